@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+PACKAGES := client codegen generated handwritten protocol runner
+
+.PHONY: install demo test lint generate pin lock
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/atcontract check --local --mode mutate
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	for package in $(PACKAGES); do ln -sfn ../$$package atcontract/$$package; done
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+generate: $(INSTALLED)
+	$(BIN)/atcontract generate --lexicons lexicons --out generated --package atcontract.generated
+
+pin: $(INSTALLED)
+	$(BIN)/python -m atcontract.pin "$(VERSION)"
+
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet -o constraints.txt

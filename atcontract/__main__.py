@@ -1,0 +1,3 @@
+from atcontract.cli import main
+
+main(prog_name="atcontract")

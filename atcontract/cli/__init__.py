@@ -1,0 +1,38 @@
+"""The command line. Each public module here is one subcommand, exposed as `command`.
+
+Subcommands import their machinery inside the function, which keeps `--help` quick.
+"""
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from atcontract import __version__
+from atcontract.protocol.errors import InputError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = (name for name in os.listdir(__path__[0]) if name.endswith(".py"))
+        return sorted(name[:-3].replace("_", "-") for name in files if not name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as problem:
+            click.echo(f"Error: {problem}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="atcontract")
+def main() -> None:
+    """Check an AT Protocol personal data server against the protocol."""

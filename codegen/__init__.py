@@ -1,0 +1,1 @@
+"""Build time: pin lexicons, compile them, and compare two sets of them."""

@@ -1,0 +1,1 @@
+"""Machine-written by `make generate`. Do not edit."""

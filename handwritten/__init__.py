@@ -1,0 +1,1 @@
+"""The hand-written checks, the requirement catalogue and the endpoint notes."""

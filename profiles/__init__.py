@@ -1,0 +1,1 @@
+"""Declared divergences, one TOML file per server."""

@@ -1,0 +1,18 @@
+"""The two errors that every layer shares."""
+
+from atcontract.protocol.text import printable
+
+
+class InputError(Exception):
+    """What the user gave cannot be used. The message names the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__(), keep="\n")
+
+
+class ProtocolError(ValueError):
+    """Data breaks a rule of the protocol. `rule` is that requirement's id, such as REPO-11."""
+
+    def __init__(self, rule: str, message: str) -> None:
+        super().__init__(message)
+        self.rule = rule
