@@ -1,0 +1,106 @@
+"""The data model's own rules, and its JSON form.
+
+In Python a link is a `Cid`, bytes are `bytes`, and a blob reference is a dict whose `ref` is a
+`Cid`.
+"""
+
+import base64
+from collections.abc import Iterator
+from typing import Any
+
+from atcontract.protocol.cbor import check_types, too_deep
+from atcontract.protocol.cid import RAW, Cid
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.limits import MAX_NESTING
+
+
+def validate(value: Any) -> None:
+    """Check that decoded data is an object that keeps the data model at every depth."""
+    if not isinstance(value, dict):
+        raise ProtocolError("DATA-01", "the top level is not an object")
+    check_types(value)
+    for item in _objects(value):
+        if "$type" not in item:
+            continue
+        if not isinstance(item["$type"], str) or not item["$type"]:
+            raise ProtocolError("LEX-03", "a $type is empty or not a string")
+        if item["$type"] == "blob":
+            _validate_blob(item)
+
+
+def from_json(value: Any) -> Any:
+    """Turn parsed JSON's `$link` and `$bytes` objects into values. `validate` checks the rest."""
+    return _from_json(value, 0)
+
+
+def to_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [to_json(item) for item in value]
+    if isinstance(value, Cid):
+        return {"$link": str(value)}
+    if isinstance(value, bytes):
+        return {"$bytes": base64.b64encode(value).decode().rstrip("=")}
+    return value
+
+
+def blob_references(value: Any) -> Iterator[Cid]:
+    """The blobs that decoded data refers to, in the present form or the legacy one."""
+    for item in _objects(value):
+        if item.get("$type") == "blob" and isinstance(item.get("ref"), Cid):
+            yield item["ref"]
+        elif item.keys() == {"cid", "mimeType"}:
+            try:
+                yield Cid.parse(item["cid"])
+            except ProtocolError:
+                continue  # Only a lexicon could say that this object was meant as a blob.
+
+
+def _objects(value: Any) -> Iterator[dict[str, Any]]:
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            yield item
+            pending.extend(item.values())
+        elif isinstance(item, list):
+            pending.extend(item)
+
+
+def _validate_blob(blob: dict[str, Any]) -> None:
+    ref, mime_type, size = blob.get("ref"), blob.get("mimeType"), blob.get("size")
+    if not isinstance(ref, Cid) or ref.codec != RAW:
+        raise ProtocolError("DATA-09", "a blob's ref is not a link with the raw codec")
+    if not isinstance(mime_type, str) or not mime_type:
+        raise ProtocolError("DATA-09", "a blob's mimeType is missing or empty")
+    # The data model wants a positive size, but the blob specification allows empty blobs.
+    if type(size) is not int or size < 0:
+        raise ProtocolError("DATA-09", "a blob's size is not a count of bytes")
+
+
+def _from_json(value: Any, depth: int) -> Any:
+    if depth > MAX_NESTING:
+        raise too_deep()
+    if isinstance(value, list):
+        return [_from_json(item, depth + 1) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # JSON has one kind of number: 123.0 is 123.
+    if not isinstance(value, dict):
+        return value
+    if "$link" in value:
+        return Cid.parse(_sole_string(value, "$link", "DATA-06"))
+    if "$bytes" in value:
+        text = _sole_string(value, "$bytes", "DATA-07")
+        try:
+            return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+        except ValueError:
+            raise ProtocolError("DATA-07", "a $bytes value is not standard base64") from None
+    return {key: _from_json(item, depth + 1) for key, item in value.items()}
+
+
+def _sole_string(wrapper: dict[str, Any], key: str, rule: str) -> str:
+    text = wrapper[key]
+    if len(wrapper) != 1 or not isinstance(text, str):
+        raise ProtocolError(rule, f"a {key} object must hold one string and nothing else")
+    return text

@@ -1,0 +1,11 @@
+"""How much of untrusted data we are willing to read. Each limit is far above real data."""
+
+from atcontract.protocol.errors import ProtocolError
+
+MAX_NESTING = 200
+MAX_CBOR_BYTES = 8 * 1024 * 1024
+MAX_CID_BYTES = 128
+
+
+class LimitError(ProtocolError):
+    """Data is past one of our limits, so whether it keeps `rule` is unknown."""

@@ -1,0 +1,40 @@
+"""Timestamp identifiers: 53 bits of microseconds and a 10-bit clock id, in sortable base32."""
+
+import random
+import time
+from datetime import UTC, datetime, timedelta
+
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.text import shorten
+
+_ALPHABET = "234567abcdefghijklmnopqrstuvwxyz"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def make_tid(microseconds: int, clock_id: int = 0) -> str:
+    number = microseconds << 10 | clock_id
+    return "".join(_ALPHABET[number >> shift & 31] for shift in range(60, -1, -5))
+
+
+def tid_time(tid: str) -> datetime:
+    """The moment that a TID encodes."""
+    if len(tid) != 13 or tid.strip(_ALPHABET) or tid[0] > "j":
+        raise ProtocolError("SYN-08", f"{shorten(repr(tid), 40)} is not a TID")
+    number = 0
+    for character in tid:
+        number = number << 5 | _ALPHABET.index(character)
+    return _EPOCH + timedelta(microseconds=number >> 10)
+
+
+class _Clock:
+    def __init__(self) -> None:
+        self._id = random.getrandbits(10)
+        self._last = 0
+
+    def next_tid(self) -> str:
+        """A TID for now, above every one that this process made before."""
+        self._last = max(self._last + 1, time.time_ns() // 1000)
+        return make_tid(self._last, self._id)
+
+
+next_tid = _Clock().next_tid
