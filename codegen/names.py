@@ -1,0 +1,65 @@
+"""Python names for lexicons and their definitions.
+
+A name that is a keyword, or is already taken, gains trailing underscores. Ties go by sorted
+order, so the same lexicons always get the same names.
+"""
+
+import keyword
+import re
+from collections.abc import Iterable
+from typing import Any
+
+BODIES = {"parameters": "Params", "input": "Input", "output": "Output", "message": "Message"}
+"""The model for each part of an endpoint's definition."""
+
+ENDPOINT_TYPES = ("query", "procedure", "subscription")
+
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_IMPORTED = ("Annotated", "Field", "Literal", "MISSING", "Model", "RecordModel", "TypeAliasType")
+
+
+def module_paths(nsids: Iterable[str]) -> dict[str, str]:
+    """The dotted module of each NSID, such as `com.atproto.repo.list_records`.
+
+    Pass every NSID of the set: `a.b.c` has to make way for the package that holds `a.b.c.d`.
+    """
+    segments = {nsid: [_module(part) for part in nsid.split(".")] for nsid in sorted(nsids)}
+    taken = {".".join(parts[:end]) for parts in segments.values() for end in range(len(parts))}
+    return {nsid: claim(".".join(parts), taken) for nsid, parts in segments.items()}
+
+
+def class_names(document: dict[str, Any]) -> dict[str, str]:
+    """The model of each definition that describes data. A record's `main` is `Record`."""
+    definitions = dict(document["defs"])
+    main = definitions.get("main", {})
+    taken = reserved_names(document)
+    names = {}
+    if main.get("type") == "record":
+        names["main"] = claim("Record", taken)
+    if main.get("type") in (*ENDPOINT_TYPES, "record", "permission-set"):
+        del definitions["main"]
+    return names | {name: claim(pascal_case(name), taken) for name in sorted(definitions)}
+
+
+def reserved_names(document: dict[str, Any]) -> set[str]:
+    """What a lexicon's module uses for its imports and its endpoint's models."""
+    main = document["defs"].get("main", {})
+    return {*_IMPORTED, *(name for part, name in BODIES.items() if part in main)}
+
+
+def pascal_case(text: str) -> str:
+    name = "".join(word[0].upper() + word[1:] for word in re.findall(r"[a-zA-Z0-9]+", text))
+    return name if name[:1].isalpha() else f"Def{name}"
+
+
+def claim(name: str, taken: set[str]) -> str:
+    """A free spelling of `name`, which is then taken."""
+    while name in taken or keyword.iskeyword(name):
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def _module(segment: str) -> str:
+    name = _WORD_BREAK.sub("_", segment).lower().replace("-", "_")
+    return claim(f"n{name}" if name[0].isdigit() else name, set())
