@@ -5,7 +5,14 @@ from atcontract.protocol.errors import ProtocolError
 MAX_NESTING = 200
 MAX_CBOR_BYTES = 8 * 1024 * 1024
 MAX_CID_BYTES = 128
+# Prefix compression lets a small node spell out huge keys. The longest valid path has 830 bytes.
+MAX_KEY_BYTES = 1024
 
 
 class LimitError(ProtocolError):
     """Data is past one of our limits, so whether it keeps `rule` is unknown."""
+
+
+def located(problem: ProtocolError, where: str) -> ProtocolError:
+    """The same problem, saying where it was found."""
+    return type(problem)(problem.rule, f"{where}: {problem}")

@@ -1,0 +1,148 @@
+"""Reading a Merkle search tree, whole or in part, with every rule of its shape checked.
+
+A tree that passes is the only one its records can have, so rebuilding it gives the same root.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from atcontract.protocol.car import Blocks
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.limits import MAX_KEY_BYTES, located
+from atcontract.protocol.mst_node import Node, decode_node, key_text, layer_of
+
+_ABOVE_EVERY_KEY = b"\xff" * (MAX_KEY_BYTES + 1)
+
+
+class Subtree(NamedTuple):
+    """A link to a node, and what its place demands: a layer, and keys between two bounds."""
+
+    link: bytes
+    layer: int | None = None
+    """None for the root, whose keys decide."""
+    low: bytes = b""
+    high: bytes = _ABOVE_EVERY_KEY
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    root: Cid
+    records: dict[str, Cid]
+    """Record CIDs by path, in key order."""
+    nodes: set[Cid]
+    missing: list[Subtree]
+    """What a partial tree links to but lacks."""
+
+    @property
+    def layer(self) -> int:
+        """The root's layer: 0 for a tree of one node."""
+        return max(map(layer_of, self.records), default=0)
+
+
+def verify_tree(blocks: Mapping[Cid, bytes], root: Cid, *, partial: bool = False) -> Tree:
+    """Check REPO-10 to REPO-18. An absent node breaks REPO-23, unless the tree is `partial`."""
+    missing: list[Subtree] = []
+    entries: list[tuple[bytes, bytes]] = []
+    nodes = set()
+    for link, node in walk(blocks, root, missing if partial else None):
+        nodes.add(Cid(link))
+        entries += zip(node.keys, node.values, strict=True)
+    return Tree(root, {key_text(key): Cid(value) for key, value in sorted(entries)}, nodes, missing)
+
+
+def walk(
+    blocks: Mapping[Cid, bytes], root: Cid, missing: list[Subtree] | None = None
+) -> Iterator[tuple[bytes, Node]]:
+    """Each checked node with its binary CID. Absent nodes go to `missing`, if that is given."""
+    by_binary = Blocks.of(blocks).by_binary
+    pending = [Subtree(root.binary)]
+    while pending:
+        place = pending.pop()
+        block = by_binary.get(place.link)
+        if block is not None:
+            node, below = _open(block, place)
+            pending += reversed(below)
+            yield place.link, node
+        elif missing is not None:
+            missing.append(place)
+        else:
+            raise ProtocolError("REPO-23", f"tree node {Cid(place.link)} is missing")
+
+
+class Proof(NamedTuple):
+    record: Cid | None
+    """None where the nodes prove that the path holds nothing."""
+    nodes: list[Cid]
+    """From the root down."""
+
+
+def prove(blocks: Mapping[Cid, bytes], root: Cid, path: str) -> Proof:
+    """Search for `path`. An absent node on the way proves nothing, and breaks SYNC-06."""
+    key, nodes = path.encode(), []
+    place: Subtree | None = Subtree(root.binary)
+    while place:
+        cid = Cid(place.link)
+        if cid not in blocks:
+            raise ProtocolError("SYNC-06", f"tree node {cid}, on the way to {path}, is missing")
+        nodes.append(cid)
+        node, below = _open(blocks[cid], place)
+        index = bisect_left(node.keys, key)
+        if node.keys[index : index + 1] == [key]:
+            return Proof(Cid(node.values[index]), nodes)
+        place = next((subtree for subtree in below if subtree.low < key < subtree.high), None)
+    return Proof(None, nodes)
+
+
+def _open(block: bytes, place: Subtree) -> tuple[Node, list[Subtree]]:
+    """Decode a node, check it against its place, and give the places below it."""
+    try:
+        node = decode_node(block)
+        layer = _check_place(node, place)
+    except ProtocolError as problem:
+        raise located(problem, f"tree node {Cid(place.link)}") from None
+    if not layer:
+        return node, []
+    bounds = [place.low, *node.keys, place.high]
+    return node, [
+        Subtree(link, layer - 1, bounds[index], bounds[index + 1])
+        for index, link in enumerate(node.subtrees)
+        if link
+    ]
+
+
+def _check_place(node: Node, place: Subtree) -> int:
+    keys, _, subtrees = node
+    _, layer, low, high = place
+    if keys:
+        layers = list(map(layer_of, keys))
+        if layer is None:
+            layer = max(layers)
+        if layers.count(layer) != len(keys):
+            raise _misplaced(keys, layers, layer)
+        if keys[0] <= low or keys[-1] >= high:
+            stray, bound = (keys[0], low) if keys[0] <= low else (keys[-1], high)
+            raise ProtocolError(
+                "REPO-11", f"{key_text(stray)} hangs on the wrong side of {key_text(bound)}"
+            )
+    elif layer is None:
+        if subtrees[0]:
+            raise ProtocolError("REPO-15", "the root has a subtree but no entries")
+        return 0
+    elif not subtrees[0]:
+        raise ProtocolError("REPO-15", "a leaf has no entries")
+    # Layers fall to zero and stop, which also bounds the depth and rules out cycles.
+    if layer == 0 and any(subtrees):
+        raise ProtocolError("REPO-14", "a node in layer 0 has a subtree")
+    return layer
+
+
+def _misplaced(keys: list[bytes], layers: list[int], layer: int) -> ProtocolError:
+    if min(layers) == max(layers) < layer:
+        return ProtocolError(
+            "REPO-14", f"its keys are of layer {layers[0]}, but its parent is in layer {layer + 1}"
+        )
+    key, own = next(pair for pair in zip(keys, layers, strict=True) if pair[1] != layer)
+    return ProtocolError("REPO-12", f"{key_text(key)} belongs in layer {own}, not {layer}")

@@ -1,0 +1,88 @@
+"""Building Merkle search trees: from records, or from a partial tree with its changes undone."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.mst import Subtree, verify_tree
+from atcontract.protocol.mst_node import Node, encode_node, layer_of
+
+
+class Op(NamedTuple):
+    """A change to one path. A create has no `prev`, and a delete has no `cid`."""
+
+    path: str
+    cid: Cid | None
+    prev: Cid | None = None
+
+
+class _Item(NamedTuple):
+    """A record, or a subtree that we cannot open, which sorts just after its lower bound."""
+
+    key: bytes
+    is_subtree: bool
+    layer: int
+    link: bytes
+
+
+def build_tree(records: Mapping[str, Cid]) -> tuple[Cid, dict[Cid, bytes]]:
+    """The root and the nodes of the one tree that holds these paths."""
+    return _build(records, [])
+
+
+def invert_ops(blocks: Mapping[Cid, bytes], root: Cid, ops: Sequence[Op]) -> Cid:
+    """The root as it was before `ops`, from the part of the new tree that `blocks` hold.
+
+    Too few nodes break SYNC-29, and an op that the tree contradicts breaks SYNC-30. All ops are
+    undone at once, so no order of undoing them could manage with fewer nodes.
+    """
+    tree = verify_tree(blocks, root, partial=True)
+    records = tree.records
+    for path, cid, prev in reversed(ops):
+        key = path.encode()
+        for subtree in tree.missing:
+            if subtree.low < key < subtree.high:
+                raise _needed(subtree.link)
+        found = records.pop(path, None)
+        if found != cid:
+            raise ProtocolError(
+                "SYNC-30",
+                f"an op leaves {cid or 'nothing'} at {path}, but the tree has {found or 'nothing'}",
+            )
+        if prev:
+            records[path] = prev
+    return _build(records, tree.missing)[0]
+
+
+def _build(records: Mapping[str, Cid], closed: Iterable[Subtree]) -> tuple[Cid, dict[Cid, bytes]]:
+    items = [_Item(key.encode(), False, layer_of(key), cid.binary) for key, cid in records.items()]
+    items += (_Item(subtree.low, True, subtree.layer or 0, subtree.link) for subtree in closed)
+    items.sort()
+    nodes: dict[Cid, bytes] = {}
+    return Cid(_build_node(items, max((item.layer for item in items), default=0), nodes)), nodes
+
+
+def _build_node(items: list[_Item], layer: int, nodes: dict[Cid, bytes]) -> bytes:
+    node = Node([], [], [])
+    gaps: list[list[_Item]] = [[]]
+    for item in items:
+        if item.layer < layer:
+            gaps[-1].append(item)
+        elif not item.is_subtree:
+            node.keys.append(item.key)
+            node.values.append(item.link)
+            gaps.append([])
+        elif len(items) == 1:
+            return item.link
+        else:
+            raise _needed(item.link)
+    node.subtrees.extend(_build_node(gap, layer - 1, nodes) if gap else None for gap in gaps)
+    block = encode_node(node)
+    cid = Cid.for_cbor(block)
+    nodes[cid] = block
+    return cid.binary
+
+
+def _needed(link: bytes) -> ProtocolError:
+    return ProtocolError("SYNC-29", f"undoing the ops needs tree node {Cid(link)}, which is absent")

@@ -1,0 +1,68 @@
+"""Whole repositories: verifying an export, and building a signed one.
+
+`verify_repo` runs these stages, which can be called one by one: `read_car`, `read_commit`,
+`Commit.verify_signature`, `verify_tree` and `verify_records`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from atcontract.protocol import cbor
+from atcontract.protocol.car import read_car, write_car
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.commit import Commit, read_commit, sign_commit
+from atcontract.protocol.mst import Tree, verify_tree
+from atcontract.protocol.mst_build import build_tree
+from atcontract.protocol.records import read_record, verify_records
+from atcontract.protocol.tid import next_tid
+
+if TYPE_CHECKING:
+    from atcontract.protocol.keys import PrivateKey, PublicKey
+
+
+@dataclass(frozen=True, slots=True)
+class Repo:
+    commit: Commit
+    tree: Tree
+    blocks: Mapping[Cid, bytes]
+
+    def record(self, path: str) -> dict[str, Any]:
+        return read_record(self.blocks, path, self.tree.records[path])
+
+
+def verify_repo(
+    car_bytes: bytes,
+    *,
+    key: "PublicKey | None" = None,
+    did: str | None = None,
+    partial: bool = False,
+    truncated: bool = False,
+) -> Repo:
+    """Verify an export, or raise the first rule it breaks. With no `key`, the signature is let be.
+
+    A `partial` CAR, such as a proof or a diff, may lack nodes and records. A `truncated` one may
+    also stop inside a block. Both need the commit.
+    """
+    car = read_car(car_bytes, truncated=truncated)
+    commit = read_commit(car, did=did)
+    if key:
+        commit.verify_signature(key)
+    tree = verify_tree(car.blocks, commit.data, partial=partial or truncated)
+    verify_records(car.blocks, tree.records, partial=partial or truncated)
+    return Repo(commit, tree, car.blocks)
+
+
+def build_repo(
+    did: str, records: Mapping[str, Any], key: "PrivateKey", *, rev: str | None = None
+) -> bytes:
+    """A signed export of records by path. A value that is `bytes` is stored as it is."""
+    links, blocks = {}, {}
+    for path, record in records.items():
+        block = record if isinstance(record, bytes) else cbor.encode(record)
+        links[path] = Cid.for_cbor(block)
+        blocks[links[path]] = block
+    data, nodes = build_tree(links)
+    commit = sign_commit(did, data, rev or next_tid(), key)
+    root = Cid.for_cbor(commit)
+    return write_car([root], {root: commit, **dict(reversed(nodes.items())), **blocks})
