@@ -1,0 +1,79 @@
+"""The stack's DNS server. It knows the TXT records of local handles, and asks nobody else."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import aiohttp
+import dns.exception
+import dns.message
+import dns.rcode
+import dns.rrset
+from dns.rdataclass import IN
+from dns.rdatatype import TXT
+from dns.rdtypes.ANY.TXT import TXT as TxtRecord
+
+from atcontract.client.hosting import TXT_PATH
+
+
+class NameServer(asyncio.DatagramProtocol):
+    def __init__(self, session: aiohttp.ClientSession, site_host: str, site_port: int) -> None:
+        self.handle_domains: dict[str, int] = {}
+        """The loopback port of the PDS that hands out each domain, such as `.test`."""
+        self._session = session
+        self._site_host, self._site_port = site_host, site_port
+        self._answering: set[asyncio.Task[None]] = set()
+        self.transport: asyncio.DatagramTransport
+
+    @property
+    def address(self) -> str:
+        return f"127.0.0.1:{self.transport.get_extra_info('sockname')[1]}"
+
+    def datagram_received(self, data: bytes, addr: tuple[str, int]) -> None:
+        with suppress(dns.exception.DNSException):
+            task = asyncio.create_task(self._answer(dns.message.from_wire(data), addr))
+            self._answering.add(task)
+            task.add_done_callback(self._answering.discard)
+
+    async def _answer(self, query: dns.message.Message, asker: tuple[str, int]) -> None:
+        reply = dns.message.make_response(query, recursion_available=True)
+        for question in query.question:
+            name = question.name.to_text(omit_final_dot=True).lower()
+            # With no run under way the site is down, and its names do not exist.
+            with suppress(aiohttp.ClientError, TimeoutError):
+                if question.rdtype == TXT and (values := await self._txt(name)):
+                    records = [TxtRecord(IN, TXT, [value.encode()]) for value in values]
+                    reply.answer.append(dns.rrset.from_rdata_list(question.name, 0, records))
+        if not reply.answer:
+            reply.set_rcode(dns.rcode.NXDOMAIN)
+        self.transport.sendto(reply.to_wire(), asker)
+
+    async def _txt(self, name: str) -> list[str]:
+        if name.endswith(f".{self._site_host}"):
+            url = f"http://127.0.0.1:{self._site_port}{TXT_PATH}"
+            async with self._session.get(url, params={"name": name}) as reply:
+                return list(await reply.json())
+        label, _, handle = name.partition(".")
+        for domain, port in self.handle_domains.items():
+            if label == "_atproto" and handle.endswith(domain):
+                url = f"http://127.0.0.1:{port}/.well-known/atproto-did"
+                async with self._session.get(url, headers={"Host": handle}) as reply:
+                    return [f"did={await reply.text()}"] if reply.status == 200 else []
+        return []
+
+
+@asynccontextmanager
+async def name_server(site_host: str, site_port: int) -> AsyncIterator[NameServer]:
+    async with aiohttp.ClientSession(
+        # The site comes and goes with each run, so a kept connection would be stale.
+        connector=aiohttp.TCPConnector(force_close=True),
+        timeout=aiohttp.ClientTimeout(total=2),
+    ) as session:
+        server = NameServer(session, site_host, site_port)
+        server.transport, _ = await asyncio.get_running_loop().create_datagram_endpoint(
+            lambda: server, local_addr=("127.0.0.1", 0)
+        )
+        try:
+            yield server
+        finally:
+            server.transport.close()

@@ -1,0 +1,79 @@
+"""Gives a new server an account with some history, so that a read-only run has much to read."""
+
+import base64
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+
+from atcontract.protocol.errors import InputError
+
+NOTES = "com.example.seed.note"
+FILES = "com.example.seed.file"
+# More than a page of listRecords, and enough for a tree of several layers.
+_NOTE_COUNT = 150
+
+
+@dataclass(frozen=True)
+class SeededAccount:
+    did: str
+    handle: str
+    email: str
+    password: str = field(repr=False)
+
+
+async def _call(url: str, method: str, authorization: str = "", **body: Any) -> Any:
+    headers = {"Authorization": authorization} if authorization else {}
+    endpoint = f"{url}/xrpc/com.atproto.{method}"
+    async with aiohttp.request("POST", endpoint, headers=headers, **body) as reply:
+        if not reply.ok:
+            raise InputError(f"The local server refused {method}: {await reply.text()}")
+        return await reply.json()
+
+
+async def invite_code(url: str, admin_password: str) -> str:
+    """A code that will not run out."""
+    admin = "Basic " + base64.b64encode(f"admin:{admin_password}".encode()).decode()
+    made = await _call(url, "server.createInviteCode", admin, json={"useCount": 1_000_000})
+    return str(made["code"])
+
+
+def _write(action: str, collection: str, rkey: str, **fields: Any) -> dict[str, Any]:
+    value = {"value": {"$type": collection, **fields}} if fields else {}
+    kind = f"com.atproto.repo.applyWrites#{action}"
+    return {"$type": kind, "collection": collection, "rkey": rkey, **value}
+
+
+def _note(action: str, number: int, **fields: Any) -> dict[str, Any]:
+    return _write(action, NOTES, f"note-{number:03}", **fields)
+
+
+async def seed(url: str, handle: str, invite: str | None = None) -> SeededAccount:
+    email, password = f"{handle}@example.test", secrets.token_urlsafe()
+    signup = {"handle": handle, "email": email, "password": password}
+    if invite:
+        signup["inviteCode"] = invite
+    session = await _call(url, "server.createAccount", json=signup)
+    did, bearer = session["did"], f"Bearer {session['accessJwt']}"
+    blob = (await _call(url, "repo.uploadBlob", bearer, data="A small blob.\n"))["blob"]
+    every_type = {
+        "file": blob,
+        "link": blob["ref"],
+        "bytes": {"$bytes": "AAEC"},
+        "nested": {"list": [-1, True, None, "naïve 🦋"]},
+    }
+    history = [
+        [_note("create", number, text=f"Note {number}") for number in range(_NOTE_COUNT)],
+        [_write("create", FILES, "self", **every_type)],
+        [_note("update", 1, text="Edited")],
+        [_note("delete", 2)],
+        [
+            _note("create", _NOTE_COUNT, text="Last"),
+            _note("update", 3, text=""),
+            _note("delete", 4),
+        ],
+    ]
+    for writes in history:
+        await _call(url, "repo.applyWrites", bearer, json={"repo": did, "writes": writes})
+    return SeededAccount(did, handle, email, password)

@@ -1,0 +1,45 @@
+"""Stands in for the services behind a PDS: the one that takes reports, and an appview."""
+
+import base64
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from aiohttp import web
+
+# The methods of com.atproto that a PDS hands to its appview, and their answers for strangers.
+_UNKNOWN = {
+    "/xrpc/com.atproto.repo.getRecord": "RecordNotFound",
+    "/xrpc/com.atproto.identity.resolveHandle": "HandleNotFound",
+}
+
+
+def _refusal(status: int, error: str) -> web.Response:
+    message = "The local stand-in service holds no data"
+    return web.json_response({"error": error, "message": message}, status=status)
+
+
+class Upstream:
+    def __init__(self) -> None:
+        self.reports: list[dict[str, Any]] = []
+
+    async def answer(self, request: web.BaseRequest) -> web.Response:
+        if request.path == "/xrpc/com.atproto.moderation.createReport":
+            return await self._take_report(request)
+        if request.path in _UNKNOWN:
+            return _refusal(400, _UNKNOWN[request.path])
+        return _refusal(501, "MethodNotImplemented")
+
+    async def _take_report(self, request: web.BaseRequest) -> web.Response:
+        try:
+            claims = request.headers["Authorization"].split(".")[1]
+            reporter = json.loads(base64.urlsafe_b64decode(claims + "=="))["iss"]
+            report = await request.json() | {
+                "id": len(self.reports) + 1,
+                "reportedBy": reporter,
+                "createdAt": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            }
+        except (LookupError, TypeError, ValueError):
+            return _refusal(400, "InvalidRequest")
+        self.reports.append(report)
+        return web.json_response(report)

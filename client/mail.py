@@ -1,0 +1,170 @@
+"""Reads the mail that the server under test sends, from a sink of our own or a running stack's."""
+
+import asyncio
+import email
+import email.policy
+import html
+import re
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict, dataclass, field
+from typing import Any, Protocol
+
+import aiohttp
+from aiohttp import web
+from aiosmtpd.smtp import SMTP, Envelope
+
+from atcontract.client.hosting import cannot_listen, host_and_port
+from atcontract.protocol.errors import InputError
+
+_MARKUP = re.compile(r"<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.DOTALL | re.IGNORECASE)
+# No rule fixes a token's form. This is the reference's, which other servers have copied.
+_TOKEN = re.compile(r"(?<![\w-])[A-Z2-7]{5}-[A-Z2-7]{5}(?![\w-])")
+_MAX_MAIL_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Mail:
+    subject: str
+    text: str = field(repr=False)
+
+    @property
+    def token(self) -> str | None:
+        """The one-time code in the mail, if it has one in the usual form."""
+        found = _TOKEN.search(self.text)
+        return found[0] if found else None
+
+
+def _read(content: bytes) -> Mail:
+    message = email.message_from_bytes(content, policy=email.policy.default)
+    body = message.get_body(("plain", "html"))
+    text = body.get_content() if body else ""
+    if body and body.get_content_subtype() == "html":
+        text = html.unescape(_MARKUP.sub(" ", text))
+    return Mail(str(message["Subject"] or ""), " ".join(text.split()))
+
+
+class _Store(Protocol):
+    async def count(self, address: str) -> int: ...
+
+    async def wait_for(self, address: str, index: int) -> Mail: ...
+
+
+class MailSink:
+    """Keeps all that it is sent over SMTP, and passes nothing on."""
+
+    port: int
+
+    def __init__(self) -> None:
+        self._mail: defaultdict[str, list[Mail]] = defaultdict(list)
+        self._arrival = asyncio.Condition()
+
+    async def handle_DATA(self, _server: SMTP, _session: object, envelope: Envelope) -> str:
+        mail = _read(envelope.original_content or b"")
+        async with self._arrival:
+            for address in envelope.rcpt_tos:
+                self._mail[address.lower()].append(mail)
+            self._arrival.notify_all()
+        return "250 OK"
+
+    async def count(self, address: str) -> int:
+        return len(self._mail[address.lower()])
+
+    async def wait_for(self, address: str, index: int) -> Mail:
+        received = self._mail[address.lower()]
+        async with self._arrival:
+            await self._arrival.wait_for(lambda: index < len(received))
+        return received[index]
+
+    async def answer(self, request: web.BaseRequest) -> web.Response:
+        """Over HTTP, `?to=ADDRESS` counts its mail, and `&index=N` waits for one."""
+        address, index = request.query.get("to"), request.query.get("index")
+        if not address or not (index is None or index.isdecimal()):
+            return web.Response(status=400, text="Ask for /?to=ADDRESS or /?to=ADDRESS&index=0\n")
+        if index is None:
+            return web.json_response({"count": await self.count(address)})
+        return web.json_response(asdict(await self.wait_for(address, int(index))))
+
+
+@asynccontextmanager
+async def mail_sink(host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[MailSink]:
+    sink = MailSink()
+    try:
+        server = await asyncio.get_running_loop().create_server(
+            # Without a hostname, aiosmtpd would look this machine's name up in DNS.
+            lambda: SMTP(sink, hostname="localhost", data_size_limit=_MAX_MAIL_BYTES),
+            host,
+            port,
+        )
+    except OSError as problem:
+        raise cannot_listen(host, port, problem) from None
+    sink.port = server.sockets[0].getsockname()[1]
+    try:
+        yield sink
+    finally:
+        server.close()
+
+
+@dataclass(frozen=True)
+class _RemoteSink:
+    session: aiohttp.ClientSession
+    url: str
+
+    async def _ask(self, **query: str | int) -> Any:
+        try:
+            async with self.session.get(self.url, params=query, raise_for_status=True) as reply:
+                return await reply.json()
+        except aiohttp.ClientError:
+            raise InputError(
+                f"No mailbox answers at {self.url}. Is `atcontract serve` still running?"
+            ) from None
+
+    async def count(self, address: str) -> int:
+        return int((await self._ask(to=address))["count"])
+
+    async def wait_for(self, address: str, index: int) -> Mail:
+        return Mail(**await self._ask(to=address, index=index))
+
+
+@dataclass
+class Inbox:
+    """The mail to one address, from the moment when it was first watched."""
+
+    _store: _Store
+    address: str
+    _seen: int
+
+    async def next(self, within: float = 10) -> Mail | None:
+        """The next mail, or None if none comes within that many seconds."""
+        try:
+            mail = await asyncio.wait_for(self._store.wait_for(self.address, self._seen), within)
+        except TimeoutError:
+            return None
+        self._seen += 1
+        return mail
+
+
+@dataclass(frozen=True)
+class Mailbox:
+    _store: _Store
+
+    async def watch(self, address: str) -> Inbox:
+        """Call this before the request that causes the mail; earlier mail is passed over."""
+        return Inbox(self._store, address, await self._store.count(address))
+
+
+@asynccontextmanager
+async def open_mailbox(url: str) -> AsyncIterator[Mailbox]:
+    """Host a sink at `smtp://host:port`, or read a running stack's at its `http://` address."""
+    if url.startswith("smtp://"):
+        async with mail_sink(*host_and_port(url)) as sink:
+            yield Mailbox(sink)
+    elif url.startswith("http://"):
+        async with aiohttp.ClientSession() as session:
+            yield Mailbox(_RemoteSink(session, url))
+    else:
+        raise InputError(
+            f"{url!r} is no mailbox. Give smtp://HOST:PORT, where the server delivers its mail,"
+            " or the http:// address that `atcontract serve` prints."
+        )
