@@ -1,0 +1,21 @@
+"""Generated from the lexicon by `atcontract generate`. Do not edit."""
+
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import subscription
+
+CONTRACT = subscription(
+    "com.atproto.label.subscribeLabels",
+    models="atcontract.generated.models.com.atproto.label.subscribe_labels",
+    errors=[
+        "FutureCursor",
+    ],
+    accepts=[
+        v.only_required(),
+        v.optional("cursor", 1),
+        v.unknown_field("notInTheLexicon", "text"),
+    ],
+    rejects=[
+        v.wrong_type("cursor", "integer"),
+        v.fraction("cursor"),
+    ],
+)

@@ -1,0 +1,51 @@
+"""Generated from the lexicon by `atcontract generate`. Do not edit."""
+
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import procedure
+
+CONTRACT = procedure(
+    "com.atproto.repo.createRecord",
+    models="atcontract.generated.models.com.atproto.repo.create_record",
+    input="application/json",
+    output="application/json",
+    errors=[
+        "InvalidSwap",
+    ],
+    accepts=[
+        v.only_required(body={"collection": "com.example.record", "record": {}, "repo": "did:plc:aaaaaaaaaaaaaaaaaaaaaaaa"}),
+        v.optional("rkey", "a"),
+        v.at_max_length("rkey", 512, format="record-key"),
+        v.optional("swapCommit", "bafyreigbtj4x7ip5legnfznufuopl4sg4knzc2cof6duas4b3q2fy6swua"),
+        v.optional("validate", False),
+        v.unknown_field("notInTheLexicon", "text"),
+    ],
+    rejects=[
+        v.wrong_type("", "object"),
+        v.missing("collection"),
+        v.null("collection"),
+        v.wrong_type("collection", "string"),
+        v.bad_format("collection", "nsid"),
+        v.missing("record"),
+        v.null("record"),
+        v.wrong_type("record", "object"),
+        v.missing("repo"),
+        v.null("repo"),
+        v.wrong_type("repo", "string"),
+        v.bad_format("repo", "at-identifier"),
+        v.null("rkey"),
+        v.wrong_type("rkey", "string"),
+        v.bad_format("rkey", "record-key"),
+        v.above_max_length("rkey", 512, format="record-key"),
+        v.null("swapCommit"),
+        v.wrong_type("swapCommit", "string"),
+        v.bad_format("swapCommit", "cid"),
+        v.null("validate"),
+        v.wrong_type("validate", "boolean"),
+        v.wrong_method(),
+        v.wrong_content_type(),
+        v.malformed_json(),
+        v.missing_body(),
+        v.no_credentials(),
+        v.bad_credentials(),
+    ],
+)

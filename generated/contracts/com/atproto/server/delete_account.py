@@ -1,0 +1,37 @@
+"""Generated from the lexicon by `atcontract generate`. Do not edit."""
+
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import procedure
+
+CONTRACT = procedure(
+    "com.atproto.server.deleteAccount",
+    models="atcontract.generated.models.com.atproto.server.delete_account",
+    input="application/json",
+    errors=[
+        "ExpiredToken",
+        "InvalidToken",
+    ],
+    accepts=[
+        v.only_required(body={"did": "did:plc:aaaaaaaaaaaaaaaaaaaaaaaa", "password": "text", "token": "text"}),
+        v.unknown_field("notInTheLexicon", "text"),
+    ],
+    rejects=[
+        v.wrong_type("", "object"),
+        v.missing("did"),
+        v.null("did"),
+        v.wrong_type("did", "string"),
+        v.bad_format("did", "did"),
+        v.missing("password"),
+        v.null("password"),
+        v.wrong_type("password", "string"),
+        v.missing("token"),
+        v.null("token"),
+        v.wrong_type("token", "string"),
+        v.wrong_method(),
+        v.wrong_content_type(),
+        v.malformed_json(),
+        v.missing_body(),
+        v.no_credentials(),
+        v.bad_credentials(),
+    ],
+)

@@ -1,0 +1,19 @@
+"""Generated from the lexicon by `atcontract generate`. Do not edit."""
+
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import query
+
+CONTRACT = query(
+    "com.atproto.server.getSession",
+    models="atcontract.generated.models.com.atproto.server.get_session",
+    output="application/json",
+    accepts=[
+        v.only_required(),
+        v.unknown_field("notInTheLexicon", "text"),
+    ],
+    rejects=[
+        v.wrong_method(),
+        v.no_credentials(),
+        v.bad_credentials(),
+    ],
+)

@@ -1,0 +1,22 @@
+"""Generated from the lexicon by `atcontract generate`. Do not edit."""
+
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import query
+
+CONTRACT = query(
+    "com.atproto.server.listAppPasswords",
+    models="atcontract.generated.models.com.atproto.server.list_app_passwords",
+    output="application/json",
+    errors=[
+        "AccountTakedown",
+    ],
+    accepts=[
+        v.only_required(),
+        v.unknown_field("notInTheLexicon", "text"),
+    ],
+    rejects=[
+        v.wrong_method(),
+        v.no_credentials(),
+        v.bad_credentials(),
+    ],
+)

@@ -1,0 +1,37 @@
+"""Generated from the lexicon by `atcontract generate`. Do not edit."""
+
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import procedure
+
+CONTRACT = procedure(
+    "com.atproto.server.updateEmail",
+    models="atcontract.generated.models.com.atproto.server.update_email",
+    input="application/json",
+    errors=[
+        "ExpiredToken",
+        "InvalidToken",
+        "TokenRequired",
+    ],
+    accepts=[
+        v.only_required(body={"email": "text"}),
+        v.optional("emailAuthFactor", False),
+        v.optional("token", "text"),
+        v.unknown_field("notInTheLexicon", "text"),
+    ],
+    rejects=[
+        v.wrong_type("", "object"),
+        v.missing("email"),
+        v.null("email"),
+        v.wrong_type("email", "string"),
+        v.null("emailAuthFactor"),
+        v.wrong_type("emailAuthFactor", "boolean"),
+        v.null("token"),
+        v.wrong_type("token", "string"),
+        v.wrong_method(),
+        v.wrong_content_type(),
+        v.malformed_json(),
+        v.missing_body(),
+        v.no_credentials(),
+        v.bad_credentials(),
+    ],
+)

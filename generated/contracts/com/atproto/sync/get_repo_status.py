@@ -1,0 +1,24 @@
+"""Generated from the lexicon by `atcontract generate`. Do not edit."""
+
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import query
+
+CONTRACT = query(
+    "com.atproto.sync.getRepoStatus",
+    models="atcontract.generated.models.com.atproto.sync.get_repo_status",
+    output="application/json",
+    errors=[
+        "RepoNotFound",
+    ],
+    accepts=[
+        v.only_required(params={"did": "did:plc:aaaaaaaaaaaaaaaaaaaaaaaa"}),
+        v.unknown_field("notInTheLexicon", "text"),
+    ],
+    rejects=[
+        v.missing("did"),
+        v.bad_format("did", "did"),
+        v.wrong_method(),
+        v.no_credentials(),
+        v.bad_credentials(),
+    ],
+)

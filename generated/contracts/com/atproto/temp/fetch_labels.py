@@ -1,0 +1,31 @@
+"""Generated from the lexicon by `atcontract generate`. Do not edit."""
+
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import query
+
+CONTRACT = query(
+    "com.atproto.temp.fetchLabels",
+    models="atcontract.generated.models.com.atproto.temp.fetch_labels",
+    deprecated=True,
+    output="application/json",
+    accepts=[
+        v.only_required(),
+        v.optional("limit", 1),
+        v.at_default("limit", 50),
+        v.at_minimum("limit", 1),
+        v.at_maximum("limit", 250),
+        v.optional("since", 1),
+        v.unknown_field("notInTheLexicon", "text"),
+    ],
+    rejects=[
+        v.wrong_type("limit", "integer"),
+        v.fraction("limit"),
+        v.below_minimum("limit", 1),
+        v.above_maximum("limit", 250),
+        v.wrong_type("since", "integer"),
+        v.fraction("since"),
+        v.wrong_method(),
+        v.no_credentials(),
+        v.bad_credentials(),
+    ],
+)
