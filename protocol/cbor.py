@@ -8,9 +8,10 @@ import cbor2
 
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.limits import MAX_CBOR_BYTES, MAX_NESTING, LimitError
+from atcontract.protocol.limits import MAX_CBOR_BYTES, MAX_CONTAINERS, MAX_NESTING, LimitError
 
 _LINK_TAG = 42
+_CONTAINER_STARTS = bytes(range(0x80, 0xC0))
 
 
 def encode(value: Any) -> bytes:
@@ -32,24 +33,7 @@ def decode(data: bytes) -> Any:
 
 def decode_first(data: bytes) -> tuple[Any, int]:
     """The first value in `data`, and its length in bytes."""
-    if len(data) > MAX_CBOR_BYTES:
-        raise LimitError("DATA-01", f"CBOR of {len(data):,} bytes is over {MAX_CBOR_BYTES:,}")
-    decoder = cbor2.CBORDecoder(
-        io.BytesIO(data),
-        semantic_decoders=_TAGS,
-        max_depth=MAX_NESTING + 2,
-        allow_indefinite=False,
-        allow_duplicate_keys=False,
-        strict_hashable_types=True,
-    )
-    try:
-        value = decoder.decode()
-    except cbor2.CBORDecodeError as problem:
-        if isinstance(problem.__cause__, ProtocolError):
-            raise problem.__cause__ from None
-        if "nesting depth" in str(problem):
-            raise too_deep() from None
-        raise ProtocolError("DATA-01", f"malformed CBOR: {str(problem)[:200]}") from None
+    value = parse(data)
     canonical = encode(value)
     if not data.startswith(canonical):
         offset = next(i for i, byte in enumerate(canonical) if data[i : i + 1] != bytes([byte]))
@@ -59,6 +43,30 @@ def decode_first(data: bytes) -> tuple[Any, int]:
             "or a number or length is not in its shortest form",
         )
     return value, len(canonical)
+
+
+def parse(data: bytes) -> Any:
+    """The first value in `data`, even if it is not canonical or holds floats."""
+    if len(data) > MAX_CBOR_BYTES:
+        raise LimitError("DATA-01", f"CBOR of {len(data):,} bytes is over {MAX_CBOR_BYTES:,}")
+    if len(data) - len(data.translate(None, _CONTAINER_STARTS)) > MAX_CONTAINERS:
+        raise LimitError("DATA-01", f"CBOR may hold over {MAX_CONTAINERS:,} lists and maps")
+    decoder = cbor2.CBORDecoder(
+        io.BytesIO(data),
+        semantic_decoders=_TAGS,
+        max_depth=MAX_NESTING + 2,
+        allow_indefinite=False,
+        allow_duplicate_keys=False,
+        strict_hashable_types=True,
+    )
+    try:
+        return decoder.decode()
+    except cbor2.CBORDecodeError as problem:
+        if isinstance(problem.__cause__, ProtocolError):
+            raise problem.__cause__ from None
+        if "nesting depth" in str(problem):
+            raise too_deep() from None
+        raise ProtocolError("DATA-01", f"malformed CBOR: {str(problem)[:200]}") from None
 
 
 def check_types(value: Any) -> None:

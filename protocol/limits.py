@@ -2,8 +2,10 @@
 
 from atcontract.protocol.errors import ProtocolError
 
-MAX_NESTING = 200
-MAX_CBOR_BYTES = 8 * 1024 * 1024
+MAX_NESTING = 256
+MAX_CBOR_BYTES = 6 * 1024 * 1024
+# One byte can open a list or a map, which takes over fifty in memory.
+MAX_CONTAINERS = 1_500_000
 MAX_CID_BYTES = 128
 # Prefix compression lets a small node spell out huge keys. The longest valid path has 830 bytes.
 MAX_KEY_BYTES = 1024

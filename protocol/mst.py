@@ -6,15 +6,18 @@ A tree that passes is the only one its records can have, so rebuilding it gives 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import NamedTuple
 
 from atcontract.protocol.car import Blocks
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_KEY_BYTES, located
-from atcontract.protocol.mst_node import Node, decode_node, key_text, layer_of
+from atcontract.protocol.mst_node import LAYER_DIGESTS, Node, decode_node, key_text, layer_of
 
 _ABOVE_EVERY_KEY = b"\xff" * (MAX_KEY_BYTES + 1)
+# A Subtree's fields. A plain tuple is several times quicker to make.
+_Place = tuple[bytes, int | None, bytes, bytes]
 
 
 class Subtree(NamedTuple):
@@ -58,18 +61,17 @@ def walk(
 ) -> Iterator[tuple[bytes, Node]]:
     """Each checked node with its binary CID. Absent nodes go to `missing`, if that is given."""
     by_binary = Blocks.of(blocks).by_binary
-    pending = [Subtree(root.binary)]
+    pending: list[_Place] = [Subtree(root.binary)]
     while pending:
         place = pending.pop()
-        block = by_binary.get(place.link)
+        link = place[0]
+        block = by_binary.get(link)
         if block is not None:
-            node, below = _open(block, place)
-            pending += reversed(below)
-            yield place.link, node
+            yield link, _open(block, place, pending)
         elif missing is not None:
-            missing.append(place)
+            missing.append(Subtree(*place))
         else:
-            raise ProtocolError("REPO-23", f"tree node {Cid(place.link)} is missing")
+            raise ProtocolError("REPO-23", f"tree node {Cid(link)} is missing")
 
 
 class Proof(NamedTuple):
@@ -82,64 +84,62 @@ class Proof(NamedTuple):
 def prove(blocks: Mapping[Cid, bytes], root: Cid, path: str) -> Proof:
     """Search for `path`. An absent node on the way proves nothing, and breaks SYNC-06."""
     key, nodes = path.encode(), []
-    place: Subtree | None = Subtree(root.binary)
+    place: _Place | None = Subtree(root.binary)
     while place:
-        cid = Cid(place.link)
+        cid = Cid(place[0])
         if cid not in blocks:
             raise ProtocolError("SYNC-06", f"tree node {cid}, on the way to {path}, is missing")
         nodes.append(cid)
-        node, below = _open(blocks[cid], place)
+        below: list[_Place] = []
+        node = _open(blocks[cid], place, below)
         index = bisect_left(node.keys, key)
         if node.keys[index : index + 1] == [key]:
             return Proof(Cid(node.values[index]), nodes)
-        place = next((subtree for subtree in below if subtree.low < key < subtree.high), None)
+        place = next((each for each in below if each[2] < key < each[3]), None)
     return Proof(None, nodes)
 
 
-def _open(block: bytes, place: Subtree) -> tuple[Node, list[Subtree]]:
-    """Decode a node, check it against its place, and give the places below it."""
+def _open(block: bytes, place: _Place, below: list[_Place]) -> Node:
+    """Decode a node, check it against its place, and add its subtrees' places to `below`."""
+    link, layer, low, high = place
     try:
-        node = decode_node(block)
-        layer = _check_place(node, place)
+        keys, _, subtrees = node = decode_node(block)
+        if not keys:
+            _check_empty(layer, subtrees[0])
+        else:
+            if layer is None:
+                layer = max(map(layer_of, keys))
+            least, most = LAYER_DIGESTS[layer]
+            for key in keys:
+                if not least <= sha256(key).digest() <= most:
+                    raise _misplaced(keys, layer)
+            if keys[0] <= low or keys[-1] >= high:
+                stray, bound = (keys[0], low) if keys[0] <= low else (keys[-1], high)
+                raise ProtocolError(
+                    "REPO-11", f"{key_text(stray)} hangs on the wrong side of {key_text(bound)}"
+                )
+        # Layers fall to zero and stop, which also bounds the depth and rules out cycles.
+        if layer:
+            for subtree, bound in zip(subtrees, (*keys, high), strict=True):
+                if subtree:
+                    below.append((subtree, layer - 1, low, bound))
+                low = bound
+        elif any(subtrees):
+            raise ProtocolError("REPO-14", "a node in layer 0 has a subtree")
     except ProtocolError as problem:
-        raise located(problem, f"tree node {Cid(place.link)}") from None
-    if not layer:
-        return node, []
-    bounds = [place.low, *node.keys, place.high]
-    return node, [
-        Subtree(link, layer - 1, bounds[index], bounds[index + 1])
-        for index, link in enumerate(node.subtrees)
-        if link
-    ]
+        raise located(problem, f"tree node {Cid(link)}") from None
+    return node
 
 
-def _check_place(node: Node, place: Subtree) -> int:
-    keys, _, subtrees = node
-    _, layer, low, high = place
-    if keys:
-        layers = list(map(layer_of, keys))
-        if layer is None:
-            layer = max(layers)
-        if layers.count(layer) != len(keys):
-            raise _misplaced(keys, layers, layer)
-        if keys[0] <= low or keys[-1] >= high:
-            stray, bound = (keys[0], low) if keys[0] <= low else (keys[-1], high)
-            raise ProtocolError(
-                "REPO-11", f"{key_text(stray)} hangs on the wrong side of {key_text(bound)}"
-            )
-    elif layer is None:
-        if subtrees[0]:
-            raise ProtocolError("REPO-15", "the root has a subtree but no entries")
-        return 0
-    elif not subtrees[0]:
+def _check_empty(layer: int | None, subtree: bytes | None) -> None:
+    if layer is None and subtree:
+        raise ProtocolError("REPO-15", "the root has a subtree but no entries")
+    if layer is not None and not subtree:
         raise ProtocolError("REPO-15", "a leaf has no entries")
-    # Layers fall to zero and stop, which also bounds the depth and rules out cycles.
-    if layer == 0 and any(subtrees):
-        raise ProtocolError("REPO-14", "a node in layer 0 has a subtree")
-    return layer
 
 
-def _misplaced(keys: list[bytes], layers: list[int], layer: int) -> ProtocolError:
+def _misplaced(keys: list[bytes], layer: int) -> ProtocolError:
+    layers = list(map(layer_of, keys))
     if min(layers) == max(layers) < layer:
         return ProtocolError(
             "REPO-14", f"its keys are of layer {layers[0]}, but its parent is in layer {layer + 1}"

@@ -3,13 +3,34 @@
 Links are binary CIDs here: a large repository has millions.
 """
 
+import re
 from hashlib import sha256
 from typing import Any, NamedTuple
+
+from libipld import decode_dag_cbor
 
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_KEY_BYTES, LimitError
+
+# The exact bytes of a well-formed node with blessed links and keys of everyday length. libipld is
+# fast but lax, so it reads only what matches, and has nothing left to check but the entry count.
+_LINK = rb"\xd8\x2a\x58\x25\x00\x01\x71\x12\x20.{32}"
+_SHORT = b"|".join(rb"\x%02x.{%d}" % (0x40 + length, length) for length in range(24))
+_LONG = b"|".join(rb"\x%02x.{%d}" % (length, length) for length in range(24, 64))
+_ENTRY = rb"\xa4ak(?:\x58(?:%b)|%b)ap(?:[\0-\x17]|\x18[\x18-\xff])at(?:\xf6|%b)av%b"
+_is_usual_node = re.compile(
+    rb"\xa2ae(?:[\x80-\x97]|\x98[\x18-\xff])(?:%b)*+al(?:\xf6|%b)"
+    % (_ENTRY % (_LONG, _SHORT, _LINK, _LINK), _LINK),
+    re.DOTALL,
+).fullmatch
+
+# For each layer, the least and the greatest hash of a key that belongs in it.
+LAYER_DIGESTS = [
+    ((2**256 >> 2 * layer + 2).to_bytes(32), ((2**256 >> 2 * layer) - 1).to_bytes(32))
+    for layer in range(129)
+]
 
 
 class Node(NamedTuple):
@@ -47,43 +68,59 @@ def encode_node(node: Node) -> bytes:
 
 def decode_node(block: bytes) -> Node:
     """Check a node's shape (REPO-10), links (REPO-18), order (REPO-11) and prefixes (REPO-13)."""
-    left, entries = _fields(cbor.decode(block))
-    keys, values, subtrees = [], [], [left]
+    try:
+        fields = _is_usual_node(block) and decode_dag_cbor(block)
+    except ValueError:
+        fields = None
+    fields = fields or _checked_fields(block)
+    keys, values, subtrees = [], [], [fields["l"]]
     previous = b""
-    for suffix, shared, subtree, value in entries:
+    for entry in fields["e"]:
+        suffix, shared = entry["k"], entry["p"]
         key = previous[:shared] + suffix
-        if not 0 <= shared <= len(previous):
-            raise ProtocolError("REPO-13", f"p is {shared} after a key of {len(previous)} bytes")
+        # A key must either extend the last one, or be greater at its very first new byte.
+        if not (
+            suffix
+            and (suffix[0] > previous[shared] if shared < len(previous) else shared == len(previous))
+        ):
+            raise _bad_entry(previous, shared, key)
         if len(key) > MAX_KEY_BYTES:
             raise LimitError("REPO-01", f"a key is over {MAX_KEY_BYTES:,} bytes long")
-        if not key:
-            raise ProtocolError("REPO-01", "a key is empty")
-        if key <= previous:
-            raise ProtocolError("REPO-11", f"{key_text(key)} comes after {key_text(previous)}")
-        if suffix[:1] == previous[shared : shared + 1]:
-            raise ProtocolError(
-                "REPO-13",
-                f"{key_text(key)} shares {shared_prefix_length(previous, key)} bytes "
-                f"with the key before it, but p is {shared}",
-            )
         keys.append(key)
-        values.append(value)
-        subtrees.append(subtree)
+        values.append(entry["v"])
+        subtrees.append(entry["t"])
         previous = key
     return Node(keys, values, subtrees)
 
 
-def _fields(node: Any) -> tuple[bytes | None, list[tuple[bytes, int, bytes | None, bytes]]]:
+def _bad_entry(previous: bytes, shared: int, key: bytes) -> ProtocolError:
+    if shared > len(previous):
+        return ProtocolError("REPO-13", f"p is {shared} after a key of {len(previous)} bytes")
+    if not key:
+        return ProtocolError("REPO-01", "a key is empty")
+    if key <= previous:
+        return ProtocolError("REPO-11", f"{key_text(key)} comes after {key_text(previous)}")
+    return ProtocolError(
+        "REPO-13",
+        f"{key_text(key)} shares {shared_prefix_length(previous, key)} bytes "
+        f"with the key before it, but p is {shared}",
+    )
+
+
+def _checked_fields(block: bytes) -> Any:
+    """Any well-formed node, with binary links, as libipld gives a usual one."""
+    node = cbor.decode(block)
     _require_fields(node, "el", "the node")
     if not isinstance(node["e"], list):
         raise ProtocolError("REPO-10", "e is not an array")
-    entries = []
     for entry in node["e"]:
         _require_fields(entry, "kptv", "an entry")
         if (type(entry["k"]), type(entry["p"]), type(entry["v"])) != (bytes, int, Cid):
             raise ProtocolError("REPO-10", "an entry needs bytes in k, an integer p and a link v")
-        entries.append((entry["k"], entry["p"], _subtree(entry["t"]), entry["v"].binary))
-    return _subtree(node["l"]), entries
+        if entry["p"] < 0:
+            raise ProtocolError("REPO-13", "p is negative")
+        entry.update(t=_subtree(entry["t"]), v=entry["v"].binary)
+    return {"e": node["e"], "l": _subtree(node["l"])}
 
 
 def _require_fields(value: Any, names: str, what: str) -> None:

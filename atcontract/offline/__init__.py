@@ -1,0 +1,1 @@
+"""Work on repository exports that needs no server."""

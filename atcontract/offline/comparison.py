@@ -1,0 +1,141 @@
+"""Comparing two exports, as before and after a migration."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from atcontract.offline.export import File, entry_batches, read_export
+from atcontract.protocol import cbor
+from atcontract.protocol.cid import Cid, binary_length
+from atcontract.protocol.commit import Commit, read_commit
+from atcontract.protocol.data_model import blob_references
+from atcontract.protocol.errors import InputError, ProtocolError
+from atcontract.protocol.limits import located
+from atcontract.protocol.mst_node import key_text
+
+
+class RecordChange(NamedTuple):
+    path: str
+    before: Cid | None
+    after: Cid | None
+
+
+class BlobChange(NamedTuple):
+    cid: Cid
+    paths: list[str]
+    """The records that refer to the blob, in the one export where any does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    before: Commit
+    after: Commit
+    unchanged: int
+    lost: list[RecordChange]
+    gained: list[RecordChange]
+    changed: list[RecordChange]
+    blobs_lost: list[BlobChange]
+    blobs_gained: list[BlobChange]
+
+    @property
+    def same(self) -> bool:
+        """Both hold the same records. Revisions, signatures and block order may differ."""
+        return not (self.lost or self.gained or self.changed)
+
+    def to_json(self) -> dict[str, Any]:
+        def commit(each: Commit) -> dict[str, str]:
+            return {"did": each.did, "rev": each.rev, "commit": str(each.cid)}
+
+        def records(changes: list[RecordChange]) -> list[dict[str, str | None]]:
+            return [
+                {"path": path, "before": before and str(before), "after": after and str(after)}
+                for path, before, after in changes
+            ]
+
+        def blobs(changes: list[BlobChange]) -> list[dict[str, Any]]:
+            return [{"cid": str(cid), "paths": paths} for cid, paths in changes]
+
+        return {
+            "format": 1,
+            "same": self.same,
+            "before": commit(self.before),
+            "after": commit(self.after),
+            "records": {
+                "unchanged": self.unchanged,
+                "lost": records(self.lost),
+                "gained": records(self.gained),
+                "changed": records(self.changed),
+            },
+            "blobs": {"lost": blobs(self.blobs_lost), "gained": blobs(self.blobs_gained)},
+        }
+
+
+def compare_exports(before: File, after: File) -> Comparison:
+    """The records and blob references that `after` lost, gained or changed.
+
+    A file with a damaged block or tree, or a record missing, raises `InputError`. Records are not
+    validated, so that one bad old record does not stop a migration from being checked.
+    """
+    old, new = _Contents(before), _Contents(after)
+    # Only one file is in memory at a time, beside one short string for each record of the first.
+    remaining = set(old.entries())
+    arrived, unchanged = {}, len(remaining)
+    for entry in new.entries():
+        if entry in remaining:
+            remaining.remove(entry)
+        else:
+            path, cid = _split(entry)
+            arrived[path] = cid
+    unchanged -= len(remaining)
+    lost, changed = [], []
+    for path, cid in sorted(map(_split, remaining)):
+        change = RecordChange(path, cid, arrived.pop(path, None))
+        (changed if change.after else lost).append(change)
+    gained = [RecordChange(path, None, cid) for path, cid in sorted(arrived.items())]
+    blobs = old.blobs_not_in(new), new.blobs_not_in(old)
+    return Comparison(old.commit, new.commit, unchanged, lost, gained, changed, *blobs)
+
+
+class _Contents:
+    """One export. `commit` and `blobs` are known once `entries` has been read to its end."""
+
+    commit: Commit
+
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self.blobs: dict[bytes, list[bytes]] = {}
+
+    def entries(self) -> Iterator[bytes]:
+        """Each record's CID and path, joined."""
+        try:
+            car = read_export(self.file)
+            self.commit = read_commit(car)
+            for paths, links in entry_batches(car.blocks, self.commit.data):
+                for path, link in zip(paths, links, strict=True):
+                    block = car.blocks.by_binary.get(link)
+                    if block is None:
+                        raise ProtocolError("REPO-23", f"record {key_text(path)} is missing")
+                    if b"mimeType" in block:
+                        self._note_blobs(path, block)
+                    yield link + path
+        except ProtocolError as problem:
+            raise InputError(f"cannot compare {self.file}: {problem} ({problem.rule})") from None
+
+    def blobs_not_in(self, other: "_Contents") -> list[BlobChange]:
+        return [
+            BlobChange(Cid(link), sorted(map(key_text, self.blobs[link])))
+            for link in sorted(self.blobs.keys() - other.blobs.keys())
+        ]
+
+    def _note_blobs(self, path: bytes, block: bytes) -> None:
+        try:
+            record = cbor.parse(block)
+        except ProtocolError as problem:
+            raise located(problem, f"record {key_text(path)}") from None
+        for cid in set(blob_references(record)):
+            self.blobs.setdefault(cid.binary, []).append(path)
+
+
+def _split(entry: bytes) -> tuple[str, Cid]:
+    length = binary_length(entry)
+    return key_text(entry[length:]), Cid(entry[:length])
