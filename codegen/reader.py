@@ -4,17 +4,17 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
-import atcontract.lexicons
 from atcontract.codegen.reader_grammar import Link, check_document
 from atcontract.protocol.errors import InputError
 
 Lexicons = dict[str, dict[str, Any]]
 """Documents by NSID, sorted. Keys and arrays are sorted too, and each ref reads `nsid#name`."""
 
-PIN_FOLDER = Path(atcontract.lexicons.__file__).parent
+PIN_FOLDER = Path(str(package_files("atcontract.lexicons")))
 PIN_NAMESPACE = "com.atproto."
 
 

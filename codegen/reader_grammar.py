@@ -18,7 +18,8 @@ from atcontract.protocol.text import shorten
 MAX_DEPTH = 64
 """The longest JSON path in a document."""
 
-PRIMARY_TYPES = ("record", "query", "procedure", "subscription", "permission-set")
+ENDPOINT_TYPES = ("query", "procedure", "subscription")
+PRIMARY_TYPES = (*ENDPOINT_TYPES, "record", "permission-set")
 _SCALAR_TYPES = ("boolean", "integer", "string")
 _DATA_TYPES = (*_SCALAR_TYPES, "bytes", "cid-link", "blob", "array", "object")
 _FIELD_TYPES = (*_DATA_TYPES, "ref", "union", "unknown")
@@ -55,7 +56,7 @@ class Place(NamedTuple):
         raise InputError(f"{self.document.file}: ${shorten(''.join(steps), 300)}: {problem}")
 
     def expected(self, wanted: str, found: Any) -> NoReturn:
-        kind = {dict: "an object", list: "an array"}.get(type(found))
+        kind = {"dict": "an object", "list": "an array"}.get(type(found).__name__)
         self.fail(f"expected {wanted}, found {kind or shorten(json.dumps(found), 80)}")
 
 

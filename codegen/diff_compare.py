@@ -1,0 +1,189 @@
+"""Walking two versions of a lexicon side by side."""
+
+import json
+from dataclasses import replace
+from typing import NamedTuple
+
+from atcontract.codegen.diff_keywords import (
+    compare_constraints,
+    compare_members,
+    compare_permissions,
+    compare_prose,
+    compare_unions,
+)
+from atcontract.codegen.diff_rules import Differences, Node, Site
+from atcontract.codegen.prose import has_prose, without_prose
+from atcontract.codegen.reader import Lexicons, resolve
+from atcontract.codegen.reader_grammar import ENDPOINT_TYPES
+
+_NO_PARAMETERS = {"type": "params", "properties": {}}
+
+
+def differences(old: Lexicons, new: Lexicons) -> Differences:
+    for nsid in sorted(old.keys() | new.keys()):
+        if nsid not in old:
+            yield Site(nsid).found("schema-added", new=_kind_of_lexicon(new[nsid]))
+        elif nsid not in new:
+            yield Site(nsid).found("schema-removed", old=_kind_of_lexicon(old[nsid]))
+        elif old[nsid] != new[nsid]:
+            worded = has_prose(old[nsid]) and has_prose(new[nsid])
+            found = _Comparison(old, new).document(Site(nsid))
+            yield from (each for each in found if worded or each.rule != "reworded")
+
+
+class _Comparison:
+    def __init__(self, old: Lexicons, new: Lexicons) -> None:
+        self.old, self.new = old, new
+        self.moved: list[tuple[Node, Node, Site]] = []
+
+    def document(self, site: Site) -> Differences:
+        old, new = self.old[site.nsid], self.new[site.nsid]
+        yield from compare_prose(old, new, site)
+        for name in sorted(old["defs"].keys() | new["defs"].keys()):
+            here = Site(site.nsid, name, path=f"#{name}")
+            before, after = old["defs"].get(name), new["defs"].get(name)
+            if before is None:
+                yield here.found("definition-added", new=after["type"])
+            elif after is None:
+                yield here.found("definition-removed", old=before["type"])
+            else:
+                yield from self.schema(before, after, here)
+                for move in self.take_moves():
+                    yield from self.follow(move)
+
+    def take_moves(self) -> list[tuple[Node, Node, Site]]:
+        moves, self.moved = self.moved, []
+        return moves
+
+    def follow(self, move: tuple[Node, Node, Site]) -> Differences:
+        """A ref's name is not on the wire, so a new target is judged by its shape."""
+        pending, seen = [move], set()
+        for old, new, site in pending:
+            if (id(old), id(new)) not in seen:
+                seen.add((id(old), id(new)))
+                found = self.shape(old, new, site)
+                yield from (each for each in found if each.rule not in ("reworded", "ref-changed"))
+                pending += self.take_moves()
+
+    def schema(self, old: Node, new: Node, site: Site) -> Differences:
+        if old == new:
+            return
+        yield from compare_prose(old, new, site)
+        if "ref" not in (old["type"], new["type"]):
+            yield from self.shape(old, new, site)
+        elif old.get("ref") != new.get("ref"):
+            yield from self.ref(old, new, site)
+
+    def ref(self, old: Node, new: Node, site: Site) -> Differences:
+        before = resolve(self.old, old["ref"]) if "ref" in old else old
+        after = resolve(self.new, new["ref"]) if "ref" in new else new
+        # A record, unlike an object, carries its name in `$type`.
+        same_kind = before["type"] == after["type"] != "record"
+        rule = "ref-changed" if same_kind else "type-changed"
+        yield site.found(rule, old=_type_name(old, same_kind), new=_type_name(new, same_kind))
+        if same_kind:
+            self.moved.append((before, after, site))
+
+    def shape(self, old: Node, new: Node, site: Site) -> Differences:
+        kind = new["type"]
+        if old["type"] != kind:
+            yield site.found("type-changed", old=old["type"], new=kind)
+        elif kind in ENDPOINT_TYPES:
+            yield from self.endpoint(old, new, site)
+        elif kind in ("object", "params"):
+            yield from self.fields(old, new, site)
+        elif kind == "record":
+            if old["key"] != new["key"]:
+                yield site.found("record-key-changed", old=old["key"], new=new["key"])
+            yield from self.schema(old["record"], new["record"], replace(site, path="record"))
+        elif kind == "union":
+            yield from compare_unions(old, new, site)
+        elif kind == "permission-set":
+            yield from compare_permissions(old, new, site)
+        else:
+            yield from compare_constraints(old, new, site)
+            if kind == "array":
+                yield from self.schema(old["items"], new["items"], site.at("[]"))
+
+    def endpoint(self, old: Node, new: Node, site: Site) -> Differences:
+        before, after = (each.get("parameters", _NO_PARAMETERS) for each in (old, new))
+        yield from self.schema(before, after, site.part("parameters"))
+        for section in ("input", "output", "message"):
+            yield from self.body(old.get(section), new.get(section), site.part(section))
+        before, after = ({e["name"]: e for e in each.get("errors", ())} for each in (old, new))
+        yield from compare_members(set(before), set(after), site.part("errors"), "error")
+        for name in sorted(before.keys() & after.keys()):
+            yield from compare_prose(before[name], after[name], site.part("errors").at(f".{name}"))
+
+    def body(self, old: Node | None, new: Node | None, site: Site) -> Differences:
+        if old and new:
+            yield from compare_prose(old, new, site)
+            if old.get("encoding") != new.get("encoding"):
+                yield site.found("encoding-changed", old=old["encoding"], new=new["encoding"])
+            if "schema" in old and "schema" in new:
+                yield from self.schema(old["schema"], new["schema"], site)
+            elif "schema" in old or "schema" in new:
+                yield site.found("body-schema-added" if "schema" in new else "body-schema-removed")
+        elif new:
+            yield site.found("body-added", new=new["encoding"])
+        elif old:
+            yield site.found("body-removed", old=old["encoding"])
+
+    def fields(self, old: Node, new: Node, site: Site) -> Differences:
+        before, after = _fields(old), _fields(new)
+        renames = _renames(before, after)
+        targets = set(renames.values())
+        for name in sorted(before.keys() | after.keys()):
+            here = site.at(f".{name}")
+            was, now = before.get(name), after.get(name)
+            if was and now:
+                if was.required != now.required:
+                    yield here.found(f"field-made-{now.presence}")
+                if was.nullable != now.nullable:
+                    yield here.found(f"field-made-{'' if now.nullable else 'non-'}nullable")
+                yield from self.schema(was.schema, now.schema, here)
+            elif name in renames:
+                yield here.found("field-renamed", new=renames[name])
+            elif was:
+                yield here.found(f"{was.presence}-field-removed")
+            elif now and name not in targets:
+                yield here.found(f"{now.presence}-field-added")
+
+
+class _Field(NamedTuple):
+    schema: Node
+    required: bool
+    nullable: bool
+
+    @property
+    def presence(self) -> str:
+        return "required" if self.required else "optional"
+
+
+def _fields(node: Node) -> dict[str, _Field]:
+    required, nullable = set(node.get("required", ())), set(node.get("nullable", ()))
+    return {
+        name: _Field(schema, name in required, name in nullable)
+        for name, schema in node["properties"].items()
+    }
+
+
+def _renames(old: dict[str, _Field], new: dict[str, _Field]) -> dict[str, str]:
+    """A field counts as renamed when it goes as exactly one alike arrives."""
+    alike: dict[str, tuple[list[str], list[str]]] = {}
+    for side, (fields, others) in enumerate(((old, new), (new, old))):
+        for name in fields.keys() - others.keys():
+            schema, *flags = fields[name]
+            shape = json.dumps([without_prose(schema | {"description": ""}), flags], sort_keys=True)
+            alike.setdefault(shape, ([], []))[side].append(name)
+    return {gone[0]: come[0] for gone, come in alike.values() if len(gone) == len(come) == 1}
+
+
+def _type_name(node: Node, same_kind: bool) -> str:
+    if "ref" in node:
+        return str(node["ref"]).removesuffix("#main")
+    return f"an inline {node['type']}" if same_kind else str(node["type"])
+
+
+def _kind_of_lexicon(document: Node) -> str:
+    return str(document["defs"].get("main", {"type": "lexicon"})["type"])

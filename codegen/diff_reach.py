@@ -1,0 +1,63 @@
+"""Which endpoints and records use a definition, and which way its data travels."""
+
+from collections import defaultdict
+from typing import Literal, NamedTuple
+
+from atcontract.codegen.reader import Lexicons, refs_in
+from atcontract.codegen.reader_grammar import ENDPOINT_TYPES
+
+Party = Literal["clients", "servers"]
+
+_SENDERS: dict[str | None, Party] = {
+    "parameters": "clients",
+    "input": "clients",
+    "output": "servers",
+    "message": "servers",
+}
+
+
+class Use(NamedTuple):
+    """An endpoint or record that carries a definition. Either party may send a record."""
+
+    nsid: str
+    is_endpoint: bool
+    sender: Party | None
+
+
+class Reach:
+    """The refs of a lexicon set, read backwards."""
+
+    def __init__(self, lexicons: Lexicons) -> None:
+        self._lexicons = lexicons
+        self._users: dict[str, set[tuple[str, str | None]]] = defaultdict(set)
+        self._known: dict[tuple[str, str | None], set[Use]] = {}
+        for nsid, document in lexicons.items():
+            for name, definition in document["defs"].items():
+                is_endpoint = definition["type"] in ENDPOINT_TYPES
+                for section in _SENDERS if is_endpoint else (None,):
+                    for ref in refs_in(definition.get(section, {}) if section else definition):
+                        self._users[ref].add((f"{nsid}#{name}", section))
+
+    def uses(self, nsid: str, name: str | None, section: str | None) -> set[Use]:
+        """All that reaches one definition, or with no `name` any definition of the lexicon."""
+        names = self._lexicons[nsid]["defs"] if nsid in self._lexicons else ()
+        if name is not None:
+            names = (name,) if name in names else ()
+        return {use for each in names for use in self._trace((f"{nsid}#{each}", section))}
+
+    def _trace(self, start: tuple[str, str | None]) -> set[Use]:
+        if start not in self._known:
+            seen, pending = {start}, [start]
+            while pending:
+                users = self._users.get(pending.pop()[0], set()) - seen
+                seen |= users
+                pending += users
+            self._known[start] = {use for place in seen if (use := self._as_use(*place))}
+        return self._known[start]
+
+    def _as_use(self, ref: str, section: str | None) -> Use | None:
+        nsid, _, name = ref.partition("#")
+        kind = self._lexicons[nsid]["defs"][name]["type"]
+        if kind in ENDPOINT_TYPES or kind == "record":
+            return Use(nsid, kind != "record", _SENDERS.get(section))
+        return None
