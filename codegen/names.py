@@ -9,13 +9,23 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import pydantic
+
+from atcontract.protocol import fields
+
 BODIES = {"parameters": "Params", "input": "Input", "output": "Output", "message": "Message"}
 """The model for each part of an endpoint's definition."""
 
 ENDPOINT_TYPES = ("query", "procedure", "subscription")
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_IMPORTED = ("Annotated", "Field", "Literal", "MISSING", "Model", "RecordModel", "TypeAliasType")
+_PLAIN_FIELD = re.compile(r"[a-z][a-zA-Z0-9_]*")
+_IMPORTED = {
+    *("Annotated", "Any", "Field", "Literal", "MISSING", "TypeAliasType", "Union"),
+    *(name for name in vars(fields) if name[0].isupper() and name not in pydantic.__all__),
+} - {"Blob"}
+# A field with one of these names would hide a type or a method from the rest of its class.
+_NOT_FIELDS = {"bool", "bytes", "int", "list", "str", *dir(fields.Model), *dir(type)}
 
 
 def module_paths(nsids: Iterable[str]) -> dict[str, str]:
@@ -44,7 +54,20 @@ def class_names(document: dict[str, Any]) -> dict[str, str]:
 def reserved_names(document: dict[str, Any]) -> set[str]:
     """What a lexicon's module uses for its imports and its endpoint's models."""
     main = document["defs"].get("main", {})
-    return {*_IMPORTED, *(name for part, name in BODIES.items() if part in main)}
+    return {*_IMPORTED, *(BODIES.values() if main.get("type") in ENDPOINT_TYPES else ())}
+
+
+def field_aliases(keys: Iterable[str]) -> dict[str, str]:
+    """The attribute for each of a module's wire names that cannot be one itself."""
+    aliases = {"$type": "type_"}
+    wire_names = set(keys) - aliases.keys()
+    reserved = {*_NOT_FIELDS, *keyword.kwlist, *aliases.values()}
+    taken = wire_names | reserved
+    for key in sorted(wire_names):
+        if key in reserved or not _PLAIN_FIELD.fullmatch(key):
+            name = "_".join(re.findall(r"[a-zA-Z0-9]+", key))
+            aliases[key] = claim(name if _PLAIN_FIELD.fullmatch(name) else f"field_{name}", taken)
+    return aliases
 
 
 def pascal_case(text: str) -> str:

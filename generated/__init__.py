@@ -1,1 +1,1 @@
-"""Machine-written by `make generate`. Do not edit."""
+# Written by `atcontract generate`. Edits are lost when it runs again.

@@ -1,0 +1,1 @@
+# Written by `atcontract generate`. Edits are lost when it runs again.

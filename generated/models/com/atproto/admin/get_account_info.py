@@ -1,0 +1,17 @@
+# Written by `atcontract generate`. Edits are lost when it runs again.
+"""Models of com.atproto.admin.getAccountInfo."""
+
+from __future__ import annotations
+
+from atcontract.protocol.fields import Did, Model
+from typing_extensions import TypeAliasType
+
+Output = TypeAliasType("Output", "AdminDefsAccountView")
+
+
+class Params(Model):
+    did: Did
+
+
+# Imported last, because lexicons may refer to each other in a circle.
+from atcontract.generated.models.com.atproto.admin.defs import AccountView as AdminDefsAccountView  # noqa: E402

@@ -1,0 +1,19 @@
+# Written by `atcontract generate`. Edits are lost when it runs again.
+"""Models of com.atproto.identity.signPlcOperation."""
+
+from __future__ import annotations
+
+from atcontract.protocol.fields import Model, Unknown
+from pydantic import MISSING
+
+
+class Input(Model):
+    alsoKnownAs: list[str] | MISSING = MISSING
+    rotationKeys: list[str] | MISSING = MISSING
+    services: Unknown | MISSING = MISSING
+    token: str | MISSING = MISSING
+    verificationMethods: Unknown | MISSING = MISSING
+
+
+class Output(Model):
+    operation: Unknown

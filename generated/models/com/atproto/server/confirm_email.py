@@ -1,0 +1,11 @@
+# Written by `atcontract generate`. Edits are lost when it runs again.
+"""Models of com.atproto.server.confirmEmail."""
+
+from __future__ import annotations
+
+from atcontract.protocol.fields import Model
+
+
+class Input(Model):
+    email: str
+    token: str

@@ -1,0 +1,11 @@
+# Written by `atcontract generate`. Edits are lost when it runs again.
+"""Models of com.atproto.server.deactivateAccount."""
+
+from __future__ import annotations
+
+from atcontract.protocol.fields import Datetime, Model
+from pydantic import MISSING
+
+
+class Input(Model):
+    deleteAfter: Datetime | MISSING = MISSING

@@ -1,0 +1,2 @@
+# Written by `atcontract generate`. Edits are lost when it runs again.
+"""Models of com.atproto.server.deleteSession."""

@@ -1,0 +1,25 @@
+# Written by `atcontract generate`. Edits are lost when it runs again.
+"""Models of com.atproto.sync.listReposByCollection."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from atcontract.protocol.fields import Did, Model, Nsid
+from pydantic import MISSING, Field
+
+
+class Output(Model):
+    cursor: str | MISSING = MISSING
+    repos: list[Repo]
+
+
+class Params(Model):
+    collection: Nsid
+    cursor: str | MISSING = MISSING
+    limit: Annotated[int | MISSING, Field(description="Default: 500.", ge=1, le=2000)] = MISSING
+
+
+class Repo(Model):
+    type_: Annotated[str, Field(alias="$type")] = "com.atproto.sync.listReposByCollection#repo"
+    did: Did

@@ -1,0 +1,10 @@
+# Written by `atcontract generate`. Edits are lost when it runs again.
+"""Models of com.atproto.sync.notifyOfUpdate."""
+
+from __future__ import annotations
+
+from atcontract.protocol.fields import Model
+
+
+class Input(Model):
+    hostname: str
