@@ -50,9 +50,10 @@ async def listening(
     handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
     host: str = "127.0.0.1",
     port: int = 0,
+    **parser_options: Any,
 ) -> AsyncIterator[int]:
     """Answer every HTTP request with `handler`. Yields the port."""
-    server = web.Server(handler, access_log=None, handler_cancellation=True)
+    server = web.Server(handler, access_log=None, handler_cancellation=True, **parser_options)
     runner = web.ServerRunner(server, shutdown_timeout=0.1)
     await runner.setup()
     try:

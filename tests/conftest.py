@@ -1,0 +1,35 @@
+"""Real servers, each started on first use and shared by the tests of one process."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from tests.rig.reference import Rig
+
+
+@pytest.fixture(scope="session")
+def rig():
+    """The reference, with a second PDS, behind the fault proxy."""
+    with Rig() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def rig_with(rig):
+    """`rig_with(invites=True)`: a rig with other `LocalStack` arguments.
+
+    Only the latest one is kept running, as each takes some 300 MB.
+    """
+    latest = {}
+
+    def provide(**stack_options):
+        if not stack_options:
+            return rig
+        if latest.get("options") != stack_options:
+            latest.clear()
+            held.close()
+            latest.update(rig=held.enter_context(Rig(**stack_options)), options=stack_options)
+        return latest["rig"]
+
+    with ExitStack() as held:
+        yield provide
