@@ -9,7 +9,13 @@ from atcontract.protocol.repo import build_repo
 from atcontract.protocol.tid import make_tid
 
 KEY = PrivateKey("k256", bytes(range(32)))
-WORDS = "the a of and to in is it that for today really people think photo café 日本 🙂".split()  # noqa: SIM905
+WORDS = ["the", "a", "of", "and", "today", "really", "people", "think", "café", "日本", "🙂"]
+
+
+def write_repo(file, count):
+    unfinished = file.with_suffix(".part")
+    unfinished.write_bytes(realistic_repo(count))
+    unfinished.rename(file)
 
 
 def realistic_repo(count):

@@ -119,9 +119,9 @@ def _read_blocks(data: bytes, blocks: dict[bytes, bytes]) -> bytes:
         end = start + length
         if end > size:
             break
-        block = data[start + 36 : end]
-        label = DAG_CBOR_PREFIX + sha256(block).digest()
-        if not data.startswith(label, start, end):
+        middle = start + 36
+        label, block = data[start:middle], data[middle:end]
+        if label != DAG_CBOR_PREFIX + sha256(block).digest() or middle > end:
             label, block = _read_unusual_block(data[start:end], len(blocks) + 1)
         blocks[label] = block
         position = end

@@ -84,8 +84,6 @@ def decode_node(block: bytes) -> Node:
             and (suffix[0] > previous[shared] if shared < len(previous) else shared == len(previous))
         ):
             raise _bad_entry(previous, shared, key)
-        if len(key) > MAX_KEY_BYTES:
-            raise LimitError("REPO-01", f"a key is over {MAX_KEY_BYTES:,} bytes long")
         keys.append(key)
         values.append(entry["v"])
         subtrees.append(entry["t"])
@@ -119,6 +117,8 @@ def _checked_fields(block: bytes) -> Any:
             raise ProtocolError("REPO-10", "an entry needs bytes in k, an integer p and a link v")
         if entry["p"] < 0:
             raise ProtocolError("REPO-13", "p is negative")
+        if entry["p"] + len(entry["k"]) > MAX_KEY_BYTES:
+            raise LimitError("REPO-01", f"a key is over {MAX_KEY_BYTES:,} bytes long")
         entry.update(t=_subtree(entry["t"]), v=entry["v"].binary)
     return {"e": node["e"], "l": _subtree(node["l"])}
 

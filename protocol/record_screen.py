@@ -17,6 +17,8 @@ from atcontract.protocol.repo_path import is_collection
 _MAX_BATCH_BYTES = 1 << 20
 # Narrower than the syntax of record keys, which cannot be `.` or `..`.
 _RECORD_KEY = re.compile(rb"/[\w:~-][\w.:~-]{0,511}+\n")
+# 0x3B alone is too common to go by: it is also the length of every CID string.
+_find_huge_negative = re.compile(rb"\x3b[\x80-\xff]").search
 
 
 def doubtful(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
@@ -34,23 +36,25 @@ def doubtful(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
             return everything
         if not all(map(is_collection, set(types))):
             return everything
-        return [
-            index
-            for index, block in enumerate(blocks)
-            # Room for deep nesting; the first byte of a link, a float or the widest integers;
-            # or a second $type.
-            if (
-                len(block) > MAX_NESTING
-                or 0xD8 in block
-                or 0xFB in block
-                or 0x1B in block
-                or 0x3B in block
-                or block.find(0x24) != block.rfind(0x24)
-            )
-            and not _is_plain(records[index], 1)
-        ]
+        if _are_simple(blocks):
+            return ()
+        return [index for index, record in enumerate(records) if not _is_plain(record, 1)]
     except (ValueError, TypeError, KeyError, RecursionError):
         return everything
+
+
+def _are_simple(blocks: list[bytes]) -> bool:
+    """Whether the bytes alone rule out all that `_is_plain` looks for, as with likes or follows."""
+    if max(map(len, blocks)) > MAX_NESTING:
+        return False
+    joined = b"".join(blocks)
+    return not (
+        0xD8 in joined  # a link
+        or 0xFB in joined  # a float
+        or 0x1B in joined  # an eight-byte integer
+        or _find_huge_negative(joined)
+        or joined.count(b"$") != len(blocks)  # a nested $type
+    )
 
 
 def _is_plain(container: Any, depth: int) -> bool:
