@@ -35,7 +35,9 @@ def invert_ops(blocks: Mapping[Cid, bytes], root: Cid, ops: Sequence[Op]) -> Cid
     """The root as it was before `ops`, from the part of the new tree that `blocks` hold.
 
     Too few nodes break SYNC-29, and an op that the tree contradicts breaks SYNC-30. All ops are
-    undone at once, so no order of undoing them could manage with fewer nodes.
+    undone at once, so no order of undoing them could manage with fewer nodes. When only one
+    absent node is left it is taken for the root, which is wrong if it has no entries: then the
+    result differs from the previous root, as it does for every consumer.
     """
     tree = verify_tree(blocks, root, partial=True)
     records = tree.records
