@@ -68,8 +68,10 @@ def _write(out: Path, files: dict[Path, str]) -> Changes:
         for path, text in files.items()
         if path in ours or text != f"{MARK}\n" or not path.is_file()
     }
-    for path in wanted.keys() - ours:
+    for path in sorted(wanted.keys() - ours):
         _check_free(path)
+    for name in _SUBPACKAGES:
+        _check_free(out / f"{name}.py")  # Our package would hide a module of the same name.
 
     changed = [path for path in wanted if path not in ours or path.read_bytes() != wanted[path]]
     for path in changed:
@@ -87,11 +89,12 @@ def _is_generated(path: Path) -> bool:
 
 def _check_free(path: Path) -> None:
     obstacle = next(place for place in (path, *path.parents) if os.path.lexists(place))
-    if obstacle == path or not obstacle.is_dir():
-        raise InputError(
-            f"{obstacle} is in the way and was not generated, so nothing was written. "
-            "Move it, or choose another --out folder."
-        )
+    if obstacle != path and obstacle.is_dir():
+        return
+    raise InputError(
+        f"{obstacle} is in the way and was not generated, so nothing was written. "
+        "Move it, or choose another --out folder."
+    )
 
 
 def _remove(module: Path, out: Path) -> None:

@@ -5,6 +5,8 @@ goes into `x-python-type`, in the terms of `protocol.fields`. A lexicon's text e
 expressions only as the `repr` of a value or as a name made by `names`.
 """
 
+import json
+from hashlib import sha256
 from typing import Any
 
 from atcontract.codegen import names
@@ -42,12 +44,17 @@ class LexiconSchema:
     """`classes` names the model of each definition that `document` can reach, by NSID and name.
 
     `definitions` is the schema's `$defs`, and `imports` gives each foreign ref's local name.
+
+    In an `x-python-type` the generator takes a name such as `List` or `Path` for the standard
+    library's. So models are written there behind `disguise`, which is to be cut from its output.
+    Being the document's own digest, it occurs in none of the document's text.
     """
 
     def __init__(self, document: Node, classes: dict[str, dict[str, str]]) -> None:
         nsid, lexicon = document["id"], document["defs"]
         self.definitions: dict[str, Node] = {}
         self.imports: dict[str, str] = {}
+        self.disguise = f"Ref{sha256(json.dumps(document).encode()).hexdigest()}"
         self._nsid = nsid
         self._classes = classes
         self._taken = names.reserved_names(document) | set(classes[nsid].values())
@@ -102,7 +109,7 @@ class LexiconSchema:
         if kind == "ref" and node["ref"].startswith(f"{self._nsid}#"):
             return {"$ref": f"#/$defs/{self._name_of(node['ref'])}"}
         if kind == "ref":
-            return {"type": "object", "x-python-type": self._name_of(node["ref"])}
+            return {"type": "object", "x-python-type": self.disguise + self._name_of(node["ref"])}
         if kind == "union":
             return {"type": "object", "x-python-type": self._union(node)}
         python_type = _python_type(node)
@@ -111,7 +118,7 @@ class LexiconSchema:
         return {"type": "object", "x-python-type": python_type}
 
     def _union(self, node: Node) -> str:
-        members = [self._name_of(ref) for ref in node["refs"]]
+        members = [self.disguise + self._name_of(ref) for ref in node["refs"]]
         if not node.get("closed"):
             members.append(f"{FIELDS}.Unlisted")
         return f"Annotated[{' | '.join(members)}, {FIELDS}.ByType]"
@@ -134,6 +141,9 @@ def _python_type(node: Node) -> str:
     if "const" in node or "enum" in node:
         if kind != "string":
             marks.append(f"Exactly[{base}]")
+            marks += [
+                f"{key.title()}[{node[key]!r}]" for key in _KEYWORDS["integer"] if key in node
+            ]
         base = _literal([node["const"]] if "const" in node else node["enum"])
     elif "format" in node:
         base = f"{FIELDS}.{names.pascal_case(node['format'])}"

@@ -16,9 +16,6 @@ from atcontract.codegen.reader import Lexicons, borrowed, read_pin
 # Models are built on first use, when the imports at the foot of their module have run.
 _EAGER_BUILD = re.compile(r"^\w+\.model_rebuild\(\)$", re.MULTILINE)
 
-# The generator asks that its users depend on Jinja2 themselves, which the `generate` extra does.
-warnings.filterwarnings("ignore", "Jinja2 will become optional", FutureWarning)
-
 
 def render_models(lexicons: Lexicons, package: str) -> dict[str, str]:
     """Source text by path, relative to the folder of `package`."""
@@ -33,7 +30,9 @@ def render_models(lexicons: Lexicons, package: str) -> dict[str, str]:
         schema = LexiconSchema(lexicons[nsid], classes)
         source = f'"""Models of {nsid}."""\n'
         if schema.definitions:
-            source = _render(source, schema.definitions)
+            # It warns that users must depend on Jinja2 themselves, as the `generate` extra does.
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):
+                source = _render(source, schema.definitions).replace(schema.disguise, "")
         if schema.imports:
             source += "\n\n# Imported last, because lexicons may refer to each other in a circle.\n"
         for ref, alias in sorted(schema.imports.items()):

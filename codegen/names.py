@@ -4,6 +4,7 @@ A name that is a keyword, or is already taken, gains trailing underscores. Ties 
 order, so the same lexicons always get the same names.
 """
 
+import builtins
 import keyword
 import re
 from collections.abc import Iterable
@@ -20,7 +21,8 @@ ENDPOINT_TYPES = ("query", "procedure", "subscription")
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _PLAIN_FIELD = re.compile(r"[a-z][a-zA-Z0-9_]*")
-_IMPORTED = {
+_IN_SCOPE = {
+    *dir(builtins),
     *("Annotated", "Any", "Field", "Literal", "MISSING", "TypeAliasType", "Union"),
     *(name for name in vars(fields) if name[0].isupper() and name not in pydantic.__all__),
 } - {"Blob"}
@@ -54,7 +56,7 @@ def class_names(document: dict[str, Any]) -> dict[str, str]:
 def reserved_names(document: dict[str, Any]) -> set[str]:
     """What a lexicon's module uses for its imports and its endpoint's models."""
     main = document["defs"].get("main", {})
-    return {*_IMPORTED, *(BODIES.values() if main.get("type") in ENDPOINT_TYPES else ())}
+    return {*_IN_SCOPE, *(BODIES.values() if main.get("type") in ENDPOINT_TYPES else ())}
 
 
 def field_aliases(keys: Iterable[str]) -> dict[str, str]:

@@ -39,6 +39,7 @@ class Model(BaseModel):
 
     model_config = ConfigDict(
         strict=True,
+        str_min_length=0,  # Any limit has pydantic read the text, and so refuse lone surrogates.
         extra="allow",
         defer_build=True,
         validate_by_name=True,
@@ -160,6 +161,16 @@ class Exactly:
     def __class_getitem__(cls, kind: type) -> BeforeValidator:
         demand = "be a boolean" if kind is bool else "be an integer"
         return BeforeValidator(_must(lambda value: type(value) is kind, demand).func)
+
+
+class Minimum:
+    def __class_getitem__(cls, limit: int) -> AfterValidator:
+        return _must(lambda number: number >= limit, f"be at least {limit}")
+
+
+class Maximum:
+    def __class_getitem__(cls, limit: int) -> AfterValidator:
+        return _must(lambda number: number <= limit, f"be at most {limit}")
 
 
 class MinUtf8:

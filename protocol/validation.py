@@ -14,6 +14,7 @@ from atcontract.protocol.limits import LimitError
 from atcontract.protocol.text import printable, shorten
 
 MAX_PROBLEMS = 5
+_MAX_NARROWING = 10  # Each step reads the faulty part again.
 
 M = TypeVar("M", bound=Model)
 _Path = tuple[str | int, ...]
@@ -24,6 +25,7 @@ _DEMANDS = {
     "bool_type": "must be a boolean",
     "int_type": "must be an integer",
     "string_type": "must be a string",
+    "string_unicode": "must be valid Unicode",
     "bytes_type": "must be bytes",
     "list_type": "must be an array",
     "dict_type": "must be an object",
@@ -81,7 +83,7 @@ def dump_cbor(model: Model) -> dict[str, Any]:
     kind = type(model)
     kind.model_rebuild()  # Aliases are unknown until a deferred model is built.
     values = {
-        field.alias or name: getattr(model, name)
+        name if field.alias is None else field.alias: getattr(model, name)
         for name, field in kind.model_fields.items()
         if name in model.model_fields_set or isinstance(model, RecordModel)
     }
@@ -127,7 +129,7 @@ def _in_data_model(value: Any) -> Any:
 
 def _locate(value: Any, read: Callable[[Any], Any], error: ProtocolError, path: _Path) -> Problem:
     """Narrow a breach of the data model down to the smallest part that shows it."""
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list) and len(path) < _MAX_NARROWING:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             try:
                 read(item)

@@ -1,7 +1,9 @@
 import importlib
 import itertools
 import json
+import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +26,13 @@ def an_object(**properties):
 
 def ref(target):
     return {"type": "ref", "ref": target}
+
+
+@pytest.fixture
+def interop():
+    if "ATCONTRACT_INTEROP" not in os.environ:
+        pytest.skip("set ATCONTRACT_INTEROP to the interop vectors")
+    return Path(os.environ["ATCONTRACT_INTEROP"])
 
 
 @pytest.fixture

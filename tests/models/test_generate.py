@@ -118,7 +118,9 @@ def test_a_folder_that_could_not_be_imported_is_refused(run, tmp_path, name):
 )
 def test_a_change_to_a_field_shows_on_its_line_and_the_imports_only(tmp_path, change):
     def lines(field):
-        lexicons = {"a.b.c": {"main": an_object(a=INTEGER, b={"type": "string"} | field, c=INTEGER)}}
+        lexicons = {
+            "a.b.c": {"main": an_object(a=INTEGER, b={"type": "string"} | field, c=INTEGER)}
+        }
         source = render(read_lexicons(write_lexicons(tmp_path, lexicons)), "p")["models/a/b/c.py"]
         return [line for line in source.splitlines() if not line.startswith("from ")]
 

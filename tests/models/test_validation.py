@@ -46,7 +46,7 @@ CASES = [
     ({"type": "integer", "minimum": 0, "maximum": 2**53 + 1}, [0, 2**53 + 1], [-1, 2**53 + 2]),
     ({"type": "integer", "enum": [-1, 0, 1]}, [-1, 0, 1], [2, True, False, "1"]),
     ({"type": "integer", "const": 1}, [1], [2, True]),
-    ({"type": "integer", "enum": [1, 9], "maximum": 5}, [1], [9, 2]),
+    ({"type": "integer", "enum": [0, 1, 9], "minimum": 1, "maximum": 5}, [1], [0, 9, 2]),
     ({"type": "string", "knownValues": ["a"], "default": "a"}, ["a", "b", ""], [1, "\ud800"]),
     ({"type": "string", "enum": ["a", "b"]}, ["a", "b"], ["c", ["a"]]),
     ({"type": "string", "const": ""}, [""], ["a"]),
@@ -117,7 +117,9 @@ def test_a_constraint_holds_wherever_it_stands(compile_lexicons, schema, valid, 
             assert dump_cbor(validate_cbor(model, from_json(data))) == from_json(data)
         for value in invalid:
             if (place, value) != ("nullable", None):
-                found = paths(validate_json(model, {place: [value] if place == "listed" else value}))
+                found = paths(
+                    validate_json(model, {place: [value] if place == "listed" else value})
+                )
                 assert found and all(path.startswith(place) for path in found), (place, value)
     assert dump_json(validate_json(model, {"nullable": None})) == {"nullable": None}
     assert paths(validate_json(model, {"plain": None})) == ["plain"]

@@ -49,6 +49,9 @@ class Info(Model):
     name: Annotated[str, Field(examples=["OutdatedCursor"])]
 
 
+Message = TypeAliasType("Message", "Annotated[Account | Commit | Identity | Info | Sync | Unlisted, ByType]")
+
+
 class Params(Model):
     cursor: int | MISSING = MISSING
 
@@ -68,6 +71,3 @@ class Sync(Model):
     rev: str
     seq: int
     time: Datetime
-
-
-Message = TypeAliasType("Message", "Annotated[Account | Commit | Identity | Info | Sync | Unlisted, ByType]")
