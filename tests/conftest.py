@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.rig import others
 from tests.rig.reference import Rig
 
 
@@ -33,3 +34,15 @@ def rig_with(rig):
 
     with ExitStack() as held:
         yield provide
+
+
+@pytest.fixture(scope="session")
+def old_reference():
+    with others.old_reference() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def arroba():
+    with others.arroba() as running:
+        yield running

@@ -49,6 +49,21 @@ def _note(action: str, number: int, **fields: Any) -> dict[str, Any]:
     return _write(action, NOTES, f"note-{number:03}", **fields)
 
 
+async def _apply(url: str, did: str, bearer: str, writes: list[dict[str, Any]]) -> None:
+    await _call(url, "repo.applyWrites", bearer, json={"repo": did, "writes": writes})
+
+
+async def write_notes(url: str, did: str, bearer: str) -> None:
+    last = _note("create", _NOTE_COUNT, text="Last")
+    for writes in (
+        [_note("create", number, text=f"Note {number}") for number in range(_NOTE_COUNT)],
+        [_note("update", 1, text="Edited")],
+        [_note("delete", 2)],
+        [last, _note("update", 3, text="Edited too"), _note("delete", 4)],
+    ):
+        await _apply(url, did, bearer, writes)
+
+
 async def seed(url: str, handle: str, invite: str | None = None) -> SeededAccount:
     email, password = f"{handle}@example.test", secrets.token_urlsafe()
     signup = {"handle": handle, "email": email, "password": password}
@@ -56,24 +71,13 @@ async def seed(url: str, handle: str, invite: str | None = None) -> SeededAccoun
         signup["inviteCode"] = invite
     session = await _call(url, "server.createAccount", json=signup)
     did, bearer = session["did"], f"Bearer {session['accessJwt']}"
-    blob = (await _call(url, "repo.uploadBlob", bearer, data="A small blob.\n"))["blob"]
+    blob = (await _call(url, "repo.uploadBlob", bearer, data=b"A small blob.\n"))["blob"]
     every_type = {
         "file": blob,
         "link": blob["ref"],
         "bytes": {"$bytes": "AAEC"},
         "nested": {"list": [-1, True, None, "naïve 🦋"]},
     }
-    history = [
-        [_note("create", number, text=f"Note {number}") for number in range(_NOTE_COUNT)],
-        [_write("create", FILES, "self", **every_type)],
-        [_note("update", 1, text="Edited")],
-        [_note("delete", 2)],
-        [
-            _note("create", _NOTE_COUNT, text="Last"),
-            _note("update", 3, text=""),
-            _note("delete", 4),
-        ],
-    ]
-    for writes in history:
-        await _call(url, "repo.applyWrites", bearer, json={"repo": did, "writes": writes})
+    await _apply(url, did, bearer, [_write("create", FILES, "self", **every_type)])
+    await write_notes(url, did, bearer)
     return SeededAccount(did, handle, email, password)

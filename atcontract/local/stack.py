@@ -161,7 +161,8 @@ class LocalStack:
         self.other_url = f"http://localhost:{others[0]}" if others else None
         domains = settings["PDS_SERVICE_HANDLE_DOMAINS"].split(",")
         self._names.handle_domains = dict.fromkeys(domains, self.public_port or port)
-        self._names.handle_domains |= {_OTHER_HANDLES: other for other in others}
+        if others:
+            self._names.handle_domains[_OTHER_HANDLES] = others[0]
         self.invite_code: str | None = None
         if settings["PDS_INVITE_REQUIRED"] != "false":
             self.invite_code = background.run(invite_code(self.direct_url, self.admin_password))
