@@ -52,7 +52,7 @@ def _render(header: str, definitions: dict[str, Node]) -> str:
         input_file_type=generator.InputFileType.JsonSchema,
         output_model_type=generator.DataModelType.PydanticV2BaseModel,
         target_python_version=generator.PythonVersion.PY_311,
-        target_pydantic_version="2.14",
+        target_pydantic_version=generator.TargetPydanticVersion("2.14"),
         custom_template_dir=Path(__file__).with_name("model_templates"),
         custom_file_header=header,
         extra_template_data=defaultdict(dict, known),

@@ -69,9 +69,16 @@ CASES = [
         [blob(size=6), blob("text/html"), blob("imagery/png"), LINK, {"ref": LINK, "size": 1}],
     ),
     ({"type": "unknown"}, [{}, {"a": [LINK, None, blob()]}], [[], "a", LINK, blob(), {"a": 0.5}]),
-    ({"type": "array", "items": INTEGER, "minLength": 1, "maxLength": 2}, [[1], [1, 2]], [[], [1, 2, 3], [None], 1]),
     (
-        {"type": "array", "items": {"type": "array", "maxLength": 1, "items": {**INTEGER, "minimum": 1}}},
+        {"type": "array", "items": INTEGER, "minLength": 1, "maxLength": 2},
+        [[1], [1, 2]],
+        [[], [1, 2, 3], [None], 1],
+    ),
+    (
+        {
+            "type": "array",
+            "items": {"type": "array", "maxLength": 1, "items": {**INTEGER, "minimum": 1}},
+        },
         [[[1], []]],
         [[[0]], [[1, 1]], [1]],
     ),
@@ -79,8 +86,16 @@ CASES = [
     (ref("#one"), [{"n": 1}, member("one", n=1), member("other", n=1)], [{}, {"n": "1"}]),
     (ref("#short"), ["a"], ["ab", 1]),
     (ref("#nest"), [[], [[[]]]], [[1], [[[], []]]]),
-    (ref("com.atproto.repo.strongRef"), [{"uri": "at://a.b", "cid": str(CID)}], [{"uri": "at://a.b"}]),
-    (ref("com.atproto.lexicon.schema"), [{"$type": "com.atproto.lexicon.schema", "lexicon": 1}], [{"lexicon": 1}]),
+    (
+        ref("com.atproto.repo.strongRef"),
+        [{"uri": "at://a.b", "cid": str(CID)}],
+        [{"uri": "at://a.b"}],
+    ),
+    (
+        ref("com.atproto.lexicon.schema"),
+        [{"$type": "com.atproto.lexicon.schema", "lexicon": 1}],
+        [{"lexicon": 1}],
+    ),
     (
         {"type": "union", "refs": ["#one"]},
         [member("one", n=1), member("other", n="1")],
@@ -88,7 +103,7 @@ CASES = [
     ),
     ({"type": "union", "refs": ["#one"], "closed": True}, [member("one", n=1)], [member("other")]),
     ({"type": "union", "refs": []}, [member("other")], [{}]),
-]  # fmt: skip
+]
 SHARED = {
     "one": an_object(n=INTEGER) | {"required": ["n"]},
     "short": {"type": "string", "maxLength": 1},
