@@ -1,3 +1,30 @@
 """A conformance checker for AT Protocol personal data servers."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from atcontract.api import check as check
+    from atcontract.api import check_async as check_async
+    from atcontract.protocol.errors import InputError as InputError
+    from atcontract.runner.results import Report as Report
+    from atcontract.runner.settings import Settings as Settings
+
+# Imported on first use, so that `--help` and the pytest plugin load none of it.
+_HOMES = {
+    "InputError": "protocol.errors",
+    "Report": "runner.results",
+    "Settings": "runner.settings",
+    "check": "api",
+    "check_async": "api",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,30 @@
+"""Where a run leaves each requirement of the catalogue."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from atcontract.handwritten.catalogue import Requirement, requirements
+from atcontract.runner.results import CheckResult, ExpectationResult, RequirementResult, Standing
+
+
+def standings(results: Sequence[CheckResult]) -> list[RequirementResult]:
+    citing = defaultdict(list)
+    for result in results:
+        for expectation in result.expectations:
+            # Differing from the reference says nothing about meeting the specification.
+            for id in expectation.cites if expectation.level != "divergence" else ():
+                citing[id].append(expectation)
+    return [
+        RequirementResult(
+            row.id, row.level, _standing(row, citing[row.id]), row.statement, row.source
+        )
+        for row in requirements().values()
+    ]
+
+
+def _standing(row: Requirement, expectations: Sequence[ExpectationResult]) -> Standing:
+    if broken := [each for each in expectations if each.held is False]:
+        return "waived" if all(each.waiver for each in broken) else "failed"
+    if any(each.held for each in expectations):
+        return "passed"
+    return "manual" if row.unchecked else "skipped"

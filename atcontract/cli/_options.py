@@ -1,0 +1,85 @@
+"""Options and environment variables, made from the fields of `Settings`."""
+
+import os
+from collections.abc import Callable, Collection
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from atcontract.protocol.errors import InputError
+from atcontract.runner.modes import MODES
+from atcontract.runner.settings import METADATA, Settings, spelling, variable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    from dotenv.parser import parse_stream
+
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            lines = list(parse_stream(file))
+    except OSError as problem:
+        raise InputError(f"cannot read {path}: {problem.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    for line in lines:
+        # The line itself may hold a password, so only its number is shown.
+        if line.error or (line.key and line.value is None):
+            raise InputError(f"line {line.original.line} of {path} is not of the form NAME=value")
+    return {line.key: line.value for line in lines if line.key and line.value}
+
+
+def _load_env_file(context: click.Context, _option: object, path: Path | None) -> None:
+    for name, value in (read_env_file(path) if path else {}).items():
+        if name.startswith("ATCONTRACT_") and not os.environ.get(name):
+            os.environ[name] = value
+            context.call_on_close(partial(os.environ.pop, name))
+
+
+def setting_options(names: Collection[str] = METADATA) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for each in reversed(fields(Settings)):
+            if each.name not in names or "help" not in each.metadata:
+                continue
+            default = each.default
+            shape: dict[str, Any] = {"default": default, "metavar": each.metadata["metavar"]}
+            if isinstance(default, bool):
+                shape["is_flag"] = True
+            elif isinstance(default, tuple):
+                shape |= {"multiple": True, "type": _Lines()}
+            elif each.name == "mode":
+                shape = {"default": default, "type": click.Choice(MODES, case_sensitive=False)}
+            function = click.option(
+                spelling(each.name),
+                each.name,
+                envvar=variable(each.name),
+                help=each.metadata["help"],
+                show_default=bool(default),
+                **shape,
+            )(function)
+        return click.option(
+            "--env-file",
+            type=click.Path(path_type=Path),
+            is_eager=True,
+            expose_value=False,
+            callback=_load_env_file,
+            help="Read ATCONTRACT_* variables from this file.",
+        )(function)
+
+    return decorate
+
+
+def settings_from(target: str | None, options: dict[str, Any]) -> Settings:
+    secret = [name for name, about in METADATA.items() if about.get("secret")]
+    given: dict[str, Any] = {name: os.environ.get(variable(name)) or None for name in secret}
+    return Settings(target, **(given | options))
+
+
+class _Lines(click.types.StringParamType):
+    """In a variable, repeated values take a line each, since a header contains spaces."""
+
+    envvar_list_splitter = "\n"

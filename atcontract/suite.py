@@ -1,0 +1,55 @@
+"""Assembles the check list, for every entry point."""
+
+import pkgutil
+import runpy
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+
+from atcontract import handwritten
+from atcontract.generated.contracts import CONTRACTS
+from atcontract.protocol.errors import InputError
+from atcontract.runner.check import Check
+from atcontract.runner.settings import FilePath
+
+
+@dataclass(frozen=True)
+class Suite:
+    checks: Sequence[Check]
+    # NSID -> query, procedure or subscription
+    endpoints: Mapping[str, str]
+
+
+def assemble(check_files: Sequence[FilePath] = ()) -> Suite:
+    """The checks in report order: by tier, then by id."""
+    checks = [*_built_in(), *(check for file in check_files for check in _from_file(file))]
+    checks = list(dict.fromkeys(checks))
+    if repeated := [id for id, times in Counter(c.id for c in checks).items() if times > 1]:
+        raise InputError(f"two checks have the id {repeated[0]}; rename yours")
+    endpoints = {contract.nsid: contract.type for contract in CONTRACTS}
+    return Suite(sorted(checks, key=lambda check: (check.tier, check.id)), endpoints)
+
+
+@cache
+def _built_in() -> list[Check]:
+    modules = pkgutil.walk_packages(handwritten.__path__, f"{handwritten.__name__}.")
+    return [check for module in modules for check in _declared(vars(import_module(module.name)))]
+
+
+def _from_file(file: FilePath) -> list[Check]:
+    try:
+        checks = list(_declared(runpy.run_path(str(file))))
+    except Exception as problem:
+        raise InputError(f"cannot load checks from {file}: {problem!r}") from None
+    if not checks:
+        raise InputError(f"{file} declares no check; decorate a function with @check")
+    return checks
+
+
+def _declared(namespace: Mapping[str, object]) -> Iterator[Check]:
+    """A module's checks: its globals, and those in a list called CHECKS."""
+    listed = namespace.get("CHECKS")
+    values = [*namespace.values(), *(listed if isinstance(listed, Iterable) else ())]
+    return (value for value in values if isinstance(value, Check))

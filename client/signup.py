@@ -1,0 +1,81 @@
+"""Creating accounts: open signup, given invite codes, or codes minted as admin."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from atcontract.client.errors import Skip
+from atcontract.client.exchange import Exchange
+from atcontract.client.xrpc import Xrpc
+
+HANDLE_PREFIX = "atc"
+CREATE_ACCOUNT = "com.atproto.server.createAccount"
+
+
+def is_ours(handle: str) -> bool:
+    """Whether some run of this tool made the handle."""
+    return re.match(rf"{HANDLE_PREFIX}[0-9a-f]{{10}}\.", handle) is not None
+
+
+@dataclass
+class Signup:
+    server: Xrpc
+    # The answer to describeServer.
+    description: Exchange
+    invite_codes: Sequence[str] = field(default=(), repr=False)
+    admin_password: str | None = field(default=None, repr=False)
+    handle_domain: str | None = None
+    # Accounts get plus-addressed forms of it. Without one, mail goes to a reserved domain.
+    email: str | None = None
+    _spent: set[str] = field(default_factory=set, repr=False)
+
+    def new_handle(self) -> str:
+        domain = self.handle_domain or self.description.get("availableUserDomains", 0)
+        if not isinstance(domain, str):
+            raise Skip("the server lists no handle domain: give --handle-domain")
+        return f"{HANDLE_PREFIX}{secrets.token_hex(5)}.{domain.strip('.').lower()}"
+
+    def new_email(self) -> str:
+        mailbox, _, domain = (self.email or "atcontract@example.com").rpartition("@")
+        return f"{mailbox}+{secrets.token_hex(5)}@{domain}"
+
+    async def form(self) -> dict[str, Any]:
+        """A valid createAccount input that nothing has used yet."""
+        password = secrets.token_urlsafe(18)
+        self.server.transport.secrets.add(password)
+        form = {"handle": self.new_handle(), "email": self.new_email(), "password": password}
+        code = await self._invite_code()
+        return {**form, "inviteCode": code} if code else form
+
+    async def submit(self, form: dict[str, Any]) -> Exchange:
+        """Send the form, moving on to the next given code when one is used up."""
+        while True:
+            reply = await self.server.procedure(CREATE_ACCOUNT, form)
+            code = form.get("inviteCode", "")
+            if reply.ok or code not in self.invite_codes or "invite" not in reply.summary.lower():
+                return reply
+            self._spent.add(code)
+            if not self.admin_password and self._spent >= set(self.invite_codes):
+                return reply
+            form = {**form, "inviteCode": await self._invite_code()}
+
+    async def _invite_code(self) -> str | None:
+        if unspent := [code for code in self.invite_codes if code not in self._spent]:
+            return unspent[0]
+        if self.description.get("inviteCodeRequired") is not True:
+            return None
+        if not self.admin_password:
+            raise Skip(
+                "the server needs an unused invite code: set ATCONTRACT_INVITE_CODE or "
+                "ATCONTRACT_ADMIN_PASSWORD, or supply an account with ATCONTRACT_IDENTIFIER "
+                "and ATCONTRACT_PASSWORD"
+            )
+        admin = self.server.basic(self.admin_password)
+        minted = await admin.procedure("com.atproto.server.createInviteCode", {"useCount": 1})
+        if not minted.ok:
+            raise Skip(
+                f"minting an invite code got {minted.summary}; check ATCONTRACT_ADMIN_PASSWORD"
+            )
+        return minted.need(str, "code")

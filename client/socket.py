@@ -1,0 +1,56 @@
+"""An open WebSocket."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from aiohttp import ClientWebSocketResponse, WSCloseCode, WSMsgType
+
+from atcontract.client.errors import NoAnswer, Skip
+from atcontract.client.exchange import Exchange
+
+# Above the 5 MB that the sync specification allows, so that a breach can be seen and reported.
+MAX_FRAME = 8 * 2**20
+
+
+class UpgradeRefused(Skip):
+    def __init__(self, exchange: Exchange) -> None:
+        super().__init__(
+            f"needs a WebSocket to {exchange.request.nsid}, but the upgrade got {exchange.outcome}"
+        )
+        self.exchange = exchange
+
+
+@dataclass(frozen=True)
+class Message:
+    data: bytes
+    binary: bool
+
+
+class Socket:
+    def __init__(
+        self, connection: ClientWebSocketResponse[Literal[False]], handshake: Exchange
+    ) -> None:
+        self._connection = connection
+        self.handshake = handshake
+
+    @property
+    def close_code(self) -> int | None:
+        return self._connection.close_code
+
+    async def receive(self) -> Message | None:
+        """The next message, or None once the connection has ended. Callers set the deadline."""
+        message = await self._connection.receive()
+        if message.type in (WSMsgType.BINARY, WSMsgType.TEXT):
+            return Message(message.data, binary=message.type is WSMsgType.BINARY)
+        if getattr(message.data, "code", None) == WSCloseCode.MESSAGE_TOO_BIG:
+            raise NoAnswer(f"a frame is over the limit of {MAX_FRAME:,} bytes")
+        return None
+
+    async def send(self, data: bytes | str) -> None:
+        try:
+            if isinstance(data, str):
+                await self._connection.send_str(data)
+            else:
+                await self._connection.send_bytes(data)
+        except OSError as problem:
+            raise NoAnswer(f"the stream no longer takes frames: {problem}") from problem

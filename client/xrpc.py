@@ -1,0 +1,113 @@
+"""XRPC calls and plain fetches. A refusal is an answer like any other: nothing raises on one."""
+
+import json as json_module
+from base64 import b64encode
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypedDict, Unpack
+from urllib.parse import quote, urlencode
+
+from atcontract.client.exchange import Auth, Authorization, Exchange, Request
+from atcontract.client.socket import Socket
+from atcontract.client.transport import Transport
+
+Params = Mapping[str, Any]
+
+
+class Options(TypedDict, total=False):
+    """See `Request`."""
+
+    max_body: int
+    truncate: bool
+    wait_out_429: bool
+    audited: bool
+
+
+def query_string(params: Params | None) -> str:
+    """Lists repeat the name, booleans are `true` and `false`, and None is left out."""
+    pairs = [
+        (name, json_module.dumps(item) if isinstance(item, bool) else item)
+        for name, value in (params or {}).items()
+        for item in (value if isinstance(value, list | tuple) else [value])
+        if item is not None
+    ]
+    return urlencode(pairs, quote_via=quote, safe=":", errors="surrogatepass")
+
+
+@dataclass(frozen=True)
+class Xrpc:
+    """One server, as seen by one caller."""
+
+    transport: Transport
+    origin: str
+    auth: Auth | None = field(default=None, repr=False)
+
+    def using(self, auth: Auth | None) -> "Xrpc":
+        return replace(self, auth=auth)
+
+    def bearer(self, token: str) -> "Xrpc":
+        return self.using(Authorization(self.origin, f"Bearer {token}"))
+
+    def basic(self, password: str, user: str = "admin") -> "Xrpc":
+        credentials = b64encode(f"{user}:{password}".encode()).decode()
+        return self.using(Authorization(self.origin, f"Basic {credentials}"))
+
+    async def query(
+        self,
+        nsid: str,
+        params: Params | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        **options: Unpack[Options],
+    ) -> Exchange:
+        return await self.fetch("GET", f"/xrpc/{nsid}", params=params, headers=headers, **options)
+
+    async def procedure(
+        self,
+        nsid: str,
+        json: Any = None,
+        *,
+        params: Params | None = None,
+        body: bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+        **options: Unpack[Options],
+    ) -> Exchange:
+        path = f"/xrpc/{nsid}"
+        return await self.fetch(
+            "POST", path, params=params, json=json, body=body, headers=headers, **options
+        )
+
+    def subscribe(
+        self, nsid: str, params: Params | None = None
+    ) -> AbstractAsyncContextManager[Socket]:
+        return self.transport.connect(Request("GET", self.url(f"/xrpc/{nsid}", params)))
+
+    async def fetch(
+        self,
+        method: str,
+        url: str,
+        *,
+        params: Params | None = None,
+        json: Any = None,
+        form: Params | None = None,
+        body: bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+        **options: Unpack[Options],
+    ) -> Exchange:
+        """Any request, to a path on this server or to an absolute URL."""
+        typed = {}
+        if json is not None:
+            body = json_module.dumps(json, separators=(",", ":")).encode()
+            typed = {"Content-Type": "application/json"}
+        elif form is not None:
+            body = query_string(form).encode()
+            typed = {"Content-Type": "application/x-www-form-urlencoded"}
+        headers = {**typed, **(headers or {})}
+        request = Request(method, self.url(url, params), headers, body, self.auth, **options)
+        return await self.transport.send(request)
+
+    def url(self, path: str, params: Params | None = None) -> str:
+        url = self.origin + path if path.startswith("/") else path
+        query = query_string(params)
+        return f"{url}{'&' if '?' in url else '?'}{query}" if query else url

@@ -1,0 +1,28 @@
+"""The requirements that bind a PDS, read from the tables in `requirements/`."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Requirement:
+    id: str
+    # must, should or may
+    level: str
+    # What observing it takes: readonly, mutate, lifecycle, load or manual.
+    mode: str
+    source: str
+    statement: str
+    # Why no check observes it, where none does.
+    unchecked: str = ""
+
+
+@cache
+def requirements() -> dict[str, Requirement]:
+    rows = [
+        Requirement(*line.split("\t"))
+        for table in sorted(Path(__file__).with_name("requirements").glob("*.tsv"))
+        for line in table.read_text(encoding="utf-8").splitlines()[1:]
+    ]
+    return {row.id: row for row in rows}

@@ -1,0 +1,172 @@
+"""Creates accounts on one server, and sees that each is removed or stays on record."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from atcontract.client.account import Account, create_session
+from atcontract.client.errors import Inconclusive, Skip
+from atcontract.client.exchange import Exchange
+from atcontract.client.signup import Signup
+from atcontract.client.state import Credentials, Entry, claim_all
+
+# Given an account and a call that makes the server mail it, returns the mailed token.
+MailedToken = Callable[[Account, Callable[[], Awaitable[Exchange]]], Awaitable[str]]
+
+
+class Custody:
+    def __init__(
+        self,
+        signup: Signup,
+        namespace: str,
+        folder: Path,
+        permit: Callable[[], Awaitable[None]],
+        mailed_token: MailedToken | None = None,
+    ) -> None:
+        self.signup = signup
+        self.server = signup.server
+        self._namespace = namespace
+        self._folder = folder
+        self._permit = permit
+        self._mailed_token = mailed_token
+        self._entries: dict[Entry, Account | None] = {}
+
+    def owns(self, identifier: str) -> bool:
+        """Whether a DID or handle is that of an account in this run's care."""
+        return any(
+            identifier in (entry.credentials.did, entry.credentials.handle)
+            for entry in self._entries
+        )
+
+    async def create(self, *, reusable: bool = False) -> Account:
+        reply, account = await self.attempt(await self.signup.form(), reusable=reusable)
+        if account is None:
+            raise Skip(
+                f"the server refused to create an account ({reply.summary}); check the invite "
+                "code and --handle-domain, or supply an account with ATCONTRACT_IDENTIFIER and "
+                "ATCONTRACT_PASSWORD"
+            )
+        return account
+
+    async def attempt(
+        self,
+        form: dict[str, Any],
+        send: Callable[[], Awaitable[Exchange]] | None = None,
+        *,
+        reusable: bool = False,
+    ) -> tuple[Exchange, Account | None]:
+        """Every createAccount call goes through here, so that even one that should have been
+        refused is cleaned up. `send` makes the call if it is not simply `form`, sent plainly."""
+        await self._permit()
+        handle, password = str(form.get("handle")), str(form.get("password"))
+        entry = Entry.create(
+            self._folder, Credentials(self.server.origin, handle, password, form.get("email"))
+        )
+        self._entries[entry] = None
+        reply = await (send() if send else self.signup.submit(form))
+        if not reply.ok:
+            # After a 5xx the account may exist all the same.
+            if reply.status < 500:
+                self._forget(entry)
+            return reply, None
+        entry.credentials.did = reply.need(str, "did")
+        entry.credentials.reusable = reusable
+        entry.save()
+        return reply, self._signed_in(entry, reply)
+
+    async def reuse(self) -> Account | None:
+        """An account that an earlier run could not delete."""
+        for entry in claim_all(self._folder, self.server.origin, reusable_only=True):
+            self._entries[entry] = None
+            if account := await self._sign_in(entry):
+                return account
+        return None
+
+    def claim_stored(self) -> int:
+        self._entries |= dict.fromkeys(claim_all(self._folder, self.server.origin))
+        return len(self._entries)
+
+    def save(self, account: Account) -> None:
+        """Record a new handle, password or email address."""
+        for entry, owner in self._entries.items():
+            if owner is account:
+                kept = entry.credentials
+                kept.handle, kept.password, kept.email = (
+                    account.handle,
+                    account.password,
+                    account.email,
+                )
+                entry.save()
+
+    async def close(self) -> list[str]:
+        """Delete every account, and describe those that remain."""
+        outcomes = await asyncio.gather(*map(self._remove, list(self._entries)))
+        return sorted(filter(None, outcomes))
+
+    async def _remove(self, entry: Entry) -> str | None:
+        why = "deleting needs ATCONTRACT_ADMIN_PASSWORD or --mailbox"
+        if account := self._entries[entry]:
+            self.save(account)
+        try:
+            if await self._delete(entry):
+                self._forget(entry)
+                return None
+        except (Skip, Inconclusive) as problem:
+            why = str(problem)
+        if account := self._entries[entry]:
+            with suppress(Skip, Inconclusive):
+                await account.purge("")
+        entry.release()
+        kept = entry.credentials
+        return (
+            f"the account {kept.handle} ({kept.did}) on {kept.server}: {why}; "
+            "its credentials are kept for `atcontract cleanup`"
+        )
+
+    async def _delete(self, entry: Entry) -> bool:
+        kept = entry.credentials
+        # A DID comes from the server. Signing in with our own password proves that it is ours.
+        account = self._entries[entry] or await self._sign_in(entry)
+        if account is None and (kept.did is None or await self._is_gone(kept.did)):
+            return True
+        if self.signup.admin_password:
+            admin = self.server.basic(self.signup.admin_password)
+            reply = await admin.procedure("com.atproto.admin.deleteAccount", {"did": kept.did})
+            if reply.ok:
+                return True
+        if await self._is_gone(kept.did):
+            return True
+        if account and self._mailed_token:
+            request = "com.atproto.server.requestAccountDelete"
+            token = await self._mailed_token(account, lambda: account.xrpc.procedure(request))
+            form = {"did": account.did, "password": account.password, "token": token}
+            reply = await self.server.procedure("com.atproto.server.deleteAccount", form)
+        elif not self.signup.admin_password:
+            return False
+        return reply.require().ok
+
+    async def _is_gone(self, did: str | None) -> bool:
+        status = await self.server.query("com.atproto.sync.getRepoStatus", {"did": did})
+        return status.error == "RepoNotFound" or status.get("status") == "deleted"
+
+    async def _sign_in(self, entry: Entry) -> Account | None:
+        kept = entry.credentials
+        self.server.transport.secrets.add(kept.password)
+        session = await create_session(self.server, kept.did or kept.handle, kept.password)
+        if session.status in (400, 401):
+            return None
+        kept.did = session.need(str, "did")
+        return self._signed_in(entry, session)
+
+    def _signed_in(self, entry: Entry, session: Exchange) -> Account:
+        kept = entry.credentials
+        account = Account.from_session(self.server, session, kept.password, self._namespace)
+        account.email, account.created, account.disposable = kept.email, True, True
+        self._entries[entry] = account
+        return account
+
+    def _forget(self, entry: Entry) -> None:
+        entry.forget()
+        del self._entries[entry]

@@ -1,0 +1,114 @@
+"""Tells served endpoints from unserved ones.
+
+Many servers, the reference among them, never answer 404 or 501: they hand unknown methods to
+a proxy, which may first demand credentials. So an answer is compared with its twin, the answer
+that the same caller gets for a method that cannot exist.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from atcontract.client.errors import NoAnswer
+from atcontract.client.exchange import Exchange
+from atcontract.client.socket import UpgradeRefused
+from atcontract.client.xrpc import Xrpc
+
+T = TypeVar("T")
+
+NO_SUCH_METHOD = "com.example.atcontract.noSuchMethod"
+_NOT_IMPLEMENTED = ("MethodNotImplemented", "XRPCNotSupported", "NotImplemented")
+
+
+class Discovery:
+    def __init__(self, xrpc: Xrpc, kinds: Mapping[str, str]) -> None:
+        self._xrpc = xrpc
+        self._kinds = kinds
+        self._answers: dict[Hashable, asyncio.Future[Any]] = {}
+        self._succeeded: set[str | None] = set()
+
+    async def serves(self, nsid: str) -> bool | None:
+        """None where a caller without credentials cannot tell."""
+        return await self._once(nsid, lambda: self._probe(nsid))
+
+    async def looks_unserved(self, reply: Exchange) -> bool:
+        """Whether the refusal of a valid request is just what an unknown method gets."""
+        if reply.ok or reply.request.nsid is None or reply.request.nsid in self._succeeded:
+            return False
+        return _says_unserved(reply) or _alike(reply, await self._twin(reply))
+
+    def observe(self, exchange: Exchange) -> None:
+        if exchange.ok:
+            self._succeeded.add(exchange.request.nsid)
+
+    async def _probe(self, nsid: str) -> bool | None:
+        kind = self._kinds.get(nsid, "query")
+        if kind == "subscription":
+            return await self._probe_stream(nsid)
+        served = await self._probe_by("GET", nsid)
+        if kind == "query" or served:
+            return served
+        return None if self._xrpc.transport.readonly else await self._probe_by("POST", nsid)
+
+    async def _probe_by(self, method: str, nsid: str) -> bool | None:
+        # No credentials, parameters or body: there is nothing here for a lax server to act on.
+        reply = await self._xrpc.fetch(
+            method, f"/xrpc/{nsid}", audited=False, max_body=2**16, truncate=True
+        )
+        if _says_unserved(reply):
+            return False
+        twin = await self._twin(reply)
+        if not _alike(reply, twin):
+            return True
+        # A blanket 400 or 401 is also what a served method says to an empty request.
+        return False if twin.status == 404 or NO_SUCH_METHOD in twin.text else None
+
+    async def _probe_stream(self, nsid: str) -> bool | None:
+        try:
+            async with self._xrpc.subscribe(nsid):
+                return True
+        except UpgradeRefused as refusal:
+            return (
+                False
+                if _says_unserved(refusal.exchange) or refusal.exchange.status == 404
+                else None
+            )
+        except NoAnswer:
+            # The reference hangs up on an unknown stream; a server that is down fails this too.
+            await self._xrpc.query(NO_SUCH_METHOD, audited=False)
+            return False
+
+    async def _twin(self, reply: Exchange) -> Exchange:
+        sent = reply.request
+        # Its body stays behind, since an unknown method may be forwarded to another service.
+        url = self._xrpc.url(f"/xrpc/{NO_SUCH_METHOD}")
+        headers = (
+            {} if sent.auth else {k: v for k, v in sent.headers.items() if k == "Authorization"}
+        )
+        twin = replace(sent, url=url, headers=headers, body=None, audited=False)
+        key = (sent.method, sent.headers.get("Authorization"))
+        return await self._once(key, lambda: self._xrpc.transport.send(twin))
+
+    async def _once(self, key: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
+        if key not in self._answers:
+            self._answers[key] = asyncio.ensure_future(ask())
+        answer: T = await asyncio.shield(self._answers[key])
+        return answer
+
+    async def close(self) -> None:
+        for answer in self._answers.values():
+            answer.cancel()
+        await asyncio.gather(*self._answers.values(), return_exceptions=True)
+
+
+def _says_unserved(reply: Exchange) -> bool:
+    return reply.status == 501 or reply.error in _NOT_IMPLEMENTED
+
+
+def _alike(reply: Exchange, twin: Exchange) -> bool:
+    def gist(exchange: Exchange) -> tuple[int, str]:
+        words = exchange.summary if exchange.error else exchange.media_type
+        return exchange.status, words.replace(exchange.request.nsid or "", "")
+
+    return gist(reply) == gist(twin)

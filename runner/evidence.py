@@ -1,0 +1,221 @@
+"""What one check has seen so far, expectation by expectation."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from atcontract.client.errors import Inconclusive, Skip
+from atcontract.client.exchange import Exchange
+from atcontract.client.transport import latest_exchange
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.limits import LimitError
+
+FINDINGS_KEPT = 3
+# Far more than a report shows, so that a secret is redacted before it can be cut in two.
+_KEPT_LENGTH = 2**14
+_UNSET: Any = object()
+_GATEWAY_STATUSES = (502, 503, 504)
+
+
+@dataclass(frozen=True)
+class Breach:
+    expected: str
+    actual: str
+    note: str | None
+    exchange: Exchange | None
+
+
+class Evidence:
+    """An expectation may be evaluated many times; one breach breaks it.
+
+    Each method returns whether the expectation held. `on` is the exchange to show with a
+    finding, by default the current task's latest. `note` names the case or the remedy.
+    """
+
+    def __init__(self, declared: Collection[str]) -> None:
+        self._declared = declared
+        self.held: set[str] = set()
+        self.breaches: dict[str, list[Breach]] = {}
+        self.times_broken: Counter[str] = Counter()
+        self.reasons: dict[str, str] = {}
+        self.skipped: Skip | None = None
+        self.error: str | None = None
+
+    def judge(
+        self,
+        id: str,
+        held: bool,
+        *,
+        expected: str,
+        actual: str,
+        on: Exchange | None = None,
+        note: str | None = None,
+    ) -> bool:
+        """The general form, with both sides put in words."""
+        self._known(id)
+        if held:
+            self.held.add(id)
+            return True
+        self.times_broken[id] += 1
+        if self.times_broken[id] <= FINDINGS_KEPT:
+            exchange = _trimmed(on or latest_exchange.get())
+            note = note and note[:_KEPT_LENGTH]
+            breach = Breach(expected[:_KEPT_LENGTH], actual[:_KEPT_LENGTH], note, exchange)
+            self.breaches.setdefault(id, []).append(breach)
+        return False
+
+    def expect(
+        self,
+        id: str,
+        actual: Any,
+        *,
+        equals: Any = _UNSET,
+        differs_from: Any = _UNSET,
+        one_of: Collection[Any] = _UNSET,
+        contains: Any = _UNSET,
+        lacks: Any = _UNSET,
+        above: Any = _UNSET,
+        below: Any = _UNSET,
+        at_least: Any = _UNSET,
+        at_most: Any = _UNSET,
+        satisfies: tuple[Callable[[Any], object], str] | None = None,
+        on: Exchange | None = None,
+        note: str | None = None,
+    ) -> bool:
+        """Compare a value. One of the wrong type breaks the expectation rather than raising."""
+        tests: list[tuple[Any, str, Callable[[Any], object]]] = [
+            (equals, "", lambda wanted: same(actual, wanted)),
+            (differs_from, "anything but ", lambda other: not same(actual, other)),
+            (one_of, "one of ", lambda options: any(same(actual, each) for each in options)),
+            (contains, "something that contains ", lambda part: part in actual),
+            (lacks, "something without ", lambda part: part not in actual),
+            (above, "above ", lambda bound: actual > bound),
+            (below, "below ", lambda bound: actual < bound),
+            (at_least, "at least ", lambda bound: actual >= bound),
+            (at_most, "at most ", lambda bound: actual <= bound),
+        ]
+        given = [test for test in tests if test[0] is not _UNSET]
+        if not given and not satisfies:
+            raise TypeError("expect() needs something to compare with")
+        try:
+            held = all(test(operand) for operand, _, test in given)
+            held = held and (not satisfies or bool(satisfies[0](actual)))
+        except (TypeError, AttributeError):
+            held = False
+        if held:
+            return self.judge(id, True, expected="", actual="")
+        wanted = [words + _shown(operand) for operand, words, _ in given]
+        expected = " and ".join([*wanted, satisfies[1]] if satisfies else wanted)
+        return self.judge(id, False, expected=expected, actual=_shown(actual), on=on, note=note)
+
+    def expect_ok(self, id: str, reply: Exchange, *, note: str | None = None) -> bool:
+        _reached_the_server(reply)
+        return self.judge(
+            id, reply.ok, expected="success", actual=reply.summary, on=reply, note=note
+        )
+
+    def expect_refused(
+        self,
+        id: str,
+        reply: Exchange,
+        *,
+        control: Exchange | None,
+        status: int | Collection[int] | None = None,
+        error: str | Collection[str] | None = None,
+        note: str | None = None,
+    ) -> bool:
+        """Accepting `reply`'s request is always a finding. Refusing it counts only if `control`,
+        the same request without the fault, succeeded; None means that it may not be sent.
+
+        With neither `status` nor `error`, any answer but success is a refusal, a 5xx too.
+        """
+        _reached_the_server(reply)
+        statuses = [status] if isinstance(status, int) else status
+        errors = [error] if isinstance(error, str) else error
+        if not reply.ok and not (control and control.ok):
+            why = f"got {control.outcome}" if control else "may not be sent in this run"
+            self.unevaluated(id, f"refused, but the same request without the fault {why}")
+            return False
+        held = (
+            not reply.ok
+            and (statuses is None or reply.status in statuses)
+            and (errors is None or reply.error in errors)
+        )
+        expected = " ".join(filter(None, (_either(statuses), _either(errors)))) or "a refusal"
+        return self.judge(id, held, expected=expected, actual=reply.summary, on=reply, note=note)
+
+    def unevaluated(self, id: str, reason: str) -> None:
+        self._known(id)
+        self.reasons.setdefault(id, reason)
+
+    @contextmanager
+    def verifying(
+        self, id: str, *, on: Exchange | None = None, note: str | None = None
+    ) -> Iterator[None]:
+        """The expectation holds if the block raises no ProtocolError. Otherwise it breaks, and
+        the work around it stops as a Skip does."""
+        try:
+            yield
+        except LimitError:
+            raise
+        except ProtocolError as problem:
+            expected = f"data that keeps {problem.rule}"
+            self.judge(id, False, expected=expected, actual=str(problem), on=on, note=note)
+            raise Skip(f"rests on {id}, which is broken") from problem
+        self.judge(id, True, expected="", actual="")
+
+    @contextmanager
+    def attempt(self, *ids: str) -> Iterator[None]:
+        """Carry on after the block if it stops short, giving that as the reason for `ids`."""
+        try:
+            yield
+        except (Inconclusive, LimitError) as problem:
+            self.error = self.error or str(problem)
+            for id in ids:
+                self.unevaluated(id, str(problem))
+        except (Skip, ProtocolError) as problem:
+            broken = f"rests on data that breaks {getattr(problem, 'rule', '')}: {problem}"
+            skip = problem if isinstance(problem, Skip) else Skip(broken)
+            self.skipped = self.skipped or skip
+            for id in ids:
+                self.unevaluated(id, str(skip))
+
+    def _known(self, id: str) -> None:
+        if id not in self._declared:
+            raise LookupError(f"the check declares no expectation {id!r}")
+
+
+def same(left: Any, right: Any) -> bool:
+    """Equality as the data model has it, where true is not 1 and 1.0 is not 1."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
+    if isinstance(left, list | tuple) and isinstance(right, list | tuple):
+        return len(left) == len(right) and all(map(same, left, right))
+    return bool(left == right) and (type(left) is type(right) or not isinstance(left, int | float))
+
+
+def _reached_the_server(reply: Exchange) -> None:
+    if reply.status in _GATEWAY_STATUSES and reply.error is None:
+        raise Inconclusive(f"a gateway answered {reply.status} in the server's place")
+
+
+def _either(options: Collection[Any] | None) -> str:
+    if isinstance(options, range):
+        return f"{options[0]} to {options[-1]}"
+    return " or ".join(sorted(map(str, options or ())))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    return "nothing" if value is None else repr(value)
+
+
+def _trimmed(exchange: Exchange | None) -> Exchange | None:
+    if exchange is None:
+        return None
+    sent = exchange.request.body
+    request = replace(exchange.request, body=sent and sent[:_KEPT_LENGTH])
+    return replace(exchange, request=request, body=exchange.body[:_KEPT_LENGTH])

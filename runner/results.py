@@ -1,0 +1,131 @@
+"""The outcome of a run: the one type behind every report. All its text is already redacted."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from atcontract.runner.check import Authority, Level
+from atcontract.runner.modes import Mode
+
+Verdict = Literal["fail", "error", "warn", "pass", "skip"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+Standing = Literal["passed", "failed", "waived", "skipped", "manual"]
+
+
+@dataclass
+class Wire:
+    """An exchange as evidence. Long bodies are cut, and binary ones are described."""
+
+    method: str
+    url: str
+    request_headers: dict[str, str]
+    request_body: str | None
+    status: int
+    response_headers: dict[str, str]
+    response_body: str
+
+
+@dataclass
+class Finding:
+    expected: str
+    actual: str
+    # Which case it was, or how to put it right.
+    note: str | None = None
+    wire: Wire | None = None
+
+
+@dataclass
+class Waiver:
+    check: str
+    expectation: str
+    note: str
+    link: str
+    # Shows only in some runs or configurations, so it never counts as stale.
+    intermittent: bool = False
+
+
+@dataclass
+class ExpectationResult:
+    id: str
+    level: Level
+    # None where it was not evaluated.
+    held: bool | None
+    cites: list[str]
+    rule: str
+    kind: str | None = None
+    # Why it was not evaluated.
+    reason: str | None = None
+    # The first few times it broke, out of `times_broken`.
+    findings: list[Finding] = field(default_factory=list)
+    times_broken: int = 0
+    waiver: Waiver | None = None
+    reference_too: bool = False
+
+
+@dataclass
+class CheckResult:
+    id: str
+    verdict: Verdict
+    authority: Authority
+    title: str
+    tier: int
+    mode: Mode
+    rationale: str
+    expectations: list[ExpectationResult]
+    # Why it was skipped, gave an error or stopped early.
+    reason: str | None = None
+    seconds: float = 0.0
+
+    @property
+    def broken(self) -> list[ExpectationResult]:
+        return [each for each in self.expectations if each.held is False]
+
+    def __getitem__(self, expectation_id: str) -> ExpectationResult:
+        return {each.id: each for each in self.expectations}[expectation_id]
+
+
+@dataclass
+class RequirementResult:
+    id: str
+    level: str
+    standing: Standing
+    statement: str
+    source: str
+
+
+@dataclass(kw_only=True)
+class Report:
+    format: Literal[1] = 1
+    target: str
+    mode: Mode
+    # ISO 8601, in UTC.
+    started: str
+    seconds: float
+    suite_version: str = ""
+    lexicon_pin: str = ""
+    server_version: str | None = None
+    profile: str | None = None
+    strict: bool = False
+    requests: int = 0
+    results: list[CheckResult]
+    requirements: list[RequirementResult] = field(default_factory=list)
+    stale_waivers: list[Waiver] = field(default_factory=list)
+    # Why the run is incomplete, each with its remedy.
+    problems: list[str] = field(default_factory=list)
+    # What the run made and could not remove.
+    leftovers: list[str] = field(default_factory=list)
+
+    def __getitem__(self, check_id: str) -> CheckResult:
+        return {result.id: result for result in self.results}[check_id]
+
+    @property
+    def counts(self) -> Counter[Verdict]:
+        return Counter(result.verdict for result in self.results)
+
+    @property
+    def exit_status(self) -> int:
+        """0 if nothing failed, 1 if something did, 3 if the run is incomplete."""
+        unwaived = any(not each.waiver for result in self.results for each in result.broken)
+        if self.counts["fail"] or (self.strict and (unwaived or self.stale_waivers)):
+            return 1
+        return 3 if self.counts["error"] or self.problems else 0

@@ -1,0 +1,169 @@
+"""The state that the checks of one run share."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from atcontract.client.account import NAMESPACE, Account
+from atcontract.client.errors import Skip
+from atcontract.client.exchange import Exchange
+from atcontract.client.identity import PUBLIC_DIRECTORY
+from atcontract.client.signup import Signup
+from atcontract.client.state import state_folder
+from atcontract.client.transport import Transport, latest_exchange
+from atcontract.client.xrpc import Xrpc
+from atcontract.runner.accounts import POOL_ELSEWHERE, Pool
+from atcontract.runner.check import Fixture
+from atcontract.runner.context import Context
+from atcontract.runner.custody import Custody
+from atcontract.runner.discovery import Discovery
+from atcontract.runner.settings import Settings, split_codes
+from atcontract.runner.target import DESCRIBE_SERVER, Target, network_of, server_origin
+
+if TYPE_CHECKING:
+    from atcontract.client.mail import Mailbox
+
+T = TypeVar("T")
+
+
+def transport_for(settings: Settings, target: Target) -> Transport:
+    urls = [settings.plc_url, settings.other, settings.upstream, settings.auth_server]
+    named = [server_origin(url) for url in (*urls, settings.oracle) if url and url != "local"]
+    readonly = settings.mode == "readonly"
+    transport = Transport(target.origin, network_of(settings), named=named, readonly=readonly)
+    transport.secrets.add(*settings.secrets)
+    return transport
+
+
+class Run:
+    def __init__(
+        self,
+        settings: Settings,
+        target: Target,
+        transport: Transport,
+        endpoints: Mapping[str, str],
+        confirm: Callable[[str], bool],
+    ) -> None:
+        self.settings = settings
+        self.target = target
+        self.transport = transport
+        self.xrpc = Xrpc(transport, target.origin)
+        self.namespace = f"{NAMESPACE}.run{secrets.token_hex(4)}"
+        self.discovery = Discovery(self.xrpc, endpoints)
+        # None on loopback, unless the user named one.
+        self.directory = settings.plc_url or (None if transport.loopback else PUBLIC_DIRECTORY)
+        self._confirm = confirm
+        self._permitted: dict[str, bool] = {}
+        self._fixtures: dict[Fixture[Any], tuple[Context, asyncio.Task[Any]]] = {}
+        self._elsewhere: list[Custody] = []
+        # It outlives the fixtures, as deleting an account can take a mailed token.
+        self._mail = AsyncExitStack()
+        self._mailbox: asyncio.Task[Mailbox] | None = None
+        custody = self._custody(
+            target.description,
+            settings.invite_code,
+            settings.admin_password,
+            settings.handle_domain,
+        )
+        self.accounts = Pool(settings, custody, self.namespace)
+
+    async def custody_at(
+        self, url: str, invite_code: str | None, admin_password: str | None
+    ) -> Custody:
+        """For creating accounts on another server that the user named."""
+        description = await Xrpc(self.transport, server_origin(url)).query(DESCRIBE_SERVER)
+        self._elsewhere.append(self._custody(description.require(), invite_code, admin_password))
+        return self._elsewhere[-1]
+
+    async def mailbox(self) -> "Mailbox":
+        from atcontract.client.mail import open_mailbox
+
+        if not self.settings.mailbox:
+            raise Skip("needs --mailbox, to read the tokens that the server mails")
+        if self._mailbox is None:
+            opening = self._mail.enter_async_context(open_mailbox(self.settings.mailbox))
+            self._mailbox = asyncio.create_task(opening)
+        return await asyncio.shield(self._mailbox)
+
+    async def mailed_token(self, account: Account, ask: Callable[[], Awaitable[Exchange]]) -> str:
+        """The token that the server mails to an account when `ask` is called."""
+        inbox = await (await self.mailbox()).watch(account.email or "")
+        asked = (await ask()).require()
+        mail = await inbox.next(within=self.settings.timeout)
+        if mail is None or mail.token is None:
+            raise Skip(f"needs the token that {asked.request.nsid} mails, and none arrived")
+        self.transport.secrets.add(mail.token)
+        return mail.token
+
+    def has_built(self, fixture: Fixture[Any]) -> bool:
+        return fixture in self._fixtures and self._fixtures[fixture][1].done()
+
+    async def build(self, fixture: Fixture[T]) -> T:
+        if fixture not in self._fixtures:
+            context = Context(self, fixture.build.__name__, fixture.requires)
+            self._fixtures[fixture] = context, asyncio.create_task(_build(fixture, context))
+        value: T = await asyncio.shield(self._fixtures[fixture][1])
+        return value
+
+    async def close(self) -> list[str]:
+        """Stop shared work, remove what the run made, and describe what remains."""
+        builds = [task for _, task in self._fixtures.values()]
+        for task in builds:
+            task.cancel()
+        await asyncio.gather(*builds, return_exceptions=True)
+        await self.discovery.close()
+        await self.transport.begin_clean_up()
+        try:
+            for context, _ in reversed(list(self._fixtures.values())):
+                await context.close()
+        finally:
+            leftovers = await self.accounts.close()
+            for custody in self._elsewhere:
+                leftovers += await custody.close()
+            await self._mail.aclose()
+        return leftovers
+
+    def _custody(
+        self,
+        description: Exchange,
+        invite_code: str | None,
+        admin_password: str | None,
+        handle_domain: str | None = None,
+    ) -> Custody:
+        settings = self.settings
+        server = Xrpc(self.transport, description.request.origin)
+        codes = split_codes(invite_code)
+        signup = Signup(server, description, codes, admin_password, handle_domain, settings.email)
+        folder = state_folder(Path(settings.state_dir) if settings.state_dir else None)
+        mailed = self.mailed_token if settings.mailbox else None
+        return Custody(signup, self.namespace, folder, lambda: self._permit(server.origin), mailed)
+
+    async def _permit(self, origin: str) -> None:
+        if origin not in self._permitted:
+            many = (
+                "several dozen" if self.settings.mode == "lifecycle" else f"up to {POOL_ELSEWHERE}"
+            )
+            question = (
+                f"This run creates {many} accounts on {origin}. "
+                "Each leaves a permanent, public DID. Go on?"
+            )
+            local = await self.transport.fence.zone_of(origin) == "loopback"
+            if origin not in self._permitted:
+                self._permitted[origin] = self.settings.yes or local or self._confirm(question)
+        if not self._permitted[origin]:
+            raise Skip(
+                f"each new account on {origin} leaves a permanent, public DID: agree with --yes, "
+                "or supply an account with ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD"
+            )
+
+
+async def _build(fixture: Fixture[T], context: Context) -> T:
+    latest_exchange.set(None)
+    try:
+        await context.meet_needs()
+        return await fixture.build(context)
+    finally:
+        await context.release()
