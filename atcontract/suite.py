@@ -35,7 +35,9 @@ def assemble(check_files: Sequence[FilePath] = ()) -> Suite:
 @cache
 def _built_in() -> list[Check]:
     modules = pkgutil.walk_packages(handwritten.__path__, f"{handwritten.__name__}.")
-    return [check for module in modules for check in _declared(vars(import_module(module.name)))]
+    # Private modules hold heavy machinery, which checks import only when they run.
+    public = [import_module(module.name) for module in modules if "._" not in module.name]
+    return [check for module in public for check in _declared(vars(module))]
 
 
 def _from_file(file: FilePath) -> list[Check]:
