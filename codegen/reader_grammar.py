@@ -85,6 +85,11 @@ def _text(wanted: str, holds: Callable[[str], object] = lambda text: True) -> Ch
     return _scalar(wanted, lambda v: type(v) is str and not _SURROGATE.search(v) and holds(v))
 
 
+def _one_of(choices: Collection[str]) -> Checker:
+    *most, last = sorted(choices)
+    return _text(f"{', '.join(most)} or {last}" if most else last, choices.__contains__)
+
+
 def _is_key_type(key: str) -> bool:
     kind, _, literal = key.partition(":")
     return key in ("tid", "nsid", "any") or (kind == "literal" and is_record_key(literal))
@@ -142,7 +147,7 @@ def _ref_to(targets: tuple[str, ...]) -> Checker:
 
 def _schema(types: Collection[str], **grammar: Checker) -> Checker:
     """A schema of one of `types`. `grammar` narrows how some of them are read."""
-    check_type = _text(f"type {' or '.join(types)}", types.__contains__)
+    check_type = _one_of(types)
 
     def check(value: Any, place: Place) -> dict[str, Any]:
         if len(place.path) > MAX_DEPTH:
@@ -226,7 +231,7 @@ _TYPES: dict[str, Checker] = {
         default=_STRING,
         enum=_STRINGS,
         knownValues=_STRINGS,
-        format=_text(f"format {' or '.join(sorted(FORMATS))}", FORMATS.__contains__),
+        format=_one_of(FORMATS),
         minLength=_SIZE,
         maxLength=_SIZE,
         minGraphemes=_SIZE,
