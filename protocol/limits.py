@@ -9,6 +9,8 @@ MAX_CONTAINERS = 1_500_000
 MAX_CID_BYTES = 128
 # Prefix compression lets a small node spell out huge keys. The longest valid path has 830 bytes.
 MAX_KEY_BYTES = 1024
+# Any number of paths can share a block, so one larger than this is decoded once, not for each.
+REREAD_BYTES = 512
 
 
 class LimitError(ProtocolError):

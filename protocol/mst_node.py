@@ -81,7 +81,9 @@ def decode_node(block: bytes) -> Node:
         # A key must either extend the last one, or be greater at its very first new byte.
         if not (
             suffix
-            and (suffix[0] > previous[shared] if shared < len(previous) else shared == len(previous))
+            and (
+                suffix[0] > previous[shared] if shared < len(previous) else shared == len(previous)
+            )
         ):
             raise _bad_entry(previous, shared, key)
         keys.append(key)

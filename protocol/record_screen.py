@@ -14,7 +14,8 @@ from atcontract.protocol.cid import DAG_CBOR_PREFIX, RAW_PREFIX
 from atcontract.protocol.limits import MAX_NESTING
 from atcontract.protocol.repo_path import is_collection
 
-_MAX_BATCH_BYTES = 1 << 20
+# libipld reserves room for every length that nested maps announce: a large block can claim 500 MB.
+_MAX_BLOCK_BYTES = 8192
 # Narrower than the syntax of record keys, which cannot be `.` or `..`.
 _RECORD_KEY = re.compile(rb"/[\w:~-][\w.:~-]{0,511}+\n")
 # 0x3B alone is too common to go by: it is also the length of every CID string.
@@ -24,7 +25,8 @@ _find_huge_negative = re.compile(rb"\x3b[\x80-\xff]").search
 def doubtful(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
     """Indexes of the records that may break a rule. An absent block is given as empty."""
     everything = range(len(paths))
-    if sum(map(len, blocks)) > _MAX_BATCH_BYTES:
+    longest = max(map(len, blocks), default=0)
+    if longest > _MAX_BLOCK_BYTES:
         return everything
     try:
         records = list(map(decode_dag_cbor, blocks))
@@ -36,7 +38,7 @@ def doubtful(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
             return everything
         if not all(map(is_collection, set(types))):
             return everything
-        if _are_simple(blocks):
+        if longest <= MAX_NESTING and _are_simple(blocks):
             return ()
         return [index for index, record in enumerate(records) if not _is_plain(record, 1)]
     except (ValueError, TypeError, KeyError, RecursionError):
@@ -45,8 +47,6 @@ def doubtful(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
 
 def _are_simple(blocks: list[bytes]) -> bool:
     """Whether the bytes alone rule out all that `_is_plain` looks for, as with likes or follows."""
-    if max(map(len, blocks)) > MAX_NESTING:
-        return False
     joined = b"".join(blocks)
     return not (
         0xD8 in joined  # a link

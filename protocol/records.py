@@ -1,6 +1,6 @@
 """The rules that a stored record keeps: its path, its encoding and its type."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any
 
@@ -8,10 +8,14 @@ from atcontract.protocol import cbor, data_model
 from atcontract.protocol.car import Blocks
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.limits import located
+from atcontract.protocol.limits import REREAD_BYTES, located
 from atcontract.protocol.mst_node import key_text
 from atcontract.protocol.record_screen import doubtful
 from atcontract.protocol.repo_path import split_path
+from atcontract.protocol.syntax import is_record_key
+
+Entries = tuple[list[bytes], list[bytes]]
+"""Some of a tree's keys, and their binary values."""
 
 # Small enough for a batch's decoded records to stay in the processor's cache.
 _BATCH_SIZE = 64
@@ -29,23 +33,39 @@ def verify_records(
         else:
             paths.append(path.encode())
             links.append(cid.binary)
-    for problem in record_problems(store, paths, links):
+    for problem in record_problems(store, [(paths, links)]):
         raise problem
     return len(paths)
 
 
-def record_problems(
-    blocks: Blocks, paths: list[bytes], links: list[bytes]
-) -> Iterator[ProtocolError]:
-    """The first rule that each record breaks, given a tree's keys and binary values."""
-    for start in range(0, len(paths), _BATCH_SIZE):
-        batch = slice(start, start + _BATCH_SIZE)
-        found = list(map(blocks.by_binary.get, links[batch], repeat(b"")))
-        for index in doubtful(paths[batch], found):
-            try:
-                read_record(blocks, key_text(paths[start + index]), Cid(links[start + index]))
-            except ProtocolError as problem:
-                yield problem
+def record_problems(blocks: Blocks, entries: Iterable[Entries]) -> Iterator[ProtocolError]:
+    """The first rule that each record breaks."""
+    large: set[bytes] = set()
+    for all_paths, all_links in entries:
+        for start in range(0, len(all_paths), _BATCH_SIZE):
+            batch = slice(start, start + _BATCH_SIZE)
+            paths, links = all_paths[batch], all_links[batch]
+            found = list(map(blocks.by_binary.get, links, repeat(b"")))
+            if max(map(len, found)) > REREAD_BYTES:
+                _drop_repeats(paths, links, found, large)
+            for index in doubtful(paths, found):
+                try:
+                    read_record(blocks, key_text(paths[index]), Cid(links[index]))
+                except ProtocolError as problem:
+                    yield problem
+
+
+def _drop_repeats(
+    paths: list[bytes], links: list[bytes], found: list[bytes], seen: set[bytes]
+) -> None:
+    """Remove large records already met in their collection, unless the new path is at fault."""
+    for index in reversed(range(len(found))):
+        if len(found[index]) > REREAD_BYTES:
+            collection, _, record_key = paths[index].partition(b"/")
+            identity = links[index] + collection
+            if identity in seen and is_record_key(key_text(record_key)):
+                del paths[index], links[index], found[index]
+            seen.add(identity)
 
 
 def read_record(blocks: Mapping[Cid, bytes], path: str, cid: Cid) -> dict[str, Any]:

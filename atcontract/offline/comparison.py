@@ -10,7 +10,7 @@ from atcontract.protocol.cid import Cid, binary_length
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.data_model import blob_references
 from atcontract.protocol.errors import InputError, ProtocolError
-from atcontract.protocol.limits import located
+from atcontract.protocol.limits import REREAD_BYTES, located
 from atcontract.protocol.mst_node import key_text
 
 
@@ -23,7 +23,7 @@ class RecordChange(NamedTuple):
 class BlobChange(NamedTuple):
     cid: Cid
     paths: list[str]
-    """The records that refer to the blob, in the one export where any does."""
+    """The records that refer to the blob, in the export where any does. Copies count once."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +107,7 @@ class _Contents:
 
     def entries(self) -> Iterator[bytes]:
         """Each record's CID and path, joined."""
+        read: set[bytes] = set()
         try:
             car = read_export(self.file)
             self.commit = read_commit(car)
@@ -115,7 +116,8 @@ class _Contents:
                     block = car.blocks.by_binary.get(link)
                     if block is None:
                         raise ProtocolError("REPO-23", f"record {key_text(path)} is missing")
-                    if b"mimeType" in block:
+                    if link not in read and (len(block) > REREAD_BYTES or b"mimeType" in block):
+                        read.add(link)
                         self._note_blobs(path, block)
                     yield link + path
         except ProtocolError as problem:
@@ -128,6 +130,8 @@ class _Contents:
         ]
 
     def _note_blobs(self, path: bytes, block: bytes) -> None:
+        if b"mimeType" not in block:
+            return
         try:
             record = cbor.parse(block)
         except ProtocolError as problem:

@@ -7,6 +7,7 @@ from atcontract.protocol.car import Blocks, Car, read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.mst import walk
+from atcontract.protocol.records import Entries
 
 File = str | PathLike[str]
 _BATCH_SIZE = 1024
@@ -20,7 +21,7 @@ def read_export(file: File) -> Car:
         raise InputError(f"cannot read {file}: {problem.strerror}") from None
 
 
-def entry_batches(blocks: Blocks, root: Cid) -> Iterator[tuple[list[bytes], list[bytes]]]:
+def entry_batches(blocks: Blocks, root: Cid) -> Iterator[Entries]:
     """The checked tree's paths and binary record CIDs, in no set order."""
     paths: list[bytes] = []
     links: list[bytes] = []

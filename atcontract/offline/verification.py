@@ -1,13 +1,15 @@
 """Verifying one export."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from atcontract.offline.export import File, entry_batches, read_export
+from atcontract.protocol.car import Car
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.errors import InputError, ProtocolError
 from atcontract.protocol.limits import LimitError
-from atcontract.protocol.records import record_problems
+from atcontract.protocol.records import Entries, record_problems
 
 if TYPE_CHECKING:
     from atcontract.protocol.keys import PublicKey
@@ -68,17 +70,21 @@ def verify_export(file: File, *, key: str | None = None) -> Verification:
             except ProtocolError as problem:
                 result.signature = "invalid"
                 result.problems.append(_detached(problem))
-        seen = 0
-        for paths, links in entry_batches(car.blocks, commit.data):
-            seen += len(paths)
-            for broken in record_problems(car.blocks, paths, links):
-                result.problems.append(_detached(broken))
-                if len(result.problems) == MAX_PROBLEMS:
-                    return result
-        result.records = seen
+        for broken in record_problems(car.blocks, _counted(car, commit, result)):
+            result.problems.append(_detached(broken))
+            if len(result.problems) == MAX_PROBLEMS:
+                break
     except ProtocolError as problem:
         result.problems.append(_detached(problem))
     return result
+
+
+def _counted(car: Car, commit: Commit, result: Verification) -> Iterator[Entries]:
+    seen = 0
+    for paths, links in entry_batches(car.blocks, commit.data):
+        seen += len(paths)
+        yield paths, links
+    result.records = seen
 
 
 def _detached(problem: ProtocolError) -> ProtocolError:

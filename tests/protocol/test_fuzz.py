@@ -2,6 +2,7 @@
 
 import os
 import random
+import tracemalloc
 
 import pytest
 
@@ -94,3 +95,14 @@ def test_the_screen_clears_only_what_strict_reading_accepts(rng):
             cid = Cid.for_cbor(block)
             read_record({cid: block}, path.decode(), cid)
     assert cleared > ROUNDS // 50
+
+
+@pytest.mark.parametrize("size", [7000, 900_000])
+def test_announced_lengths_reserve_little_memory(size):
+    block = (b"\xba" + (size // 2).to_bytes(4) + b"\x60") * 190 + bytes(size)
+    tracemalloc.start()
+    try:
+        assert outcome(verify_repo, build_repo(DID, {f"{NOTE}/a": block}, KEY)) == "DATA-01"
+        assert tracemalloc.get_traced_memory()[1] < 50 * 2**20
+    finally:
+        tracemalloc.stop()

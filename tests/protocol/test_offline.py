@@ -92,7 +92,7 @@ def test_a_new_revision_and_key_change_nothing(save):
 
 def test_roundtrip_names_each_difference(save):
     def posts(**contents):
-        return {f"{NOTE}/{k}": {"$type": NOTE, "a": [blob(v)]} for k, v in contents.items()}
+        return {f"{NOTE}/{k}": {"$type": NOTE, k: [blob(v)]} for k, v in contents.items()}
 
     before = save(posts(kept=b"1", lost=b"2", edited=b"3", renamed=b"4", twin=b"2"))
     after = save(posts(kept=b"1", edited=b"5", new=b"4"))

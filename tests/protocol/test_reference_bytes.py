@@ -15,7 +15,8 @@ async def test_the_reference_export_verifies_and_its_history_inverts(rig):
     async with aiohttp.ClientSession(raise_for_status=True) as session:
         document = await (await session.get(f"{rig.stack.plc_url}/{did}")).json()
         export = await (await session.get(f"{sync}.getRepo", params={"did": did})).read()
-        key = PublicKey.from_multikey(document["verificationMethod"][0]["publicKeyMultibase"])
+        method = document["verificationMethod"][0]
+        key = PublicKey.from_verification_method(method["type"], method["publicKeyMultibase"])
         repo = verify_repo(export, key=key, did=did)
         assert build_tree(repo.tree.records)[0] == repo.commit.data
 

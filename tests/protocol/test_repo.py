@@ -169,3 +169,14 @@ def test_unusual_records_and_paths_are_valid():
     record = {"$type": NOTE, "$new": LINK.binary, "n": [-(2**63), 2**63 - 1], "b": blob(b"")}
     records = {f"{NOTE}/{key}": record for key in (".a", "a:b~", "k" * 512)}
     assert verify_repo(build_repo(DID, records, KEY)).tree.records.keys() == records.keys()
+
+
+def test_a_large_record_is_read_once_however_many_paths_share_it(monkeypatch):
+    record, read = {"$type": NOTE, "bytes": bytes(5000)}, []
+    monkeypatch.setattr("atcontract.protocol.data_model.validate", read.append)
+    shared = dict.fromkeys(notes(200), record)
+    verify_repo(build_repo(DID, shared, KEY))
+    assert read == [record]
+    for rule, path in (("REPO-01", f"{NOTE}/z z"), ("LEX-03", f"{NOTE}s/z")):
+        with breaks(rule):
+            verify_repo(build_repo(DID, shared | {path: record}, KEY))
