@@ -79,7 +79,7 @@ class LocalStack:
             }
             # Nothing is inherited: a stray proxy or PDS variable could point off the machine.
             env = {"NODE_COMPILE_CACHE": str(packages / "compiled")}
-            command = [node, *preload, NODE_FILES / "launch.mjs"]
+            command: list[str | Path] = [node, *preload, NODE_FILES / "launch.mjs"]
             ports = held.enter_context(running(command, config, env, self.folder / "node.log"))
             self._populate(background, ports, servers[0]["settings"])
             self._held = held.pop_all()
