@@ -1,0 +1,1 @@
+"""Tier 1: records, the signed tree that holds them, and the endpoints that serve both."""

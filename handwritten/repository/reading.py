@@ -1,0 +1,132 @@
+"""Reading a repository: its key, its export, a record with its proof, and paged listings.
+
+Nothing here judges. A refusal raises Skip and bad data raises ProtocolError, so a check that is
+about the data wraps the call in `ctx.verifying`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from atcontract.client.identity import entry, resolve_did
+from atcontract.client.xrpc import Xrpc
+from atcontract.protocol.car import read_car
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.commit import Commit, read_commit
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.mst import prove
+from atcontract.protocol.records import read_record
+from atcontract.protocol.repo import Repo, verify_repo
+from atcontract.runner.dsl import Context, Exchange, Skip
+
+if TYPE_CHECKING:
+    from atcontract.protocol.keys import PublicKey
+
+EXPORT_BYTES = 4 * 2**20
+
+
+async def did_document(ctx: Context, did: str) -> dict[str, Any]:
+    """From the directory, or the server's own copy where the run has no way to resolve the DID."""
+    try:
+        return await resolve_did(ctx.xrpc, did, ctx.run.directory)
+    except Skip:
+        described = await ctx.xrpc.query("com.atproto.repo.describeRepo", {"repo": did})
+        return described.need(dict, "didDoc")
+
+
+def key_of(document: dict[str, Any]) -> "PublicKey":
+    from atcontract.protocol.keys import PublicKey
+
+    method = entry(document, "verificationMethod", "#atproto") or {}
+    kind, multibase = method.get("type"), method.get("publicKeyMultibase")
+    if not isinstance(kind, str) or not isinstance(multibase, str):
+        raise Skip("needs an #atproto signing key in the account's DID document")
+    return PublicKey.from_verification_method(kind, multibase)
+
+
+async def signing_key(ctx: Context, did: str) -> "PublicKey":
+    """The account's current key. It is looked up on every call, as keys rotate."""
+    return key_of(await did_document(ctx, did))
+
+
+async def fetch_export(
+    xrpc: Xrpc, did: str, *, since: str | None = None, max_bytes: int = EXPORT_BYTES
+) -> Exchange:
+    """getRepo's answer, which is `.truncated` if it was longer than `max_bytes`."""
+    params = {"did": did, "since": since}
+    return await xrpc.query("com.atproto.sync.getRepo", params, max_body=max_bytes, truncate=True)
+
+
+async def read_export(
+    xrpc: Xrpc, did: str, *, key: "PublicKey | None" = None, since: str | None = None
+) -> Repo:
+    """A whole, verified export, or with `since` a diff. With no `key` the signature is let be."""
+    reply = (await fetch_export(xrpc, did, since=since)).require()
+    if reply.truncated:
+        raise Skip(f"needs a repository of at most {EXPORT_BYTES:,} bytes, to read all of it")
+    return verify_repo(reply.body, key=key, did=did, partial=since is not None)
+
+
+@dataclass(frozen=True)
+class Proven:
+    """What a proof shows. `cid` and `value` are None where it shows that the path is empty."""
+
+    commit: Commit
+    cid: Cid | None
+    value: dict[str, Any] | None
+    block: bytes | None
+
+
+async def fetch_proof(xrpc: Xrpc, did: str, path: str) -> Exchange:
+    collection, _, rkey = path.partition("/")
+    params = {"did": did, "collection": collection, "rkey": rkey}
+    return await xrpc.query("com.atproto.sync.getRecord", params)
+
+
+def open_proof(body: bytes, did: str, path: str, *, key: "PublicKey | None" = None) -> Proven:
+    car = read_car(body)
+    commit = read_commit(car, did=did)
+    if key:
+        commit.verify_signature(key)
+    cid = prove(car.blocks, commit.data, path).record
+    if cid is None:
+        return Proven(commit, None, None, None)
+    if cid not in car.blocks:
+        raise ProtocolError("SYNC-06", f"the proof lacks the block of {path} ({cid})")
+    return Proven(commit, cid, read_record(car.blocks, path, cid), car.blocks[cid])
+
+
+async def read_proof(xrpc: Xrpc, did: str, path: str, *, key: "PublicKey | None" = None) -> Proven:
+    """The record at `collection/rkey` as the signed tree has it, at a cost of one small request."""
+    return open_proof((await fetch_proof(xrpc, did, path)).require().body, did, path, key=key)
+
+
+@dataclass(frozen=True)
+class Listing:
+    field: str
+    pages: list[Exchange]
+    # Whether the last page had no cursor. If not, the walk hit its bound or a repeated cursor.
+    ended: bool
+
+    @property
+    def items(self) -> list[Any]:
+        return [item for page in self.pages for item in page.get(self.field)]
+
+
+async def read_listing(
+    xrpc: Xrpc, nsid: str, params: Mapping[str, Any], field: str, *, max_pages: int
+) -> Listing:
+    """Follow cursors for at most `max_pages`. A short or empty page does not end the walk."""
+    pages: list[Exchange] = []
+    cursors: list[str] = []
+    while len(pages) < max_pages:
+        page = await xrpc.query(nsid, {**params, "cursor": cursors[-1]} if cursors else params)
+        page.need(list, field)
+        pages.append(page)
+        cursor = page.get("cursor")
+        if not cursor or not isinstance(cursor, str):
+            return Listing(field, pages, ended=True)
+        if cursor in cursors:
+            break
+        cursors.append(cursor)
+    return Listing(field, pages, ended=False)
