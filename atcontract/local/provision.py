@@ -46,6 +46,8 @@ def digest(lockfile: Path) -> str:
 
 def node() -> Path:
     """The Node executable."""
+    if os.name == "nt":
+        raise InputError("The local server runs on Linux and macOS. On Windows, use it from WSL.")
     return installed(f"node-{NODE_MAJOR}", f"Node {NODE_MAJOR}", _install_node) / "bin" / "node"
 
 

@@ -9,8 +9,8 @@ import aiohttp
 
 from atcontract.protocol.errors import InputError
 
-NOTES = "com.example.seed.note"
-FILES = "com.example.seed.file"
+_NOTES = "com.example.seed.note"
+_UPLOADS = "com.example.seed.upload"
 # More than a page of listRecords, and enough for a tree of several layers.
 _NOTE_COUNT = 150
 
@@ -46,7 +46,7 @@ def _write(action: str, collection: str, rkey: str, **fields: Any) -> dict[str, 
 
 
 def _note(action: str, number: int, **fields: Any) -> dict[str, Any]:
-    return _write(action, NOTES, f"note-{number:03}", **fields)
+    return _write(action, _NOTES, f"note-{number:03}", **fields)
 
 
 async def _apply(url: str, did: str, bearer: str, writes: list[dict[str, Any]]) -> None:
@@ -78,6 +78,6 @@ async def seed(url: str, handle: str, invite: str | None = None) -> SeededAccoun
         "bytes": {"$bytes": "AAEC"},
         "nested": {"list": [-1, True, None, "naïve 🦋"]},
     }
-    await _apply(url, did, bearer, [_write("create", FILES, "self", **every_type)])
+    await _apply(url, did, bearer, [_write("create", _UPLOADS, "self", **every_type)])
     await write_notes(url, did, bearer)
     return SeededAccount(did, handle, email, password)

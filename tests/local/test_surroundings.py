@@ -3,6 +3,7 @@
 import base64
 import secrets
 import socket
+import sys
 from hashlib import sha256
 
 import aiohttp
@@ -16,6 +17,8 @@ from atcontract.client.hosting import host_and_port, listening, open_site
 from atcontract.client.mail import open_mailbox
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.repo import build_repo
+
+second_address = pytest.mark.skipif(sys.platform != "linux", reason="needs 127.0.0.2")
 
 
 @pytest.fixture
@@ -122,6 +125,7 @@ async def test_it_takes_a_hosted_handle(site, user, account, method):
     assert (await user.post("com.atproto.identity.updateHandle", json=change)).status == 200
 
 
+@second_address
 @pytest.mark.parametrize(("address", "reached"), [("127.0.0.1", True), ("127.0.0.2", False)])
 async def test_a_did_document_cannot_lead_it_outside(site, user, address, reached):
     """127.0.0.2 plays the outside world."""
@@ -137,6 +141,7 @@ async def test_a_did_document_cannot_lead_it_outside(site, user, address, reache
     assert (reply.ok, bool(arrived)) == (reached, reached)
 
 
+@second_address
 def test_it_listens_on_one_loopback_address(rig):
     stack = rig.stack
     for url in (stack.direct_url, stack.plc_url, stack.other_url, stack.smtp_url):
