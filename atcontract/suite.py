@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 
-from atcontract import handwritten
+import atcontract.handwritten as handwritten
 from atcontract.generated.contracts import CONTRACTS
 from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Check

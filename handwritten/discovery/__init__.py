@@ -1,0 +1,1 @@
+"""Tier 0: discovery, OAuth metadata, errors, CORS and deployment faults."""
