@@ -1,0 +1,220 @@
+"""Reading com.atproto.sync.subscribeRepos, with a deadline on every wait."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from weakref import WeakSet
+
+from atcontract.client.account import Account
+from atcontract.client.errors import Inconclusive, NoAnswer, Skip
+from atcontract.client.event import Event
+from atcontract.client.socket import Socket
+from atcontract.client.xrpc import Xrpc
+
+SUBSCRIBE_REPOS = "com.atproto.sync.subscribeRepos"
+# How far back `follow` can start, and how much one feed may hold.
+MAX_RECENT_BYTES = 16 * 2**20
+MAX_FEED_BYTES = 64 * 2**20
+# Connections in a row that may end without bringing anything new.
+_MAX_RECONNECTIONS = 5
+# What an event costs in memory beyond its frame, roughly.
+_EVENT_OVERHEAD = 2048
+
+Match = Callable[[Event], object]
+
+
+class Subscription:
+    """One connection, read event by event."""
+
+    def __init__(self, socket: Socket) -> None:
+        self.socket = socket
+        self.ended = False
+
+    async def next(self, within: float | None) -> Event | None:
+        """None if the connection has `ended`, or nothing came in time."""
+        if self.ended or (within is not None and within <= 0):
+            return None
+        try:
+            async with asyncio.timeout(within):
+                # Reading buffered frames never yields, and a stream need never pause.
+                await asyncio.sleep(0)
+                message = await self.socket.receive()
+        except TimeoutError:
+            return None
+        self.ended = message is None
+        return message and Event.read(message, self.socket.handshake)
+
+    async def events(self, within: float) -> AsyncIterator[Event]:
+        """Events until the connection ends or `within` seconds have passed in all."""
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + within
+        while event := await self.next(deadline - clock()):
+            yield event
+
+
+@asynccontextmanager
+async def subscribe(server: Xrpc, cursor: int | None = None) -> AsyncIterator[Subscription]:
+    async with server.subscribe(SUBSCRIBE_REPOS, {"cursor": cursor}) as socket:
+        yield Subscription(socket)
+
+
+class Feed:
+    """One account's events, in order of arrival. It fills for as long as it is referred to."""
+
+    def __init__(self, firehose: "Firehose", did: str) -> None:
+        self.did = did
+        self.events: list[Event] = []
+        self._firehose = firehose
+        self._drained = 0
+        self._bytes = 0
+        self._problem: Exception | None = None
+
+    async def wait(self, match: Match, within: float | None = None) -> Event | None:
+        """The first event that matches, past or to come. None if there is none in time."""
+        looked = 0
+
+        def found() -> Event | None:
+            nonlocal looked
+            unseen, looked = self.events[looked:], len(self.events)
+            event = next(filter(match, unseen), None)
+            if event is None and self._problem:
+                raise self._problem
+            return event
+
+        return await self._firehose.wait_for(found, within)
+
+    async def commit(self, cid: str) -> Event | None:
+        """The #commit event that announces a commit."""
+        return await self.wait(lambda event: event.announces(cid))
+
+    async def drain(self, writer: Account) -> list[Event]:
+        """Everything that has happened to the account since the last `drain`.
+
+        `writer` writes a sentinel record, and its arrival shows that nothing earlier is still on
+        its way. It may be this account or any other active one. The sentinel is left out.
+        """
+        sentinels = self._firehose.follow(writer.did)
+        written = await writer.write()
+        sentinel = await sentinels.wait(
+            lambda event: event.announces(written.commit) or written.path in event.paths
+        )
+        if sentinel is None:
+            raise Skip("needs writes to reach the firehose, and one did not in time")
+        if self._problem:
+            raise self._problem
+        arrived = [e for e in self.events[self._drained :] if e.number <= sentinel.number]
+        self._drained += len(arrived)
+        return [event for event in arrived if event is not sentinel]
+
+    def _offer(self, event: Event) -> None:
+        if event.problem and self.did.encode() in event.data:
+            self._problem = Skip(f"needs a firehose that can be read: {event.problem}")
+        elif event.did == self.did:
+            self._bytes += _cost(event)
+            if self._bytes <= MAX_FEED_BYTES:
+                self.events.append(event)
+            else:
+                self._problem = Inconclusive(f"{self.did} sent over {MAX_FEED_BYTES:,} bytes")
+
+
+class Firehose:
+    """A live subscription that many share. It resumes if the server drops the connection."""
+
+    def __init__(self, server: Xrpc, patience: float) -> None:
+        self.recent: deque[Event] = deque()
+        self.followed: set[str] = set()
+        self.observers: list[Callable[[Event], None]] = []
+        # The highest sequence number so far.
+        self.seq: int | None = None
+        self._server = server
+        self._patience = patience
+        self._count = 0
+        self._recent_bytes = 0
+        self._feeds: WeakSet[Feed] = WeakSet()
+        self._changed = asyncio.Event()
+        self._problem: Exception | None = None
+        self._seems_dead = False
+
+    def mark(self) -> int:
+        """The present position. Events of earlier writes may still be on their way."""
+        return self._count
+
+    def follow(self, did: str, since: int | None = None) -> Feed:
+        """The account's events from now on, or from an earlier `mark`."""
+        feed = Feed(self, did)
+        if since is not None:
+            if since < self._count - len(self.recent):
+                raise Inconclusive("the firehose is too busy to look back as far as was needed")
+            for event in self.recent:
+                if event.number > since:
+                    feed._offer(event)
+        self._feeds.add(feed)
+        self.followed.add(did)
+        return feed
+
+    async def wait_for(
+        self, look: Callable[[], Event | None], within: float | None = None
+    ) -> Event | None:
+        """Call `look` after each arrival, until it finds an event or time is up."""
+        patience = self._patience / 5 if self._seems_dead and not self._count else self._patience
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience if within is None else within):
+                while (event := look()) is None:
+                    if self._problem:
+                        raise self._problem
+                    await self._changed.wait()
+                return event
+        self._seems_dead |= within is None
+        return look()
+
+    async def _read(self, subscription: Subscription, held: AsyncExitStack) -> None:
+        resumed_at, fruitless = None, 0
+        try:
+            while fruitless < _MAX_RECONNECTIONS:
+                before = self.seq
+                while event := await subscription.next(None):
+                    # Servers differ on whether a replay includes the cursor's own event.
+                    if resumed_at is None or event.seq != resumed_at:
+                        self._add(event)
+                fruitless = fruitless + 1 if self.seq == before else 0
+                resumed_at = self.seq
+                await held.aclose()
+                subscription = await held.enter_async_context(subscribe(self._server, resumed_at))
+            raise NoAnswer("the server keeps closing the firehose")
+        except Exception as problem:
+            self._problem = problem
+            self._changed.set()
+
+    def _add(self, event: Event) -> None:
+        event.number = self._count = self._count + 1
+        if event.seq is not None:
+            self.seq = max(event.seq, self.seq or 0)
+        self.recent.append(event)
+        self._recent_bytes += _cost(event)
+        while self._recent_bytes > MAX_RECENT_BYTES:
+            self._recent_bytes -= _cost(self.recent.popleft())
+        for feed in self._feeds:
+            feed._offer(event)
+        for observe in self.observers:
+            observe(event)
+        self._changed.set()
+        self._changed.clear()
+
+
+@asynccontextmanager
+async def open_firehose(server: Xrpc, patience: float) -> AsyncIterator[Firehose]:
+    """Subscribe from the live position. `patience` is the default limit of a wait, in seconds."""
+    firehose = Firehose(server, patience)
+    async with AsyncExitStack() as held:
+        subscription = await held.enter_async_context(subscribe(server))
+        reader = asyncio.create_task(firehose._read(subscription, held))
+        try:
+            yield firehose
+        finally:
+            reader.cancel()
+            await asyncio.gather(reader, return_exceptions=True)
+
+
+def _cost(event: Event) -> int:
+    return 2 * len(event.data) + _EVENT_OVERHEAD
