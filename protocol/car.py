@@ -61,7 +61,10 @@ def read_car(source: bytes | BinaryIO, *, truncated: bool = False) -> Car:
         length, start = read_varint(pending, 0, "REPO-20")
         roots = _read_header(pending[start : start + length], length)
     except ProtocolError as problem:
-        raise ProtocolError("REPO-20", f"not a CAR file: its header: {problem}") from None
+        opening = f"starts with {repr(pending[:40])[1:]}" if pending else "is empty"
+        raise ProtocolError(
+            "REPO-20", f"not a CAR file: it {opening} (as a header: {problem})"
+        ) from None
     blocks: dict[bytes, bytes] = {}
     pending = _read_blocks(pending[start + length :], blocks)
     while chunk := stream.read(_CHUNK_BYTES):

@@ -1,17 +1,19 @@
 """Comparing two exports, as before and after a migration."""
 
+import marshal
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from atcontract.offline.export import File, entry_batches, read_export
+from atcontract.offline.export import File, read_export
 from atcontract.protocol import cbor
-from atcontract.protocol.cid import Cid, binary_length
+from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.data_model import blob_references
 from atcontract.protocol.errors import InputError, ProtocolError
 from atcontract.protocol.limits import REREAD_BYTES, located
-from atcontract.protocol.mst_node import key_text
+from atcontract.protocol.mst import walk
+from atcontract.protocol.mst_node import Node, key_text
 
 
 class RecordChange(NamedTuple):
@@ -46,7 +48,7 @@ class Comparison:
         def commit(each: Commit) -> dict[str, str]:
             return {"did": each.did, "rev": each.rev, "commit": str(each.cid)}
 
-        def records(changes: list[RecordChange]) -> list[dict[str, str | None]]:
+        def records(changes: list[RecordChange]) -> list[dict[str, Any]]:
             return [
                 {"path": path, "before": before and str(before), "after": after and str(after)}
                 for path, before, after in changes
@@ -77,27 +79,34 @@ def compare_exports(before: File, after: File) -> Comparison:
     validated, so that one bad old record does not stop a migration from being checked.
     """
     old, new = _Contents(before), _Contents(after)
-    # Only one file is in memory at a time, beside one short string for each record of the first.
-    remaining = set(old.entries())
-    arrived, unchanged = {}, len(remaining)
-    for entry in new.entries():
-        if entry in remaining:
-            remaining.remove(entry)
+    # Only one file is in memory at a time, beside the packed entries of the first one's nodes.
+    remaining = {link: marshal.dumps((node.keys, node.values)) for link, node in old.nodes()}
+    arrived: dict[bytes, bytes] = {}
+    unchanged = 0
+    for link, node in new.nodes():
+        if remaining.pop(link, None):
+            unchanged += len(node.keys)
         else:
-            path, cid = _split(entry)
-            arrived[path] = cid
-    unchanged -= len(remaining)
+            arrived.update(zip(node.keys, node.values, strict=True))
     lost, changed = [], []
-    for path, cid in sorted(map(_split, remaining)):
-        change = RecordChange(path, cid, arrived.pop(path, None))
-        (changed if change.after else lost).append(change)
-    gained = [RecordChange(path, None, cid) for path, cid in sorted(arrived.items())]
+    for packed in remaining.values():
+        for path, was in zip(*marshal.loads(packed), strict=True):
+            now = arrived.pop(path, None)
+            if now == was:
+                unchanged += 1
+            elif now:
+                changed.append(RecordChange(key_text(path), Cid(was), Cid(now)))
+            else:
+                lost.append(RecordChange(key_text(path), Cid(was), None))
+    gained = [RecordChange(key_text(path), None, Cid(now)) for path, now in arrived.items()]
+    for changes in (lost, gained, changed):
+        changes.sort(key=lambda change: change.path)
     blobs = old.blobs_not_in(new), new.blobs_not_in(old)
     return Comparison(old.commit, new.commit, unchanged, lost, gained, changed, *blobs)
 
 
 class _Contents:
-    """One export. `commit` and `blobs` are known once `entries` has been read to its end."""
+    """One export. `commit` and `blobs` are known once `nodes` has been read to its end."""
 
     commit: Commit
 
@@ -105,21 +114,20 @@ class _Contents:
         self.file = file
         self.blobs: dict[bytes, list[bytes]] = {}
 
-    def entries(self) -> Iterator[bytes]:
-        """Each record's CID and path, joined."""
+    def nodes(self) -> Iterator[tuple[bytes, Node]]:
         read: set[bytes] = set()
         try:
             car = read_export(self.file)
             self.commit = read_commit(car)
-            for paths, links in entry_batches(car.blocks, self.commit.data):
-                for path, link in zip(paths, links, strict=True):
+            for node_link, node in walk(car.blocks, self.commit.data):
+                for path, link in zip(node.keys, node.values, strict=True):
                     block = car.blocks.by_binary.get(link)
                     if block is None:
                         raise ProtocolError("REPO-23", f"record {key_text(path)} is missing")
                     if link not in read and (len(block) > REREAD_BYTES or b"mimeType" in block):
                         read.add(link)
                         self._note_blobs(path, block)
-                    yield link + path
+                yield node_link, node
         except ProtocolError as problem:
             raise InputError(f"cannot compare {self.file}: {problem} ({problem.rule})") from None
 
@@ -138,8 +146,3 @@ class _Contents:
             raise located(problem, f"record {key_text(path)}") from None
         for cid in set(blob_references(record)):
             self.blobs.setdefault(cid.binary, []).append(path)
-
-
-def _split(entry: bytes) -> tuple[str, Cid]:
-    length = binary_length(entry)
-    return key_text(entry[length:]), Cid(entry[:length])

@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from atcontract.offline.export import File, entry_batches, read_export
+from atcontract.offline.export import File, read_export
 from atcontract.protocol.car import Car
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.errors import InputError, ProtocolError
 from atcontract.protocol.limits import LimitError
+from atcontract.protocol.mst import walk
 from atcontract.protocol.records import Entries, record_problems
 
 if TYPE_CHECKING:
     from atcontract.protocol.keys import PublicKey
 
 MAX_PROBLEMS = 100
+_ENTRIES_AT_A_TIME = 1024
 
 
 @dataclass(slots=True)
@@ -70,7 +72,7 @@ def verify_export(file: File, *, key: str | None = None) -> Verification:
             except ProtocolError as problem:
                 result.signature = "invalid"
                 result.problems.append(_detached(problem))
-        for broken in record_problems(car.blocks, _counted(car, commit, result)):
+        for broken in record_problems(car.blocks, _entries(car, commit, result)):
             result.problems.append(_detached(broken))
             if len(result.problems) == MAX_PROBLEMS:
                 break
@@ -79,12 +81,20 @@ def verify_export(file: File, *, key: str | None = None) -> Verification:
     return result
 
 
-def _counted(car: Car, commit: Commit, result: Verification) -> Iterator[Entries]:
+def _entries(car: Car, commit: Commit, result: Verification) -> Iterator[Entries]:
+    """The checked tree's entries, a share at a time. They are counted into `result` at the end."""
+    paths: list[bytes] = []
+    links: list[bytes] = []
     seen = 0
-    for paths, links in entry_batches(car.blocks, commit.data):
-        seen += len(paths)
-        yield paths, links
-    result.records = seen
+    for _, node in walk(car.blocks, commit.data):
+        paths += node.keys
+        links += node.values
+        if len(paths) >= _ENTRIES_AT_A_TIME:
+            yield paths, links
+            seen += len(paths)
+            paths, links = [], []
+    yield paths, links
+    result.records = seen + len(paths)
 
 
 def _detached(problem: ProtocolError) -> ProtocolError:
