@@ -1,0 +1,1 @@
+"""An OAuth client in the atproto profile, which can also misbehave on request."""

@@ -1,0 +1,1 @@
+"""Signing in, which every server does in its own way."""

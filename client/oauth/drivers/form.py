@@ -1,0 +1,129 @@
+"""Any server whose sign-in and consent pages are plain HTML forms."""
+
+import re
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+
+from yarl import URL
+
+from atcontract.client.exchange import Exchange
+from atcontract.client.oauth.browser import Callback, resolve
+from atcontract.client.oauth.drivers.driver import Driver
+
+_MAX_PAGES = 4
+_YES = re.compile(r"\b(accept|allow|approve|authori[sz]e|continue|grant|log ?in|sign ?in|next)\b")
+_NO = re.compile(r"\b(deny|reject|cancel|decline|refuse|don.t)\b")
+_WHO = re.compile(r"user|handle|identifier|login|email|account")
+
+
+@dataclass
+class _Form:
+    attributes: dict[str, str]
+    inputs: list[dict[str, str]] = field(default_factory=list)
+    # Each has its attributes, and its caption as "text".
+    buttons: list[dict[str, str]] = field(default_factory=list)
+
+    @property
+    def passwords(self) -> int:
+        return sum(each.get("type") == "password" for each in self.inputs)
+
+    def button(self, *, approving: bool) -> dict[str, str] | None:
+        for button in self.buttons:
+            words = f"{button['text']} {button.get('value', '')}".lower()
+            if not _NO.search(words) and _YES.search(words) if approving else _NO.search(words):
+                return button
+        return None
+
+
+class _Forms(HTMLParser):
+    def __init__(self, page: Exchange) -> None:
+        super().__init__()
+        self.found: list[_Form] = []
+        self._form: _Form | None = None
+        self._button: dict[str, str] | None = None
+        self.feed(page.text)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        given = {name: value or "" for name, value in attrs}
+        kind = given["type"] = given.get("type", "submit" if tag == "button" else "text").lower()
+        if tag == "form":
+            self._form = _Form(given)
+            self.found.append(self._form)
+        elif self._form and tag in ("button", "input") and kind == "submit":
+            self._form.buttons.append(button := {**given, "text": ""})
+            self._button = button if tag == "button" else None
+        elif self._form and tag == "input" and given.get("name"):
+            self._form.inputs.append(given)
+
+    def handle_data(self, data: str) -> None:
+        if self._button:
+            self._button["text"] += data
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "button":
+            self._button = None
+        elif tag == "form":
+            self._form = None
+
+
+class HtmlForm(Driver):
+    # Such servers tend to keep the pending request in the session cookie.
+    concurrent = False
+
+    @staticmethod
+    def recognises(page: Exchange) -> bool:
+        return _next_step(page, approving=True) is not None
+
+    async def approve(self, page: Exchange) -> Exchange | Callback:
+        return await self._work_through(page, approving=True)
+
+    async def deny(self, page: Exchange) -> Exchange | Callback:
+        return await self._work_through(page, approving=False)
+
+    async def _work_through(self, page: Exchange, *, approving: bool) -> Exchange | Callback:
+        passwords = 0
+        for _ in range(_MAX_PAGES):
+            step = _next_step(page, approving=approving)
+            # Being asked twice means that the password was wrong; more tries could lock it.
+            if step is None or (passwords := passwords + step[0].passwords) > 1:
+                break
+            reached = await self._submit(page, *step)
+            if isinstance(reached, Callback):
+                return reached
+            page = reached
+        return page
+
+    async def _submit(
+        self, page: Exchange, form: _Form, button: dict[str, str]
+    ) -> Exchange | Callback:
+        fields: dict[str, list[str]] = {}
+        for each in [*form.inputs, button]:
+            if each.get("name") and (value := self._value(each)) is not None:
+                fields.setdefault(each["name"], []).append(value)
+        url = resolve(page, button.get("formaction") or form.attributes.get("action", ""))
+        # A password never goes into an address.
+        if form.passwords or form.attributes.get("method", "").lower() == "post":
+            return await self.browser.navigate(url, source=page, form=fields)
+        return await self.browser.navigate(str(URL(url).with_query(fields)), source=page)
+
+    def _value(self, control: dict[str, str]) -> str | None:
+        kind = control["type"]
+        if kind == "password":
+            return self.login.password
+        if kind in ("text", "email") and _WHO.search(control["name"].lower()):
+            return self.login.handle
+        if kind in ("checkbox", "radio"):
+            return control.get("value", "on") if "checked" in control else None
+        return control.get("value", "")
+
+
+def _next_step(page: Exchange, *, approving: bool) -> tuple[_Form, dict[str, str]] | None:
+    """The form to submit and the button to press. Two password fields mean a sign-up form."""
+    forms = [form for form in _Forms(page).found if form.passwords < 2]
+    forms.sort(key=lambda form: -form.passwords)
+    for form in forms:
+        if button := form.button(approving=approving):
+            return form, button
+        if form.passwords and (approving or not any(f.button(approving=False) for f in forms)):
+            return form, form.button(approving=True) or {}
+    return None

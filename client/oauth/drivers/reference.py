@@ -1,0 +1,91 @@
+"""The reference PDS, whose page is a script that calls a private API."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from yarl import URL
+
+from atcontract.client.exchange import Exchange
+from atcontract.client.oauth.browser import Callback
+from atcontract.client.oauth.drivers.driver import Driver, accepted, parameter
+from atcontract.client.xrpc import query_string
+
+_API = "/@atproto/oauth-provider/~api"
+
+
+@dataclass
+class Reference(Driver):
+    signed_in: bool = False
+
+    @staticmethod
+    def recognises(page: Exchange) -> bool:
+        return "__authorizeData" in page.text and "csrf-token=" in _cookies(page)
+
+    async def approve(self, page: Exchange) -> Exchange | Callback:
+        page = _as_scripted(page)
+        if not self.signed_in:
+            credentials = {"username": self.login.handle, "password": self.login.password}
+            accepted(await self._api(page, "sign-in", locale="en", remember=True, **credentials))
+            self.signed_in = True
+        reply = await self._api(page, "consent", did=self.login.did)
+        return await self.follow(page, reply, "url")
+
+    async def deny(self, page: Exchange) -> Exchange | Callback:
+        return await self.follow(page, await self._api(page, "reject"), "url")
+
+    async def sign_out(self, page: Exchange) -> None:
+        if self.signed_in:
+            await self._api(page, "sign-out", did=self.login.did)
+
+    async def _api(self, page: Exchange, action: str, **fields: Any) -> Exchange:
+        headers = {"X-CSRF-Token": self.browser.cookies.get("csrf-token", "")}
+        return await self.browser.call(page, f"{_API}/{action}", fields, headers)
+
+
+@dataclass
+class OldReference(Driver):
+    """As of @atproto/pds 0.4.79."""
+
+    signed_in: bool = False
+
+    @staticmethod
+    def recognises(page: Exchange) -> bool:
+        return "__authorizeData" in page.text and "csrf-urn:" in _cookies(page)
+
+    async def approve(self, page: Exchange) -> Exchange | Callback:
+        page = _as_scripted(page)
+        if not self.signed_in:
+            login = self.login
+            credentials = {"username": login.handle, "password": login.password, "remember": True}
+            fields = {**self._pending(page), "credentials": credentials}
+            accepted(await self.browser.call(page, "/oauth/authorize/sign-in", fields))
+            self.signed_in = True
+        return await self._decide(page, "accept", account_sub=self.login.did)
+
+    async def deny(self, page: Exchange) -> Exchange | Callback:
+        return await self._decide(page, "reject")
+
+    async def _decide(self, page: Exchange, action: str, **fields: str) -> Exchange | Callback:
+        query = query_string(self._pending(page) | fields)
+        url = f"{self.browser.origin}/oauth/authorize/{action}?{query}"
+        return await self.browser.navigate(url, source=page)
+
+    def _pending(self, page: Exchange) -> dict[str, str]:
+        uri = parameter(page, "request_uri")
+        token = self.browser.cookies.get(f"csrf-{uri}", "")
+        return {"csrf_token": token, "request_uri": uri, "client_id": parameter(page, "client_id")}
+
+
+def _cookies(page: Exchange) -> str:
+    return ";".join(page.headers.getall("Set-Cookie", []))
+
+
+def _as_scripted(page: Exchange) -> Exchange:
+    """The server reads the request_uri from the Referer. If nothing was pushed, it is the page's
+    script that puts one in the address."""
+    found = re.search(r"urn:ietf:params:oauth:request_uri:[\w-]+", page.text)
+    if not found or parameter(page, "request_uri"):
+        return page
+    url = URL(page.request.url).update_query(request_uri=found[0])
+    return replace(page, request=replace(page.request, url=str(url)))

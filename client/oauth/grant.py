@@ -1,0 +1,74 @@
+"""Tokens in hand, and calling the PDS with them."""
+
+from dataclasses import dataclass, field
+
+from atcontract.client.account import Account
+from atcontract.client.errors import Skip
+from atcontract.client.exchange import Auth, Authorization, Exchange, Request, Send
+from atcontract.client.oauth.flow import Flow
+from atcontract.client.xrpc import Xrpc
+
+
+class Delegate(Account):
+    """An account, as an app that holds a token for it. The owner's guard applies."""
+
+    def __init__(self, owner: Account, auth: Auth) -> None:
+        super().__init__(owner.server, owner.did, owner.handle, "", "", None, owner.namespace)
+        self._owner, self._auth = owner, auth
+        self._touched = owner._touched
+
+    async def _authenticate(self, request: Request, send: Send) -> Exchange:
+        self._owner.guard(request)
+        return await self._auth(request, send)
+
+
+def known_by_token(pds: Xrpc, did: str, namespace: str) -> Account:
+    """Someone's real account, to which the run has no password."""
+    return Account(pds, did, did, "", "", None, namespace)
+
+
+@dataclass
+class Grant:
+    flow: Flow
+    account: Account
+    # The latest token response.
+    reply: Exchange = field(repr=False)
+
+    @property
+    def access_token(self) -> str:
+        return self.reply.need(str, "access_token")
+
+    @property
+    def refresh_token(self) -> str:
+        return self.reply.need(str, "refresh_token")
+
+    @property
+    def scopes(self) -> list[str]:
+        scope = self.reply.get("scope")
+        # RFC 6749 lets a server leave out a scope that is as requested.
+        return (scope if isinstance(scope, str) else self.flow.client.scope).split()
+
+    def need_scope(self, *prefixes: str) -> None:
+        """A server may grant less than it was asked for."""
+        for prefix in prefixes:
+            if not any(scope.startswith(prefix) for scope in self.scopes):
+                raise Skip(f"the server did not grant the {prefix} scope")
+
+    async def refresh(self, flow: Flow | None = None, **fields: str) -> Exchange:
+        """Trade the refresh token, and carry on with whatever tokens come back."""
+        reply = await (flow or self.flow).refresh(self.refresh_token, **fields)
+        if reply.ok and isinstance(reply.get("access_token"), str):
+            self.reply = reply
+        return reply
+
+    def app(
+        self, flow: Flow | None = None, *, token: str | None = None, scheme: str = "DPoP"
+    ) -> Delegate:
+        """The account through this grant. The arguments are for misusing it."""
+
+        async def authenticate(request: Request, send: Send) -> Exchange:
+            presented = token or self.access_token
+            header = Authorization(self.account.server.origin, f"{scheme} {presented}")
+            return await (flow or self.flow).prove(request, lambda r: header(r, send), presented)
+
+        return Delegate(self.account, authenticate)

@@ -1,0 +1,96 @@
+"""The user's part of a flow: played by a driver, or by a person at a real browser."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
+
+from yarl import URL
+
+from atcontract.client.errors import Skip
+from atcontract.client.exchange import Exchange
+from atcontract.client.oauth.browser import Browser, Callback, Declined
+from atcontract.client.oauth.clients import fresh_name
+from atcontract.client.oauth.drivers.driver import Driver, Login
+from atcontract.client.oauth.drivers.form import HtmlForm
+from atcontract.client.oauth.drivers.reference import OldReference, Reference
+from atcontract.client.oauth.drivers.tranquil import Tranquil
+from atcontract.client.secrets import Secrets
+
+DRIVERS: list[type[Driver]] = [Reference, OldReference, Tranquil, HtmlForm]
+PATIENCE = 300
+
+# Takes the authorization URL through to the client's callback, or raises Declined.
+Approve = Callable[[str], Awaitable[Callback]]
+
+
+class Robot:
+    """One person in one browser, who stays signed in from flow to flow."""
+
+    def __init__(self, browser: Browser, login: Login) -> None:
+        self._browser, self._login = browser, login
+        self._driver: Driver | None = None
+        self._first_page: Exchange | None = None
+        self._turn = asyncio.Lock()
+
+    async def approve(self, url: str) -> Callback:
+        return await self._visit(url, approving=True)
+
+    async def deny(self, url: str) -> Callback:
+        return await self._visit(url, approving=False)
+
+    async def sign_out(self) -> None:
+        if self._driver and self._first_page:
+            await self._driver.sign_out(self._first_page)
+
+    async def _visit(self, url: str, *, approving: bool) -> Callback:
+        async with nullcontext() if self._driver and self._driver.concurrent else self._turn:
+            reached = await self._browser.navigate(url)
+            if isinstance(reached, Exchange) and reached.ok:
+                driver = self._driver or self._choose(reached)
+                if driver.recognises(reached):
+                    reached = await (driver.approve if approving else driver.deny)(reached)
+        if isinstance(reached, Exchange):
+            raise Declined("signing in", reached)
+        if not (reached.get("code") or reached.get("error") or reached.get("state")):
+            raise Skip(_no_driver(f"sends the user on to {reached.url.host}"))
+        return reached
+
+    def _choose(self, page: Exchange) -> Driver:
+        kind = next((each for each in DRIVERS if each.recognises(page)), None)
+        if kind is None:
+            raise Skip(_no_driver("has a sign-in page that no driver knows"))
+        self._driver, self._first_page = kind(self._browser, self._login), page
+        return self._driver
+
+
+def _no_driver(why: str) -> str:
+    return f"the authorization server {why}: sign in yourself with --interactive"
+
+
+@asynccontextmanager
+async def real_browser(secrets: Secrets) -> AsyncIterator[tuple[str, Approve]]:
+    """A redirect URI on loopback, and a way to ask for one approval that lands there."""
+    from aiohttp import web
+
+    from atcontract.client.hosting import listening
+
+    path = f"/{fresh_name()}"
+    arrivals: asyncio.Queue[URL] = asyncio.Queue()
+
+    async def answer(request: web.BaseRequest) -> web.Response:
+        if request.path != path:
+            return web.Response(status=404)
+        secrets.add(request.query.get("code"))
+        arrivals.put_nowait(request.url)
+        return web.Response(text="atcontract has the server's answer. You can close this tab.")
+
+    async def approve(url: str) -> Callback:
+        print(f"\nOpen this address, sign in and approve:\n{url}\n", file=sys.stderr, flush=True)
+        try:
+            return Callback(await asyncio.wait_for(arrivals.get(), PATIENCE))
+        except TimeoutError:
+            raise Skip(f"nobody approved the request within {PATIENCE} s") from None
+
+    async with listening(answer) as port:
+        yield f"http://127.0.0.1:{port}{path}", approve

@@ -1,0 +1,1 @@
+"""Tier 3: the OAuth grant, and its misuses."""

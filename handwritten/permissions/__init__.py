@@ -1,0 +1,1 @@
+"""Tier 3: what a scope allows, and where it ends."""
