@@ -1,0 +1,1 @@
+"""Checks of what happens to accounts: signup, status, handles, mail and migration."""

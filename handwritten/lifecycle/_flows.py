@@ -1,0 +1,46 @@
+"""Steps that take a mailed token. Each raises Skip where the server or the run cannot do it."""
+
+from atcontract.runner.dsl import Account, Context, Exchange, Skip
+
+SERVER = "com.atproto.server."
+IDENTITY = "com.atproto.identity."
+
+
+async def _mailed(ctx: Context, account: Account, nsid: str) -> str:
+    return await ctx.run.mailed_token(account, lambda: account.xrpc.procedure(nsid))
+
+
+async def confirmation_token(ctx: Context, account: Account) -> str:
+    return await _mailed(ctx, account, SERVER + "requestEmailConfirmation")
+
+
+async def confirm_email(ctx: Context, account: Account) -> None:
+    form = {"email": account.email, "token": await confirmation_token(ctx, account)}
+    (await account.xrpc.procedure(SERVER + "confirmEmail", form)).require()
+
+
+async def email_change_token(ctx: Context, account: Account) -> str:
+    """Only an account whose address is confirmed is sent one."""
+
+    async def ask() -> Exchange:
+        reply = await account.xrpc.procedure(SERVER + "requestEmailUpdate")
+        if reply.get("tokenRequired") is False:
+            raise Skip("needs a server that asks for a token to change this email address")
+        return reply
+
+    return await ctx.run.mailed_token(account, ask)
+
+
+async def password_reset_token(ctx: Context, account: Account) -> str:
+    form = {"email": account.email}
+    return await ctx.run.mailed_token(
+        account, lambda: account.server.procedure(SERVER + "requestPasswordReset", form)
+    )
+
+
+async def deletion_token(ctx: Context, account: Account) -> str:
+    return await _mailed(ctx, account, SERVER + "requestAccountDelete")
+
+
+async def plc_token(ctx: Context, account: Account) -> str:
+    return await _mailed(ctx, account, IDENTITY + "requestPlcOperationSignature")

@@ -1,0 +1,89 @@
+"""Steps of a migration. Nothing here judges: a step that is refused raises Skip."""
+
+from typing import TYPE_CHECKING, Any
+
+from atcontract.client.signup import CREATE_ACCOUNT
+from atcontract.handwritten.lifecycle._flows import IDENTITY, SERVER, plc_token
+from atcontract.runner.custody import Custody
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, fixture
+
+if TYPE_CHECKING:
+    from atcontract.handwritten.lifecycle._plc import Identity
+
+
+@fixture(Needs(options=["other"]))
+async def other_server(ctx: Context) -> Custody:
+    """Creates accounts on the second server, and removes them when the run ends."""
+    ctx.need_mode("lifecycle")
+    settings = ctx.settings
+    return await ctx.run.custody_at(
+        settings.other or "", settings.other_invite_code, settings.other_admin_password
+    )
+
+
+def service_did(custody: Custody) -> str:
+    return custody.signup.description.need(str, "did")
+
+
+async def creation_token(account: Account, destination: Custody) -> str:
+    """The present host's word that the account may be created on the destination."""
+    params = {"aud": service_did(destination), "lxm": CREATE_ACCOUNT}
+    return (await account.xrpc.query(SERVER + "getServiceAuth", params)).need(str, "token")
+
+
+async def claim(
+    destination: Custody, did: str, token: str | None
+) -> tuple[Exchange, Account | None]:
+    """Ask for an account with an existing DID. Whatever is created is cleaned up."""
+    form = {**await destination.signup.form(), "did": did}
+    server = destination.server
+    if token:
+        server.transport.secrets.add(token)
+        server = server.bearer(token)
+    return await destination.attempt(form, lambda: server.procedure(CREATE_ACCOUNT, form))
+
+
+async def arrive(destination: Custody, did: str, token: str) -> Account:
+    reply, account = await claim(destination, did, token)
+    if account is None:
+        raise Skip(f"needs an account for an existing DID, but createAccount got {reply.summary}")
+    return account
+
+
+async def arrive_from_other(ctx: Context) -> tuple[Account, Account]:
+    """A new account on the second server, and its deactivated counterpart on the target."""
+    former = await (await ctx.use(other_server)).create()
+    target = ctx.run.accounts.custody
+    return former, await arrive(target, former.did, await creation_token(former, target))
+
+
+async def arrive_alone(ctx: Context) -> tuple["Identity", Account]:
+    """A DID that the run controls, and its deactivated account on the target."""
+    from atcontract.handwritten.lifecycle._plc import new_identity
+
+    identity, target = await new_identity(ctx), ctx.run.accounts.custody
+    token = identity.service_token(service_did(target), CREATE_ACCOUNT)
+    return identity, await arrive(target, identity.did, token)
+
+
+async def import_repo(account: Account, car: bytes) -> Exchange:
+    headers = {"Content-Type": "application/vnd.ipld.car"}
+    return await account.xrpc.procedure("com.atproto.repo.importRepo", body=car, headers=headers)
+
+
+async def recommended_credentials(account: Account) -> dict[str, Any]:
+    return (await account.xrpc.query(IDENTITY + "getRecommendedDidCredentials")).need(dict)
+
+
+async def host_signed_operation(
+    ctx: Context, account: Account, changes: dict[str, Any]
+) -> dict[str, Any]:
+    """A PLC operation that the account's present host signs, given a mailed token."""
+    form = {**changes, "token": await plc_token(ctx, account)}
+    return (await account.xrpc.procedure(IDENTITY + "signPlcOperation", form)).need(
+        dict, "operation"
+    )
+
+
+async def submit_operation(account: Account, operation: dict[str, Any]) -> Exchange:
+    return await account.xrpc.procedure(IDENTITY + "submitPlcOperation", {"operation": operation})
