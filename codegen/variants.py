@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from atcontract.codegen.prose import is_deprecated
 from atcontract.codegen.reader import Lexicons, resolve
 from atcontract.codegen.variants_samples import (
     NoSample,
@@ -42,7 +43,7 @@ def derive_contract(lexicons: Lexicons, nsid: str, models: str) -> Contract:
         output=main.get("output", {}).get("encoding"),
         errors=[error["name"] for error in main.get("errors", ())],
         pages=_paged_field(lexicons, main),
-        deprecated=main.get("description", "").lower().startswith("deprecated"),
+        deprecated=is_deprecated(main),
     )
 
 
@@ -151,10 +152,11 @@ def _dereferenced(lexicons: Lexicons, schema: Schema) -> Schema:
 
 
 def _paged_field(lexicons: Lexicons, main: Schema) -> str | None:
-    """The one list that a query returns beside a cursor, if it takes a cursor too."""
+    """The one list that a query returns beside a cursor, if it takes a cursor and a limit."""
     output = main.get("output", {}).get("schema")
-    takes_cursor = "cursor" in main.get("parameters", {}).get("properties", ())
-    if main["type"] != "query" or output is None or not takes_cursor:
+    params = main.get("parameters", {})
+    optional = params.get("properties", {}).keys() - params.get("required", ())
+    if main["type"] != "query" or output is None or not optional >= {"cursor", "limit"}:
         return None
     fields = _dereferenced(lexicons, output).get("properties", {})
     lists = [name for name, schema in fields.items() if schema["type"] == "array"]

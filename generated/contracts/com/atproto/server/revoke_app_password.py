@@ -1,6 +1,4 @@
 # Written by `atcontract generate`. Edits are lost when it runs again.
-"""Generated from the lexicon by `atcontract generate`. Do not edit."""
-
 from atcontract.runner.contracts import variants as v
 from atcontract.runner.contracts.contract import procedure
 
