@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from atcontract.api import check as check
     from atcontract.api import check_async as check_async
+    from atcontract.offline.comparison import compare_exports as compare_exports
+    from atcontract.offline.verification import verify_export as verify_export
     from atcontract.protocol.errors import InputError as InputError
     from atcontract.runner.results import Report as Report
     from atcontract.runner.settings import Settings as Settings
@@ -19,6 +21,8 @@ _HOMES = {
     "Settings": "runner.settings",
     "check": "api",
     "check_async": "api",
+    "compare_exports": "offline.comparison",
+    "verify_export": "offline.verification",
 }
 __all__ = list(_HOMES)
 

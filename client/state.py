@@ -27,8 +27,8 @@ class Credentials:
     reusable: bool = False
 
 
-def state_folder(override: Path | None = None) -> Path:
-    return (override or user_state_path("atcontract")) / "accounts"
+def state_folder(override: str | os.PathLike[str] | None) -> Path:
+    return Path(override or user_state_path("atcontract")) / "accounts"
 
 
 class Entry:

@@ -162,7 +162,7 @@ class Transport:
         """Apply the safety rules, and return the proxy to go through."""
         try:
             url, origin = URL(request.url), request.origin
-        except ValueError:
+        except (ValueError, IndexError):
             raise Forbidden(f"{request.url} is not a URL that can be fetched") from None
         if url.scheme not in ("http", "https") or url.raw_user or url.raw_password:
             raise Forbidden(f"{request.url} is not a plain http(s) URL")

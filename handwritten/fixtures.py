@@ -17,6 +17,7 @@ T = TypeVar("T")
 _REPOS_LISTED = 25
 _REPOS_TRIED = 6
 _STEADY_ATTEMPTS = 3
+_BYTES = "application/octet-stream"
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ async def _seed(ctx: Context) -> Hosted:
 async def _seed_on(ctx: Context, kind: AccountKind) -> Hosted:
     async with ctx.lease(kind) as (account,):
         collection = ctx.collection("sample")
-        upload = await account.upload(f"A sample for {collection}\n".encode(), "text/plain")
+        upload = await account.upload(f"A sample for {collection}".encode(), _BYTES)
         blob = upload.get("blob") if upload.ok else None
         for number in range(5):
             await account.write({"number": number, "file": blob}, collection=collection)

@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from atcontract.client.account import NAMESPACE, Account
@@ -137,7 +136,7 @@ class Run:
         server = Xrpc(self.transport, description.request.origin)
         codes = split_codes(invite_code)
         signup = Signup(server, description, codes, admin_password, handle_domain, settings.email)
-        folder = state_folder(Path(settings.state_dir) if settings.state_dir else None)
+        folder = state_folder(settings.state_dir)
         mailed = self.mailed_token if settings.mailbox else None
         return Custody(signup, self.namespace, folder, lambda: self._permit(server.origin), mailed)
 

@@ -46,6 +46,7 @@ class Settings:
     disposable_account: bool = _option(False, None, "Let checks damage the supplied account.")
     yes: bool = _option(False, None, "Create accounts on a remote server without asking.")
     allow_load: bool = _option(False, None, "Also send bursts and oversized bodies.")
+    allow_slow: bool = _option(False, None, "Also wait minutes for tokens and nonces to expire.")
     state_dir: FilePath | None = _option(None, "DIR", "Where undeleted accounts are recorded.")
 
     token: str | None = field(

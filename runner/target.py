@@ -47,7 +47,7 @@ def server_origin(typed: str, what: str = "the target") -> str:
         if scheme not in ("http", "https") or not url.host or " " in url.host:
             raise ValueError("write it like https://pds.example.com")
         return str(URL.build(scheme=scheme, host=url.host, port=url.explicit_port).origin())
-    except ValueError as problem:
+    except (ValueError, IndexError) as problem:
         shown = text.rpartition("@")[2]
         raise InputError(f"{what}, {shown!r}, is not a server's address: {problem}") from None
 

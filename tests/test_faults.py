@@ -74,7 +74,12 @@ def test_noticed(declared, rig_with, baseline):
         pytest.fail("\n".join(lines), pytrace=False)
 
 
-@pytest.mark.parametrize("check_id", [id for id, check in CHECKS.items() if not check.endpoint])
+# No fault of the proxy's can put the rig on the internet. See tests/runner/test_target.py.
+HAND_WRITTEN = [id for id, check in CHECKS.items() if not check.endpoint]
+HAND_WRITTEN.remove("deployment.tls.https")
+
+
+@pytest.mark.parametrize("check_id", HAND_WRITTEN)
 def test_has_one(check_id):
     if not any(check_id in fault.trips for fault in FAULTS):
         pytest.fail(f"tests/faults has no fault or repair for {check_id}", pytrace=False)

@@ -14,6 +14,7 @@ from atcontract.runner.modes import MODES
 from atcontract.runner.settings import METADATA, Settings, spelling, variable
 
 F = TypeVar("F", bound=Callable[..., Any])
+CONNECTION_OPTIONS = ("timeout", "headers", "ca_file", "proxy", "dns_server", "connect_to")
 
 
 def read_env_file(path: Path) -> dict[str, str]:

@@ -58,7 +58,7 @@ async def clock(ctx: Context) -> None:
         abs(ahead) <= _CLOCK_TOLERANCE + reply.seconds,
         expected=f"within {_CLOCK_TOLERANCE} s",
         actual=f"{abs(ahead):.0f} s {'ahead' if ahead > 0 else 'behind'}",
-        note="turn on time synchronisation on the server, or on this machine if it is the wrong one",
+        note="turn on time synchronisation on the server, or on this machine",
     )
 
 
@@ -120,8 +120,7 @@ async def error_pages(ctx: Context) -> None:
 )
 async def https(ctx: Context) -> None:
     """A server on the internet uses TLS."""
-    # Where the user reroutes a name, it is the name that is public.
-    if ctx.run.transport.fence.zone != "public" and not ctx.settings.connect_to:
+    if ctx.run.transport.fence.zone != "public":
         raise Skip("needs a server on the public internet, with TLS")
     scheme = ctx.origin.partition(":")[0]
     ctx.expect("https", scheme, equals="https", on=ctx.run.target.description)

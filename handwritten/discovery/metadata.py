@@ -138,11 +138,12 @@ async def server(ctx: Context) -> None:
 
 def _expect_document(ctx: Context, reply: Exchange) -> None:
     is_object = isinstance(reply.json, dict)
+    shape = "an object" if is_object else "no object"
     ctx.judge(
         "served",
         reply.status == 200 and reply.media_type == "application/json" and is_object,
         expected="200, application/json, an object",
-        actual=f"{reply.status}, {reply.media_type or 'no type'}, {'an' if is_object else 'no'} object",
+        actual=f"{reply.status}, {reply.media_type or 'no type'}, {shape}",
         on=reply,
         note=None if reply.ok else _ROUTING,
     )
@@ -154,7 +155,7 @@ def _web_url(value: object) -> URL | None:
     try:
         url = URL(value) if isinstance(value, str) else URL()
         return url if url.scheme in ("http", "https") and url.host and url.port else None
-    except ValueError:
+    except (ValueError, IndexError):
         return None
 
 

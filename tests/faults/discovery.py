@@ -1,0 +1,168 @@
+"""Faults for tier 0."""
+
+import time
+from email.utils import formatdate
+
+from tests.rig import Reply, error, fault, repair
+
+RESOURCE = "/.well-known/oauth-protected-resource"
+SERVER = "/.well-known/oauth-authorization-server"
+ALLOW_ORIGIN, ALLOW_HEADERS = "Access-Control-Allow-Origin", "Access-Control-Allow-Headers"
+
+
+def page(status):
+    return Reply(status, body=b"<html>nginx</html>", headers={"Content-Type": "text/html"})
+
+
+@fault(
+    {"discovery.endpoints.federation": "sync.getLatestCommit"},
+    on="sync.getLatestCommit",
+    bug="FB-19",
+)
+async def latest_commit_not_implemented(call):
+    return error(501, "MethodNotImplemented")
+
+
+@fault({"discovery.endpoints.federation": "sync.getRepo"}, on="sync.getRepo")
+async def export_falls_through_to_the_proxy(call):
+    return error(400, "InvalidRequest", f"No service configured for {call.nsid}")
+
+
+@fault(
+    {"discovery.endpoints.federation": ["sync.listBlobs", "repo.getRecord"]},
+    on=["sync.listBlobs", "repo.getRecord", "com.example.*"],
+)
+async def unserved_behind_a_blanket_refusal(call):
+    return error(400, "InvalidRequest", "Bad request")
+
+
+@fault({"discovery.endpoints.federation": "sync.subscribeRepos"}, on="sync.subscribeRepos")
+async def no_firehose(call):
+    return error(404, "NotFound")
+
+
+@fault({"discovery.server.health": "answers"}, on="/xrpc/_health")
+async def no_health(call):
+    return error(404, "NotFound")
+
+
+@fault({"xrpc.errors.unknown-method": "refused"}, on="com.example.*")
+async def unknown_method_succeeds(call):
+    return Reply(200, {})
+
+
+@fault({"xrpc.errors.unknown-method": "json"}, on="com.example.*")
+async def unknown_method_gets_a_page(call):
+    return page(404)
+
+
+@fault({"xrpc.errors.unknown-method": "envelope"}, on="com.example.*")
+async def error_without_a_name(call):
+    return Reply(404, {"message": "Not Found"})
+
+
+@fault({"xrpc.errors.unknown-method": "name"}, on="com.example.*")
+async def error_name_is_a_sentence(call):
+    return error(404, "Not Found")
+
+
+@repair({"xrpc.errors.unknown-method": "status"}, on="com.example.*")
+async def unknown_method_is_501(call):
+    return error(501, "MethodNotImplemented")
+
+
+@repair({"xrpc.errors.challenge": "header"}, on="server.getSession")
+async def challenges(call):
+    (await call.forward()).headers["WWW-Authenticate"] = "Bearer"
+
+
+@fault({"oauth.metadata.resource": "served"}, on=RESOURCE, bug="FB-56")
+async def well_known_not_routed(call):
+    return page(404)
+
+
+@fault({"oauth.metadata.resource": ["one-server", "bare-origin", "resource"]}, on=RESOURCE)
+async def resource_metadata_is_loose(call):
+    document = (await call.success()).json
+    document["authorization_servers"].append(document["resource"] + "/")
+    document["resource"] = "https://internal.example.com"
+
+
+@fault({"oauth.metadata.server": "served"}, on=SERVER)
+async def server_metadata_is_text(call):
+    (await call.success()).headers["Content-Type"] = "text/plain"
+
+
+WRONG_METADATA = {
+    "issuer": "https://internal.example.com",
+    "authorization_endpoint": "/oauth/authorize",
+    "token_endpoint": None,
+    "pushed_authorization_request_endpoint": "",
+    "response_types_supported": "code",
+    "grant_types_supported": ["authorization_code"],
+    "code_challenge_methods_supported": ["plain"],
+    "token_endpoint_auth_methods_supported": ["none"],
+    "token_endpoint_auth_signing_alg_values_supported": ["none"],
+    "scopes_supported": [],
+    "dpop_signing_alg_values_supported": ["RS256"],
+    "authorization_response_iss_parameter_supported": "true",
+    "require_pushed_authorization_requests": False,
+    "client_id_metadata_document_supported": 1,
+    "require_request_uri_registration": False,
+}
+
+
+@fault({"oauth.metadata.server": [*WRONG_METADATA, "no-unsigned-assertions"]}, on=SERVER)
+async def server_metadata_is_wrong_throughout(call):
+    (await call.success()).json.update(WRONG_METADATA)
+
+
+@fault(
+    {"oauth.metadata.cors": ["server-metadata", "resource-metadata", "par", "token"]},
+    on=["/.well-known/*", "/oauth/*"],
+)
+async def oauth_without_cors(call):
+    (await call.forward()).headers.popall(ALLOW_ORIGIN, None)
+
+
+@fault({"xrpc.cors.responses": "success"}, on="sync.getBlob")
+async def origin_allowed_twice(call):
+    (await call.forward()).headers.add(ALLOW_ORIGIN, "*")
+
+
+@fault({"xrpc.cors.responses": "errors"})
+async def errors_without_cors(call):
+    if not (reply := await call.forward()).ok:
+        reply.headers.popall(ALLOW_ORIGIN, None)
+
+
+@fault({"xrpc.cors.preflight": ["proxy-headers", "app-headers"]}, bug="FB-01")
+async def fixed_allow_list(call):
+    (await call.forward()).headers[ALLOW_HEADERS] = "Authorization, Content-Type, DPoP"
+
+
+@fault({"xrpc.cors.preflight": "credentials"})
+async def wildcard_allow_list(call):
+    (await call.forward()).headers[ALLOW_HEADERS] = "*"
+
+
+@fault({"deployment.websocket.upgrade": "upgrades"}, on="sync.subscribeRepos")
+async def upgrade_dropped(call):
+    for name in ("Upgrade", "Connection"):
+        call.headers.popall(name, None)
+
+
+@fault({"deployment.clock.skew": "close"}, bug="FB-59")
+async def slow_clock(call):
+    (await call.forward()).headers["Date"] = formatdate(time.time() - 90, usegmt=True)
+
+
+@fault({"deployment.proxy.redirects": "direct"}, on="sync.listRepos")
+async def adds_a_slash(call):
+    return Reply(301, headers={"Location": f"{call.path}/"})
+
+
+@fault({"deployment.proxy.error-pages": "not-html"})
+async def errors_intercepted(call):
+    reply = await call.forward()
+    return reply if reply.ok else page(reply.status)
