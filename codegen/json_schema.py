@@ -10,6 +10,7 @@ from hashlib import sha256
 from typing import Any
 
 from atcontract.codegen import names
+from atcontract.codegen.prose import is_deprecated
 
 FIELDS = "atcontract.protocol.fields"
 
@@ -160,9 +161,12 @@ def _literal(values: list[Any]) -> str:
 
 def _notes(node: Node) -> Node:
     """What a reviewer should see change, though it makes no value invalid."""
-    sentences = ["Deprecated."] if node.get("description", "").lower().startswith("deprec") else []
+    items = node.get("items", {})
+    sentences = ["Deprecated."] if is_deprecated(node) or is_deprecated(items) else []
     if "default" in node:
         sentences.append(f"Default: {node['default']!a}.")
+    if "default" in items:
+        sentences.append(f"Default item: {items['default']!a}.")
     if node["type"] == "record":
         sentences.append(f"Record key: {node['key']!a}.")
     notes = {

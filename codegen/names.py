@@ -17,7 +17,6 @@ from atcontract.protocol import fields
 BODIES = {"parameters": "Params", "input": "Input", "output": "Output", "message": "Message"}
 """The model for each part of an endpoint's definition."""
 
-ENDPOINT_TYPES = ("query", "procedure", "subscription")
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _PLAIN_FIELD = re.compile(r"[a-z][a-zA-Z0-9_]*")

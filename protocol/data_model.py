@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from atcontract.protocol.cbor import check_types, too_deep
-from atcontract.protocol.cid import RAW, Cid
+from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_NESTING
 
@@ -70,8 +70,9 @@ def _objects(value: Any) -> Iterator[dict[str, Any]]:
 
 def _validate_blob(blob: dict[str, Any]) -> None:
     ref, mime_type, size = blob.get("ref"), blob.get("mimeType"), blob.get("size")
-    if not isinstance(ref, Cid) or ref.codec != RAW:
-        raise ProtocolError("DATA-09", "a blob's ref is not a link with the raw codec")
+    # The data model wants the raw codec, but the interop vectors call other codecs valid.
+    if not isinstance(ref, Cid):
+        raise ProtocolError("DATA-09", "a blob's ref is not a link")
     if not isinstance(mime_type, str) or not mime_type:
         raise ProtocolError("DATA-09", "a blob's mimeType is missing or empty")
     # The data model wants a positive size, but the blob specification allows empty blobs.

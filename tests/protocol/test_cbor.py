@@ -116,7 +116,7 @@ def test_values_survive_both_encodings():
         ("DATA-06", {"$link": str(LINK), "more": 1}),
         ("DATA-07", {"$bytes": "-_8"}),
         ("DATA-07", {"$bytes": "é"}),
-        ("DATA-09", blob(b"x", ref=LINK)),
+        ("DATA-09", blob(b"x", ref=str(LINK))),
         ("DATA-09", blob(b"x", mimeType="")),
         ("DATA-09", blob(b"x", size=True)),
         ("DATA-09", blob(b"x", size=-1)),

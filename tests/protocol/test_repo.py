@@ -136,7 +136,7 @@ def holding(encoded):
         ("DATA-12", holding("d82a5823001220" + "00" * 32)),
         ("DATA-12", holding("d82a582600" + LINK.binary.hex() + "00")),
         ("DATA-09", {"$type": NOTE, "a": {"$type": "blob"}}),
-        ("DATA-09", {"$type": NOTE, "a": blob(b"x", ref=LINK)}),
+        ("DATA-09", {"$type": NOTE, "a": blob(b"x", ref=str(LINK))}),
         ("DATA-09", {"$type": NOTE, "a": blob(b"x", ref=Cid.for_raw(b"x").binary)}),
         ("LEX-03", {}),
         ("LEX-03", {"$type": NOTE + "#main"}),
