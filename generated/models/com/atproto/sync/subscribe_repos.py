@@ -21,7 +21,7 @@ class Account(Model):
 
 class Commit(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.sync.subscribeRepos#commit"
-    blobs: list[CidLink]
+    blobs: Annotated[list[CidLink], Field(description="Deprecated.")]
     blocks: Annotated[bytes, MaxBytes[2000000]]
     commit: CidLink
     ops: Annotated[list[RepoOp], Field(max_length=200)]
