@@ -44,12 +44,16 @@ class Variant:
     @property
     def id(self) -> str:
         """Such as `above-maximum.limit`. It outlives a change of the limit itself."""
+        if self.kind is declared_error:
+            return f"error.{self.detail['name']}"
         name = self.kind.name.replace("_", "-")
         value = f"={quote(str(self.constraint[0]), '/#')}" if self.kind in ONE_PER_VALUE else ""
         return f"{name}.{self.path}{value}" if self.path else name
 
     @property
     def statement(self) -> str:
+        if self.kind is declared_error:
+            return f"The declared error {self.detail['name']} is given in its situation."
         subject = f"`{self.path}`" if self.path else "the body"
         situation = self.kind.situation.format(*self.constraint, path=subject)
         return f"A request {situation} is {'accepted' if self.kind.valid else 'refused'}."
@@ -170,6 +174,9 @@ malformed_json = Kind("malformed_json", False, "with malformed JSON")
 missing_body = Kind("missing_body", False, "without a body")
 no_credentials = Kind("no_credentials", False, "without credentials")
 bad_credentials = Kind("bad_credentials", False, "with false credentials")
+
+# This one comes from an endpoint's note: only a person knows what causes a declared error.
+declared_error = Kind("declared_error", False, "", lambda _, value, name: value)
 
 SAMPLED = frozenset({only_required, optional, item, member})
 CREDENTIALS = frozenset({no_credentials, bad_credentials})

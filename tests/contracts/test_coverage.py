@@ -91,4 +91,6 @@ def test_ids_are_unique_within_a_contract():
 
 def test_every_kind_of_variant_is_derived_somewhere():
     derived = {variant.kind for contract in CONTRACTS for variant in contract.variants}
-    assert derived == {kind for kind in vars(v).values() if isinstance(kind, v.Kind)}
+    assert derived | {v.declared_error} == {
+        kind for kind in vars(v).values() if isinstance(kind, v.Kind)
+    }

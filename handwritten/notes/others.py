@@ -1,0 +1,72 @@
+"""Notes for com.atproto.label, lexicon, moderation and temp."""
+
+from atcontract.handwritten.notes._common import fixed, plain
+from atcontract.runner.contracts.note import Call, Note, Scene
+
+_RECORD = "com.atproto.repo.strongRef"
+# North America keeps 555-0100 to 555-0199 for fiction.
+_FICTIONAL_PHONE = "+12025550100"
+
+
+async def _report(scene: Scene) -> Call:
+    """The account reports itself."""
+    account = await scene.account()
+    record = await account.write(collection=scene.ctx.collection())
+    body = {
+        "reasonType": "com.atproto.moderation.defs#reasonOther",
+        "subject": {"$type": "com.atproto.admin.defs#repoRef", "did": account.did},
+    }
+    live = {f"subject/{_RECORD}#main": {"$type": _RECORD, "uri": record.uri, "cid": record.cid}}
+    return Call(body=body, live=live)
+
+
+def _new_handle(scene: Scene) -> dict[str, str]:
+    return {"handle": scene.ctx.run.accounts.custody.signup.new_handle()}
+
+
+async def _free_handle(scene: Scene) -> Call:
+    return Call(_new_handle(scene))
+
+
+async def _reserve_handle(scene: Scene) -> Call:
+    return Call(body=_new_handle(scene))
+
+
+NOTES = {
+    "label.queryLabels": Note("read", "none", fixed(params={"uriPatterns": ["*"]}), role="labeler"),
+    "label.subscribeLabels": Note("read", "none", plain, role="labeler"),
+    "lexicon.resolveLexicon": Note(
+        "read",
+        "none",
+        fixed(params={"nsid": "com.atproto.lexicon.schema"}),
+        excuses=["LexiconNotFound"],
+    ),
+    "moderation.createReport": Note(
+        "settings",
+        "user",
+        _report,
+        role="labeler",
+        reaches="outsiders",
+        free=["reason", "reasonType", "modTool", "modTool/meta"],
+    ),
+    # A reservation binds every other user, and cannot be undone.
+    "temp.addReservedHandle": Note(
+        "lifecycle", "admin", _reserve_handle, role="entryway", reaches="outsiders"
+    ),
+    "temp.checkHandleAvailability": Note("read", "none", _free_handle, role="entryway"),
+    "temp.checkSignupQueue": Note("read", "user", plain, role="entryway"),
+    "temp.dereferenceScope": Note(
+        "read",
+        "none",
+        fixed(params={"scope": "ref:unknown"}, guessed=True),
+        role="entryway",
+    ),
+    "temp.fetchLabels": Note("read", "none", plain, role="labeler"),
+    "temp.requestPhoneVerification": Note(
+        "lifecycle",
+        "none",
+        fixed(body={"phoneNumber": _FICTIONAL_PHONE}),
+        role="entryway",
+        reaches="outsiders",
+    ),
+}

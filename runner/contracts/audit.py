@@ -1,0 +1,64 @@
+"""Holds each answer of an endpoint to its lexicon, whichever check asked for it."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import Any
+
+from atcontract.client.exchange import Exchange
+from atcontract.runner.context import Context
+from atcontract.runner.contracts.contract import JSON, Contract
+from atcontract.runner.contracts.expectations import CONTENT_TYPE, ENVELOPE, OUTPUT
+
+_ERROR_NAME = re.compile(r"[!-~]+")
+_GATEWAY_STATUSES = (502, 503, 504)
+
+
+def audit(contract: Contract, ctx: Context, reply: Exchange) -> None:
+    # An answer to any other method may come from the router, rather than from the endpoint.
+    if reply.request.method != ("GET" if contract.type == "query" else "POST"):
+        return
+    if reply.ok and contract.output:
+        _success(contract, ctx, reply, contract.output)
+    elif reply.status >= 400 and not reply.truncated:
+        _refusal(contract, ctx, reply)
+
+
+def _success(contract: Contract, ctx: Context, reply: Exchange, encoding: str) -> None:
+    declared = reply.media_type
+    typed = fnmatchcase(declared, encoding.partition(";")[0].lower())
+    ctx.judge(CONTENT_TYPE, typed, expected=encoding, actual=declared or "none", on=reply)
+    if encoding != JSON or reply.truncated:
+        return
+    problems = "the body is not JSON" if reply.json is None else _problems(contract, reply.json)
+    ctx.judge(OUTPUT, not problems, expected="the lexicon's output", actual=problems, on=reply)
+
+
+def _problems(contract: Contract, body: Any) -> str:
+    from atcontract.protocol.validation import Problems, validate_json
+
+    model = contract.model("Output")
+    result = None if model is None else validate_json(model, body)
+    return str(result) if isinstance(result, Problems) else ""
+
+
+def _refusal(contract: Contract, ctx: Context, reply: Exchange) -> None:
+    if reply.status in _GATEWAY_STATUSES and reply.error is None:
+        return
+    if problem := _envelope_problem(reply):
+        expected = 'application/json such as {"error": "InvalidRequest", "message": "…"}'
+        ctx.judge(ENVELOPE, False, expected=expected, actual=problem, on=reply)
+    elif contract.sampled[""].id in ctx.held:
+        # A server that refuses everything, however neatly, earns nothing by it.
+        ctx.judge(ENVELOPE, True, expected="", actual="")
+
+
+def _envelope_problem(reply: Exchange) -> str | None:
+    if reply.media_type != JSON:
+        return f"the content type is {reply.media_type or 'missing'}"
+    if reply.error is None:
+        return "the body has no string `error`"
+    if not _ERROR_NAME.fullmatch(reply.error):
+        return f"{reply.error!r} is not an ASCII name without spaces"
+    if not isinstance(reply.json.get("message", ""), str):
+        return "`message` is not a string"
+    return None

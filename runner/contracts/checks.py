@@ -1,0 +1,54 @@
+"""Turns a contract and its note into a check."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+from atcontract.client.errors import Skip
+from atcontract.runner.check import Check, Needs
+from atcontract.runner.context import Context
+from atcontract.runner.contracts.audit import audit
+from atcontract.runner.contracts.contract import Contract
+from atcontract.runner.contracts.expectations import of_answers, of_variant, variants_of
+from atcontract.runner.contracts.note import MODE_OF, Call, Note, Scene
+from atcontract.runner.contracts.stream import try_stream
+from atcontract.runner.contracts.trial import Trial
+
+_RATIONALE = (
+    "Clients are generated from this lexicon. They send whatever it allows, "
+    "and fail on any answer that it does not."
+)
+
+
+def contract_checks(contracts: Iterable[Contract], notes: Mapping[str, Note]) -> list[Check]:
+    return [_check(contract, notes.get(contract.nsid)) for contract in contracts]
+
+
+def _check(contract: Contract, given: Note | None) -> Check:
+    note = given or Note("read", "none", _never_called)
+
+    async def body(ctx: Context) -> None:
+        if contract.type == "subscription":
+            await try_stream(ctx, contract, note)
+        else:
+            await Trial(ctx, contract, note).run()
+
+    variants = [of_variant(contract, note, variant) for variant in variants_of(contract, note)]
+    whose = "" if note.role in ("pds", "service") else f"{note.role} "
+    return Check(
+        id=f"contract.{contract.nsid}",
+        title=f"The {whose}{contract.type} keeps to its lexicon.",
+        tier=1,
+        mode=MODE_OF[note.effect],
+        authority="lexicon",
+        rationale=_RATIONALE,
+        expectations=[*variants, *of_answers(contract)],
+        body=body,
+        # Even asking whether it is served is a call.
+        requires=Needs(endpoints=[contract.nsid] if given else []),
+        endpoint=contract.nsid,
+        audit=partial(audit, contract) if contract.type in ("query", "procedure") else None,
+    )
+
+
+async def _never_called(scene: Scene) -> Call:
+    raise Skip("has no endpoint note to say what calling it would do, so it is never called")

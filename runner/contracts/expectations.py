@@ -1,0 +1,81 @@
+"""What a contract expects, and how firmly."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from atcontract.runner.check import Expectation, must, should
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import JSON, Contract
+from atcontract.runner.contracts.note import Note
+from atcontract.runner.contracts.variants import Variant
+
+OUTPUT = "output"
+CONTENT_TYPE = "content-type"
+ENVELOPE = "error-envelope"
+PAGINATION = "pagination"
+
+# The specification words these as advice, whatever the endpoint.
+_ADVISED = {
+    v.unknown_field: ["LEX-13"],
+    v.unknown_member: ["LEX-12"],
+    v.unknown_value: [],
+    v.boolean: ["XRPC-05"],
+    v.declared_error: ["XRPC-10"],
+}
+
+
+def variants_of(contract: Contract, note: Note) -> list[Variant]:
+    """The contract's variants that apply to this endpoint, and the errors that its note knows."""
+    applicable = [
+        variant
+        for variant in contract.variants
+        if note.auth != "none" or variant.kind not in v.CREDENTIALS
+    ]
+    errors = [
+        v.declared_error(path, value, name=name)
+        for name, (path, value) in note.errors.items()
+        if name in contract.errors
+    ]
+    return applicable + errors
+
+
+def of_variant(contract: Contract, note: Note, variant: Variant) -> Expectation:
+    kind = variant.kind
+    if kind in _ADVISED:
+        level, rules = should, _ADVISED[kind]
+    elif kind in v.CREDENTIALS:
+        level, rules = must, ["XRPC-29"] if note.auth == "admin" else []
+    elif kind.valid:
+        # Beyond reading and writing repositories, a server may refuse as a matter of policy.
+        core = note.effect in ("read", "write") and note.auth != "admin"
+        level, rules = must if core and note.role in ("pds", "service") else should, []
+    else:
+        level, rules = should, ["XRPC-15"]
+    cites = [_source(contract), *rules]
+    return level(variant.id, variant.statement, cites=cites, kind=kind.name.replace("_", "-"))
+
+
+def of_answers(contract: Contract) -> Iterator[Expectation]:
+    def expectation(level: Any, id: str, rule: str, *rules: str) -> Any:
+        return level(id, rule, cites=[_source(contract), *rules], kind=id)
+
+    if contract.type == "subscription":
+        yield expectation(must, OUTPUT, "Messages match the lexicon.", "LEX-02")
+    if contract.type not in ("query", "procedure"):
+        return
+    if contract.output == JSON:
+        yield expectation(must, OUTPUT, "Every successful answer matches the lexicon.", "LEX-01")
+    if contract.output == "*/*":
+        yield expectation(should, CONTENT_TYPE, "Successful answers declare a type.", "XRPC-14")
+    elif contract.output:
+        rule = f"Successful answers have the content type {contract.output}."
+        yield expectation(must, CONTENT_TYPE, rule, "LEX-01")
+    rule = "Every refusal is a JSON object that names its error."
+    yield expectation(should, ENVELOPE, rule, "XRPC-07", "XRPC-08", "XRPC-09")
+    if contract.pages:
+        rule = f"Small pages of `{contract.pages}` add up to what one large page holds."
+        yield expectation(must, PAGINATION, rule, "XRPC-12", "XRPC-13")
+
+
+def _source(contract: Contract) -> str:
+    return f"lexicon:{contract.nsid}#main"

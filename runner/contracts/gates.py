@@ -1,0 +1,39 @@
+"""What may be sent. A lax server executes whatever it gets, malformed or not."""
+
+from atcontract.client.account import Account
+from atcontract.client.errors import Forbidden
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.note import Note
+from atcontract.runner.contracts.variants import Variant
+from atcontract.runner.settings import Settings
+
+# Sizes are in the constraint's own unit: bytes, graphemes or items.
+OVERSIZED = 100_000
+NEVER_BUILT = 5_000_000
+
+
+def admit_endpoint(note: Note, settings: Settings) -> None:
+    if note.reaches == "outsiders" and not settings.local:
+        raise Forbidden("its calls reach people or other services, so it runs only with --local")
+    if note.reaches == "mail" and not (settings.mailbox or settings.email):
+        raise Forbidden("its calls send mail, so it needs --mailbox or --email")
+
+
+def admit_variant(
+    variant: Variant, note: Note, settings: Settings, account: Account | None
+) -> None:
+    if variant.kind in v.SIZED:
+        size = variant.constraint[0]
+        if size > NEVER_BUILT:
+            raise Forbidden(f"no value longer than {NEVER_BUILT:,} is ever built")
+        if size > OVERSIZED and not settings.allow_load:
+            raise Forbidden("so large a value needs --allow-load")
+    # Without credentials, a valid write is still only that write.
+    if note.effect == "read" or variant.kind.valid or variant.kind in v.CREDENTIALS:
+        return
+    cared_for = not account.disposable if account else note.auth == "token"
+    if cared_for and not settings.disposable_account:
+        raise Forbidden(
+            "a lax server could harm the supplied account by executing this; "
+            "allow it with --disposable-account, or let the run create accounts"
+        )

@@ -1,0 +1,108 @@
+"""What a lexicon does not say about an endpoint: who calls it, what it changes, and with what."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from atcontract.client.account import Account
+from atcontract.client.errors import Skip
+from atcontract.client.exchange import Exchange
+from atcontract.runner.context import Context
+from atcontract.runner.contracts.request import Request
+from atcontract.runner.modes import Mode
+
+Role = Literal["pds", "relay", "labeler", "entryway", "service"]
+# token: the bearer token that the user gave.
+Auth = Literal["none", "user", "admin", "token"]
+# read:      changes nothing
+# write:     adds only what the run removes again, so it may use the user's own account
+# settings:  changes an account's settings, so it takes a disposable one
+# lifecycle: changes an identity, a credential or a status, or destroys
+Effect = Literal["read", "write", "settings", "lifecycle"]
+# Whom a call reaches besides the server: the account's own address, or anybody else.
+Reach = Literal["mail", "outsiders"]
+
+MODE_OF: Mapping[Effect, Mode] = {
+    "read": "readonly",
+    "write": "mutate",
+    "settings": "mutate",
+    "lifecycle": "lifecycle",
+}
+
+Send = Callable[[], Awaitable[Exchange]]
+Around = Callable[[Send], Awaitable[Exchange]]
+Build = Callable[["Scene"], Awaitable["Call"]]
+Lease = Callable[[Context], AbstractAsyncContextManager[Account]]
+
+
+@dataclass(frozen=True)
+class Call(Request):
+    """A request that the server should accept, made from live values."""
+
+    bearer: str | None = field(default=None, repr=False)
+    """A token to send in place of the caller's usual credentials."""
+    around: Around = field(default=lambda send: send())
+    """Wraps the sending of every variant, to keep track of whatever one of them makes."""
+    guessed: bool = False
+    """Its values come from the schema alone, so the server is free to refuse them."""
+
+
+@dataclass(frozen=True)
+class Note:
+    effect: Effect
+    auth: Auth
+    build: Build
+    """Makes the base request. It is called again once a request may have used the last one up."""
+    role: Role = "pds"
+    reaches: Reach | None = None
+    lease: Lease | None = None
+    """Where its account comes from, if not from the pool."""
+    special: Mapping[str, Build] = field(default_factory=dict)
+    """Another base, for the variants at and under a path that the usual one cannot carry."""
+    free: Collection[str] = ()
+    """Paths that take any value the lexicon allows. Elsewhere a made-up value may be refused."""
+    errors: Mapping[str, tuple[str, Any]] = field(default_factory=dict)
+    """Declared errors, each with the path and value that cause it."""
+    excuses: Collection[str] = ()
+    """Errors that say the run's circumstances are wrong, and nothing about the server."""
+
+
+class Scene:
+    """What the builders of one contract's requests share."""
+
+    def __init__(self, ctx: Context, note: Note) -> None:
+        self.ctx = ctx
+        self.leased: Account | None = None
+        self._note = note
+        self._built = False
+
+    def first_time(self) -> bool:
+        """True when first asked, so that a builder can arrange its clean-up once."""
+        first, self._built = not self._built, True
+        return first
+
+    async def account(self) -> Account:
+        """The account that the calls are made as or about. It is held until the check ends."""
+        if self.leased is None:
+            account = await self._lease()
+            if not account.created:
+                if self._note.reaches == "mail":
+                    raise Skip("needs a new account, as mail to a supplied one reaches a person")
+                if self._note.auth == "admin":
+                    raise Skip("needs a new account, as admin calls change only what the run made")
+            self.leased = account
+        return self.leased
+
+    async def _lease(self) -> Account:
+        ctx, effect = self.ctx, self._note.effect
+        if self._note.lease:
+            return await ctx.enter(self._note.lease(ctx))
+        if effect != "read":
+            try:
+                kind: Any = "dedicated" if effect == "lifecycle" else "disposable"
+                return (await ctx.enter(ctx.lease(kind)))[0]
+            except Skip:
+                if effect != "write":
+                    raise
+        return (await ctx.enter(ctx.lease("any")))[0]

@@ -1,0 +1,95 @@
+"""Tries a subscription's variants. A stream refuses by its handshake or by its first frame."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from atcontract.client.errors import NoAnswer, Skip
+from atcontract.client.exchange import Exchange
+from atcontract.client.socket import Socket, UpgradeRefused
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.frames import Frame, decode_frame
+from atcontract.runner.context import Context
+from atcontract.runner.contracts.contract import Contract
+from atcontract.runner.contracts.expectations import OUTPUT, variants_of
+from atcontract.runner.contracts.note import Note, Scene
+from atcontract.runner.contracts.request import Request, apply
+from atcontract.runner.contracts.variants import Variant
+
+
+@dataclass(frozen=True)
+class _Opening:
+    handshake: Exchange
+    refusal: str | None = None
+    error: object = None
+    first: Frame | None = None
+
+
+async def try_stream(ctx: Context, contract: Contract, note: Note) -> None:
+    base = await note.build(Scene(ctx, note))
+    variants = variants_of(contract, note)
+    openings: dict[Variant, _Opening] = {}
+
+    async def attempt(variant: Variant) -> None:
+        with ctx.attempt(variant.id):
+            openings[variant] = await _open(ctx, contract, apply(contract, variant, base))
+
+    await ctx.gather(*map(attempt, variants))
+    plain = openings.get(variants[0])
+    if plain is None or plain.refusal:
+        # The firehose's own checks say whether a PDS must serve it.
+        raise Skip(f"needs the stream to open, but got {plain.refusal if plain else 'no answer'}")
+    for variant, opening in openings.items():
+        _judge(ctx, contract, variant, opening, openings.get(contract.control(variant)))
+        if opening.first and opening.first.type:
+            _validate(ctx, contract, opening.first, opening.handshake)
+
+
+def _judge(
+    ctx: Context, contract: Contract, variant: Variant, opening: _Opening, control: _Opening | None
+) -> None:
+    if variant.kind.valid:
+        held, expected = not opening.refusal or opening.error in contract.errors, "an open stream"
+    elif opening.refusal and (control is None or control.refusal):
+        ctx.unevaluated(variant.id, "refused, but so was the same request without the fault")
+        return
+    else:
+        held, expected = bool(opening.refusal) and opening.handshake.status < 500, "a refusal"
+    actual = opening.refusal or "an open stream"
+    ctx.judge(variant.id, held, expected=expected, actual=actual, on=opening.handshake)
+
+
+def _validate(ctx: Context, contract: Contract, frame: Frame, handshake: Exchange) -> None:
+    from atcontract.protocol.validation import Problems, validate_cbor
+
+    model, short = contract.model("Message"), frame.type or ""
+    if model is not None:
+        name = contract.nsid + short if short.startswith("#") else short
+        result = validate_cbor(model, {**frame.payload, "$type": name})
+        problems = f"{short}: {result}" if isinstance(result, Problems) else ""
+        ctx.judge(OUTPUT, not problems, expected="a valid message", actual=problems, on=handshake)
+
+
+async def _open(ctx: Context, contract: Contract, request: Request) -> _Opening:
+    try:
+        async with ctx.xrpc.subscribe(contract.nsid, request.params) as socket:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(ctx.settings.idle_window):
+                    return await _first_frame(socket)
+            return _Opening(socket.handshake)
+    except UpgradeRefused as refused:
+        return _Opening(refused.exchange, refused.exchange.summary, refused.exchange.error)
+
+
+async def _first_frame(socket: Socket) -> _Opening:
+    # A frame that is too large or cannot be read still shows that the stream opened.
+    with suppress(ProtocolError, NoAnswer):
+        message = await socket.receive()
+        if message is None:
+            return _Opening(socket.handshake, f"a close with the code {socket.close_code}")
+        frame = decode_frame(message.data)
+        if not frame.is_error:
+            return _Opening(socket.handshake, first=frame)
+        error = frame.payload.get("error")
+        return _Opening(socket.handshake, f"the error frame {error}", error)
+    return _Opening(socket.handshake)

@@ -1,0 +1,167 @@
+"""Tries a contract's variants on a server, and judges each by the rules of evidence."""
+
+from collections.abc import Sequence
+
+from atcontract.client.errors import Skip, Unserved
+from atcontract.client.exchange import Exchange
+from atcontract.runner.context import Context
+from atcontract.runner.contracts import paths
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import Contract
+from atcontract.runner.contracts.expectations import PAGINATION, of_variant, variants_of
+from atcontract.runner.contracts.gates import admit_endpoint
+from atcontract.runner.contracts.made_up import is_made_up
+from atcontract.runner.contracts.note import Call, Note
+from atcontract.runner.contracts.paging import Pager
+from atcontract.runner.contracts.request import apply
+from atcontract.runner.contracts.sender import Sender
+from atcontract.runner.contracts.variants import Variant
+
+_TOO_LARGE = (413, 414, 431)
+_NOT_ALLOWED = ("InvalidToken", "AuthMissing", "AuthenticationRequired", "Forbidden")
+
+
+class Trial:
+    def __init__(self, ctx: Context, contract: Contract, note: Note) -> None:
+        self._ctx = ctx
+        self._contract = contract
+        self._note = note
+        self._sender = Sender(ctx, contract, note)
+        self._root, *self._variants = variants_of(contract, note)
+        self._replies: dict[Variant, Exchange] = {}
+
+    async def run(self) -> None:
+        admit_endpoint(self._note, self._ctx.settings)
+        try:
+            await self._sender.sign_in()
+        except Skip:
+            await self._try_as_a_stranger()
+            raise
+        base = await self._try_the_base()
+        try:
+            if self._note.effect == "read":
+                await self._try_reads(base)
+            else:
+                await self._try_changes()
+        finally:
+            self._judge_negatives()
+
+    async def _try_as_a_stranger(self) -> None:
+        """With no credentials there is no control, but being let in is a finding all the same."""
+        if self._note.effect == "read" or self._note.auth == "admin":
+            for variant in self._variants:
+                if variant.kind in v.CREDENTIALS:
+                    try:
+                        await self._try(variant)
+                    except Skip:
+                        return
+                    if self._replies[variant].ok:
+                        self._ctx.expect_refused(variant.id, self._replies[variant], control=None)
+
+    async def _try_the_base(self) -> Call:
+        base = await self._sender.base(self._root)
+        reply = self._replies[self._root] = await self._sender.send(self._root, base)
+        if not reply.ok:
+            await self._excuse(reply, base)
+        self._judge_positive(self._root, base, reply)
+        if not reply.ok:
+            hint = "; give real values with --notes" if base.guessed else ""
+            raise Skip(f"rests on {self._root.id}, which got {reply.summary}{hint}")
+        return base
+
+    async def _excuse(self, reply: Exchange, base: Call) -> None:
+        """Stop where the refusal of the base request is no fault of the endpoint's."""
+        note, account = self._note, self._sender.scene.leased
+        if await self._ctx.run.discovery.looks_unserved(reply):
+            raise Unserved(self._contract.nsid)
+        if reply.error in note.excuses or 300 <= reply.status < 400:
+            raise Skip(f"cannot be tried here: a valid request got {reply.summary}")
+        if reply.status in (401, 403) or reply.error in _NOT_ALLOWED:
+            if note.auth in ("admin", "token"):
+                raise Skip(f"the {note.auth} credential that was given got {reply.summary}")
+            if note.role == "service" and note.auth == "none":
+                raise Skip(f"needs credentials ({reply.summary}): set its `auth` in --notes")
+            if account and not account.created:
+                raise Skip(f"the supplied password may not allow this call: {reply.summary}")
+
+    async def _try_reads(self, base: Call) -> None:
+        ctx = self._ctx
+        pager = Pager(self._contract, self._sender, base.params) if self._contract.pages else None
+        if pager and (cursor := await pager.first_cursor()):
+            self._sender.learned["cursor"] = cursor
+
+        async def page() -> None:
+            with ctx.attempt(PAGINATION):
+                if pager:
+                    await pager.judge(ctx)
+
+        await ctx.gather(*map(self._attempt, self._variants), page())
+
+    async def _try_changes(self) -> None:
+        remaining = self._variants
+        if self._note.effect == "write":
+            negatives = [variant for variant in remaining if not variant.kind.valid]
+            remaining = [variant for variant in remaining if variant.kind.valid]
+            remaining += await self._try_together(negatives)
+        # Refusals use nothing up, so those of one control share its base and go first.
+        for variant in sorted(remaining, key=self._turn):
+            await self._attempt(variant)
+
+    async def _try_together(self, negatives: Sequence[Variant]) -> list[Variant]:
+        """Send these at once, and return those that have to be sent again one by one."""
+        base = await self._sender.base(self._root)
+        await self._ctx.gather(*(self._attempt(variant, base) for variant in negatives))
+        sent = [variant for variant in negatives if variant in self._replies]
+        refused = [variant for variant in sent if not self._replies[variant].ok]
+        # A write that was let through may have made the base stale, which explains any refusal.
+        return refused if len(refused) < len(sent) else []
+
+    def _turn(self, variant: Variant) -> tuple[list[str], bool]:
+        return paths.lineage(self._contract.control(variant).path), variant.kind.valid
+
+    async def _attempt(self, variant: Variant, base: Call | None = None) -> None:
+        with self._ctx.attempt(variant.id):
+            await self._try(variant, base)
+
+    async def _try(self, variant: Variant, base: Call | None = None) -> None:
+        base = base or await self._sender.base(variant)
+        if self._repeats_the_base(variant, base):
+            self._replies[variant] = self._replies[self._root]
+        else:
+            self._replies[variant] = await self._sender.send(variant, base)
+        if variant.kind.valid:
+            self._judge_positive(variant, base, self._replies[variant])
+
+    def _repeats_the_base(self, variant: Variant, base: Call) -> bool:
+        usual = not any(path in self._note.special for path in paths.lineage(variant.path))
+        return usual and variant.kind in v.SAMPLED and apply(self._contract, variant, base) == base
+
+    def _judge_positive(self, variant: Variant, base: Call, reply: Exchange) -> None:
+        ctx, contract = self._ctx, self._contract
+        if reply.error in self._note.excuses or reply.status in _TOO_LARGE:
+            ctx.unevaluated(variant.id, f"cannot be tried here: it got {reply.summary}")
+        elif reply.ok or not is_made_up(contract, variant, base, self._note.free):
+            ctx.expect_ok(variant.id, reply)
+        elif reply.error in contract.errors:
+            ctx.judge(variant.id, True, expected="", actual="")
+        elif reply.status >= 500 and of_variant(contract, self._note, variant).level != "must":
+            ctx.expect_ok(variant.id, reply, note="A value that cannot be used calls for a 400.")
+        else:
+            reason = f"it has a made-up value, which the server may refuse: {reply.summary}"
+            ctx.unevaluated(variant.id, reason)
+
+    def _judge_negatives(self) -> None:
+        for variant, reply in self._replies.items():
+            if variant.kind.valid:
+                continue
+            # A router that knows the path only under the other method may answer 501.
+            unrouted = variant.kind is v.wrong_method and reply.status == 501
+            any_status = unrouted or variant.kind in (v.declared_error, *v.CREDENTIALS)
+            with self._ctx.attempt(variant.id):
+                self._ctx.expect_refused(
+                    variant.id,
+                    reply,
+                    control=self._replies.get(self._contract.control(variant)),
+                    status=None if any_status else range(400, 500),
+                    error=variant.detail.get("name"),
+                )
