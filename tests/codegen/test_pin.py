@@ -11,7 +11,9 @@ from atcontract.codegen.prose import has_prose
 from atcontract.codegen.reader import PIN_FOLDER, read_lexicons, read_pin
 from atcontract.pin import move_pin
 from atcontract.protocol.errors import InputError
-from tests.codegen.lexicon_files import STRING, document, obj, ref, save
+from atcontract.runner.profile import Profile
+from atcontract.runner.results import Waiver
+from tests.codegen.lexicon_files import STRING, document, edited, obj, ref, save
 
 THING = "com.atproto.test.thing"
 
@@ -84,6 +86,28 @@ def test_a_failure_while_swapping_puts_the_old_pin_back(pin, tmp_path, monkeypat
     with pytest.raises(InputError, match="no space left"):
         move_pin(str(save(tmp_path / "source", document(THING, main=STRING))), pin)
     assert contents(pin.parent) == before
+
+
+def test_notes_and_waivers_that_need_attention_are_named(pin, tmp_path):
+    gone, reached = "com.atproto.sync.getHead", "com.atproto.server.createInviteCode"
+    lexicons = {nsid: each for nsid, each in read_pin().items() if nsid != gone}
+    lexicons[reached] = edited(lexicons[reached], ("defs", "main", "errors"), [{"name": "No"}])
+    lexicons[THING] = document(THING, main={"type": "procedure"})
+    waived = (gone, reached, "com.atproto.repo.getRecord")
+    waivers = [Waiver(f"contract.{nsid}", "output", "note", "link") for nsid in waived]
+    profile = Profile("lax", serves=frozenset(waived), waivers=waivers)
+
+    source = save(tmp_path / "source", *lexicons.values())
+    report = move_pin(str(source), pin, read_pin().keys(), [profile])
+
+    assert report.partition("Needs attention\n")[2].splitlines()[:-2] == [
+        f"  {reached} is changed: review its endpoint note.",
+        f"  {gone} is gone: remove its endpoint note.",
+        f"  {THING} is new: write its endpoint note.",
+        f"  {reached} is changed: review the waiver of contract.{reached} (output) in profile lax.",
+        f"  {gone} is gone: remove it from `serves` in profile lax.",
+        f"  {gone} is gone: remove the waiver of contract.{gone} (output) in profile lax.",
+    ]
 
 
 def test_pinning_repairs_a_damaged_pin(pin):
