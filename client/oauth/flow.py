@@ -14,7 +14,6 @@ from atcontract.client.oauth.jose import Jwt, Key, Tamper, s256, unique, untouch
 from atcontract.client.xrpc import Xrpc, query_string
 
 ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
-_NONCE_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -57,9 +56,15 @@ class Flow:
     proof: Tamper = untouched
     assertion: Tamper = untouched
     headers: Mapping[str, str] = field(default_factory=dict)
+    # How often a demand for another nonce is met.
+    retries: int = 2
 
     def but(self, **changes: Any) -> "Flow":
         return replace(self, **changes)
+
+    def with_nonce(self, nonce: str | None) -> "Flow":
+        """Its proofs keep this nonce, so a demand for another is returned instead of met."""
+        return self.but(proof=lambda proof: proof.claiming(nonce=nonce), retries=0)
 
     @property
     def parameters(self) -> dict[str, str]:
@@ -91,7 +96,7 @@ class Flow:
     async def token(self, **fields: Any) -> Exchange:
         reply = await self._post("token", fields)
         if isinstance(token := reply.get("refresh_token") or reply.get("access_token"), str):
-            behaving = self.but(proof=untouched, assertion=untouched)
+            behaving = Flow(self.provider, self.client, self.key)
             self.provider.sessions[self.state] = behaving, token
         return reply
 
@@ -101,7 +106,7 @@ class Flow:
     async def prove(self, request: Request, send: Send, token: str | None = None) -> Exchange:
         """Send a request with a DPoP proof, again if the server asks for another nonce."""
         nonce = self.provider.nonces.get(request.origin)
-        for _ in range(_NONCE_TRIES):
+        for _ in range(1 + self.retries):
             proof = self.proof(self._proof_for(request, nonce, token))
             headers = {**self.headers, "DPoP": proof.encode()} if proof else self.headers
             reply = await send(request.with_headers(headers))

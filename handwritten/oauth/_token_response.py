@@ -1,0 +1,26 @@
+"""What holds for every token response, the first and each renewal."""
+
+from atcontract.runner.dsl import Context, Exchange, must
+
+TOKEN_RESPONSE = [
+    must("tokens", "It holds an access token and a refresh token.", cites="OAUTH-59"),
+    must("token-type", "Its token_type is DPoP.", cites="OAUTH-76"),
+    must("scope", "Its scope is a string that includes atproto.", cites="OAUTH-35"),
+    must("expires-in", "Its expires_in, if any, is a positive number.", cites="OAUTH-95"),
+    must("no-store", "It is sent with Cache-Control: no-store.", cites="OAUTH-51"),
+]
+
+
+def expect_token_response(ctx: Context, reply: Exchange) -> None:
+    for name in ("access_token", "refresh_token"):
+        value = reply.get(name)
+        held = isinstance(value, str) and bool(value)
+        ctx.judge("tokens", held, expected=f"a string as {name}", actual="none", on=reply)
+    named = (lambda value: value.lower() == "dpop", "DPoP")
+    ctx.expect("token-type", reply.get("token_type"), satisfies=named, on=reply)
+    listed = (lambda value: "atproto" in value.split(" "), "scopes that include atproto")
+    ctx.expect("scope", reply.get("scope"), satisfies=listed, on=reply)
+    if (lifetime := reply.get("expires_in")) is not None:
+        ctx.expect("expires-in", lifetime, above=0, on=reply)
+    caching = ", ".join(reply.headers.getall("Cache-Control", [])).lower()
+    ctx.expect("no-store", caching, contains="no-store", on=reply)

@@ -1,0 +1,52 @@
+"""Publishes permission sets under the DID that the server was told to trust for lexicons."""
+
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+from aiohttp import web
+
+from atcontract.client.hosting import Site, Visit
+from atcontract.protocol.keys import PrivateKey
+from atcontract.protocol.repo import build_repo
+from atcontract.runner.dsl import Skip
+
+_SCHEMAS = "com.atproto.lexicon.schema"
+
+
+@dataclass
+class Authority:
+    site: Site
+    did: str
+    _records: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        host = self.did.removeprefix("did:web:")
+        if not f".{host}".endswith(f".{self.site.host()}"):
+            raise Skip("needs --lexicon-authority to be a did:web at or under --fixture-url")
+        subdomain = host.removesuffix(self.site.host()).rstrip(".")
+        # The same in every run, since servers keep the document. It is no secret: a proof is
+        # only ever fetched from the site.
+        self._key = PrivateKey("k256", sha256(self.did.encode()).digest())
+        key = {"id": f"{self.did}#atproto", "type": "Multikey", "controller": self.did}
+        pds = {"id": "#atproto_pds", "type": "AtprotoPersonalDataServer"}
+        self.site.publish_did(
+            subdomain,
+            verificationMethod=[{**key, "publicKeyMultibase": self._key.public_key.multikey}],
+            service=[{**pds, "serviceEndpoint": self.site.url(subdomain=subdomain)}],
+        )
+        url = self.site.url("/xrpc/com.atproto.sync.getRecord", subdomain)
+        self.visits = self.site.route(url, self._prove)
+
+    def publish(self, nsid: str, *permissions: dict[str, Any]) -> str:
+        entries = [{"type": "permission", **each} for each in permissions]
+        main = {"type": "permission-set", "title": "atcontract", "permissions": entries}
+        schema = {"$type": _SCHEMAS, "lexicon": 1, "id": nsid, "defs": {"main": main}}
+        self._records[f"{_SCHEMAS}/{nsid}"] = schema
+        return nsid
+
+    def _prove(self, visit: Visit) -> web.Response:
+        if f"{_SCHEMAS}/{visit.url.query.get('rkey')}" not in self._records:
+            return web.json_response({"error": "RecordNotFound"}, status=400)
+        export = build_repo(self.did, self._records, self._key)
+        return web.Response(body=export, content_type="application/vnd.ipld.car")

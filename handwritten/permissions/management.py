@@ -1,0 +1,139 @@
+"""The calls that can take an account from its owner. A new account is put at stake."""
+
+from atcontract.handwritten.oauth._user import User, driven_user, sign_in
+from atcontract.handwritten.permissions._probes import Limits, Probe, holding, procedure
+from atcontract.runner.dsl import Account, Context, Exchange, check, must, should
+
+_REQUEST_SIGNATURE = "com.atproto.identity.requestPlcOperationSignature"
+_SIGN = "com.atproto.identity.signPlcOperation"
+
+
+async def _new_user(ctx: Context) -> User:
+    await driven_user(ctx)
+    (account,) = await ctx.enter(ctx.lease("fresh"))
+    return await sign_in(ctx, account)
+
+
+def _change(ctx: Context, owner: Account, field: str) -> Probe:
+    """Give the account a new handle or email address."""
+    custody = ctx.run.accounts.custody
+    nsid, new = {
+        "handle": ("com.atproto.identity.updateHandle", custody.signup.new_handle),
+        "email": ("com.atproto.server.updateEmail", custody.signup.new_email),
+    }[field]
+
+    async def send(actor: Account) -> Exchange:
+        reply = await actor.xrpc.procedure(nsid, {field: (value := new())})
+        if reply.ok:
+            setattr(owner, field, value)
+            custody.save(owner)
+        return reply
+
+    return Probe(nsid, nsid, send)
+
+
+def _import(owner: Account) -> Probe:
+    nsid, headers = "com.atproto.repo.importRepo", {"Content-Type": "application/vnd.ipld.car"}
+
+    async def send(actor: Account) -> Exchange:
+        export = await owner.server.query("com.atproto.sync.getRepo", {"did": owner.did})
+        return await actor.xrpc.procedure(nsid, body=export.require().body, headers=headers)
+
+    return Probe(nsid, nsid, send)
+
+
+def _deactivate(owner: Account) -> Probe:
+    nsid = "com.atproto.server.deactivateAccount"
+
+    async def send(actor: Account) -> Exchange:
+        if (reply := await actor.xrpc.procedure(nsid, {})).ok:
+            (await owner.xrpc.procedure("com.atproto.server.activateAccount")).require()
+        return reply
+
+    return Probe(nsid, nsid, send)
+
+
+async def _may_not_change_document(ctx: Context, id: str, token: Limits, owner: Account) -> None:
+    """Each step is refused to the token, then taken by the owner. The operation changes nothing."""
+    mailed = await ctx.run.mailed_token(owner, lambda: owner.xrpc.procedure(_REQUEST_SIGNATURE))
+    await token.may_not(id, procedure(_SIGN, {"token": mailed}))
+    if signed := token.controls.pop(_SIGN, None):
+        operation = {"operation": signed.need(dict, "operation")}
+        await token.may_not(id, procedure("com.atproto.identity.submitPlcOperation", operation))
+
+
+@check(
+    "permissions.transitional.management",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Otherwise any app that a user signs in to could take the account over.",
+    expectations=[
+        must("handle", "They cannot change the handle.", cites="PERM-02"),
+        must("email", "They cannot change the email address.", cites="PERM-02"),
+        must("app-password", "They cannot create an app password.", cites="PERM-02"),
+        must("deactivate", "They cannot deactivate the account.", cites="PERM-02"),
+        must("delete", "They cannot start its deletion.", cites="PERM-02"),
+        must("document", "They cannot change its DID document.", cites="PERM-02"),
+        must("import", "They cannot replace its repository.", cites="PERM-02"),
+    ],
+)
+async def transitional(ctx: Context) -> None:
+    """The transitional scopes allow no account management."""
+    alice = await _new_user(ctx)
+    owner = alice.account
+    listed = str(alice.apps.provider.metadata.get("scopes_supported"))
+    more = [scope for scope in ("transition:email", "transition:chat.bsky") if scope in listed]
+    token = await holding(ctx, alice, "transition:generic", *more)
+    await token.may_not("handle", _change(ctx, owner, "handle"))
+    await token.may_not("email", _change(ctx, owner, "email"))
+    password = procedure("com.atproto.server.createAppPassword", {"name": "atcontract"})
+    await token.may_not("app-password", password)
+    await token.may_not("deactivate", _deactivate(owner))
+    with ctx.attempt("document", "delete"):
+        await _may_not_change_document(ctx, "document", token, owner)
+        await token.may_not("delete", procedure("com.atproto.server.requestAccountDelete"))
+    await token.may_not("import", _import(owner))
+
+
+@check(
+    "permissions.account.management",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Each of these can take the account from its owner, so each has a scope of its own.",
+    expectations=[
+        must("handle", "identity:handle and identity:* change the handle.", cites="PERM-16"),
+        must("handle-needed", "No other scope does.", cites="PERM-16"),
+        must("document", "identity:* can have a PLC operation signed.", cites="PERM-16"),
+        must("document-needed", "identity:handle cannot.", cites="PERM-16"),
+        should("email", "account:email with manage changes the address.", cites="PERM-14"),
+        must("email-needed", "No other scope does.", cites="PERM-14"),
+        must("import", "account:repo with manage imports a repository.", cites="PERM-15"),
+        must("import-needed", "No other scope does.", cites="PERM-15"),
+    ],
+)
+async def granular(ctx: Context) -> None:
+    """Changing the handle, DID document, address or whole repository takes its own scope."""
+    alice = await _new_user(ctx)
+    owner = alice.account
+    handle, email = _change(ctx, owner, "handle"), _change(ctx, owner, "email")
+    reading = await holding(ctx, alice, "account:email", "account:repo", "repo:*", "blob:*/*")
+    renaming = await holding(ctx, alice, "identity:handle", like=reading)
+    identity = await holding(ctx, alice, "identity:*", like=reading)
+    mailing = await holding(ctx, alice, "account:email?action=manage", like=reading)
+    importing = await holding(ctx, alice, "account:repo?action=manage", like=reading)
+
+    await renaming.may("handle", handle)
+    await identity.may("handle", handle)
+    await reading.may_not("handle-needed", handle)
+    for token in (reading, importing):
+        await token.may_not("email-needed", email)
+    await mailing.may("email", email)
+    with ctx.attempt("document", "document-needed"):
+        await _may_not_change_document(ctx, "document-needed", renaming, owner)
+        mailed = await ctx.run.mailed_token(owner, lambda: owner.xrpc.procedure(_REQUEST_SIGNATURE))
+        await identity.may("document", procedure(_SIGN, {"token": mailed}))
+    await importing.may("import", _import(owner))
+    for token in (reading, mailing):
+        await token.may_not("import-needed", _import(owner))

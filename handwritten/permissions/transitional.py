@@ -1,0 +1,129 @@
+"""The broad scopes that stand in for app passwords, and the bare atproto scope."""
+
+from atcontract.handwritten.oauth._user import driven_user, user
+from atcontract.handwritten.permissions._probes import (
+    METHOD,
+    Limits,
+    Probe,
+    create,
+    holding,
+    limits_of,
+    procedure,
+    service_token,
+    tidy_up,
+    upload,
+    writes_to,
+)
+from atcontract.handwritten.permissions._services import CHAT_METHOD, services
+from atcontract.runner.dsl import Context, check, must
+
+_GET_PREFERENCES = "app.bsky.actor.getPreferences"
+_READ_PREFERENCES = Probe(
+    _GET_PREFERENCES, _GET_PREFERENCES, lambda actor: actor.xrpc.query(_GET_PREFERENCES)
+)
+
+
+@check(
+    "permissions.transitional.generic",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Most apps ask for this one scope, and users trust it to keep out of their messages.",
+    expectations=[
+        must("records", "It allows every way of writing a record.", cites="PERM-01"),
+        must("blobs", "It allows uploads.", cites="PERM-01"),
+        must("services", "It allows service tokens and proxying.", cites="PERM-01"),
+        must("preferences", "It allows reading and writing preferences.", cites="PERM-01"),
+        must("no-chat", "It does not reach chat.bsky.", cites="PERM-03"),
+        must("no-email", "It does not reveal the email address.", cites="PERM-04"),
+    ],
+)
+async def generic(ctx: Context) -> None:
+    """transition:generic allows what an app password does."""
+    remote, alice = await ctx.use(services), await user(ctx)
+    grant = await alice.session(ctx)
+    grant.need_scope("transition:generic")
+    tidy_up(ctx, alice, grant)
+    token = await limits_of(ctx, alice, grant)
+    token.sees_no_email("no-email")
+    await token.may("blobs", upload("image/png"))
+    await token.may("services", service_token(), *remote.proxying(METHOD, remote.one))
+    chat = [service_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
+    await token.may_not("no-chat", *chat)
+    async with alice.writing:
+        (writes,) = await writes_to(token.owner or token.app, ctx.collection())
+    await token.may("records", *writes.every)
+    await _preferences(token, changing=alice.account.disposable)
+
+
+async def _preferences(token: Limits, *, changing: bool) -> None:
+    await token.may("preferences", _READ_PREFERENCES)
+    read = token.controls.get(_GET_PREFERENCES)
+    if changing and read and read.ok:
+        await token.may("preferences", procedure("app.bsky.actor.putPreferences", read.json))
+
+
+@check(
+    "permissions.transitional.additions",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Users grant access to their messages and their address apart from all else.",
+    expectations=[
+        must("chat", "With transition:generic, chat.bsky reaches chat.", cites="PERM-03"),
+        must("chat-alone", "Without it, transition:chat.bsky does nothing.", cites="PERM-03"),
+        must("email", "transition:email reveals the address and its state.", cites="PERM-04"),
+        must("email-only", "It allows nothing else.", cites="PERM-25"),
+    ],
+)
+async def additions(ctx: Context) -> None:
+    """The chat and email scopes add what they name, and no more."""
+    remote, alice = await ctx.use(services), await driven_user(ctx)
+    chat = [service_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
+
+    async def with_generic() -> None:
+        token = await holding(ctx, alice, "transition:generic", "transition:chat.bsky")
+        await token.may("chat", *chat)
+
+    async def alone() -> None:
+        await (await holding(ctx, alice, "transition:chat.bsky")).may_not("chat-alone", *chat)
+
+    async def email() -> None:
+        token = await holding(ctx, alice, "transition:email")
+        await token.sees_email("email")
+        await token.may_not("email-only", create(ctx.collection()), upload("image/png"))
+
+    await ctx.gather(with_generic(), alone(), email())
+
+
+@check(
+    "permissions.identity-only",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="An app that only wants to know who the user is must get nothing more.",
+    expectations=[
+        must("no-records", "It allows no way of writing a record.", cites="PERM-25"),
+        must("no-blobs", "It allows no upload.", cites="PERM-25"),
+        must("no-services", "It allows no service token and no proxying.", cites="PERM-25"),
+        must("no-preferences", "It does not reveal preferences.", cites="PERM-25"),
+        must("no-email", "It does not reveal the email address.", cites="PERM-13"),
+        must("after-refresh", "Refreshing the token changes none of that.", cites="OAUTH-94"),
+    ],
+)
+async def identity_only(ctx: Context) -> None:
+    """The atproto scope alone allows nothing."""
+    remote, alice = await ctx.use(services), await driven_user(ctx)
+    token = await limits_of(ctx, alice, grant := await alice.grant())
+    token.sees_no_email("no-email")
+    async with alice.writing:
+        (writes,) = await writes_to(alice.account, ctx.collection())
+    calls = [service_token(), service_token(None), *remote.proxying(METHOD, remote.one)]
+    await ctx.gather(
+        token.may_not("no-records", *writes.every),
+        token.may_not("no-blobs", upload("image/png")),
+        token.may_not("no-services", *calls),
+        token.may_not("no-preferences", _READ_PREFERENCES),
+    )
+    (await grant.refresh()).require()
+    await token.may_not("after-refresh", writes.create[0], upload("image/png"))
