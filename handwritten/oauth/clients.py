@@ -83,8 +83,10 @@ _INCOMPLETE: dict[str, dict[str, Any]] = {
     expectations=[
         must("web", "A web client with valid metadata is taken.", cites="OAUTH-90"),
         must("native", "So is a native one, with either kind of redirect.", cites="OAUTH-90"),
-        must("client-id", "A client_id with http or a port is refused.", cites="OAUTH-21"),
-        must("fetch", "Only a direct 200 of application/json counts.", cites="OAUTH-22"),
+        must("https", "A client_id with http is refused.", cites="OAUTH-21"),
+        must("no-port", "A client_id with a port is refused.", cites="OAUTH-21"),
+        must("fetch", "A redirect, an error or another media type is refused.", cites="OAUTH-22"),
+        must("only-200", "So is any success but 200.", cites="OAUTH-22"),
         must("own-id", "Metadata that names another client_id is refused.", cites="OAUTH-23"),
         must("complete", "Metadata that lacks a required value is refused.", cites="OAUTH-24"),
         must("declared-redirect", "Its redirect_uri is matched exactly.", cites="OAUTH-31"),
@@ -100,8 +102,8 @@ async def hosted_metadata(ctx: Context) -> None:
     server, host = await ctx.use(provider), await ctx.use(site)
     await apps(ctx)
 
-    def new(**changes: str) -> Client:
-        return replace(site_client(host, "atproto"), **changes)  # type: ignore[arg-type]
+    def new(**changes: Any) -> Client:
+        return replace(site_client(host, "atproto"), **changes)
 
     visits = host.publish((valid := new()).id, metadata(valid))
     control = await Flow(server, valid).push()
@@ -137,13 +139,11 @@ async def hosted_metadata(ctx: Context) -> None:
     await ctx.gather(
         native(f"{scheme}:/callback"),
         native(str(back)),
-        refused(
-            "client-id", "http", published(host, new(id=str(URL(new().id).with_scheme("http"))))
-        ),
-        refused("client-id", "a port", published(host, new(id=str(URL(new().id).with_port(8443))))),
+        refused("https", "http", published(host, new(id=str(URL(new().id).with_scheme("http"))))),
+        refused("no-port", "a port", published(host, new(id=str(URL(new().id).with_port(8443))))),
         refused("fetch", "a redirect", redirected()),
         refused("fetch", "status 404", served(status=404)),
-        refused("fetch", "status 203", served(status=203)),
+        refused("only-200", "status 203", served(status=203)),
         refused("fetch", "text/html", served(content_type="text/html")),
         refused("own-id", "another client's", published(host, new(), client_id=valid.id)),
         *(refused("complete", c, published(host, new(), **f)) for c, f in _INCOMPLETE.items()),

@@ -43,7 +43,8 @@ async def access(ctx: Context) -> None:
     """The PDS takes an access token only with the key that it is bound to."""
     alice = await user(ctx)
     grant = await alice.session(ctx)
-    tidy_up(ctx, alice, grant)
+    if not alice.driven:
+        tidy_up(ctx, grant.app())
     session = await grant.app().xrpc.query(GET_SESSION)
     if ctx.expect_ok("session", session):
         ctx.expect("session", session.get("did"), equals=alice.account.did)

@@ -9,7 +9,7 @@ from typing import Any
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.client.oauth.grant import Grant
 from atcontract.handwritten.oauth._user import GET_SESSION, User
-from atcontract.runner.dsl import Account, Context, Exchange, Skip
+from atcontract.runner.dsl import Account, Context, Exchange, Inconclusive, Skip
 
 METHOD = "com.example.atcontract.getThing"
 # A reserved name, for tokens that are never sent anywhere.
@@ -189,7 +189,13 @@ async def holding(ctx: Context, alice: User, *scopes: str, like: Limits | None =
     return await limits_of(ctx, alice, grant, like)
 
 
-def tidy_up(ctx: Context, alice: User, grant: Grant) -> None:
-    """The run cleans the accounts that it has a password for. This one's token has to do it."""
-    if not alice.driven:
-        ctx.defer(lambda: grant.app().purge(f"{ctx.run.namespace}."))
+def tidy_up(ctx: Context, app: Account) -> None:
+    """The run cleans the accounts that it has a password for. For any other, the token has to."""
+
+    async def purge() -> None:
+        try:
+            await app.purge(f"{ctx.run.namespace}.")
+        except (Skip, Inconclusive) as problem:
+            ctx.error = f"records under {ctx.run.namespace} may remain on {app.did}: {problem}"
+
+    ctx.defer(purge)

@@ -153,7 +153,7 @@ async def audiences(ctx: Context) -> None:
     tier=3,
     mode="mutate",
     authority="spec",
-    rationale="An app that may upload pictures must be unable to host web pages in the user's name.",
+    rationale="An app that may upload pictures must be unable to host web pages as the user.",
     expectations=[
         must("matching", "A type that the scope accepts can be uploaded.", cites="PERM-12"),
         must("others", "No other type can.", cites="PERM-12"),

@@ -30,7 +30,7 @@ def _rpc(lxm: str, **more: Any) -> dict[str, Any]:
     tier=3,
     mode="mutate",
     authority="spec",
-    rationale="Anyone can publish a set, and users see only its title, so its reach must be bounded.",
+    rationale="Anyone can publish a set, and users see only its title, so its reach is bounded.",
     expectations=[
         must("granted", "A set grants its entries, in its group and below.", cites="PERM-19"),
         must("no-more", "It grants no other collection, action or service.", cites="PERM-19"),

@@ -14,6 +14,7 @@ from atcontract.handwritten.permissions._probes import (
     Probe,
     create,
     service_token,
+    tidy_up,
     upload,
     writes_to,
 )
@@ -43,7 +44,7 @@ class Scopes:
 
     def calls(self, lxm: str) -> bool:
         """At a service that no scope would name."""
-        broadly = "transition:chat.bsky" in self._given if lxm == CHAT_METHOD else self.generic
+        broadly = self.generic and (lxm != CHAT_METHOD or "transition:chat.bsky" in self._given)
         return broadly or any(lxm in r["lxm"] and r.get("aud") == ["*"] for r in self._of("rpc"))
 
     def reads_email(self) -> bool:
@@ -79,7 +80,8 @@ class Scopes:
 async def supplied_token(ctx: Context) -> None:
     """The token given with --token can do what its scopes say, and no more."""
     scopes = Scopes(ctx.settings.token_scopes or "")
-    header = Authorization(ctx.origin, f"Bearer {(ctx.settings.token or '').split()[-1]}")
+    given = (ctx.settings.token or "").strip().removeprefix("Bearer ")
+    header = Authorization(ctx.origin, f"Bearer {given}")
     session = await ctx.xrpc.using(header).query(GET_SESSION)
     if not session.ok:
         raise Skip(
@@ -104,7 +106,7 @@ async def supplied_token(ctx: Context) -> None:
     for mime_type in ("image/png", "text/plain"):
         await expect(scopes.accepts(mime_type), upload(mime_type))
     actions = scopes.actions_anywhere()
-    ctx.defer(lambda: app.purge(f"{ctx.run.namespace}."))
+    tidy_up(ctx, app)
     if actions >= _ACTIONS:
         await token.may("allowed", create(ctx.collection()))
         await token.may("allowed", *(await writes_to(app, ctx.collection()))[0].every)

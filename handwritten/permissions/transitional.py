@@ -43,7 +43,8 @@ async def generic(ctx: Context) -> None:
     remote, alice = await ctx.use(services), await user(ctx)
     grant = await alice.session(ctx)
     grant.need_scope("transition:generic")
-    tidy_up(ctx, alice, grant)
+    if not alice.driven:
+        tidy_up(ctx, grant.app())
     token = await limits_of(ctx, alice, grant)
     token.sees_no_email("no-email")
     await token.may("blobs", upload("image/png"))
