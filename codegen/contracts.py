@@ -5,8 +5,9 @@ from importlib.resources import files
 import black
 from jinja2 import StrictUndefined, Template
 
-from atcontract.codegen.names import ENDPOINT_TYPES, module_paths
+from atcontract.codegen.names import module_paths
 from atcontract.codegen.reader import Lexicons
+from atcontract.codegen.reader_grammar import ENDPOINT_TYPES
 from atcontract.codegen.variants import derive_contract
 from atcontract.runner.contracts.variants import Variant
 

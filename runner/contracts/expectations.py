@@ -52,7 +52,7 @@ def of_variant(contract: Contract, note: Note, variant: Variant) -> Expectation:
     else:
         level, rules = should, ["XRPC-15"]
     cites = [_source(contract), *rules]
-    return level(variant.id, variant.statement, cites=cites, kind=kind.name.replace("_", "-"))
+    return level(variant.id, variant.statement, cites=cites, kind=kind.label)
 
 
 def of_answers(contract: Contract) -> Iterator[Expectation]:

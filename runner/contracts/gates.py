@@ -19,15 +19,18 @@ def admit_endpoint(note: Note, settings: Settings) -> None:
         raise Forbidden("its calls send mail, so it needs --mailbox or --email")
 
 
+def admit_size(size: int, settings: Settings) -> None:
+    if size > NEVER_BUILT:
+        raise Forbidden(f"no value longer than {NEVER_BUILT:,} is ever built")
+    if size > OVERSIZED and not settings.allow_load:
+        raise Forbidden("so large a value needs --allow-load")
+
+
 def admit_variant(
     variant: Variant, note: Note, settings: Settings, account: Account | None
 ) -> None:
     if variant.kind in v.SIZED:
-        size = variant.constraint[0]
-        if size > NEVER_BUILT:
-            raise Forbidden(f"no value longer than {NEVER_BUILT:,} is ever built")
-        if size > OVERSIZED and not settings.allow_load:
-            raise Forbidden("so large a value needs --allow-load")
+        admit_size(variant.constraint[0], settings)
     # Without credentials, a valid write is still only that write.
     if note.effect == "read" or variant.kind.valid or variant.kind in v.CREDENTIALS:
         return

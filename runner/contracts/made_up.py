@@ -9,8 +9,6 @@ from atcontract.runner.contracts.note import Call
 from atcontract.runner.contracts.request import Request, apply
 from atcontract.runner.contracts.variants import Variant
 
-EVERY_PATH = "*"
-
 # The lexicon itself names these values.
 _NAMED = {v.boolean, v.at_default, v.at_const, v.in_enum, v.known_value, v.at_minimum, v.at_maximum}
 
@@ -19,8 +17,6 @@ def is_made_up(contract: Contract, variant: Variant, base: Call, free: Collectio
     """Whether a positive variant sends a value, such as a sample CID, that stands for nothing."""
     if base.guessed:
         return True
-    if EVERY_PATH in free:
-        return False
     edits_freely = variant.kind in _NAMED or variant.kind is v.unknown_field or variant.path in free
     if variant.kind.edit and not edits_freely:
         return True

@@ -35,21 +35,20 @@ class Pager:
         return cursor if isinstance(cursor, str) and cursor else None
 
     async def judge(self, ctx: Context) -> None:
+        steady = True
         for _ in range(_ATTEMPTS):
             whole = self._items(await self._page(self._large))
             if len(whole) <= self._small:
                 raise Skip("needs a listing that fills more than one page")
             walked, ended, last = await self._walk()
             shared = len(whole) if ended else min(len(whole), len(walked))
-            held = walked[:shared] == whole[:shared] and last.ok
-            if held:
+            if held := last.ok and walked[:shared] == whole[:shared]:
                 break
-            if whole != self._items(await self._page(self._large)):
-                raise Skip("the listing changed while it was read")
-        actual = (
-            f"{walked}, and then {'no cursor' if last.ok else last.summary}" if ended else walked
-        )
-        ctx.judge(PAGINATION, held, expected=str(whole), actual=str(actual), on=last)
+            steady = steady and whole == self._items(await self._page(self._large))
+        if not (held or steady):
+            raise Skip("the listing kept changing while it was read")
+        ending = f", and then {'no cursor' if last.ok else last.summary}" if ended else ""
+        ctx.judge(PAGINATION, held, expected=str(whole), actual=f"{walked}{ending}", on=last)
 
     async def _walk(self) -> tuple[list[Any], bool, Exchange]:
         """The items of the first few pages, whether the listing ended there, and the last page."""

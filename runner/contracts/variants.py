@@ -30,6 +30,10 @@ class Kind:
     edit: Callable[..., Any] | None = None
     """From the value at the path and the constraint to the value to send."""
 
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", "-")
+
     def __call__(self, path: str = "", *constraint: Any, **detail: Any) -> "Variant":
         return Variant(self, path, constraint, detail)
 
@@ -46,7 +50,7 @@ class Variant:
         """Such as `above-maximum.limit`. It outlives a change of the limit itself."""
         if self.kind is declared_error:
             return f"error.{self.detail['name']}"
-        name = self.kind.name.replace("_", "-")
+        name = self.kind.label
         value = f"={quote(str(self.constraint[0]), '/#')}" if self.kind in ONE_PER_VALUE else ""
         return f"{name}.{self.path}{value}" if self.path else name
 

@@ -1,0 +1,60 @@
+"""The checks for `check --lexicons`: someone's own endpoints and record types."""
+
+import atexit
+import importlib.machinery
+import importlib.util
+import secrets
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from atcontract.codegen.names import module_paths
+from atcontract.codegen.reader import read_lexicons
+from atcontract.codegen.variants import derive_contract
+from atcontract.handwritten.notes import NOTES
+from atcontract.own_notes import guessed_note, read_notes
+from atcontract.protocol.errors import InputError
+from atcontract.runner.contracts.checks import contract_checks
+from atcontract.runner.contracts.contract import Contract
+from atcontract.runner.contracts.records import record_check
+from atcontract.runner.settings import FilePath
+from atcontract.suite import Suite
+
+
+def own_suite(folder: FilePath, notes_file: FilePath | None = None) -> Suite:
+    folder = Path(folder).expanduser()
+    lexicons = read_lexicons(folder)
+    package = f"atcontract_lexicons_{secrets.token_hex(4)}"
+    contracts = _compiled(folder, package)
+    # The pin's notes know which of its queries have effects.
+    notes = {c.nsid: guessed_note(c) for c in contracts if c.type != "procedure"} | NOTES
+    if notes_file:
+        notes |= read_notes(Path(notes_file).expanduser(), contracts)
+    checks = contract_checks(contracts, notes)
+    for nsid, module in module_paths(lexicons).items():
+        main = lexicons[nsid]["defs"].get("main", {})
+        if main.get("type") == "record":
+            contract = derive_contract(lexicons, nsid, f"{package}.models.{module}")
+            checks.append(record_check(contract, main["key"]))
+    if not checks:
+        raise InputError(f"{folder} defines no endpoint and no record type: nothing to check.")
+    return Suite(checks, {contract.nsid: contract.type for contract in contracts})
+
+
+def _compiled(folder: Path, package: str) -> tuple[Contract, ...]:
+    """Generate a package that lasts as long as the process, since its models load lazily."""
+    try:
+        from atcontract.codegen.generate import generate
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"--lexicons needs {error.name}. Install atcontract with its `generate` extra."
+        ) from None
+    out = Path(tempfile.mkdtemp(prefix="atcontract-"))
+    atexit.register(shutil.rmtree, out, ignore_errors=True)
+    generate(folder, out, package)
+    spec = importlib.machinery.ModuleSpec(package, None, is_package=True)
+    spec.submodule_search_locations = [str(out)]
+    sys.modules[package] = importlib.util.module_from_spec(spec)
+    contracts: tuple[Contract, ...] = importlib.import_module(f"{package}.contracts").CONTRACTS
+    return contracts
