@@ -8,9 +8,12 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from atcontract.api import check as check
     from atcontract.api import check_async as check_async
+    from atcontract.codegen.diff import diff_lexicons as diff_lexicons
     from atcontract.offline.comparison import compare_exports as compare_exports
     from atcontract.offline.verification import verify_export as verify_export
     from atcontract.protocol.errors import InputError as InputError
+    from atcontract.reports.document import load_report as load_report
+    from atcontract.reports.files import save_report as save_report
     from atcontract.runner.results import Report as Report
     from atcontract.runner.settings import Settings as Settings
 
@@ -22,6 +25,9 @@ _HOMES = {
     "check": "api",
     "check_async": "api",
     "compare_exports": "offline.comparison",
+    "diff_lexicons": "codegen.diff",
+    "load_report": "reports.document",
+    "save_report": "reports.files",
     "verify_export": "offline.verification",
 }
 __all__ = list(_HOMES)

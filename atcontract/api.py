@@ -29,9 +29,9 @@ REFERENCE_PROFILE = "reference-pds"
 
 async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
     hooks = hooks or Hooks()
-    suite = assemble(settings.check_files)
+    suite = assemble(settings.check_files, settings.lexicons, settings.notes)
     checks = select(suite.checks, settings.only, settings.skip)
-    named = settings.profile or (None if settings.target else REFERENCE_PROFILE)
+    named = settings.profile or (None if settings.target or settings.lexicons else REFERENCE_PROFILE)
     profile = load_profile(named) if named else Profile("")
 
     def completed(report: Report) -> Report:
@@ -39,6 +39,8 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
         report.suite_version, report.lexicon_pin = __version__, f"{pin['source']} {pin['version']}"
         report.requirements = standings(report.results)
         report.stale_waivers = stale_waivers(profile, report.results, suite.checks)
+        if profile.name != REFERENCE_PROFILE:
+            _mark_shared_findings(report)
         return report
 
     with _with_target(settings) as settings:
@@ -47,6 +49,14 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
         except Interrupted as interruption:
             hooks.interrupted(completed(interruption.report))
             raise asyncio.CancelledError from None
+
+
+def _mark_shared_findings(report: Report) -> None:
+    """The reference's profile waives every finding that it has."""
+    reference = load_profile(REFERENCE_PROFILE)
+    for result in report.results:
+        for each in result.broken:
+            each.reference_too = reference.waiver(result.id, each.id) is not None
 
 
 @contextmanager

@@ -22,14 +22,23 @@ class Suite:
     endpoints: Mapping[str, str]
 
 
-def assemble(check_files: Sequence[FilePath] = ()) -> Suite:
-    """The checks in report order: by tier, then by id."""
-    checks = [*_built_in(), *(check for file in check_files for check in _from_file(file))]
+def assemble(
+    check_files: Sequence[FilePath] = (),
+    lexicons: FilePath | None = None,
+    notes: FilePath | None = None,
+) -> Suite:
+    """The checks in report order: by tier, then by id. `lexicons` replaces the built-in ones."""
+    if lexicons:
+        from atcontract.own_lexicons import own_suite
+
+        base = own_suite(lexicons, notes)
+    else:
+        base = Suite(_built_in(), {contract.nsid: contract.type for contract in CONTRACTS})
+    checks = [*base.checks, *(check for file in check_files for check in _from_file(file))]
     checks = list(dict.fromkeys(checks))
     if repeated := [id for id, times in Counter(c.id for c in checks).items() if times > 1]:
         raise InputError(f"two checks have the id {repeated[0]}; rename yours")
-    endpoints = {contract.nsid: contract.type for contract in CONTRACTS}
-    return Suite(sorted(checks, key=lambda check: (check.tier, check.id)), endpoints)
+    return Suite(sorted(checks, key=lambda check: (check.tier, check.id)), base.endpoints)
 
 
 @cache

@@ -26,3 +26,14 @@ def requirements() -> dict[str, Requirement]:
         for line in table.read_text(encoding="utf-8").splitlines()[1:]
     ]
     return {row.id: row for row in rows}
+
+
+def source_of(cite: str) -> str | None:
+    """Where to read what an expectation cites."""
+    kind, _, name = cite.partition(":")
+    if kind == "lexicon" and name.startswith("com.atproto."):
+        path = name.partition("#")[0].replace(".", "/")
+        return f"https://github.com/bluesky-social/atproto/blob/main/lexicons/{path}.json"
+    if kind == "interop":
+        return f"https://github.com/bluesky-social/atproto-interop-tests/blob/main/{name}"
+    return requirements()[cite].source if cite in requirements() else None

@@ -28,6 +28,10 @@ class Profile:
     def waivers_for(self, check_id: str) -> list[Waiver]:
         return [waiver for waiver in self.waivers if matches(waiver.check, check_id)]
 
+    def waiver(self, check_id: str, expectation_id: str) -> Waiver | None:
+        waivers = self.waivers_for(check_id)
+        return next((each for each in waivers if matches(each.expectation, expectation_id)), None)
+
 
 def matches(pattern: str, id: str) -> bool:
     """`*` stands for any run of characters; nothing else is special."""

@@ -45,7 +45,7 @@ class Interrupted(Exception):
         self.report = report
 
 
-@dataclass
+@dataclass(eq=False)
 class _Job:
     check: Check
     context: Context
@@ -72,7 +72,8 @@ async def run_checks(
         problems = []
         try:
             async with asyncio.timeout(settings.max_time):
-                await _perform_all(jobs, hooks)
+                for wave in _waves(jobs, settings):
+                    await _perform_all(wave, hooks)
                 await asyncio.gather(*map(_excuse_unserved, jobs))
         except TimeoutError:
             problems.append(f"the run reached its limit of {settings.max_time:g} s (--max-time)")
@@ -98,6 +99,14 @@ async def run_checks(
     if interrupted:
         raise Interrupted(report)
     return report
+
+
+def _waves(jobs: Sequence[_Job], settings: Settings) -> list[Sequence[_Job]]:
+    """Others read a supplied account without a lease, so changes to its status come last."""
+    last = [job for job in jobs if job.check.requires.kind == "dedicated"]
+    if not settings.disposable_account:
+        return [jobs]
+    return [[job for job in jobs if job not in last], last]
 
 
 async def _perform_all(jobs: Sequence[_Job], hooks: Hooks) -> None:

@@ -97,6 +97,8 @@ class Settings:
             raise InputError("name a server, handle or DID to check, or use --local")
         if bool(self.identifier) != bool(self.password) and self.mode != "readonly":
             raise InputError("set both ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD, or neither")
+        if self.notes and not self.lexicons:
+            raise InputError("--notes describes the endpoints of --lexicons; give that too")
         for name in ("timeout", "max_time", "idle_window", "concurrency"):
             if not getattr(self, name) > 0:
                 raise InputError(f"{spelling(name)} must be above zero")

@@ -28,7 +28,6 @@ def result_of(check: Check, evidence: Evidence, profile: Profile, secrets: Secre
         return text and _clean(text, secrets, _VALUE_SHOWN)
 
     reason = shown(evidence.error or (str(evidence.skipped) if evidence.skipped else None))
-    waivers = profile.waivers_for(check.id)
     expectations = []
     for each in check.expectations:
         broken = each.id in evidence.breaches
@@ -37,7 +36,7 @@ def result_of(check: Check, evidence: Evidence, profile: Profile, secrets: Secre
         if broken:
             result.findings = [_finding(breach, secrets) for breach in evidence.breaches[each.id]]
             result.times_broken = evidence.times_broken[each.id]
-            result.waiver = next((w for w in waivers if matches(w.expectation, each.id)), None)
+            result.waiver = profile.waiver(check.id, each.id)
         elif held is None:
             result.reason = (
                 shown(evidence.reasons.get(each.id)) or reason or "the case did not arise"

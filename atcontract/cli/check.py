@@ -1,17 +1,34 @@
 """`atcontract check`"""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 from atcontract.cli._options import setting_options, settings_from
+from atcontract.cli._output import output_options, publish
 
 
 @click.command("check")
 @click.argument("target", required=False, metavar="[URL|HANDLE|DID]")
+@output_options
+@click.option(
+    "--write-profile",
+    "baseline",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Add this run's findings to a profile, as waivers to be explained.",
+)
 @setting_options()
-@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-def command(target: str | None, as_json: bool, **options: Any) -> None:
+def command(
+    target: str | None,
+    as_json: bool,
+    files: Sequence[Path],
+    verbose: bool,
+    baseline: Path | None,
+    **options: Any,
+) -> None:
     """Check a server against the protocol.
 
     Secrets come from the environment or --env-file: ATCONTRACT_INVITE_CODE,
@@ -19,21 +36,18 @@ def command(target: str | None, as_json: bool, **options: Any) -> None:
 
     Exit status: 0 nothing failed, 1 a must failed, 2 wrong usage or no PDS, 3 incomplete.
     """
-    import asyncio
-    import dataclasses
-    import json
+    settings = settings_from(target, options)
 
-    from atcontract.api import run
+    from atcontract.cli._console import Console
+    from atcontract.reports.baseline import existing_profile, write_profile
+    from atcontract.reports.files import refuse_unusable
 
-    report = asyncio.run(run(settings_from(target, options)))
-    if as_json:
-        click.echo(json.dumps(dataclasses.asdict(report), indent=1))
-    else:
-        for result in report.results:
-            click.echo(f"{result.verdict:5} {result.id} {result.reason or ''}")
-            for each in result.broken:
-                for finding in each.findings:
-                    waived = "waived " if each.waiver else ""
-                    click.echo(f"        {waived}{each.level} {each.id}: {ascii(finding)[:600]}")
-        click.echo(f"{dict(report.counts)} {report.problems} {report.leftovers} {report.seconds}")
+    refuse_unusable(files)
+    if baseline:
+        existing_profile(baseline)
+    report = Console().perform(settings)
+    publish(report, files, as_json=as_json, verbose=verbose)
+    if baseline:
+        added = write_profile(report, baseline)
+        click.echo(f"Added {added} waivers to {baseline}. Use it with --profile.", err=True)
     raise SystemExit(report.exit_status)

@@ -1,0 +1,64 @@
+"""A run as the person at the terminal sees it."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+import click
+
+from atcontract.api import run
+from atcontract.protocol.text import printable
+from atcontract.runner.check import Check
+from atcontract.runner.results import Report
+from atcontract.runner.schedule import Hooks
+from atcontract.runner.settings import Settings
+
+
+class Console(Hooks):
+    """Progress goes to standard error, and only if that is a terminal."""
+
+    def __init__(self) -> None:
+        self.partial: Report | None = None
+        self._live = sys.stderr.isatty()
+        self._origin, self._done, self._total = "", 0, 0
+
+    def perform(self, settings: Settings) -> Report:
+        """After Ctrl-C or SIGTERM, the report of what was done by then."""
+        try:
+            with suppress(KeyboardInterrupt, asyncio.CancelledError):
+                return asyncio.run(self._perform(settings))
+        finally:
+            self._show("")
+        if self.partial is None:
+            raise click.Abort
+        return self.partial
+
+    async def _perform(self, settings: Settings) -> Report:
+        # CI systems end a job with SIGTERM, and the run should still clean up.
+        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        self._show("Connecting" if settings.target else "Starting the reference server")
+        return await run(settings, self)
+
+    def started(self, origin: str, checks: Sequence[Check]) -> None:
+        self._origin, self._total = origin, len(checks)
+
+    def finished(self, check: Check) -> None:
+        self._done += 1
+        self._show(f"Checking {self._origin}: {self._done} of {self._total}")
+
+    def interrupted(self, report: Report) -> None:
+        self.partial = report
+
+    def confirm(self, question: str) -> bool:
+        if not (self._live and sys.stdin.isatty()):
+            return False
+        self._show("")
+        with suppress(click.Abort):
+            return click.confirm(printable(question), err=True)
+        return False
+
+    def _show(self, status: str) -> None:
+        if self._live:
+            click.echo(f"\r\x1b[K{printable(status)}", nl=False, err=True)

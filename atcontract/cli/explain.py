@@ -1,0 +1,18 @@
+"""`atcontract explain`"""
+
+from collections.abc import Sequence
+
+import click
+
+from atcontract.cli._options import setting_options
+
+
+@click.command("explain")
+@click.argument("id")
+@setting_options(["check_files"])
+def command(id: str, check_files: Sequence[str]) -> None:
+    """Explain a check, or a requirement such as SYNC-30."""
+    from atcontract.reports.reference import explain
+    from atcontract.suite import assemble
+
+    click.echo(explain(id.strip(), assemble(check_files).checks))

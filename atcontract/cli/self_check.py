@@ -1,0 +1,32 @@
+"""`atcontract self-check`"""
+
+import click
+
+
+@click.command("self-check")
+@click.option("--reference", is_flag=True, help="Print the check reference as Markdown instead.")
+def command(reference: bool) -> None:
+    """Check the suite: citations, coverage, notes and waivers."""
+    from atcontract.codegen.reader import read_pin
+    from atcontract.handwritten.catalogue import requirements
+    from atcontract.handwritten.notes import NOTES
+    from atcontract.reports.reference import check_reference
+    from atcontract.runner.profile import built_in, load_profile
+    from atcontract.self_check import flaws
+    from atcontract.suite import assemble
+
+    suite, catalogue = assemble(), requirements()
+    if reference:
+        click.echo(check_reference(suite.checks), nl=False)
+        return
+    profiles = [load_profile(name) for name in built_in()]
+    found = list(flaws(suite.checks, catalogue, read_pin(), suite.endpoints, NOTES, profiles))
+    for flaw in found:
+        click.echo(flaw)
+    expectations = sum(len(check.expectations) for check in suite.checks)
+    unchecked = sum(bool(row.unchecked) for row in catalogue.values())
+    click.echo(
+        f"{len(suite.checks)} checks, {expectations} expectations, {len(catalogue)} requirements "
+        f"({unchecked} manual or optional), {len(found)} flaws"
+    )
+    raise SystemExit(1 if found else 0)

@@ -1,0 +1,1 @@
+"""Fixtures for testing an app against a real PDS."""

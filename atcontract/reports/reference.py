@@ -1,0 +1,70 @@
+"""Describes the suite itself: one check or requirement, or the whole check reference."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from atcontract.handwritten.catalogue import Requirement, requirements, source_of
+from atcontract.reports.markdown import table
+from atcontract.reports.summary import tier_title
+from atcontract.runner.check import Check
+from atcontract.runner.selection import select
+from atcontract.runner.settings import spelling
+
+
+def explain(id: str, checks: Sequence[Check]) -> str:
+    if requirement := requirements().get(id.upper()):
+        return "\n".join(_requirement(requirement, checks))
+    chosen = [check for check in checks if id in (check.id, check.endpoint)]
+    return "\n\n".join("\n".join(_check(check)) for check in chosen or select(checks, [id], []))
+
+
+def check_reference(checks: Sequence[Check]) -> str:
+    """The text of docs/checks.md."""
+    blocks = [
+        "# Check reference",
+        "Written by `make generate`. `atcontract explain ID` gives a check's rationale and "
+        "expectations. The `contract.*` checks are described in [contracts](contracts.md).",
+    ]
+    written = [check for check in checks if not check.id.startswith("contract.")]
+    for tier, group in groupby(written, key=lambda check: check.tier):
+        rows = ([f"`{c.id}`", c.title, _needs(c), " ".join(_cited(c))] for c in group)
+        blocks += [f"## {tier_title(tier)}", table(["Check", "What holds", "Needs", "Cites"], rows)]
+    unchecked = [
+        [f"[{row.id}]({row.source})", row.statement, row.unchecked]
+        for row in requirements().values()
+        if row.unchecked
+    ]
+    blocks += ["## Requirements without a check", table(["Id", "Requirement", "Why"], unchecked)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _check(check: Check) -> Iterator[str]:
+    yield f"{check.id}: {check.title}"
+    yield f"  {check.rationale}"
+    yield f"  Tier {check.tier}, authority {check.authority}. Needs: {_needs(check)}.\n"
+    for each in check.expectations:
+        yield f"  {each.level:10} {each.id}: {each.rule} [{', '.join(each.cites)}]"
+    yield ""
+    for id in _cited(check):
+        yield f"  {id}  {requirements()[id].statement}\n    {source_of(id)}"
+
+
+def _requirement(row: Requirement, checks: Sequence[Check]) -> Iterator[str]:
+    yield f"{row.id} ({row.level}): {row.statement}\n  {row.source}\n"
+    if row.unchecked:
+        yield f"  Not checked: {row.unchecked}"
+    yield from (f"  {check.id}" for check in checks if row.id in _cited(check))
+
+
+def _cited(check: Check) -> list[str]:
+    return sorted(
+        {cite for each in check.expectations for cite in each.cites} & requirements().keys()
+    )
+
+
+def _needs(check: Check) -> str:
+    needs = check.requires
+    kind = "" if needs.kind == "any" else f"{needs.kind} "
+    plural = "s" if len(needs.accounts) > 1 else ""
+    accounts = [f"{len(needs.accounts)} {kind}account{plural}"] if needs.accounts else []
+    return ", ".join([check.mode, *accounts, *map(spelling, needs.options)])
