@@ -1,6 +1,7 @@
 """One frame of the firehose. Every accessor is safe on whatever a server sends."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -65,6 +66,13 @@ class Event:
         return self.get("rev", str)
 
     @property
+    def time(self) -> datetime | None:
+        try:
+            return datetime.fromisoformat(self.get("time", str) or "").astimezone(UTC)
+        except (ValueError, OverflowError):
+            return None
+
+    @property
     def ops(self) -> list[dict[str, Any]]:
         """As sent: `action`, `path`, and `cid` and `prev` as Cid objects."""
         return [op for op in self.get("ops", list) or () if isinstance(op, dict)]
@@ -72,6 +80,10 @@ class Event:
     @property
     def paths(self) -> list[Any]:
         return [op.get("path") for op in self.ops]
+
+    @cached_property
+    def repeats_a_path(self) -> bool:
+        return len(set(map(str, self.paths))) < len(self.paths)
 
     @cached_property
     def car(self) -> Car:

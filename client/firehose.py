@@ -37,13 +37,11 @@ class Subscription:
             return None
         try:
             async with asyncio.timeout(within):
-                # Reading buffered frames never yields, and a stream need never pause.
-                await asyncio.sleep(0)
                 message = await self.socket.receive()
         except TimeoutError:
             return None
         self.ended = message is None
-        return message and Event.read(message, self.socket.handshake)
+        return Event.read(message, self.socket.handshake) if message else None
 
     async def events(self, within: float) -> AsyncIterator[Event]:
         """Events until the connection ends or `within` seconds have passed in all."""

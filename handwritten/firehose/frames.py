@@ -1,0 +1,195 @@
+"""The connection, the framing, and the sequence numbers."""
+
+from contextlib import suppress
+
+from atcontract.client.firehose import SUBSCRIBE_REPOS, subscribe
+from atcontract.client.socket import UpgradeRefused
+from atcontract.handwritten.firehose.recording import MAX_SEQ, far_future, newest, take
+from atcontract.handwritten.firehose.stream import NEEDS_STREAM
+from atcontract.handwritten.firehose.watch import Case, Rule, apply, watch, watch_in_order
+from atcontract.protocol.frames import Frame, encode_frame
+from atcontract.protocol.limits import LimitError
+from atcontract.runner.dsl import Context, NoAnswer, Skip, check, must, should
+
+SEQUENCED = ("#commit", "#sync", "#identity", "#account")
+_PROBLEMS = {"STREAM-05": "two-objects", "STREAM-06": "op", "STREAM-07": "short-type"}
+
+
+@check(
+    "firehose.connection.opens",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="Relays learn of every write through this one WebSocket. Without it nothing "
+    "federates; a reverse proxy that drops the Upgrade header is the usual cause.",
+    expectations=[
+        must(
+            "upgrades", "subscribeRepos accepts a WebSocket with no credentials.", cites="SYNC-08"
+        ),
+        should("secure", "A public stream is offered over TLS on port 443.", cites="STREAM-04"),
+    ],
+)
+async def opens(ctx: Context) -> None:
+    """The firehose accepts subscribers."""
+    expected = "101 Switching Protocols"
+    try:
+        async with subscribe(ctx.xrpc) as subscription:
+            handshake = subscription.socket.handshake
+    except UpgradeRefused as refusal:
+        reply = refusal.exchange
+        note = "a reverse proxy has to pass on the Upgrade and Connection headers"
+        ctx.judge("upgrades", False, expected=expected, actual=reply.summary, on=reply, note=note)
+        return
+    except NoAnswer as problem:
+        # Only a server that answers other requests can be blamed for this one.
+        await ctx.xrpc.query("com.atproto.server.describeServer")
+        ctx.judge("upgrades", False, expected=expected, actual=str(problem))
+        return
+    ctx.expect("upgrades", handshake.status, equals=101)
+    if ctx.run.transport.fence.zone == "public":
+        secure = ctx.origin.startswith("https://") and not ctx.origin.rpartition(":")[2].isdigit()
+        ctx.judge("secure", secure, expected="https on port 443", actual=ctx.origin, on=handshake)
+    else:
+        ctx.unevaluated("secure", "the server is not on a public address")
+
+
+@check(
+    "firehose.connection.plain-requests",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="The status tells an operator that the request, not the stream, is at fault.",
+    expectations=[
+        should("upgrade-required", "A GET without Upgrade gets 426.", cites="STREAM-02"),
+        should("method-not-allowed", "A POST gets 405.", cites="STREAM-01"),
+        should("error-body", "These refusals have an XRPC error body.", cites="STREAM-03"),
+    ],
+    requires=NEEDS_STREAM,
+)
+async def plain_requests(ctx: Context) -> None:
+    """Plain HTTP requests to the stream are turned away with the right status."""
+
+    async def ask(method: str, id: str, status: int) -> None:
+        reply = await ctx.fetch(method, f"/xrpc/{SUBSCRIBE_REPOS}", audited=False)
+        ctx.expect(id, reply.status, equals=status, on=reply)
+        if not reply.ok:
+            named = reply.error is not None
+            ctx.judge("error-body", named, expected="JSON with an error name", actual=reply.text)
+
+    await ask("GET", "upgrade-required", 426)
+    if ctx.allows("mutate"):
+        await ask("POST", "method-not-allowed", 405)
+    else:
+        ctx.unevaluated("method-not-allowed", "needs --mode mutate")
+
+
+@check(
+    "firehose.connection.ignores-input",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="Some clients send keep-alive messages, and would be cut off each time.",
+    expectations=[should("stays-open", "Frames from a subscriber are ignored.", cites="STREAM-12")],
+    requires=NEEDS_STREAM,
+)
+async def ignores_input(ctx: Context) -> None:
+    """The stream carries on when a subscriber sends something."""
+
+    async def speak() -> None:
+        async with subscribe(ctx.xrpc) as subscription:
+            with suppress(NoAnswer):
+                await subscription.socket.send(encode_frame(Frame({"op": 1, "t": "#hello"}, {})))
+                await subscription.socket.send("hello")
+            heard = await take(subscription, ctx.settings.idle_window)
+        cut_off = heard.ended or heard.error
+        if cut_off and ((silent := await ctx.use(newest)).ended or silent.error):
+            raise Skip("the server also cuts off a subscriber that sends nothing")
+        expected = "an open stream"
+        ctx.judge(
+            "stays-open", not cut_off, expected=expected, actual=heard.ending, on=heard.handshake
+        )
+
+    await ctx.gather(speak(), ctx.use(newest))
+
+
+@check(
+    "firehose.frame.encoding",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="A consumer drops the whole connection at the first frame that it cannot decode.",
+    expectations=[
+        must(
+            "two-objects",
+            "A frame is binary, and holds a header and a payload in canonical CBOR.",
+            cites="STREAM-05",
+        ),
+        must("op", "The header's op is 1 for a message and -1 for an error.", cites="STREAM-06"),
+        must("short-type", "A message's t is a fragment such as #commit.", cites="STREAM-07"),
+        should("no-type-field", "A payload leaves out $type.", cites="STREAM-11"),
+        should("error-header", "An error's header has no t.", cites="STREAM-08"),
+        must(
+            "error-payload", "An error has a bare name, and any message is text.", cites="STREAM-09"
+        ),
+    ],
+    requires=NEEDS_STREAM,
+)
+async def encoding(ctx: Context) -> None:
+    """Every frame is a well-formed header and payload."""
+
+    async def errors() -> None:
+        apply(ctx, _judge_frame, *(await ctx.use(far_future)).events)
+
+    await ctx.gather(watch(ctx, _judge_frame), errors())
+
+
+def _judge_frame(case: Case) -> None:
+    event = case.event
+    if isinstance(event.problem, LimitError):
+        raise event.problem
+    if event.problem:
+        actual = f"{event.problem}; it starts {event.data[:48].hex()}"
+        case.judge(_PROBLEMS[event.problem.rule], False, "a frame that decodes", actual)
+        return
+    case.holds("two-objects")
+    # Consumers ignore an unknown op, which is harmless unless the frame was meant for them.
+    if event.header.get("t") in SEQUENCED or "error" in event.payload:
+        case.expect("op", event.header["op"], equals=1 if event.seq else -1)
+    if event.is_error:
+        case.expect("error-header", event.header, lacks="t")
+        name, message = event.get("error", str), event.payload.get("message", "")
+        sound = name and not {*"#. "} & {*name} and isinstance(message, str)
+        case.judge("error-payload", sound, "a name such as FutureCursor", repr(event.payload))
+    elif event.type is not None:
+        case.expect("short-type", event.type, satisfies=(lambda t: t[:1] == "#", "a #fragment"))
+        case.expect("no-type-field", event.payload.get("$type"), "$type", equals=None)
+
+
+@check(
+    "firehose.seq.rising",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="Consumers resume from the last number they saw, and drop a stream that repeats one.",
+    expectations=[
+        must("rises", "Each seq is positive, and above the one before.", cites="STREAM-14"),
+        should("safe-integer", "Each seq is below 2^53.", cites="STREAM-15"),
+    ],
+    requires=NEEDS_STREAM,
+)
+async def rising(ctx: Context) -> None:
+    """Sequence numbers only ever rise."""
+
+    def new_rule() -> Rule:
+        previous = 0
+
+        def judge(case: Case) -> None:
+            nonlocal previous
+            if (seq := case.event.seq) is not None and case.event.type in SEQUENCED:
+                case.expect("rises", seq, above=max(previous, 0))
+                case.expect("safe-integer", seq, at_most=MAX_SEQ)
+                previous = seq
+
+        return judge
+
+    await watch_in_order(ctx, new_rule)

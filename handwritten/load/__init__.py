@@ -1,0 +1,1 @@
+"""Checks that send bursts and oversized bodies. Each needs --allow-load."""
