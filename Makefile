@@ -27,6 +27,8 @@ lint: $(INSTALLED)
 
 generate: $(INSTALLED)
 	$(BIN)/atcontract generate --lexicons lexicons --out generated --package atcontract.generated
+	$(BIN)/atcontract self-check --print checks > docs/checks.md
+	$(BIN)/atcontract self-check --print schema > docs/report.schema.json
 
 pin: $(INSTALLED)
 	$(BIN)/python -m atcontract.pin "$(VERSION)"

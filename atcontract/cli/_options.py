@@ -41,6 +41,12 @@ def _load_env_file(context: click.Context, _option: object, path: Path | None) -
             context.call_on_close(partial(os.environ.pop, name))
 
 
+def complete_check_ids(_context: object, _option: object, typed: str) -> list[str]:
+    from atcontract.suite import assemble
+
+    return [check.id for check in assemble().checks if check.id.startswith(typed)]
+
+
 def setting_options(names: Collection[str] = METADATA) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for each in reversed(fields(Settings)):
@@ -59,6 +65,7 @@ def setting_options(names: Collection[str] = METADATA) -> Callable[[F], F]:
                 each.name,
                 envvar=variable(each.name),
                 help=each.metadata["help"],
+                shell_complete=complete_check_ids if each.name in ("only", "skip") else None,
                 show_default=bool(default),
                 **shape,
             )(function)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import click
 
-from atcontract.cli._options import setting_options
+from atcontract.cli._options import complete_check_ids, setting_options
 
 
 @click.command("explain")
-@click.argument("id")
+@click.argument("id", shell_complete=complete_check_ids)
 @setting_options(["check_files"])
 def command(id: str, check_files: Sequence[str]) -> None:
     """Explain a check, or a requirement such as SYNC-30."""

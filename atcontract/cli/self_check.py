@@ -4,20 +4,31 @@ import click
 
 
 @click.command("self-check")
-@click.option("--reference", is_flag=True, help="Print the check reference as Markdown instead.")
-def command(reference: bool) -> None:
+@click.option(
+    "--print",
+    "document",
+    type=click.Choice(["checks", "schema"]),
+    help="Instead, print the check reference or the JSON report's schema.",
+)
+def command(document: str | None) -> None:
     """Check the suite: citations, coverage, notes and waivers."""
+    import json
+
     from atcontract.codegen.reader import read_pin
     from atcontract.handwritten.catalogue import requirements
     from atcontract.handwritten.notes import NOTES
+    from atcontract.reports.document import schema
     from atcontract.reports.reference import check_reference
     from atcontract.runner.profile import built_in, load_profile
     from atcontract.self_check import flaws
     from atcontract.suite import assemble
 
     suite, catalogue = assemble(), requirements()
-    if reference:
+    if document == "checks":
         click.echo(check_reference(suite.checks), nl=False)
+        return
+    if document == "schema":
+        click.echo(json.dumps(schema(), indent=2))
         return
     profiles = [load_profile(name) for name in built_in()]
     found = list(flaws(suite.checks, catalogue, read_pin(), suite.endpoints, NOTES, profiles))

@@ -48,21 +48,25 @@ def node() -> Path:
     """The Node executable."""
     if os.name == "nt":
         raise InputError("The local server runs on Linux and macOS. On Windows, use it from WSL.")
-    return installed(f"node-{NODE_MAJOR}", f"Node {NODE_MAJOR}", _install_node) / "bin" / "node"
+    return from_conda_forge(f"node-{NODE_MAJOR}", f"nodejs {NODE_MAJOR}.*") / "bin" / "node"
 
 
-def _install_node(folder: Path) -> None:
+def from_conda_forge(name: str, spec: str) -> Path:
+    return installed(name, spec, lambda folder: _install_conda(spec, folder))
+
+
+def _install_conda(spec: str, folder: Path) -> None:
     try:
         import rattler
     except ImportError:
         raise InputError(
-            "The local server needs an extra package: pip install 'atcontract[local]'"
+            "The local server needs atcontract's `local` extra: pip install py-rattler"
         ) from None
 
     async def install() -> None:
         records = await rattler.solve(
             ["conda-forge"],
-            [f"nodejs {NODE_MAJOR}.*"],
+            [spec],
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, folder, show_progress=False)
@@ -71,7 +75,7 @@ def _install_node(folder: Path) -> None:
         try:
             background.run(install())
         except Exception as problem:  # rattler's errors share no narrower base
-            raise InputError(f"Cannot install Node from conda-forge: {problem}") from None
+            raise InputError(f"Cannot install {spec} from conda-forge: {problem}") from None
 
 
 def packages(source: Path) -> Path:

@@ -55,7 +55,7 @@ class Entry:
 
 
 def entries(report: Report) -> list[Entry]:
-    """What needs attention first comes first: unwaived, strongest, and this server's alone."""
+    """What needs attention first comes first: unwaived, this server's alone, and strongest."""
     groups = defaultdict(list)
     for check in report.results:
         for each in check.broken:
@@ -63,9 +63,9 @@ def entries(report: Report) -> list[Entry]:
             waiver = each.waiver and each.waiver.note
             groups[kind, each.level, waiver, each.reference_too].append((check, each))
 
-    def urgency(entry: Entry) -> tuple[bool, int, bool]:
+    def urgency(entry: Entry) -> tuple[bool, bool, int]:
         each = entry.expectation
-        return bool(each.waiver), _LEVELS.index(each.level), each.reference_too
+        return bool(each.waiver), each.reference_too, _LEVELS.index(each.level)
 
     return sorted(map(Entry, groups.values()), key=urgency)
 

@@ -15,8 +15,8 @@ from atcontract.runner.results import (
 
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
 TIERS = {
-    0: "Discovery and contracts",
-    1: "Repository",
+    0: "Discovery",
+    1: "Endpoints and repositories",
     2: "Firehose",
     3: "Authentication and identity",
     4: "Comparison with the reference",

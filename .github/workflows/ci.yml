@@ -1,0 +1,21 @@
+name: CI
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - run: bash .ci/run
+  action:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - run: make install
+      - run: .venv/bin/atcontract serve --port 2583 > /dev/null &
+      - uses: ./
+        with:
+          url: http://localhost:2583
+          profile: reference-pds
+          wait: "180"

@@ -1,0 +1,50 @@
+name: atcontract
+description: Check an AT Protocol personal data server against the protocol.
+inputs:
+  url:
+    description: The server's URL, or the handle or DID of an account on it.
+    required: true
+  mode:
+    description: readonly, mutate or lifecycle.
+    default: readonly
+  profile:
+    description: A built-in profile's name, or a TOML file.
+    default: ""
+  wait:
+    description: Seconds to wait for a server that is starting.
+    default: "60"
+  reports:
+    description: The folder for report.json, report.xml, report.md and report.html.
+    default: atcontract-report
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.13"
+        update-environment: false
+    - name: Install atcontract
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/atcontract"
+        "$RUNNER_TEMP/atcontract/bin/pip" install --quiet \
+          -c "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
+    - name: Check the server
+      shell: bash
+      env:
+        TARGET: ${{ inputs.url }}
+        REPORTS: ${{ inputs.reports }}
+        ATCONTRACT_MODE: ${{ inputs.mode }}
+        ATCONTRACT_PROFILE: ${{ inputs.profile }}
+        ATCONTRACT_WAIT: ${{ inputs.wait }}
+      run: |
+        status=0
+        "$RUNNER_TEMP/atcontract/bin/atcontract" check \
+          --report "$REPORTS/report.json" --report "$REPORTS/report.xml" \
+          --report "$REPORTS/report.md" --report "$REPORTS/report.html" \
+          -- "$TARGET" || status=$?
+        if [ "$status" != 2 ]; then cat "$REPORTS/report.md" >> "$GITHUB_STEP_SUMMARY"; fi
+        exit "$status"
