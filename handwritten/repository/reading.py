@@ -4,7 +4,9 @@ Nothing here judges. A refusal raises Skip and bad data raises ProtocolError, so
 about the data wraps the call in `ctx.verifying`.
 """
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,22 +16,25 @@ from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.mst import prove
+from atcontract.protocol.mst import prove, verify_tree
 from atcontract.protocol.records import read_record
 from atcontract.protocol.repo import Repo, verify_repo
-from atcontract.runner.dsl import Context, Exchange, Skip
+from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip
 
 if TYPE_CHECKING:
     from atcontract.protocol.keys import PublicKey
 
 EXPORT_BYTES = 4 * 2**20
+EXPORT_RECORDS = 4000
+# Valid paths that sort before and after those of any real collection.
+OUTER_PATHS = ("a.a.a/atcontract", "zz.zz.zz/atcontract")
 
 
 async def did_document(ctx: Context, did: str) -> dict[str, Any]:
     """From the directory, or the server's own copy where the run has no way to resolve the DID."""
     try:
         return await resolve_did(ctx.xrpc, did, ctx.run.directory)
-    except Skip:
+    except (Skip, NoAnswer):
         described = await ctx.xrpc.query("com.atproto.repo.describeRepo", {"repo": did})
         return described.need(dict, "didDoc")
 
@@ -101,12 +106,44 @@ async def read_proof(xrpc: Xrpc, did: str, path: str, *, key: "PublicKey | None"
     return open_proof((await fetch_proof(xrpc, did, path)).require().body, did, path, key=key)
 
 
+async def fetch_small_export(xrpc: Xrpc, did: str, known_paths: Iterable[str]) -> Exchange:
+    """getRepo's answer, or Skip for a large repository, whose export is not even asked for:
+    many servers build all of it, however little the caller reads."""
+    paths = [*OUTER_PATHS, *known_paths]
+    proofs = await asyncio.gather(*(fetch_proof(xrpc, did, path) for path in paths))
+    if estimate_records(proofs) <= EXPORT_RECORDS:
+        reply = await fetch_export(xrpc, did)
+        if not reply.truncated:
+            return reply
+    raise Skip(
+        f"needs a repository of at most about {EXPORT_RECORDS:,} records to export: "
+        "name a smaller account, or run `atcontract verify` on a download"
+    )
+
+
+def estimate_records(proofs: Iterable[Exchange]) -> int:
+    """Each layer of a tree holds a quarter of the one below, so the layers of the subtrees that
+    proofs leave closed tell its size. With no readable proof, the estimate is 0."""
+    blocks: dict[Cid, bytes] = {}
+    estimate = 0
+    for proof in proofs:
+        with suppress(ProtocolError):
+            car = read_car(proof.body)
+            blocks.update(car.blocks)
+            tree = verify_tree(blocks, read_commit(car).data, partial=True)
+            closed = sum(4 ** ((subtree.layer or 0) + 1) for subtree in tree.missing)
+            estimate = len(tree.records) + closed
+    return estimate
+
+
 @dataclass(frozen=True)
 class Listing:
     field: str
     pages: list[Exchange]
-    # Whether the last page had no cursor. If not, the walk hit its bound or a repeated cursor.
+    # Whether the last page had no cursor. If not, the walk hit its bound, a repeat or a refusal.
     ended: bool
+    # The answer that stopped the walk by refusing a cursor.
+    refusal: Exchange | None = None
 
     @property
     def items(self) -> list[Any]:
@@ -121,6 +158,8 @@ async def read_listing(
     cursors: list[str] = []
     while len(pages) < max_pages:
         page = await xrpc.query(nsid, {**params, "cursor": cursors[-1]} if cursors else params)
+        if cursors and not page.ok:
+            return Listing(field, pages, ended=False, refusal=page)
         page.need(list, field)
         pages.append(page)
         cursor = page.get("cursor")
@@ -130,3 +169,13 @@ async def read_listing(
             break
         cursors.append(cursor)
     return Listing(field, pages, ended=False)
+
+
+def path_of(uri: object, *authorities: str | None) -> str:
+    """A record's `collection/rkey`. A URI that is not under one of `authorities` stays whole."""
+    authority, _, path = str(uri).removeprefix("at://").partition("/")
+    return path if str(uri).startswith("at://") and authority in authorities else str(uri)
+
+
+def field_of(item: object, name: str) -> Any:
+    return item.get(name) if isinstance(item, dict) else None

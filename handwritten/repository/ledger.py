@@ -1,0 +1,143 @@
+"""Our own model of some collections in a repository, kept in step with the writes we send."""
+
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, Literal
+
+from atcontract.handwritten.repository.endpoints import BATCH, CREATE, DELETE, PUT
+from atcontract.handwritten.repository.reading import path_of
+from atcontract.protocol import cbor
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import from_json
+from atcontract.protocol.mst_node import layer_of
+from atcontract.runner.dsl import Account, Context, Exchange, Skip
+
+Action = Literal["create", "update", "delete"]
+Record = dict[str, Any]
+# Every way to write one record.
+WAYS: list[tuple[str, Action]] = [
+    (CREATE, "create"),
+    (PUT, "create"),
+    (BATCH, "create"),
+    (PUT, "update"),
+    (BATCH, "update"),
+    (DELETE, "delete"),
+    (BATCH, "delete"),
+]
+
+
+def cid_of(record: Record) -> Cid:
+    return Cid.for_cbor(cbor.encode(from_json(record)))
+
+
+def key_in_layer(collection: str, layer: int, stem: str) -> str:
+    """A record key that the tree puts in `layer`, so that a few records make a deep tree."""
+    keys = (f"{stem}-{number}" for number in count())
+    return next(key for key in keys if layer_of(f"{collection}/{key}") == layer)
+
+
+def way_name(method: str, action: str) -> str:
+    return f"{method.rpartition('.')[2]} ({action})"
+
+
+@dataclass(frozen=True)
+class Write:
+    action: Action
+    collection: str
+    # None leaves the key to the server.
+    rkey: str | None
+    record: Record | None = None
+
+    @property
+    def path(self) -> str:
+        return f"{self.collection}/{self.rkey}"
+
+    @property
+    def cid(self) -> Cid:
+        return cid_of(self.record or {})
+
+    def fields(self, record_field: str) -> dict[str, Any]:
+        fields = {"collection": self.collection, "rkey": self.rkey, record_field: self.record}
+        return {name: value for name, value in fields.items() if value is not None}
+
+    @property
+    def operation(self) -> dict[str, Any]:
+        return {"$type": f"{BATCH}#{self.action}", **self.fields("value")}
+
+
+class Ledger:
+    """The first collection is the default. All must be new, and so empty."""
+
+    def __init__(self, account: Account, *collections: str) -> None:
+        self.account = account
+        self.collections = collections
+        self.records: dict[str, Record] = {}
+        self._versions = count(1)
+
+    @classmethod
+    async def open(cls, ctx: Context, *more: str) -> "Ledger":
+        """On the check's account `alice`, with a collection and one for each name in `more`."""
+        return cls(await ctx.account("alice"), ctx.collection(), *map(ctx.collection, more))
+
+    def plan(
+        self,
+        action: Action,
+        rkey: str | None,
+        collection: str | None = None,
+        *,
+        record: Record | None = None,
+    ) -> Write:
+        """By default its record is like no other, with a field that a merge would carry over."""
+        collection = collection or self.collections[0]
+        if action == "delete":
+            return Write(action, collection, rkey)
+        version = next(self._versions)
+        unique = {"$type": collection, "text": f"version {version}", f"only{version}": [version]}
+        return Write(action, collection, rkey, record or unique)
+
+    def copy(self, original: Write, rkey: str) -> Write:
+        """A create that shares a block with `original`, if the account can be put at risk: a
+        server that frees shared blocks too early leaves a tree that no delete can mend."""
+        record = original.record if self.account.disposable else None
+        return self.plan("create", rkey, original.collection, record=record)
+
+    def body(self, method: str, *writes: Write) -> dict[str, Any]:
+        if method == BATCH:
+            return {"repo": self.account.did, "writes": [write.operation for write in writes]}
+        (write,) = writes
+        return {"repo": self.account.did, **write.fields("record")}
+
+    async def send(self, method: str, *writes: Write, **fields: Any) -> Exchange:
+        """Send writes, and enter them if the server accepts. None in `fields` is sent as null."""
+        reply = await self.account.xrpc.procedure(method, self.body(method, *writes) | fields)
+        if reply.ok:
+            for index, write in enumerate(writes):
+                self.enter(write if write.rkey else self._keyed(write, reply, index))
+        return reply
+
+    async def stock(self, *writes: Write) -> None:
+        """Writes that a check needs in place, as one batch if the server takes that."""
+        if len(writes) > 1 and (await self.send(BATCH, *writes)).ok:
+            return
+        for write in writes:
+            method = {"create": CREATE, "update": PUT, "delete": DELETE}[write.action]
+            (await self.send(method, write)).require()
+
+    def enter(self, write: Write) -> None:
+        if write.record is None:
+            self.records.pop(write.path, None)
+        else:
+            self.records[write.path] = write.record
+
+    def cids(self, collection: str | None = None) -> dict[str, str]:
+        prefix = f"{collection}/" if collection else ""
+        return {p: str(cid_of(r)) for p, r in self.records.items() if p.startswith(prefix)}
+
+    def path_of(self, uri: object) -> str:
+        return path_of(uri, self.account.did, self.account.handle)
+
+    def _keyed(self, write: Write, reply: Exchange, index: int) -> Write:
+        uri = reply.get("uri") or reply.get("results", index, "uri")
+        if not isinstance(uri, str):
+            raise Skip("needs the answer to a write to name the key that the server chose")
+        return replace(write, rkey=uri.rpartition("/")[2])
