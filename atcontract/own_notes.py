@@ -27,7 +27,10 @@ class _Table(BaseModel):
 
 
 def guessed_note(contract: Contract) -> Note:
-    return _note(contract, _Table())
+    async def build(scene: Scene) -> Call:
+        return Call(sample_request(contract).params, guessed=True)
+
+    return Note("read", "none", build, role="service")
 
 
 def read_notes(file: Path, contracts: Sequence[Contract]) -> dict[str, Note]:

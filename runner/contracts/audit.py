@@ -1,22 +1,28 @@
 """Holds each answer of an endpoint to its lexicon, whichever check asked for it."""
 
 import re
+from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from typing import Any
 
 from atcontract.client.exchange import Exchange
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.contract import JSON, Contract
-from atcontract.runner.contracts.expectations import CONTENT_TYPE, ENVELOPE, OUTPUT
+from atcontract.runner.contracts.expectations import CONTENT_TYPE, ENVELOPE, NO_CRASH, OUTPUT
 
 _ERROR_NAME = re.compile(r"[!-~]+")
 _GATEWAY_STATUSES = (502, 503, 504)
+
+# True while a variant is sent. Its own expectation reports a 500, so the audit does not.
+judged_as_variant: ContextVar[bool] = ContextVar("judged_as_variant", default=False)
 
 
 def audit(contract: Contract, ctx: Context, reply: Exchange) -> None:
     # An answer to any other method may come from the router, rather than from the endpoint.
     if reply.request.method != ("GET" if contract.type == "query" else "POST"):
         return
+    if reply.ok or (reply.status == 500 and not judged_as_variant.get()):
+        ctx.judge(NO_CRASH, reply.ok, expected="success or a 4xx", actual=reply.summary, on=reply)
     if reply.ok and contract.output:
         _success(contract, ctx, reply, contract.output)
     elif reply.status >= 400 and not reply.truncated:

@@ -1,7 +1,6 @@
 """What a contract expects, and how firmly."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from atcontract.runner.check import Expectation, must, should
 from atcontract.runner.contracts import variants as v
@@ -12,6 +11,7 @@ from atcontract.runner.contracts.variants import Variant
 OUTPUT = "output"
 CONTENT_TYPE = "content-type"
 ENVELOPE = "error-envelope"
+NO_CRASH = "no-server-error"
 PAGINATION = "pagination"
 
 # The specification words these as advice, whatever the endpoint.
@@ -56,7 +56,9 @@ def of_variant(contract: Contract, note: Note, variant: Variant) -> Expectation:
 
 
 def of_answers(contract: Contract) -> Iterator[Expectation]:
-    def expectation(level: Any, id: str, rule: str, *rules: str) -> Any:
+    def expectation(
+        level: Callable[..., Expectation], id: str, rule: str, *rules: str
+    ) -> Expectation:
         return level(id, rule, cites=[_source(contract), *rules], kind=id)
 
     if contract.type == "subscription":
@@ -72,6 +74,8 @@ def of_answers(contract: Contract) -> Iterator[Expectation]:
         yield expectation(must, CONTENT_TYPE, rule, "LEX-01")
     rule = "Every refusal is a JSON object that names its error."
     yield expectation(should, ENVELOPE, rule, "XRPC-07", "XRPC-08", "XRPC-09")
+    rule = "No request, whichever check sends it, is answered with a 500."
+    yield expectation(should, NO_CRASH, rule, "XRPC-15")
     if contract.pages:
         rule = f"Small pages of `{contract.pages}` add up to what one large page holds."
         yield expectation(must, PAGINATION, rule, "XRPC-12", "XRPC-13")

@@ -34,7 +34,7 @@ def admit_variant(
     # Without credentials, a valid write is still only that write.
     if note.effect == "read" or variant.kind.valid or variant.kind in v.CREDENTIALS:
         return
-    cared_for = not account.disposable if account else note.auth == "token"
+    cared_for = note.auth == "token" or (account and not account.disposable)
     if cared_for and not settings.disposable_account:
         raise Forbidden(
             "a lax server could harm the supplied account by executing this; "

@@ -15,8 +15,8 @@ _NAMED = {v.boolean, v.at_default, v.at_const, v.in_enum, v.known_value, v.at_mi
 
 def is_made_up(contract: Contract, variant: Variant, base: Call, free: Collection[str]) -> bool:
     """Whether a positive variant sends a value, such as a sample CID, that stands for nothing."""
-    if base.guessed:
-        return True
+    if variant.kind is v.only_required:
+        return base.guessed
     edits_freely = variant.kind in _NAMED or variant.kind is v.unknown_field or variant.path in free
     if variant.kind.edit and not edits_freely:
         return True

@@ -45,7 +45,7 @@ class Call(Request):
     around: Around = field(default=lambda send: send())
     """Wraps the sending of every variant, to keep track of whatever one of them makes."""
     guessed: bool = False
-    """Its values come from the schema alone, so the server is free to refuse them."""
+    """It rests on the schema alone, so the server is free to refuse it."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
+from atcontract.client.errors import Skip
 from atcontract.runner.contracts import paths
 from atcontract.runner.contracts.contract import Contract
 from atcontract.runner.contracts.variants import ABSENT, Variant
@@ -52,9 +53,13 @@ def _update(
 ) -> Request:
     steps = [paths.last_step(step) for step in paths.lineage(path)]
     steps = [step for step in steps if not paths.is_member(step)]
-    if contract.type in ("query", "subscription") or path.startswith(paths.PARAMETER):
-        return replace(request, params=_changed(request.params, steps, change))
-    return replace(request, body=_changed(request.body, steps, change))
+    try:
+        if contract.type in ("query", "subscription") or path.startswith(paths.PARAMETER):
+            return replace(request, params=_changed(request.params, steps, change))
+        return replace(request, body=_changed(request.body, steps, change))
+    except (TypeError, LookupError, AttributeError):
+        # Live values come from the server, or from the user's notes.
+        raise Skip(f"needs a live value of the lexicon's type at {path}") from None
 
 
 def _changed(value: Any, steps: list[str], change: Callable[[Any], Any]) -> Any:

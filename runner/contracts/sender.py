@@ -11,6 +11,7 @@ from atcontract.client.xrpc import Xrpc, query_string
 from atcontract.runner.context import Context
 from atcontract.runner.contracts import paths
 from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.audit import judged_as_variant
 from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.gates import admit_variant
 from atcontract.runner.contracts.note import Build, Call, Note, Scene
@@ -77,7 +78,7 @@ class Sender:
                 self._bases.clear()
 
     async def query(self, params: dict[str, Any]) -> Exchange:
-        return await self._fetch(self._caller, Wire(self._contract.nsid, "GET", params, None, {}))
+        return await self._fetch(self._caller, Wire("GET", params, None, {}))
 
     def _caller_of(self, variant: Variant, base: Call) -> Xrpc:
         anonymous = self._ctx.xrpc
@@ -93,11 +94,15 @@ class Sender:
     async def _fetch(self, caller: Xrpc, wire: Wire) -> Exchange:
         binary = self._contract.output not in (None, JSON)
         limits: Any = {"max_body": _BINARY_READ, "truncate": True} if binary else {}
-        return await caller.fetch(
-            wire.method,
-            f"/xrpc/{wire.nsid}",
-            params=wire.params,
-            body=wire.body,
-            headers=wire.headers,
-            **limits,
-        )
+        marked = judged_as_variant.set(True)
+        try:
+            return await caller.fetch(
+                wire.method,
+                f"/xrpc/{self._contract.nsid}",
+                params=wire.params,
+                body=wire.body,
+                headers=wire.headers,
+                **limits,
+            )
+        finally:
+            judged_as_variant.reset(marked)

@@ -8,7 +8,7 @@ from atcontract.runner.context import Context
 from atcontract.runner.contracts import paths
 from atcontract.runner.contracts import variants as v
 from atcontract.runner.contracts.contract import Contract
-from atcontract.runner.contracts.expectations import PAGINATION, of_variant, variants_of
+from atcontract.runner.contracts.expectations import NO_CRASH, PAGINATION, of_variant, variants_of
 from atcontract.runner.contracts.gates import admit_endpoint
 from atcontract.runner.contracts.made_up import is_made_up
 from atcontract.runner.contracts.note import Call, Note
@@ -65,7 +65,7 @@ class Trial:
             await self._excuse(reply, base)
         self._judge_positive(self._root, base, reply)
         if not reply.ok:
-            hint = "; give real values with --notes" if base.guessed else ""
+            hint = "; give real values with --notes" if self._note.role == "service" else ""
             raise Skip(f"rests on {self._root.id}, which got {reply.summary}{hint}")
         return base
 
@@ -144,8 +144,12 @@ class Trial:
             ctx.expect_ok(variant.id, reply)
         elif reply.error in contract.errors:
             ctx.judge(variant.id, True, expected="", actual="")
-        elif reply.status >= 500 and of_variant(contract, self._note, variant).level != "must":
-            ctx.expect_ok(variant.id, reply, note="A value that cannot be used calls for a 400.")
+        elif reply.status == 500:
+            # Refusing was allowed, so only the manner is wrong, and that is never a must.
+            firm = of_variant(contract, self._note, variant).level == "must"
+            note = "A value that cannot be used calls for a 400."
+            ctx.expect_ok(NO_CRASH if firm else variant.id, reply, note=note)
+            ctx.unevaluated(variant.id, f"its made-up value got {reply.summary}")
         else:
             reason = f"it has a made-up value, which the server may refuse: {reply.summary}"
             ctx.unevaluated(variant.id, reason)

@@ -14,7 +14,6 @@ from atcontract.runner.contracts.variants import Variant
 
 @dataclass(frozen=True)
 class Wire:
-    nsid: str
     method: str
     params: Mapping[str, Any]
     body: bytes | None
@@ -26,14 +25,14 @@ def serialise(contract: Contract, variant: Variant, base: Request) -> Wire:
     posts = (contract.type == "procedure") != (variant.kind is v.wrong_method)
     method = "POST" if posts else "GET"
     if contract.input is None or variant.kind is v.missing_body:
-        return Wire(contract.nsid, method, request.params, None, {})
+        return Wire(method, request.params, None, {})
 
     body = request.body
     if not isinstance(body, bytes):
-        body = json.dumps({} if body is None else body, ensure_ascii=False).encode()
+        body = json.dumps({} if body is None else body, ensure_ascii=False).encode(errors="replace")
     if variant.kind is v.malformed_json:
         body = body[:-1]
     content_type = values.concrete_mime_type(contract.input)
     if variant.kind is v.wrong_content_type:
         content_type = JSON if content_type.startswith("text/") else "text/plain"
-    return Wire(contract.nsid, method, request.params, body, {"Content-Type": content_type})
+    return Wire(method, request.params, body, {"Content-Type": content_type})

@@ -3,10 +3,13 @@
 import ast
 import copy
 import difflib
+from functools import reduce
+from operator import getitem
 
 import pytest
 
 from atcontract.codegen.contracts import render_contracts
+from atcontract.codegen.generate import render
 from atcontract.codegen.reader import read_pin
 from atcontract.codegen.variants import derive_contract
 from atcontract.generated.contracts import CONTRACTS
@@ -62,6 +65,45 @@ def params(main):
 )
 def test_a_change_touches_only_the_lines_that_it_means(edit, diff):
     assert changed(edit) == diff
+
+
+def changeable():
+    """One of each part that only the models can show, since no request carries it."""
+    reply = {"type": "object", "properties": {"state": {"type": "string"}}}
+    output = {"encoding": "application/json", "schema": reply}
+    message = {"schema": {"type": "union", "refs": ["a.b.stream#one"]}}
+    record = {"type": "object", "properties": {}}
+    definitions = {
+        "a.b.query": {"main": {"type": "query", "output": output}},
+        "a.b.record": {"main": {"type": "record", "key": "tid", "record": record}},
+        "a.b.stream": {
+            "main": {"type": "subscription", "message": message},
+            "one": record,
+            "two": record,
+        },
+    }
+    return {nsid: {"lexicon": 1, "id": nsid, "defs": defs} for nsid, defs in definitions.items()}
+
+
+STATE = ("a.b.query", "defs", "main", "output", "schema", "properties", "state")
+
+
+@pytest.mark.parametrize(
+    ("place", "change"),
+    [
+        (STATE, {"knownValues": ["open"]}),
+        (STATE, {"default": "open"}),
+        (("a.b.record", "defs", "main"), {"key": "any"}),
+        (("a.b.stream", "defs", "main", "message", "schema"), {"refs": ["a.b.stream#two"]}),
+        (("a.b.stream", "defs", "main", "message", "schema"), {"closed": True}),
+        (("a.b.stream", "defs"), {"three": {"type": "token"}}),
+    ],
+    ids=lambda value: next(iter(value)),
+)
+def test_a_change_outside_requests_shows_in_the_models(place, change):
+    after = changeable()
+    reduce(getitem, place, after).update(change)
+    assert render(after, "app") != render(changeable(), "app")
 
 
 def test_the_committed_modules_load_as_what_was_derived():

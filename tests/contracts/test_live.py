@@ -1,0 +1,191 @@
+"""The contracts against the reference, and against servers that are wrong throughout."""
+
+import sqlite3
+from contextlib import closing
+from random import Random
+
+import pytest
+
+import atcontract
+from atcontract.generated.contracts import CONTRACTS
+from atcontract.handwritten.notes import NOTES
+from atcontract.runner.contracts import paths
+from tests.rig import Reply, error, fault
+
+QUICK = {"only": ["contract."], "idle_window": 0.2}
+PREFIX = "contract.com.atproto."
+UNSERVED = 19
+
+
+def outcomes(report, held):
+    return {
+        f"{result.id.removeprefix(PREFIX)} {each.id}"
+        for result in report.results
+        for each in result.expectations
+        if each.held is held and result.verdict != "skip"
+    }
+
+
+def test_every_endpoint_has_a_note_that_fits_its_lexicon():
+    assert NOTES.keys() == {contract.nsid for contract in CONTRACTS}
+    for contract in CONTRACTS:
+        note = NOTES[contract.nsid]
+        known = {step for variant in contract.variants for step in paths.lineage(variant.path)}
+        named = {*note.free, *note.special, *(path for path, _ in note.errors.values())}
+        assert named <= known, contract.nsid
+        assert note.errors.keys() <= set(contract.errors), contract.nsid
+        assert contract.type != "procedure" or note.effect != "read", contract.nsid
+
+
+def test_a_lifecycle_run_evaluates_every_served_endpoint(rig):
+    report = rig.run(mode="lifecycle", **QUICK)
+    skipped = [result for result in report.results if result.verdict == "skip"]
+    assert ["does not serve" in result.reason for result in skipped] == [True] * UNSERVED
+    assert not (report.counts["error"] or report.problems or report.leftovers)
+    assert outcomes(report, False) == {
+        "sync.getBlob error.BlobNotFound",
+        "sync.getBlocks error.BlockNotFound",
+    }
+    # Whether a listing fills two pages depends on what the other contracts have made by then.
+    unevaluated = {each for each in outcomes(report, None) if not each.endswith("pagination")}
+    assert unevaluated - {"admin.getInviteCodes optional.cursor"} == {
+        # The reference takes no value of these kinds, although the lexicon allows them.
+        "admin.getInviteCodes unknown-value.sort",
+        "server.createAccount optional.plcOp",
+        "server.createAccount null.plcOp",
+        "server.createAccount wrong-type.plcOp",
+        "server.getServiceAuth at-max-length.aud",
+        # Nothing makes it refuse a GET.
+        "server.describeServer error-envelope",
+    }
+
+
+def test_a_read_only_run_exercises_every_public_query(rig):
+    report = rig.run(admin_password=None, **QUICK)
+    for contract in CONTRACTS:
+        note, result = NOTES[contract.nsid], report[f"contract.{contract.nsid}"]
+        if (note.effect, note.auth) == ("read", "none"):
+            assert result["only-required"].held or "does not serve" in result.reason
+        else:
+            assert result.verdict == "skip"
+
+
+def everywhere(answer):
+    """Its refusals differ by endpoint, so that none of them looks unserved."""
+
+    @fault({}, on="/xrpc/com.atproto.*")
+    async def uniform(call):
+        return answer(call)
+
+    return uniform
+
+
+@pytest.mark.parametrize("status", [400, 401])
+def test_a_server_that_refuses_everything_passes_nothing(rig, status):
+    refusing = everywhere(lambda call: error(status, message=call.nsid.upper()))
+    report = rig.run(refusing, mode="lifecycle", **QUICK)
+    assert not [each.id for result in report.results for each in result.expectations if each.held]
+    assert not report.counts["error"]
+
+
+def test_a_server_that_accepts_everything_passes_nothing(rig):
+    report = rig.run(everywhere(lambda call: Reply(200, {})), mode="lifecycle", **QUICK)
+    assert not (report.counts["pass"] or report.counts["error"])
+    assert report[PREFIX + "server.getSession"]["no-credentials"].held is False
+
+
+@pytest.mark.parametrize("garbage", [None, 7, "\ud800"], ids=ascii)
+def test_garbage_in_an_answer_is_never_the_checkers_own_error(rig, garbage):
+    random = Random(0)
+
+    @fault({}, on="/xrpc/com.atproto.*")
+    async def spoils_a_field(call):
+        if not call.nsid.endswith(("createAccount", "describeServer")):
+            answer = (await call.success()).json
+            if isinstance(answer, dict) and answer:
+                answer[random.choice(sorted(answer))] = garbage
+
+    report = rig.run(spoils_a_field, mode="lifecycle", timeout=3, **QUICK)
+    assert report.counts["fail"]
+    assert not [r.reason for r in report.results if "the check itself failed" in (r.reason or "")]
+
+
+def test_without_local_nothing_reaches_people(rig):
+    seen = set()
+
+    @fault({}, on="/xrpc/*")
+    async def watch(call):
+        if call.body or "Authorization" in call.headers:
+            seen.add(call.nsid)
+
+    rig.run(watch, mode="lifecycle", local=None, mailbox=None, **QUICK)
+    assert "com.atproto.server.deactivateAccount" in seen
+    assert not [nsid for nsid in seen if nsid in NOTES and NOTES[nsid].reaches]
+
+
+def private_state(rig, did):
+    queries = [
+        "select handle, deactivatedAt, deleteAfter, takedownRef from actor where did = ?",
+        "select email, passwordScrypt, emailConfirmedAt from account where did = ?",
+        "select name from app_password where did = ?",
+        "select id from refresh_token where did = ?",
+        "select purpose from email_token where did = ?",
+    ]
+    folder = rig.stack.folder / "pds"
+    with closing(sqlite3.connect(folder / "account.sqlite")) as accounts:
+        state = [accounts.execute(query, [did]).fetchall() for query in queries]
+    (store,) = folder.glob(f"actors/*/{did}/store.sqlite")
+    with closing(sqlite3.connect(store)) as repository:
+        return [*state, repository.execute("select uri, cid from record order by uri").fetchall()]
+
+
+def lax_server(user, sent):
+    """It executes whatever it is sent, as the account, and fills in what is wrong or missing."""
+    target = {"repo": user.did, "collection": "com.example.seed.note", "rkey": "note-000"}
+    record = {"record": {"$type": target["collection"], "text": "Overwritten"}}
+
+    @fault({}, on="/xrpc/com.atproto.*")
+    async def lax(call):
+        authorization = call.headers.get("Authorization")
+        reply = await call.forward()
+        if ".repo." in call.nsid and authorization and reply.ok:
+            call.state["Authorization"] = authorization
+        is_probe = not (authorization or call.body)
+        if reply.ok or is_probe or call.nsid.rpartition(".")[2].startswith(("get", "list")):
+            return reply
+        sent.append(call.nsid)
+        given = call.json if isinstance(call.json, dict) else {}
+        plausible = {k: v for k, v in given.items() if isinstance(v, str) and " " not in v}
+        call.headers["Authorization"] = call.state.get("Authorization", "")
+        call.method, call.headers["Content-Type"] = "POST", "application/json"
+        call.json = target | record | plausible
+        return await call.forward()
+
+    return lax
+
+
+def run_as(user, rig, server, state_dir, *, disposable):
+    """The report of a lifecycle run on a supplied account, and whether the account changed."""
+    before = private_state(rig, user.did)
+    supplied = {"identifier": user.did, "password": user.password, "disposable_account": disposable}
+    with rig.under(server):
+        report = atcontract.check(
+            rig.url, mode="lifecycle", state_dir=state_dir, **supplied, **QUICK
+        )
+        return report, private_state(rig, user.did) != before
+
+
+@pytest.mark.parametrize("disposable", [False, True])
+def test_a_lax_server_harms_a_supplied_account_only_if_it_is_disposable(rig, tmp_path, disposable):
+    user, executed = rig.new_account(), []
+    report, changed = run_as(user, rig, lax_server(user, executed), tmp_path, disposable=disposable)
+    assert executed
+    assert report[PREFIX + "repo.putRecord"]["only-required"].held
+    assert changed is disposable
+
+
+def test_a_sound_server_leaves_a_disposable_account_as_it_was(rig, tmp_path):
+    report, changed = run_as(rig.new_account(), rig, None, tmp_path, disposable=True)
+    assert not changed
+    for name in ("identity.updateHandle", "server.deactivateAccount", "server.createAppPassword"):
+        assert report[PREFIX + name].verdict == "pass"
