@@ -1,0 +1,1 @@
+"""Tier 1: blobs, from upload to removal."""

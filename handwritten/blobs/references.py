@@ -1,0 +1,96 @@
+"""References that a server has to refuse."""
+
+from typing import Any
+
+from atcontract.handwritten.blobs.samples import note_for, png
+from atcontract.handwritten.blobs.store import upload
+from atcontract.handwritten.values.known import DISPOSABLE, GENERATOR, knowing
+from atcontract.handwritten.values.writer import METHODS, Draft, Method, Writer
+from atcontract.runner.dsl import Context, check, must, should
+
+_AVATAR_BYTES = 1_000_000
+
+
+@check(
+    "blob.reference.invalid",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="A record that points at a file which is not there, or misstates it, stays broken "
+    "for every reader.",
+    expectations=[
+        should("missing", "A reference to a blob never uploaded is refused.", cites="BLOB-12"),
+        should("size", "A reference that misstates the size is refused.", cites="BLOB-25"),
+    ],
+    requires=DISPOSABLE,
+)
+async def invalid(ctx: Context) -> None:
+    """No write method takes a reference that does not match an upload."""
+    alice = await ctx.account("alice")
+    name = ctx.collection()
+    real = await upload(alice, note_for(name))
+    writer = Writer(ctx, alice, name, {"file": real})
+    missing = note_for(f"{name}, never uploaded").reference
+    cases = {
+        "a missing blob": writer.draft({"file": missing}),
+        "a missing blob beside one that exists": writer.draft({"more": [{"file": missing}]}),
+    }
+    await writer.refuses("missing", cases, METHODS)
+    await writer.validating(False).refuses(
+        "missing", {"a missing blob": writer.draft({"file": missing})}
+    )
+
+    waiting = await upload(alice, note_for(f"{name}, waiting"))
+    misstated = {"a new upload's size": waiting, "a published blob's size": real}
+    drafts = {case: writer.draft({"file": {**blob, "size": 1}}) for case, blob in misstated.items()}
+    await writer.refuses("size", drafts)
+
+
+@check(
+    "blob.reference.limits",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="An upload names no lexicon, so the write is the only place to enforce a lexicon's "
+    "limits on a file.",
+    expectations=[
+        must("within", "A blob of exactly maxSize is accepted.", cites="BLOB-13"),
+        must("max-size", "A blob over maxSize is refused.", cites="BLOB-13"),
+        must("accept", "A blob of a type outside accept is refused.", cites="BLOB-13"),
+        should("misstated", "A false size or type does not get round a limit.", cites="BLOB-25"),
+        should("legacy", "A reference in the legacy form is not written.", cites="DATA-11"),
+    ],
+    requires=DISPOSABLE,
+)
+async def limits(ctx: Context) -> None:
+    """A known lexicon's limits on a blob are enforced when a record refers to it."""
+    alice = await ctx.account("alice")
+    salt = ctx.collection()
+    small = await upload(alice, png(salt, 1000))
+    bare = await knowing(ctx, alice, GENERATOR)
+    writer = Writer(ctx, alice, GENERATOR, {**bare.plain, "avatar": small}, validate=True)
+
+    def avatar(case: str, blob: dict[str, Any]) -> dict[str, Draft]:
+        return {case: writer.draft({"avatar": blob})}
+
+    text = await upload(alice, note_for(salt))
+    await writer.refuses("accept", avatar("text as an avatar", text))
+    await writer.refuses(
+        "misstated", avatar("text called a PNG", {**text, "mimeType": "image/png"})
+    )
+
+    legacy = writer.draft({"avatar": {"cid": small["ref"]["$link"], "mimeType": "image/png"}})
+    control = await writer.control(Method.CREATE)
+    reply = await writer.send(Method.CREATE, legacy)
+    # Storing it in the present form is as good as refusing it.
+    if reply.ok and reply.get("cid") != legacy.cid:
+        ctx.expect_ok("legacy", reply)
+    else:
+        ctx.expect_refused("legacy", reply, control=control)
+
+    with ctx.attempt("within", "max-size"):
+        largest = await upload(alice, png(salt, _AVATAR_BYTES))
+        await writer.accepts_all("within", avatar("an avatar of 1,000,000 bytes", largest))
+        over = await upload(alice, png(salt, _AVATAR_BYTES + 1))
+        await writer.refuses("max-size", avatar("an avatar of 1,000,001 bytes", over))
+        await writer.refuses("misstated", avatar("a large file called small", {**over, "size": 9}))

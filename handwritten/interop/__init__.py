@@ -1,0 +1,1 @@
+"""The makers' interop test vectors, sent through the server."""

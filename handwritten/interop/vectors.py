@@ -1,0 +1,46 @@
+"""Finds and reads the vectors of bluesky-social/atproto-interop-tests (CC0)."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from atcontract.runner.dsl import Inconclusive, Skip
+from atcontract.runner.settings import Settings
+
+REPOSITORY = "https://github.com/bluesky-social/atproto-interop-tests"
+COMMIT = "056e5741bb330757205d6b16db5266fffcae937b"
+
+
+def cached() -> Path:
+    """Where `atcontract interop fetch` puts the pinned commit."""
+    from platformdirs import user_cache_path
+
+    return user_cache_path("atcontract") / f"interop-{COMMIT[:12]}"
+
+
+def read_lines(settings: Settings, name: str) -> list[str]:
+    """The distinct values of a text file. Spaces around a value are part of it."""
+    lines = _read(settings, name).split("\n")
+    return list(dict.fromkeys(line for line in lines if line and not line.startswith("#")))
+
+
+def read_entries(settings: Settings, name: str) -> list[dict[str, Any]]:
+    try:
+        entries = json.loads(_read(settings, name))
+    except ValueError as problem:
+        raise Inconclusive(f"the vector file {name} is not JSON: {problem}") from None
+    if not isinstance(entries, list) or not all(
+        isinstance(e, dict) and "json" in e for e in entries
+    ):
+        raise Inconclusive(f"the vector file {name} is not a list of objects with a json field")
+    return entries
+
+
+def _read(settings: Settings, name: str) -> str:
+    folder = Path(settings.interop).expanduser() if settings.interop else cached()
+    if not settings.interop and not folder.is_dir():
+        raise Skip("needs the interop vectors: run `atcontract interop fetch`, or give --interop")
+    try:
+        return (folder / name).read_text(encoding="utf-8-sig")
+    except (OSError, ValueError) as problem:
+        raise Inconclusive(f"{folder} is not a copy of atproto-interop-tests: {problem}") from None

@@ -1,0 +1,1 @@
+"""Tier 1: the data model, lexicon validation and identifier syntax."""
