@@ -74,7 +74,8 @@ async def serves_the_declared_wildcard(call):
 
 @serves_the_declared_wildcard.also(GET)
 async def _(call):
-    (await call.success()).headers["Content-Type"] = call.state[call.query["cid"]]
+    reply = await call.success()
+    reply.headers["Content-Type"] = call.state[call.query["cid"]]
 
 
 @fault({TRIP: "mime-type"}, on=UPLOAD, bug="FB-34")
