@@ -9,7 +9,7 @@ from typing import Any
 from atcontract.client.firehose import subscribe
 from atcontract.handwritten.firehose.recording import take
 from atcontract.handwritten.firehose.stream import stream
-from atcontract.handwritten.load.sizes import NEEDS_LOAD_AND_STREAM
+from atcontract.handwritten.load.sizes import NEEDS_LOAD_AND_STREAM, delete_afterwards
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 _AT_ONCE = 8
@@ -17,8 +17,8 @@ _READS = 104
 # The reference allows 30 for one identifier.
 _LOGINS = 40
 # Together, more than the buffers between a server and a subscriber usually hold.
-_BACKLOG_RECORDS = 80
-_BACKLOG_TEXT = 100_000
+_BACKLOG_RECORDS = 60
+_BACKLOG_TEXT = 140_000
 _BACKLOG_FRAMES = 100_000
 
 
@@ -89,15 +89,15 @@ async def slow_subscriber(ctx: Context) -> None:
     """A subscriber that stops reading loses nothing silently, and holds nobody up."""
     firehose, alice = await ctx.use(stream), await ctx.account("alice")
     feed, collection = firehose.follow(alice.did), ctx.collection("backlog")
-    ctx.defer(lambda: alice.purge(collection))
+    rkeys = [str(number) for number in range(_BACKLOG_RECORDS)]
+    delete_afterwards(ctx, alice, collection, rkeys)
     await feed.drain(alice)
     async with subscribe(ctx.xrpc) as slow:
-        # Random text, so that compression cannot make the backlog small.
-        values = (
-            {"text": ctx.random.randbytes(_BACKLOG_TEXT // 2).hex()}
-            for _ in range(_BACKLOG_RECORDS)
-        )
-        paths = [(await alice.write(value, collection=collection)).path for value in values]
+        paths = []
+        for rkey in rkeys:
+            # Random text, so that compression cannot make the backlog small.
+            value = {"text": ctx.random.randbytes(_BACKLOG_TEXT // 2).hex()}
+            paths.append((await alice.write(value, collection=collection, rkey=rkey)).path)
         last = await feed.wait(lambda event: paths[-1] in event.paths)
         on = slow.socket.handshake
         ctx.judge("others-served", bool(last), expected="the last write", actual="nothing", on=on)

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Awaitable
 from dataclasses import replace
+from functools import partial
 
 from atcontract.client.firehose import SUBSCRIBE_REPOS
 from atcontract.handwritten.firehose.commits import LIMITS, MAX_OPS, judge_limits
 from atcontract.handwritten.firehose.stream import stream
 from atcontract.handwritten.firehose.watch import apply
 from atcontract.runner.dsl import (
+    Account,
     Context,
     Exchange,
     Needs,
@@ -58,11 +60,13 @@ async def commit_limits(ctx: Context) -> None:
     """No write can make an event that is over the limits."""
     firehose, alice = await ctx.use(stream), await ctx.account("alice")
     feed, collection = firehose.follow(alice.did), ctx.collection("large")
-    ctx.defer(lambda: alice.purge(collection))
+    await feed.drain(alice)
 
     async def write(label: str, count: int, length: int) -> tuple[set[str], Exchange | None]:
         rkeys = [f"{label.replace(' ', '-')}-{number}" for number in range(count)]
         values = [{"$type": collection, "key": rkey, "text": "x" * length} for rkey in rkeys]
+        if length:
+            delete_afterwards(ctx, alice, collection, rkeys)
         if count == 1:
             call = alice.repo(
                 "createRecord", collection=collection, rkey=rkeys[0], record=values[0]
@@ -75,9 +79,11 @@ async def commit_limits(ctx: Context) -> None:
 
     _, control = await write("small", 2, 0)
     sent = {label: await write(label, *shape) for label, shape in _BATCHES.items()}
-    events = await feed.drain(alice)
-    apply(ctx, judge_limits, *events)
-    listed = {str(path) for event in events for path in event.paths}
+    # An oversized commit can stop the stream for good, so this write may never show.
+    sentinel = await alice.write()
+    await feed.wait(lambda event: sentinel.path in event.paths)
+    apply(ctx, judge_limits, *feed.events)
+    listed = {str(path) for event in feed.events for path in event.paths}
     for label, (paths, reply) in sent.items():
         if reply and reply.ok:
             actual = f"{len(paths & listed)} ops"
@@ -157,6 +163,12 @@ async def video_sized(ctx: Context) -> None:
         ctx.expect("whole", reply.get("blob", "size"), equals=len(video), on=reply)
     elif reply:
         ctx.expect_refused("status", reply, control=control, status=413)
+
+
+def delete_afterwards(ctx: Context, account: Account, collection: str, rkeys: list[str]) -> None:
+    """Large records would slow the account's next user, and are too large to find by listing."""
+    for rkey in rkeys:
+        ctx.defer(partial(account.repo, "deleteRecord", collection=collection, rkey=rkey))
 
 
 async def _answer_to(call: Awaitable[Exchange]) -> Exchange | None:

@@ -1,0 +1,95 @@
+"""Tier 2 against real servers. Each finding is also confirmed without the checks."""
+
+import asyncio
+from datetime import UTC, datetime
+
+import aiohttp
+import pytest
+
+import atcontract
+from atcontract.protocol.frames import decode_frame
+from atcontract.protocol.tid import tid_time
+from tests.rig import others
+
+SUBSCRIBE = "/xrpc/com.atproto.sync.subscribeRepos"
+PLAIN = "firehose.connection.plain-requests"
+WRONG_STATUSES = {(PLAIN, "upgrade-required"), (PLAIN, "method-not-allowed")}
+
+
+def broken(server, **options):
+    report = atcontract.check(
+        server.url, only="firehose", idle_window=0.5, **server.options() | options
+    )
+    assert not report.counts["error"]
+    return {(result.id, each.id) for result in report.results for each in result.broken}
+
+
+def first_commits(server, count):
+    async def read():
+        commits = []
+        async with (
+            asyncio.timeout(10),
+            aiohttp.ClientSession() as session,
+            session.ws_connect(f"{server.url}{SUBSCRIBE}?cursor=0") as socket,
+        ):
+            while len(commits) < count:
+                frame = decode_frame(await socket.receive_bytes())
+                commits += [frame.payload] * (frame.type == "#commit")
+        return commits
+
+    return asyncio.run(read())
+
+
+def test_reference(rig, tmp_path):
+    assert broken(rig, mode="mutate", state_dir=tmp_path) == WRONG_STATUSES
+
+
+def test_old_reference_predates_sync_1_1(old_reference, tmp_path):
+    assert broken(old_reference, mode="mutate", state_dir=tmp_path) == WRONG_STATUSES | {
+        ("firehose.commit.inversion", "prev-data"),
+        ("firehose.commit.ops", "prev"),
+        ("firehose.event.fields", "no-blobs"),
+    }
+    commits = first_commits(old_reference, 6)
+    changes = [op for commit in commits for op in commit["ops"] if op["action"] != "create"]
+    assert changes and not any("prev" in op for op in changes)
+    assert not any("prevData" in commit for commit in commits)
+    assert any(commit["blobs"] for commit in commits)
+
+
+@pytest.fixture(scope="module")
+def own_arroba():
+    """Not the shared one, since racing writes can fork its repository."""
+    with others.arroba() as server:
+        yield server
+
+
+def test_arroba_read_only(own_arroba):
+    assert broken(own_arroba) == {
+        ("firehose.commit.chain", "since-given"),
+        (PLAIN, "upgrade-required"),
+        (PLAIN, "error-body"),
+    }
+    commits = first_commits(own_arroba, 3)
+    assert [commit["since"] for commit in commits] == [None] * 3
+
+
+def test_arroba_writes(own_arroba, tmp_path):
+    # How its racing writes go wrong differs from run to run.
+    found = broken(own_arroba, mode="mutate", state_dir=tmp_path, timeout=3)
+    assert ("firehose.write.delivered", "refusals-unseen") in found
+    assert ("firehose.write.delivered", "rev-is-now") in found
+    assert tid_time(first_commits(own_arroba, 1)[0]["rev"]) < datetime(1971, 1, 1, tzinfo=UTC)
+    assert asyncio.run(delete_and_look(own_arroba)) == (400, False)
+
+
+async def delete_and_look(server):
+    """The status that deleting a record gets, and whether the record is still there."""
+    place = {"repo": server.account.did, "collection": "com.example.note", "rkey": "gone"}
+    async with aiohttp.ClientSession(f"{server.url}/xrpc/") as session:
+        login = await session.post("com.atproto.server.createSession", json=server.options())
+        session.headers["Authorization"] = f"Bearer {(await login.json())['accessJwt']}"
+        record = place | {"record": {"$type": place["collection"]}}
+        await session.post("com.atproto.repo.putRecord", json=record, raise_for_status=True)
+        deletion = await session.post("com.atproto.repo.deleteRecord", json=place)
+        return deletion.status, (await session.get("com.atproto.repo.getRecord", params=place)).ok
