@@ -4,6 +4,8 @@ from atcontract.runner.dsl import Account, Context, Exchange, Skip
 
 SERVER = "com.atproto.server."
 IDENTITY = "com.atproto.identity."
+# In the usual form, so that it is refused for being unknown.
+WRONG_TOKEN = "AAAAA-22222"
 
 
 async def _mailed(ctx: Context, account: Account, nsid: str) -> str:

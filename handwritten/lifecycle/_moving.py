@@ -87,3 +87,37 @@ async def host_signed_operation(
 
 async def submit_operation(account: Account, operation: dict[str, Any]) -> Exchange:
     return await account.xrpc.procedure(IDENTITY + "submitPlcOperation", {"operation": operation})
+
+
+async def activate(account: Account) -> Exchange:
+    return await account.xrpc.procedure(SERVER + "activateAccount")
+
+
+async def own_signed_operation(
+    ctx: Context, identity: "Identity", arrived: Account
+) -> dict[str, Any]:
+    """The PLC operation that hands the identity to the server of `arrived`."""
+    from atcontract.handwritten.lifecycle._plc import next_operation
+
+    return await next_operation(
+        ctx, identity.did, identity.key, await recommended_credentials(arrived)
+    )
+
+
+async def settle(ctx: Context, identity: "Identity", arrived: Account) -> None:
+    """Finish an inbound migration."""
+    (await submit_operation(arrived, await own_signed_operation(ctx, identity, arrived))).require()
+    (await activate(arrived)).require()
+
+
+async def create_recoverable(custody: Custody) -> tuple["Identity", Account]:
+    """A new account with a recovery key that the run holds. That key signs no commit or token."""
+    from atcontract.handwritten.lifecycle._plc import Identity
+    from atcontract.protocol.keys import PrivateKey
+
+    key = PrivateKey.generate()
+    form = {**await custody.signup.form(), "recoveryKey": key.public_key.did_key}
+    reply, account = await custody.attempt(form)
+    if account is None:
+        raise Skip(f"needs an account with a recovery key, but createAccount got {reply.summary}")
+    return Identity(account.did, key), account

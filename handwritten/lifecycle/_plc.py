@@ -10,6 +10,7 @@ from hashlib import sha256
 from typing import Any
 
 from atcontract.client.identity import document_url
+from atcontract.handwritten.lifecycle._shared import bystander
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.keys import CurveName, PrivateKey
@@ -23,9 +24,8 @@ _CREDENTIALS = ("rotationKeys", "alsoKnownAs", "verificationMethods", "services"
 @fixture()
 async def directory(ctx: Context) -> str:
     """The PLC directory, once it is seen to be the one where the target registers accounts."""
-    ctx.need_mode("lifecycle")
-    async with ctx.lease("fresh") as (account,):
-        url = document_url(account.did, ctx.run.directory)
+    account = await ctx.use(bystander)
+    url = document_url(account.did, ctx.run.directory)
     if not account.did.startswith("did:plc:") or not (await ctx.fetch("GET", url)).ok:
         raise Skip("needs the PLC directory that this server registers DIDs in: give --plc-url")
     return url.rpartition("/")[0]
@@ -68,11 +68,17 @@ async def new_identity(ctx: Context, curve: CurveName = "k256") -> Identity:
     return Identity(did, key)
 
 
+async def latest_operation(ctx: Context, did: str) -> dict[str, Any]:
+    reply = await ctx.fetch("GET", f"{await ctx.use(directory)}/{did}/log/last")
+    reply.need(list, "rotationKeys")
+    return reply.need(dict)
+
+
 async def next_operation(
     ctx: Context, did: str, rotation_key: PrivateKey, changes: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The operation that follows the DID's latest, signed but not submitted."""
-    latest = (await ctx.fetch("GET", f"{await ctx.use(directory)}/{did}/log/last")).need(dict)
+    latest = await latest_operation(ctx, did)
     content = {name: changes.get(name, latest.get(name)) for name in _CREDENTIALS}
     return _signed(rotation_key, str(Cid.for_cbor(cbor.encode(latest))), content)
 

@@ -1,0 +1,1 @@
+"""Checks of the target together with a relay, which `--upstream` names."""

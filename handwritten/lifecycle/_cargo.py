@@ -1,0 +1,135 @@
+"""The content that a migration carries, and judging whether all of it arrived."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from atcontract.handwritten.repository.reading import read_export, read_listing
+from atcontract.protocol import cbor
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import to_json
+from atcontract.protocol.repo import build_repo
+from atcontract.runner.dsl import Account, Context, Exchange, Skip
+
+if TYPE_CHECKING:
+    from atcontract.handwritten.lifecycle._plc import Identity
+
+# Enough for a tree of several nodes, and for two full pages and a short one.
+_NOTES, _PAGE = 20, 9
+_PREFERENCES = "app.bsky.actor.{}Preferences"
+
+
+@dataclass
+class Cargo:
+    collection: str
+    # Values by record key, in the data model.
+    records: dict[str, dict[str, Any]] = field(default_factory=dict)
+    blobs: dict[str, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def of_notes(cls, collection: str) -> "Cargo":
+        cargo = cls(collection)
+        for number in range(_NOTES):
+            # Two records with one value share a block, which an import must not take for one.
+            cargo.add(f"note{number:02}", number=max(number, 1))
+        return cargo
+
+    def add(self, rkey: str, **fields: Any) -> None:
+        self.records[rkey] = {"$type": self.collection, **fields}
+
+    def new_blob(self) -> dict[str, Any]:
+        content = f"atcontract {secrets.token_hex(8)}".encode()
+        link = Cid.for_raw(content)
+        self.blobs[str(link)] = content
+        return {"$type": "blob", "ref": link, "mimeType": "text/plain", "size": len(content)}
+
+    def add_files(self) -> "Cargo":
+        """Three blobs: one in two records, and two deep inside one."""
+        shared = self.new_blob()
+        self.add("file1", file=shared)
+        self.add("file2", file=shared)
+        self.add("album", pages=[{"image": self.new_blob()}, {"more": [self.new_blob()]}])
+        return self
+
+    def export(self, identity: "Identity", rev: str | None = None) -> bytes:
+        by_path = {f"{self.collection}/{rkey}": value for rkey, value in self.records.items()}
+        return build_repo(identity.did, by_path, identity.key, rev=rev)
+
+    @property
+    def cids(self) -> dict[str, str]:
+        return {rkey: str(Cid.for_cbor(cbor.encode(value))) for rkey, value in self.records.items()}
+
+    async def store(self, account: Account) -> None:
+        for content in self.blobs.values():
+            (await account.upload(content, "text/plain")).require()
+        create = {"$type": "com.atproto.repo.applyWrites#create", "collection": self.collection}
+        writes = [{**create, "rkey": rkey, "value": to_json(v)} for rkey, v in self.records.items()]
+        (await account.repo("applyWrites", writes=writes)).require()
+
+
+def _expect_same(
+    ctx: Context, id: str, found: dict[str, Any], wanted: dict[str, str], note: str
+) -> None:
+    wrong = {
+        "lacks": wanted.keys() - found.keys(),
+        "adds": found.keys() - wanted.keys(),
+        "changes": {key for key in wanted.keys() & found.keys() if found[key] != wanted[key]},
+    }
+    actual = "; ".join(f"{verb} {', '.join(sorted(keys))}" for verb, keys in wrong.items() if keys)
+    ctx.judge(id, not actual, expected=f"the {len(wanted)} records", actual=actual, note=note)
+
+
+def expect_in_tree(ctx: Context, id: str, tree: dict[str, Cid], cargo: Cargo, note: str) -> None:
+    prefix = f"{cargo.collection}/"
+    found = {path[len(prefix) :]: str(cid) for path, cid in tree.items() if path.startswith(prefix)}
+    _expect_same(ctx, id, found, cargo.cids, note)
+
+
+async def expect_records(ctx: Context, id: str, account: Account, cargo: Cargo) -> None:
+    """The export and the index both hold exactly the cargo's records."""
+    with ctx.verifying(id):
+        repo = await read_export(account.server, account.did)
+    expect_in_tree(ctx, id, repo.tree.records, cargo, "getRepo")
+    params = {"repo": account.did, "collection": cargo.collection, "limit": _PAGE}
+    nsid = "com.atproto.repo.listRecords"
+    listing = await read_listing(account.server, nsid, params, "records", max_pages=_NOTES)
+    records = [record for record in listing.items if isinstance(record, dict)]
+    found = {str(record.get("uri")).rpartition("/")[2]: record.get("cid") for record in records}
+    _expect_same(ctx, id, found, cargo.cids, "listRecords, page by page")
+    ctx.expect(id, len(records), equals=len(found), note="listRecords lists each record once")
+
+
+async def fetch_blob(account: Account, cid: str) -> Exchange:
+    """From the server, or from the store that it redirects to."""
+    reply = await account.server.query("com.atproto.sync.getBlob", {"did": account.did, "cid": cid})
+    if 300 <= reply.status < 400 and "Location" in reply.headers:
+        return await account.server.fetch("GET", reply.headers["Location"], audited=False)
+    return reply
+
+
+async def expect_blobs(ctx: Context, id: str, account: Account, cargo: Cargo) -> None:
+    server, did = account.server, account.did
+    for cid, content in cargo.blobs.items():
+        reply = await fetch_blob(account, cid)
+        if ctx.expect_ok(id, reply):
+            ctx.expect(id, reply.body, equals=content)
+    listing = await read_listing(
+        server, "com.atproto.sync.listBlobs", {"did": did}, "cids", max_pages=3
+    )
+    unlisted = sorted(cid for cid in cargo.blobs if cid not in listing.items)
+    actual = f"lacks {', '.join(unlisted)}"
+    ctx.judge(id, not unlisted, expected="every blob", actual=actual, note="listBlobs")
+
+
+async def put_preferences(account: Account, preferences: list[Any]) -> None:
+    reply = await account.xrpc.procedure(_PREFERENCES.format("put"), {"preferences": preferences})
+    if not reply.ok:
+        raise Skip(f"needs {account.server.origin} to keep preferences, but got {reply.summary}")
+
+
+async def get_preferences(account: Account) -> list[Any]:
+    return (await account.xrpc.query(_PREFERENCES.format("get"))).need(list, "preferences")
+
+
+def new_preference() -> dict[str, Any]:
+    return {"$type": "app.bsky.actor.defs#interestsPref", "tags": [secrets.token_hex(4)]}

@@ -1,0 +1,198 @@
+"""Changing an account's handle."""
+
+import secrets
+from typing import Any
+
+from atcontract.client.account import create_session
+from atcontract.client.event import Event
+from atcontract.handwritten.fixtures import site
+from atcontract.handwritten.lifecycle._flows import IDENTITY, SERVER
+from atcontract.handwritten.lifecycle._shared import Watch, lexicon, reversibly
+from atcontract.handwritten.repository.reading import did_document
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    divergence,
+    must,
+    should,
+)
+
+_UPDATE_HANDLE = IDENTITY + "updateHandle"
+_UPDATE = lexicon("identity.updateHandle")
+_RESERVED = ("alt", "arpa", "example", "internal", "invalid", "local", "localhost", "onion")
+
+
+def claimed_handle(document: dict[str, Any]) -> str | None:
+    names = document.get("alsoKnownAs")
+    claims = [name for name in (names if isinstance(names, list) else ()) if isinstance(name, str)]
+    return next((name[5:].lower() for name in claims if name.startswith("at://")), None)
+
+
+def reserved_handles(ctx: Context) -> list[str]:
+    """A new handle under each reserved TLD, but for one that a development server lives under."""
+    label, *_, own = ctx.run.accounts.custody.signup.new_handle().split(".")
+    return [f"{label}.{tld}" for tld in _RESERVED if tld != own or not ctx.run.transport.loopback]
+
+
+async def _rename(ctx: Context, account: Account, handle: str) -> Exchange:
+    reply = await account.xrpc.procedure(_UPDATE_HANDLE, {"handle": handle})
+    if reply.ok:
+        account.handle = handle.lower()
+        ctx.run.accounts.custody.save(account)
+    return reply
+
+
+async def _resolve(ctx: Context, handle: str) -> Exchange:
+    return await ctx.xrpc.query(IDENTITY + "resolveHandle", {"handle": handle})
+
+
+@check(
+    "identity.handle.change",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="A change that reaches only some places leaves the account with an invalid handle.",
+    expectations=[
+        must("document", "The DID document claims the new handle.", cites=["ID-06", _UPDATE]),
+        must("rest-kept", "Its keys and services stay as they were.", cites=["ID-04", "ID-07"]),
+        must("resolves", "The new handle resolves to the account.", cites="ID-12"),
+        should("shown", "The session and describeRepo give the new handle.", cites=_UPDATE),
+        should("signs-in", "The new handle signs in.", cites=lexicon("server.createSession")),
+        divergence("old-released", "The old one stops resolving.", cites="reference:old-handle"),
+        should("announced", "An #identity event follows, without the old handle.", cites="SYNC-11"),
+        should("changes-back", "The old handle can be taken again.", cites=_UPDATE),
+    ],
+    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[_UPDATE_HANDLE]),
+)
+async def change(ctx: Context) -> None:
+    """A new handle takes effect everywhere."""
+    watch = await Watch.begin(ctx)
+    alice = await ctx.account("alice")
+    old, new = alice.handle, ctx.run.accounts.custody.signup.new_handle()
+    if not alice.created:
+        # There is no way back to a handle that the server would refuse as a new one.
+        (await _rename(ctx, alice, old)).require()
+    watch.follow(alice.did)
+    before = await did_document(ctx, alice.did)
+    resolved_before = (await _resolve(ctx, old)).get("did") == alice.did
+    earlier = await watch.settled(alice)
+
+    await reversibly(
+        ctx,
+        "changes-back",
+        lambda: _rename(ctx, alice, new),
+        lambda: _rename(ctx, alice, old),
+        remedy=f"{alice.did} may be left as {new}: change it back to {old} by hand",
+    )
+
+    async def document() -> None:
+        if not alice.did.startswith("did:plc:"):
+            raise Skip("the owner of a did:web updates its document, not the server")
+        after = await did_document(ctx, alice.did)
+        ctx.expect("document", claimed_handle(after), equals=new)
+        for section in ("verificationMethod", "service"):
+            ctx.expect("rest-kept", after.get(section), equals=before.get(section), note=section)
+
+    async def resolution() -> None:
+        if resolved_before:
+            ctx.expect("resolves", (await _resolve(ctx, new)).get("did"), equals=alice.did)
+        # An external handle goes on resolving for as long as its owner publishes it.
+        if resolved_before and alice.created:
+            ctx.expect(
+                "old-released", (await _resolve(ctx, old)).get("did"), differs_from=alice.did
+            )
+
+    async def shown() -> None:
+        session = await alice.xrpc.query(SERVER + "getSession")
+        described = await ctx.xrpc.query("com.atproto.repo.describeRepo", {"repo": alice.did})
+        for reply in (session, described):
+            if reply.ok:
+                ctx.expect("shown", reply.get("handle"), equals=new, on=reply)
+
+    async def sign_in() -> None:
+        session = await create_session(ctx.xrpc, new, alice.password)
+        if ctx.expect_ok("signs-in", session):
+            await Account.from_session(ctx.xrpc, session, "", alice.namespace).sign_out()
+
+    def announces(event: Event) -> bool:
+        fits = event.payload.get("handle") in (new, "handle.invalid", None)
+        return event.type == "#identity" and fits
+
+    await ctx.gather(
+        document(),
+        resolution(),
+        shown(),
+        sign_in(),
+        watch.expect("announced", f"#identity for {new}", announces, after=earlier),
+    )
+
+
+@check(
+    "identity.handle.ownership",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="A server that takes a handle on trust lets its users pass for anyone.",
+    expectations=[
+        must("taken-refused", "Another account's handle is refused.", cites=["ID-09", "ID-12"]),
+        must("reserved-refused", "A handle under a reserved TLD is refused.", cites="ID-11"),
+        should(
+            "unproven-distrusted",
+            "A domain that does not resolve to the account is refused, or marked invalid.",
+            cites="ID-14",
+        ),
+        should("proven-accepted", "A domain that does is accepted.", cites=["ID-14", _UPDATE]),
+        should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
+    ],
+    requires=Needs(accounts=["alice", "bob"], kind="fresh", endpoints=[_UPDATE_HANDLE]),
+)
+async def ownership(ctx: Context) -> None:
+    """An account can take only a handle that is its own."""
+    alice, bob = await ctx.account("alice"), await ctx.account("bob")
+    free = ctx.run.accounts.custody.signup.new_handle()
+    control = await _rename(ctx, alice, free.upper())
+    if control.ok:
+        session = await alice.xrpc.query(SERVER + "getSession")
+        if session.ok:
+            ctx.expect("lowercased", session.get("handle"), equals=free)
+    else:
+        control = (await _rename(ctx, alice, free)).require()
+
+    # The reference allows an account ten changes in five minutes, so the two share the cases.
+    for handle in (free, free.capitalize()):
+        ctx.expect_refused("taken-refused", await _rename(ctx, bob, handle), control=control)
+    for number, handle in enumerate(reserved_handles(ctx)):
+        reply = await _rename(ctx, (alice, bob)[number % 2], handle)
+        ctx.expect_refused("reserved-refused", reply, control=control, note=handle)
+
+    async def distrusted(handle: str, case: str) -> None:
+        reply = await _rename(ctx, bob, handle)
+        trusted = False
+        if reply.ok:
+            described = await ctx.xrpc.query("com.atproto.repo.describeRepo", {"repo": bob.did})
+            vouched = described.get("handle") == handle and described.get("handleIsCorrect")
+            trusted = bool(vouched) or (await _resolve(ctx, handle)).get("did") == bob.did
+        actual = "accepted, and reported as the account's own"
+        ctx.judge(
+            "unproven-distrusted",
+            not trusted,
+            expected="a refusal",
+            actual=actual,
+            on=reply,
+            note=case,
+        )
+
+    label = f"atc{secrets.token_hex(5)}"
+    await distrusted(f"{label}.example.edu", "a domain that resolves to nothing")
+    with ctx.attempt("proven-accepted"):
+        own = await ctx.use(site)
+        visits = own.publish(own.url("/.well-known/atproto-did", label), alice.did)
+        await distrusted(own.host(label), "a domain that resolves to another account")
+        reply = await _rename(ctx, alice, own.host(label))
+        if not (reply.ok or visits or ctx.settings.local):
+            raise Skip("needs the server to reach subdomains of --fixture-url")
+        ctx.expect_ok("proven-accepted", reply)

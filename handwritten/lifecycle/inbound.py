@@ -1,0 +1,198 @@
+"""Moving in, step by step, on one server: the run plays the former host with a DID of its own."""
+
+from typing import Any
+
+from atcontract.client.account import create_session
+from atcontract.client.signup import CREATE_ACCOUNT
+from atcontract.handwritten.lifecycle._cargo import (
+    Cargo,
+    expect_blobs,
+    expect_records,
+    get_preferences,
+    new_preference,
+    put_preferences,
+)
+from atcontract.handwritten.lifecycle._flows import SERVER
+from atcontract.handwritten.lifecycle._moving import (
+    arrive_alone,
+    claim,
+    import_repo,
+    service_did,
+    settle,
+)
+from atcontract.handwritten.lifecycle._shared import Watch, bystander, describe, lexicon
+from atcontract.handwritten.lifecycle.imports import NEEDS_IMPORT
+from atcontract.handwritten.repository.reading import read_listing
+from atcontract.protocol.data_model import blob_references
+from atcontract.runner.dsl import Account, Context, Skip, check, should
+
+_STATUS = lexicon("server.checkAccountStatus")
+
+
+@check(
+    "migration.inbound.creation",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Whoever can claim a DID without proof locks its owner out of that server.",
+    expectations=[
+        should("proof-needed", "No token, or another DID's, is refused.", cites="ACCT-15"),
+        should(
+            "proof-accepted", "A token signed by the DID's own key is accepted.", cites="ACCT-15"
+        ),
+        should("same-did", "The account has the DID that was asked for.", cites="ACCT-16"),
+        should("deactivated", "It starts out inactive.", cites="ACCT-16"),
+        should("signs-in", "Its owner can sign in.", cites="ACCT-16"),
+        should("quiet", "No event calls it active or gives it a repository.", cites="ACCT-19"),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def creation(ctx: Context) -> None:
+    """An account for an existing DID takes proof of control, and starts out deactivated."""
+    from atcontract.handwritten.lifecycle._plc import new_identity
+
+    bob, watch = await ctx.use(bystander), await Watch.begin(ctx)
+    target = ctx.run.accounts.custody
+    owner, stranger = await new_identity(ctx), await new_identity(ctx)
+    watch.follow(owner.did)
+    audience = service_did(target)
+    wrong = {
+        "no token": None,
+        "another DID's token": stranger.service_token(audience, CREATE_ACCOUNT),
+    }
+    refusals = {}
+    for case, token in wrong.items():
+        refusals[case], squatter = await claim(target, owner.did, token)
+        if squatter:
+            ctx.expect_refused("proof-needed", refusals[case], control=None, note=case)
+            raise Skip("needs the DID to be unclaimed")
+    reply, account = await claim(target, owner.did, owner.service_token(audience, CREATE_ACCOUNT))
+    ctx.expect_ok("proof-accepted", reply)
+    for case, refusal in refusals.items():
+        ctx.expect_refused("proof-needed", refusal, control=reply, note=case)
+    if account is None or not ctx.expect("same-did", account.did, equals=owner.did):
+        raise Skip("needs an account for the existing DID")
+
+    status = await ctx.xrpc.query("com.atproto.sync.getRepoStatus", {"did": account.did})
+    if status.ok:
+        ctx.expect("deactivated", status.get("active"), equals=False)
+    ctx.expect_ok("signs-in", await create_session(ctx.xrpc, account.did, account.password))
+    with ctx.attempt("quiet"):
+        # An #identity, or an #account that calls it inactive, misleads nobody.
+        loud = [
+            event
+            for event in await watch.feed.drain(bob)
+            if event.type in ("#commit", "#sync") or event.payload.get("active") is True
+        ]
+        ctx.judge("quiet", not loud, expected="no event", actual=describe(loud), on=reply)
+
+
+async def _expect_missing(ctx: Context, account: Account, cargo: Cargo, cids: set[str]) -> None:
+    with ctx.attempt("missing-listed"):
+        nsid = "com.atproto.repo.listMissingBlobs"
+        listing = await read_listing(account.xrpc, nsid, {"limit": 2}, "blobs", max_pages=10)
+        entries = [entry for entry in listing.items if isinstance(entry, dict)]
+        # A blob in two records may be listed for each.
+        listed = {str(entry.get("cid")) for entry in entries}
+        ctx.expect("missing-listed", listed, equals=cids, on=listing.pages[0])
+        for entry in (entry for entry in entries if str(entry.get("cid")) in cids):
+            users = [
+                f"at://{account.did}/{cargo.collection}/{rkey}"
+                for rkey, value in cargo.records.items()
+                if entry["cid"] in map(str, blob_references(value))
+            ]
+            ctx.expect("missing-listed", entry.get("recordUri"), one_of=users, on=listing.pages[0])
+
+
+async def _expect_progress(ctx: Context, account: Account, **wanted: Any) -> None:
+    with ctx.attempt("progress"):
+        status = (await account.xrpc.query(SERVER + "checkAccountStatus")).require()
+        for name, value in wanted.items():
+            ctx.expect("progress", status.get(name), equals=value, note=name)
+        for name in ("repoBlocks", "privateStateValues"):
+            ctx.expect("progress", status.get(name), at_least=0, note=name)
+
+
+@check(
+    "migration.inbound.content",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Migration tools go by these answers when they decide that nothing is left behind.",
+    expectations=[
+        should("imported", "The export is imported.", cites="ACCT-17"),
+        should("missing-listed", "listMissingBlobs gives just what is to upload.", cites="ACCT-18"),
+        should("uploads", "Blobs can be uploaded before activation.", cites="ACCT-18"),
+        should("progress", "checkAccountStatus follows each step.", cites=_STATUS),
+        should("records-kept", "Every record is served afterwards.", cites="ACCT-17"),
+        should("blobs-kept", "So is every blob.", cites=["ACCT-18", "BLOB-08"]),
+        should("late-blob", "A blob uploaded after activation is served too.", cites="ACCT-21"),
+        should("preferences-kept", "Preferences set before activation are kept.", cites="ACCT-22"),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def content(ctx: Context) -> None:
+    """Records, blobs and preferences all arrive."""
+    identity, account = await arrive_alone(ctx)
+    cargo = Cargo.of_notes(ctx.collection()).add_files()
+    reply = await import_repo(account, cargo.export(identity))
+    ctx.expect_ok("imported", reply)
+    reply.require()
+    counts = {"indexedRecords": len(cargo.records), "expectedBlobs": len(cargo.blobs)}
+    await _expect_missing(ctx, account, cargo, set(cargo.blobs))
+    await _expect_progress(ctx, account, **counts, importedBlobs=0, activated=False, validDid=False)
+
+    late = max(cargo.blobs)
+    late_content = cargo.blobs.pop(late)
+    uploads = [await account.upload(content, "text/plain") for content in cargo.blobs.values()]
+    if uploaded := all(ctx.expect_ok("uploads", upload) for upload in uploads):
+        await _expect_missing(ctx, account, cargo, {late})
+        await _expect_progress(ctx, account, **counts, importedBlobs=len(cargo.blobs))
+    preference = None
+    with ctx.attempt("preferences-kept"):
+        await put_preferences(account, [wanted := new_preference()])
+        preference = wanted
+
+    await settle(ctx, identity, account)
+    await _expect_progress(ctx, account, activated=True, validDid=True)
+    with ctx.attempt("records-kept"):
+        await expect_records(ctx, "records-kept", account, cargo)
+    if preference:
+        ctx.expect("preferences-kept", await get_preferences(account), contains=preference)
+    if uploaded:
+        await expect_blobs(ctx, "blobs-kept", account, cargo)
+    (await account.upload(late_content, "text/plain")).require()
+    await expect_blobs(
+        ctx, "late-blob", account, Cargo(cargo.collection, blobs={late: late_content})
+    )
+
+
+@check(
+    "migration.inbound.legacy-blob",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Accounts from the network's first months still hold such records.",
+    expectations=[
+        should("imported", "A repository with one is imported.", cites="DATA-10"),
+        should("unchanged", "The record is served as it was written.", cites="DATA-10"),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def legacy_blob(ctx: Context) -> None:
+    """A record with a legacy blob reference can move in."""
+    identity, account = await arrive_alone(ctx)
+    # The legacy form can be told only in a known lexicon.
+    cargo = Cargo("app.bsky.actor.profile")
+    cargo.add("self", avatar={"cid": str(cargo.new_blob()["ref"]), "mimeType": "image/png"})
+    reply = await import_repo(account, cargo.export(identity))
+    if not reply.ok:
+        cargo.add("self")
+        (await import_repo(account, cargo.export(identity))).require()
+    if ctx.expect_ok("imported", reply):
+        await settle(ctx, identity, account)
+        params = {"repo": account.did, "collection": cargo.collection, "rkey": "self"}
+        read = await ctx.xrpc.query("com.atproto.repo.getRecord", params)
+        if ctx.expect_ok("unchanged", read):
+            ctx.expect("unchanged", read.get("value"), equals=cargo.records["self"])
+        await expect_records(ctx, "unchanged", account, cargo)

@@ -1,0 +1,147 @@
+"""Creating an account with a new DID."""
+
+import asyncio
+import secrets
+from typing import Any
+
+from atcontract.client.signup import CREATE_ACCOUNT
+from atcontract.handwritten.lifecycle._flows import SERVER
+from atcontract.handwritten.lifecycle._shared import Watch, bystander, is_active, lexicon, of_type
+from atcontract.handwritten.lifecycle.handles import claimed_handle, reserved_handles
+from atcontract.handwritten.repository.reading import did_document, key_of, read_export
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
+
+_SIGNUP = lexicon("server.createAccount")
+_NEEDS = Needs(endpoints=[CREATE_ACCOUNT])
+
+
+async def _sign_up(ctx: Context, form: dict[str, Any]) -> tuple[Exchange, Account | None]:
+    """Send exactly this form. Its refusal does not move on to another invite code."""
+    custody = ctx.run.accounts.custody
+    return await custody.attempt(form, lambda: ctx.xrpc.procedure(CREATE_ACCOUNT, form))
+
+
+@check(
+    "account.signup.announced",
+    tier=2,
+    mode="lifecycle",
+    authority="spec",
+    rationale="An account that the network is not told of shows an invalid handle, or not at all.",
+    expectations=[
+        should("identity-event", "An #identity event announces it.", cites="ACCT-10"),
+        should("account-event", "An #account event calls it active.", cites=["ACCT-05", "ACCT-10"]),
+        should("repo-event", "A #commit or #sync announces its repository.", cites="ACCT-10"),
+        should("active", "getRepoStatus calls it active at once.", cites="ACCT-01"),
+        must("handle-claimed", "Its DID document claims its handle.", cites="ID-06"),
+        should("signed", "Its first commit verifies under its DID's key.", cites="REPO-08"),
+    ],
+    requires=Needs(accounts=["alice"], kind="fresh"),
+)
+async def announced(ctx: Context) -> None:
+    """A new account is whole from the start, and the firehose says so."""
+    watch = await Watch.begin(ctx)
+    alice = await ctx.account("alice")
+    watch.follow(alice.did)
+
+    async def status() -> None:
+        reply = await ctx.xrpc.query("com.atproto.sync.getRepoStatus", {"did": alice.did})
+        ctx.expect("active", reply.require().get("active"), equals=True)
+
+    async def identity() -> None:
+        document = await did_document(ctx, alice.did)
+        ctx.expect("handle-claimed", claimed_handle(document), equals=alice.handle.lower())
+        key = key_of(document)
+        with ctx.verifying("signed"):
+            await read_export(ctx.xrpc, alice.did, key=key)
+
+    await ctx.gather(
+        status(),
+        identity(),
+        watch.expect("identity-event", "#identity", of_type("#identity")),
+        watch.expect("account-event", "#account with active true", is_active(True)),
+        watch.expect("repo-event", "#commit or #sync", of_type("#commit", "#sync")),
+    )
+
+
+@check(
+    "account.signup.handles",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="A handle that is taken or can never resolve breaks one account, or two.",
+    expectations=[
+        must("reserved-refused", "A handle under a reserved TLD is refused.", cites="ID-11"),
+        must(
+            "taken-refused",
+            "Another account's handle is refused, in any letter case.",
+            cites=["ID-09", "ID-12"],
+        ),
+        should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
+    ],
+    requires=_NEEDS,
+)
+async def handles(ctx: Context) -> None:
+    """Signup refuses handles that cannot be the new account's."""
+    await ctx.use(bystander)
+    custody = ctx.run.accounts.custody
+    form = await custody.signup.form()
+    control, owner = await custody.attempt({**form, "handle": form["handle"].upper()})
+    if owner:
+        ctx.expect("lowercased", owner.handle, equals=form["handle"], on=control)
+    else:
+        control, owner = await custody.attempt(form)
+    if owner is None:
+        raise Skip(f"needs a valid signup to succeed, but it answered {control.summary}")
+    # A refusal does not spend an invite code, so one serves all.
+    spare = await custody.signup.form()
+
+    async def refused(id: str, handle: str) -> None:
+        changes = {"handle": handle, "email": custody.signup.new_email()}
+        reply, _ = await _sign_up(ctx, {**spare, **changes})
+        ctx.expect_refused(id, reply, control=control, note=handle)
+
+    taken = (form["handle"], form["handle"].capitalize())
+    await asyncio.gather(
+        *(refused("reserved-refused", handle) for handle in reserved_handles(ctx)),
+        *(refused("taken-refused", handle) for handle in taken),
+    )
+
+
+@check(
+    "account.signup.invites",
+    tier=3,
+    mode="lifecycle",
+    authority="lexicon",
+    rationale="Invite codes are all that keeps strangers off a private server.",
+    expectations=[
+        must(
+            "code-needed",
+            "Signup with no code, or a made-up one, is refused.",
+            cites=[lexicon("server.describeServer"), _SIGNUP],
+        ),
+        should(
+            "code-spent",
+            "A code for one use works once.",
+            cites=lexicon("server.createInviteCode"),
+        ),
+    ],
+    requires=_NEEDS,
+)
+async def invites(ctx: Context) -> None:
+    """A server that asks for invite codes enforces them."""
+    if ctx.run.target.description.get("inviteCodeRequired") is not True:
+        raise Skip("the server does not ask for invite codes")
+    await ctx.use(bystander)
+    custody = ctx.run.accounts.custody
+
+    async def with_code(code: str | None) -> Exchange:
+        form = await custody.signup.form()
+        form.pop("inviteCode", None)
+        return (await _sign_up(ctx, {**form, "inviteCode": code} if code else form))[0]
+
+    control, _ = await custody.attempt(await custody.signup.form())
+    for case, code in {"no code": None, "a made-up code": secrets.token_hex(8)}.items():
+        ctx.expect_refused("code-needed", await with_code(code), control=control, note=case)
+    minted = await ctx.admin.procedure(SERVER + "createInviteCode", {"useCount": 1})
+    first = await with_code(minted.need(str, "code"))
+    ctx.expect_refused("code-spent", await with_code(minted.get("code")), control=first)
