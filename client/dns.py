@@ -4,6 +4,7 @@ import socket
 
 import dns.asyncresolver
 import dns.exception
+import dns.name
 import dns.resolver
 
 from atcontract.client.errors import NoAnswer
@@ -28,8 +29,8 @@ async def addresses_of(host: str, network: Network) -> list[str]:
 
 async def txt_records(name: str, network: Network) -> list[str]:
     try:
-        answer = await _resolver(network).resolve(name, "TXT")
-    except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):
+        answer = await _resolver(network).resolve(name, "TXT", search=False)
+    except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer, dns.name.NameTooLong):
         return []
     except dns.exception.DNSException as problem:
         raise NoAnswer(f"the DNS lookup of {name} failed: {problem}") from None

@@ -1,13 +1,20 @@
 """Resolving handles and DIDs."""
 
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
+from yarl import URL
+
 from atcontract.client.errors import NoAnswer, Skip
+from atcontract.client.exchange import Exchange
 from atcontract.client.xrpc import Xrpc
-from atcontract.protocol.syntax import is_did
+from atcontract.protocol.syntax import is_did, is_handle
 
 PUBLIC_DIRECTORY = "https://plc.directory"
+WELL_KNOWN_DID = "/.well-known/atproto-did"
+_MAX_REDIRECTS = 5
+_WELL_KNOWN_BYTES = 2**13
 
 
 def document_url(did: str, directory: str | None) -> str:
@@ -28,22 +35,55 @@ async def resolve_did(web: Xrpc, did: str, directory: str | None) -> dict[str, A
 
 
 async def resolve_handle(web: Xrpc, handle: str) -> str | None:
-    network = web.transport.network
-    if network.dns_server or not web.transport.loopback:
-        from atcontract.client.dns import txt_records
-
-        try:
-            records = await txt_records(f"_atproto.{handle}", network)
-        except NoAnswer:
-            records = []
-        claims = {record.removeprefix("did=") for record in records if record.startswith("did=")}
-        if len(claims) == 1 and is_did(did := claims.pop()):
-            return did
+    with suppress(NoAnswer):
+        if len(dids := dids_in(await handle_records(web, handle) or [])) == 1:
+            return dids[0]
     try:
-        reply = await web.fetch("GET", f"https://{handle}/.well-known/atproto-did")
+        return did_in(await fetch_well_known(web, handle))
     except NoAnswer:
         return None
-    return reply.text.strip() if reply.ok and is_did(reply.text.strip()) else None
+
+
+async def handle_records(web: Xrpc, handle: str) -> list[str] | None:
+    """The handle's TXT records, or None where asking would leave loopback."""
+    network = web.transport.network
+    if web.transport.loopback and not network.dns_server:
+        return None
+    from atcontract.client.dns import txt_records
+
+    return await txt_records(f"_atproto.{handle}", network)
+
+
+def dids_in(records: list[str]) -> list[str]:
+    values = {record.removeprefix("did=") for record in records if record.startswith("did=")}
+    return sorted(filter(is_did, values))
+
+
+async def fetch_well_known(web: Xrpc, handle: str) -> Exchange:
+    """The answer at the end of any redirects, which this method of resolution allows."""
+    url = f"https://{handle}{WELL_KNOWN_DID}"
+    for _ in range(_MAX_REDIRECTS + 1):
+        reply = await web.fetch("GET", url, max_body=_WELL_KNOWN_BYTES, truncate=True)
+        if not 300 <= reply.status < 400 or "Location" not in reply.headers:
+            break
+        try:
+            url = str(URL(url).join(URL(reply.headers["Location"])))
+        except ValueError:
+            break
+    return reply
+
+
+def did_in(reply: Exchange) -> str | None:
+    text = reply.text.strip()
+    return text if reply.ok and is_did(text) else None
+
+
+def claimed_handle(document: dict[str, Any]) -> str | None:
+    """The first entry of `alsoKnownAs` that is a handle."""
+    names = document.get("alsoKnownAs")
+    uris = [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+    handles = (uri.removeprefix("at://") for uri in uris if uri.startswith("at://"))
+    return next(filter(is_handle, handles), None)
 
 
 def entry(document: dict[str, Any], section: str, fragment: str) -> dict[str, Any] | None:

@@ -7,9 +7,11 @@ from typing import Any
 
 from aiohttp import web
 
+_GET_RECORD = "/xrpc/com.atproto.repo.getRecord"
+_FEED = "app.bsky.feed.generator"
 # The methods of com.atproto that a PDS hands to its appview, and their answers for strangers.
 _UNKNOWN = {
-    "/xrpc/com.atproto.repo.getRecord": "RecordNotFound",
+    _GET_RECORD: "RecordNotFound",
     "/xrpc/com.atproto.identity.resolveHandle": "HandleNotFound",
 }
 
@@ -19,6 +21,13 @@ def _refusal(status: int, error: str) -> web.Response:
     return web.json_response({"error": error, "message": message}, status=status)
 
 
+def _feed_generator(request: web.BaseRequest) -> web.Response:
+    """The PDS asks who generates a feed before it proxies getFeed: here, the record key's host."""
+    repo, rkey = request.query.get("repo"), request.query.get("rkey")
+    value = {"$type": _FEED, "did": f"did:web:{rkey}"}
+    return web.json_response({"uri": f"at://{repo}/{_FEED}/{rkey}", "value": value})
+
+
 class Upstream:
     def __init__(self) -> None:
         self.reports: list[dict[str, Any]] = []
@@ -26,6 +35,8 @@ class Upstream:
     async def answer(self, request: web.BaseRequest) -> web.Response:
         if request.path == "/xrpc/com.atproto.moderation.createReport":
             return await self._take_report(request)
+        if request.path == _GET_RECORD and request.query.get("collection") == _FEED:
+            return _feed_generator(request)
         if request.path in _UNKNOWN:
             return _refusal(400, _UNKNOWN[request.path])
         return _refusal(501, "MethodNotImplemented")

@@ -1,0 +1,1 @@
+"""Passwords, session tokens, service tokens and proxying."""

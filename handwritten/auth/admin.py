@@ -1,0 +1,108 @@
+"""An account's own credentials open no admin endpoint."""
+
+from typing import Any
+
+from atcontract.client.xrpc import Xrpc
+from atcontract.handwritten.auth._sessions import SERVER
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must
+
+_ADMIN = "com.atproto.admin."
+
+
+async def _as_admin(ctx: Context, refused: Exchange) -> Exchange | None:
+    """The same request with the admin password, if the run has it."""
+    if not ctx.settings.admin_password:
+        return None
+    sent = refused.request
+    typed = {"Content-Type": "application/json"} if sent.body else {}
+    return await ctx.admin.fetch(sent.method, sent.url, body=sent.body, headers=typed)
+
+
+async def _judge(ctx: Context, id: str, replies: list[Exchange], note: str | None = None) -> None:
+    """Any success is a finding. One control is enough to show that admin calls can succeed."""
+    control = await _as_admin(ctx, replies[0])
+    if control is None:
+        ctx.unevaluated(id, "all were refused, but only ATCONTRACT_ADMIN_PASSWORD can show why")
+    ctx.expect_refused(id, replies[0], control=control, note=note)
+    for reply in replies[1:]:
+        if reply.ok:
+            ctx.expect_refused(id, reply, control=None, note=note)
+
+
+async def _read(caller: Xrpc, method: str, **params: Any) -> Exchange:
+    return await caller.query(_ADMIN + method, params, audited=False)
+
+
+@check(
+    "auth.admin.reads",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Admin queries show every account's email address and the server's invite codes.",
+    expectations=[
+        must("user-token", "A user's access token opens no admin query.", cites="XRPC-29"),
+        must("other-password", "No password but the admin's opens one.", cites="XRPC-29"),
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[_ADMIN + "getAccountInfo"]),
+)
+async def reads(ctx: Context) -> None:
+    """A signed-in user cannot read what the administrator can."""
+    alice = await ctx.account("alice")
+    user, did = alice.xrpc, alice.did
+    by_token = [
+        await _read(user, "getAccountInfo", did=did),
+        await _read(user, "getAccountInfos", dids=[did]),
+        await _read(user, "getSubjectStatus", did=did),
+        await _read(user, "getInviteCodes", limit=1),
+        await _read(user, "searchAccounts", limit=1),
+    ]
+    await _judge(ctx, "user-token", by_token)
+    callers = [ctx.xrpc.basic(""), ctx.xrpc.basic(alice.password, alice.handle)]
+    if alice.password != ctx.settings.admin_password:
+        callers.append(ctx.xrpc.basic(alice.password))
+    by_password = [await _read(caller, "getAccountInfo", did=did) for caller in callers]
+    await _judge(ctx, "other-password", by_password, "an empty password, or the user's own")
+
+
+def _harmless_writes(ctx: Context, alice: Account) -> dict[str, dict[str, Any]]:
+    """Each concerns only the caller's own new account, in case the server carries it out."""
+    did = alice.did
+    subject = {"$type": f"{_ADMIN}defs#repoRef", "did": did}
+    writes: dict[str, dict[str, Any]] = {
+        _ADMIN + "enableAccountInvites": {"account": did},
+        _ADMIN + "disableAccountInvites": {"account": did},
+        _ADMIN + "updateAccountEmail": {"account": did, "email": alice.email},
+        _ADMIN + "updateAccountHandle": {"did": did, "handle": alice.handle},
+        _ADMIN + "updateSubjectStatus": {"subject": subject, "takedown": {"applied": False}},
+        SERVER + "createInviteCode": {"useCount": 1, "forAccount": did},
+        SERVER + "createInviteCodes": {"codeCount": 1, "useCount": 1, "forAccounts": [did]},
+        _ADMIN + "disableInviteCodes": {"accounts": [did]},
+    }
+    if ctx.settings.mailbox:
+        mail = {"recipientDid": did, "senderDid": did, "content": "A test by atcontract"}
+        writes[_ADMIN + "sendEmail"] = mail
+    # These two come last, as either would end the caller's session.
+    writes[_ADMIN + "updateAccountPassword"] = {"did": did, "password": alice.password}
+    writes[_ADMIN + "deleteAccount"] = {"did": did}
+    return writes
+
+
+@check(
+    "auth.admin.writes",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Admin procedures can reset any password, take down any account and mint invites.",
+    expectations=[
+        must("user-token", "A user's access token opens no admin procedure.", cites="XRPC-29")
+    ],
+    requires=Needs(accounts=["alice"], kind="fresh"),
+)
+async def writes(ctx: Context) -> None:
+    """A signed-in user cannot do what the administrator can."""
+    alice = await ctx.account("alice")
+    replies = [
+        await alice.xrpc.procedure(nsid, form, audited=False)
+        for nsid, form in _harmless_writes(ctx, alice).items()
+    ]
+    await _judge(ctx, "user-token", replies)

@@ -1,0 +1,1 @@
+"""DID documents and handles, as the rest of the network finds them."""
