@@ -31,7 +31,9 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
     hooks = hooks or Hooks()
     suite = assemble(settings.check_files, settings.lexicons, settings.notes)
     checks = select(suite.checks, settings.only, settings.skip)
-    named = settings.profile or (None if settings.target or settings.lexicons else REFERENCE_PROFILE)
+    named = settings.profile or (
+        None if settings.target or settings.lexicons else REFERENCE_PROFILE
+    )
     profile = load_profile(named) if named else Profile("")
 
     def completed(report: Report) -> Report:
@@ -43,7 +45,7 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
             _mark_shared_findings(report)
         return report
 
-    with _with_target(settings) as settings:
+    with with_target(settings) as settings:
         try:
             return completed(await run_checks(settings, checks, suite.endpoints, profile, hooks))
         except Interrupted as interruption:
@@ -60,7 +62,7 @@ def _mark_shared_findings(report: Report) -> None:
 
 
 @contextmanager
-def _with_target(settings: Settings) -> Iterator[Settings]:
+def with_target(settings: Settings) -> Iterator[Settings]:
     """With `local` and no target, the run has a stack of its own, which takes its state along."""
     if settings.target:
         if settings.local and not is_loopback(URL(server_origin(settings.target)).host or ""):

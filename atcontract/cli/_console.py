@@ -3,8 +3,9 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
+from typing import Any, TypeVar
 
 import click
 
@@ -14,6 +15,14 @@ from atcontract.runner.check import Check
 from atcontract.runner.results import Report
 from atcontract.runner.schedule import Hooks
 from atcontract.runner.settings import Settings
+
+T = TypeVar("T")
+
+
+def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
+    """Ctrl-C cancels the work, which then cleans up. So does SIGTERM, with which CI ends a job."""
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    return asyncio.run(work)
 
 
 class Console(Hooks):
@@ -26,20 +35,15 @@ class Console(Hooks):
 
     def perform(self, settings: Settings) -> Report:
         """After Ctrl-C or SIGTERM, the report of what was done by then."""
+        self._show("Connecting" if settings.target else "Starting the reference server")
         try:
             with suppress(KeyboardInterrupt, asyncio.CancelledError):
-                return asyncio.run(self._perform(settings))
+                return run_until_stopped(run(settings, self))
         finally:
             self._show("")
         if self.partial is None:
             raise click.Abort
         return self.partial
-
-    async def _perform(self, settings: Settings) -> Report:
-        # CI systems end a job with SIGTERM, and the run should still clean up.
-        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-        self._show("Connecting" if settings.target else "Starting the reference server")
-        return await run(settings, self)
 
     def started(self, origin: str, checks: Sequence[Check]) -> None:
         self._origin, self._total = origin, len(checks)
