@@ -147,17 +147,21 @@ class Trial:
         elif reply.status == 500:
             # Refusing was allowed, so only the manner is wrong, and that is never a must.
             firm = of_variant(contract, self._note, variant).level == "must"
-            note = "A value that cannot be used calls for a 400."
-            ctx.expect_ok(NO_CRASH if firm else variant.id, reply, note=note)
+            self._crashed(NO_CRASH if firm else variant.id, reply)
             ctx.unevaluated(variant.id, f"its made-up value got {reply.summary}")
         else:
             reason = f"it has a made-up value, which the server may refuse: {reply.summary}"
             ctx.unevaluated(variant.id, reason)
 
+    def _crashed(self, id: str, reply: Exchange) -> None:
+        self._ctx.judge(id, False, expected="success or a 4xx", actual=reply.summary, on=reply)
+
     def _judge_negatives(self) -> None:
         for variant, reply in self._replies.items():
             if variant.kind.valid:
                 continue
+            if variant.kind in v.CREDENTIALS and reply.status == 500:
+                self._crashed(NO_CRASH, reply)
             # A router that knows the path only under the other method may answer 501.
             unrouted = variant.kind is v.wrong_method and reply.status == 501
             any_status = unrouted or variant.kind in (v.declared_error, *v.CREDENTIALS)

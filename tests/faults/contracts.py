@@ -167,6 +167,12 @@ async def verifies_no_signature(call):
         call.headers["Authorization"] = call.state.setdefault(claims, call.headers["Authorization"])
 
 
+@contract_fault("server.getSession", "no-server-error", mode="mutate")
+async def crashes_on_a_false_token(call):
+    if not (await call.forward()).ok and "Authorization" in call.headers:
+        call.reply.status = 500
+
+
 # Answers
 
 
