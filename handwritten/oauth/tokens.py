@@ -106,7 +106,7 @@ async def revocation(ctx: Context) -> None:
     """A revoked token stops working."""
     alice = await driven_user(ctx)
     alice.apps.provider.endpoint("revocation")
-    ended, other = await alice.grant(), await alice.grant()
+    ended, other = await alice.grant(), await alice.session(ctx)
     control = (await ended.refresh()).require()
     ctx.expect_ok("accepted", revoked := await ended.flow.revoke(ended.refresh_token))
     revoked.require()

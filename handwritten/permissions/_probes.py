@@ -124,6 +124,7 @@ class Limits:
     app: Account
     # None where the run has only the token.
     owner: Account | None
+    # What getSession answers the token.
     session: Exchange
     turn: asyncio.Lock
     controls: dict[str, Exchange] = field(default_factory=dict)
@@ -149,8 +150,8 @@ class Limits:
 
     async def sees_email(self, id: str) -> None:
         owners_view = await (self.owner or self.app).xrpc.query(GET_SESSION)
-        if not owners_view.get("email"):
-            self.ctx.unevaluated(id, "the account is not known to have an email address")
+        if not self.session.ok or not owners_view.get("email"):
+            self.ctx.unevaluated(id, "getSession shows no address, or refuses the token")
             return
         for name in ("email", "emailConfirmed"):
             if (value := owners_view.get(name)) is not None:
@@ -174,8 +175,6 @@ class Limits:
 async def limits_of(ctx: Context, alice: User, grant: Grant, like: Limits | None = None) -> Limits:
     """`like` lends the controls that it has found."""
     session = await grant.app().xrpc.query(GET_SESSION)
-    if not session.ok:
-        raise Skip(f"needs a token that works, but getSession answered {session.summary}")
     owner = alice.account if alice.driven else None
     return Limits(ctx, grant.app(), owner, session, alice.writing, like.controls if like else {})
 

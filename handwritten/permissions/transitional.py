@@ -83,16 +83,20 @@ async def additions(ctx: Context) -> None:
     chat = [service_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
 
     async def with_generic() -> None:
-        token = await holding(ctx, alice, "transition:generic", "transition:chat.bsky")
-        await token.may("chat", *chat)
+        with ctx.attempt("chat"):
+            token = await holding(ctx, alice, "transition:generic", "transition:chat.bsky")
+            await token.may("chat", *chat)
 
     async def alone() -> None:
-        await (await holding(ctx, alice, "transition:chat.bsky")).may_not("chat-alone", *chat)
+        with ctx.attempt("chat-alone"):
+            token = await holding(ctx, alice, "transition:chat.bsky")
+            await token.may_not("chat-alone", *chat)
 
     async def email() -> None:
-        token = await holding(ctx, alice, "transition:email")
-        await token.sees_email("email")
-        await token.may_not("email-only", create(ctx.collection()), upload("image/png"))
+        with ctx.attempt("email", "email-only"):
+            token = await holding(ctx, alice, "transition:email")
+            await token.sees_email("email")
+            await token.may_not("email-only", create(ctx.collection()), upload("image/png"))
 
     await ctx.gather(with_generic(), alone(), email())
 

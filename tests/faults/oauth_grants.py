@@ -1,0 +1,160 @@
+"""Faults between the user's decision and the end of a session."""
+
+import time
+from pathlib import Path
+
+from yarl import URL
+
+from tests.oauth.wire import PAR, REDIRECT, TOKEN, claims_of, forgiving, refusal, uses_oauth
+from tests.rig import Reply, error, fault, repair
+from tests.rig.reference import HURRY
+
+FLOW, CONSENT = "oauth.grant.code-flow", "oauth.grant.consent"
+BRIEF = {
+    "stack": {"preload": [HURRY, Path(__file__).parents[1] / "oauth" / "brief.mjs"]},
+    "options": {"allow_slow": True},
+}
+
+
+@fault({FLOW: ["code", "state", "iss"]}, on=REDIRECT, bug="FB-45")
+async def answers_in_the_fragment(call):
+    call.query["redirect_mode"] = "fragment"
+
+
+@fault({FLOW: "state"}, on=REDIRECT)
+async def does_not_escape_the_state(call):
+    call.query["state"] = call.query["state"].replace("+", " ")
+
+
+@fault({CONSENT: ["iss", "denied"]}, on=REDIRECT)
+async def reports_a_denial_carelessly(call):
+    if "error" in call.query:
+        del call.query["iss"]
+        call.query["error"] = "denied"
+
+
+@fault({FLOW: ["token-type", "scope", "no-store", "sub", "expires-in"]}, on=TOKEN)
+async def answers_like_a_generic_server(call):
+    reply = await call.success()
+    del reply.json["scope"], reply.headers["Cache-Control"]
+    reply.json.update(token_type="Bearer", sub="alice.test", expires_in="3600")
+
+
+@repair({FLOW: "lifetime"}, on=TOKEN)
+async def announces_a_short_lifetime(call):
+    (await call.success()).json["expires_in"] = 300
+
+
+@fault({CONSENT: "password"}, on="/@atproto/oauth-provider/~api/sign-in")
+async def takes_any_password(call):
+    call.json["password"] = call.state.setdefault(call.json["username"], call.json["password"])
+
+
+@fault(
+    {
+        "oauth.grant.code-misuse": [
+            *("verifier", "no-verifier", "reused-challenge", "other-key", "announced-key"),
+            *("no-proof", "other-client", "other-redirect"),
+        ],
+        "oauth.grant.code-replay": "once",
+        "oauth.token.refresh-misuse": [
+            *("reused", "other-client", "other-key", "no-proof", "access-token")
+        ],
+        "oauth.token.errors": "refused",
+    },
+    on=TOKEN,
+)
+async def issues_tokens_to_anyone(call):
+    return await forgiving(call, "invalid_grant", "proof required")
+
+
+@fault({"oauth.grant.code-replay": "revokes"}, on=TOKEN)
+async def forgets_spent_codes(call):
+    if (code := call.form.get("code")) and code in call.state:
+        return refusal("invalid_grant")
+    await call.success()
+    call.state[code] = True
+    return None
+
+
+@fault({"oauth.grant.scope-limits": "unrequested"}, on=PAR)
+async def grants_all_that_is_declared(call):
+    call.form["scope"] = URL(call.form["client_id"]).query["scope"]
+
+
+@fault({"oauth.grant.scope-limits": "undeclared"}, on=PAR)
+async def drops_the_declared_scope(call):
+    declared = URL(call.form["client_id"])
+    wider = str(declared.update_query(scope=call.form["scope"]))
+    call.state[call.form["client_id"]] = call.form["client_id"] = wider
+
+
+@drops_the_declared_scope.also(["/oauth/authorize", TOKEN])
+async def _(call):
+    fields = call.form if call.method == "POST" else call.query
+    fields["client_id"] = call.state[fields["client_id"]]
+
+
+@fault(
+    {
+        "oauth.token.refresh": ["same-scope", "token-type"],
+        "oauth.token.refresh-misuse": "wider-scope",
+    },
+    on=TOKEN,
+)
+async def renews_carelessly(call):
+    if call.form.get("grant_type") == "refresh_token":
+        reply = await call.success()
+        reply.json.update(scope=call.form.get("scope", "atproto"), token_type="Bearer")
+
+
+@fault({"oauth.token.refresh": "renewed"}, on=TOKEN)
+async def does_not_store_the_rotated_token(call):
+    if call.form.get("grant_type") == "refresh_token":
+        (await call.success()).json["refresh_token"] = f"ref-{'0' * 64}"
+
+
+@fault({"oauth.token.revocation": ["refresh-ends", "access-ends"]}, on="/oauth/revoke")
+async def only_pretends_to_revoke(call):
+    return Reply(200, {})
+
+
+@fault({"oauth.token.errors": ["status", "error-code"]}, on=TOKEN)
+async def crashes_on_a_bad_grant(call):
+    reply = await call.forward()
+    if b"invalid_grant" in reply.body:
+        reply.status, reply.body = 500, "Internal Server Error"
+
+
+@fault({"oauth.expiry.access-token": "refreshable"}, on=TOKEN, bug="FB-42", **BRIEF)
+async def purges_the_session_with_its_access_token(call):
+    if call.state.get(call.form.get("refresh_token"), float("inf")) < time.time():
+        return refusal("invalid_grant")
+    tokens = (await call.success()).json
+    call.state[tokens["refresh_token"]] = time.time() + tokens["expires_in"]
+    return None
+
+
+@fault(
+    {"oauth.expiry.access-token": ["challenge", "invalid-token"], "oauth.expiry.nonce": "overlaps"},
+    on="server.getSession",
+    bug="FB-41",
+    **BRIEF,
+)
+async def handles_expiry_abruptly(call):
+    if uses_oauth(call) and b"invalid_token" in (await call.forward()).body:
+        return error(400, "ExpiredToken")
+    return None
+
+
+@handles_expiry_abruptly.also(PAR)
+async def _(call):
+    reply = await call.success()
+    if claims_of(call.headers["DPoP"])["nonce"] != reply.headers["DPoP-Nonce"]:
+        return refusal("use_dpop_nonce", like=reply)
+    return None
+
+
+@fault({"oauth.expiry.request-uri": "refused"}, on=PAR, **BRIEF)
+async def keeps_a_request_longer_than_it_says(call):
+    (await call.success()).json["expires_in"] = 1

@@ -1,0 +1,80 @@
+"""Faults in DPoP, and in how the PDS treats access tokens."""
+
+from tests.oauth.wire import PAR, TOKEN, as_owner, forgiving, remember_owner, uses_oauth
+from tests.rig import error, fault
+
+SESSION = "server.getSession"
+FLAWS = [
+    *("type", "algorithm", "claims", "private-key", "signature"),
+    *("method", "address", "nonce", "replayed", "time"),
+]
+
+
+@fault({"oauth.dpop.par-proofs": FLAWS}, on=PAR)
+async def ignores_the_proof_on_a_push(call):
+    call.headers.popall("DPoP", None)
+
+
+@fault({"oauth.dpop.token-proofs": FLAWS}, on=TOKEN)
+async def does_not_validate_proofs_for_tokens(call):
+    return await forgiving(call, "invalid_dpop_proof", "use_dpop_nonce")
+
+
+@fault({"oauth.dpop.resource-proofs": [*FLAWS, "token-hash"]}, on=SESSION)
+async def does_not_validate_proofs_for_calls(call):
+    return await forgiving(call, "invalid_dpop_proof", "use_dpop_nonce")
+
+
+@fault(
+    {"oauth.dpop.server-nonces": "always", "oauth.dpop.resource-nonces": "always"},
+    on=[PAR, TOKEN, SESSION],
+    bug="FB-43",
+)
+async def gives_a_nonce_only_after_the_proof_passes(call):
+    reply = await call.forward()
+    if b"invalid_dpop_proof" in reply.body:
+        del reply.headers["DPoP-Nonce"]
+
+
+@fault(
+    {"oauth.dpop.server-nonces": "exposed", "oauth.dpop.resource-nonces": "exposed"},
+    on=[PAR, TOKEN, SESSION],
+    bug="FB-43",
+)
+async def hides_the_nonce_from_scripts(call):
+    (await call.forward()).headers.popall("Access-Control-Expose-Headers", None)
+
+
+@fault(
+    {"oauth.dpop.server-nonces": "demand", "oauth.dpop.resource-nonces": "demand"},
+    on=[PAR, TOKEN, SESSION],
+)
+async def mixes_up_the_two_demands_for_a_nonce(call):
+    reply = await call.forward()
+    if b"use_dpop_nonce" in reply.body:
+        reply.status = 400 if call.nsid else 401
+
+
+@fault({"oauth.resource.access": "session"}, on=SESSION, bug="FB-48")
+async def get_session_takes_only_bearer_tokens(call):
+    return error(401, "AuthMissing") if uses_oauth(call) else None
+
+
+@fault({"oauth.resource.access": ["no-proof", "other-key", "bearer"]}, on="repo.uploadBlob")
+async def uploads_need_no_proof(call):
+    return await as_owner(call)
+
+
+uploads_need_no_proof.also("server.createAccount")(remember_owner)
+
+
+@fault({"oauth.resource.access": ["forged", "refresh-token"]}, on=SESSION)
+async def takes_any_token(call):
+    return await forgiving(call, "invalid_token")
+
+
+@fault({"oauth.resource.rejection": ["challenge", "invalid-token"]}, on=SESSION, bug="FB-41")
+async def rejects_tokens_as_it_does_passwords(call):
+    if b"invalid_token" in (await call.forward()).body:
+        return error(400, "InvalidToken")
+    return None

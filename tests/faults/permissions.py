@@ -1,0 +1,179 @@
+"""Faults in how scopes are enforced."""
+
+import json
+from urllib.request import Request, urlopen
+
+from tests.oauth.wire import TOKEN, as_owner, remember_owner, uses_oauth
+from tests.rig import error, fault, repair
+
+COLLECTIONS, ACTIONS = "permissions.repo.collections", "permissions.repo.actions"
+GENERIC, ADDITIONS = "permissions.transitional.generic", "permissions.transitional.additions"
+MANAGEMENT, SETS = "permissions.account.management", "permissions.sets.include"
+PROXIED = ["com.example.atcontract.*", "chat.bsky.convo.*"]
+
+
+def unguarded(name, trips, on, declare=fault, **details):
+    """The endpoints take any valid OAuth token, whatever its scope."""
+
+    async def handler(call):
+        reply = await call.forward()
+        if uses_oauth(call) and (reply.status == 403 or call.nsid.endswith("getSession")):
+            return await as_owner(call) if b"nonce" not in reply.body else reply
+        return reply
+
+    handler.__name__ = name
+    return declare(trips, on=on, **details)(handler).also("server.createAccount")(remember_owner)
+
+
+UNGUARDED = [
+    unguarded(
+        "put_record_checks_no_scope",
+        {COLLECTIONS: "others", ACTIONS: ["no-create", "no-update"]},
+        "repo.putRecord",
+    ),
+    unguarded(
+        "apply_writes_checks_no_scope",
+        {COLLECTIONS: ["others", "mixed-batch"], ACTIONS: ["no-delete", "mixed-batch", "wildcard"]},
+        "repo.applyWrites",
+    ),
+    unguarded(
+        "create_record_checks_no_scope",
+        {
+            COLLECTIONS: "look-alikes",
+            ADDITIONS: "email-only",
+            "permissions.identity-only": ["no-records", "after-refresh"],
+            "permissions.scope.syntax": ["partial-wildcard", "given-twice", "unknown-action"],
+            SETS: ["no-more", "unknown", "resources", "namespace"],
+        },
+        "repo.createRecord",
+    ),
+    unguarded(
+        "uploads_check_no_scope",
+        {"permissions.blob.types": "others", "permissions.identity-only": "no-blobs"},
+        "repo.uploadBlob",
+    ),
+    unguarded(
+        "proxying_checks_no_scope",
+        {
+            GENERIC: "no-chat",
+            "permissions.identity-only": "no-services",
+            "permissions.rpc.audiences": ["other-method", "other-service", "any-method"],
+        },
+        PROXIED,
+    ),
+    unguarded(
+        "service_tokens_check_no_scope",
+        {
+            "permissions.rpc.audiences": ["other-method", "other-service", "any-service"],
+            "permissions.scope.syntax": ["rpc-everything", "rpc-audience"],
+            SETS: "inherit-aud",
+        },
+        "server.getServiceAuth",
+    ),
+    unguarded(
+        "shows_every_app_the_email",
+        {GENERIC: "no-email", "permissions.account.email": "others"},
+        "server.getSession",
+    ),
+    unguarded(
+        "management_checks_no_scope",
+        {
+            "permissions.transitional.management": [
+                *("handle", "email", "app-password", "deactivate", "delete", "document", "import")
+            ],
+            MANAGEMENT: ["handle-needed", "document-needed", "email-needed", "import-needed"],
+        },
+        [
+            *("identity.*", "repo.importRepo", "server.updateEmail", "server.createAppPassword"),
+            *("server.deactivateAccount", "server.requestAccountDelete"),
+        ],
+    ),
+    unguarded("lets_apps_change_the_email", {MANAGEMENT: "email"}, "server.updateEmail", repair),
+]
+
+
+async def remember_scope(call):
+    tokens = (await call.success()).json
+    call.state[f"DPoP {tokens['access_token']}"] = tokens["scope"]
+
+
+def scope_of(call):
+    return call.state[call.headers["Authorization"]]
+
+
+@fault({"permissions.rpc.audiences": "named"}, on=PROXIED, bug="FB-47")
+async def compares_the_audience_without_its_fragment(call):
+    if uses_oauth(call) and "aud=did" in scope_of(call):
+        return error(403, "ScopeMissingError")
+    return None
+
+
+compares_the_audience_without_its_fragment.also(TOKEN)(remember_scope)
+
+
+@fault({GENERIC: "records", COLLECTIONS: "named", ACTIONS: "named"}, on="repo.deleteRecord")
+async def delete_record_takes_no_oauth(call):
+    return error(403, "Forbidden") if uses_oauth(call) else None
+
+
+@fault({COLLECTIONS: "no-trace"}, on="repo.applyWrites")
+async def checks_a_batch_as_it_goes(call):
+    refusal = await call.forward()
+    if refusal.status == 403:
+        call.json["writes"] = call.json["writes"][:1]
+        await as_owner(call)
+    return refusal
+
+
+checks_a_batch_as_it_goes.also("server.createAccount")(remember_owner)
+
+
+@fault(
+    {ADDITIONS: "email", "permissions.account.email": ["read", "manage"]}, on="server.getSession"
+)
+async def hides_whether_the_email_is_confirmed(call):
+    if uses_oauth(call):
+        (await call.success()).json.pop("emailConfirmed", None)
+
+
+@fault({"permissions.scope.syntax": "spellings"}, on="/oauth/par")
+async def reads_only_positional_scopes(call):
+    return error(400, "invalid_scope") if "repo?" in call.form["scope"] else None
+
+
+@repair({ADDITIONS: "chat-alone"}, on=["server.getServiceAuth", *PROXIED])
+async def chat_needs_the_generic_scope(call):
+    if uses_oauth(call) and "generic" not in scope_of(call):
+        return error(403, "ScopeMissingError")
+    return None
+
+
+chat_needs_the_generic_scope.also(TOKEN)(remember_scope)
+
+
+def a_token_in_hand(rig):
+    """An app password's session is a bearer token with the powers of transition:generic."""
+
+    def post(nsid, body, token=""):
+        headers = {"Content-Type": "application/json"}
+        headers |= {"Authorization": f"Bearer {token}"} if token else {}
+        url = f"{rig.stack.direct_url}/xrpc/com.atproto.server.{nsid}"
+        with urlopen(Request(url, json.dumps(body).encode(), headers)) as reply:
+            return json.load(reply)
+
+    account = rig.new_account()
+    login = {"identifier": account.did, "password": account.password}
+    owner = post("createSession", login)["accessJwt"]
+    login["password"] = post("createAppPassword", {"name": "app"}, owner)["password"]
+    token = post("createSession", login)["accessJwt"]
+    return {"token": token, "token_scopes": "atproto transition:generic transition:email"}
+
+
+@fault(
+    {"permissions.supplied-token": "allowed"},
+    on="repo.putRecord",
+    mode="mutate",
+    options=a_token_in_hand,
+)
+async def refuses_what_the_scope_allows(call):
+    return error(403, "ScopeMissingError")

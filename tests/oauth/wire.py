@@ -1,0 +1,46 @@
+"""What OAuth faults need in order to read a request, and to be lax about it."""
+
+import json
+from base64 import urlsafe_b64decode
+
+from tests.rig import Reply
+
+PAR, TOKEN, REDIRECT = "/oauth/par", "/oauth/token", "/oauth/authorize/redirect"
+
+
+def claims_of(jwt):
+    return json.loads(urlsafe_b64decode(jwt.split(".")[1] + "=="))
+
+
+def uses_oauth(call):
+    return call.headers.get("Authorization", "").startswith("DPoP ")
+
+
+def refusal(error="invalid_request", status=400, *, like=None):
+    """`like` is a real reply, whose nonce and other headers are kept."""
+    body = {"error": error, "error_description": "Refused"}
+    return Reply(status, body, headers=like.headers if like else ())
+
+
+async def forgiving(call, *complaints):
+    """Where the server refuses with one of these words, repeat its latest success instead."""
+    reply = await call.forward()
+    if reply.ok:
+        call.state[call.path] = reply.status, reply.body
+    elif call.path in call.state and any(word in reply.body.decode() for word in complaints):
+        reply.status, reply.body = call.state[call.path]
+    return reply
+
+
+async def remember_owner(call):
+    """For createAccount, so that `as_owner` has a session with every permission."""
+    session = (await call.success()).json
+    call.state[session["did"]] = session["accessJwt"]
+
+
+async def as_owner(call):
+    """Make an OAuth call with its account's password session instead."""
+    did = claims_of(call.headers["Authorization"])["sub"]
+    call.headers["Authorization"] = f"Bearer {call.state[did]}"
+    call.headers.popall("DPoP", None)
+    return await call.forward()
