@@ -27,8 +27,7 @@ def fresh_name() -> str:
     return f"atc{secrets.token_hex(6)}"
 
 
-def localhost_client(scope: str, redirect_uri: str | None = None) -> Client:
-    redirect_uri = redirect_uri or f"http://127.0.0.1/{fresh_name()}"
+def localhost_client(scope: str, redirect_uri: str) -> Client:
     declared = {"redirect_uri": str(URL(redirect_uri).with_port(None)), "scope": scope}
     return Client(f"http://localhost?{query_string(declared)}", redirect_uri, scope)
 

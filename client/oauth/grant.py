@@ -33,6 +33,8 @@ class Grant:
     account: Account
     # The latest token response.
     reply: Exchange = field(repr=False)
+    # The latest that had a refresh token, since a renewal may leave it as it is.
+    _renewable: Exchange | None = field(default=None, repr=False)
 
     @property
     def access_token(self) -> str:
@@ -40,7 +42,7 @@ class Grant:
 
     @property
     def refresh_token(self) -> str:
-        return self.reply.need(str, "refresh_token")
+        return (self._renewable or self.reply).need(str, "refresh_token")
 
     @property
     def scopes(self) -> list[str]:
@@ -58,6 +60,7 @@ class Grant:
         """Trade the refresh token, and carry on with whatever tokens come back."""
         reply = await (flow or self.flow).refresh(self.refresh_token, **fields)
         if reply.ok and isinstance(reply.get("access_token"), str):
+            self._renewable = reply if reply.get("refresh_token") else self._renewable or self.reply
             self.reply = reply
         return reply
 

@@ -1,8 +1,9 @@
 """The JWTs that a client signs: DPoP proofs and client assertions."""
 
+import hmac
 import json
 import secrets
-from base64 import urlsafe_b64encode
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -29,9 +30,12 @@ class Key:
     def __init__(self) -> None:
         from joserfc.jwk import ECKey
 
-        self.pair = ECKey.generate_key("P-256")
-        self.public = self.pair.as_dict(private=False)
-        self.thumbprint = self.pair.thumbprint()
+        from atcontract.protocol.keys import PrivateKey
+
+        pair = ECKey.generate_key("P-256")
+        self.public, self.private = pair.as_dict(private=False), pair.as_dict(private=True)
+        self.thumbprint = pair.thumbprint()
+        self.signer = PrivateKey("p256", urlsafe_b64decode(f"{self.private['d']}=="))
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Jwt:
     header: Mapping[str, Any]
     claims: Mapping[str, Any]
     key: Key
+    high_s: bool = False
 
     def headed(self, **fields: Any) -> "Jwt":
         return replace(self, header={**self.header, **fields})
@@ -52,15 +57,17 @@ class Jwt:
         return replace(self, key=key)
 
     def encode(self) -> str:
-        from joserfc import jws
-        from joserfc.jwk import OctKey
+        parts = (json.dumps(_given(part)).encode() for part in (self.header, self.claims))
+        text = ".".join(map(base64url, parts))
+        return f"{text}.{base64url(self._signature(text.encode()))}"
 
-        header, payload = _given(self.header), json.dumps(_given(self.claims)).encode()
-        if header["alg"] == "none":
-            return f"{base64url(json.dumps(header).encode())}.{base64url(payload)}."
-        if header["alg"] == "HS256":
-            return jws.serialize_compact(header, payload, OctKey.import_key(header["jwk"]))
-        return jws.serialize_compact(header, payload, self.key.pair)
+    def _signature(self, message: bytes) -> bytes:
+        # A JOSE library picks either form of S at random, and verdicts must not vary.
+        if self.header["alg"] == "ES256":
+            return self.key.signer.sign(message, high_s=self.high_s)
+        if self.header["alg"] == "HS256":
+            return hmac.digest(urlsafe_b64decode(self.header["jwk"]["k"] + "=="), message, sha256)
+        return b""
 
 
 # Changes a JWT before it is signed. None leaves it unsent.
@@ -69,6 +76,11 @@ Tamper = Callable[[Jwt], Jwt | None]
 
 def untouched(jwt: Jwt) -> Jwt:
     return jwt
+
+
+def with_high_s(jwt: Jwt) -> Jwt:
+    """As valid in JOSE as the low form, which is all that repositories allow."""
+    return replace(jwt, high_s=True)
 
 
 def withheld(_: Jwt) -> None:

@@ -3,7 +3,7 @@
 from atcontract.runner.dsl import Context, Exchange, must
 
 TOKEN_RESPONSE = [
-    must("tokens", "It holds an access token and a refresh token.", cites="OAUTH-59"),
+    must("tokens", "It holds the tokens.", cites="OAUTH-59"),
     must("token-type", "Its token_type is DPoP.", cites="OAUTH-76"),
     must("scope", "Its scope is a string that includes atproto.", cites="OAUTH-35"),
     must("expires-in", "Its expires_in, if any, is a positive number.", cites="OAUTH-95"),
@@ -11,8 +11,8 @@ TOKEN_RESPONSE = [
 ]
 
 
-def expect_token_response(ctx: Context, reply: Exchange) -> None:
-    for name in ("access_token", "refresh_token"):
+def expect_token_response(ctx: Context, reply: Exchange, *tokens: str) -> None:
+    for name in tokens:
         value = reply.get(name)
         held = isinstance(value, str) and bool(value)
         ctx.judge("tokens", held, expected=f"a string as {name}", actual="none", on=reply)

@@ -1,13 +1,13 @@
 """What the OAuth and permission checks share: a client that the server takes, and a user."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 
 from atcontract.client.exchange import origin_of
 from atcontract.client.oauth.browser import Browser, Callback, Declined
-from atcontract.client.oauth.clients import localhost_client, published, site_client
+from atcontract.client.oauth.clients import fresh_name, localhost_client, published, site_client
 from atcontract.client.oauth.drivers.driver import Login
 from atcontract.client.oauth.flow import Flow, Provider
 from atcontract.client.oauth.grant import Grant, known_by_token
@@ -31,7 +31,8 @@ async def provider(ctx: Context) -> Provider:
     own_name = str((await ctx.use(resource_metadata)).get("resource")).rstrip("/")
     if ctx.run.transport.loopback and own_name != ctx.origin:
         raise Skip(f"DPoP proofs name the server, so check it as {own_name}, as it calls itself")
-    return Provider(ctx.xrpc, found.origin, found.document, _clock_offset(found.reply))
+    issuer = str(found.document.get("issuer", found.origin))
+    return Provider(ctx.xrpc, issuer, found.document, _clock_offset(found.reply))
 
 
 def _clock_offset(reply: Exchange) -> float:
@@ -53,10 +54,13 @@ class Apps:
     # None for localhost clients.
     site: "Site | None"
 
-    def flow(self, scope: str = "atproto") -> Flow:
-        if self.site:
-            return Flow(self.provider, published(self.site, site_client(self.site, scope)))
-        return Flow(self.provider, localhost_client(scope))
+    def flow(self, scope: str = "atproto", *, redirect_query: str = "") -> Flow:
+        if self.site is None:
+            back = f"http://127.0.0.1/{fresh_name()}{redirect_query}"
+            return Flow(self.provider, localhost_client(scope, back))
+        client = site_client(self.site, scope)
+        client = replace(client, redirect_uri=client.redirect_uri + redirect_query)
+        return Flow(self.provider, published(self.site, client))
 
 
 @fixture()
@@ -186,7 +190,7 @@ def robot_for(ctx: Context, server: Provider, account: Account, password: str = 
     return Robot(Browser(ctx.xrpc, origin), login)
 
 
-async def sign_in(ctx: Context, account: Account) -> User:
+async def _sign_in(ctx: Context, account: Account) -> User:
     made, _ = await apps(ctx)
     robot = robot_for(ctx, made.provider, account)
     if not account.created:
@@ -221,8 +225,8 @@ async def first_user(ctx: Context) -> User:
             pass
     except Skip:
         async with ctx.lease() as (account,):
-            return await sign_in(ctx, account)
-    return await sign_in(ctx, account)
+            return await _sign_in(ctx, account)
+    return await _sign_in(ctx, account)
 
 
 async def user(ctx: Context) -> User:
@@ -238,6 +242,13 @@ async def driven_user(ctx: Context) -> User:
     if ctx.settings.interactive:
         raise Skip(_ONE_APPROVAL)
     return await user(ctx)
+
+
+async def new_user(ctx: Context) -> User:
+    """One whose account no other check uses."""
+    await driven_user(ctx)
+    (account,) = await ctx.enter(ctx.lease("fresh"))
+    return await _sign_in(ctx, account)
 
 
 @fixture()

@@ -41,7 +41,7 @@ async def localhost(ctx: Context) -> None:
     async def push(client: Client) -> Exchange:
         return await Flow(made.provider, client).push()
 
-    client = localhost_client("atproto")
+    client = localhost_client("atproto", f"http://127.0.0.1/{fresh_name()}")
     if not ctx.expect_ok("accepted", control := await push(client)):
         raise Skip("the server does not take localhost clients")
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from atcontract.client.oauth.clients import key_set, published, site_client
 from atcontract.client.oauth.flow import Flow
-from atcontract.client.oauth.jose import Key, Tamper, unique, untouched, withheld
+from atcontract.client.oauth.jose import Key, Tamper, unique, untouched, with_high_s, withheld
 from atcontract.handwritten.fixtures import site
 from atcontract.handwritten.oauth._user import driven_user, provider
 from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
@@ -19,6 +19,7 @@ from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
     expectations=[
         must("jwks", "An assertion by a key in jwks is taken.", cites="OAUTH-53"),
         must("jwks-uri", "So is one by a key at jwks_uri.", cites="OAUTH-53"),
+        must("high-s", "So is one whose signature has a high S.", cites="OAUTH-53"),
         must("missing", "A request with no assertion is refused.", cites="OAUTH-53"),
         must("signature", "One that the client did not sign is refused.", cites="OAUTH-53"),
         must("subject", "One about another client is refused.", cites="OAUTH-53"),
@@ -76,6 +77,7 @@ async def assertions(ctx: Context) -> None:
         refused("audience", lambda jwt: jwt.claiming(aud=None), "no aud"),
         refused("no-jti", lambda jwt: jwt.claiming(jti=None)),
         replayed(),
+        taken("high-s", with_high_s),
         taken("aged", dated(-30)),
         taken("clock-skew", dated(5)),
     )

@@ -1,17 +1,13 @@
 """From the user's approval to the first tokens."""
 
-from dataclasses import replace
-
 from yarl import URL
 
 from atcontract.client.oauth.browser import Callback
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.grant import Grant
-from atcontract.client.oauth.jose import Key, unique, withheld
+from atcontract.client.oauth.jose import unique
 from atcontract.handwritten.oauth._token_response import TOKEN_RESPONSE, expect_token_response
 from atcontract.handwritten.oauth._user import (
-    GENERIC,
-    GET_SESSION,
     attempt,
     driven_user,
     expect_no_grant,
@@ -49,7 +45,6 @@ def _expect_redirect(ctx: Context, flow: Flow, callback: Callback) -> None:
         must("sub", "The response gives the account's DID as sub.", cites="OAUTH-36"),
         should("lifetime", "The access token lasts under 30 minutes.", cites="OAUTH-62"),
         should("advertised", "A transitional scope is in scopes_supported.", cites="OAUTH-13"),
-        must("empty-parameters", "An empty parameter counts as absent.", cites="OAUTH-89"),
     ],
 )
 async def code_flow(ctx: Context) -> None:
@@ -61,7 +56,7 @@ async def code_flow(ctx: Context) -> None:
     _expect_redirect(ctx, flow, callback)
     ctx.expect("code", [*callback.url.query], contains="code", on=callback.reply)
     ctx.expect_ok("exchanged", tokens := alice.first.tokens)
-    expect_token_response(ctx, tokens.require())
+    expect_token_response(ctx, tokens.require(), "access_token", "refresh_token")
     if alice.driven:
         ctx.expect("sub", tokens.get("sub"), equals=alice.account.did, on=tokens)
     if type(lifetime := tokens.get("expires_in")) is int:
@@ -71,14 +66,49 @@ async def code_flow(ctx: Context) -> None:
             listed = flow.provider.metadata.get("scopes_supported")
             ctx.expect("advertised", listed, contains=scope, on=tokens)
 
-    # Characters that a careless redirect would not escape.
+
+@check(
+    "oauth.grant.client-variety",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Client libraries differ in these ways, so a server can work with one and no other.",
+    expectations=[
+        must("state", "A state that needs escaping comes back unchanged.", cites="OAUTH-49"),
+        must("empty-parameters", "An empty parameter counts as absent.", cites="OAUTH-89"),
+        must("redirect-query", "The query of a redirect_uri is kept.", cites="OAUTH-101"),
+        should("fragment", "The fragment mode works if it is listed.", cites="OAUTH-102"),
+    ],
+)
+async def client_variety(ctx: Context) -> None:
+    """The flow works for clients that use it in less common, valid ways."""
     alice = await driven_user(ctx)
-    flow = alice.apps.flow().but(state=f"{unique()} +&=%2F#")
-    callback = await alice.robot.approve(flow.page_url(await flow.push()))
-    ctx.expect("state", callback.get("state"), equals=flow.state, on=callback.reply)
-    if code := callback.url.query.get("code"):
+
+    async def approved(flow: Flow, **fields: str) -> Callback:
+        return await alice.robot.approve(flow.page_url(await flow.push(**fields)))
+
+    async def odd_state() -> None:
+        callback = await approved(flow := alice.apps.flow().but(state=f"{unique()} +&=%2F#"))
+        ctx.expect("state", callback.get("state"), equals=flow.state, on=callback.reply)
+
+    async def empty_parameters() -> None:
+        code = await alice.code(flow := alice.apps.flow())
         reply = await flow.redeem(code, client_assertion="", client_assertion_type="")
         ctx.expect_ok("empty-parameters", reply)
+
+    async def redirect_query() -> None:
+        callback = await approved(alice.apps.flow(redirect_query="?app=one"))
+        ctx.expect("redirect-query", callback.url.query.get("app"), equals="one", on=callback.reply)
+
+    async def fragment() -> None:
+        if "fragment" not in str(alice.apps.provider.metadata.get("response_modes_supported")):
+            ctx.unevaluated("fragment", "response_modes_supported does not list it")
+            return
+        callback = await approved(alice.apps.flow(), response_mode="fragment")
+        names = [*URL(f"?{callback.url.raw_fragment}").query]
+        ctx.expect("fragment", names, contains="code", on=callback.reply)
+
+    await ctx.gather(odd_state(), empty_parameters(), redirect_query(), fragment())
 
 
 @check(
@@ -127,138 +157,4 @@ async def consent(ctx: Context) -> None:
 
     await ctx.gather(
         denied(), wrong_password(), hinted(account.handle), hinted(account.did), hinted_at_another()
-    )
-
-
-@check(
-    "oauth.grant.code-misuse",
-    tier=3,
-    mode="mutate",
-    authority="spec",
-    rationale="A code passes through the browser, so a thief must be unable to use it.",
-    expectations=[
-        must("verifier", "A wrong verifier gets invalid_grant.", cites="OAUTH-42"),
-        must("no-verifier", "A code is refused without its verifier.", cites="OAUTH-42"),
-        must("implied-plain", "No challenge method means plain: refused.", cites="OAUTH-38"),
-        must("reused-challenge", "A challenge starts one session only.", cites="OAUTH-39"),
-        must("other-key", "A code is refused with another DPoP key.", cites="OAUTH-50"),
-        must("announced-key", "So it is when dpop_jkt named the key.", cites="OAUTH-50"),
-        must("no-proof", "A code is refused without a DPoP proof.", cites="OAUTH-66"),
-        must("other-client", "A code is refused for another client.", cites="OAUTH-61"),
-        should("other-redirect", "So it is with another redirect_uri.", cites="OAUTH-93"),
-    ],
-)
-async def code_misuse(ctx: Context) -> None:
-    """A code works only for the client that asked for it."""
-    alice = await driven_user(ctx)
-    control = alice.first.tokens
-
-    # Each case has a code of its own, as a refusal may spend it.
-    async def refused(id: str, flow: Flow, thief: Flow, **fields: str | None) -> None:
-        reply = await thief.redeem(await alice.code(flow), **fields)
-        error = "invalid_grant" if id == "verifier" else None
-        ctx.expect_refused(id, reply, control=control, error=error)
-
-    async def with_fields(id: str, **fields: str | None) -> None:
-        flow = alice.apps.flow()
-        await refused(id, flow, flow, **fields)
-
-    async def with_changes(id: str, **changes: object) -> None:
-        flow = alice.apps.flow()
-        await refused(id, flow, flow.but(**changes))
-
-    async def challenge_as_verifier() -> None:
-        flow = alice.apps.flow()
-        await refused("verifier", flow, flow, code_verifier=flow.parameters["code_challenge"])
-
-    async def implied_plain() -> None:
-        flow = alice.apps.flow()
-        tried = await alice.attempt(flow, code_challenge=flow.verifier, code_challenge_method=None)
-        expect_no_grant(ctx, "implied-plain", tried)
-
-    async def reused_challenge() -> None:
-        flow = alice.first.flow.but(state=unique(), key=Key())
-        expect_no_grant(ctx, "reused-challenge", await alice.attempt(flow))
-
-    async def announced_key() -> None:
-        flow = alice.apps.flow()
-        pushed = await flow.but(proof=withheld).push(dpop_jkt=Key().thumbprint)
-        expect_no_grant(ctx, "announced-key", await alice.attempt(flow, url=flow.page_url(pushed)))
-
-    await ctx.gather(
-        with_fields("verifier", code_verifier=unique()),
-        challenge_as_verifier(),
-        with_fields("no-verifier", code_verifier=None),
-        implied_plain(),
-        reused_challenge(),
-        with_changes("other-key", key=Key()),
-        announced_key(),
-        with_changes("no-proof", proof=withheld),
-        with_fields("other-client", client_id=alice.apps.flow().client.id),
-        with_fields("other-redirect", redirect_uri=alice.apps.flow().client.redirect_uri),
-    )
-
-
-@check(
-    "oauth.grant.code-replay",
-    tier=3,
-    mode="mutate",
-    authority="spec",
-    rationale="A code that arrives twice was stolen, and either holder may be the thief.",
-    expectations=[
-        should("once", "A code cannot be exchanged twice.", cites="OAUTH-40"),
-        should("revokes", "Trying to ends the session that it began.", cites="OAUTH-41"),
-    ],
-)
-async def code_replay(ctx: Context) -> None:
-    """A code works once."""
-    alice = await driven_user(ctx)
-    # In a browser of its own, which the server may rightly sign out.
-    robot = robot_for(ctx, alice.apps.provider, alice.account)
-    ctx.defer(robot.sign_out)
-    tried = await attempt(alice.apps.flow(), robot.approve)
-    grant = alice.granted(tried)
-    again = await tried.flow.redeem(tried.code)
-    ctx.expect_refused("once", again, control=tried.tokens)
-    control = await (await alice.grant()).refresh()
-    ctx.expect_refused("revokes", await grant.refresh(), control=control)
-
-
-@check(
-    "oauth.grant.scope-limits",
-    tier=3,
-    mode="mutate",
-    authority="spec",
-    rationale="An app's declared scopes are the most that it can ever be given.",
-    expectations=[
-        must("undeclared", "A scope that it does not declare is not granted.", cites="OAUTH-33"),
-        must("unrequested", "Nor is one that it did not ask for.", cites="OAUTH-94"),
-        must("no-atproto", "Without the atproto scope, nothing is allowed.", cites="OAUTH-34"),
-    ],
-)
-async def scope_limits(ctx: Context) -> None:
-    """A grant is no wider than the client declared and requested."""
-    alice = await driven_user(ctx)
-    alice.granted(alice.first).need_scope("transition:generic")
-
-    async def not_granted(id: str, declared: str, requested: str) -> None:
-        flow = alice.apps.flow(declared)
-        tried = await alice.attempt(flow.but(client=replace(flow.client, scope=requested)))
-        scopes = alice.granted(tried).scopes if tried.granted else []
-        ctx.expect(id, scopes, lacks="transition:generic", on=tried.last)
-
-    async def no_atproto() -> None:
-        tried = await alice.attempt(alice.apps.flow(GENERIC), scope="transition:generic")
-        # A server may add the scope, and then has to say so.
-        if not tried.granted or "atproto" in str(tried.tokens.get("scope")).split():
-            ctx.judge("no-atproto", True, expected="", actual="")
-            return
-        control = await alice.granted(alice.first).app().xrpc.query(GET_SESSION)
-        reply = await alice.granted(tried).app().xrpc.query(GET_SESSION)
-        ctx.expect_refused("no-atproto", reply, control=control)
-
-    await ctx.gather(
-        not_granted("undeclared", "atproto", GENERIC),
-        not_granted("unrequested", GENERIC, "atproto"),
-        no_atproto(),
     )

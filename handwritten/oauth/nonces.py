@@ -48,6 +48,10 @@ async def server_nonces(ctx: Context) -> None:
 
     def supplied(reply: Exchange, case: str) -> None:
         if _expect_nonce(ctx, reply, case):
+            allowed = reply.headers.get("Access-Control-Allow-Origin")
+            ctx.expect(
+                "exposed", allowed, one_of=("*", _FROM_A_PAGE["Origin"]), on=reply, note=case
+            )
             _expect_exposed(ctx, reply, "DPoP-Nonce")
 
     def demanded(reply: Exchange, case: str, control: Exchange) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from yarl import URL
 
 from atcontract.client.oauth.flow import Flow
-from atcontract.client.oauth.jose import Key, Tamper, s256, unique, untouched
+from atcontract.client.oauth.jose import Key, Tamper, s256, unique, untouched, with_high_s
 from atcontract.handwritten.oauth._user import GET_SESSION, apps, driven_user, user
 from atcontract.runner.dsl import Context, Exchange, check, divergence, must, should
 
@@ -19,6 +19,7 @@ _PROOFS = [
     must("address", "A proof for another path or host is refused.", cites="OAUTH-74"),
     must("nonce", "A proof with no nonce, or an invented one, is refused.", cites="OAUTH-97"),
     should("replayed", "A proof whose jti was seen before is refused.", cites="OAUTH-71"),
+    must("high-s", "A valid proof whose signature has a high S is taken.", cites="OAUTH-67"),
     # RFC 9449 lets a fresh nonce stand in for the time.
     divergence("time", "A proof dated a day off is refused.", cites="reference:dpop-iat"),
 ]
@@ -32,7 +33,6 @@ def _claiming(**claims: object) -> Tamper:
 
 def _cases(flow: Flow) -> Iterator[Case]:
     secret = {"kty": "oct", "k": unique()}
-    private = flow.key.pair.as_dict(private=True)
     now = flow.provider.now()
 
     def elsewhere(move: Callable[[URL], URL]) -> Tamper:
@@ -43,7 +43,7 @@ def _cases(flow: Flow) -> Iterator[Case]:
     yield "algorithm", "alg HS256", lambda proof: proof.headed(alg="HS256", jwk=secret)
     for claim in ("jti", "htm", "htu", "iat"):
         yield "claims", f"no {claim}", _claiming(**{claim: None})
-    yield "private-key", "jwk has d", lambda proof: proof.headed(jwk=private)
+    yield "private-key", "jwk has d", lambda proof: proof.headed(jwk=flow.key.private)
     yield "signature", "signed by another key", lambda proof: proof.signed_by(Key())
     yield "method", "htm PUT", _claiming(htm="PUT")
     yield "address", "a longer path", elsewhere(lambda url: url / "more")
@@ -64,6 +64,7 @@ async def _expect_refusals(
     async def refused(id: str, note: str, tamper: Tamper) -> None:
         ctx.expect_refused(id, await send(tamper), control=control, note=note)
 
+    ctx.expect_ok("high-s", await send(with_high_s))
     await ctx.gather(refused("replayed", "the same jti", same_jti), *(refused(*c) for c in cases))
 
 
@@ -102,6 +103,7 @@ async def token_proofs(ctx: Context) -> None:
 
     same_jti = _claiming(jti=unique())
     (await refresh(same_jti)).require()
+    ctx.expect_ok("high-s", await refresh(with_high_s))
     cases = [("replayed", "the same jti", same_jti), *_cases(grant.flow)]
     replies = [(id, note, await refresh(tamper)) for id, note, tamper in cases]
     # The control comes last: had a refusal ended the session, the later ones would prove nothing.

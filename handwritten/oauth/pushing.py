@@ -1,9 +1,11 @@
 """Pushed authorization requests."""
 
+from contextlib import suppress
 from typing import Any
 
 from yarl import URL
 
+from atcontract.client.oauth.browser import Declined
 from atcontract.client.oauth.flow import Flow, asks_for_nonce
 from atcontract.client.oauth.jose import unique
 from atcontract.handwritten.oauth._user import apps, driven_user, expect_no_grant, first_push
@@ -85,7 +87,6 @@ async def invalid_requests(ctx: Context) -> None:
         "another host": f"https://atcontract.example.com{declared.path}",
         "another path": str(declared.with_path("/elsewhere")),
         "a longer path": f"{declared}/more",
-        "an added query": f"{declared}?next=elsewhere",
     }
     await ctx.gather(
         refused("response-type", "token", response_type="token"),
@@ -109,6 +110,7 @@ async def invalid_requests(ctx: Context) -> None:
     expectations=[
         must("inline", "Parameters that were never pushed lead to no tokens.", cites="OAUTH-43"),
         must("other-client", "A request_uri works only for its own client.", cites="OAUTH-46"),
+        should("single-use", "It does not work again once approved.", cites="OAUTH-100"),
     ],
 )
 async def required(ctx: Context) -> None:
@@ -126,4 +128,14 @@ async def required(ctx: Context) -> None:
         url = alice.apps.flow().page_url(await flow.push())
         expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
 
-    await ctx.gather(inline(), other_client())
+    async def used_twice() -> None:
+        flow = alice.apps.flow()
+        url = flow.page_url(await flow.push())
+        (await alice.attempt(flow, url=url)).tokens.require()
+        # The second code is not exchanged: a server may take that for theft, and sign the user out.
+        code = None
+        with suppress(Declined):
+            code = (await alice.robot.approve(url)).get("code")
+        ctx.judge("single-use", not code, expected="a refusal", actual="another code")
+
+    await ctx.gather(inline(), other_client(), used_twice())

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from atcontract.client.oauth.flow import challenge
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
-from atcontract.handwritten.oauth._user import GET_SESSION, stranger, user
+from atcontract.handwritten.oauth._user import GET_SESSION, new_user, stranger, user
 from atcontract.handwritten.permissions._probes import create, service_token, tidy_up, upload
-from atcontract.runner.dsl import Account, Context, Exchange, check, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, check, divergence, must, should
 
 REJECTION = [
     must("challenge", "Rejecting a token comes with WWW-Authenticate.", cites="OAUTH-99"),
@@ -127,3 +127,38 @@ async def rejection(ctx: Context) -> None:
     if alice.driven and "revocation_endpoint" in alice.apps.provider.metadata:
         await grant.flow.revoke(grant.refresh_token)
         await rejected("a revoked token", grant.access_token)
+
+
+@check(
+    "oauth.resource.inactive-account",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="OAuth tokens take a path of their own through a server, which can miss the status.",
+    expectations=[
+        must("deactivated", "A token cannot write while deactivated.", cites="ACCT-08"),
+        divergence("taken-down", "Nor after a takedown.", cites="reference:takedown-writes"),
+    ],
+)
+async def inactive_account(ctx: Context) -> None:
+    """An app cannot write for an account that is not active."""
+    alice = await new_user(ctx)
+    owner, write = alice.account, create(ctx.collection()).send
+    app = alice.granted(alice.first).app()
+    control = (await write(app)).require()
+    with ctx.attempt("deactivated"):
+        (await owner.xrpc.procedure("com.atproto.server.deactivateAccount", {})).require()
+        ctx.expect_refused("deactivated", await write(app), control=control)
+        (await owner.xrpc.procedure("com.atproto.server.activateAccount")).require()
+
+    async def take_down(*, applied: bool) -> Exchange:
+        subject = {"$type": "com.atproto.admin.defs#repoRef", "did": owner.did}
+        status = {"subject": subject, "takedown": {"applied": applied}}
+        return await ctx.admin.procedure("com.atproto.admin.updateSubjectStatus", status)
+
+    # Deactivating may have ended the first session.
+    app = (await alice.session(ctx)).app()
+    control = await write(app)
+    (await take_down(applied=True)).require()
+    ctx.defer(lambda: take_down(applied=False))
+    ctx.expect_refused("taken-down", await write(app), control=control)

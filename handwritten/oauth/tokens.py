@@ -25,13 +25,15 @@ async def refresh(ctx: Context) -> None:
     """A session can be renewed, again and again."""
     grant = await (await user(ctx)).session(ctx)
     before = await grant.app().xrpc.query(GET_SESSION)
-    scopes = set(grant.scopes)
+    scopes, subject = set(grant.scopes), grant.reply.get("sub")
     for note in ("the first refresh", "the second refresh"):
         spent = grant.refresh_token
         ctx.expect_ok("renewed", reply := await grant.refresh(), note=note)
-        expect_token_response(ctx, reply.require())
+        expect_token_response(ctx, reply.require(), "access_token")
         ctx.expect("same-scope", set(grant.scopes), equals=scopes, on=reply)
-        ctx.expect("rotated", reply.get("refresh_token"), differs_from=spent, on=reply)
+        ctx.expect("rotated", grant.refresh_token, differs_from=spent, on=reply)
+        if subject:
+            ctx.expect("usable", reply.get("sub"), one_of=(subject, None), on=reply, note="sub")
     before.require()
     if ctx.expect_ok("usable", after := await grant.app().xrpc.query(GET_SESSION)):
         ctx.expect("usable", after.get("did"), equals=before.get("did"))

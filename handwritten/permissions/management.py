@@ -1,17 +1,11 @@
 """The calls that can take an account from its owner. A new account is put at stake."""
 
-from atcontract.handwritten.oauth._user import User, driven_user, sign_in
+from atcontract.handwritten.oauth._user import new_user
 from atcontract.handwritten.permissions._probes import Limits, Probe, holding, procedure
 from atcontract.runner.dsl import Account, Context, Exchange, check, must, should
 
 _REQUEST_SIGNATURE = "com.atproto.identity.requestPlcOperationSignature"
 _SIGN = "com.atproto.identity.signPlcOperation"
-
-
-async def _new_user(ctx: Context) -> User:
-    await driven_user(ctx)
-    (account,) = await ctx.enter(ctx.lease("fresh"))
-    return await sign_in(ctx, account)
 
 
 def _change(ctx: Context, owner: Account, field: str) -> Probe:
@@ -80,7 +74,7 @@ async def _may_not_change_document(ctx: Context, id: str, token: Limits, owner: 
 )
 async def transitional(ctx: Context) -> None:
     """The transitional scopes allow no account management."""
-    alice = await _new_user(ctx)
+    alice = await new_user(ctx)
     owner = alice.account
     listed = str(alice.apps.provider.metadata.get("scopes_supported"))
     more = [scope for scope in ("transition:email", "transition:chat.bsky") if scope in listed]
@@ -115,7 +109,7 @@ async def transitional(ctx: Context) -> None:
 )
 async def granular(ctx: Context) -> None:
     """Changing the handle, DID document, address or whole repository takes its own scope."""
-    alice = await _new_user(ctx)
+    alice = await new_user(ctx)
     owner = alice.account
     handle, email = _change(ctx, owner, "handle"), _change(ctx, owner, "email")
     reading = await holding(ctx, alice, "account:email", "account:repo", "repo:*", "blob:*/*")

@@ -95,6 +95,8 @@ async def supplied_token(ctx: Context) -> None:
 
     if scopes.reads_email():
         await token.sees_email("email")
+    elif scopes.generic:
+        ctx.unevaluated("email", "transition:generic is not plainly forbidden to see the address")
     else:
         token.sees_no_email("email")
     await expect(scopes.calls(METHOD), service_token(METHOD, SERVICE))

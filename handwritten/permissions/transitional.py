@@ -15,7 +15,7 @@ from atcontract.handwritten.permissions._probes import (
     writes_to,
 )
 from atcontract.handwritten.permissions._services import CHAT_METHOD, services
-from atcontract.runner.dsl import Context, check, must
+from atcontract.runner.dsl import Context, check, must, should
 
 _GET_PREFERENCES = "app.bsky.actor.getPreferences"
 _READ_PREFERENCES = Probe(
@@ -35,7 +35,8 @@ _READ_PREFERENCES = Probe(
         must("services", "It allows service tokens and proxying.", cites="PERM-01"),
         must("preferences", "It allows reading and writing preferences.", cites="PERM-01"),
         must("no-chat", "It does not reach chat.bsky.", cites="PERM-03"),
-        must("no-email", "It does not reveal the email address.", cites="PERM-04"),
+        # Only a should: the scope is likened to an app password, which does see the address.
+        should("no-email", "It does not reveal the email address.", cites="PERM-04"),
     ],
 )
 async def generic(ctx: Context) -> None:

@@ -21,9 +21,11 @@ async def answers_in_the_fragment(call):
     call.query["redirect_mode"] = "fragment"
 
 
-@fault({FLOW: "state"}, on=REDIRECT)
-async def does_not_escape_the_state(call):
-    call.query["state"] = call.query["state"].replace("+", " ")
+@fault({"oauth.grant.client-variety": ["state", "redirect-query", "fragment"]}, on=REDIRECT)
+async def pastes_the_redirect_together(call):
+    back = call.query.pop("redirect_uri")
+    pasted = "&".join(f"{name}={value}" for name, value in call.query.items())
+    return Reply(303, headers={"Location": f"{back}?{pasted}"})
 
 
 @fault({CONSENT: ["iss", "denied"]}, on=REDIRECT)
@@ -60,12 +62,16 @@ async def takes_any_password(call):
         "oauth.token.refresh-misuse": [
             *("reused", "other-client", "other-key", "no-proof", "access-token")
         ],
-        "oauth.token.errors": "refused",
     },
     on=TOKEN,
 )
 async def issues_tokens_to_anyone(call):
     return await forgiving(call, "invalid_grant", "proof required")
+
+
+@fault({"oauth.token.errors": "refused"}, on=TOKEN)
+async def offers_client_credentials(call):
+    return Reply(200, {}) if call.form.get("grant_type") == "client_credentials" else None
 
 
 @fault({"oauth.grant.code-replay": "revokes"}, on=TOKEN)

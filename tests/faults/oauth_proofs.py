@@ -1,6 +1,8 @@
 """Faults in DPoP, and in how the PDS treats access tokens."""
 
-from tests.oauth.wire import PAR, TOKEN, as_owner, forgiving, remember_owner, uses_oauth
+from base64 import urlsafe_b64decode
+
+from tests.oauth.wire import PAR, TOKEN, as_owner, forgiving, refusal, remember_owner, uses_oauth
 from tests.rig import error, fault
 
 SESSION = "server.getSession"
@@ -55,6 +57,15 @@ async def mixes_up_the_two_demands_for_a_nonce(call):
         reply.status = 400 if call.nsid else 401
 
 
+@fault(
+    {f"oauth.dpop.{place}-proofs": "high-s" for place in ("par", "token", "resource")},
+    on=[PAR, TOKEN, SESSION],
+)
+async def verifies_proofs_as_it_does_commits(call):
+    signature = urlsafe_b64decode(call.headers["DPoP"].rpartition(".")[2] + "==")
+    return refusal("invalid_dpop_proof") if signature[32:33] >= b"\x80" else None
+
+
 @fault({"oauth.resource.access": "session"}, on=SESSION, bug="FB-48")
 async def get_session_takes_only_bearer_tokens(call):
     return error(401, "AuthMissing") if uses_oauth(call) else None
@@ -78,3 +89,8 @@ async def rejects_tokens_as_it_does_passwords(call):
     if b"invalid_token" in (await call.forward()).body:
         return error(400, "InvalidToken")
     return None
+
+
+@fault({"oauth.resource.inactive-account": ["deactivated", "taken-down"]}, on="repo.createRecord")
+async def checks_the_status_for_passwords_only(call):
+    return await forgiving(call, "AccountDeactivated", "AccountTakedown", "invalid_token")

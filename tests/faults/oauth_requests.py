@@ -22,7 +22,7 @@ async def answers_a_push_loosely(call):
 
 
 @fault(
-    {"oauth.par.accepted": "empty-parameters", "oauth.grant.code-flow": "empty-parameters"},
+    {"oauth.par.accepted": "empty-parameters", "oauth.grant.client-variety": "empty-parameters"},
     on=[PAR, TOKEN],
     bug="FB-46",
 )

@@ -10,7 +10,7 @@ SIGN_IN = {"mode": "mutate", "only": ["oauth.grant.code-flow", "oauth.grant.cons
 
 
 def assert_signs_in(report):
-    for id in ("code", "exchanged", "sub", "empty-parameters"):
+    for id in ("code", "exchanged", "sub"):
         assert report["oauth.grant.code-flow"][id].held, report["oauth.grant.code-flow"].reason
     for id in ("denied", "password"):
         assert report["oauth.grant.consent"][id].held, report["oauth.grant.consent"].reason

@@ -8,11 +8,12 @@ from urllib.request import urlopen
 import pytest
 from yarl import URL
 
+import atcontract
 from tests.faults.permissions import a_token_in_hand
 from tests.oauth.wire import PAR, TOKEN, refusal, uses_oauth
 from tests.rig import Reply, fault
 
-ALL = {"mode": "mutate", "only": ["oauth.", "permissions."]}
+ALL = {"mode": "mutate", "only": ["oauth.", "permissions."], "skip": ["oauth.metadata."]}
 
 
 def broken(report):
@@ -35,7 +36,7 @@ def everything_in(rig, did):
     return {name: get(f"listRecords?repo={did}&collection={name}") for name in names}
 
 
-def test_a_supplied_account_is_left_as_it_was(rig, usual, monkeypatch):
+def test_a_supplied_account_is_left_as_it_was(rig, usual, tmp_path):
     account = rig.new_account()
     before, issued, revoked, passwords = everything_in(rig, account.did), set(), set(), []
 
@@ -54,16 +55,11 @@ def test_a_supplied_account_is_left_as_it_was(rig, usual, monkeypatch):
         passwords.append(call.json["password"])
 
     supplied = {"identifier": account.handle, "password": account.password, "admin_password": None}
-    # The rig deletes the account after a run, so look just before that.
-    after = []
-    remove = rig._remove_leftovers
-    monkeypatch.setattr(
-        rig, "_remove_leftovers", lambda: after.append(everything_in(rig, account.did)) or remove()
-    )
-    report = rig.run(watching, **ALL, **supplied)
+    with rig.under(watching):
+        report = atcontract.check(rig.url, state_dir=tmp_path, **rig.options() | ALL | supplied)
+        assert everything_in(rig, account.did) == before
     assert broken(report) <= usual
     assert report["permissions.repo.actions"].verdict == "pass"
-    assert after == [before]
     assert issued and issued <= revoked
     assert set(passwords) == {account.password}
 
