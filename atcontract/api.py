@@ -71,7 +71,9 @@ def with_target(settings: Settings) -> Iterator[Settings]:
         return
     from atcontract.local import LocalStack
 
-    with LocalStack(second_pds=settings.mode == "lifecycle") as stack:
+    # The reference serves preferences only when it has an appview.
+    appview, second_pds = settings.mode != "readonly", settings.mode == "lifecycle"
+    with LocalStack(appview=appview, second_pds=second_pds) as stack:
         own: dict[str, Any] = {
             "identifier": None,
             "password": None,

@@ -120,14 +120,19 @@ class LocalStack:
             "PDS_INVITE_REQUIRED": str(self.invites).lower(),
             "PDS_RATE_LIMITS_ENABLED": str(self.rate_limits).lower(),
         }
+        appview = {
+            "PDS_BSKY_APP_VIEW_URL": self._upstream,
+            "PDS_BSKY_APP_VIEW_DID": "did:web:appview.test",
+        }
         if self.appview:
-            first["PDS_BSKY_APP_VIEW_URL"] = self._upstream
-            first["PDS_BSKY_APP_VIEW_DID"] = "did:web:appview.test"
+            first |= appview
         first |= self.settings
         self.admin_password = first["PDS_ADMIN_PASSWORD"]
         servers = [{"port": self.port, "publicPort": self.public_port, "settings": first}]
         if self.second_pds:
             second = self._common_settings("other") | {"PDS_SERVICE_HANDLE_DOMAINS": _OTHER_HANDLES}
+            # Without one, the reference keeps no preferences for a migration to carry.
+            second |= appview
             self._other_admin_password = second["PDS_ADMIN_PASSWORD"]
             servers.append({"port": 0, "settings": second})
         return servers
