@@ -16,7 +16,8 @@ _API = "/@atproto/oauth-provider/~api"
 
 @dataclass
 class Reference(Driver):
-    signed_in: bool = False
+    # How the API names the account, once it is signed in.
+    account: dict[str, str] | None = None
 
     @staticmethod
     def recognises(page: Exchange) -> bool:
@@ -24,19 +25,21 @@ class Reference(Driver):
 
     async def approve(self, page: Exchange) -> Exchange | Callback:
         page = _as_scripted(page)
-        if not self.signed_in:
+        if not self.account:
             credentials = {"username": self.login.handle, "password": self.login.password}
-            accepted(await self._api(page, "sign-in", locale="en", remember=True, **credentials))
-            self.signed_in = True
-        reply = await self._api(page, "consent", did=self.login.did)
+            reply = await self._api(page, "sign-in", locale="en", remember=True, **credentials)
+            # Earlier releases, such as 0.4.209, say `sub`.
+            name = "did" if accepted(reply).get("account", "did") else "sub"
+            self.account = {name: self.login.did}
+        reply = await self._api(page, "consent", **self.account)
         return await self.follow(page, reply, "url")
 
     async def deny(self, page: Exchange) -> Exchange | Callback:
         return await self.follow(page, await self._api(page, "reject"), "url")
 
     async def sign_out(self, page: Exchange) -> None:
-        if self.signed_in:
-            await self._api(page, "sign-out", did=self.login.did)
+        if self.account:
+            await self._api(page, "sign-out", **self.account)
 
     async def _api(self, page: Exchange, action: str, **fields: Any) -> Exchange:
         headers = {"X-CSRF-Token": self.browser.cookies.get("csrf-token", "")}
