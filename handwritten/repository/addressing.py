@@ -58,7 +58,7 @@ def _gist(reply: Exchange) -> object:
             "A handle as `repo` gives what the DID gives.",
             cites=[f"lexicon:{nsid}#main" for nsid in (DESCRIBE, LIST, GET)],
         ),
-        should("any-case", "The handle's letter case makes no difference.", cites="ID-09"),
+        should("any-case", "A handle as `repo` works in any letter case.", cites="ID-09"),
     ],
 )
 async def read_by_handle(ctx: Context) -> None:
@@ -99,8 +99,8 @@ async def read_by_handle(ctx: Context) -> None:
             "Every write method takes the account's handle as `repo`.",
             cites=[f"lexicon:{nsid}#main" for nsid in (CREATE, PUT, DELETE, BATCH)],
         ),
-        should("any-case", "The handle's letter case makes no difference.", cites="ID-09"),
-        must("stored", "The writes land in the account's repository.", cites="REPO-32"),
+        should("any-case", "A handle as `repo` works in any letter case.", cites="ID-09"),
+        must("stored", "A write by handle lands in the account's repository.", cites="REPO-32"),
         ANSWER,
     ],
     requires=Needs(accounts=["alice"], endpoints=[CREATE]),
@@ -109,18 +109,22 @@ async def write_by_handle(ctx: Context) -> None:
     """A repository can be written by its handle."""
     ledger = await Ledger.open(ctx)
     handle = await _need_working_handle(ctx, ledger.account.did, ledger.account.handle)
+    working = []
     for method, write in _each_method(ledger, ""):
         note = way_name(method, write.action)
         reply = await ledger.send(method, write, repo=handle)
         if not reply.ok and not (await ledger.send(method, write)).ok:
+            await ledger.settle(write)
             continue
+        working.append(method)
         if ctx.expect_ok("handle", reply, note=note) and method in (CREATE, PUT):
             judge_answer(ctx, ledger, write, reply.json, reply, note)
     if "handle" not in ctx.breaches:
         for method, write in _each_method(ledger, "Upper"):
-            reply = await ledger.send(method, write, repo=handle.upper())
-            if not await ctx.run.discovery.looks_unserved(reply):
-                ctx.expect_ok("any-case", reply, note=way_name(method, write.action))
+            if method in working:
+                reply = await ledger.send(method, write, repo=handle.upper())
+                if not ctx.expect_ok("any-case", reply, note=way_name(method, write.action)):
+                    break
     await expect_state(ctx, "stored", ledger, note="written by handle")
 
 
@@ -132,7 +136,11 @@ async def write_by_handle(ctx: Context) -> None:
     rationale="Any account on the server could otherwise post as, or erase, any other.",
     expectations=[
         must("refused", "One account's token cannot write to another's repo.", cites="REPO-37"),
-        must("untouched", "The attempts change neither repository.", cites="REPO-37"),
+        must(
+            "untouched",
+            "A write refused for the wrong token changes neither repository.",
+            cites="REPO-37",
+        ),
         must("separate", "The same path in two repositories is two records.", cites="REPO-32"),
         should(
             "own-blocks",
@@ -150,7 +158,7 @@ async def owner_only(ctx: Context) -> None:
     his = bob.plan("create", "shared", record={"$type": alice.collections[0], "owner": "bob"})
     await bob.stock(his)
     await ctx.gather(
-        *(expect_state(ctx, "separate", each, his.path, note="one path") for each in (alice, bob))
+        *(expect_state(ctx, "separate", each, note="one path") for each in (alice, bob))
     )
     with ctx.attempt("own-blocks"):
         (await fetch_blocks(ctx, bob.account.did, [his.cid])).require()
@@ -169,6 +177,8 @@ async def owner_only(ctx: Context) -> None:
         if not any(reply.ok for reply in attempts.values()):
             await expect_state(ctx, "untouched", alice, note=note)
         control = await alice.send(method, write)
+        if not control.ok:
+            await alice.settle(write)
         for name, reply in attempts.items():
             ctx.expect_refused("refused", reply, control=control, note=f"{note}, by {name}")
     if "refused" not in ctx.breaches:

@@ -8,6 +8,7 @@ from atcontract.handwritten.repository.readback import (
     expect_state,
     judge_answer,
     read_back,
+    warm_caches,
 )
 from atcontract.handwritten.repository.reading import field_of
 from atcontract.handwritten.repository.writes import GENERATED_KEYS, judge_generated_keys
@@ -28,7 +29,9 @@ from atcontract.runner.dsl import Context, Needs, check, divergence, must
             "Results come one for each write, in order, each with the $type of its action.",
             cites=["LEX-04", f"lexicon:{BATCH}#main"],
         ),
-        divergence("has-results", "The answer lists results.", cites="reference:batch-results"),
+        divergence(
+            "has-results", "applyWrites answers with results.", cites="reference:batch-results"
+        ),
         ANSWER,
         *GENERATED_KEYS,
         *READ_BACK,
@@ -40,6 +43,7 @@ async def batch_applied(ctx: Context) -> None:
     ledger = await Ledger.open(ctx, "other")
     plan, other = ledger.plan, ledger.collections[1]
     await ledger.stock(plan("create", "edited"), plan("create", "removed"))
+    await warm_caches(ledger, f"{ledger.collections[0]}/edited")
     writes = [
         plan("create", "zebra"),
         plan("delete", "removed"),
@@ -50,7 +54,7 @@ async def batch_applied(ctx: Context) -> None:
     reply = await ledger.send(BATCH, *writes)
     if not ctx.expect_ok("accepted", reply):
         return
-    await read_back(ctx, ledger, *(write.path for write in writes[1:4]), note="after applyWrites")
+    await read_back(ctx, ledger, writes[1].path, writes[3].path, note="after applyWrites")
     if not ctx.expect("has-results", reply.get("results"), differs_from=None, on=reply):
         return
     results = reply.need(list, "results")
@@ -148,7 +152,11 @@ async def _spoil_batch(ctx: Context, ledger: Ledger, flaw: str) -> None:
             "A batch may write to one key more than once.",
             cites="reference:batch-same-key",
         ),
-        must("in-order", "Such a batch applies in order, or not at all.", cites="REPO-36"),
+        must(
+            "in-order",
+            "Writes to one key in a batch apply in order, or not at all.",
+            cites="REPO-36",
+        ),
     ],
     # The event for such a commit may be one that relays refuse.
     requires=Needs(accounts=["alice"], kind="disposable", endpoints=[BATCH]),

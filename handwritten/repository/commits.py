@@ -17,12 +17,12 @@ from atcontract.handwritten.repository.endpoints import (
 )
 from atcontract.handwritten.repository.integrity import INTEGRITY, Inspector
 from atcontract.handwritten.repository.ledger import WAYS, Ledger, way_name
-from atcontract.handwritten.repository.readback import get_record
 from atcontract.handwritten.repository.reading import (
     OUTER_PATHS,
     fetch_export,
     fetch_proof,
     field_of,
+    get_record,
 )
 from atcontract.protocol.car import read_car
 from atcontract.protocol.commit import Commit, read_commit
@@ -43,8 +43,12 @@ from atcontract.runner.dsl import (
 _ROUNDS = 2
 _HEADS = [
     must("latest", "getLatestCommit names the signed commit and its rev.", cites="SYNC-05"),
-    must("listed", "listRepos gives the account, with the same head and rev.", cites="SYNC-05"),
-    should("status", "getRepoStatus calls it active, at that rev if any.", cites="ACCT-01"),
+    must("listed", "listRepos gives the account with its latest commit and rev.", cites="SYNC-05"),
+    should(
+        "status",
+        "getRepoStatus calls the account active, and any rev it gives is the latest.",
+        cites="ACCT-01",
+    ),
 ]
 
 
@@ -199,6 +203,15 @@ async def commit_signed(ctx: Context) -> None:
     await ctx.gather(*(inspector.open(step.proof) for step in made.steps if step.proof.ok))
 
 
+def _overtaken(step: Step, commit: Commit | None) -> bool:
+    """Whether a read after the write saw a later rev than the write's own."""
+    own = step.answer.get("commit", "rev") or (commit and commit.rev)
+    seen = [commit and commit.rev]
+    if step.heads:
+        seen += [step.heads.latest.get("rev"), step.heads.status.get("rev")]
+    return any(str(rev) > str(own) for rev in seen if rev)
+
+
 @check(
     "repo.commit.reported",
     tier=1,
@@ -215,13 +228,16 @@ async def commit_reported(ctx: Context) -> None:
     """After a write by any method, everything names the new commit."""
     made = await ctx.use(history)
     account = made.ledger.account
-    for step in made.steps:
-        commit, meta = _commit_in(ctx, step.proof), step.answer.get("commit")
+    commits = [_commit_in(ctx, step.proof) for step in made.steps]
+    overtaken = [_overtaken(*pair) for pair in zip(made.steps, commits, strict=True)]
+    # The user may write between two of our requests, but hardly after every use of one method.
+    excusable = {step.way for step, late in zip(made.steps, overtaken, strict=True) if not late}
+    for step, commit, late in zip(made.steps, commits, overtaken, strict=True):
+        meta = step.answer.get("commit")
         named = [field_of(meta, "cid"), field_of(meta, "rev")]
         ctx.expect("has-commit", meta, differs_from=None, on=step.answer, note=step.way)
-        later = [commit and commit.rev, step.heads and step.heads.latest.get("rev")]
-        if not account.created and any(str(rev) > str(named[1]) for rev in later if rev):
-            continue  # The user wrote in between.
+        if late and not account.created and step.way in excusable:
+            continue
         if commit and meta is not None:
             head = [str(commit.cid), commit.rev]
             ctx.expect("answered", named, equals=head, on=step.answer, note=step.way)

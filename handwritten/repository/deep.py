@@ -31,7 +31,7 @@ _LAYERS = range(5)
 # With a key for each layer, two more than the largest page.
 _PLAIN_RECORDS = 97
 # Byte order, numeric order and a database's collation all sort these differently.
-_AWKWARD_KEYS = ("10", "9", "Zed", "a", "a-b", "a_a", "a~")
+_AWKWARD_KEYS = ("10", "9", "Zed", "a", "a-b", "a_a", "a.")
 # Some query parsers turn a longer list than 20 into something else.
 _BLOCKS_ASKED = 30
 
@@ -80,7 +80,8 @@ async def proof_deep(ctx: Context) -> None:
         f"{large}/key",
     ]
     paths = [*present, *absent]
-    replies = await asyncio.gather(*(fetch_proof(ctx.xrpc, did, path) for path in paths))
+    async with ctx.run.accounts.hold(did):
+        replies = await asyncio.gather(*(fetch_proof(ctx.xrpc, did, path) for path in paths))
     inspector = await Inspector.of_writes(ctx, did, ledger.collections)
     for path, reply in zip(paths, replies, strict=True):
         if path in cids:
@@ -129,7 +130,7 @@ async def blocks_many(ctx: Context) -> None:
 async def export_deep(ctx: Context) -> None:
     """The export of a deep tree verifies, and holds what was written."""
     ledger = await ctx.use(deep_tree)
-    # Some servers stream an export while they accept writes, which is not this check's subject.
+    # A write during the download could free blocks that it has yet to send.
     async with ctx.run.accounts.hold(ledger.account.did):
         reply = await export_of(ledger)
     inspector = await Inspector.of_writes(ctx, ledger.account.did, ledger.collections)
@@ -148,7 +149,7 @@ async def export_deep(ctx: Context) -> None:
         *PROOFS,
         must(
             "root",
-            "The tree's root is the one that its records give.",
+            "A tree's root is the one that its records alone give.",
             cites=["REPO-16", "REPO-17"],
         ),
         must("no-collections", "With no records, describeRepo lists [].", cites="REPO-38"),

@@ -25,14 +25,18 @@ _ONLY_NEWER = f"lexicon:{EXPORT}#main"
     expectations=[
         must("served", "getRepo takes any of the repository's revisions.", cites=_ONLY_NEWER),
         *INTEGRITY,
-        must("current", "The diff's root is the latest commit.", cites="REPO-22"),
-        must("nodes", "The diff holds every new tree node.", cites="REPO-27"),
-        must("created", "It holds every created record, even one seen before.", cites="REPO-28"),
-        should("updated", "It holds the new value of an updated record.", cites="REPO-29"),
-        should("moved", "It holds a value that moved to another key.", cites="REPO-29"),
-        should("superseded", "It omits deleted records and replaced values.", cites="REPO-30"),
+        must("current", "A diff's root is the latest commit.", cites="REPO-22"),
+        must("nodes", "A diff holds every new tree node.", cites="REPO-27"),
+        must(
+            "created", "A diff holds every created record, even one seen before.", cites="REPO-28"
+        ),
+        should("updated", "A diff holds the new value of an updated record.", cites="REPO-29"),
+        should("moved", "A diff holds a value that moved to another key.", cites="REPO-29"),
+        should("superseded", "A diff omits deleted records and replaced values.", cites="REPO-30"),
         should(
-            "only-newer", "It omits the records of the revision it starts at.", cites=_ONLY_NEWER
+            "only-newer",
+            "A diff omits the records of the revision it starts at.",
+            cites=_ONLY_NEWER,
         ),
     ],
     requires=Needs(accounts=["alice"], endpoints=[EXPORT, BATCH]),

@@ -8,8 +8,7 @@ from atcontract.handwritten.fixtures import hosted, steady
 from atcontract.handwritten.repository.endpoints import DESCRIBE, GET, LIST
 from atcontract.handwritten.repository.hosted_tree import Sample, take_sample
 from atcontract.handwritten.repository.ledger import cid_of
-from atcontract.handwritten.repository.readback import get_record
-from atcontract.handwritten.repository.reading import key_of, path_of
+from atcontract.handwritten.repository.reading import get_record, key_of, path_of
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import (
@@ -44,11 +43,15 @@ VALUE = must("value", "Each value encodes to the CID given for it.", cites=["REP
     rationale="Services fetch a record by URI, and check it against the CID of a strong reference.",
     expectations=[
         must("found", "getRecord returns each record that listRecords shows.", cites="REPO-32"),
-        must("same", "It has the URI asked for, and the CID listed.", cites=["REPO-32", "SYN-10"]),
+        must(
+            "same",
+            "getRecord gives the URI asked for, and the CID that was listed.",
+            cites=["REPO-32", "SYN-10"],
+        ),
         VALUE,
         must(
             "version",
-            "With `cid`, the answer is that version of the record or none.",
+            "With `cid`, getRecord gives that version of the record or none.",
             cites=f"lexicon:{GET}#main",
         ),
     ],
@@ -89,11 +92,13 @@ async def get_present(ctx: Context) -> None:
     rationale="Get-or-create logic in apps turns on telling a missing record from a failure.",
     expectations=[
         must("refused", "getRecord returns nothing for an empty path.", cites="REPO-32"),
-        should("named", "The error is RecordNotFound.", cites="XRPC-10"),
-        divergence("status", "Its status is 400.", cites="reference:record-not-found"),
+        should("named", "An absent record gets RecordNotFound.", cites="XRPC-10"),
+        divergence(
+            "status", "An absent record gets status 400.", cites="reference:record-not-found"
+        ),
         divergence(
             "wording",
-            f"Its message contains '{_NOT_FOUND_WORDING}', which the Bluesky app looks for.",
+            f"RecordNotFound says '{_NOT_FOUND_WORDING}', which the Bluesky app looks for.",
             cites="reference:record-not-found",
         ),
         must("empty-list", "An empty collection lists as [].", cites=f"lexicon:{LIST}#main"),
@@ -128,7 +133,9 @@ async def get_absent(ctx: Context) -> None:
     rationale="Record browsers take the account's handle and signing key from describeRepo.",
     expectations=[
         must(
-            "did", "The answer and its didDoc are about this DID.", cites=f"lexicon:{DESCRIBE}#main"
+            "did",
+            "describeRepo and its didDoc are about the DID asked for.",
+            cites=f"lexicon:{DESCRIBE}#main",
         ),
         must(
             "handle",
@@ -136,7 +143,9 @@ async def get_absent(ctx: Context) -> None:
             cites=f"lexicon:{DESCRIBE}#main",
         ),
         should(
-            "key", "The didDoc has the directory's signing key.", cites=f"lexicon:{DESCRIBE}#main"
+            "key",
+            "describeRepo's didDoc has the directory's signing key.",
+            cites=f"lexicon:{DESCRIBE}#main",
         ),
     ],
     requires=Needs(endpoints=[DESCRIBE]),

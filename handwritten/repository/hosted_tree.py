@@ -37,7 +37,9 @@ _COLLECTIONS_SAMPLED = 4
 _RECORDS_SAMPLED = 2
 _CAR_TYPE = "application/vnd.ipld.car"
 _CURRENT = must(
-    "current", "The root is the commit that getLatestCommit names.", cites=["SYNC-05", "REPO-22"]
+    "current",
+    "A CAR's root is the commit that getLatestCommit names.",
+    cites=["SYNC-05", "REPO-22"],
 )
 
 
@@ -85,11 +87,11 @@ def _judge_current(ctx: Context, root: Cid, sample: Sample, on: Exchange) -> Non
     rationale="Relays backfill from the export, and people move to another server with it.",
     expectations=[
         must("public", "An active account's export needs no credentials.", cites="SYNC-04"),
-        must("media-type", f"It is served as {_CAR_TYPE}.", cites="REPO-21"),
+        must("media-type", f"An export is served as {_CAR_TYPE}.", cites="REPO-21"),
         *INTEGRITY,
         _CURRENT,
-        must("listed", "It holds the records that listRecords shows.", cites="REPO-23"),
-        must("described", "describeRepo lists exactly its collections.", cites="REPO-38"),
+        must("listed", "An export holds the records that listRecords shows.", cites="REPO-23"),
+        must("described", "describeRepo lists exactly the export's collections.", cites="REPO-38"),
     ],
     requires=Needs(endpoints=[EXPORT]),
 )

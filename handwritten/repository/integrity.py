@@ -21,25 +21,30 @@ if TYPE_CHECKING:
 
 CAR = must(
     "car",
-    "The answer is a CAR, version 1, and each block hashes to its CID.",
+    "Repository data comes as a CAR, version 1, whose blocks hash to their CIDs.",
     cites=["REPO-20", "DATA-14"],
 )
 INTEGRITY = [
     CAR,
     must(
         "commit",
-        "The first root is a well-formed, canonical commit of this account.",
+        "A CAR's first root is a well-formed, canonical commit of this account.",
         cites=[*(f"REPO-0{n}" for n in range(2, 8)), "REPO-18", "REPO-22", "SYN-08", "DATA-01"],
         kind="malformed commit",
     ),
-    must("signed", "The account signed the commit.", cites="REPO-07", kind="bad signature"),
+    must("signed", "A commit is signed by its account.", cites="REPO-07", kind="bad signature"),
     should(
         "current-key",
-        "The commit verifies under the key that the DID document now lists.",
+        "The latest commit verifies under the key that the DID document now lists.",
         cites="REPO-08",
         kind="commit under an earlier key",
     ),
-    must("low-s", "The signature is in low-S form.", cites="CRYPTO-01", kind="high-S signature"),
+    must(
+        "low-s",
+        "A commit's signature is in low-S form.",
+        cites="CRYPTO-01",
+        kind="high-S signature",
+    ),
     must(
         "tree",
         "The tree is sorted, layered, compressed and pruned, so no other holds these records.",
@@ -55,10 +60,12 @@ INTEGRITY = [
 ]
 PROOFS = [
     *INTEGRITY,
-    must("presence", "The proof leads from the commit to the record's block.", cites="SYNC-06"),
+    must(
+        "presence", "A record's proof leads from the commit to the record's block.", cites="SYNC-06"
+    ),
     must(
         "absence",
-        "For an empty path, the answer is a proof of that or RecordNotFound.",
+        "For an empty path, sync.getRecord gives a proof of that or RecordNotFound.",
         cites="SYNC-06",
     ),
     should(

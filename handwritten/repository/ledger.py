@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any, Literal
 
 from atcontract.handwritten.repository.endpoints import BATCH, CREATE, DELETE, PUT
-from atcontract.handwritten.repository.reading import path_of
+from atcontract.handwritten.repository.reading import get_record, path_of
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import from_json
@@ -122,6 +122,15 @@ class Ledger:
         for write in writes:
             method = {"create": CREATE, "update": PUT, "delete": DELETE}[write.action]
             (await self.send(method, write)).require()
+
+    async def settle(self, *writes: Write) -> None:
+        """After a valid write was refused: if it took effect all the same, enter it, so that
+        one fault does not show again in every later comparison."""
+        first = writes[0]
+        reply = await get_record(self.account.server, self.account.did, first.path)
+        if reply.get("value") == first.record:
+            for write in writes:
+                self.enter(write)
 
     def enter(self, write: Write) -> None:
         if write.record is None:

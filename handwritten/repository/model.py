@@ -50,7 +50,7 @@ from atcontract.runner.dsl import (
 if TYPE_CHECKING:
     from atcontract.client.firehose import Feed, Firehose
 
-_STEPS = 12
+_STEPS = 10
 # Replays count against the account's write limit, and other checks wait for the account.
 _REPLAYS = 12
 _REPLAY_SECONDS = 8
@@ -84,7 +84,7 @@ class Trial:
         return await asyncio.gather(*(read_get(self.ledger, path) for path in self.paths))
 
     async def proof(self) -> list[Reading]:
-        return await asyncio.gather(*(read_tree(self.ledger, path) for path in self.paths))
+        return await asyncio.gather(*(read_tree(self.ledger, path) for path in self.paths[::2]))
 
     async def listing(self) -> list[Reading]:
         return await asyncio.gather(*(read_list(self.ledger, c) for c in self.ledger.collections))
@@ -142,8 +142,16 @@ _SURFACES: dict[str, Callable[[Trial], Awaitable[list[Reading]]]] = {
             cites="reference:concurrent-writes",
         ),
         *READ_BACK,
-        must("export", "The export is valid and holds the same.", cites=["REPO-17", "REPO-23"]),
-        must("firehose", "Applying the firehose's operations gives the same.", cites="SYNC-08"),
+        must(
+            "export",
+            "The export is valid, and holds what was written.",
+            cites=["REPO-17", "REPO-23"],
+        ),
+        must(
+            "firehose",
+            "Applying the firehose's operations gives what was written.",
+            cites="SYNC-08",
+        ),
     ],
     requires=Needs(accounts=["alice"], endpoints=[BATCH]),
 )

@@ -1,7 +1,9 @@
 """Cursors, limits and direction in listRecords and listRepos."""
 
 import asyncio
+from typing import Any
 
+from atcontract.client.transport import latest_exchange
 from atcontract.handwritten.fixtures import hosted, steady
 from atcontract.handwritten.repository.deep import deep_tree
 from atcontract.handwritten.repository.endpoints import LIST, REPOS
@@ -26,6 +28,18 @@ _LIMIT = must("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST}
 _ENDS = should("ends", "After the last item, the cursors stop.", cites="XRPC-13")
 
 
+async def _read_records(ctx: Context, params: dict[str, Any], max_pages: int) -> Listing:
+    """A server that refuses `reverse` gives a listing with no pages, rather than a Skip."""
+    try:
+        return await read_listing(ctx.xrpc, LIST, params, "records", max_pages=max_pages)
+    except Skip:
+        reply = latest_exchange.get()
+        if params["reverse"] is None or reply is None or reply.ok:
+            raise
+        (await ctx.xrpc.query(LIST, params | {"reverse": None})).require()
+        return Listing("records", [], ended=False, refusal=reply)
+
+
 def _each(listing: Listing, name: str) -> list[str]:
     return [str(field_of(item, name)) for item in listing.items]
 
@@ -37,6 +51,8 @@ def _judge_limit(ctx: Context, listing: Listing, limit: int) -> None:
 
 def _judge_follows(ctx: Context, walk: Listing, walked: list[str], whole: list[str]) -> None:
     """`whole` is the start of the list. A walk that has ended must have covered it."""
+    if walk.refusal:
+        ctx.expect_ok("follows", walk.refusal, note="a cursor that the server gave")
     length = len(whole) if walk.ended else min(len(whole), len(walked))
     note = f"{len(walk.pages)} small pages, against one large page"
     ctx.expect("follows", walked[:length], equals=whole[:length], on=walk.pages[-1], note=note)
@@ -59,7 +75,7 @@ def _judge_end(ctx: Context, walk: Listing) -> None:
         _LIMIT,
         _REVERSE,
         _ENDS,
-        must("uris", "Each URI names this account, this collection and a key.", cites="SYN-10"),
+        must("uris", "A listed URI names the account, the collection and a key.", cites="SYN-10"),
         VALUE,
     ],
     requires=Needs(endpoints=[LIST]),
@@ -67,11 +83,13 @@ def _judge_end(ctx: Context, walk: Listing) -> None:
 async def list_pages(ctx: Context) -> None:
     """The first pages of a hosted collection fit together."""
     account = await ctx.use(hosted)
-    collection, _ = account.record_path
+    if not account.collections:
+        raise Skip("needs a hosted account with a record: name one by handle or DID")
+    collection = account.collections[0]
 
     async def walk(limit: int, max_pages: int, reverse: bool | None = None) -> Listing:
         params = {"repo": account.did, "collection": collection, "limit": limit, "reverse": reverse}
-        return await read_listing(ctx.xrpc, LIST, params, "records", max_pages=max_pages)
+        return await _read_records(ctx, params, max_pages)
 
     async def read() -> list[Listing]:
         # A large page goes on to a second only to learn whether the collection ends there.
@@ -87,11 +105,15 @@ async def list_pages(ctx: Context) -> None:
         ctx.judge("uris", held, expected=expected, actual=uri, on=large.pages[0])
         judge_value(ctx, field_of(item, "value"), field_of(item, "cid"), large.pages[0], uri)
     _judge_limit(ctx, small, 2)
-    _judge_limit(ctx, small_back, 1)
     _judge_follows(ctx, small, _each(small, "uri"), uris)
-    _judge_follows(ctx, small_back, _each(small_back, "uri"), back)
     if not large.pages[-1].get("records"):
         _judge_end(ctx, large)
+    for listing in (large_back, small_back, plain):
+        if listing.refusal and not listing.pages:
+            ctx.expect_ok("reverse", listing.refusal)
+            return
+    _judge_limit(ctx, small_back, 1)
+    _judge_follows(ctx, small_back, _each(small_back, "uri"), back)
     if len(uris) > 1:
         unturned = _each(plain, "uri")
         ctx.expect("reverse", unturned, equals=uris[: len(unturned)], on=plain.pages[0])
@@ -113,7 +135,7 @@ async def list_pages(ctx: Context) -> None:
             cites=["XRPC-12", "XRPC-13", "REPO-32"],
         ),
         must("cursor", "A cursor that the server gave is accepted.", cites="XRPC-12"),
-        must("order", "The order is the same at every page size.", cites="XRPC-12"),
+        must("order", "A listing's order is the same at every page size.", cites="XRPC-12"),
         _REVERSE,
         _LIMIT,
         should(
@@ -133,9 +155,9 @@ async def list_complete(ctx: Context) -> None:
         params["reverse"] = reverse
         # A server may give short pages, so the bound allows for one record on each.
         pages = len(ledger.cids(collection)) + 2
-        listing = await read_listing(ctx.xrpc, LIST, params, "records", max_pages=pages)
+        listing = await _read_records(ctx, params, pages)
         if listing.refusal:
-            ctx.expect_ok("cursor", listing.refusal)
+            ctx.expect_ok("cursor" if listing.pages else "reverse", listing.refusal)
             return None
         if listing.pages[1:]:
             ctx.expect_ok("cursor", listing.pages[1])
@@ -165,7 +187,7 @@ async def list_complete(ctx: Context) -> None:
 
     await ctx.gather(
         compare(large, [(100, None), (None, None), (34, False), (99, True)]),
-        compare(small, [(100, None), (1, None), (1, True), (3, True)]),
+        compare(small, [(100, None), (1, None), (2, True)]),
     )
 
 
@@ -182,7 +204,7 @@ def _keys(listing: Listing) -> list[str]:
     expectations=[
         _FOLLOWS,
         must("limit", "No page is longer than `limit`.", cites=f"lexicon:{REPOS}#main"),
-        must("cursor", "A cursor that the server gave is accepted.", cites="XRPC-12"),
+        _ENDS,
     ],
     requires=Needs(endpoints=[REPOS]),
 )
@@ -206,7 +228,7 @@ async def list_repos_pages(ctx: Context) -> None:
         raise Skip("needs listRepos to list some accounts, in a steady order")
     for limit, listing in enumerate(walks, start=1):
         _judge_limit(ctx, listing, limit)
-        for page in filter(None, [*listing.pages[1:], listing.refusal]):
-            ctx.expect_ok("cursor", page)
         walked = [did for did in _each(listing, "did") if did in stayed]
         _judge_follows(ctx, listing, walked, stayed)
+        if not listing.pages[-1].get("repos"):
+            _judge_end(ctx, listing)

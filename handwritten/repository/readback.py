@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.repository.endpoints import DESCRIBE, GET, LIST, PROOF
 from atcontract.handwritten.repository.ledger import Ledger, Write
 from atcontract.handwritten.repository.reading import (
@@ -14,6 +14,7 @@ from atcontract.handwritten.repository.reading import (
     fetch_proof,
     fetch_small_export,
     field_of,
+    get_record,
     open_proof,
     read_listing,
 )
@@ -52,7 +53,7 @@ PROVED = must(
 READ_BACK = [GOT, LISTED, DESCRIBED, PROVED]
 ANSWER = must(
     "answer",
-    "The answer gives the record's URI, and the CID of its canonical encoding.",
+    "A write's answer gives the record's URI, and the CID of its canonical encoding.",
     cites=["REPO-32", "REPO-19", "SYN-10", "DATA-13"],
     kind="a write answers with the wrong URI or CID",
 )
@@ -79,12 +80,6 @@ def differences(
     shown = paths[:_DIFFERENCES_SHOWN]
     wanted, found = ({p: side.get(p, NO_RECORD) for p in shown} for side in (expected, actual))
     return Reading(surface, wanted, found, on)
-
-
-async def get_record(xrpc: Xrpc, repo: str, path: str, cid: object = None) -> Exchange:
-    collection, _, rkey = path.partition("/")
-    params = {"repo": repo, "collection": collection, "rkey": rkey, "cid": cid and str(cid)}
-    return await xrpc.query(GET, params)
 
 
 async def read_get(ledger: Ledger, path: str) -> Reading:
@@ -182,6 +177,14 @@ async def read_back(ctx: Context, ledger: Ledger, *paths: str, note: str) -> Non
         *(judge_surface(ctx, GET, read_get(ledger, path), note, "get") for path in paths),
         *(judge_surface(ctx, PROOF, read_tree(ledger, path), note, "proof") for path in paths),
     )
+
+
+async def warm_caches(ledger: Ledger, path: str) -> None:
+    """Read a record before it changes, so that a cache which is never cleared shows."""
+    collection = path.partition("/")[0]
+    with suppress(Skip):
+        await asyncio.gather(read_get(ledger, path), read_list(ledger, collection))
+        await asyncio.gather(read_tree(ledger, path), read_description(ledger))
 
 
 async def expect_state(ctx: Context, id: str, ledger: Ledger, *paths: str, note: str) -> None:

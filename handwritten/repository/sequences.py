@@ -81,7 +81,10 @@ async def play(ledger: Ledger, steps: list[Step]) -> list[list[Sent]]:
             "delete": DELETE,
         }
         method = BATCH if call.style == "batch" else plain[writes[0].action]
-        return Sent(method, writes, await ledger.send(method, *writes), concurrent)
+        reply = await ledger.send(method, *writes)
+        if not reply.ok:
+            await ledger.settle(*writes)
+        return Sent(method, writes, reply, concurrent)
 
     return [await asyncio.gather(*(send(call, len(step) > 1) for call in step)) for step in steps]
 

@@ -12,8 +12,8 @@ _RACERS = 4
 SWAP = [
     must("current", "A write whose swap names the current state succeeds.", cites="REPO-35"),
     must("stale", "A write whose swap names another state is refused.", cites="REPO-35"),
-    must("named", "The refusal is InvalidSwap.", cites="REPO-35", kind="InvalidSwap not named"),
-    must("unchanged", "The refused write changes nothing.", cites="REPO-35"),
+    must("named", "A failed swap gets InvalidSwap.", cites="REPO-35", kind="InvalidSwap not named"),
+    must("unchanged", "A failed swap changes nothing.", cites="REPO-35"),
 ]
 
 
@@ -42,6 +42,7 @@ async def _swap(
     await expect_state(ctx, "unchanged", ledger, note=f"after a refused {way}")
     control = await ledger.send(method, write, **right)
     if not control.ok:
+        await ledger.settle(write)
         await _excuse(ctx, ledger, control, right.get("swapCommit"))
     ctx.expect_ok("current", control, note=f"{way} with {' and '.join(right)}")
     for note, reply in refused.items():
@@ -140,7 +141,7 @@ async def swap_record(ctx: Context) -> None:
     rationale="A swap that is compared outside the write's transaction fails just when it matters.",
     expectations=[
         must("one-winner", "Of writes racing on one swap, at most one succeeds.", cites="REPO-35"),
-        must("winner-stored", "The winner's write is the one that is stored.", cites="REPO-35"),
+        must("winner-stored", "The write that wins a swap is the one stored.", cites="REPO-35"),
     ],
     requires=Needs(accounts=["alice"], endpoints=[PUT]),
 )

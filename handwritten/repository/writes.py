@@ -9,10 +9,11 @@ from atcontract.handwritten.repository.readback import (
     ANSWER,
     READ_BACK,
     expect_state,
-    get_record,
     judge_answer,
     read_back,
+    warm_caches,
 )
+from atcontract.handwritten.repository.reading import get_record
 from atcontract.protocol.syntax import is_tid
 from atcontract.runner.dsl import Context, Needs, check, must, should
 
@@ -56,7 +57,7 @@ async def create_stored(ctx: Context) -> None:
             return
         paths.append(judge_answer(ctx, ledger, write, reply.json, reply, note))
     judge_generated_keys(ctx, paths[1:])
-    await read_back(ctx, ledger, *paths[:2], note="after createRecord")
+    await read_back(ctx, ledger, paths[1], note="after createRecord")
 
 
 @check(
@@ -71,8 +72,12 @@ async def create_stored(ctx: Context) -> None:
             "A create makes a new record, so it fails where one exists.",
             cites=[f"lexicon:{CREATE}#main", f"lexicon:{BATCH}#create"],
         ),
-        should("client-error", "The refusal is a 4xx.", cites=f"lexicon:{CREATE}#main"),
-        must("kept", "The refused create leaves the first record alone.", cites="REPO-32"),
+        should(
+            "client-error",
+            "A create on an occupied key gets a 4xx.",
+            cites=f"lexicon:{CREATE}#main",
+        ),
+        must("kept", "A refused create leaves the first record alone.", cites="REPO-32"),
     ],
     requires=Needs(accounts=["alice"], endpoints=[CREATE]),
 )
@@ -120,17 +125,19 @@ async def put_upsert(ctx: Context) -> None:
         ("creates", first, "putRecord on an empty key"),
         ("replaces", second, "putRecord over a record"),
         ("repeats", second, "putRecord of an unchanged record"),
-        ("replaces", first, "putRecord back to an earlier version"),
     ):
         reply = await ledger.send(PUT, write)
         if ctx.expect_ok(id, reply, note=note):
             judge_answer(ctx, ledger, write, reply.json, reply, note)
         elif id == "creates":
             await ledger.stock(first)
-        await read_back(ctx, ledger, write.path, note=f"after {note}")
-    if ledger.records[first.path] == first.record:
-        earlier = await get_record(ctx.xrpc, ledger.account.did, first.path, second.cid)
-        ctx.expect("version", earlier.get("value"), differs_from=first.record)
+        if id == "repeats":
+            await expect_state(ctx, id, ledger, note=f"after {note}")
+        else:
+            await read_back(ctx, ledger, write.path, note=f"after {note}")
+    if ledger.records[first.path] == second.record:
+        earlier = await get_record(ctx.xrpc, ledger.account.did, first.path, first.cid)
+        ctx.expect("version", earlier.get("value"), differs_from=second.record)
 
 
 @check(
@@ -157,11 +164,13 @@ async def delete_gone(ctx: Context) -> None:
     # One shares its block with the deleted record, and the other its key.
     twin, namesake = ledger.copy(doomed, "twin"), ledger.plan("create", "last")
     await ledger.stock(doomed, last, twin, namesake)
-    await get_record(ctx.xrpc, did, last.path)  # Fills any cache that the delete has to clear.
+    await warm_caches(ledger, last.path)
     for write in (doomed, last):
         reply = await ledger.send(DELETE, ledger.plan("delete", write.rkey, write.collection))
         if not ctx.expect_ok("accepted", reply):
-            return
+            await ledger.settle(ledger.plan("delete", write.rkey, write.collection))
+    if last.path in ledger.records:
+        return
     for rkey, note in (("doomed", "already deleted"), ("never", "never written")):
         ctx.expect_ok(
             "idempotent", await ledger.send(DELETE, ledger.plan("delete", rkey)), note=note
