@@ -6,7 +6,7 @@ from typing import Any
 from atcontract.handwritten.blobs.store import GET_BLOB, UPLOADER, Store
 from atcontract.handwritten.values.writer import METHODS, REPLACING, Draft, Method, Writer
 from atcontract.protocol.cid import Cid
-from atcontract.runner.dsl import Context, Needs, check, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
 
 @check(
@@ -18,7 +18,7 @@ from atcontract.runner.dsl import Context, Needs, check, must, should
     "server overlooks loses the file for good.",
     expectations=[
         must("private", "An upload that no record refers to is not served.", cites="BLOB-05"),
-        should("unlisted", "Nor is it listed.", cites="BLOB-06"),
+        should("unlisted", "An upload that no record refers to is not listed.", cites="BLOB-06"),
         must("accepted", "Each write method takes a reference to an upload.", cites="BLOB-08"),
         must("served", "A reference at any depth makes the blob public.", cites="BLOB-08"),
         must("listed", "A published blob is listed.", cites="BLOB-19"),
@@ -80,7 +80,7 @@ async def publication(ctx: Context) -> None:
         must("moved", "A blob outlives a batch that moves its reference.", cites="BLOB-10"),
         must("uploaded-again", "Uploading a published blob changes nothing.", cites="BLOB-09"),
         must("waiting", "An upload outlives writes that do not concern it.", cites="BLOB-08"),
-        must("listed", "All these blobs stay listed.", cites="BLOB-19"),
+        must("listed", "A blob stays listed while a record refers to it.", cites="BLOB-19"),
     ],
     requires=UPLOADER,
 )
@@ -125,11 +125,14 @@ async def retention(ctx: Context) -> None:
         kept[moved] = "moved"
 
     with ctx.attempt("uploaded-again"):
-        await store.upload(again, "text/csv")
+        try:
+            await store.upload(again, "image/gif")
+        except Skip:  # A server may refuse a false type.
+            await store.upload(again)
         after = await store.download(again)
         if ctx.expect_ok("uploaded-again", after, note=again):
-            seen, wanted = ((each.media_type, each.body) for each in (after, before))
-            ctx.expect("uploaded-again", seen, equals=wanted, note="sent again under another type")
+            seen, wanted = ((each.media_type, Cid.for_raw(each.body)) for each in (after, before))
+            ctx.expect("uploaded-again", seen, equals=wanted, note=again)
         kept[again] = "uploaded-again"
 
     case = "an upload made before other writes"
@@ -150,8 +153,8 @@ async def retention(ctx: Context) -> None:
         must("deleted", "A blob goes with the last record that refers to it.", cites="BLOB-11"),
         # The specification speaks of deleted records only.
         should("replaced", "A blob goes when an edit drops its last reference.", cites="BLOB-11"),
-        should("unlisted", "A blob that has gone is not listed.", cites="BLOB-11"),
-        must("restored", "A blob that has gone can be published again.", cites="BLOB-08"),
+        should("unlisted", "A blob that lost its last reference is not listed.", cites="BLOB-11"),
+        must("restored", "A removed blob can be published again.", cites="BLOB-08"),
     ],
     requires=UPLOADER,
 )
@@ -194,7 +197,7 @@ async def removal(ctx: Context) -> None:
     rationale="Where blobs are stored by hash alone, one person's deletion ruins another's file.",
     expectations=[
         should("separate", "A blob is not served under another account.", cites="BLOB-24"),
-        should("unlisted", "Nor is it listed there.", cites="BLOB-24"),
+        should("unlisted", "A blob is not listed under another account.", cites="BLOB-24"),
         must("kept", "A blob outlives another account's copy.", cites=["BLOB-08", "BLOB-24"]),
     ],
     requires=Needs(accounts=["alice", "bob"], endpoints=[GET_BLOB]),

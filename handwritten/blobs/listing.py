@@ -20,11 +20,15 @@ _PAGE = 2
     authority="spec",
     rationale="Backups and migrations copy the blobs that are listed, and lose the rest.",
     expectations=[
-        must("complete", "Following the cursor gives every blob.", cites=["BLOB-19", "XRPC-13"]),
+        must(
+            "complete",
+            "Following listBlobs' cursor gives every blob.",
+            cites=["BLOB-19", "XRPC-13"],
+        ),
         should("once", "A blob is listed once, however many records share it.", cites="BLOB-19"),
-        must("limit", "No page is longer than the limit.", cites=_LEXICON),
-        must("since-newer", "With since, blobs published later are listed.", cites=_LEXICON),
-        should("since-older", "With since, blobs published earlier are not.", cites=_LEXICON),
+        must("limit", "No page of listBlobs is longer than the limit.", cites=_LEXICON),
+        must("since-newer", "listBlobs gives the blobs published after since.", cites=_LEXICON),
+        should("since-older", "listBlobs leaves out blobs published before since.", cites=_LEXICON),
     ],
     requires=Needs(accounts=["alice"], endpoints=[LIST_BLOBS]),
 )
@@ -80,7 +84,11 @@ def _expect_once(ctx: Context, walk: Listing) -> None:
     authority="spec",
     rationale="Backups and migrations copy the blobs that are listed, and lose the rest.",
     expectations=[
-        must("same", "Small pages give the blobs that one large page does.", cites="XRPC-12"),
+        must(
+            "same",
+            "Small pages of listBlobs give the blobs that one large page does.",
+            cites="XRPC-12",
+        ),
         should("once", "A blob is listed once.", cites="BLOB-19"),
     ],
     requires=Needs(endpoints=[LIST_BLOBS]),

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from atcontract.handwritten.blobs.samples import note_for, png
+from atcontract.handwritten.blobs.samples import binary, png
 from atcontract.handwritten.blobs.store import upload
 from atcontract.handwritten.values.known import DISPOSABLE, GENERATOR, knowing
-from atcontract.handwritten.values.writer import METHODS, Draft, Method, Writer
+from atcontract.handwritten.values.writer import METHODS, Draft, Writer
 from atcontract.runner.dsl import Context, check, must, should
 
 _AVATAR_BYTES = 1_000_000
@@ -28,9 +28,9 @@ async def invalid(ctx: Context) -> None:
     """No write method takes a reference that does not match an upload."""
     alice = await ctx.account("alice")
     name = ctx.collection()
-    real = await upload(alice, note_for(name))
+    real = await upload(alice, png(name))
     writer = Writer(ctx, alice, name, {"file": real})
-    missing = note_for(f"{name}, never uploaded").reference
+    missing = png(f"{name}, never uploaded").reference
     cases = {
         "a missing blob": writer.draft({"file": missing}),
         "a missing blob beside one that exists": writer.draft({"more": [{"file": missing}]}),
@@ -40,7 +40,7 @@ async def invalid(ctx: Context) -> None:
         "missing", {"a missing blob": writer.draft({"file": missing})}
     )
 
-    waiting = await upload(alice, note_for(f"{name}, waiting"))
+    waiting = await upload(alice, png(f"{name}, waiting"))
     misstated = {"a new upload's size": waiting, "a published blob's size": real}
     drafts = {case: writer.draft({"file": {**blob, "size": 1}}) for case, blob in misstated.items()}
     await writer.refuses("size", drafts)
@@ -66,27 +66,21 @@ async def limits(ctx: Context) -> None:
     """A known lexicon's limits on a blob are enforced when a record refers to it."""
     alice = await ctx.account("alice")
     salt = ctx.collection()
-    small = await upload(alice, png(salt, 1000))
+    small = await upload(alice, png(salt))
     bare = await knowing(ctx, alice, GENERATOR)
     writer = Writer(ctx, alice, GENERATOR, {**bare.plain, "avatar": small}, validate=True)
 
     def avatar(case: str, blob: dict[str, Any]) -> dict[str, Draft]:
         return {case: writer.draft({"avatar": blob})}
 
-    text = await upload(alice, note_for(salt))
-    await writer.refuses("accept", avatar("text as an avatar", text))
+    data = await upload(alice, binary(salt))
+    await writer.refuses("accept", avatar("binary data as an avatar", data))
     await writer.refuses(
-        "misstated", avatar("text called a PNG", {**text, "mimeType": "image/png"})
+        "misstated", avatar("binary data called a PNG", {**data, "mimeType": "image/png"})
     )
 
-    legacy = writer.draft({"avatar": {"cid": small["ref"]["$link"], "mimeType": "image/png"}})
-    control = await writer.control(Method.CREATE)
-    reply = await writer.send(Method.CREATE, legacy)
-    # Storing it in the present form is as good as refusing it.
-    if reply.ok and reply.get("cid") != legacy.cid:
-        ctx.expect_ok("legacy", reply)
-    else:
-        ctx.expect_refused("legacy", reply, control=control)
+    legacy = avatar("a legacy reference", {"cid": small["ref"]["$link"], "mimeType": "image/png"})
+    await writer.refuses("legacy", legacy, or_stores=writer.draft())
 
     with ctx.attempt("within", "max-size"):
         largest = await upload(alice, png(salt, _AVATAR_BYTES))

@@ -9,6 +9,8 @@ from typing import Any
 
 from atcontract.protocol.cid import Cid
 
+OPAQUE = "application/octet-stream"
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -30,12 +32,16 @@ class Sample:
         return {"$type": "blob", "ref": ref, "mimeType": self.declared, "size": size}
 
 
-def note_for(salt: str) -> Sample:
-    return Sample("a text file", f"A file for {salt}\n".encode(), "text/plain")
+def binary(salt: str, size: int = 100) -> Sample:
+    data = b"\0\x01\xfe\x80" + Random(salt).randbytes(size - 5) + b"\0"
+    return Sample("binary data", data, OPAQUE)
 
 
-def png(salt: str, size: int) -> Sample:
-    """A real image of grey noise, of exactly this many bytes (at least 1,000)."""
+def png(salt: str, size: int = 1000) -> Sample:
+    """A real image of grey noise, of exactly this many bytes (at least 1,000).
+
+    A small one is what a server is surest to accept, so checks that are not about types use that.
+    """
 
     def chunk(kind: bytes, body: bytes) -> bytes:
         return struct.pack(f">I{len(body) + 4}sI", len(body), kind + body, zlib.crc32(kind + body))

@@ -7,7 +7,7 @@ from typing import Any
 
 from yarl import URL
 
-from atcontract.handwritten.blobs.samples import Sample, note_for
+from atcontract.handwritten.blobs.samples import Sample, png
 from atcontract.handwritten.repository.reading import Listing, read_listing
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, must, should
@@ -20,10 +20,15 @@ _MAX_REDIRECTS = 4
 
 # What `expect_download` judges. Checks share the kinds, so that a report shows each fault once.
 DOWNLOAD = [
-    must("bytes", "A download hashes to its CID.", cites="BLOB-18", kind="blob-bytes"),
-    should("type", "Its Content-Type suits the blob.", cites="BLOB-14", kind="blob-type"),
-    should("length", "Its Content-Length is the blob's size.", cites="BLOB-15", kind="blob-length"),
-    must("policy", "It has a Content-Security-Policy.", cites="BLOB-21", kind="blob-policy"),
+    must("bytes", "A downloaded blob hashes to its CID.", cites="BLOB-18", kind="blob-bytes"),
+    should("type", "getBlob's Content-Type suits the blob.", cites="BLOB-14", kind="blob-type"),
+    should(
+        "length",
+        "getBlob's Content-Length is the blob's size.",
+        cites="BLOB-15",
+        kind="blob-length",
+    ),
+    must("policy", "getBlob sends a Content-Security-Policy.", cites="BLOB-21", kind="blob-policy"),
 ]
 
 
@@ -83,8 +88,8 @@ class Store:
         self._ctx, self._account, self._salt = ctx, account, salt
         self._cids: dict[str, str] = {}
 
-    async def upload(self, case: str, declared: str = "text/plain") -> dict[str, Any]:
-        sample = Sample(case, note_for(f"{self._salt} {case}").data, declared)
+    async def upload(self, case: str, declared: str = "image/png") -> dict[str, Any]:
+        sample = Sample(case, png(f"{self._salt} {case}").data, declared)
         blob = await upload(self._account, sample)
         self._cids[case] = blob["ref"]["$link"]
         return blob

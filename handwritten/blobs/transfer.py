@@ -3,10 +3,9 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
-from random import Random
 from typing import Any
 
-from atcontract.handwritten.blobs.samples import Sample, jpeg, mp4, note_for, png
+from atcontract.handwritten.blobs.samples import OPAQUE, Sample, binary, jpeg, mp4, png
 from atcontract.handwritten.blobs.store import (
     DOWNLOAD,
     GET_BLOB,
@@ -20,7 +19,6 @@ from atcontract.handwritten.values.writer import Writer
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Context, Exchange, Needs, NoAnswer, Skip, check, must, should
 
-_OPAQUE = "application/octet-stream"
 _HOSTED_SAMPLE = 2
 
 
@@ -31,7 +29,7 @@ def _photos(salt: str) -> list[Sample]:
 def _other_files(salt: str) -> list[Sample]:
     """A server may turn any of these away, as a matter of policy."""
     # Servers rightly make these harmless by serving them as something else.
-    inert = ("text/plain", _OPAQUE)
+    inert = ("text/plain", OPAQUE)
     svg = f'<svg xmlns="http://www.w3.org/2000/svg"><desc>{salt}</desc></svg>'
     return [
         mp4(salt, 2_500_000),
@@ -39,7 +37,7 @@ def _other_files(salt: str) -> list[Sample]:
         Sample("JSON", f'{{ "b": 1.0,\n "a": "{salt}" }}\n'.encode(), "application/json", inert),
         Sample("Latin-1 text", f"café\r\n{salt}\r\n".encode("latin-1"), "text/plain", inert),
         Sample("an SVG", svg.encode(), "image/svg+xml", (*inert, "application/xml", "text/xml")),
-        Sample("binary data", b"\0\0\xfe\xff" + Random(salt).randbytes(70_000) + b"\0", _OPAQUE),
+        binary(salt, 70_000),
         replace(
             png(salt, 2000), name="a PNG sent as a JPEG", declared="image/jpeg", also=("image/png",)
         ),
@@ -47,7 +45,7 @@ def _other_files(salt: str) -> list[Sample]:
             mp4(salt, 2000),
             name="an MP4 sent as */*",
             declared="*/*",
-            also=("video/mp4", "application/mp4", _OPAQUE),
+            also=("video/mp4", "application/mp4", OPAQUE),
         ),
     ]
 
@@ -60,16 +58,16 @@ def _other_files(salt: str) -> list[Sample]:
     rationale="Other services fetch a blob by its hash and drop it if one byte differs, and "
     "players go by its type.",
     expectations=[
-        should("accepted", "Photos of under a megabyte are accepted.", cites="BLOB-23"),
-        must("cid", "The CID is the raw SHA-256 of the bytes.", cites="BLOB-01"),
-        must("size", "The size is the number of bytes.", cites="BLOB-02"),
-        must("object", "The answer is a blob object with a mimeType.", cites="DATA-09"),
+        should("accepted", "uploadBlob accepts photos of under a megabyte.", cites="BLOB-23"),
+        must("cid", "An upload's CID is the raw SHA-256 of its bytes.", cites="BLOB-01"),
+        must("size", "An upload's size is the number of its bytes.", cites="BLOB-02"),
+        must("object", "uploadBlob gives a blob object with a mimeType.", cites="DATA-09"),
         should(
             "mime-type",
-            "The mimeType is the one given, or the true one.",
+            "An upload's mimeType is the one given, or the true one.",
             cites=["BLOB-14", "BLOB-03"],
         ),
-        must("served", "Once a record refers to it, anyone can fetch it.", cites="BLOB-08"),
+        must("served", "Anyone can fetch a blob that a record refers to.", cites="BLOB-08"),
         *DOWNLOAD,
     ],
     requires=UPLOADER,
@@ -80,7 +78,6 @@ async def round_trip(ctx: Context) -> None:
     writer = Writer(ctx, alice)
     salt = writer.collection
     uploaded: dict[Sample, dict[str, Any]] = {}
-    photos = _photos(salt)
 
     async def upload(sample: Sample) -> Exchange:
         reply = await alice.upload(sample.data, sample.declared)
@@ -88,11 +85,10 @@ async def round_trip(ctx: Context) -> None:
             uploaded[sample] = reply.get("blob")
         return reply
 
-    small = await upload(png(salt, 1000))
-    small.require()
-    for photo in photos:
+    (await upload(png(salt))).require()
+    for photo in _photos(salt):
         ctx.expect_ok("accepted", await upload(photo), note=photo.name)
-    for sample in (note_for(salt), *_other_files(salt)):
+    for sample in _other_files(salt):
         # A server that turns a body away may hang up while it is still being sent.
         with suppress(NoAnswer):
             await upload(sample)

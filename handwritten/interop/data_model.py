@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from atcontract.handwritten.blobs.samples import note_for
+from atcontract.handwritten.blobs.samples import png
 from atcontract.handwritten.blobs.store import upload
 from atcontract.handwritten.interop.vectors import read_entries
 from atcontract.handwritten.values.known import DISPOSABLE
@@ -25,12 +25,16 @@ _ACCEPTED = [f"interop:{_FIXTURES}", f"interop:{_VALID}"]
     authority="interop",
     rationale="Implementations that encode a value differently give one record two addresses.",
     expectations=[
-        must("valid", "Each valid value is accepted.", cites=_ACCEPTED),
-        must("unchanged", "It gets the right CID, and reads back as written.", cites=_ACCEPTED),
-        must("invalid", "Each invalid value is refused.", cites=f"interop:{_INVALID}"),
+        must("valid", "Each valid data-model vector is accepted.", cites=_ACCEPTED),
+        must(
+            "unchanged",
+            "Each valid vector gets the right CID and reads back as written.",
+            cites=_ACCEPTED,
+        ),
+        must("invalid", "Each invalid data-model vector is refused.", cites=f"interop:{_INVALID}"),
         should(
             "ambiguous",
-            "So is an inner $type that is no name, and a $link or $bytes with other keys.",
+            "An inner $type that is no name, or a $link or $bytes with other keys, is refused.",
             cites=f"interop:{_INVALID}",
         ),
     ],
@@ -43,7 +47,7 @@ async def vectors(ctx: Context) -> None:
     alice = await ctx.account("alice")
     writer = Writer(ctx, alice, validate=False)
     try:
-        blob = await upload(alice, note_for(writer.collection))
+        blob = await upload(alice, png(writer.collection))
     except Skip:
         blob = None
 

@@ -71,7 +71,7 @@ def cases(writer: Writer, format: str, texts: Iterable[str]) -> dict[str, Draft]
     rationale="Date libraries differ at the edges, and a timestamp that is rewritten on the way "
     "in changes the record's hash.",
     expectations=[
-        must("valid", "Any precision and any offset is accepted as written.", cites="LEX-15"),
+        must("valid", "A datetime of any precision or offset is kept as written.", cites="LEX-15"),
         must("invalid", "A datetime outside the syntax is refused.", cites="LEX-14"),
         should("impossible", "A date or time that cannot exist is refused.", cites="LEX-16"),
     ],

@@ -1,6 +1,6 @@
 """Data that breaks the data model is refused, whatever the validation mode."""
 
-from atcontract.handwritten.blobs.samples import note_for
+from atcontract.handwritten.blobs.samples import png
 from atcontract.handwritten.values.round_trip import LINK
 from atcontract.handwritten.values.writer import METHODS, Writer
 from atcontract.runner.dsl import Context, Needs, check, must
@@ -19,7 +19,7 @@ from atcontract.runner.dsl import Context, Needs, check, must
         must("link", "A malformed $link object is refused.", cites="LEX-08"),
         must("bytes", "A malformed $bytes object is refused.", cites="LEX-08"),
         must("blob", "A malformed blob object is refused, at any depth.", cites="LEX-08"),
-        must("type", "A record whose $type is not its collection is refused.", cites="LEX-03"),
+        must("type", "A record whose $type is not its collection is not stored.", cites="LEX-03"),
     ],
     requires=Needs(accounts=["alice"], kind="disposable"),
 )
@@ -29,11 +29,11 @@ async def refused(ctx: Context) -> None:
     writer = Writer(ctx, alice, validate=False)
     optimistic = writer.validating(None)
 
-    async def refuses(id: str, values: dict[str, object], field: str = "value") -> None:
-        cases = {case: writer.draft({field: value}) for case, value in values.items()}
+    async def refuses(id: str, values: dict[str, object]) -> None:
+        cases = {case: writer.draft({"value": value}) for case, value in values.items()}
         await writer.refuses(id, cases, METHODS)
         first = next(iter(values))
-        await optimistic.refuses(id, {first: optimistic.draft({field: values[first]})})
+        await optimistic.refuses(id, {first: optimistic.draft({"value": values[first]})})
 
     floats = {"1.5": 1.5, "-0.25 in an array": [1, -0.25], "1e-07, nested": [{"a": {"b": 1e-7}}]}
     await refuses("float", floats)
@@ -53,13 +53,13 @@ async def refused(ctx: Context) -> None:
             "$bytes that are a boolean": [{"$bytes": True}],
         },
     )
-    name = writer.collection
-    await refuses(
-        "type", {"another NSID": f"{name}Other", "#main added": f"{name}#main", "7": 7}, "$type"
-    )
+    for each, methods in ((writer, METHODS), (optimistic, METHODS[:1])):
+        types = (f"{each.collection}Other", f"{each.collection}#main", 7)
+        cases = {f"the $type {name!r}": each.draft({"$type": name}) for name in types}
+        await each.refuses("type", cases, methods, or_stores=each.draft())
 
     # A blob that the account has, so that its shape is the only reason to refuse it.
-    sample = note_for(writer.collection)
+    sample = png(writer.collection)
     upload = await alice.upload(sample.data, sample.declared)
     blob = upload.get("blob") if isinstance(upload.get("blob"), dict) else sample.reference
     await refuses(

@@ -47,11 +47,11 @@ def authority(prefix: str, length: int) -> str:
     rationale="Applications put domains, DIDs and encoded data in keys, and a database that folds "
     "case or reads wildcards mixes their records up.",
     expectations=[
-        must("accepted", "Keys of any permitted characters work.", cites="SYN-05"),
+        must("accepted", "Record keys of any permitted characters work.", cites="SYN-05"),
         # The repository specification leaves the colon out of its list of path characters.
-        should("colon", "Keys with colons work.", cites="SYN-05"),
-        must("longest", "A key of 512 characters works.", cites="SYN-05"),
-        must("distinct", "Keys that differ, if only in case, stay apart.", cites="SYN-04"),
+        should("colon", "Record keys with colons work.", cites="SYN-05"),
+        must("longest", "A record key of 512 characters works.", cites="SYN-05"),
+        must("distinct", "Record keys that differ, if only in case, stay apart.", cites="SYN-04"),
         must("collections", "One key in two collections names two records.", cites="SYN-07"),
     ],
     requires=Needs(accounts=["alice"]),

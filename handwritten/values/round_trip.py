@@ -62,7 +62,7 @@ def _values() -> dict[str, Any]:
     rationale="Records are addressed by hash, so any change on the way in or out breaks references "
     "to them, and a mistyped value stops consumers from decoding them.",
     expectations=[
-        must("accepted", "Each kind of value is accepted.", cites=[*_RULES, "DATA-08"]),
+        must("accepted", "A record may hold each kind of value.", cites=[*_RULES, "DATA-08"]),
         must("cid", "A write gives the CID of the record's canonical CBOR.", cites=_RULES),
         must("get-record", "getRecord returns the values that were written.", cites=_RULES),
         must("list-records", "listRecords returns the values that were written.", cites=_RULES),
@@ -160,7 +160,9 @@ def _expect_streamed(ctx: Context, events: list["Event"], cases: Mapping[str, Dr
         must("unchanged", "An unusual value that is accepted is not altered.", cites="DATA-15"),
         must("byte-order-mark", "Text keeps a leading U+FEFF.", cites="DATA-15"),
         must("wide-integer", "An integer over 53 bits is refused or kept exact.", cites="DATA-15"),
-        must("whole-number", "123.0 is refused or stored as an integer.", cites="DATA-02"),
+        must(
+            "whole-number", "The number 123.0 is refused or stored as an integer.", cites="DATA-02"
+        ),
     ],
     requires=Needs(accounts=["alice"], kind="disposable"),
 )

@@ -21,9 +21,15 @@ _FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467\u200d\U0001f466"
     rationale="New applications store records whose lexicon no server has seen, and have to be "
     "told truthfully whether anything checked them.",
     expectations=[
-        must("required", "With validate true, an unknown type is refused.", cites="LEX-05"),
-        must("optimistic", "With validate unset, an unknown type is accepted.", cites="LEX-09"),
-        must("off", "With validate false, an unknown type is accepted.", cites="LEX-07"),
+        must(
+            "required", "With validate true, a record of unknown type is refused.", cites="LEX-05"
+        ),
+        must(
+            "optimistic",
+            "With validate unset, a record of unknown type is accepted.",
+            cites="LEX-09",
+        ),
+        must("off", "With validate false, a record of unknown type is accepted.", cites="LEX-07"),
         must("status", "A record that nothing checked is not called valid.", cites="LEX-10"),
     ],
     requires=Needs(accounts=["alice"]),
@@ -113,7 +119,7 @@ async def known(ctx: Context) -> None:
     "is too strict refuses people's posts.",
     expectations=[
         must("structure", "Required fields, types and bounds are enforced.", cites="LEX-06"),
-        must("within-limits", "Values exactly at a limit are accepted.", cites="LEX-11"),
+        must("within-limits", "Values exactly at a lexicon's limit are accepted.", cites="LEX-11"),
         must("graphemes", "maxGraphemes is enforced.", cites="LEX-11"),
         must("bytes", "maxLength is enforced in UTF-8 bytes.", cites="LEX-11"),
         should("open-union", "An open union takes a type that it does not list.", cites="LEX-12"),

@@ -161,16 +161,27 @@ class Writer:
         return replace(draft, rkey=self._first.rkey)
 
     async def refuses(
-        self, id: str, cases: Mapping[str, Draft], methods: Sequence[Method] = METHODS[:1]
+        self,
+        id: str,
+        cases: Mapping[str, Draft],
+        methods: Sequence[Method] = METHODS[:1],
+        *,
+        or_stores: Draft | None = None,
     ) -> None:
-        """Pair cases with methods in turn, until each of both has been used."""
+        """Pair cases with methods in turn, until each of both has been used.
+
+        `or_stores` is a corrected record, which the server may store instead of refusing.
+        """
         turns = range(max(len(cases), len(methods)))
         for _, (case, draft), method in zip(turns, cycle(cases.items()), cycle(methods)):
             with self.ctx.attempt(id):
                 control = await self.control(method)
                 reply = await self.send(method, await self.aim(method, draft))
                 note = self.describe(case, method)
-                self.ctx.expect_refused(id, reply, control=control, note=note)
+                if or_stores and reply.ok and result(reply, "cid") == or_stores.cid:
+                    self.ctx.expect_ok(id, reply)
+                else:
+                    self.ctx.expect_refused(id, reply, control=control, note=note)
 
     async def accepts(self, id: str, method: Method, case: str, draft: Draft) -> Exchange | None:
         """The answer, if the write succeeded. A refusal is a finding only beside the control."""

@@ -159,8 +159,8 @@ async def validates_the_data_model(call):
 
 @fault({INVALID: "type"}, on="repo.applyWrites", bug="FB-14")
 async def takes_any_type_in_a_batch(call):
-    for record in records(call):
-        record.pop("$type", None)
+    if not (await call.forward()).ok and "$type" in call.reply.json["message"]:
+        return Reply(200, {})
 
 
 @fault({UNKNOWN: "required", KNOWN: "off"}, on=WRITES, bug="FB-14")
