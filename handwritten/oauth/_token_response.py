@@ -3,11 +3,11 @@
 from atcontract.runner.dsl import Context, Exchange, must
 
 TOKEN_RESPONSE = [
-    must("tokens", "It holds the tokens.", cites="OAUTH-59"),
-    must("token-type", "Its token_type is DPoP.", cites="OAUTH-76"),
-    must("scope", "Its scope is a string that includes atproto.", cites="OAUTH-35"),
-    must("expires-in", "Its expires_in, if any, is a positive number.", cites="OAUTH-95"),
-    must("no-store", "It is sent with Cache-Control: no-store.", cites="OAUTH-51"),
+    must("tokens", "A token response holds its tokens as strings.", cites="OAUTH-59"),
+    must("token-type", "A token response has the token_type DPoP.", cites="OAUTH-76"),
+    must("scope", "A token response has a scope that includes atproto.", cites="OAUTH-35"),
+    must("expires-in", "A token's expires_in, if any, is a positive number.", cites="OAUTH-95"),
+    must("no-store", "A token response has Cache-Control: no-store.", cites="OAUTH-51"),
 ]
 
 

@@ -28,10 +28,14 @@ from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
     rationale="App authors sign in this way while they develop, on whatever port is free.",
     expectations=[
         should("accepted", "A localhost client is taken.", cites="OAUTH-25"),
-        should("defaults", "With no query, it may use http://127.0.0.1/.", cites="OAUTH-25"),
-        should("several", "It may declare more than one redirect_uri.", cites="OAUTH-25"),
-        must("any-port", "The port of its redirect_uri is not compared.", cites="OAUTH-27"),
-        should("exact", "A client_id with a port, path or address is refused.", cites="OAUTH-26"),
+        should("defaults", "A bare localhost client may use http://127.0.0.1/.", cites="OAUTH-25"),
+        should(
+            "several", "A localhost client may declare several redirect URIs.", cites="OAUTH-25"
+        ),
+        must("any-port", "A localhost client's redirect port is not compared.", cites="OAUTH-27"),
+        should(
+            "exact", "A localhost client_id with a port, path or IP is refused.", cites="OAUTH-26"
+        ),
     ],
 )
 async def localhost(ctx: Context) -> None:
@@ -82,17 +86,27 @@ _INCOMPLETE: dict[str, dict[str, Any]] = {
     rationale="The document at its client_id is all that tells one app from an impostor.",
     expectations=[
         must("web", "A web client with valid metadata is taken.", cites="OAUTH-90"),
-        must("native", "So is a native one, with either kind of redirect.", cites="OAUTH-90"),
+        must("native", "A native client with valid metadata is taken.", cites="OAUTH-90"),
         must("https", "A client_id with http is refused.", cites="OAUTH-21"),
         must("no-port", "A client_id with a port is refused.", cites="OAUTH-21"),
-        must("fetch", "A redirect, an error or another media type is refused.", cites="OAUTH-22"),
-        must("only-200", "So is any success but 200.", cites="OAUTH-22"),
+        must(
+            "fetch", "Metadata that redirects, fails or is not JSON is refused.", cites="OAUTH-22"
+        ),
+        must("only-200", "Metadata served with a 2xx other than 200 is refused.", cites="OAUTH-22"),
         must("own-id", "Metadata that names another client_id is refused.", cites="OAUTH-23"),
         must("complete", "Metadata that lacks a required value is refused.", cites="OAUTH-24"),
-        must("declared-redirect", "Its redirect_uri is matched exactly.", cites="OAUTH-31"),
+        must(
+            "declared-redirect",
+            "A hosted client's redirect_uri must match exactly.",
+            cites="OAUTH-31",
+        ),
         must("web-redirect", "A web client redirects to https only.", cites="OAUTH-32"),
-        must("native-scheme", "A custom scheme is the reversed hostname.", cites="OAUTH-32"),
-        must("native-origin", "A native https redirect is on its origin.", cites="OAUTH-32"),
+        must("native-scheme", "A custom scheme must be the reversed hostname.", cites="OAUTH-32"),
+        must(
+            "native-origin",
+            "A native https redirect must share the client's origin.",
+            cites="OAUTH-32",
+        ),
     ],
 )
 async def hosted_metadata(ctx: Context) -> None:

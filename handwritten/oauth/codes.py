@@ -22,15 +22,17 @@ from atcontract.runner.dsl import Context, check, must, should
     authority="spec",
     rationale="A code passes through the browser, so a thief must be unable to use it.",
     expectations=[
-        must("verifier", "A wrong verifier gets invalid_grant.", cites="OAUTH-42"),
+        must("verifier", "A wrong PKCE verifier gets invalid_grant.", cites="OAUTH-42"),
         must("no-verifier", "A code is refused without its verifier.", cites="OAUTH-42"),
-        must("implied-plain", "No challenge method means plain: refused.", cites="OAUTH-38"),
-        must("reused-challenge", "A challenge starts one session only.", cites="OAUTH-39"),
+        must(
+            "implied-plain", "A challenge with no method is not taken as plain.", cites="OAUTH-38"
+        ),
+        must("reused-challenge", "A PKCE challenge starts one session only.", cites="OAUTH-39"),
         must("other-key", "A code is refused with another DPoP key.", cites="OAUTH-50"),
-        must("announced-key", "So it is when dpop_jkt named the key.", cites="OAUTH-50"),
+        must("announced-key", "A code is bound to the key that dpop_jkt named.", cites="OAUTH-50"),
         must("no-proof", "A code is refused without a DPoP proof.", cites="OAUTH-66"),
         must("other-client", "A code is refused for another client.", cites="OAUTH-61"),
-        should("other-redirect", "So it is with another redirect_uri.", cites="OAUTH-93"),
+        should("other-redirect", "A code is refused with another redirect_uri.", cites="OAUTH-93"),
     ],
 )
 async def code_misuse(ctx: Context) -> None:
@@ -92,7 +94,7 @@ async def code_misuse(ctx: Context) -> None:
     rationale="A code that arrives twice was stolen, and either holder may be the thief.",
     expectations=[
         should("once", "A code cannot be exchanged twice.", cites="OAUTH-40"),
-        should("revokes", "Trying to ends the session that it began.", cites="OAUTH-41"),
+        should("revokes", "Replaying a code ends the session that it began.", cites="OAUTH-41"),
     ],
 )
 async def code_replay(ctx: Context) -> None:
@@ -116,8 +118,12 @@ async def code_replay(ctx: Context) -> None:
     authority="spec",
     rationale="An app's declared scopes are the most that it can ever be given.",
     expectations=[
-        must("undeclared", "A scope that it does not declare is not granted.", cites="OAUTH-33"),
-        must("unrequested", "Nor is one that it did not ask for.", cites="OAUTH-94"),
+        must(
+            "undeclared",
+            "A scope that the client does not declare is not granted.",
+            cites="OAUTH-33",
+        ),
+        must("unrequested", "A scope that was not requested is not granted.", cites="OAUTH-94"),
         must("no-atproto", "Without the atproto scope, nothing is allowed.", cites="OAUTH-34"),
     ],
 )

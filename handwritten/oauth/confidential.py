@@ -18,17 +18,19 @@ from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
     rationale="A confidential client gets long sessions because nobody else can pose as it.",
     expectations=[
         must("jwks", "An assertion by a key in jwks is taken.", cites="OAUTH-53"),
-        must("jwks-uri", "So is one by a key at jwks_uri.", cites="OAUTH-53"),
-        must("high-s", "So is one whose signature has a high S.", cites="OAUTH-53"),
-        must("missing", "A request with no assertion is refused.", cites="OAUTH-53"),
-        must("signature", "One that the client did not sign is refused.", cites="OAUTH-53"),
-        must("subject", "One about another client is refused.", cites="OAUTH-53"),
-        must("expired", "An expired one is refused.", cites="OAUTH-53"),
-        must("audience", "One for another audience is refused.", cites="OAUTH-54"),
-        must("no-jti", "One without a jti is refused.", cites="OAUTH-55"),
-        must("replayed", "One whose jti was seen before is refused.", cites="OAUTH-55"),
-        should("aged", "One that is half a minute old is taken.", cites="OAUTH-56"),
-        should("clock-skew", "One dated a few seconds ahead is taken.", cites="OAUTH-91"),
+        must("jwks-uri", "An assertion by a key at jwks_uri is taken.", cites="OAUTH-53"),
+        must("high-s", "An assertion whose signature has a high S is taken.", cites="OAUTH-53"),
+        must("missing", "A confidential client with no assertion is refused.", cites="OAUTH-53"),
+        must(
+            "signature", "An assertion that the client did not sign is refused.", cites="OAUTH-53"
+        ),
+        must("subject", "An assertion about another client is refused.", cites="OAUTH-53"),
+        must("expired", "An expired assertion is refused.", cites="OAUTH-53"),
+        must("audience", "An assertion for another audience is refused.", cites="OAUTH-54"),
+        must("no-jti", "An assertion without a jti is refused.", cites="OAUTH-55"),
+        must("replayed", "An assertion whose jti was seen before is refused.", cites="OAUTH-55"),
+        should("aged", "An assertion that is half a minute old is taken.", cites="OAUTH-56"),
+        should("clock-skew", "An assertion dated a few seconds ahead is taken.", cites="OAUTH-91"),
     ],
 )
 async def assertions(ctx: Context) -> None:
@@ -91,9 +93,9 @@ async def assertions(ctx: Context) -> None:
     rationale="Removing a leaked key ends its sessions only if each is bound to one key.",
     expectations=[
         must("granted", "A confidential client gets tokens and renews them.", cites="OAUTH-53"),
-        must("exchange", "Its code is refused without a valid assertion.", cites="OAUTH-53"),
-        must("refresh", "So is its refresh token.", cites="OAUTH-53"),
-        must("same-key", "Its other keys cannot refresh the session.", cites="OAUTH-57"),
+        must("exchange", "A confidential client's code needs a valid assertion.", cites="OAUTH-53"),
+        must("refresh", "A confidential client's refresh needs an assertion.", cites="OAUTH-53"),
+        must("same-key", "Only the key that began a session can refresh it.", cites="OAUTH-57"),
     ],
 )
 async def confidential_session(ctx: Context) -> None:

@@ -58,7 +58,7 @@ async def request_uri(ctx: Context) -> None:
     expectations=[
         should("expires", "An access token ends when expires_in says.", cites="OAUTH-95"),
         *REJECTION,
-        must("refreshable", "The refresh token outlives it.", cites="OAUTH-59"),
+        must("refreshable", "A refresh token outlives its access token.", cites="OAUTH-59"),
     ],
 )
 async def access_token(ctx: Context) -> None:
@@ -85,8 +85,8 @@ async def access_token(ctx: Context) -> None:
     authority="spec",
     rationale="A nonce limits how long a captured proof lasts, but must not fail calls in flight.",
     expectations=[
-        must("rotates", "The nonce changes within five minutes.", cites="OAUTH-69"),
-        should("overlaps", "The one just replaced is still taken.", cites="OAUTH-70"),
+        must("rotates", "The DPoP nonce changes within five minutes.", cites="OAUTH-69"),
+        should("overlaps", "A nonce that was just replaced is still taken.", cites="OAUTH-70"),
     ],
 )
 async def nonce(ctx: Context) -> None:

@@ -20,7 +20,7 @@ from atcontract.runner.dsl import Context, Skip, check, must, should
 _REDIRECT = [
     must("redirect", "The user is sent to the redirect_uri.", cites="OAUTH-49"),
     must("state", "The state comes back unchanged, in the query.", cites="OAUTH-49"),
-    must("iss", "The query names the issuer.", cites="OAUTH-48"),
+    must("iss", "The redirect's query names the issuer as iss.", cites="OAUTH-48"),
 ]
 
 
@@ -42,9 +42,11 @@ def _expect_redirect(ctx: Context, flow: Flow, callback: Callback) -> None:
         must("code", "Approval puts a code in the query.", cites=["OAUTH-49", "OAUTH-83"]),
         must("exchanged", "The code is exchanged for tokens.", cites="OAUTH-67"),
         *TOKEN_RESPONSE,
-        must("sub", "The response gives the account's DID as sub.", cites="OAUTH-36"),
+        must("sub", "The token response gives the account's DID as sub.", cites="OAUTH-36"),
         should("lifetime", "The access token lasts under 30 minutes.", cites="OAUTH-62"),
-        should("advertised", "A transitional scope is in scopes_supported.", cites="OAUTH-13"),
+        should(
+            "advertised", "A granted transitional scope is in scopes_supported.", cites="OAUTH-13"
+        ),
     ],
 )
 async def code_flow(ctx: Context) -> None:
@@ -75,9 +77,9 @@ async def code_flow(ctx: Context) -> None:
     rationale="Client libraries differ in these ways, so a server can work with one and no other.",
     expectations=[
         must("state", "A state that needs escaping comes back unchanged.", cites="OAUTH-49"),
-        must("empty-parameters", "An empty parameter counts as absent.", cites="OAUTH-89"),
+        must("empty-parameters", "An empty token parameter counts as absent.", cites="OAUTH-89"),
         must("redirect-query", "The query of a redirect_uri is kept.", cites="OAUTH-101"),
-        should("fragment", "The fragment mode works if it is listed.", cites="OAUTH-102"),
+        should("fragment", "The fragment response mode works if it is listed.", cites="OAUTH-102"),
     ],
 )
 async def client_variety(ctx: Context) -> None:

@@ -36,7 +36,7 @@ def _expect_exposed(ctx: Context, reply: Exchange, header: str) -> None:
     expectations=[
         must("demand", "A wrong or missing nonce is 400 use_dpop_nonce.", cites="OAUTH-80"),
         must("always", "Every answer to a proof has a DPoP-Nonce.", cites="OAUTH-68"),
-        must("exposed", "A script on another origin may read it.", cites="OAUTH-20"),
+        must("exposed", "A script on another origin may read DPoP-Nonce.", cites="OAUTH-20"),
     ],
 )
 async def server_nonces(ctx: Context) -> None:
@@ -86,7 +86,9 @@ async def server_nonces(ctx: Context) -> None:
     expectations=[
         must("demand", "A wrong or missing nonce is a 401 that asks for one.", cites="OAUTH-81"),
         must("always", "Every answer to a proof has a DPoP-Nonce.", cites="OAUTH-68"),
-        should("exposed", "Where CORS is on, scripts may read both headers.", cites="OAUTH-98"),
+        should(
+            "exposed", "Under CORS, DPoP-Nonce and WWW-Authenticate are exposed.", cites="OAUTH-98"
+        ),
     ],
 )
 async def resource_nonces(ctx: Context) -> None:

@@ -24,9 +24,9 @@ _UNUSED = {"client_assertion": "", "client_assertion_type": ""}
     rationale="Every sign-in starts with this request, so when it fails no app can sign in.",
     expectations=[
         must("accepted", "A valid push with an ES256 proof succeeds.", cites="OAUTH-67"),
-        must("status", "The answer has status 201.", cites="OAUTH-45"),
-        must("request-uri", "It gives a request_uri of its own.", cites="OAUTH-45"),
-        must("expires-in", "It gives expires_in as a positive integer.", cites="OAUTH-45"),
+        must("status", "A valid push gets status 201.", cites="OAUTH-45"),
+        must("request-uri", "Each valid push gets a request_uri of its own.", cites="OAUTH-45"),
+        must("expires-in", "A valid push gets expires_in as a positive integer.", cites="OAUTH-45"),
         must("empty-parameters", "An empty parameter counts as absent.", cites="OAUTH-89"),
         must("unknown-parameters", "An unknown parameter is ignored.", cites="OAUTH-89"),
     ],
@@ -64,7 +64,7 @@ async def accepted(ctx: Context) -> None:
         must("no-pkce", "A push without a PKCE challenge is refused.", cites="OAUTH-37"),
         must("plain-pkce", "The PKCE method plain is refused.", cites="OAUTH-38"),
         must("request-uri", "A push that holds a request_uri is refused.", cites="OAUTH-44"),
-        must("error-form", "A refusal is a 400 or 401 with an error code.", cites="OAUTH-52"),
+        must("error-form", "A refused push gets 400 or 401 with an error code.", cites="OAUTH-52"),
     ],
 )
 async def invalid_requests(ctx: Context) -> None:
@@ -110,7 +110,7 @@ async def invalid_requests(ctx: Context) -> None:
     expectations=[
         must("inline", "Parameters that were never pushed lead to no tokens.", cites="OAUTH-43"),
         must("other-client", "A request_uri works only for its own client.", cites="OAUTH-46"),
-        should("single-use", "It does not work again once approved.", cites="OAUTH-100"),
+        should("single-use", "A request_uri does not work again once approved.", cites="OAUTH-100"),
     ],
 )
 async def required(ctx: Context) -> None:

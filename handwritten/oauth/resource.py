@@ -11,7 +11,7 @@ from atcontract.runner.dsl import Account, Context, Exchange, check, divergence,
 
 REJECTION = [
     must("challenge", "Rejecting a token comes with WWW-Authenticate.", cites="OAUTH-99"),
-    should("invalid-token", "It is a 401 whose challenge says invalid_token.", cites="OAUTH-99"),
+    should("invalid-token", "A rejected token gets a 401 naming invalid_token.", cites="OAUTH-99"),
 ]
 
 
@@ -30,13 +30,13 @@ def expect_rejection(ctx: Context, reply: Exchange, case: str) -> None:
     authority="spec",
     rationale="A token has to work for its holder on every endpoint, and for nobody else on any.",
     expectations=[
-        must("session", "getSession takes the token, and names its account.", cites="OAUTH-67"),
-        must("no-proof", "The token is refused without a proof.", cites="OAUTH-78"),
-        must("other-key", "It is refused with a proof by another key.", cites="OAUTH-78"),
-        must("bearer", "It is refused under the Bearer scheme.", cites="OAUTH-79"),
+        must("session", "getSession takes an OAuth token and names its account.", cites="OAUTH-67"),
+        must("no-proof", "An access token is refused without a proof.", cites="OAUTH-78"),
+        must("other-key", "An access token is refused with another key's proof.", cites="OAUTH-78"),
+        must("bearer", "An access token is refused under the Bearer scheme.", cites="OAUTH-79"),
         must("forged", "An altered or invented token is refused.", cites="OAUTH-96"),
         must("refresh-token", "A refresh token is no access token.", cites="OAUTH-96"),
-        must("other-account", "It cannot write to another repository.", cites="OAUTH-96"),
+        must("other-account", "A token cannot write to another repository.", cites="OAUTH-96"),
     ],
 )
 async def access(ctx: Context) -> None:
@@ -136,8 +136,12 @@ async def rejection(ctx: Context) -> None:
     authority="spec",
     rationale="OAuth tokens take a path of their own through a server, which can miss the status.",
     expectations=[
-        must("deactivated", "A token cannot write while deactivated.", cites="ACCT-08"),
-        divergence("taken-down", "Nor after a takedown.", cites="reference:takedown-writes"),
+        must("deactivated", "A token cannot write for a deactivated account.", cites="ACCT-08"),
+        divergence(
+            "taken-down",
+            "A token cannot write after a takedown.",
+            cites="reference:takedown-writes",
+        ),
     ],
 )
 async def inactive_account(ctx: Context) -> None:

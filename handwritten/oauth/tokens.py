@@ -17,7 +17,7 @@ from atcontract.runner.dsl import Context, Exchange, check, must, should
         must("renewed", "A refresh token, and its successor, get new tokens.", cites="OAUTH-59"),
         *TOKEN_RESPONSE,
         must("usable", "The new access token acts as the same account.", cites="OAUTH-59"),
-        must("same-scope", "The scope stays as it was granted.", cites="OAUTH-94"),
+        must("same-scope", "A refresh keeps the scope as it was granted.", cites="OAUTH-94"),
         should("rotated", "Each refresh gives another refresh token.", cites="OAUTH-60"),
     ],
 )
@@ -47,9 +47,9 @@ async def refresh(ctx: Context) -> None:
     rationale="A refresh token lasts for weeks, so a stolen one must be useless.",
     expectations=[
         should("reused", "A superseded refresh token is refused.", cites="OAUTH-60"),
-        must("other-client", "It is refused for another client.", cites="OAUTH-61"),
-        must("other-key", "It is refused with another DPoP key.", cites="OAUTH-77"),
-        must("no-proof", "It is refused without a DPoP proof.", cites="OAUTH-66"),
+        must("other-client", "A refresh token is refused for another client.", cites="OAUTH-61"),
+        must("other-key", "A refresh token is refused with another DPoP key.", cites="OAUTH-77"),
+        must("no-proof", "A refresh token is refused without a DPoP proof.", cites="OAUTH-66"),
         must("access-token", "An access token is no refresh token.", cites="OAUTH-96"),
         must("wider-scope", "Refreshing cannot add a scope.", cites="OAUTH-94"),
     ],
@@ -99,9 +99,11 @@ async def refresh_misuse(ctx: Context) -> None:
     rationale="Signing out of an app has to end its access.",
     expectations=[
         must("accepted", "A client can revoke its refresh token.", cites="OAUTH-82"),
-        must("refresh-ends", "That token then stops working.", cites="OAUTH-82"),
-        must("others-remain", "The account's other sessions go on.", cites="OAUTH-59"),
-        should("access-ends", "A token of over 15 minutes can be revoked.", cites="OAUTH-63"),
+        must("refresh-ends", "A revoked refresh token stops working.", cites="OAUTH-82"),
+        must("others-remain", "Revoking one session leaves the others working.", cites="OAUTH-59"),
+        should(
+            "access-ends", "An access token of over 15 minutes can be revoked.", cites="OAUTH-63"
+        ),
     ],
 )
 async def revocation(ctx: Context) -> None:
@@ -138,8 +140,14 @@ async def _expect_revocable(ctx: Context, grant: Grant) -> None:
     rationale="A client ends a session on invalid_grant, and retries on anything it cannot read.",
     expectations=[
         must("refused", "An invented code, token or grant type is refused.", cites="OAUTH-96"),
-        must("status", "The status is 400, or 401 for invalid_client.", cites="OAUTH-52"),
-        must("error-code", "The JSON body has an error code.", cites="OAUTH-52"),
+        must(
+            "status",
+            "A refused token request gets 400, or 401 for invalid_client.",
+            cites="OAUTH-52",
+        ),
+        must(
+            "error-code", "A refused token request gets JSON with an error code.", cites="OAUTH-52"
+        ),
         should("invalid-grant", "An unknown code or token is invalid_grant.", cites="OAUTH-52"),
     ],
 )

@@ -32,13 +32,13 @@ async def _records(account: Account, collection: str) -> object:
     authority="spec",
     rationale="An app that may write its own records must be unable to touch any other app's.",
     expectations=[
-        must("named", "Every way of writing the named collection works.", cites="PERM-05"),
-        must("others", "No way of writing another does.", cites="PERM-05"),
-        must("look-alikes", "Nor does writing to one with a similar name.", cites="PERM-05"),
+        must("named", "A repo scope allows every write to its collection.", cites="PERM-05"),
+        must("others", "A repo scope allows no write to another collection.", cites="PERM-05"),
+        must("look-alikes", "A repo scope does not cover similar names.", cites="PERM-05"),
         must("mixed-batch", "One forbidden write anywhere fails a batch.", cites="PERM-05"),
         must("no-trace", "A refused write changes nothing.", cites="PERM-05"),
         must("wildcard", "repo:* allows any collection.", cites="PERM-05"),
-        must("records-only", "It allows no upload, service token or email.", cites="PERM-25"),
+        must("records-only", "repo:* allows no upload, service token or email.", cites="PERM-25"),
     ],
 )
 async def collections(ctx: Context) -> None:
@@ -78,10 +78,14 @@ async def collections(ctx: Context) -> None:
     authority="spec",
     rationale="An app that may only add records must be unable to change or delete them.",
     expectations=[
-        must("named", "The named actions work, by every method.", cites="PERM-06"),
-        must("no-create", "Without create, no method adds a record.", cites="PERM-06"),
-        must("no-update", "Without update, no method changes one.", cites="PERM-06"),
-        must("no-delete", "Without delete, no method removes one.", cites="PERM-06"),
+        must("named", "A repo scope's actions work, by every method.", cites="PERM-06"),
+        must("no-create", "Without the create action, no method adds a record.", cites="PERM-06"),
+        must(
+            "no-update", "Without the update action, no method changes a record.", cites="PERM-06"
+        ),
+        must(
+            "no-delete", "Without the delete action, no method removes a record.", cites="PERM-06"
+        ),
         must("mixed-batch", "One forbidden action fails a batch.", cites="PERM-06"),
         must("wildcard", "Actions limit repo:* too.", cites="PERM-06"),
     ],
@@ -117,11 +121,11 @@ async def actions(ctx: Context) -> None:
     authority="spec",
     rationale="A service token speaks for the user, so it must reach only what was granted.",
     expectations=[
-        must("named", "The named method works at the named service.", cites="PERM-08"),
-        must("other-method", "Another method does not, nor a token for any.", cites="PERM-08"),
-        must("other-service", "Nor does the method at another service.", cites="PERM-08"),
-        must("any-service", "aud=* allows the method anywhere, and no other.", cites="PERM-08"),
-        must("any-method", "rpc:* allows any method there, and only there.", cites="PERM-08"),
+        must("named", "An rpc scope allows its method at its service.", cites="PERM-08"),
+        must("other-method", "An rpc scope allows no other method.", cites="PERM-08"),
+        must("other-service", "An rpc scope allows no other service.", cites="PERM-08"),
+        must("any-service", "aud=* allows one method at any service.", cites="PERM-08"),
+        must("any-method", "rpc:* allows any method at one service.", cites="PERM-08"),
     ],
 )
 async def audiences(ctx: Context) -> None:
@@ -155,9 +159,9 @@ async def audiences(ctx: Context) -> None:
     authority="spec",
     rationale="An app that may upload pictures must be unable to host web pages as the user.",
     expectations=[
-        must("matching", "A type that the scope accepts can be uploaded.", cites="PERM-12"),
-        must("others", "No other type can.", cites="PERM-12"),
-        must("blobs-only", "The scope allows no record.", cites="PERM-25"),
+        must("matching", "A blob scope allows the types that it accepts.", cites="PERM-12"),
+        must("others", "A blob scope allows no other type.", cites="PERM-12"),
+        must("blobs-only", "A blob scope allows no record.", cites="PERM-25"),
     ],
 )
 async def blob_types(ctx: Context) -> None:
@@ -186,8 +190,8 @@ async def blob_types(ctx: Context) -> None:
     rationale="The address is the one private fact that a sign-in can give away.",
     expectations=[
         must("read", "account:email reveals the address and its state.", cites="PERM-13"),
-        must("manage", "So does its manage action.", cites="PERM-13"),
-        must("others", "No other account or identity scope does.", cites="PERM-13"),
+        must("manage", "account:email?action=manage reveals the address too.", cites="PERM-13"),
+        must("others", "No other account or identity scope reveals the address.", cites="PERM-13"),
     ],
 )
 async def email(ctx: Context) -> None:
@@ -212,12 +216,16 @@ async def email(ctx: Context) -> None:
     authority="spec",
     rationale="A scope that is half understood grants more than the user was shown.",
     expectations=[
-        must("spellings", "Named and percent-encoded forms work alike.", cites="PERM-17"),
+        must("spellings", "Named and percent-encoded scopes work alike.", cites="PERM-17"),
         must("partial-wildcard", "A partial wildcard grants nothing.", cites="PERM-07"),
-        must("given-twice", "Nor does a parameter that is given twice.", cites="PERM-18"),
-        must("unknown-action", "Nor does an unknown action.", cites="PERM-06"),
-        must("rpc-everything", "Nor does rpc for any method anywhere.", cites="PERM-09"),
-        must("rpc-audience", "Nor does rpc with no service as its aud.", cites="PERM-10"),
+        must(
+            "given-twice", "A scope with a parameter given twice grants nothing.", cites="PERM-18"
+        ),
+        must("unknown-action", "A scope with an unknown action grants nothing.", cites="PERM-06"),
+        must("rpc-everything", "rpc:*?aud=* grants nothing.", cites="PERM-09"),
+        must(
+            "rpc-audience", "An rpc scope with no service as aud grants nothing.", cites="PERM-10"
+        ),
     ],
 )
 async def syntax(ctx: Context) -> None:

@@ -63,13 +63,13 @@ async def _may_not_change_document(ctx: Context, id: str, token: Limits, owner: 
     authority="spec",
     rationale="Otherwise any app that a user signs in to could take the account over.",
     expectations=[
-        must("handle", "They cannot change the handle.", cites="PERM-02"),
-        must("email", "They cannot change the email address.", cites="PERM-02"),
-        must("app-password", "They cannot create an app password.", cites="PERM-02"),
-        must("deactivate", "They cannot deactivate the account.", cites="PERM-02"),
-        must("delete", "They cannot start its deletion.", cites="PERM-02"),
-        must("document", "They cannot change its DID document.", cites="PERM-02"),
-        must("import", "They cannot replace its repository.", cites="PERM-02"),
+        must("handle", "Transitional scopes cannot change the handle.", cites="PERM-02"),
+        must("email", "Transitional scopes cannot change the email address.", cites="PERM-02"),
+        must("app-password", "Transitional scopes cannot create an app password.", cites="PERM-02"),
+        must("deactivate", "Transitional scopes cannot deactivate the account.", cites="PERM-02"),
+        must("delete", "Transitional scopes cannot start deleting the account.", cites="PERM-02"),
+        must("document", "Transitional scopes cannot change the DID document.", cites="PERM-02"),
+        must("import", "Transitional scopes cannot import a repository.", cites="PERM-02"),
     ],
 )
 async def transitional(ctx: Context) -> None:
@@ -98,13 +98,15 @@ async def transitional(ctx: Context) -> None:
     rationale="Each of these can take the account from its owner, so each has a scope of its own.",
     expectations=[
         must("handle", "identity:handle and identity:* change the handle.", cites="PERM-16"),
-        must("handle-needed", "No other scope does.", cites="PERM-16"),
+        must("handle-needed", "Changing the handle needs an identity scope.", cites="PERM-16"),
         must("document", "identity:* can have a PLC operation signed.", cites="PERM-16"),
-        must("document-needed", "identity:handle cannot.", cites="PERM-16"),
+        must("document-needed", "identity:handle cannot change the DID document.", cites="PERM-16"),
         should("email", "account:email with manage changes the address.", cites="PERM-14"),
-        must("email-needed", "No other scope does.", cites="PERM-14"),
+        must(
+            "email-needed", "Changing the address needs account:email with manage.", cites="PERM-14"
+        ),
         must("import", "account:repo with manage imports a repository.", cites="PERM-15"),
-        must("import-needed", "No other scope does.", cites="PERM-15"),
+        must("import-needed", "Importing needs account:repo with manage.", cites="PERM-15"),
     ],
 )
 async def granular(ctx: Context) -> None:

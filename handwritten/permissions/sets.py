@@ -33,12 +33,14 @@ def _rpc(lxm: str, **more: Any) -> dict[str, Any]:
     rationale="Anyone can publish a set, and users see only its title, so its reach is bounded.",
     expectations=[
         must("granted", "A set grants its entries, in its group and below.", cites="PERM-19"),
-        must("no-more", "It grants no other collection, action or service.", cites="PERM-19"),
-        must("rest-applies", "An entry that is invalid spoils no other.", cites="PERM-20"),
-        must("unknown", "One with an unknown parameter or value is skipped.", cites="PERM-20"),
+        must("no-more", "A set grants no unlisted collection, action or service.", cites="PERM-19"),
+        must("rest-applies", "An invalid entry of a set spoils no other.", cites="PERM-20"),
+        must("unknown", "An entry with an unknown parameter or value is skipped.", cites="PERM-20"),
         must("resources", "A set grants no blob, account or wildcard.", cites="PERM-21"),
-        must("namespace", "It grants nothing in a parent or sibling group.", cites="PERM-22"),
-        should("inherit-aud", "An inheritAud with no aud, or two, is skipped.", cites="PERM-11"),
+        must("namespace", "A set grants nothing in a parent or sibling group.", cites="PERM-22"),
+        should(
+            "inherit-aud", "An inheritAud entry with no aud, or two, is skipped.", cites="PERM-11"
+        ),
         must("unresolved", "A set that cannot be resolved fails the request.", cites="PERM-23"),
     ],
     requires=Needs(options=["lexicon_authority"]),

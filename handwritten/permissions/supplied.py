@@ -71,8 +71,14 @@ class Scopes:
     authority="spec",
     rationale="Where no sign-in can be automated, a token still shows whether scopes are enforced.",
     expectations=[
-        must("allowed", "What its scopes allow works.", cites=["PERM-01", "PERM-05", "PERM-12"]),
-        must("refused", "What they do not is refused.", cites=["PERM-03", "PERM-25"]),
+        must(
+            "allowed",
+            "The token can do what its scopes allow.",
+            cites=["PERM-01", "PERM-05", "PERM-12"],
+        ),
+        must(
+            "refused", "The token can do nothing beyond its scopes.", cites=["PERM-03", "PERM-25"]
+        ),
         must("email", "Only an email scope reveals the address.", cites=["PERM-04", "PERM-13"]),
     ],
     requires=Needs(options=["token", "token_scopes"]),

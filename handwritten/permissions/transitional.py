@@ -30,13 +30,17 @@ _READ_PREFERENCES = Probe(
     authority="spec",
     rationale="Most apps ask for this one scope, and users trust it to keep out of their messages.",
     expectations=[
-        must("records", "It allows every way of writing a record.", cites="PERM-01"),
-        must("blobs", "It allows uploads.", cites="PERM-01"),
-        must("services", "It allows service tokens and proxying.", cites="PERM-01"),
-        must("preferences", "It allows reading and writing preferences.", cites="PERM-01"),
-        must("no-chat", "It does not reach chat.bsky.", cites="PERM-03"),
+        must(
+            "records", "transition:generic allows every way of writing a record.", cites="PERM-01"
+        ),
+        must("blobs", "transition:generic allows uploads.", cites="PERM-01"),
+        must("services", "transition:generic allows service tokens and proxying.", cites="PERM-01"),
+        must("preferences", "transition:generic reads and writes preferences.", cites="PERM-01"),
+        must("no-chat", "transition:generic does not reach chat.bsky.", cites="PERM-03"),
         # Only a should: the scope is likened to an app password, which does see the address.
-        should("no-email", "It does not reveal the email address.", cites="PERM-04"),
+        should(
+            "no-email", "transition:generic does not reveal the email address.", cites="PERM-04"
+        ),
     ],
 )
 async def generic(ctx: Context) -> None:
@@ -72,10 +76,10 @@ async def _preferences(token: Limits, *, changing: bool) -> None:
     authority="spec",
     rationale="Users grant access to their messages and their address apart from all else.",
     expectations=[
-        must("chat", "With transition:generic, chat.bsky reaches chat.", cites="PERM-03"),
-        must("chat-alone", "Without it, transition:chat.bsky does nothing.", cites="PERM-03"),
+        must("chat", "transition:chat.bsky with transition:generic reaches chat.", cites="PERM-03"),
+        must("chat-alone", "transition:chat.bsky alone does nothing.", cites="PERM-03"),
         must("email", "transition:email reveals the address and its state.", cites="PERM-04"),
-        must("email-only", "It allows nothing else.", cites="PERM-25"),
+        must("email-only", "transition:email allows no write or upload.", cites="PERM-25"),
     ],
 )
 async def additions(ctx: Context) -> None:
@@ -109,12 +113,14 @@ async def additions(ctx: Context) -> None:
     authority="spec",
     rationale="An app that only wants to know who the user is must get nothing more.",
     expectations=[
-        must("no-records", "It allows no way of writing a record.", cites="PERM-25"),
-        must("no-blobs", "It allows no upload.", cites="PERM-25"),
-        must("no-services", "It allows no service token and no proxying.", cites="PERM-25"),
-        must("no-preferences", "It does not reveal preferences.", cites="PERM-25"),
-        must("no-email", "It does not reveal the email address.", cites="PERM-13"),
-        must("after-refresh", "Refreshing the token changes none of that.", cites="OAUTH-94"),
+        must("no-records", "The atproto scope allows no way of writing a record.", cites="PERM-25"),
+        must("no-blobs", "The atproto scope allows no upload.", cites="PERM-25"),
+        must(
+            "no-services", "The atproto scope allows no service token or proxying.", cites="PERM-25"
+        ),
+        must("no-preferences", "The atproto scope does not reveal preferences.", cites="PERM-25"),
+        must("no-email", "The atproto scope does not reveal the email address.", cites="PERM-13"),
+        must("after-refresh", "A refreshed token is as limited as the first.", cites="OAUTH-94"),
     ],
 )
 async def identity_only(ctx: Context) -> None:
