@@ -32,9 +32,11 @@ class _Head:
     "rev is not higher, and refetches the repository when since or prevData names anything else.",
     expectations=[
         must("rev-rises", "Each commit's rev sorts after the one before.", cites="SYNC-01"),
-        must("since", "since is the rev of the account's previous commit.", cites="SYNC-20"),
-        should("since-given", "since is null only on a first commit.", cites="SYNC-20"),
-        must("prev-data", "prevData is the previous commit's tree root.", cites="SYNC-21"),
+        must("since", "A #commit's since is the rev of the commit before.", cites="SYNC-20"),
+        should("since-given", "Only a first #commit has a null since.", cites="SYNC-20"),
+        must(
+            "prev-data", "A #commit's prevData is the tree root of the one before.", cites="SYNC-21"
+        ),
         should("rev-not-ahead", "A rev is not dated after its own event.", cites="SYNC-02"),
     ],
     requires=NEEDS_STREAM,

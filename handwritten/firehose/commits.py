@@ -19,7 +19,12 @@ _COMMIT_RULES = ["REPO-02", "REPO-03", "REPO-04", "REPO-05", "REPO-06", "REPO-07
 LIMITS = [
     must("ops", "A commit lists at most 200 ops.", cites="SYNC-28", kind="commit-ops-limit"),
     must("record", "A record is at most 1,000,000 bytes.", cites="SYNC-27", kind="record-limit"),
-    must("blocks", "blocks is at most 2,000,000 bytes.", cites="SYNC-26", kind="blocks-limit"),
+    must(
+        "blocks",
+        "A commit's blocks are at most 2,000,000 bytes.",
+        cites="SYNC-26",
+        kind="blocks-limit",
+    ),
     must("frame", "A frame is at most 5 MB.", cites="SYNC-10", kind="frame-limit"),
 ]
 
@@ -36,13 +41,17 @@ def has_blocks(event: Event, *types: str) -> bool:
     rationale="Consumers take the signed commit and the records from the event itself, and reject "
     "an event whose fields disagree with what was signed.",
     expectations=[
-        must("car", "blocks is a CAR whose blocks match their CIDs.", cites="SYNC-17"),
-        must("root", "Its first root is the event's commit, and is included.", cites="SYNC-17"),
-        must("commit-object", "The commit is well formed, and the account's.", cites=_COMMIT_RULES),
-        must("rev", "The event's rev is the commit's.", cites="SYNC-16"),
-        must("created-records", "The block of each created record is included.", cites="REPO-28"),
-        should("updated-records", "The block of each updated record is included.", cites="REPO-29"),
-        should("no-old-records", "Deleted and replaced records are left out.", cites="REPO-30"),
+        must("car", "A #commit's blocks are a CAR, and match their CIDs.", cites="SYNC-17"),
+        must("root", "A #commit's CAR has the event's commit as its first root.", cites="SYNC-17"),
+        must(
+            "commit-object",
+            "An event's commit is well formed, and is its account's.",
+            cites=_COMMIT_RULES,
+        ),
+        must("rev", "An event's rev is that of its signed commit.", cites="SYNC-16"),
+        must("created-records", "A #commit holds each record that it creates.", cites="REPO-28"),
+        should("updated-records", "A #commit holds each record that it updates.", cites="REPO-29"),
+        should("no-old-records", "A #commit omits deleted and replaced records.", cites="REPO-30"),
     ],
     requires=NEEDS_STREAM,
 )
@@ -91,11 +100,15 @@ def _judge_commit(case: Case, named: Cid | None) -> None:
     authority="spec",
     rationale="A #sync resets what consumers hold for an account, so they verify it like a commit.",
     expectations=[
-        must("car", "blocks is a CAR whose blocks match their CIDs.", cites="SYNC-31"),
-        must("root", "Its first root is included.", cites="SYNC-31"),
-        must("commit-object", "The commit is well formed, and the account's.", cites=_COMMIT_RULES),
-        must("rev", "The event's rev is the commit's.", cites="SYNC-32"),
-        should("commit-only", "The CAR holds the commit and nothing else.", cites="SYNC-31"),
+        must("car", "A #sync's blocks are a CAR, and match their CIDs.", cites="SYNC-31"),
+        must("root", "A #sync's CAR holds the block of its first root.", cites="SYNC-31"),
+        must(
+            "commit-object",
+            "An event's commit is well formed, and is its account's.",
+            cites=_COMMIT_RULES,
+        ),
+        must("rev", "An event's rev is that of its signed commit.", cites="SYNC-32"),
+        should("commit-only", "A #sync holds the commit block and no other.", cites="SYNC-31"),
     ],
     requires=NEEDS_STREAM,
 )
@@ -126,11 +139,12 @@ async def sync_blocks(ctx: Context) -> None:
         ),
         must(
             "enough-nodes",
-            "Every node needed to undo the ops is there.",
+            "A #commit holds every tree node needed to undo its ops.",
             cites=["SYNC-29", "REPO-27"],
         ),
-        must("gives-prev-data", "Undoing the ops gives the previous tree.", cites="SYNC-30"),
-        must("repeated-path", "So it does when ops touch one path twice.", cites="SYNC-30"),
+        must(
+            "gives-prev-data", "Undoing a #commit's ops gives the previous tree.", cites="SYNC-30"
+        ),
     ],
     requires=NEEDS_STREAM,
 )
@@ -146,34 +160,44 @@ def _judge_inversion(case: Case) -> None:
     prev_data = event.get("prevData", Cid)
     if event.payload.get("since") is not None:
         case.judge("prev-data", prev_data, "a link in prevData", f"the fields {[*event.payload]}")
-    blocks, root, ops = event.car.blocks, event.commit.data, _complete_ops(event)
+    blocks, root, ops = event.car.blocks, event.commit.data, _net_ops(event)
     with case.verifying("tree"):
         verify_tree(blocks, root, partial=True)
     if ops is None or prev_data is None:
         return
-    outcome = "repeated-path" if event.repeats_a_path else "gives-prev-data"
     try:
         undone = invert_ops(blocks, root, ops)
     except ProtocolError as problem:
-        lacking = problem.rule == "SYNC-29" and not event.repeats_a_path
-        case.judge("enough-nodes" if lacking else outcome, False, "ops that undo", str(problem))
+        id = "enough-nodes" if problem.rule == "SYNC-29" else "gives-prev-data"
+        case.judge(id, False, "ops that can be undone", str(problem))
         return
     case.holds("enough-nodes")
-    case.judge(outcome, undone == prev_data, f"prevData, {prev_data}", f"the root {undone}")
+    case.judge(
+        "gives-prev-data", undone == prev_data, f"prevData, {prev_data}", f"the root {undone}"
+    )
 
 
-def _complete_ops(event: Event) -> list[Op] | None:
-    """None if one lacks what it takes to undo it, which is a finding elsewhere."""
-    ops = []
+def _net_ops(event: Event) -> list[Op] | None:
+    """One op for each path. None if one lacks a field, which is a finding elsewhere.
+
+    Where a commit touches a path twice, the specification does not say what the later op's prev
+    is, so only the first prev and the last cid count.
+    """
+    ops: dict[str, Op] = {}
     for op in event.ops:
-        action, path = op.get("action"), op.get("path")
-        cid = None if action == "delete" else op.get("cid")
-        prev = None if action == "create" else op.get("prev")
-        links = sum(isinstance(link, Cid) for link in (cid, prev))
-        if not isinstance(path, str) or links != (1 if action in ("create", "delete") else 2):
+        action, path, cid, prev = map(op.get, ("action", "path", "cid", "prev"))
+        if not isinstance(path, str):
             return None
-        ops.append(Op(path, cid, prev))
-    return ops if event.get("ops", list) is not None else None
+        if path in ops:
+            prev = ops[path].prev
+        elif action == "create":
+            prev = None
+        elif not isinstance(prev, Cid):
+            return None
+        if action != "delete" and not isinstance(cid, Cid):
+            return None
+        ops[path] = Op(path, None if action == "delete" else cid, prev)
+    return list(ops.values()) if event.get("ops", list) is not None else None
 
 
 @check(

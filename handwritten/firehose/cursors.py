@@ -67,8 +67,12 @@ async def absent(ctx: Context) -> None:
     "it waits for ever, or discards everything as old.",
     expectations=[
         must("refused", "A cursor past the newest event gets an error frame.", cites="STREAM-18"),
-        must("named", "The error is FutureCursor.", cites="STREAM-18"),
-        must("closes", "The server then closes the connection.", cites=["STREAM-18", "STREAM-10"]),
+        must("named", "The error for a cursor in the future is FutureCursor.", cites="STREAM-18"),
+        must(
+            "closes",
+            "The server closes the stream after FutureCursor.",
+            cites=["STREAM-18", "STREAM-10"],
+        ),
     ],
     requires=NEEDS_STREAM,
 )

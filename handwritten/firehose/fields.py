@@ -75,8 +75,8 @@ def _allow(case: Case, id: str, holder: Mapping[str, Any], **kinds: Kind) -> Non
         must("identity", "Any handle on an #identity is a valid handle.", cites="SYNC-12"),
         must("account", "An #account has a boolean active; any status is text.", cites="SYNC-13"),
         must("info", "An #info has a name.", cites=f"{_LEXICON}#info"),
-        should("not-too-big", "tooBig is false.", cites="SYNC-18"),
-        should("no-blobs", "blobs is empty.", cites="SYNC-19"),
+        should("not-too-big", "A #commit's tooBig is false.", cites="SYNC-18"),
+        should("no-blobs", "A #commit's blobs is empty.", cites="SYNC-19"),
     ],
     requires=NEEDS_STREAM,
 )
@@ -118,8 +118,10 @@ def _judge_fields(case: Case) -> None:
     expectations=[
         must("action-and-path", "Each op has an action and a record path.", cites="SYNC-22"),
         must("cid", "An op's cid is a link, or for a delete an explicit null.", cites="SYNC-23"),
-        should("prev", "An update or delete names the replaced record in prev.", cites="SYNC-24"),
-        should("no-prev-on-create", "A create has no prev.", cites="SYNC-25"),
+        should(
+            "prev", "An update or delete op names the replaced record in prev.", cites="SYNC-24"
+        ),
+        should("no-prev-on-create", "A create op has no prev.", cites="SYNC-25"),
     ],
     requires=NEEDS_STREAM,
 )
@@ -130,13 +132,15 @@ async def commit_ops(ctx: Context) -> None:
 
 def _judge_ops(case: Case) -> None:
     event = case.event
-    for op in event.ops if event.type == "#commit" else ():
+    for index, op in enumerate(event.ops if event.type == "#commit" else ()):
         _require(case, "action-and-path", op, action=ACTION, path=PATH)
         action = op.get("action")
         if ACTION.test(action):
             _require(case, "cid", op, cid=NULL if action == "delete" else LINK)
+        # What precedes an op on a path that its own commit touched before is not specified.
+        if event.repeats_a_path and op.get("path") in event.paths[:index]:
+            continue
         if action == "create":
             case.judge("no-prev-on-create", "prev" not in op, "no prev", repr(op))
-        # What precedes an op on a path that its own commit touched before is not specified.
-        elif ACTION.test(action) and not event.repeats_a_path:
+        elif ACTION.test(action):
             _require(case, "prev", op, prev=LINK)

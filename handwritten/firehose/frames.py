@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 
+from yarl import URL
+
 from atcontract.client.firehose import SUBSCRIBE_REPOS, subscribe
 from atcontract.client.socket import UpgradeRefused
-from atcontract.handwritten.firehose.recording import MAX_SEQ, far_future, newest, take
+from atcontract.handwritten.firehose.recording import MAX_SEQ, Recording, far_future, newest, take
 from atcontract.handwritten.firehose.stream import NEEDS_STREAM
 from atcontract.handwritten.firehose.watch import Case, Rule, apply, watch, watch_in_order
 from atcontract.protocol.frames import Frame, encode_frame
@@ -26,7 +28,7 @@ _PROBLEMS = {"STREAM-05": "two-objects", "STREAM-06": "op", "STREAM-07": "short-
         must(
             "upgrades", "subscribeRepos accepts a WebSocket with no credentials.", cites="SYNC-08"
         ),
-        should("secure", "A public stream is offered over TLS on port 443.", cites="STREAM-04"),
+        should("default-port", "A public stream is offered on port 443.", cites="STREAM-04"),
     ],
 )
 async def opens(ctx: Context) -> None:
@@ -46,11 +48,12 @@ async def opens(ctx: Context) -> None:
         ctx.judge("upgrades", False, expected=expected, actual=str(problem))
         return
     ctx.expect("upgrades", handshake.status, equals=101)
-    if ctx.run.transport.fence.zone == "public":
-        secure = ctx.origin.startswith("https://") and not ctx.origin.rpartition(":")[2].isdigit()
-        ctx.judge("secure", secure, expected="https on port 443", actual=ctx.origin, on=handshake)
+    # Cleartext is a finding about the whole server, in tier 0.
+    origin = URL(ctx.origin)
+    if ctx.run.transport.fence.zone == "public" and origin.scheme == "https":
+        ctx.expect("default-port", origin.port, equals=443, on=handshake)
     else:
-        ctx.unevaluated("secure", "the server is not on a public address")
+        ctx.unevaluated("default-port", "the server is not on a public HTTPS address")
 
 
 @check(
@@ -60,9 +63,11 @@ async def opens(ctx: Context) -> None:
     authority="spec",
     rationale="The status tells an operator that the request, not the stream, is at fault.",
     expectations=[
-        should("upgrade-required", "A GET without Upgrade gets 426.", cites="STREAM-02"),
-        should("method-not-allowed", "A POST gets 405.", cites="STREAM-01"),
-        should("error-body", "These refusals have an XRPC error body.", cites="STREAM-03"),
+        should(
+            "upgrade-required", "A GET to the stream without Upgrade gets 426.", cites="STREAM-02"
+        ),
+        should("method-not-allowed", "A POST to the stream gets 405.", cites="STREAM-01"),
+        should("error-body", "The stream refuses HTTP with an XRPC error body.", cites="STREAM-03"),
     ],
     requires=NEEDS_STREAM,
 )
@@ -95,19 +100,22 @@ async def plain_requests(ctx: Context) -> None:
 async def ignores_input(ctx: Context) -> None:
     """The stream carries on when a subscriber sends something."""
 
-    async def speak() -> None:
+    async def interrupt() -> Recording:
         async with subscribe(ctx.xrpc) as subscription:
             with suppress(NoAnswer):
                 await subscription.socket.send(encode_frame(Frame({"op": 1, "t": "#hello"}, {})))
                 await subscription.socket.send("hello")
-            heard = await take(subscription, ctx.settings.idle_window)
-        cut_off = heard.ended or heard.error
-        if cut_off and ((silent := await ctx.use(newest)).ended or silent.error):
-            raise Skip("the server also cuts off a subscriber that sends nothing")
-        expected = "an open stream"
-        ctx.judge(
-            "stays-open", not cut_off, expected=expected, actual=heard.ending, on=heard.handshake
-        )
+            return await take(subscription, ctx.settings.idle_window)
+
+    async def speak() -> None:
+        heard = await interrupt()
+        if heard.cut_off:
+            if (await ctx.use(newest)).cut_off:
+                raise Skip("the server also cuts off a subscriber that sends nothing")
+            # Any one connection may be dropped for other reasons.
+            heard = await interrupt()
+        expected, on = "an open stream", heard.handshake
+        ctx.judge("stays-open", not heard.cut_off, expected=expected, actual=heard.ending, on=on)
 
     await ctx.gather(speak(), ctx.use(newest))
 
@@ -124,12 +132,14 @@ async def ignores_input(ctx: Context) -> None:
             "A frame is binary, and holds a header and a payload in canonical CBOR.",
             cites="STREAM-05",
         ),
-        must("op", "The header's op is 1 for a message and -1 for an error.", cites="STREAM-06"),
+        must("op", "A frame's op is 1 for a message and -1 for an error.", cites="STREAM-06"),
         must("short-type", "A message's t is a fragment such as #commit.", cites="STREAM-07"),
-        should("no-type-field", "A payload leaves out $type.", cites="STREAM-11"),
-        should("error-header", "An error's header has no t.", cites="STREAM-08"),
+        should("no-type-field", "A frame's payload leaves out $type.", cites="STREAM-11"),
+        should("error-header", "An error frame's header has no t.", cites="STREAM-08"),
         must(
-            "error-payload", "An error has a bare name, and any message is text.", cites="STREAM-09"
+            "error-payload",
+            "An error frame has a bare name, and any message is text.",
+            cites="STREAM-09",
         ),
     ],
     requires=NEEDS_STREAM,

@@ -43,6 +43,10 @@ class Recording:
         )
 
     @property
+    def cut_off(self) -> bool:
+        return self.ended or self.error is not None
+
+    @property
     def readable(self) -> bool:
         return not any(event.problem for event in self.events)
 

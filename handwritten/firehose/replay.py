@@ -109,7 +109,11 @@ def _judge_sameness(ctx: Context, originals: Sequence[Event], heard: Recording) 
     "all that remain.",
     expectations=[
         must("carries-on", "An old cursor gets every retained event.", cites="STREAM-21"),
-        must("informs", "An #info named OutdatedCursor comes first.", cites="STREAM-21"),
+        must(
+            "informs",
+            "An expired cursor first gets an #info named OutdatedCursor.",
+            cites="STREAM-21",
+        ),
     ],
     requires=NEEDS_STREAM,
 )
@@ -178,8 +182,10 @@ def _judge_catching_up(ctx: Context, id: str, told: Story, start: str) -> None:
         raise Skip("the stream is too long or too busy to be read up to the run's own events")
     live = [event.seq for event in told.events if event.seq is not None]
     middle = (told.middle and told.middle.seq) or 0
-    # A server may keep very little, so cursor 0 need only reach back to the newest event.
-    after = live[0] if start == "first" else middle - 1 if start == "zero" else middle
+    after = live[0] if start == "first" else middle
+    if start == "zero":
+        # A server may keep very little, so cursor 0 need only reach back to the newest event.
+        after = min([middle, *heard.seqs]) - 1
     got = [
         seq for seq in heard.seqs if seq > after or (start in ("first", "middle") and seq < after)
     ]

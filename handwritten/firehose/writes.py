@@ -15,9 +15,13 @@ from atcontract.runner.dsl import Context, check, divergence, must, should
 _DELIVERY = [
     must("announced", "Each write is broadcast as a #commit.", cites="SYNC-14"),
     must("once", "No write is broadcast twice.", cites=["SYNC-14", "SYNC-01"]),
-    must("ops", "The ops are those of the write, with its CIDs.", cites=["SYNC-22", "SYNC-23"]),
+    must(
+        "ops",
+        "A #commit's ops are those of the write, with its CIDs.",
+        cites=["SYNC-22", "SYNC-23"],
+    ),
     should("prev", "An op's prev is the record that it replaced.", cites="SYNC-24"),
-    must("same-commit", "The commit is the one that the write returned.", cites="SYNC-14"),
+    must("same-commit", "A write's #commit is the commit that it returned.", cites="SYNC-14"),
     must("refusals-unseen", "A refused write is not broadcast.", cites="SYNC-14"),
 ]
 # An account that was just created or reactivated may still have one #sync on its way.

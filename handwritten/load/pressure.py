@@ -76,7 +76,7 @@ async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]
     rationale="A server may drop a subscriber that falls behind, since it will resume from its "
     "cursor. Skipping events instead loses them silently, and waiting for it stalls everyone.",
     expectations=[
-        must("others-served", "Other subscribers keep getting events.", cites="SYNC-14"),
+        must("others-served", "A slow subscriber holds up no other.", cites="SYNC-14"),
         must(
             "no-gap",
             "A slow subscriber gets every event until the server disconnects it.",
@@ -111,6 +111,6 @@ async def slow_subscriber(ctx: Context) -> None:
     if heard.full or not heard.readable:
         raise Skip("the stream is too busy, or cannot be read")
     got = [path for event in heard.events for path in event.paths if path in paths]
-    wanted = paths[: len(got)] if heard.ended or heard.error else paths
+    wanted = paths[: len(got)] if heard.cut_off else paths
     actual = f"{len(got)} of {len(paths)} writes, with some skipped or out of order"
     ctx.judge("no-gap", got == wanted, expected="every write in order", actual=actual, on=on)

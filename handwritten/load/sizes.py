@@ -137,7 +137,7 @@ async def too_large(ctx: Context) -> None:
     expectations=[
         divergence(
             "accepted",
-            "An 8 MiB video is accepted, as by a reference PDS that its installer set up.",
+            "An 8 MiB video is accepted, as it is by a reference PDS that its installer set up.",
             cites="reference:installer-blob-limit",
         ),
         must("whole", "A large upload is stored whole, or refused.", cites="BLOB-02"),

@@ -6,7 +6,8 @@ from itertools import count
 import pytest
 
 from atcontract.protocol.frames import Frame, encode_frame
-from tests.firehose.tampering import cursor_of, stream_fault, touches
+from atcontract.protocol.keys import PrivateKey
+from tests.firehose.tampering import cursor_of, each_car, stream_fault, touches
 
 variation = stream_fault({})
 
@@ -132,3 +133,14 @@ def test_endless_stream_is_only_sampled(rig):
     assert not findings(report) and not report.problems
     assert report["firehose.cursor.replay"]["resumes"].held
     assert report["firehose.cursor.absent"]["live-only"].held
+
+
+@each_car("#commit", {})
+def signed_by_another_key(car, *_):
+    car.sign(PrivateKey.generate())
+
+
+def test_without_a_key_history_only_the_newest_commit_is_blamed(rig):
+    id = "firehose.commit.signature"
+    result = rig.run(signed_by_another_key, only=id, plc_url=None, idle_window=0.3)[id]
+    assert [(each.id, each.times_broken) for each in result.broken] == [("newest", 1)]
