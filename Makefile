@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := client codegen generated handwritten protocol runner
 
-.PHONY: install demo test lint generate pin lock
+.PHONY: install demo test lint generate pin observations bench lock
 
 install: $(INSTALLED)
 
@@ -32,6 +32,9 @@ generate: $(INSTALLED)
 
 pin: $(INSTALLED)
 	$(BIN)/python -m atcontract.pin "$(VERSION)"
+
+observations: $(INSTALLED)
+	$(BIN)/python -m atcontract.record_reference
 
 lock:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -72,8 +72,10 @@ async def seed(url: str, handle: str, invite: str | None = None) -> SeededAccoun
     session = await _call(url, "server.createAccount", json=signup)
     did, bearer = session["did"], f"Bearer {session['accessJwt']}"
     blob = (await _call(url, "repo.uploadBlob", bearer, data=b"A small blob.\n"))["blob"]
+    second = (await _call(url, "repo.uploadBlob", bearer, data=b"One to page to.\n"))["blob"]
     every_type = {
         "file": blob,
+        "files": [second],
         "link": blob["ref"],
         "bytes": {"$bytes": "AAEC"},
         "nested": {"list": [-1, True, None, "naïve 🦋"]},
