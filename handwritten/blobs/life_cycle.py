@@ -94,12 +94,12 @@ async def retention(ctx: Context) -> None:
     shared, moved, again = "shared by four records", "moved by applyWrites", "uploaded twice"
     blobs = {case: await store.upload(case) for case in (*edited.values(), shared, moved, again)}
     drafts = {case: writer.draft({"file": blob}) for case, blob in blobs.items()}
-    # The same value and key in another collection: references counted by either would merge.
+    # The same key in another collection: references that are tracked by key would merge.
     survivor = drafts[shared]
     elsewhere = writer.draft(
         {"file": blobs[shared]}, rkey=survivor.rkey, collection=ctx.collection()
     )
-    deleted, emptied = (writer.draft({"file": blobs[shared]}) for _ in range(2))
+    deleted, emptied = (writer.draft({"file": blobs[shared], "copy": n}) for n in range(2))
     await writer.create(*drafts.values(), elsewhere, deleted, emptied)
     before = (await store.download(again)).require()
     kept: dict[str, str] = {}
@@ -118,7 +118,8 @@ async def retention(ctx: Context) -> None:
     await writer.send(Method.PUT_OVER, writer.draft(rkey=emptied.rkey))
     kept[shared] = "shared"
 
-    successor = writer.draft({"file": blobs[moved]})
+    # Not an equal value: some servers lose a block that one batch both deletes and creates.
+    successor = writer.draft({"file": blobs[moved], "moved": True})
     move = await writer.batch(delete=[drafts[moved]], create=[successor])
     if move.ok or (await writer.control(Method.BATCH_CREATE)).ok:
         ctx.expect_ok("moved", move, note="a batch that deletes a record and reuses its blob")

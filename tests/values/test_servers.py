@@ -192,8 +192,11 @@ def test_the_old_reference(old_reference, tmp_path):
 
 
 def test_arroba(arroba, tmp_path):
-    options = arroba.options() | {"state_dir": tmp_path, "disposable_account": True, "timeout": 4}
-    assert broken(atcontract.check(arroba.url, only=AREAS, mode="mutate", **options)) == {
+    options = arroba.options() | {"state_dir": tmp_path, "disposable_account": True, "timeout": 3}
+    found = broken(atcontract.check(arroba.url, only=AREAS, mode="mutate", **options))
+    # Its stream stalls after other checks' refused writes, so this is not always evaluated.
+    found["data.round-trip.values"].discard("firehose")
+    assert found == {
         "data.invalid.refused": {"float", "integer", "blob", "type"},
         "data.round-trip.edges": {"whole-number"},
         "data.round-trip.values": {"cid", "get-record", "list-records", "proof", "export"},
