@@ -1,0 +1,90 @@
+"""Waiting for records that link to a subject."""
+
+import time
+from typing import Protocol
+
+from atcontract.protocol.fields import RecordModel
+from atcontract.protocol.syntax import is_nsid, is_uri
+from atcontract.protocol.text import printable
+from atcontract.testing.bridge import Bridge
+from atcontract.testing.records import Backlink, collection_of
+
+_SHOWN = 10
+
+
+class Index(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def begin(self) -> None:
+        """A wait starts."""
+
+    async def find(self, subject: str, collection: str, path: str) -> list[Backlink]: ...
+
+    async def behind(self, found: list[Backlink]) -> str | None:
+        """Why the answer that `find` just gave is out of date, if it is known to be."""
+
+    async def changed(self, within: float) -> None:
+        """Return when it is worth asking again."""
+
+    def sources(self, subject: str) -> dict[str, int]:
+        """Where the subject is known to be linked from."""
+
+
+class WaitForBacklinks:
+    def __init__(self, index: Index, bridge: Bridge, timeout: float) -> None:
+        self._index = index
+        self._run = bridge.run
+        self._timeout = timeout
+
+    def __repr__(self) -> str:
+        return f"<wait_for_backlinks on {self._index.name}>"
+
+    def __call__(
+        self,
+        subject: str,
+        collection: str | type[RecordModel],
+        path: str,
+        *,
+        count: int | None = None,
+        timeout: float | None = None,
+    ) -> list[Backlink]:
+        """Wait for exactly `count` records, or for at least one, and return them sorted."""
+        __tracebackhide__ = True
+        name = collection if isinstance(collection, str) else collection_of(collection)
+        if not isinstance(subject, str) or not is_uri(subject):
+            raise ValueError(f"the subject must be a URI or a DID, not {subject!r}")
+        if not is_nsid(name):
+            raise ValueError(f"the collection must be an NSID or a record's class, not {name!r}")
+        within = self._timeout if timeout is None else timeout
+        result = self._run(self._wait(subject, name, path.removeprefix("."), count, within))
+        if isinstance(result, str):
+            raise AssertionError(result)
+        return result
+
+    async def _wait(
+        self, subject: str, collection: str, path: str, count: int | None, within: float
+    ) -> list[Backlink] | str:
+        """The links, or an account of the failure."""
+        deadline = time.monotonic() + within
+        await self._index.begin()
+        while True:
+            found = await self._index.find(subject, collection, path)
+            suits = bool(found) if count is None else len(found) == count
+            late = time.monotonic() >= deadline
+            behind = await self._index.behind(found) if suits or late else None
+            if suits and not behind:
+                return found
+            if late:
+                break
+            await self._index.changed(deadline - time.monotonic())
+        source, wanted = f"{collection}:{path}", "at least 1" if count is None else count
+        others = sorted(self._index.sources(subject).items())
+        lines = [
+            f"backlinks to {subject} from {source}: "
+            f"expected {wanted}, but {self._index.name} shows {len(found)} after {within:g} s",
+            *(f"  {link.uri}" for link in found[:_SHOWN]),
+            *([f"The index is behind: {behind}."] if behind else []),
+            *(f"It is linked from {at} ({n})." for at, n in others[:_SHOWN] if at != source),
+        ]
+        return "\n".join(map(printable, lines))

@@ -1,0 +1,80 @@
+"""What the plugin was told, by pytest's options, the environment and an env file."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from atcontract.cli._options import CONNECTION_OPTIONS, setting_options, settings_from
+from atcontract.protocol.errors import InputError
+from atcontract.protocol.syntax import is_nsid
+from atcontract.runner.settings import Settings
+from atcontract.runner.target import server_origin
+from atcontract.testing.logins import URL_VARIABLE, Login, read_logins
+
+_OPTIONS = (
+    *("plc_url", "handle_domain", "email", "disposable_account", "yes", "state_dir", "mailbox"),
+    *("wait", *CONNECTION_OPTIONS),
+)
+
+
+@dataclass(frozen=True)
+class Config:
+    namespace: str
+    settings: Settings
+    # Without any, accounts are created.
+    logins: list[Login]
+    backlinks: str | None
+
+
+def read_config(
+    namespace: str,
+    root: Path,
+    *,
+    url: str | None = None,
+    env_file: str | None = None,
+    backlinks: str | None = None,
+    yes: bool = False,
+) -> Config:
+    # Reading through a command gives each variable the meaning that it has on the command line.
+    @click.command()
+    @setting_options(_OPTIONS)
+    def read(**options: Any) -> Config:
+        target = url or os.environ.get(URL_VARIABLE) or "local"
+        index = backlinks or os.environ.get("ATCONTRACT_BACKLINKS")
+        settings, logins = Settings(local=True, timeout=options["timeout"]), []
+        if target != "local":
+            origin = server_origin(target, "the PDS")
+            options |= {"identifier": None, "password": None, "yes": yes or options["yes"]}
+            settings = settings_from(origin, options)
+            logins = [login for login in read_logins(os.environ) if login.server == origin]
+        index = index and server_origin(index, "the backlink index")
+        return Config(_namespace(namespace), replace(settings, mode="mutate"), logins, index)
+
+    if not env_file and (root / ".env").is_file():
+        env_file = str(root / ".env")
+    arguments = ["--env-file", env_file] if env_file else []
+    try:
+        with read.make_context("pytest", arguments) as context:
+            config: Config = read.invoke(context)
+    except click.BadParameter as problem:
+        name = problem.param and (problem.param.envvar or problem.param.name)
+        raise InputError(f"{name}: {problem.message}") from None
+    return config
+
+
+def _namespace(typed: str) -> str:
+    namespace = typed.strip("\"' ").removesuffix("*").removesuffix(".")
+    if not namespace:
+        raise InputError(
+            "name the app's namespace in pytest's configuration, as in "
+            'atcontract_namespace = "com.example.myapp". It is emptied around each test'
+        )
+    if not is_nsid(f"{namespace}.name"):
+        raise InputError(
+            f"atcontract_namespace is {typed!r}. Give the app's reversed domain, with at least "
+            "two segments, such as com.example.myapp"
+        )
+    return namespace

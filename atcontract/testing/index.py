@@ -1,0 +1,105 @@
+"""A backlink index of a few accounts, fed by their server's firehose."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from atcontract.client.account import Account
+from atcontract.client.event import Event
+from atcontract.client.firehose import Firehose
+from atcontract.protocol import cbor
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.syntax import is_uri
+from atcontract.testing.records import Backlink
+
+
+def links_in(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """Each URI or DID in a record, after its path in Constellation's syntax."""
+    if isinstance(value, str) and is_uri(value):
+        yield path.removeprefix("."), value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from links_in(item, f"{path}.{key}")
+    elif isinstance(value, list):
+        for item in value:
+            kind = item.get("$type") if isinstance(item, dict) else None
+            yield from links_in(item, f"{path}[{kind if isinstance(kind, str) else ''}]")
+
+
+async def latest_revs(accounts: Sequence[Account]) -> dict[str, str]:
+    heads = await asyncio.gather(*(account.head() for account in accounts))
+    return {account.did: rev for account, (_, rev) in zip(accounts, heads, strict=True)}
+
+
+class FirehoseIndex:
+    """Knows the records that were written after the revisions in `start`, by DID.
+
+    Earlier events can still be on their way. They belong to another test, and are passed over.
+    """
+
+    name = "the firehose"
+
+    def __init__(
+        self, firehose: Firehose, accounts: Sequence[Account], start: dict[str, str]
+    ) -> None:
+        self._firehose = firehose
+        self._accounts = accounts
+        self._revs, self._due = dict(start), start
+        self._links: dict[Backlink, set[tuple[str, str]]] = {}
+        self._unreadable: ProtocolError | None = None
+        self._latest: Event | None = None
+        self._looked_at: Event | None = None
+        firehose.observers.append(self._apply)
+
+    async def begin(self) -> None:
+        """Knowing which commits are due makes "none" and "exactly two" safe to conclude."""
+        self._due = await latest_revs(self._accounts)
+
+    async def find(self, subject: str, collection: str, path: str) -> list[Backlink]:
+        if self._unreadable:
+            raise self._unreadable
+        self._looked_at = self._latest
+        return sorted(
+            record
+            for record, links in self._links.items()
+            if record.collection == collection and (path, subject) in links
+        )
+
+    async def behind(self, found: list[Backlink]) -> str | None:
+        late = (each for each in self._accounts if self._revs[each.did] < self._due[each.did])
+        account = next(late, None)
+        return f"the latest commit of {account.handle} has not arrived" if account else None
+
+    async def changed(self, within: float) -> None:
+        def news() -> Event | None:
+            return None if self._latest is self._looked_at else self._latest
+
+        await self._firehose.wait_for(news, within)
+
+    def sources(self, subject: str) -> dict[str, int]:
+        """How many records link to the subject, by `collection:path`."""
+        counts: dict[str, int] = defaultdict(int)
+        for record, links in self._links.items():
+            for path in (path for path, target in links if target == subject):
+                counts[f"{record.collection}:{path}"] += 1
+        return counts
+
+    def _apply(self, event: Event) -> None:
+        did, rev = event.did or "", event.rev or ""
+        if did not in self._revs or rev <= self._revs[did]:
+            return
+        self._revs[did], self._latest = rev, event
+        try:
+            for op in event.ops:
+                collection, _, rkey = str(op.get("path")).partition("/")
+                record = Backlink(did, collection, rkey)
+                if op.get("action") == "delete":
+                    self._links.pop(record, None)
+                elif isinstance(cid := op.get("cid"), Cid) and cid in event.car.blocks:
+                    self._links[record] = set(links_in(cbor.decode(event.car.blocks[cid])))
+                else:
+                    raise ProtocolError("REPO-28", f"it lacks the record {record.uri}")
+        except ProtocolError as problem:
+            self._unreadable = ProtocolError(problem.rule, f"cannot index {event}: {problem}")

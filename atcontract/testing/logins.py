@@ -1,0 +1,54 @@
+"""Accounts as environment variables: `atcontract accounts create` writes them, the plugin reads."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from atcontract.client.account import Account
+from atcontract.protocol.errors import InputError
+from atcontract.protocol.text import printable
+from atcontract.runner.target import server_origin
+
+URL_VARIABLE = "ATCONTRACT_URL"
+_PREFIX = "ATCONTRACT_ACCOUNT_"
+
+
+@dataclass(frozen=True)
+class Login:
+    # The only origin that the password may go to.
+    server: str
+    identifier: str
+    password: str = field(repr=False)
+
+
+def read_logins(variables: Mapping[str, str]) -> list[Login]:
+    """In the order of their names."""
+    matches = (re.fullmatch(rf"({_PREFIX}\w+)_IDENTIFIER", name) for name in sorted(variables))
+    logins = []
+    for name in (match[1] for match in matches if match):
+        password = variables.get(f"{name}_PASSWORD")
+        server = variables.get(f"{name}_SERVER") or variables.get(URL_VARIABLE)
+        if not password or not server:
+            raise InputError(
+                f"{name}_IDENTIFIER needs {name}_{'SERVER' if password else 'PASSWORD'}"
+            )
+        identifier = variables[f"{name}_IDENTIFIER"].lstrip("@")
+        logins.append(Login(server_origin(server, f"{name}_SERVER"), identifier, password))
+    return logins
+
+
+def login_lines(account: Account, label: str, password: str) -> str:
+    """Complete in itself, so that a file holds whole accounts however early it ends."""
+    name, origin = f"{_PREFIX}{label.upper()}", account.server.origin
+    values = {
+        URL_VARIABLE: origin,
+        f"{name}_SERVER": origin,
+        f"{name}_IDENTIFIER": account.did,
+        f"{name}_PASSWORD": password,
+    }
+    # A shell may read the file, and some values are the server's.
+    for key, value in values.items():
+        if not re.fullmatch(r"[\w.:/%+=@\[\]-]+", value, re.ASCII):
+            raise InputError(f"the server's value for {key} has characters that no env file takes")
+    comment = printable(f"# {account.handle} <{account.email}>")
+    return "".join([f"{comment}\n", *(f"{key}={value}\n" for key, value in values.items())])
