@@ -1,0 +1,145 @@
+"""The repository checks against real servers: what they find, and that it is really there."""
+
+import json
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
+
+import pytest
+
+import atcontract
+from tests.rig import others
+
+COLLECTION = "com.example.wire.note"
+REFERENCE_FAULTS = {
+    ("repo.batch.shared-blocks", "moved"),
+    ("repo.batch.shared-blocks", "exchanged"),
+    ("repo.create.occupied-key", "client-error"),
+    ("repo.export.since", "moved"),
+    ("repo.read.by-handle", "any-case"),
+    ("repo.write.by-handle", "any-case"),
+}
+
+
+def findings(report):
+    assert not [result.id for result in report.results if result.verdict == "error"]
+    assert not report.leftovers
+    return {(r.id, e.id) for r in report.results for e in r.expectations if e.held is False}
+
+
+def skipped(report):
+    return {result.id for result in report.results if result.verdict == "skip"}
+
+
+class Wire:
+    """One account on a server, with none of the checker's own code in between."""
+
+    def __init__(self, url, account):
+        self.url, self.did, self.token = url, account.did, ""
+        login = {"identifier": account.did, "password": account.password}
+        self.token = json.load(self.call("server.createSession", login))["accessJwt"]
+
+    def call(self, method, body=None, **params):
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {self.token}"}
+        if not self.token:
+            del headers["Authorization"]
+        url = f"{self.url}/xrpc/com.atproto.{method}?{urlencode(params)}"
+        request = Request(url, json.dumps(body).encode(), headers) if body else url
+        try:
+            return urlopen(request, timeout=10)
+        except HTTPError as refusal:
+            return refusal
+
+    def write(self, method, rkey, text=None):
+        record = {"record": {"$type": COLLECTION, "text": text}} if text else {}
+        place = {"repo": self.did, "collection": COLLECTION, "rkey": rkey}
+        return self.call(f"repo.{method}", place | record).status
+
+    def page(self, **params):
+        reply = self.call("repo.listRecords", repo=self.did, collection=COLLECTION, **params)
+        return json.load(reply)
+
+    def texts(self, **params):
+        return [record["value"]["text"] for record in self.page(**params)["records"]]
+
+
+def test_reference_has_only_its_known_faults(rig):
+    report = rig.run(only=["repo."], mode="mutate")
+    assert findings(report) == REFERENCE_FAULTS
+    assert not skipped(report)
+
+
+def test_reference_read_only(rig):
+    assert findings(rig.run(only=["repo."])) == {("repo.read.by-handle", "any-case")}
+
+
+def test_a_supplied_account_is_enough_for_most(rig):
+    account = rig.new_account()
+    supplied = {"identifier": account.did, "password": account.password}
+    report = rig.run(only=["repo."], mode="mutate", admin_password=None, **supplied)
+    assert findings(report) < REFERENCE_FAULTS
+    assert skipped(report) == {
+        "repo.batch.same-key",
+        "repo.batch.shared-blocks",
+        "repo.export.empty",
+        "repo.read.harmless",
+        "repo.write.owner-only",
+    }
+
+
+def test_reference_loses_records_whose_values_a_batch_exchanges(rig):
+    with rig.under(None):
+        wire = Wire(rig.url, rig.new_account())
+        assert [wire.write("createRecord", key, key) for key in "ab"] == [200, 200]
+        update = {"$type": "com.atproto.repo.applyWrites#update", "collection": COLLECTION}
+        writes = [
+            update | {"rkey": key, "value": {"$type": COLLECTION, "text": text}}
+            for key, text in ("ab", "ba")
+        ]
+        assert wire.call("repo.applyWrites", {"repo": wire.did, "writes": writes}).status == 200
+        assert wire.texts() == []
+
+
+def test_old_reference_has_the_same_faults(old_reference):
+    options = old_reference.options()
+    report = atcontract.check(old_reference.url, only=["repo."], mode="mutate", **options)
+    assert findings(report) == REFERENCE_FAULTS
+
+
+@pytest.fixture(scope="module")
+def arroba():
+    """One of this module's own: simultaneous writes can stall its firehose for good."""
+    with others.arroba() as running:
+        yield running
+
+
+def test_arroba_faults_are_found(arroba):
+    options = arroba.options() | {"skip": ["repo.model."]}
+    assert findings(atcontract.check(arroba.url, only=["repo."], mode="mutate", **options)) >= {
+        ("repo.create.occupied-key", "refused"),
+        ("repo.delete.gone", "accepted"),
+        ("repo.export.since", "only-newer"),
+        ("repo.export.valid", "media-type"),
+        ("repo.list.complete", "complete"),
+        ("repo.list.pages", "follows"),
+        ("repo.list.pages", "reverse"),
+        ("repo.proof.valid", "absence-proved"),
+        ("repo.swap.commit", "current"),
+    }
+
+
+def test_arroba_faults_are_on_the_wire(arroba):
+    wire = Wire(arroba.url, arroba.account)
+    writes = [("a", "first"), ("a", "overwritten"), ("b", "second"), ("c", "third")]
+    assert [wire.write("createRecord", *write) for write in writes] == [200] * 4
+    assert wire.texts(limit=2) == ["overwritten", "second"]
+    assert wire.texts(limit=2, cursor=wire.page(limit=2)["cursor"]) == ["second", "third"]
+    assert wire.page(reverse="true")["error"] == "InvalidRequest"
+
+    rev = json.load(wire.call("sync.getLatestCommit", did=wire.did))["rev"]
+    diff = wire.call("sync.getRepo", did=wire.did, since=rev)
+    assert diff.headers.get_content_type() == "text/html"
+    assert b"third" in diff.read()
+
+    assert wire.write("deleteRecord", "c") == 400
+    assert wire.texts() == ["overwritten", "second"]
