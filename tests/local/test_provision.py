@@ -41,7 +41,7 @@ def test_concurrent_starts_install_once():
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "rattler", None)
-    with pytest.raises(InputError, match=r"atcontract\[local\]"):
+    with pytest.raises(InputError, match="`local` extra"):
         provision.node()
 
 

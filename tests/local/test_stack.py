@@ -17,13 +17,13 @@ from atcontract.protocol.errors import InputError
 from atcontract.protocol.repo import verify_repo
 
 
-async def test_the_seeded_repository_has_depth_and_a_blob(rig):
+async def test_the_seeded_repository_has_depth_and_blobs(rig):
     did = {"did": rig.stack.account.did}
     async with aiohttp.ClientSession(f"{rig.url}/xrpc/") as http:
         export = await (await http.get("com.atproto.sync.getRepo", params=did)).read()
         blobs = await (await http.get("com.atproto.sync.listBlobs", params=did)).json()
     assert verify_repo(export).tree.layer >= 3
-    assert len(blobs["cids"]) == 1
+    assert len(blobs["cids"]) == 2
 
 
 async def test_options_reach_the_server():
