@@ -34,6 +34,7 @@ def losing(declared):
     async def _(call):
         if call.query.get("cid") in call.state.get("lost", ()):
             return error(400, "BlobNotFound")
+        return None
 
     @declared.also(LIST)
     async def _(call):
@@ -65,6 +66,7 @@ async def answers_in_the_legacy_form(call):
 async def keeps_a_frameworks_body_limit(call):
     if len(call.body) > 100_000:
         return error(413, "PayloadTooLarge")
+    return None
 
 
 @fault({TRIP: "type"}, on=UPLOAD, bug="FB-34")
@@ -110,12 +112,14 @@ async def redirects_to_other_bytes(call):
         )
     del call.query["moved"]
     (await call.success()).body += b"\n"
+    return None
 
 
 @fault({HOSTED: "unknown"}, on=GET)
 async def serves_nothing_with_200(call):
     if not (await call.forward()).ok and "cid" in call.query:
         return Reply(200)
+    return None
 
 
 @fault(
@@ -135,6 +139,7 @@ async def serves_every_upload_for_ever(call):
 async def _(call):
     if call.query.get("cid") in call.state:
         return Reply(200, body=call.state[call.query["cid"]])
+    return None
 
 
 @serves_every_upload_for_ever.also(LIST)
@@ -159,6 +164,7 @@ async def overlooks_blobs_in_arrays(call):
 async def trips_over_a_repeated_reference(call):
     if any(len(blobs(record)) > len(links(record)) for record in records(call)):
         return error(500, "InternalServerError")
+    return None
 
 
 @losing
@@ -201,6 +207,7 @@ async def _(call):
     if links(call.json) & call.state.get("swept", set()):
         return error(400, "BlobNotFound")
     call.state["waiting"] -= links(call.json)
+    return None
 
 
 @fault({PAGES: ["complete", "since-newer"]}, on=LIST)
@@ -237,6 +244,7 @@ async def puts_any_reference(call):
 async def ignores_limits_on_blobs(call):
     if not (await call.forward()).ok:
         return Reply(200, {"cid": Draft("", call.json["record"]).cid})
+    return None
 
 
 @repair({INVALID: "size"}, on=UPLOAD)
@@ -248,6 +256,7 @@ async def compares_sizes(call):
 async def _(call):
     if any(blob["size"] != call.state.get(blob["ref"]["$link"]) for blob in blobs(call.json)):
         return error(400, "InvalidSize")
+    return None
 
 
 TABLE = [

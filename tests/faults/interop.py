@@ -30,6 +30,7 @@ VALID = {
 async def refuses_nothing(call):
     if not (await call.forward()).ok:
         return Reply(200, {})
+    return None
 
 
 TABLE = [

@@ -161,6 +161,7 @@ async def validates_the_data_model(call):
 async def takes_any_type_in_a_batch(call):
     if not (await call.forward()).ok and "$type" in call.reply.json["message"]:
         return Reply(200, {})
+    return None
 
 
 @fault({UNKNOWN: "required", KNOWN: "off"}, on=WRITES, bug="FB-14")
@@ -232,6 +233,7 @@ async def lets_a_newline_end_a_key(call):
 async def takes_any_collection_in_a_batch(call):
     if not all(is_nsid(write["collection"]) for write in writes(call)):
         return Reply(200, {})
+    return None
 
 
 @fault({KEYS: "distinct"}, on="repo.getRecord")

@@ -51,6 +51,7 @@ def refusing(name, trips, unwanted, *, on=WRITES, declare=fault, **details):
     async def handler(call):
         if any(map(unwanted, parts(call.json))):
             return error()
+        return None
 
     return named(declare(trips, on=on, **details)(handler), name)
 

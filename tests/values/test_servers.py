@@ -194,7 +194,7 @@ def test_the_old_reference(old_reference, tmp_path):
 def test_arroba(arroba, tmp_path):
     options = arroba.options() | {"state_dir": tmp_path, "disposable_account": True, "timeout": 3}
     found = broken(atcontract.check(arroba.url, only=AREAS, mode="mutate", **options))
-    # Its stream stalls after other checks' refused writes, so this is not always evaluated.
+    # Its stream can stall after other checks' writes, so this is not always evaluated.
     found["data.round-trip.values"].discard("firehose")
     assert found == {
         "data.invalid.refused": {"float", "integer", "blob", "type"},
