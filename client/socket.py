@@ -1,5 +1,7 @@
 """An open WebSocket."""
 
+import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +12,7 @@ from atcontract.client.exchange import Exchange
 
 # Above the 5 MB that the sync specification allows, so that a breach can be seen and reported.
 MAX_FRAME = 8 * 2**20
+_CLOSE_WAIT = 0.02
 
 
 class UpgradeRefused(Skip):
@@ -54,3 +57,13 @@ class Socket:
                 await self._connection.send_bytes(data)
         except OSError as problem:
             raise NoAnswer(f"the stream no longer takes frames: {problem}") from problem
+
+    async def close(self) -> None:
+        """Say goodbye, and hang up whether or not the server answers.
+
+        Left alone, aiohttp reads on for as long as frames come, and a server that is replaying
+        its history may not look at our close frame until it has sent all of it.
+        """
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSE_WAIT):
+                await self._connection.close()
