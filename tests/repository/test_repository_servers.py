@@ -108,7 +108,7 @@ def test_old_reference_has_the_same_faults(old_reference):
 
 @pytest.fixture(scope="module")
 def arroba():
-    """One of this module's own: simultaneous writes can stall its firehose for good."""
+    """One of this module's own, as its faults leave records behind."""
     with others.arroba() as running:
         yield running
 
