@@ -112,7 +112,6 @@ class Transport:
                             headers=self._headers(request),
                             proxy=proxy,
                             max_msg_size=MAX_FRAME,
-                            timeout=aiohttp.ClientWSTimeout(ws_close=0.1),
                             decode_text=False,
                         )
                 break
@@ -126,10 +125,11 @@ class Transport:
             await asyncio.sleep(_retry_delay(exchange))
         handshake = Exchange(request, 101)
         latest_exchange.set(handshake)
+        socket = Socket(connection, handshake)
         try:
-            yield Socket(connection, handshake)
+            yield socket
         finally:
-            await connection.close()
+            await socket.close()
 
     def forgive(self) -> None:
         """Give servers that were written off another chance."""

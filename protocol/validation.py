@@ -83,7 +83,7 @@ def dump_cbor(model: Model) -> dict[str, Any]:
     kind = type(model)
     kind.model_rebuild()  # Aliases are unknown until a deferred model is built.
     values = {
-        name if field.alias is None else field.alias: getattr(model, name)
+        name if field.alias is None else field.alias: getattr(model, name, MISSING)
         for name, field in kind.model_fields.items()
         if name in model.model_fields_set or isinstance(model, RecordModel)
     }

@@ -13,7 +13,7 @@ from pathlib import Path
 from atcontract.client.errors import Inconclusive, Skip, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.protocol.errors import InputError
-from atcontract.protocol.text import printable
+from atcontract.protocol.text import printable, shorten
 from atcontract.runner.check import Check
 from atcontract.runner.context import Context
 from atcontract.runner.profile import Profile
@@ -196,7 +196,7 @@ class _Audit:
         if request.origin != self._origin or not request.audited or exchange.status == 429:
             return
         if request.nsid == "_health" and isinstance(version := exchange.get("version"), str):
-            self.server_version = printable(version[:80])
+            self.server_version = printable(shorten(version, 80))
         for endpoint in {None, request.nsid}:
             for job in self._auditors.get(endpoint, ()):
                 with _containing_faults(job.context):

@@ -22,6 +22,7 @@ from atcontract.client.transport import Transport
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.syntax import is_did, is_handle
+from atcontract.protocol.text import shorten
 from atcontract.runner.settings import Settings, spelling
 
 DESCRIBE_SERVER = "com.atproto.server.describeServer"
@@ -164,8 +165,8 @@ async def _is_pds(server: Xrpc, description: Exchange) -> bool:
 
 def _why_no_pds(origin: str, reply: Exchange) -> str:
     if location := reply.headers.get("Location"):
-        return f"{origin} redirects to {location[:200]}; if that is your server, check it instead"
-    answer = f"{reply.outcome} ({reply.media_type[:60] or 'no content type'})"
+        return f"{origin} redirects to {shorten(location, 200)}; if that is your server, check it instead"
+    answer = f"{reply.outcome} ({shorten(reply.media_type, 60) or 'no content type'})"
     return (
         f"{origin} does not look like a PDS: /xrpc/{DESCRIBE_SERVER} answered {answer}. "
         "Check the address, and that the reverse proxy passes /xrpc/ to a running server"

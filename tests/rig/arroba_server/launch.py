@@ -50,6 +50,12 @@ def serve(handle, password, token):
     did.resolve = resolve
     did.resolve_handle = lambda asked, **_: account if asked.lower() == handle else None
 
+    def committed(data=None, lost_seq=None):
+        # Otherwise the stream waits two minutes for the number that a refused write took.
+        if lost_seq:
+            firehose.mark_seq_lost(lost_seq)
+        firehose.send_events()
+
     server.storage = MemoryStorage()
     server.repo = Repo.create(
         server.storage,
@@ -57,7 +63,7 @@ def serve(handle, password, token):
         handle=handle,
         signing_key=key,
         rotation_key=util.new_key(),
-        callback=lambda data=None, lost_seq=None: firehose.send_events(),
+        callback=committed,
     )
     firehose.start()
     app = Flask(__name__)
