@@ -24,10 +24,12 @@ from atcontract.handwritten.repository.integrity import (
 )
 from atcontract.handwritten.repository.reading import (
     OUTER_PATHS,
+    fetch_export,
     fetch_proof,
-    fetch_small_export,
     field_of,
+    need_whole,
     path_of,
+    small_hosted,
 )
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.repo import verify_repo
@@ -97,11 +99,10 @@ def _judge_current(ctx: Context, root: Cid, sample: Sample, on: Exchange) -> Non
 )
 async def export_valid(ctx: Context) -> None:
     """A hosted repository's export verifies, down to the bytes."""
-    account = await ctx.use(hosted)
-    known = ["/".join(account.record_path)] if account.records else []
+    account = await ctx.use(small_hosted)
 
     async def read() -> tuple[Exchange, Sample, Exchange]:
-        export = await fetch_small_export(ctx.xrpc, account.did, known)
+        export = need_whole(await fetch_export(ctx.xrpc, account.did))
         describing = ctx.xrpc.query(DESCRIBE, {"repo": account.did})
         return export, *await asyncio.gather(take_sample(ctx, account), describing)
 

@@ -9,12 +9,12 @@ from typing import Any
 from atcontract.handwritten.repository.endpoints import DESCRIBE, GET, LIST, PROOF
 from atcontract.handwritten.repository.ledger import Ledger, Write
 from atcontract.handwritten.repository.reading import (
-    EXPORT_BYTES,
     fetch_export,
     fetch_proof,
-    fetch_small_export,
     field_of,
     get_record,
+    need_small,
+    need_whole,
     open_proof,
     read_listing,
 )
@@ -136,13 +136,9 @@ async def read_tree(ledger: Ledger, path: str) -> Reading:
 async def export_of(ledger: Ledger) -> Exchange:
     """Skips if the account is the user's own, and large."""
     account = ledger.account
-    if account.created:
-        reply = await fetch_export(account.server, account.did)
-        if reply.truncated:
-            raise Skip(f"needs a repository of at most {EXPORT_BYTES:,} bytes")
-        return reply.require()
-    known = list(ledger.records)[:1]
-    return (await fetch_small_export(account.server, account.did, known)).require()
+    if not account.created:
+        await need_small(account.server, account.did, list(ledger.records)[:1])
+    return need_whole((await fetch_export(account.server, account.did)).require())
 
 
 def compare_export(ledger: Ledger, tree: Tree, on: Exchange) -> Reading:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from atcontract.client.identity import entry, resolve_did
 from atcontract.client.xrpc import Xrpc
+from atcontract.handwritten.fixtures import Hosted, hosted
 from atcontract.handwritten.repository.endpoints import DESCRIBE, EXPORT, GET, PROOF
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
@@ -20,7 +21,7 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import prove, verify_tree
 from atcontract.protocol.records import read_record
 from atcontract.protocol.repo import Repo, verify_repo
-from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip
+from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, fixture
 
 if TYPE_CHECKING:
     from atcontract.protocol.keys import PublicKey
@@ -29,6 +30,10 @@ EXPORT_BYTES = 4 * 2**20
 EXPORT_RECORDS = 4000
 # Valid paths that sort before and after those of any real collection.
 OUTER_PATHS = ("a.a.a/atcontract", "zz.zz.zz/atcontract")
+_TOO_LARGE = (
+    f"needs a repository of at most about {EXPORT_RECORDS:,} records and {EXPORT_BYTES >> 20} MiB "
+    "to export: name a smaller account, or run `atcontract verify` on a download"
+)
 
 
 async def did_document(ctx: Context, did: str) -> dict[str, Any]:
@@ -67,9 +72,7 @@ async def read_export(
     xrpc: Xrpc, did: str, *, key: "PublicKey | None" = None, since: str | None = None
 ) -> Repo:
     """A whole, verified export, or with `since` a diff. With no `key` the signature is let be."""
-    reply = (await fetch_export(xrpc, did, since=since)).require()
-    if reply.truncated:
-        raise Skip(f"needs a repository of at most {EXPORT_BYTES:,} bytes, to read all of it")
+    reply = need_whole((await fetch_export(xrpc, did, since=since)).require())
     return verify_repo(reply.body, key=key, did=did, partial=since is not None)
 
 
@@ -113,19 +116,29 @@ async def read_proof(xrpc: Xrpc, did: str, path: str, *, key: "PublicKey | None"
     return open_proof((await fetch_proof(xrpc, did, path)).require().body, did, path, key=key)
 
 
-async def fetch_small_export(xrpc: Xrpc, did: str, known_paths: Iterable[str]) -> Exchange:
-    """getRepo's answer, or Skip for a large repository, whose export is not even asked for:
-    many servers build all of it, however little the caller reads."""
+async def need_small(xrpc: Xrpc, did: str, known_paths: Iterable[str]) -> None:
+    """Skip for a large repository, whose export is better not even asked for: many servers
+    build all of it, however little the caller reads."""
     paths = [*OUTER_PATHS, *known_paths]
     proofs = await asyncio.gather(*(fetch_proof(xrpc, did, path) for path in paths))
-    if estimate_records(proofs) <= EXPORT_RECORDS:
-        reply = await fetch_export(xrpc, did)
-        if not reply.truncated:
-            return reply
-    raise Skip(
-        f"needs a repository of at most about {EXPORT_RECORDS:,} records to export: "
-        "name a smaller account, or run `atcontract verify` on a download"
-    )
+    if estimate_records(proofs) > EXPORT_RECORDS:
+        raise Skip(_TOO_LARGE)
+
+
+def need_whole(export: Exchange) -> Exchange:
+    if export.truncated:
+        raise Skip(_TOO_LARGE)
+    return export
+
+
+@fixture()
+async def small_hosted(ctx: Context) -> Hosted:
+    """The hosted account, if it is small enough to export."""
+    account = await ctx.use(hosted)
+    known = ["/".join(account.record_path)] if account.records else []
+    async with ctx.run.accounts.hold(account.did):
+        await need_small(ctx.xrpc, account.did, known)
+    return account
 
 
 def estimate_records(proofs: Iterable[Exchange]) -> int:
