@@ -18,6 +18,8 @@ MAX_RECENT_BYTES = 16 * 2**20
 MAX_FEED_BYTES = 64 * 2**20
 # Connections in a row that may end without bringing anything new.
 _MAX_RECONNECTIONS = 5
+# Reading buffered frames never yields by itself, so a flood would starve every other check.
+_READS_PER_TURN = 32
 # What an event costs in memory beyond its frame, roughly.
 _EVENT_OVERHEAD = 2048
 
@@ -30,11 +32,15 @@ class Subscription:
     def __init__(self, socket: Socket) -> None:
         self.socket = socket
         self.ended = False
+        self._reads = 0
 
     async def next(self, within: float | None) -> Event | None:
         """None if the connection has `ended`, or nothing came in time."""
         if self.ended or (within is not None and within <= 0):
             return None
+        self._reads += 1
+        if self._reads % _READS_PER_TURN == 0:
+            await asyncio.sleep(0)
         try:
             async with asyncio.timeout(within):
                 message = await self.socket.receive()

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from atcontract.protocol.frames import Frame
+from atcontract.protocol.frames import Frame, encode_frame
 from tests.rig import Archive, fault
 
 STREAM = "sync.subscribeRepos"
@@ -57,3 +57,9 @@ def each_car(kind, trips, **details):
 
 def touches(frame, rkey):
     return any(op["path"].endswith(f"/{rkey}") for op in frame.payload.get("ops", ()))
+
+
+def stranger(seq):
+    did = f"did:web:stranger{seq % 1000}.example.com"
+    payload = {"seq": seq, "did": did, "time": "2020-01-01T00:00:00.000Z"}
+    return encode_frame(Frame({"op": 1, "t": "#identity"}, payload))

@@ -5,17 +5,11 @@ from itertools import count
 
 import pytest
 
-from atcontract.protocol.frames import Frame, encode_frame
+from atcontract.protocol.frames import Frame
 from atcontract.protocol.keys import PrivateKey
-from tests.firehose.tampering import cursor_of, each_car, stream_fault, touches
+from tests.firehose.tampering import cursor_of, each_car, stranger, stream_fault, touches
 
 variation = stream_fault({})
-
-
-def stranger(seq):
-    did = f"did:web:stranger{seq % 1000}.example.com"
-    payload = {"seq": seq, "did": did, "time": "2020-01-01T00:00:00.000Z"}
-    return encode_frame(Frame({"op": 1, "t": "#identity"}, payload))
 
 
 async def renumbered(call, step, start=0):
