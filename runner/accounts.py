@@ -37,9 +37,7 @@ class Pool:
 
     @asynccontextmanager
     async def lease(self, kind: AccountKind, count: int) -> AsyncIterator[list[Account]]:
-        if self._opening is None:
-            self._opening = asyncio.create_task(self._open())
-        await asyncio.shield(self._opening)
+        await self._opened()
         if self.problem:
             raise Skip("needs an account, and the run could not get one")
         if kind in ("fresh", "dedicated") and not self._why_not_fresh():
@@ -52,6 +50,9 @@ class Pool:
     @asynccontextmanager
     async def hold(self, did: str) -> AsyncIterator[None]:
         """Keep the run's own checks from writing to a repository, if any of them could."""
+        if self._settings.identifier and self._settings.mode != "readonly":
+            # The supplied account is not known to be ours until it has signed in.
+            await self._opened()
         ours = [account for account in self._pooled if account.did == did]
         async with self._taken(ours, len(ours)):
             yield
@@ -79,6 +80,11 @@ class Pool:
     @property
     def _pooled(self) -> list[Account]:
         return [self._supplied, *self._created] if self._supplied else self._created
+
+    async def _opened(self) -> None:
+        if self._opening is None:
+            self._opening = asyncio.create_task(self._open())
+        await asyncio.shield(self._opening)
 
     async def _open(self) -> None:
         settings = self._settings

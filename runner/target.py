@@ -165,7 +165,8 @@ async def _is_pds(server: Xrpc, description: Exchange) -> bool:
 
 def _why_no_pds(origin: str, reply: Exchange) -> str:
     if location := reply.headers.get("Location"):
-        return f"{origin} redirects to {shorten(location, 200)}; if that is your server, check it instead"
+        location = shorten(location, 200)
+        return f"{origin} redirects to {location}; if that is your server, check it instead"
     answer = f"{reply.outcome} ({shorten(reply.media_type, 60) or 'no content type'})"
     return (
         f"{origin} does not look like a PDS: /xrpc/{DESCRIBE_SERVER} answered {answer}. "

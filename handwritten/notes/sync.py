@@ -8,6 +8,7 @@ from atcontract.handwritten.notes._common import (
     hosted_as,
     plain,
 )
+from atcontract.handwritten.repository.reading import small_hosted
 from atcontract.runner.contracts.note import Call, Note, Scene
 
 _NO_REPO = {"RepoNotFound": ("did", NOBODY)}
@@ -17,6 +18,15 @@ async def _since(scene: Scene) -> Call:
     did = (await scene.ctx.use(hosted)).did
     latest = await scene.ctx.xrpc.query("com.atproto.sync.getLatestCommit", {"did": did})
     return Call({"did": did}, live={"since": rev} if (rev := latest.get("rev")) else {})
+
+
+async def _checkout(scene: Scene) -> Call:
+    return Call({"did": (await scene.ctx.use(small_hosted)).did})
+
+
+async def _export(scene: Scene) -> Call:
+    await scene.ctx.use(small_hosted)
+    return await _since(scene)
 
 
 async def _blob(scene: Scene) -> Call:
@@ -63,7 +73,7 @@ NOTES = {
     "sync.getBlocks": Note(
         "read", "none", _blocks, errors={**_NO_REPO, "BlockNotFound": ("cids/0", NO_SUCH_CID)}
     ),
-    "sync.getCheckout": Note("read", "none", hosted_as("did")),
+    "sync.getCheckout": Note("read", "none", _checkout),
     "sync.getHead": Note("read", "none", hosted_as("did")),
     "sync.getHostStatus": Note(
         "read", "none", _own_host_query, role="relay", excuses=["HostNotFound"]
@@ -71,7 +81,7 @@ NOTES = {
     "sync.getLatestCommit": Note("read", "none", hosted_as("did"), errors=_NO_REPO),
     # An absent record may be proved absent, so RecordNotFound has no sure situation.
     "sync.getRecord": Note("read", "none", _record, errors=_NO_REPO),
-    "sync.getRepo": Note("read", "none", _since, errors=_NO_REPO),
+    "sync.getRepo": Note("read", "none", _export, errors=_NO_REPO),
     "sync.getRepoStatus": Note("read", "none", hosted_as("did"), errors=_NO_REPO),
     "sync.listBlobs": Note("read", "none", _since, errors=_NO_REPO),
     "sync.listHosts": Note("read", "none", plain, role="relay"),
