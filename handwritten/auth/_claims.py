@@ -19,19 +19,19 @@ _SHORT_LIFE = 10 * 60
 _MILLISECONDS = 10**11
 
 EXPECTATIONS = [
-    must("jwt", "The token is a signed JWT whose typ is JWT.", cites="XRPC-31"),
-    must("alg", "Its alg names the type of the account's key.", cites="XRPC-30"),
-    should("kid", "A kid, if there is one, is a bare #fragment.", cites="XRPC-32"),
-    must("iss", "Its iss is the account's DID.", cites="XRPC-33"),
-    must("aud", "Its aud names the service.", cites="XRPC-34"),
-    should("aud-fragment", "Its aud keeps the service's #fragment.", cites="XRPC-35"),
-    must("lxm", "Its lxm is the method.", cites="XRPC-38"),
-    must("times", "Its iat and exp are whole UNIX seconds.", cites="XRPC-36"),
-    should("current", "It is valid when it is issued.", cites=["XRPC-36", "XRPC-51"]),
-    should("short-lived", "By default it lasts minutes at most.", cites="XRPC-37"),
-    must("jti", "Each token has a jti of its own.", cites="XRPC-39"),
-    must("signature", "It verifies under the key in the DID document.", cites="XRPC-40"),
-    must("low-s", "The signature is in low-S form.", cites="CRYPTO-05"),
+    must("jwt", "A service token is a JWT whose typ is JWT.", cites="XRPC-31"),
+    must("alg", "A service token's alg matches the account's key.", cites="XRPC-30"),
+    should("kid", "A service token's kid, if any, is a bare #fragment.", cites="XRPC-32"),
+    must("iss", "A service token's iss is the account's DID.", cites="XRPC-33"),
+    must("aud", "A service token's aud names the service it is for.", cites="XRPC-34"),
+    should("aud-fragment", "A service token's aud keeps the service's #fragment.", cites="XRPC-35"),
+    must("lxm", "A service token's lxm is the method it is for.", cites="XRPC-38"),
+    must("times", "A service token's iat and exp are whole UNIX seconds.", cites="XRPC-36"),
+    should("current", "A service token is valid when issued.", cites=["XRPC-36", "XRPC-51"]),
+    should("short-lived", "By default a service token lasts minutes at most.", cites="XRPC-37"),
+    must("jti", "Each service token has a jti of its own.", cites="XRPC-39"),
+    must("signature", "A service token verifies under the DID document's key.", cites="XRPC-40"),
+    must("low-s", "A service token's signature is in low-S form.", cites="CRYPTO-05"),
 ]
 
 

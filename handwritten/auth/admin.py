@@ -41,7 +41,9 @@ async def _read(caller: Xrpc, method: str, **params: Any) -> Exchange:
     rationale="Admin queries show every account's email address and the server's invite codes.",
     expectations=[
         must("user-token", "A user's access token opens no admin query.", cites="XRPC-29"),
-        must("other-password", "No password but the admin's opens one.", cites="XRPC-29"),
+        must(
+            "other-password", "No password but the admin's opens an admin query.", cites="XRPC-29"
+        ),
     ],
     requires=Needs(accounts=["alice"], endpoints=[_ADMIN + "getAccountInfo"]),
 )

@@ -42,10 +42,16 @@ CHAT_METHOD = "chat.bsky.convo.listConvos"
     rationale="Revoking an app password is how a person shuts out an app that has turned on them.",
     expectations=[
         must("logs-in", "A new app password logs in, and its session can write.", cites="XRPC-26"),
-        must("listed", "The list holds an app password until it is revoked.", cites=_LISTING),
-        divergence("shown-once", "The list lacks the password.", cites="reference:app-passwords"),
+        must("listed", "An app password is listed until it is revoked.", cites=_LISTING),
+        divergence(
+            "shown-once",
+            "listAppPasswords does not show the passwords themselves.",
+            cites="reference:app-passwords",
+        ),
         must("revoked", "A revoked app password no longer logs in.", cites="XRPC-27"),
-        must("others-kept", "Revoking one leaves the others working.", cites="XRPC-26"),
+        must(
+            "others-kept", "Revoking one app password leaves the others working.", cites="XRPC-26"
+        ),
         divergence(
             "sessions-end",
             "A session of a revoked app password cannot be refreshed.",
@@ -100,16 +106,26 @@ def _names(listing: Exchange) -> list[object]:
     authority="spec",
     rationale="People trust an app with an app password because it cannot widen its access.",
     expectations=[
-        must("no-creating", "An app password's session cannot create another.", cites="XRPC-28"),
-        must("after-refresh", "Refreshing the session does not lift that.", cites="XRPC-28"),
-        must("no-revoking", "It cannot revoke another app password.", cites="XRPC-28"),
-        should("status", "The refusal has status 403.", cites="XRPC-18"),
+        must("no-creating", "An app password cannot create another.", cites="XRPC-28"),
+        must(
+            "after-refresh",
+            "An app password's session keeps its limits after a refresh.",
+            cites="XRPC-28",
+        ),
+        must("no-revoking", "An app password cannot revoke another.", cites="XRPC-28"),
+        should(
+            "status", "A call beyond an app password's rights gets status 403.", cites="XRPC-18"
+        ),
         divergence(
             "unprivileged",
-            "An unprivileged one gets no service token for chat or for moving the account.",
+            "An unprivileged app password gets no service token for chat or createAccount.",
             cites=_PRIVILEGE,
         ),
-        divergence("privileged", "A privileged one gets a token for chat.", cites=_PRIVILEGE),
+        divergence(
+            "privileged",
+            "A privileged app password gets a service token for chat.",
+            cites=_PRIVILEGE,
+        ),
     ],
     requires=_NEEDS,
 )
@@ -154,9 +170,17 @@ async def limits(ctx: Context) -> None:
     rationale="An app that can change the email address or the DID can take the account for good.",
     expectations=[
         must("no-email-change", "An app password cannot change the email.", cites="XRPC-28"),
-        must("no-identity-change", "It cannot start a change to the DID.", cites="XRPC-28"),
-        must("no-deactivation", "It cannot deactivate the account.", cites="XRPC-28"),
-        must("no-deletion", "It can neither request nor confirm a deletion.", cites="XRPC-28"),
+        must(
+            "no-identity-change",
+            "An app password cannot request a PLC operation's token.",
+            cites="XRPC-28",
+        ),
+        must("no-deactivation", "An app password cannot deactivate the account.", cites="XRPC-28"),
+        must(
+            "no-deletion",
+            "An app password can neither request nor confirm the account's deletion.",
+            cites="XRPC-28",
+        ),
     ],
     requires=Needs(accounts=["alice"], kind="fresh", endpoints=[CREATE_APP_PASSWORD]),
 )

@@ -17,9 +17,11 @@ from atcontract.handwritten.lifecycle._moving import claim, service_did
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
 
 _UPLOAD = "com.atproto.repo.uploadBlob"
-_AUD = must("aud", "A token for another service is refused.", cites="XRPC-41")
-_LXM = must("lxm", "A token for another method is refused.", cites="XRPC-55")
-_SIGNATURE = must("signature", "One not signed by the issuer's key is refused.", cites="XRPC-42")
+_AUD = must("aud", "A service token for another service is refused.", cites="XRPC-41")
+_LXM = must("lxm", "A service token for another method is refused.", cites="XRPC-55")
+_SIGNATURE = must(
+    "signature", "A service token that its issuer's key did not sign is refused.", cites="XRPC-42"
+)
 
 
 @check(
@@ -33,7 +35,7 @@ _SIGNATURE = must("signature", "One not signed by the issuer's key is refused.",
         _AUD,
         _LXM,
         _SIGNATURE,
-        should("replay", "A token that was used once is refused.", cites="XRPC-43"),
+        should("replay", "A service token is refused on its second use.", cites="XRPC-43"),
     ],
     requires=Needs(accounts=["alice"], endpoints=[GET_SERVICE_AUTH, _UPLOAD]),
 )
@@ -72,9 +74,9 @@ async def upload(ctx: Context) -> None:
         _AUD,
         _LXM,
         _SIGNATURE,
-        must("expired", "A token whose exp has passed is refused.", cites="XRPC-55"),
-        must("high-s", "A high-S signature is refused.", cites="CRYPTO-02"),
-        should("both-curves", "Tokens signed on k256 and on p256 both work.", cites="CRYPTO-04"),
+        must("expired", "A service token whose exp has passed is refused.", cites="XRPC-55"),
+        must("high-s", "A service token with a high-S signature is refused.", cites="CRYPTO-02"),
+        should("both-curves", "Service tokens on k256 and on p256 both work.", cites="CRYPTO-04"),
     ],
     requires=Needs(endpoints=[CREATE_ACCOUNT]),
 )

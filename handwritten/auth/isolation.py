@@ -42,8 +42,14 @@ _PRIVATE = "reference:private-state"
     rationale="A server that trusts the repo field lets any user post and delete as any other.",
     expectations=[
         must("refused", "A write to another account's repository is refused.", cites="REPO-37"),
-        must("untouched", "That repository stays at its commit.", cites="REPO-37"),
-        should("status", "The refusal has status 403.", cites="XRPC-18"),
+        must(
+            "untouched",
+            "One account's writes leave another's repository unchanged.",
+            cites="REPO-37",
+        ),
+        should(
+            "status", "A write to another account's repository gets status 403.", cites="XRPC-18"
+        ),
     ],
     requires=_TWO,
 )
@@ -81,13 +87,19 @@ async def writes(ctx: Context) -> None:
     rationale="A query that forgets whose rows it reads hands one person's secrets to another.",
     expectations=[
         must("own-passwords", "An account's passwords log in to no other.", cites="XRPC-52"),
-        must("own-revocation", "Nobody else can revoke its app password.", cites="XRPC-26"),
+        must(
+            "own-revocation", "One account cannot revoke another's app password.", cites="XRPC-26"
+        ),
         divergence(
             "hidden-from-users",
-            "No other user sees its email address, app passwords or preferences.",
+            "No user sees another's email address, app passwords or preferences.",
             cites=_PRIVATE,
         ),
-        divergence("hidden-from-public", "No public answer holds any of them.", cites=_PRIVATE),
+        divergence(
+            "hidden-from-public",
+            "No public answer holds an email address, app password or preference.",
+            cites=_PRIVATE,
+        ),
     ],
     requires=_TWO,
 )

@@ -40,8 +40,12 @@ async def borrow_preferences(ctx: Context, account: Account) -> None:
     rationale="Apps read all preferences and write all back, so whatever a server drops is lost.",
     expectations=[
         divergence("unchanged", "Preferences come back as they were put.", cites=_STORED),
-        divergence("unknown-kept", "So do types and fields newer than the server.", cites=_STORED),
-        divergence("replaced", "Each put replaces all that was there.", cites=_STORED),
+        divergence(
+            "unknown-kept",
+            "Preference types and fields that are newer than the server are kept.",
+            cites=_STORED,
+        ),
+        divergence("replaced", "putPreferences replaces all that was there.", cites=_STORED),
     ],
     requires=Needs(accounts=["alice"], kind="disposable"),
 )

@@ -32,9 +32,13 @@ def _expect_kept(ctx: Context, id: str, reply: Exchange, visits: Sized, note: st
     rationale="A proxy without these limits sends strangers' requests anywhere, in its own name.",
     expectations=[
         must("no-session", "Nothing is forwarded without a valid session.", cites="XRPC-47"),
-        must("no-service", "Nothing is, unless the DID lists the service.", cites="XRPC-45"),
+        must(
+            "no-service",
+            "Nothing is forwarded unless the DID document lists the service.",
+            cites="XRPC-45",
+        ),
         must("not-xrpc", "No path but /xrpc/ and one name is forwarded.", cites="XRPC-46"),
-        must("not-nsid", "Nor is that, unless the name is an NSID.", cites="XRPC-46"),
+        must("not-nsid", "A method name that is no NSID is not forwarded.", cites="XRPC-46"),
     ],
     requires=Needs(accounts=["alice"]),
 )
@@ -76,7 +80,7 @@ async def refused(ctx: Context) -> None:
     expectations=[
         divergence(
             "answered",
-            "Session and service-token calls are answered by the PDS, whatever the header says.",
+            "The PDS answers getSession and getServiceAuth itself, whatever atproto-proxy says.",
             cites="reference:protected-methods",
         )
     ],
@@ -129,7 +133,9 @@ async def chat(ctx: Context) -> None:
     mode="lifecycle",
     authority="spec",
     rationale="An account that has left, or was switched off, should no longer speak through it.",
-    expectations=[must("refused", "A deactivated account's call stays put.", cites="XRPC-48")],
+    expectations=[
+        must("refused", "Nothing is forwarded for a deactivated account.", cites="XRPC-48")
+    ],
     requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[SERVER + "deactivateAccount"]),
 )
 async def inactive(ctx: Context) -> None:

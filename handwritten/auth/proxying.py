@@ -30,11 +30,17 @@ def _listed(reply: Exchange, name: str) -> list[str]:
     authority="spec",
     rationale="Timelines, chat and reports all reach their services through the PDS.",
     expectations=[
-        must("arrives", "A query and a procedure each reach the service once.", cites="XRPC-44"),
-        must("intact", "Method, parameters, body and content type are kept.", cites="XRPC-44"),
-        must("session-kept", "The user's own token goes no further.", cites="XRPC-44"),
-        should("labelers", "atproto-accept-labelers is passed on.", cites="XRPC-49"),
-        divergence("language", "Accept-Language is passed on.", cites=_RELAYED),
+        must("arrives", "A proxied query or procedure reaches the service once.", cites="XRPC-44"),
+        must(
+            "intact",
+            "A proxied request keeps its method, parameters, body and content type.",
+            cites="XRPC-44",
+        ),
+        must(
+            "session-kept", "The user's access token is not passed to the service.", cites="XRPC-44"
+        ),
+        should("labelers", "A proxied request keeps atproto-accept-labelers.", cites="XRPC-49"),
+        divergence("language", "A proxied request keeps Accept-Language.", cites=_RELAYED),
         *_claims.EXPECTATIONS,
     ],
     requires=_ALICE,
@@ -98,11 +104,11 @@ def _meaning(body: bytes) -> object:
     authority="spec",
     rationale="An app sees the service only through what the PDS hands back.",
     expectations=[
-        must("body", "The answer comes back whole, compressed or not.", cites="XRPC-44"),
-        should("labelers", "atproto-content-labelers comes back.", cites="XRPC-49"),
-        divergence("errors", "A refusal keeps its status and error name.", cites=_RELAYED),
-        should("cors", "The PDS's own CORS headers stand, once.", cites="XRPC-06"),
-        divergence("cookies", "The service cannot set a cookie on the PDS.", cites=_RELAYED),
+        must("body", "A proxied answer comes back whole, compressed or not.", cites="XRPC-44"),
+        should("labelers", "A proxied answer keeps atproto-content-labelers.", cites="XRPC-49"),
+        divergence("errors", "A proxied refusal keeps its status and error name.", cites=_RELAYED),
+        should("cors", "A proxied answer has the PDS's own CORS headers, once.", cites="XRPC-06"),
+        divergence("cookies", "A proxied answer cannot set a cookie on the PDS.", cites=_RELAYED),
     ],
     requires=_ALICE,
 )

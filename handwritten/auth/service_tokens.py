@@ -26,7 +26,7 @@ _DAY = 24 * 60 * 60
     rationale="Feeds, video uploads and migration all rest on another service accepting the token.",
     expectations=[
         *_claims.EXPECTATIONS,
-        must("no-lxm", "With no method asked for, it names none.", cites="XRPC-54"),
+        must("no-lxm", "A service token requested for no method has no lxm.", cites="XRPC-54"),
     ],
     requires=_NEEDS,
 )
@@ -54,12 +54,12 @@ async def claims(ctx: Context) -> None:
     authority="lexicon",
     rationale="A service token cannot be revoked, so only its lifetime and method limit it.",
     expectations=[
-        must("exp-honoured", "A requested exp that is granted is the token's.", cites=_LEXICON),
-        should("past", "An exp in the past gets BadExpiration.", cites=_LEXICON),
-        should("distant", "No token is made to last a year.", cites="XRPC-37"),
+        must("exp-honoured", "A service token expires at the requested exp.", cites=_LEXICON),
+        should("past", "Requesting an exp in the past gets BadExpiration.", cites=_LEXICON),
+        should("distant", "No service token is made to last a year.", cites="XRPC-37"),
         divergence(
             "account-methods",
-            "No token is minted for a method that manages the account.",
+            "No service token is minted for a method that manages the account.",
             cites="reference:protected-methods",
         ),
     ],

@@ -31,12 +31,18 @@ _OTHER_IDENTIFIERS = "reference:login-identifiers"
     rationale="Apps pass on whatever identifier a person types, and rely on the password's check.",
     expectations=[
         must("by-handle", "The handle and password open the account's session.", cites="XRPC-22"),
-        should("any-case", "The handle works in upper case too.", cites="ID-09"),
-        divergence("by-did", "The DID works as the identifier.", cites=_OTHER_IDENTIFIERS),
-        divergence("by-email", "The email address works as well.", cites=_OTHER_IDENTIFIERS),
-        must("token-works", "The access token is the account's.", cites="XRPC-22"),
-        should("lowercase", "The session names the handle in lower case.", cites="ID-10"),
-        must("wrong-password", "Any other password is refused.", cites="XRPC-52"),
+        should("any-case", "A login works with the handle in upper case.", cites="ID-09"),
+        divergence(
+            "by-did", "A login works with the DID as its identifier.", cites=_OTHER_IDENTIFIERS
+        ),
+        divergence(
+            "by-email",
+            "A login works with the email address as its identifier.",
+            cites=_OTHER_IDENTIFIERS,
+        ),
+        must("token-works", "A login's access token authenticates the account.", cites="XRPC-22"),
+        should("lowercase", "A session gives the handle in lower case.", cites="ID-10"),
+        must("wrong-password", "A login with a wrong password is refused.", cites="XRPC-52"),
     ],
     requires=Needs(accounts=["alice"], endpoints=[CREATE_SESSION]),
 )
@@ -89,12 +95,12 @@ async def _expect_owner(ctx: Context, id: str, token: str, did: str) -> None:
     rationale="Apps keep a session for months by refreshing it, and trust a logout to end it.",
     expectations=[
         must("renews", "A refresh gives a working access token for the account.", cites="XRPC-23"),
-        must("renews-again", "The refresh token that it gives works in turn.", cites="XRPC-23"),
+        must("renews-again", "The refresh token from a refresh works in turn.", cites="XRPC-23"),
         must("logs-out", "deleteSession accepts the refresh token.", cites=_LOGOUT),
         must("ends", "After a logout, the refresh token is refused.", cites=_LOGOUT),
         should(
             "ended-error",
-            "That refusal is ExpiredToken or InvalidToken, on which apps ask for a new login.",
+            "Refreshing a session that has ended gets ExpiredToken or InvalidToken.",
             cites=f"lexicon:{REFRESH_SESSION}#main",
         ),
     ],

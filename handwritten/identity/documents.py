@@ -31,8 +31,8 @@ def _how_to_change(did: str) -> str:
     authority="spec",
     rationale="An account whose DID does not resolve does not exist for any other service.",
     expectations=[
-        must("method", "The DID is a did:plc or a hostname-only did:web.", cites="ID-01"),
-        must("found", "Its document is published, under its own id.", cites="ID-17"),
+        must("method", "An account's DID is a did:plc or a hostname-only did:web.", cites="ID-01"),
+        must("found", "A DID resolves to a document whose id is that DID.", cites="ID-17"),
     ],
 )
 async def resolves(ctx: Context) -> None:
@@ -75,9 +75,9 @@ async def resolves(ctx: Context) -> None:
     authority="spec",
     rationale="Apps and relays find an account's server through this entry and no other way.",
     expectations=[
-        must("listed", f"The document has an #atproto_pds of type {_PDS_TYPE}.", cites="ID-04"),
-        must("this-server", "Its endpoint is this server.", cites="ID-04"),
-        should("bare", "The endpoint is a scheme, host and port alone.", cites="ID-05"),
+        must("listed", f"The DID document has an #atproto_pds of type {_PDS_TYPE}.", cites="ID-04"),
+        must("this-server", "The #atproto_pds endpoint is this server.", cites="ID-04"),
+        should("bare", "The #atproto_pds endpoint is a bare origin.", cites="ID-05"),
     ],
 )
 async def service(ctx: Context) -> None:
@@ -128,10 +128,16 @@ def _is_target(ctx: Context, origin: URL) -> bool:
     authority="spec",
     rationale="Relays drop every commit that does not verify under the key in the DID document.",
     expectations=[
-        must("listed", "The document has an #atproto key that its DID controls.", cites="ID-07"),
-        must("encoding", "The key is a well-encoded k256 or p256 point.", cites="CRYPTO-03"),
-        should("multikey", "Its type is Multikey, not a legacy one.", cites="ID-07"),
-        should("signs", "The server signs the account's commits with it.", cites="REPO-08"),
+        must(
+            "listed",
+            "The DID document has an #atproto key that its own DID controls.",
+            cites="ID-07",
+        ),
+        must(
+            "encoding", "The #atproto key is a well-encoded k256 or p256 point.", cites="CRYPTO-03"
+        ),
+        should("multikey", "The #atproto key is a Multikey, not a legacy type.", cites="ID-07"),
+        should("signs", "The server signs commits with the #atproto key.", cites="REPO-08"),
     ],
 )
 async def key(ctx: Context) -> None:
@@ -180,9 +186,15 @@ async def _some_path(ctx: Context) -> str:
     authority="spec",
     rationale="A handle counts only if the DID document claims it. Otherwise apps show it invalid.",
     expectations=[
-        must("claimed", "The document's first handle is the account's.", cites="ID-06"),
-        should("lowercase", "The server and the document give it in lower case.", cites="ID-10"),
-        should("flagged", "handleIsCorrect is false if the two disagree.", cites=_COPY),
+        must("claimed", "The first handle in alsoKnownAs is the account's.", cites="ID-06"),
+        should(
+            "lowercase",
+            "describeRepo and the DID document give the handle in lower case.",
+            cites="ID-10",
+        ),
+        should(
+            "flagged", "handleIsCorrect is false if didDoc does not claim the handle.", cites=_COPY
+        ),
     ],
 )
 async def handle(ctx: Context) -> None:

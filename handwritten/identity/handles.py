@@ -36,7 +36,9 @@ class _Resolution:
     @property
     def did(self) -> str | None:
         """DNS wins over HTTPS. Records that disagree leave it to HTTPS."""
-        return self.by_dns[0] if len(self.by_dns) == 1 else self.reply and did_in(self.reply)
+        if len(self.by_dns) == 1:
+            return self.by_dns[0]
+        return did_in(self.reply) if self.reply else None
 
     def __str__(self) -> str:
         records = "not asked" if self.records is None else self.records or "no record"
@@ -97,11 +99,17 @@ def _remedy(ctx: Context, found: _Resolution, did: str) -> str:
     rationale="Until the handle leads back to the DID, every app shows it as invalid.",
     expectations=[
         must("confirmed", "The handle resolves to the DID, by DNS or HTTPS.", cites="ID-12"),
-        should("own-domain", "So does a handle on a domain of its holder's.", cites="ID-12"),
-        must("one-record", "No TXT record names another DID.", cites="ID-12"),
-        must("well-known", "A well-known answer that is relied on is the DID.", cites="ID-15"),
-        should("methods-agree", "The well-known path names no other DID.", cites="ID-15"),
-        should("plain", "The answer is text/plain, with no white space.", cites="ID-16"),
+        should(
+            "own-domain", "A handle on its holder's own domain resolves to the DID.", cites="ID-12"
+        ),
+        must("one-record", "No _atproto TXT record names another DID.", cites="ID-12"),
+        must("well-known", "The body of /.well-known/atproto-did is the bare DID.", cites="ID-15"),
+        should(
+            "methods-agree", "/.well-known/atproto-did agrees with the TXT record.", cites="ID-15"
+        ),
+        should(
+            "plain", "/.well-known/atproto-did is text/plain, with no white space.", cites="ID-16"
+        ),
     ],
 )
 async def resolves(ctx: Context) -> None:

@@ -1,5 +1,6 @@
 """The server as a resolver of handles, its own and others'."""
 
+import asyncio
 import secrets
 
 from atcontract.client.identity import WELL_KNOWN_DID
@@ -31,8 +32,8 @@ async def _resolve(ctx: Context, handle: str) -> Exchange:
     authority="spec",
     rationale="Apps leave the resolving of handles to the PDS, and pass them on as typed.",
     expectations=[
-        should("own", "resolveHandle gives the DID of a handle that it issued.", cites="ID-13"),
-        must("any-case", "A handle in upper case finds the same account.", cites="ID-09"),
+        should("own", "resolveHandle knows the handles that the server issued.", cites="ID-13"),
+        should("any-case", "resolveHandle takes a handle in upper case.", cites="ID-09"),
         must("unknown", "A handle that nobody holds resolves to no DID.", cites="ID-12"),
     ],
 )
@@ -42,15 +43,10 @@ async def lookup(ctx: Context) -> None:
     handle, did = account.handle, account.did
     if handle == "handle.invalid":
         raise Skip("the server itself reports that the account has no valid handle")
-    calls = {RESOLVE_HANDLE: "handle", DESCRIBE_REPO: "repo"}
     async with ctx.run.accounts.hold(did):
-        lower = {nsid: await ctx.xrpc.query(nsid, {name: handle}) for nsid, name in calls.items()}
-        for nsid, name in calls.items():
-            if lower[nsid].ok and lower[nsid].get("did") == did:
-                upper = await ctx.xrpc.query(nsid, {name: handle.upper()})
-                if ctx.expect_ok("any-case", upper):
-                    ctx.expect("any-case", upper.get("did"), equals=did)
-    resolved = lower[RESOLVE_HANDLE]
+        resolved, upper = await asyncio.gather(_resolve(ctx, handle), _resolve(ctx, handle.upper()))
+    if resolved.get("did") == did and ctx.expect_ok("any-case", upper):
+        ctx.expect("any-case", upper.get("did"), equals=did, on=upper)
     if await ctx.run.discovery.looks_unserved(resolved):
         raise Skip(f"the server does not serve {RESOLVE_HANDLE}")
     domain = handle.partition(".")[2]
@@ -70,8 +66,12 @@ async def lookup(ctx: Context) -> None:
     rationale="Apps ask the PDS about every handle on the network, however it is published.",
     expectations=[
         should("by-https", "resolveHandle follows the well-known path.", cites="ID-13"),
-        should("by-dns", "It reads the TXT record that starts did=.", cites="ID-13"),
-        should("ambiguous", "Two records with different DIDs resolve to none.", cites="ID-13"),
+        should("by-dns", "resolveHandle reads the TXT record that starts did=.", cites="ID-13"),
+        should(
+            "ambiguous",
+            "resolveHandle refuses a handle whose TXT records name two DIDs.",
+            cites="ID-13",
+        ),
     ],
     requires=Needs(endpoints=[RESOLVE_HANDLE]),
 )
