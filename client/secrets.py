@@ -1,8 +1,9 @@
 """Keeps passwords, tokens, cookies, invite codes and keys out of everything shown."""
 
+import html
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote_plus
 
@@ -25,6 +26,9 @@ _HEADERS = frozenset(
 _SHORTEST_LEARNED = 8
 _LONGEST_LEARNED = 8192
 _BYTES_SCANNED = 2**18
+# What `shorten` leaves where it cuts.
+_CUT = "…"
+_SHORTEST_STUB = 4
 
 
 class Secrets:
@@ -38,7 +42,9 @@ class Secrets:
             if value and value not in self._known:
                 escaped = {json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False)}
                 encoded = {quote(value, errors="replace"), quote_plus(value, errors="replace")}
-                self._known |= {value, repr(value)[1:-1], *escaped, *encoded}
+                # A finding quotes the server's text, which may have quoted the secret.
+                quoted = {repr(form)[1:-1] for form in (value, *escaped)}
+                self._known |= {value, html.escape(value), *escaped, *encoded, *quoted}
 
     def learn(self, exchange: Exchange) -> None:
         request = exchange.request
@@ -58,13 +64,32 @@ class Secrets:
     def redact(self, text: str) -> str:
         for secret in sorted((s for s in self._known if s in text), key=len, reverse=True):
             text = text.replace(secret, MASK)
-        return _JWT.sub(MASK, text)
+        *cut, rest = _JWT.sub(MASK, text).split(_CUT)
+        return _CUT.join([*map(self._without_stub, cut), rest])
+
+    def _without_stub(self, text: str) -> str:
+        """Mask the start of a secret at the end of text that was shortened before it got here."""
+        starts = (
+            start
+            for secret in self._known
+            for start in _places(secret[:_SHORTEST_STUB], text, len(text) - len(secret))
+            if secret.startswith(text[start:])
+        )
+        start = min(starts, default=None)
+        return text if start is None else text[:start] + MASK
 
     def redact_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {
             self.redact(name): _masked(value) if name.lower() in _HEADERS else self.redact(value)
             for name, value in headers.items()
         }
+
+
+def _places(part: str, text: str, start: int) -> Iterator[int]:
+    start = text.find(part, max(start, 0))
+    while start >= 0:
+        yield start
+        start = text.find(part, start + 1)
 
 
 def _masked(header: str) -> str:

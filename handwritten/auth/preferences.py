@@ -53,7 +53,7 @@ async def round_trip(ctx: Context) -> None:
     """Preferences are stored exactly, and replaced whole."""
     alice = await ctx.account("alice")
     await borrow_preferences(ctx, alice)
-    words = [{"value": 'naïve "🦋" <b>\\', "targets": ["tag", "content"]}]
+    words = [{"value": 'naïve "🦋" <b>\\', "targets": ["tag", "content"], "actorTarget": "all"}]
     known = [
         label_preference(f"z{canary()}"),
         {"$type": _DEFS + "adultContentPref", "enabled": False},

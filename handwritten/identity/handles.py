@@ -133,14 +133,15 @@ async def resolves(ctx: Context) -> None:
     ours = issued or bool(ctx.run.target.subject) or handle == URL(ctx.origin).raw_host
     id, other = ("confirmed", "own-domain") if ours else ("own-domain", "confirmed")
     ctx.unevaluated(other, f"{handle} is judged as {id}")
+    # A .test handle that the server issues has nowhere else to be published.
+    asked_both = found.records is not None and not isinstance(found.page, Forbidden)
+    certain = (issued and handle.endswith(".test")) if at_target else asked_both
 
     if found.by_dns and (ours or found.by_dns == [did]):
         ctx.expect("one-record", found.by_dns, equals=[did], on=account.described, note=remedy)
     if reply and reply.ok:
-        _judge_page(ctx, reply, did, relied_on=ours and not found.by_dns, remedy=remedy)
-    # A .test handle that the server issues has nowhere else to be published.
-    asked_both = found.records is not None and not isinstance(found.page, Forbidden)
-    certain = (issued and handle.endswith(".test")) if at_target else asked_both
+        relied_on = ours and certain and not found.by_dns
+        _judge_page(ctx, reply, did, relied_on=relied_on, remedy=remedy)
     if found.did or certain:
         on = reply or account.described
         ctx.judge(id, found.did == did, expected=did, actual=str(found), on=on, note=remedy)
