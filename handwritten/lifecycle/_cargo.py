@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from atcontract.handwritten.lifecycle._shared import BLOB_TYPE
 from atcontract.handwritten.repository.reading import read_export, read_listing
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
@@ -41,7 +42,7 @@ class Cargo:
         content = f"atcontract {secrets.token_hex(8)}".encode()
         link = Cid.for_raw(content)
         self.blobs[str(link)] = content
-        return {"$type": "blob", "ref": link, "mimeType": "text/plain", "size": len(content)}
+        return {"$type": "blob", "ref": link, "mimeType": BLOB_TYPE, "size": len(content)}
 
     def add_files(self) -> "Cargo":
         """Three blobs: one in two records, and two deep inside one."""
@@ -61,7 +62,7 @@ class Cargo:
 
     async def store(self, account: Account) -> None:
         for content in self.blobs.values():
-            (await account.upload(content, "text/plain")).require()
+            (await account.upload(content, BLOB_TYPE)).require()
         create = {"$type": "com.atproto.repo.applyWrites#create", "collection": self.collection}
         writes = [{**create, "rkey": rkey, "value": to_json(v)} for rkey, v in self.records.items()]
         (await account.repo("applyWrites", writes=writes)).require()

@@ -1,5 +1,6 @@
 """Steps of a migration. Nothing here judges: a step that is refused raises Skip."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from atcontract.client.signup import CREATE_ACCOUNT
@@ -31,6 +32,11 @@ async def creation_token(account: Account, destination: Custody) -> str:
     return (await account.xrpc.query(SERVER + "getServiceAuth", params)).need(str, "token")
 
 
+def is_about_invites(reply: Exchange) -> bool:
+    """Such a refusal says nothing about the rest of a signup."""
+    return not reply.ok and "invite" in reply.summary.lower()
+
+
 async def claim(
     destination: Custody, did: str, token: str | None
 ) -> tuple[Exchange, Account | None]:
@@ -40,7 +46,11 @@ async def claim(
     if token:
         server.transport.secrets.add(token)
         server = server.bearer(token)
-    return await destination.attempt(form, lambda: server.procedure(CREATE_ACCOUNT, form))
+    signup = replace(destination.signup, server=server)
+    reply, account = await destination.attempt(form, lambda: signup.submit(form))
+    if is_about_invites(reply):
+        raise Skip(f"needs an unused invite code for {server.origin}")
+    return reply, account
 
 
 async def arrive(destination: Custody, did: str, token: str) -> Account:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from atcontract.client.account import Written
 from atcontract.client.event import Event
-from atcontract.handwritten.lifecycle._shared import Watch, is_active, lexicon
+from atcontract.handwritten.blobs.store import download
+from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, is_active, lexicon
 from atcontract.handwritten.repository.reading import read_listing
 from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
 
@@ -41,6 +42,11 @@ class Surface(NamedTuple):
     # What an answer holds if it gives the content away. Empty where any success does.
     telltale: str = ""
 
+    async def read(self, ctx: Context) -> Exchange:
+        if self.method == "sync.getBlob":
+            return await download(ctx, **self.params)
+        return await ctx.xrpc.query(f"com.atproto.{self.method}", self.params)
+
     def shows(self, reply: Exchange) -> bool:
         return reply.ok and self.telltale.encode() in reply.body
 
@@ -55,10 +61,9 @@ class Stock:
     text: str
     shown: list[Surface] = field(default_factory=list)
 
-    async def read(self, surfaces: list[Surface]) -> list[tuple[Surface, Exchange]]:
-        server = self.account.server
-        calls = (server.query(f"com.atproto.{each.method}", each.params) for each in surfaces)
-        return list(zip(surfaces, await asyncio.gather(*calls), strict=True))
+    async def read(self, ctx: Context, surfaces: list[Surface]) -> list[tuple[Surface, Exchange]]:
+        replies = await asyncio.gather(*(surface.read(ctx) for surface in surfaces))
+        return list(zip(surfaces, replies, strict=True))
 
     def showing(self, *methods: str) -> list[Surface]:
         return [surface for surface in self.shown if surface.method in methods]
@@ -66,11 +71,11 @@ class Stock:
 
 async def stock(ctx: Context, account: Account) -> Stock:
     text = f"atcontract {secrets.token_hex(8)}"
-    upload = await account.upload(text.encode(), "text/plain")
+    upload = await account.upload(text.encode(), BLOB_TYPE)
     value = {"text": text, "file": upload.get("blob")} if upload.ok else {"text": text}
     record = await account.write(value, collection=ctx.collection())
     stocked = Stock(account, record, text)
-    replies = await stocked.read(_surfaces(stocked, upload.get("blob", "ref", "$link")))
+    replies = await stocked.read(ctx, _surfaces(stocked, upload.get("blob", "ref", "$link")))
     stocked.shown = [surface for surface, reply in replies if surface.shows(reply)]
     return stocked
 
@@ -128,7 +133,7 @@ async def expect_hidden(ctx: Context, stocked: Stock, state: State, watch: Watch
 
 
 async def _expect_unserved(ctx: Context, stocked: Stock, state: State) -> None:
-    for surface, reply in await stocked.read(stocked.shown):
+    for surface, reply in await stocked.read(ctx, stocked.shown):
         hidden, method = not surface.shows(reply), surface.method
         ctx.judge(
             surface.hidden,
@@ -166,7 +171,7 @@ async def _expect_reported(ctx: Context, did: str, state: State) -> None:
 
 
 async def expect_shown(ctx: Context, id: str, stocked: Stock, surfaces: list[Surface]) -> None:
-    for surface, reply in await stocked.read(surfaces):
+    for surface, reply in await stocked.read(ctx, surfaces):
         actual = "an answer without it" if reply.ok else reply.summary
         shown = surface.shows(reply)
         ctx.judge(id, shown, expected="the content", actual=actual, on=reply, note=surface.method)

@@ -3,8 +3,9 @@
 import asyncio
 
 from atcontract.client.account import create_session
+from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._flows import SERVER, WRONG_TOKEN, deletion_token
-from atcontract.handwritten.lifecycle._shared import Watch, bystander, lexicon
+from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, lexicon
 from atcontract.handwritten.lifecycle._surfaces import DELETED, HIDDEN, expect_hidden, stock
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
 
@@ -62,10 +63,9 @@ async def deletion(ctx: Context) -> None:
     stocked, login = await asyncio.gather(
         stock(ctx, alice), create_session(ctx.xrpc, alice.did, alice.password)
     )
-    copy = (await bob.upload(stocked.text.encode(), "text/plain")).get("blob", "ref", "$link")
+    copy = (await bob.upload(stocked.text.encode(), BLOB_TYPE)).get("blob", "ref", "$link")
     await bob.write({"file": stocked.record.value.get("file")} if copy else None)
-    copied = {"did": bob.did, "cid": copy}
-    was_served = copy and (await ctx.xrpc.query("com.atproto.sync.getBlob", copied)).ok
+    was_served = isinstance(copy, str) and (await download(ctx, bob.did, copy)).ok
     with ctx.attempt():
         # Deletion may purge events that are still on their way, which would look like a gap.
         await watch.feed.commit(stocked.record.commit)
@@ -92,4 +92,4 @@ async def deletion(ctx: Context) -> None:
 
     await ctx.gather(expect_hidden(ctx, stocked, DELETED, watch), locked_out())
     if was_served:
-        ctx.expect_ok("others-kept", await ctx.xrpc.query("com.atproto.sync.getBlob", copied))
+        ctx.expect_ok("others-kept", await download(ctx, bob.did, copy))

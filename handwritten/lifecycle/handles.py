@@ -1,10 +1,10 @@
 """Changing an account's handle."""
 
 import secrets
-from typing import Any
 
 from atcontract.client.account import create_session
 from atcontract.client.event import Event
+from atcontract.client.identity import claimed_handle, resolve_did
 from atcontract.handwritten.fixtures import site
 from atcontract.handwritten.lifecycle._flows import IDENTITY, SERVER
 from atcontract.handwritten.lifecycle._shared import Watch, lexicon, reversibly
@@ -24,12 +24,6 @@ from atcontract.runner.dsl import (
 _UPDATE_HANDLE = IDENTITY + "updateHandle"
 _UPDATE = lexicon("identity.updateHandle")
 _RESERVED = ("alt", "arpa", "example", "internal", "invalid", "local", "localhost", "onion")
-
-
-def claimed_handle(document: dict[str, Any]) -> str | None:
-    names = document.get("alsoKnownAs")
-    claims = [name for name in (names if isinstance(names, list) else ()) if isinstance(name, str)]
-    return next((name[5:].lower() for name in claims if name.startswith("at://")), None)
 
 
 def reserved_handles(ctx: Context) -> list[str]:
@@ -92,7 +86,8 @@ async def change(ctx: Context) -> None:
     async def document() -> None:
         if not alice.did.startswith("did:plc:"):
             raise Skip("the owner of a did:web updates its document, not the server")
-        after = await did_document(ctx, alice.did)
+        # Not the server's own copy, which it may have cached.
+        after = await resolve_did(ctx.xrpc, alice.did, ctx.run.directory)
         ctx.expect("document", claimed_handle(after), equals=new)
         for section in ("verificationMethod", "service"):
             ctx.expect("rest-kept", after.get(section), equals=before.get(section), note=section)

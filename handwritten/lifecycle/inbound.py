@@ -20,7 +20,7 @@ from atcontract.handwritten.lifecycle._moving import (
     service_did,
     settle,
 )
-from atcontract.handwritten.lifecycle._shared import Watch, bystander, describe, lexicon
+from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, describe, lexicon
 from atcontract.handwritten.lifecycle.imports import NEEDS_IMPORT
 from atcontract.handwritten.repository.reading import read_listing
 from atcontract.protocol.data_model import blob_references
@@ -144,8 +144,8 @@ async def content(ctx: Context) -> None:
 
     late = max(cargo.blobs)
     late_content = cargo.blobs.pop(late)
-    uploads = [await account.upload(content, "text/plain") for content in cargo.blobs.values()]
-    if uploaded := all(ctx.expect_ok("uploads", upload) for upload in uploads):
+    uploads = [await account.upload(content, BLOB_TYPE) for content in cargo.blobs.values()]
+    if uploaded := all(upload.ok for upload in uploads):
         await _expect_missing(ctx, account, cargo, {late})
         await _expect_progress(ctx, account, **counts, importedBlobs=len(cargo.blobs))
     preference = None
@@ -158,10 +158,14 @@ async def content(ctx: Context) -> None:
     with ctx.attempt("records-kept"):
         await expect_records(ctx, "records-kept", account, cargo)
     if preference:
-        ctx.expect("preferences-kept", await get_preferences(account), contains=preference)
+        with ctx.attempt("preferences-kept"):
+            ctx.expect("preferences-kept", await get_preferences(account), contains=preference)
     if uploaded:
         await expect_blobs(ctx, "blobs-kept", account, cargo)
-    (await account.upload(late_content, "text/plain")).require()
+    # A refusal is down to the account's state only if an upload works now.
+    (await account.upload(late_content, BLOB_TYPE)).require()
+    for upload in uploads:
+        ctx.expect_ok("uploads", upload)
     await expect_blobs(
         ctx, "late-blob", account, Cargo(cargo.collection, blobs={late: late_content})
     )

@@ -22,7 +22,7 @@ from atcontract.handwritten.lifecycle._moving import (
     recommended_credentials,
     submit_operation,
 )
-from atcontract.handwritten.lifecycle._shared import Watch, bystander, is_active
+from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, is_active
 from atcontract.handwritten.lifecycle.imports import IMPORT_REPO
 from atcontract.handwritten.repository.reading import (
     fetch_export,
@@ -56,7 +56,7 @@ async def _copy_blobs(ctx: Context, former: Account, arrived: Account) -> None:
     )
     for cid in listing.items[:_MAX_BLOBS]:
         blob = _step(ctx, await fetch_blob(former, str(cid)))
-        _step(ctx, await arrived.upload(blob.body, blob.media_type or "application/octet-stream"))
+        _step(ctx, await arrived.upload(blob.body, blob.media_type or BLOB_TYPE))
 
 
 async def _migrate(ctx: Context, source: Custody, destination: Custody) -> tuple[Account, Account]:

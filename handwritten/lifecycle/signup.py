@@ -1,24 +1,18 @@
 """Creating an account with a new DID."""
 
-import asyncio
 import secrets
-from typing import Any
 
+from atcontract.client.identity import claimed_handle
 from atcontract.client.signup import CREATE_ACCOUNT
 from atcontract.handwritten.lifecycle._flows import SERVER
+from atcontract.handwritten.lifecycle._moving import is_about_invites
 from atcontract.handwritten.lifecycle._shared import Watch, bystander, is_active, lexicon, of_type
-from atcontract.handwritten.lifecycle.handles import claimed_handle, reserved_handles
+from atcontract.handwritten.lifecycle.handles import reserved_handles
 from atcontract.handwritten.repository.reading import did_document, key_of, read_export
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 _SIGNUP = lexicon("server.createAccount")
 _NEEDS = Needs(endpoints=[CREATE_ACCOUNT])
-
-
-async def _sign_up(ctx: Context, form: dict[str, Any]) -> tuple[Exchange, Account | None]:
-    """Send exactly this form. Its refusal does not move on to another invite code."""
-    custody = ctx.run.accounts.custody
-    return await custody.attempt(form, lambda: ctx.xrpc.procedure(CREATE_ACCOUNT, form))
 
 
 @check(
@@ -49,7 +43,8 @@ async def announced(ctx: Context) -> None:
 
     async def identity() -> None:
         document = await did_document(ctx, alice.did)
-        ctx.expect("handle-claimed", claimed_handle(document), equals=alice.handle.lower())
+        claimed = claimed_handle(document)
+        ctx.expect("handle-claimed", claimed and claimed.lower(), equals=alice.handle.lower())
         key = key_of(document)
         with ctx.verifying("signed"):
             await read_export(ctx.xrpc, alice.did, key=key)
@@ -97,11 +92,13 @@ async def handles(ctx: Context) -> None:
 
     async def refused(id: str, handle: str) -> None:
         changes = {"handle": handle, "email": custody.signup.new_email()}
-        reply, _ = await _sign_up(ctx, {**spare, **changes})
+        reply, _ = await custody.attempt({**spare, **changes})
+        if is_about_invites(reply):
+            raise Skip("needs another unused invite code")
         ctx.expect_refused(id, reply, control=control, note=handle)
 
     taken = (form["handle"], form["handle"].capitalize())
-    await asyncio.gather(
+    await ctx.gather(
         *(refused("reserved-refused", handle) for handle in reserved_handles(ctx)),
         *(refused("taken-refused", handle) for handle in taken),
     )
@@ -137,7 +134,8 @@ async def invites(ctx: Context) -> None:
     async def with_code(code: str | None) -> Exchange:
         form = await custody.signup.form()
         form.pop("inviteCode", None)
-        return (await _sign_up(ctx, {**form, "inviteCode": code} if code else form))[0]
+        form |= {"inviteCode": code} if code else {}
+        return (await custody.attempt(form, lambda: ctx.xrpc.procedure(CREATE_ACCOUNT, form)))[0]
 
     control, _ = await custody.attempt(await custody.signup.form())
     for case, code in {"no code": None, "a made-up code": secrets.token_hex(8)}.items():

@@ -39,7 +39,11 @@ from atcontract.runner.dsl import (
 _SET_STATUS = "com.atproto.admin.updateSubjectStatus"
 _RETURN = [
     should("no-commits", "No #commit is broadcast while it is inactive.", cites="ACCT-14"),
-    should("restored", "It can be made active again.", cites=lexicon("server.activateAccount")),
+    should(
+        "restored",
+        "It can be made active again.",
+        cites=[lexicon("server.activateAccount"), lexicon("admin.updateSubjectStatus")],
+    ),
     must("served-again", "Once active, its content is served as before.", cites="SYNC-04"),
     should("reported-active", "getRepoStatus then calls it active, and no more.", cites="ACCT-01"),
     should("writes-again", "It then takes writes again.", cites="ACCT-08"),
@@ -117,7 +121,7 @@ async def _sign_in_anew(account: Account) -> Exchange:
     expectations=[
         *HIDDEN,
         must("writes-refused", "Every kind of write is refused.", cites="ACCT-08"),
-        should("signs-in", "The owner can sign in, so as to come back.", cites="ACCT-16"),
+        should("signs-in", "The owner can sign in, so as to come back.", cites="ACCT-24"),
         should(
             "owner-told",
             "The session and checkAccountStatus do not call it active.",
@@ -233,7 +237,7 @@ async def content_takedown(ctx: Context) -> None:
     async def round_trip(subject: dict[str, Any], *methods: str) -> None:
         surfaces = stocked.showing(*methods)
         (await _take_down(ctx, subject, True)).require()
-        for surface, reply in await stocked.read(surfaces):
+        for surface, reply in await stocked.read(ctx, surfaces):
             hidden = not surface.shows(reply)
             ctx.judge("hidden", hidden, expected="a refusal", actual="the content", on=reply)
         (await _take_down(ctx, subject, False)).require()

@@ -101,6 +101,12 @@ async def test_it_is_restored_when_interrupted_with_the_change_on_its_way(
         assert await state_of(rig, account.did) == before
 
 
+def test_without_the_directory_a_cached_document_is_no_finding(rig):
+    report = rig.run(only="identity.handle.change", mode="lifecycle", plc_url=None)
+    assert report["identity.handle.change"].verdict == "pass"
+    assert report["identity.handle.change"]["document"].held is None
+
+
 def mangled(value):
     """The same shape, with something else in every place."""
     if isinstance(value, dict):
