@@ -93,3 +93,13 @@ async def delete_and_look(server):
         await session.post("com.atproto.repo.putRecord", json=record, raise_for_status=True)
         deletion = await session.post("com.atproto.repo.deleteRecord", json=place)
         return deletion.status, (await session.get("com.atproto.repo.getRecord", params=place)).ok
+
+
+def test_arroba_broadcasts_oversized_commits(tmp_path):
+    options = {"mode": "mutate", "allow_load": True, "disposable_account": True}
+    with others.arroba() as server:
+        id = "load.commit.limits"
+        report = atcontract.check(
+            server.url, only=id, state_dir=tmp_path, **options | server.options()
+        )
+    assert {each.id for each in report[id].broken} == {"blocks", "frame"}
