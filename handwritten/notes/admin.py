@@ -40,7 +40,7 @@ async def _subject_status(scene: Scene) -> Call:
 async def _update_status(scene: Scene) -> Call:
     """Every status is set to what it already is, so that the account stays usable."""
     account = await scene.account()
-    upload = await account.upload(b"A subject of moderation\n", "text/plain")
+    upload = await account.upload(b"A subject of moderation\n", "application/octet-stream")
     record = await account.write({"file": upload.need(dict, "blob")})
     blob = upload.need(str, "blob", "ref", "$link")
     repo = {"$type": _REPO, "did": account.did}

@@ -94,6 +94,8 @@ class Sender:
     async def _fetch(self, caller: Xrpc, wire: Wire) -> Exchange:
         binary = self._contract.output not in (None, JSON)
         limits: Any = {"max_body": _BINARY_READ, "truncate": True} if binary else {}
+        # The reference compresses getCheckout block by block, which takes seconds when it is busy.
+        plain = {"Accept-Encoding": "identity"} if binary else {}
         marked = judged_as_variant.set(True)
         try:
             return await caller.fetch(
@@ -101,7 +103,7 @@ class Sender:
                 f"/xrpc/{self._contract.nsid}",
                 params=wire.params,
                 body=wire.body,
-                headers=wire.headers,
+                headers={**plain, **wire.headers},
                 **limits,
             )
         finally:
