@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote_plus
@@ -28,23 +29,28 @@ _LONGEST_LEARNED = 8192
 _BYTES_SCANNED = 2**18
 # What `shorten` leaves where it cuts.
 _CUT = "…"
-_SHORTEST_STUB = 4
+_KEY_LENGTH = 4
 
 
 class Secrets:
     """The secrets of one run: those it was given, and those it has seen on the wire."""
 
     def __init__(self) -> None:
-        self._known: set[str] = set()
+        # By their first characters: a long run has thousands, and its report as many texts.
+        self._known: dict[str, set[str]] = {}
+        self._lengths: set[int] = set()
 
     def add(self, *values: str | None) -> None:
         for value in values:
-            if value and value not in self._known:
+            if value and value not in self._known.get(value[:_KEY_LENGTH], ()):
                 escaped = {json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False)}
                 encoded = {quote(value, errors="replace"), quote_plus(value, errors="replace")}
                 # A finding quotes the server's text, which may have quoted the secret.
                 quoted = {repr(form)[1:-1] for form in (value, *escaped)}
-                self._known |= {value, html.escape(value), *escaped, *encoded, *quoted}
+                for form in (value, html.escape(value), *escaped, *encoded, *quoted):
+                    key = form[:_KEY_LENGTH]
+                    self._known.setdefault(key, set()).add(form)
+                    self._lengths.add(len(key))
 
     def learn(self, exchange: Exchange) -> None:
         request = exchange.request
@@ -62,34 +68,33 @@ class Secrets:
         self.add(*(v for v in found if _SHORTEST_LEARNED <= len(v) <= _LONGEST_LEARNED))
 
     def redact(self, text: str) -> str:
-        for secret in sorted((s for s in self._known if s in text), key=len, reverse=True):
+        found = {
+            secret for start, secret in self._starting_in(text) if text.startswith(secret, start)
+        }
+        for secret in sorted(found, key=len, reverse=True):
             text = text.replace(secret, MASK)
         *cut, rest = _JWT.sub(MASK, text).split(_CUT)
         return _CUT.join([*map(self._without_stub, cut), rest])
 
     def _without_stub(self, text: str) -> str:
         """Mask the start of a secret at the end of text that was shortened before it got here."""
-        starts = (
-            start
-            for secret in self._known
-            for start in _places(secret[:_SHORTEST_STUB], text, len(text) - len(secret))
-            if secret.startswith(text[start:])
-        )
-        start = min(starts, default=None)
-        return text if start is None else text[:start] + MASK
+        for start, secret in self._starting_in(text):
+            if len(text) - start < len(secret) and secret.startswith(text[start:]):
+                return text[:start] + MASK
+        return text
+
+    def _starting_in(self, text: str) -> Iterator[tuple[int, str]]:
+        """Each place where the text has a secret's first characters, and that secret."""
+        for start in range(len(text)):
+            for length in self._lengths:
+                for secret in self._known.get(text[start : start + length], ()):
+                    yield start, secret
 
     def redact_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {
             self.redact(name): _masked(value) if name.lower() in _HEADERS else self.redact(value)
             for name, value in headers.items()
         }
-
-
-def _places(part: str, text: str, start: int) -> Iterator[int]:
-    start = text.find(part, max(start, 0))
-    while start >= 0:
-        yield start
-        start = text.find(part, start + 1)
 
 
 def _masked(header: str) -> str:
@@ -104,7 +109,11 @@ def _secret_parts(header: str, value: str) -> list[str]:
     if header.endswith("cookie"):
         pairs = value.split(";")[: 1 if header == "set-cookie" else None]
         return [pair.partition("=")[2] for pair in pairs]
-    return [value.rpartition(" ")[2]]
+    scheme, _, credential = value.rpartition(" ")
+    if scheme == "Basic":
+        with suppress(ValueError):
+            return [credential, b64decode(credential).decode().partition(":")[2]]
+    return [credential]
 
 
 def _named_values(text: str) -> list[str]:

@@ -114,7 +114,7 @@ def test_a_whole_run_shows_no_secret(rig, tmp_path):
     reached = {path.rpartition(".")[2] for path in seen.values()}
     assert {"createAppPassword", "createInviteCode", "resetPassword", "/oauth/token"} <= reached
     assert rig.stack.admin_password in seen
-    assert list(leaks(seen, outputs)) == []
+    assert not (found := "\n".join(leaks(seen, outputs))), found
 
 
 def test_nor_does_one_with_a_supplied_account(rig, tmp_path):

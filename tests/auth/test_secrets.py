@@ -32,3 +32,8 @@ def test_a_secret_that_was_cut_short_is_masked(secrets, kept):
 
 def test_other_text_that_was_cut_short_is_kept(secrets):
     assert secrets.redact("c0rrect answer… and c0rrect") == "c0rrect answer… and c0rrect"
+
+
+def test_a_very_short_password_is_masked_too(secrets):
+    secrets.add("pw")
+    assert secrets.redact("pw, then pw") == f"{MASK}, then {MASK}"
