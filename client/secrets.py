@@ -67,6 +67,10 @@ class Secrets:
                 found += _named_values(text)
         self.add(*(v for v in found if _SHORTEST_LEARNED <= len(v) <= _LONGEST_LEARNED))
 
+    def contain(self, fragment: str) -> bool:
+        """Whether the text is part of a secret."""
+        return any(fragment in secret for group in self._known.values() for secret in group)
+
     def redact(self, text: str) -> str:
         found = {
             secret for start, secret in self._starting_in(text) if text.startswith(secret, start)

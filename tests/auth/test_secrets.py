@@ -37,3 +37,8 @@ def test_other_text_that_was_cut_short_is_kept(secrets):
 def test_a_very_short_password_is_masked_too(secrets):
     secrets.add("pw")
     assert secrets.redact("pw, then pw") == f"{MASK}, then {MASK}"
+
+
+def test_a_part_of_a_secret_is_recognised(secrets):
+    assert secrets.contain("horse")
+    assert not secrets.contain("staple")
