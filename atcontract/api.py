@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from importlib.resources import files
 from typing import Any, ParamSpec
@@ -13,13 +13,14 @@ from yarl import URL
 from atcontract import __version__
 from atcontract.claim import standings
 from atcontract.client.network import is_loopback
+from atcontract.handwritten.comparison.scenario import Comparison
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile, load_profile
 from atcontract.runner.results import Report
 from atcontract.runner.schedule import Hooks, Interrupted, run_checks
 from atcontract.runner.selection import select
 from atcontract.runner.settings import Settings
-from atcontract.runner.target import server_origin
+from atcontract.runner.target import find_target, server_origin
 from atcontract.runner.verdicts import stale_waivers
 from atcontract.suite import assemble
 
@@ -45,7 +46,9 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
             _mark_shared_findings(report)
         return report
 
-    with with_target(settings) as settings:
+    compares = any(isinstance(check.body, Comparison) for check in checks)
+    with with_target(settings) as settings, ExitStack() as held:
+        settings = await _with_oracle(settings, held) if compares else settings
         try:
             return completed(await run_checks(settings, checks, suite.endpoints, profile, hooks))
         except Interrupted as interruption:
@@ -81,6 +84,27 @@ def with_target(settings: Settings) -> Iterator[Settings]:
             **stack.options(),
         }
         yield replace(settings, target=stack.url, state_dir=stack.folder, **own)
+
+
+async def _with_oracle(settings: Settings, held: ExitStack) -> Settings:
+    """Start the oracle, or see that it answers, before anything is written to the target."""
+    if not settings.oracle:
+        return settings
+    if settings.oracle.strip().lower() == "local":
+        from atcontract.local import LocalStack
+
+        stack = held.enter_context(LocalStack(appview=True))
+        admin = stack.admin_password
+        return replace(
+            settings, oracle=stack.url, oracle_admin_password=admin, oracle_invite_code=None
+        )
+    origin = server_origin(settings.oracle, "the oracle")
+    try:
+        # --header is for the target alone.
+        await find_target(replace(settings, target=origin, headers=()))
+    except InputError as problem:
+        raise InputError(f"--oracle: {problem}") from None
+    return replace(settings, oracle=origin)
 
 
 def _asynchronous(settings: Callable[P, Settings]) -> Callable[P, Awaitable[Report]]:

@@ -41,6 +41,8 @@ class Settings:
     admin_password: str | None = _secret()
     other_invite_code: str | None = _secret()
     other_admin_password: str | None = _secret()
+    oracle_invite_code: str | None = _secret()
+    oracle_admin_password: str | None = _secret()
     handle_domain: str | None = _option(None, "DOMAIN", "The domain for new accounts' handles.")
     email: str | None = _option(None, "ADDRESS", "New accounts get plus-addressed forms of this.")
     disposable_account: bool = _option(False, None, "Let checks damage the supplied account.")
@@ -105,9 +107,10 @@ class Settings:
 
     @property
     def secrets(self) -> list[str]:
-        given = (self.password, self.admin_password, self.other_admin_password, self.token)
-        codes = split_codes(self.invite_code) + split_codes(self.other_invite_code)
-        return [*filter(None, given), *codes]
+        admins = (self.admin_password, self.other_admin_password, self.oracle_admin_password)
+        invites = (self.invite_code, self.other_invite_code, self.oracle_invite_code)
+        codes = [code for given in invites for code in split_codes(given)]
+        return [*filter(None, (self.password, self.token, *admins)), *codes]
 
 
 def split_codes(codes: str | None) -> list[str]:

@@ -1,0 +1,1 @@
+"""Tier 4: where the specification is silent, compare the server with the reference."""
