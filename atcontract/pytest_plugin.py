@@ -3,13 +3,12 @@
 Pytest loads this module on every run, so the machinery is imported only when a test asks for it.
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
-    from atcontract.client.secrets import Secrets
     from atcontract.testing import Pds, Scenario, User, WaitForBacklinks
 
 
@@ -32,8 +31,9 @@ def atcontract_pds(pytestconfig: pytest.Config) -> Iterator["Pds"]:
     """The same as `pds`, for a suite that has its own fixture of that name."""
     from atcontract.testing.config import read_config
     from atcontract.testing.pds import open_pds
+    from atcontract.testing.reporting import Redactor, plainly
 
-    with _Plainly():
+    with plainly():
         config = read_config(
             pytestconfig.getini("atcontract_namespace"),
             pytestconfig.rootpath,
@@ -43,7 +43,7 @@ def atcontract_pds(pytestconfig: pytest.Config) -> Iterator["Pds"]:
             yes=pytestconfig.option.atcontract_yes,
         )
         with open_pds(config) as running:
-            pytestconfig.pluginmanager.register(_Redactor(running.secrets))
+            pytestconfig.pluginmanager.register(Redactor(running.secrets))
             yield running
 
 
@@ -52,12 +52,14 @@ def atcontract_scenario(
     request: pytest.FixtureRequest, atcontract_pds: "Pds"
 ) -> Iterator["Scenario"]:
     """Holds `.accounts` and `.wait_for_backlinks`, for a suite that uses those names itself."""
+    from atcontract.testing.reporting import plainly
+
     count = request.config.getini("atcontract_accounts")
     if marker := request.node.get_closest_marker("atcontract"):
         count = marker.kwargs.get("accounts", marker.args[0] if marker.args else count)
     if not (str(count).isdecimal() and int(count)):
         pytest.fail(f"the number of accounts must be 1 or more, not {count!r}", pytrace=False)
-    with _Plainly(), atcontract_pds.scenario(int(count)) as scenario:
+    with plainly(), atcontract_pds.scenario(int(count)) as scenario:
         yield scenario
 
 
@@ -77,32 +79,3 @@ def accounts(atcontract_scenario: "Scenario") -> list["User"]:
 def wait_for_backlinks(atcontract_scenario: "Scenario") -> "WaitForBacklinks":
     """Waits until records of the test's accounts link to a subject, and returns them."""
     return atcontract_scenario.wait_for_backlinks
-
-
-class _Plainly:
-    """Reports trouble with the set-up as its message alone."""
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _kind: object, problem: BaseException | None, _traceback: object) -> None:
-        from atcontract.protocol.errors import InputError
-        from atcontract.testing.bridge import PdsError
-
-        if isinstance(problem, InputError | PdsError):
-            raise pytest.fail.Exception(f"atcontract: {problem}", pytrace=False) from None
-
-
-class _Redactor:
-    """A traceback shows arguments and locals, which in the app's own code can be credentials."""
-
-    def __init__(self, secrets: "Secrets") -> None:
-        self._redact = secrets.redact
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        report.sections = [(title, self._redact(text)) for title, text in report.sections]
-        if report.failed and (shown := self._redact(report.longreprtext)) != report.longreprtext:
-            report.longrepr = shown
-        return report
