@@ -19,7 +19,8 @@ pytestmark = pytest.mark.xdist_group("packaging")
 
 def run(*command, status=0, **details):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **details)
-    assert done.returncode == status, done.stdout + done.stderr
+    if done.returncode != status:
+        pytest.fail(f"{command} exited {done.returncode}:\n{done.stdout[-3000:]}\n{done.stderr}")
     return done
 
 
@@ -89,11 +90,11 @@ def bare(request):
     return install
 
 
-def test_check_needs_no_extra(bare, rig):
+def test_check_needs_no_extra(bare, rig, tmp_path):
     options = "--profile", "reference-pds", "--plc-url", rig.stack.plc_url
-    page = bare.folder / "report.html"
-    done = bare.run("atcontract", "check", rig.url, *options, "--json", "--report", page)
-    results = json.loads(done.stdout)["results"]
+    page, document = tmp_path / "report.html", tmp_path / "report.json"
+    bare.run("atcontract", "check", rig.url, *options, "--report", page, "--report", document)
+    results = json.loads(document.read_bytes())["results"]
     passed = {result["id"] for result in results if result["verdict"] == "pass"}
     assert "contract.com.atproto.server.describeServer" in passed
     assert page.stat().st_size
@@ -111,10 +112,10 @@ def test_a_missing_extra_is_named(bare, tmp_path):
     # An empty cache, as on a machine that never ran the local server.
     nowhere = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     local = bare.run("atcontract", "check", "--local", status=2, **nowhere)
-    assert "atcontract[local]" in local.stderr
+    assert "`local` extra" in local.stderr
     folders = "--lexicons", ROOT / "lexicons", "--out", tmp_path / "out"
     generate = bare.run("atcontract", "generate", *folders, status=2)
-    assert "generate" in generate.stderr.partition("Install")[2]
+    assert "`generate` extra" in generate.stderr
     assert "Traceback" not in local.stderr + generate.stderr
 
 

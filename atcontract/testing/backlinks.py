@@ -19,9 +19,9 @@ class Index(Protocol):
     async def begin(self) -> None:
         """A wait starts."""
 
-    async def find(self, subject: str, collection: str, path: str) -> list[Backlink]: ...
+    async def find(self, subject: str, collection: str, path: str) -> set[Backlink]: ...
 
-    async def behind(self, found: list[Backlink]) -> str | None:
+    async def behind(self, found: set[Backlink]) -> str | None:
         """Why the answer that `find` just gave is out of date, if it is known to be."""
 
     async def changed(self, within: float) -> None:
@@ -74,7 +74,7 @@ class WaitForBacklinks:
             late = time.monotonic() >= deadline
             behind = await self._index.behind(found) if suits or late else None
             if suits and not behind:
-                return found
+                return sorted(found)
             if late:
                 break
             await self._index.changed(deadline - time.monotonic())
@@ -83,7 +83,7 @@ class WaitForBacklinks:
         lines = [
             f"backlinks to {subject} from {source}: "
             f"expected {wanted}, but {self._index.name} shows {len(found)} after {within:g} s",
-            *(f"  {link.uri}" for link in found[:_SHOWN]),
+            *(f"  {link.uri}" for link in sorted(found)[:_SHOWN]),
             *([f"The index is behind: {behind}."] if behind else []),
             *(f"It is linked from {at} ({n})." for at, n in others[:_SHOWN] if at != source),
         ]

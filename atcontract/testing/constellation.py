@@ -16,7 +16,7 @@ _MAX_PAGES = 200
 
 async def get_backlinks(
     server: Xrpc, subject: str, collection: str, path: str, dids: Sequence[str]
-) -> list[Backlink]:
+) -> set[Backlink]:
     """The records of those accounts that link to the subject, each once."""
     params = {"subject": subject, "source": f"{collection}:{path}", "did": dids, "limit": _PAGE}
     found = set()
@@ -32,7 +32,7 @@ async def get_backlinks(
         # Deleted links keep their place, so a page that is short or empty need not be the last.
         params["cursor"] = page.get("cursor")
         if not params["cursor"]:
-            return sorted(found)
+            return found
     raise Inconclusive(f"{server.origin} lists over {_MAX_PAGES} pages of backlinks")
 
 
@@ -45,11 +45,11 @@ class ConstellationIndex:
     async def begin(self) -> None:
         """Constellation does not say how far it has read an account."""
 
-    async def find(self, subject: str, collection: str, path: str) -> list[Backlink]:
+    async def find(self, subject: str, collection: str, path: str) -> set[Backlink]:
         found = await get_backlinks(self._server, subject, collection, path, list(self._accounts))
-        return [link for link in found if link.did in self._accounts]
+        return {link for link in found if link.did in self._accounts}
 
-    async def behind(self, found: list[Backlink]) -> str | None:
+    async def behind(self, found: set[Backlink]) -> str | None:
         """A link that an earlier test left in the index must not pass for a new one."""
         for did, collection in sorted({(link.did, link.collection) for link in found}):
             present = await list_records(self._accounts[did], collection)

@@ -48,6 +48,8 @@ class FirehoseIndex:
         self._accounts = accounts
         self._revs, self._due = dict(start), start
         self._links: dict[Backlink, set[tuple[str, str]]] = {}
+        # By subject, then by `collection:path`.
+        self._linkers: dict[str, dict[str, set[Backlink]]] = defaultdict(lambda: defaultdict(set))
         self._unreadable: ProtocolError | None = None
         self._latest: Event | None = None
         self._looked_at: Event | None = None
@@ -57,17 +59,13 @@ class FirehoseIndex:
         """Knowing which commits are due makes "none" and "exactly two" safe to conclude."""
         self._due = await latest_revs(self._accounts)
 
-    async def find(self, subject: str, collection: str, path: str) -> list[Backlink]:
+    async def find(self, subject: str, collection: str, path: str) -> set[Backlink]:
         if self._unreadable:
             raise self._unreadable
         self._looked_at = self._latest
-        return sorted(
-            record
-            for record, links in self._links.items()
-            if record.collection == collection and (path, subject) in links
-        )
+        return set(self._linkers[subject][f"{collection}:{path}"])
 
-    async def behind(self, found: list[Backlink]) -> str | None:
+    async def behind(self, found: set[Backlink]) -> str | None:
         late = (each for each in self._accounts if self._revs[each.did] < self._due[each.did])
         account = next(late, None)
         return f"the latest commit of {account.handle} has not arrived" if account else None
@@ -80,11 +78,7 @@ class FirehoseIndex:
 
     def sources(self, subject: str) -> dict[str, int]:
         """How many records link to the subject, by `collection:path`."""
-        counts: dict[str, int] = defaultdict(int)
-        for record, links in self._links.items():
-            for path in (path for path, target in links if target == subject):
-                counts[f"{record.collection}:{path}"] += 1
-        return counts
+        return {source: len(found) for source, found in self._linkers[subject].items() if found}
 
     def _apply(self, event: Event) -> None:
         did, rev = event.did or "", event.rev or ""
@@ -96,10 +90,17 @@ class FirehoseIndex:
                 collection, _, rkey = str(op.get("path")).partition("/")
                 record = Backlink(did, collection, rkey)
                 if op.get("action") == "delete":
-                    self._links.pop(record, None)
+                    self._replace(record, None)
                 elif isinstance(cid := op.get("cid"), Cid) and cid in event.car.blocks:
-                    self._links[record] = set(links_in(cbor.decode(event.car.blocks[cid])))
+                    self._replace(record, cbor.decode(event.car.blocks[cid]))
                 else:
                     raise ProtocolError("REPO-28", f"it lacks the record {record.uri}")
         except ProtocolError as problem:
             self._unreadable = ProtocolError(problem.rule, f"cannot index {event}: {problem}")
+
+    def _replace(self, record: Backlink, value: Any) -> None:
+        for path, subject in self._links.get(record, ()):
+            self._linkers[subject][f"{record.collection}:{path}"].discard(record)
+        self._links[record] = set(links_in(value))
+        for path, subject in self._links[record]:
+            self._linkers[subject][f"{record.collection}:{path}"].add(record)
