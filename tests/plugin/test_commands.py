@@ -67,6 +67,19 @@ def test_stopping_midway_loses_no_credentials(server, cli, tmp_path):
         assert dids == hosted(server)
 
 
+def test_a_signal_loses_no_credentials(server, tmp_path):
+    command = [*ATCONTRACT, "accounts", "create", "50", server.url]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as create:
+        while create.poll() is None and len(hosted(server)) < 2:
+            time.sleep(0.01)
+        create.send_signal(signal.SIGTERM)
+        printed = create.communicate()[0].decode()
+    kept = [json.loads(path.read_text()) for path in tmp_path.glob("state/kept/accounts/*.json")]
+    assert 1 <= len(sessions(server, printed, tmp_path)) < 50
+    handles = {query(server, "repo.describeRepo", repo=did)["handle"] for did in hosted(server)}
+    assert handles <= {each["handle"] for each in kept}
+
+
 def test_plain_cleanup_spares_the_accounts(server, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("ATCONTRACT_ADMIN_PASSWORD", server.stack.admin_password)
     subprocess.run([*ATCONTRACT, "accounts", "create", "1", server.url], capture_output=True)
