@@ -62,6 +62,8 @@ class Reply(Message):
 
     cut_after: int | None = None
     """Drop the connection after this many bytes of the body."""
+    chunks: AsyncIterator | None = None
+    """Sent in place of the body, for as long as they come."""
     messages: AsyncIterator | None = None
     """What an accepted WebSocket sends: frames, bytes or text."""
     close_code = 1000

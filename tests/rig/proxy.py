@@ -101,6 +101,9 @@ async def _send(request, reply, _call):
     if "Content-Length" in reply.headers and request.method != "HEAD":
         response.content_length = len(body)
     await response.prepare(request)
+    if reply.chunks:
+        async for chunk in reply.chunks:
+            await response.write(chunk)
     if reply.cut_after is not None:
         await response.write(body[: reply.cut_after])
         raise HangUp
