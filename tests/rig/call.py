@@ -40,6 +40,7 @@ class Call(Message):
         super().__init__(request.headers, body)
         self.method, self.path = request.method, request.rel_url.raw_path
         self.query = MultiDict(request.query)
+        self.accepts_gzip = "gzip" in request.headers.get("Accept-Encoding", "")
         self.state = proxy.state
         """Shared by all calls of one run under one fault."""
         self.stack = proxy.stack
