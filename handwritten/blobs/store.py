@@ -32,9 +32,9 @@ DOWNLOAD = [
 ]
 
 
-async def download(ctx: Context, did: str, cid: str) -> Exchange:
+async def download(ctx: Context, did: str, cid: str, origin: str = "") -> Exchange:
     """The last answer, after any redirects, as to a CDN."""
-    url = ctx.xrpc.url(f"/xrpc/{GET_BLOB}", {"did": did, "cid": cid})
+    url = ctx.xrpc.url(f"{origin}/xrpc/{GET_BLOB}", {"did": did, "cid": cid})
     headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache"}
     for _ in range(_MAX_REDIRECTS + 1):
         reply = await ctx.fetch("GET", url, headers=headers, truncate=True)

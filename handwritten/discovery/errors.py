@@ -57,6 +57,7 @@ def _is_envelope(body: object) -> bool:
     authority="spec",
     rationale="HTTP clients learn from the status and the challenge that they have to sign in.",
     expectations=[
+        should("status", "A protected call without credentials gets 401.", cites="XRPC-16"),
         should("header", "A 401 carries WWW-Authenticate.", cites="XRPC-17"),
     ],
     requires=Needs(endpoints=["com.atproto.server.getSession"]),
@@ -64,6 +65,9 @@ def _is_envelope(body: object) -> bool:
 async def challenge(ctx: Context) -> None:
     """A demand for credentials says which kind."""
     reply = await ctx.xrpc.query("com.atproto.server.getSession")
+    # Being let in is the contract's finding, and a server that refuses everything earns nothing.
+    if not reply.ok and ctx.run.target.description.ok:
+        ctx.expect("status", reply.status, equals=401)
     if reply.status == 401:
         header = reply.headers.get("WWW-Authenticate")
         ctx.expect("header", header, satisfies=(bool, "a challenge, such as Bearer or DPoP"))

@@ -4,13 +4,14 @@ import secrets
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._shared import BLOB_TYPE
 from atcontract.handwritten.repository.reading import read_export, read_listing
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import to_json
 from atcontract.protocol.repo import build_repo
-from atcontract.runner.dsl import Account, Context, Exchange, Skip
+from atcontract.runner.dsl import Account, Context, Skip
 
 if TYPE_CHECKING:
     from atcontract.handwritten.lifecycle._plc import Identity
@@ -100,18 +101,10 @@ async def expect_records(ctx: Context, id: str, account: Account, cargo: Cargo) 
     ctx.expect(id, len(records), equals=len(found), note="listRecords lists each record once")
 
 
-async def fetch_blob(account: Account, cid: str) -> Exchange:
-    """From the server, or from the store that it redirects to."""
-    reply = await account.server.query("com.atproto.sync.getBlob", {"did": account.did, "cid": cid})
-    if 300 <= reply.status < 400 and "Location" in reply.headers:
-        return await account.server.fetch("GET", reply.headers["Location"], audited=False)
-    return reply
-
-
 async def expect_blobs(ctx: Context, id: str, account: Account, cargo: Cargo) -> None:
     server, did = account.server, account.did
     for cid, content in cargo.blobs.items():
-        reply = await fetch_blob(account, cid)
+        reply = await download(ctx, did, cid, server.origin)
         if ctx.expect_ok(id, reply):
             ctx.expect(id, reply.body, equals=content)
     listing = await read_listing(

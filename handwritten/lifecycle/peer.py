@@ -1,10 +1,10 @@
 """Whole migrations between the target and a second server, made as a migration tool makes them."""
 
+from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._cargo import (
     Cargo,
     expect_blobs,
     expect_records,
-    fetch_blob,
     get_preferences,
     new_preference,
     put_preferences,
@@ -55,7 +55,7 @@ async def _copy_blobs(ctx: Context, former: Account, arrived: Account) -> None:
         former.server, "com.atproto.sync.listBlobs", did, "cids", max_pages=3
     )
     for cid in listing.items[:_MAX_BLOBS]:
-        blob = _step(ctx, await fetch_blob(former, str(cid)))
+        blob = _step(ctx, await download(ctx, former.did, str(cid), former.server.origin))
         _step(ctx, await arrived.upload(blob.body, blob.media_type or BLOB_TYPE))
 
 

@@ -50,7 +50,7 @@ def of_variant(contract: Contract, note: Note, variant: Variant) -> Expectation:
         core = note.effect in ("read", "write") and note.auth != "admin"
         level, rules = must if core and note.role in ("pds", "service") else should, []
     else:
-        level, rules = should, ["XRPC-15"]
+        level, rules = should, ["XRPC-02" if kind is v.wrong_method else "XRPC-15"]
     cites = [_source(contract), *rules]
     return level(variant.id, variant.statement, cites=cites, kind=kind.label)
 

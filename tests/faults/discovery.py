@@ -71,6 +71,11 @@ async def unknown_method_is_501(call):
     return error(501, "MethodNotImplemented")
 
 
+@fault({"xrpc.errors.challenge": "status"}, on="server.getSession")
+async def missing_token_is_400(call):
+    (await call.forward()).status = 400
+
+
 @repair({"xrpc.errors.challenge": "header"}, on="server.getSession")
 async def challenges(call):
     (await call.forward()).headers["WWW-Authenticate"] = "Bearer"
