@@ -15,7 +15,7 @@ from yarl import URL
 
 from atcontract.client.errors import Forbidden, Inconclusive, NoAnswer
 from atcontract.client.exchange import Exchange, Request, origin_of
-from atcontract.client.network import Fence, Network
+from atcontract.client.network import Fence, Network, is_loopback
 from atcontract.client.secrets import Secrets
 from atcontract.client.socket import MAX_FRAME, Socket, UpgradeRefused
 from atcontract.protocol.errors import InputError
@@ -183,12 +183,18 @@ class Transport:
         failures = self._failures.get(origin, [])
         if len(failures) >= MAX_FAILURES:
             raise NoAnswer(f"gave up on {origin}: {failures[-1]}")
-        proxy = self.network.proxy
-        if not proxy and self._proxies and not self.loopback and not proxy_bypass(url.host or ""):
-            proxy = self._proxies.get(url.scheme)
+        proxy = self._proxy_for(url)
         with self._answering(request):
             await self.fence.admit(url, proxied=bool(proxy))
         return proxy
+
+    def _proxy_for(self, url: URL) -> str | None:
+        host = url.host or ""
+        if is_loopback(host) and str(url.origin()) != self.target:
+            return None
+        if self.network.proxy or self.loopback or not self._proxies or proxy_bypass(host):
+            return self.network.proxy
+        return self._proxies.get(url.scheme)
 
     def _headers(self, request: Request) -> dict[str, str]:
         extra = self.network.headers if request.origin == self.target else {}

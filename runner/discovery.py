@@ -39,7 +39,7 @@ class Discovery:
         return _says_unserved(reply) or _alike(reply, await self._twin(reply))
 
     def observe(self, exchange: Exchange) -> None:
-        if exchange.ok:
+        if exchange.ok and exchange.request.origin == self._xrpc.origin:
             self._succeeded.add(exchange.request.nsid)
 
     async def _probe(self, nsid: str) -> bool | None:

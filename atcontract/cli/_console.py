@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
     """Ctrl-C cancels the work, which then cleans up. So does SIGTERM, with which CI ends a job."""
+    # A shell's background job starts with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     return asyncio.run(work)
 
