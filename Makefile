@@ -36,6 +36,9 @@ pin: $(INSTALLED)
 observations: $(INSTALLED)
 	$(BIN)/python -m atcontract.record_reference
 
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(PARTS)
+
 lock:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o constraints.txt

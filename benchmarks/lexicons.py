@@ -1,19 +1,14 @@
-"""Times `atcontract diff` and `atcontract generate` on the pin, and on ten copies of it.
+"""`diff` and `generate` on the pin, and on ten copies of it.
 
-Run `python benchmarks/lexicons.py`. Figures are for whole processes: medians of several runs.
-For `diff`, every string field of the new side has a changed bound. Needs Linux or macOS.
+For `diff`, every string field of the new side has a changed bound.
 """
 
 import json
-import resource
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
-from statistics import median
 
 from atcontract.codegen.reader import PIN_NAMESPACE, read_pin
+from benchmarks.timing import ATCONTRACT, Job, figure, heading, measure
 
 
 def write_copies(folder, copies, *, edited):
@@ -30,32 +25,32 @@ def write_copies(folder, copies, *, edited):
     return folder
 
 
-def cost(arguments, status):
-    """Wall and CPU seconds of one run."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    done = subprocess.run([sys.executable, "-m", "atcontract", *arguments], capture_output=True)
-    wall, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.returncode != status or not done.stdout:
-        sys.exit(done.stderr.decode())
-    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def diff(old, new):
+    return Job([*ATCONTRACT, "diff", old, new], statuses=[1])
 
 
-def report(name, schemas, costs):
-    wall, cpu = map(median, zip(*costs, strict=True))
-    print(f"{name:<9}{schemas:>8}{wall:>9.2f}{cpu:>9.2f}")
+def generate(lexicons):
+    def into_a_new_folder():
+        out = tempfile.mkdtemp(dir=lexicons.parent)
+        return Job([*ATCONTRACT, "generate", "--lexicons", lexicons, "--out", out])()
+
+    return into_a_new_folder
+
+
+def scaling(name, of_the_pin, of_ten, seconds):
+    jobs = {f"{name}, the pin": of_the_pin, f"{name}, ten copies": of_ten}
+    one, ten = measure(jobs, runs=3)
+    figure(f"{name} of the pin, seconds", one.wall, at_most=seconds)
+    figure(f"{name} of ten copies, times that", ten.wall / one.wall, at_most=10)
 
 
 def main():
-    print(f"{'':<9}{'schemas':>8}{'wall, s':>9}{'CPU, s':>9}")
-    for copies in (1, 10):
-        with tempfile.TemporaryDirectory() as scratch:
-            old = write_copies(Path(scratch, "old"), copies, edited=False)
-            new = write_copies(Path(scratch, "new"), copies, edited=True)
-            schemas = copies * len(read_pin())
-            report("diff", schemas, [cost(["diff", old, new], 1) for _ in range(5)])
-            outs = [Path(scratch, f"out{run}") for run in range(3)]
-            runs = [cost(["generate", "--lexicons", old, "--out", out], 0) for out in outs]
-            report("generate", schemas, runs)
+    heading(f"Lexicons: the pin has {len(read_pin())}")
+    with tempfile.TemporaryDirectory() as scratch:
+        old = [write_copies(Path(scratch, f"old{n}"), n, edited=False) for n in (1, 10)]
+        new = [write_copies(Path(scratch, f"new{n}"), n, edited=True) for n in (1, 10)]
+        scaling("generate", *map(generate, old), seconds=3)
+        scaling("diff", *map(diff, old, new), seconds=0.5)
 
 
 if __name__ == "__main__":

@@ -1,35 +1,27 @@
 """What the pytest plugin costs: unused, and by the number of records that a test leaves."""
 
-import resource
-import subprocess
 import sys
 import tempfile
 import time
 from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
-from statistics import median
 
 from atcontract.codegen.generate import generate
 from atcontract.testing.config import read_config
 from atcontract.testing.pds import open_pds
+from benchmarks.timing import Job, heading, measure
 
 LEXICONS = Path(__file__).parents[1] / "examples" / "bookclub" / "lexicons"
 NAMESPACE = "com.example.bookclub"
 
 
-def cpu_of_pytest(folder: Path, *arguments: str) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [sys.executable, "-m", "pytest", *arguments]
-    subprocess.run(command, cwd=folder, capture_output=True, check=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
 def unused(folder: Path) -> None:
-    (folder / "test_nothing.py").write_text("def test_nothing(): pass")
-    pairs = [(cpu_of_pytest(folder), cpu_of_pytest(folder, "-pno:atcontract")) for _ in range(11)]
-    loaded, blocked = (median(each) * 1000 for each in zip(*pairs, strict=True))
-    print(f"CPU time of a one-test run: {loaded:.0f} ms with the plugin, {blocked:.0f} ms without")
+    heading("A one-test run that does not use the plugin")
+    test = folder / "test_nothing.py"
+    test.write_text("def test_nothing(): pass")
+    pytest = [sys.executable, "-m", "pytest", test]
+    measure({"installed": Job(pytest), "blocked": Job([*pytest, "-pno:atcontract"])}, runs=11)
 
 
 def used(folder: Path) -> None:
@@ -39,7 +31,7 @@ def used(folder: Path) -> None:
     with open_pds(read_config(NAMESPACE, folder, url="local")) as pds:
         with pds.scenario(4):
             pass
-        print("records  set-up    write     wait    empty  CPU here (ms)")
+        heading("records  set-up    write     wait    empty  CPU here (ms)")
         for count in (0, 5, 500, 5000):
             marks, cpu = [time.perf_counter()], time.process_time()
             with pds.scenario(4) as scenario:
