@@ -75,7 +75,7 @@ async def upload(ctx: Context) -> None:
         _LXM,
         _SIGNATURE,
         must("expired", "A service token whose exp has passed is refused.", cites="XRPC-55"),
-        must("high-s", "A service token with a high-S signature is refused.", cites="CRYPTO-02"),
+        should("high-s", "A service token with a high-S signature is refused.", cites="CRYPTO-02"),
         should("both-curves", "Service tokens on k256 and on p256 both work.", cites="CRYPTO-04"),
     ],
     requires=Needs(endpoints=[CREATE_ACCOUNT]),

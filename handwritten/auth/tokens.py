@@ -71,11 +71,15 @@ async def forged(ctx: Context) -> None:
     rationale="If one kind passes for another, a short-lived or lent token becomes a full session.",
     expectations=[
         should("typ", "Session JWTs have typ at+jwt and refresh+jwt.", cites="XRPC-24"),
-        should("refresh-as-access", "A refresh token is no access token.", cites="XRPC-25"),
+        should(
+            "refresh-as-access",
+            "A refresh token does not work as an access token.",
+            cites="XRPC-25",
+        ),
         should("access-as-refresh", "An access token cannot refresh a session.", cites="XRPC-25"),
         must(
             "service-as-access",
-            "A token minted for another service is no access token.",
+            "A token minted for another service does not work as an access token.",
             cites="XRPC-41",
         ),
     ],

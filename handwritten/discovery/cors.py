@@ -8,7 +8,7 @@ from atcontract.handwritten.discovery.metadata import (
     authorization_server,
 )
 from atcontract.handwritten.fixtures import hosted
-from atcontract.runner.dsl import Context, Exchange, check, must, should
+from atcontract.runner.dsl import Context, Exchange, check, divergence, must, should
 
 APP_ORIGIN = "https://app.example.com"
 _FROM_APP = {"Origin": APP_ORIGIN}
@@ -24,6 +24,10 @@ _PREFLIGHTED = [
     ("POST", "com.atproto.repo.uploadBlob"),
     ("GET", "app.bsky.feed.getTimeline"),
 ]
+
+
+def _allows(group: str) -> str:
+    return f"A CORS preflight allows {', '.join(_HEADER_GROUPS[group])}."
 
 
 def expect_readable(ctx: Context, id: str, reply: Exchange) -> bool:
@@ -70,7 +74,7 @@ async def _preflight(ctx: Context, id: str, method: str, url: str, names: Sequen
     rationale="A web app that cannot read an error cannot tell an expired token from an outage.",
     expectations=[
         should("success", "A page on another origin can read an answer.", cites="XRPC-06"),
-        should("errors", "It can read a refusal too.", cites="XRPC-06"),
+        should("errors", "A page on another origin can read a refusal.", cites="XRPC-06"),
     ],
 )
 async def responses(ctx: Context) -> None:
@@ -104,8 +108,10 @@ async def responses(ctx: Context) -> None:
     authority="spec",
     rationale="A browser drops the whole call if the preflight leaves out one of its headers.",
     expectations=[
-        should(group, f"A preflight allows {', '.join(names)}.", cites="XRPC-06")
-        for group, names in _HEADER_GROUPS.items()
+        should("credentials", _allows("credentials"), cites="XRPC-06"),
+        should("proxy-headers", _allows("proxy-headers"), cites="XRPC-06"),
+        # The Bluesky app sends these. The specification knows neither.
+        divergence("app-headers", _allows("app-headers"), cites="reference:any-request-header"),
     ],
 )
 async def preflight(ctx: Context) -> None:
@@ -127,10 +133,26 @@ async def preflight(ctx: Context) -> None:
     authority="spec",
     rationale="An app that runs only in the browser makes every OAuth request across origins.",
     expectations=[
-        must("server-metadata", "A page can read the server metadata.", cites="OAUTH-20"),
-        should("resource-metadata", "A page can read the resource metadata.", cites="OAUTH-20"),
-        must("par", "A page can push a request with a DPoP proof.", cites="OAUTH-20"),
-        must("token", "A page can ask for tokens with a DPoP proof.", cites="OAUTH-20"),
+        must(
+            "server-metadata",
+            "A page on another origin can read the authorization server's metadata.",
+            cites="OAUTH-20",
+        ),
+        should(
+            "resource-metadata",
+            "A page on another origin can read the resource metadata.",
+            cites="OAUTH-20",
+        ),
+        must(
+            "par",
+            "A page on another origin can push an authorization request with a DPoP proof.",
+            cites="OAUTH-20",
+        ),
+        must(
+            "token",
+            "A page on another origin can ask for tokens with a DPoP proof.",
+            cites="OAUTH-20",
+        ),
     ],
 )
 async def oauth(ctx: Context) -> None:

@@ -16,10 +16,20 @@ _ERROR_NAME = re.compile(r"[!-~]+")
     rationale="Clients probe for optional endpoints, and have to be able to read the answer.",
     expectations=[
         should("refused", "A method that cannot exist does not succeed.", cites="XRPC-19"),
-        should("status", "The status is 404 or 501.", cites="XRPC-19"),
-        should("json", "The answer is application/json.", cites=["XRPC-11", "XRPC-07"]),
-        should("envelope", "It has an error, and any message is a string.", cites="XRPC-08"),
-        should("name", "The error is ASCII without whitespace.", cites="XRPC-09"),
+        should("status", "An unknown method gets status 404 or 501.", cites="XRPC-19"),
+        should(
+            "json",
+            "The refusal of an unknown method is application/json.",
+            cites=["XRPC-11", "XRPC-07"],
+        ),
+        should(
+            "envelope",
+            "The refusal of an unknown method names an error, and any message is a string.",
+            cites="XRPC-08",
+        ),
+        should(
+            "name", "An unknown method's error name is ASCII without whitespace.", cites="XRPC-09"
+        ),
     ],
 )
 async def unknown_method(ctx: Context) -> None:

@@ -62,10 +62,26 @@ async def authorization_server(ctx: Context) -> AuthorizationServer:
     authority="spec",
     rationale="Every OAuth sign-in starts by asking the PDS which server authorizes for it.",
     expectations=[
-        must("served", "It is a JSON object, served with status 200.", cites="OAUTH-01"),
-        must("one-server", "It names exactly one authorization server.", cites="OAUTH-02"),
-        must("bare-origin", "That server is given as a bare https origin.", cites="OAUTH-03"),
-        must("resource", "Its resource is the origin that it came from.", cites="OAUTH-19"),
+        must(
+            "served",
+            "The resource metadata is a JSON object, served with status 200.",
+            cites="OAUTH-01",
+        ),
+        must(
+            "one-server",
+            "The resource metadata names exactly one authorization server.",
+            cites="OAUTH-02",
+        ),
+        must(
+            "bare-origin",
+            "The resource metadata gives its authorization server as a bare https origin.",
+            cites="OAUTH-03",
+        ),
+        must(
+            "resource",
+            "The resource metadata's `resource` is the origin that serves it.",
+            cites="OAUTH-19",
+        ),
     ],
 )
 async def resource(ctx: Context) -> None:
@@ -98,14 +114,26 @@ async def resource(ctx: Context) -> None:
     authority="spec",
     rationale="Client libraries refuse to sign in when any of these fields is missing or wrong.",
     expectations=[
-        must("served", "It is a JSON object, served with status 200.", cites="OAUTH-04"),
-        must("issuer", "The issuer is exactly the origin that it came from.", cites="OAUTH-05"),
+        must(
+            "served",
+            "The authorization server's metadata is a JSON object, served with status 200.",
+            cites="OAUTH-04",
+        ),
+        must(
+            "issuer",
+            "The authorization server's issuer is exactly the origin that serves its metadata.",
+            cites="OAUTH-05",
+        ),
         *(must(field, f"{field} is a URL.", cites="OAUTH-06") for field in ENDPOINTS),
         *(
             must(field, f"{field} lists {' and '.join(values)}.", cites=requirement)
             for field, (requirement, values) in _LISTS.items()
         ),
-        must("no-unsigned-assertions", "Client assertions may not use none.", cites="OAUTH-11"),
+        must(
+            "no-unsigned-assertions",
+            "The metadata does not offer the algorithm none for client assertions.",
+            cites="OAUTH-11",
+        ),
         *(must(field, f"{field} is true.", cites=cited) for field, cited in _FLAGS.items()),
         must(
             "require_request_uri_registration",

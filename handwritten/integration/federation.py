@@ -36,7 +36,11 @@ async def _host_status(ctx: Context) -> Exchange:
     rationale="Nothing on a server reaches the network until a relay subscribes to it.",
     expectations=[
         should("known", "The relay knows this host.", cites=_HOST_STATUS),
-        should("followed", "It does not call it offline, throttled or banned.", cites=_HOST_STATUS),
+        should(
+            "followed",
+            "The relay does not call this host offline, throttled or banned.",
+            cites=_HOST_STATUS,
+        ),
     ],
     requires=NEEDS_RELAY,
 )
@@ -165,9 +169,13 @@ async def _compare(ctx: Context, did: str, rev: str) -> None:
 
 _AGREEMENT = [
     should("known", "The relay knows the account.", cites=_REPO_STATUS),
-    should("active", "It calls it active.", cites=_REPO_STATUS),
-    should("caught-up", "It has the server's latest revision.", cites=_REPO_STATUS),
-    should("not-ahead", "It has no later one.", cites=["SYNC-01", _REPO_STATUS]),
+    should("active", "The relay calls the account active.", cites=_REPO_STATUS),
+    should("caught-up", "The relay has the account's latest revision.", cites=_REPO_STATUS),
+    should(
+        "not-ahead",
+        "The relay has no later revision of the account than the server has.",
+        cites=["SYNC-01", _REPO_STATUS],
+    ),
 ]
 
 

@@ -22,8 +22,16 @@ def _expectations(nsid: str, listed: str) -> list[Expectation]:
     cites = f"lexicon:{nsid}#main"
     return [
         should("listed", f"The relay lists {listed}.", cites=cites),
-        should("passed-on", "If the target answers too, it lists the same.", cites=cites),
-        should("well-formed", "The target's answer then fits the lexicon.", cites=cites),
+        should(
+            "passed-on",
+            "A server that answers a relay's listing lists what the relay does.",
+            cites=cites,
+        ),
+        should(
+            "well-formed",
+            "A server that answers a relay's listing keeps to its lexicon.",
+            cites=cites,
+        ),
     ]
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import dataclass, field
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from atcontract.handwritten.blobs.store import download
@@ -10,6 +11,7 @@ from atcontract.handwritten.repository.reading import read_export, read_listing
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import to_json
+from atcontract.protocol.mst_node import layer_of
 from atcontract.protocol.repo import build_repo
 from atcontract.runner.dsl import Account, Context, Skip
 
@@ -34,6 +36,9 @@ class Cargo:
         for number in range(_NOTES):
             # Two records with one value share a block, which an import must not take for one.
             cargo.add(f"note{number:02}", number=max(number, 1))
+        # A layer depends on the collection's random name, so all could fall in one node.
+        tall = (f"tall{n}" for n in count() if layer_of(f"{collection}/tall{n}".encode()))
+        cargo.add(next(tall), number=0)
         return cargo
 
     def add(self, rkey: str, **fields: Any) -> None:

@@ -14,21 +14,45 @@ from atcontract.handwritten.repository.reading import read_listing
 from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
 
 HIDDEN = [
-    should("export-hidden", "Its export and blocks are not served.", cites="ACCT-03"),
-    should("records-hidden", "Its records and their proofs are not served.", cites="ACCT-04"),
-    should("blobs-hidden", "Its blobs are not served or listed.", cites=["BLOB-16", "BLOB-17"]),
-    divergence("head-hidden", "Its latest commit is not served.", cites="reference:inactive-head"),
+    should(
+        "export-hidden", "An inactive account's export and blocks are not served.", cites="ACCT-03"
+    ),
+    should(
+        "records-hidden",
+        "An inactive account's records and their proofs are not served.",
+        cites="ACCT-04",
+    ),
+    should(
+        "blobs-hidden",
+        "An inactive account's blobs are not served or listed.",
+        cites=["BLOB-16", "BLOB-17"],
+    ),
+    divergence(
+        "head-hidden",
+        "An inactive account's latest commit is not served.",
+        cites="reference:inactive-head",
+    ),
     should(
         "error-name",
-        "The sync methods refuse with the error that they declare for this state.",
+        "The sync methods refuse an inactive account with the error declared for its status.",
         cites=lexicon("sync.getRepo"),
     ),
-    must("reported-inactive", "getRepoStatus does not call it active.", cites="ACCT-02"),
-    should("listed-inactive", "listRepos leaves it out or calls it inactive.", cites="ACCT-02"),
-    should("status-name", "Wherever a status is given, it names this state.", cites="ACCT-01"),
+    must(
+        "reported-inactive",
+        "getRepoStatus calls no deactivated, deleted or taken-down account active.",
+        cites="ACCT-02",
+    ),
+    should(
+        "listed-inactive",
+        "listRepos leaves an inactive account out, or calls it inactive.",
+        cites="ACCT-02",
+    ),
+    should(
+        "status-name", "Any status given for an inactive account is the right one.", cites="ACCT-01"
+    ),
     should(
         "announced",
-        "An #account event says that it is inactive.",
+        "An #account event announces that an account has become inactive.",
         cites=["ACCT-05", "ACCT-11", "ACCT-13"],
     ),
 ]

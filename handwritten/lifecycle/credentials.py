@@ -25,11 +25,19 @@ _RESET = lexicon("server.resetPassword")
     authority="lexicon",
     rationale="Whoever controls the address can reset the password and sign away the identity.",
     expectations=[
-        must("confirm-guarded", "A wrong token confirms nothing.", cites=_CONFIRM),
-        should("confirmed", "The mailed token confirms the address.", cites=_CONFIRM),
-        must("change-guarded", "A confirmed address changes only with its token.", cites=_UPDATE),
-        should("changed", "With the token, the session shows the new address.", cites=_UPDATE),
-        should("unconfirmed-again", "The new address is not yet confirmed.", cites=_CONFIRM),
+        must("confirm-guarded", "A wrong token confirms no email address.", cites=_CONFIRM),
+        should("confirmed", "The mailed token confirms the email address.", cites=_CONFIRM),
+        must(
+            "change-guarded",
+            "A confirmed email address changes only with the mailed token.",
+            cites=_UPDATE,
+        ),
+        should(
+            "changed", "After an email change, the session shows the new address.", cites=_UPDATE
+        ),
+        should(
+            "unconfirmed-again", "A changed email address is not yet confirmed.", cites=_CONFIRM
+        ),
     ],
     requires=Needs(
         accounts=["alice"],
@@ -98,11 +106,19 @@ async def email(ctx: Context) -> None:
     rationale="A reset is how an owner takes an account back, and how a thief would take it.",
     expectations=[
         must("guarded", "Only a token mailed for a reset resets the password.", cites=_RESET),
-        should("reset", "With that token, the new password signs in.", cites=_RESET),
-        must("old-refused", "The old password no longer does.", cites=_RESET),
-        divergence("single-use", "The token works once.", cites="reference:mailed-token-once"),
+        should("reset", "After a password reset, the new password signs in.", cites=_RESET),
+        must(
+            "old-refused",
+            "After a password reset, the old password no longer signs in.",
+            cites=_RESET,
+        ),
         divergence(
-            "sessions-ended", "Earlier sessions end.", cites="reference:reset-ends-sessions"
+            "single-use", "A password reset token works once.", cites="reference:mailed-token-once"
+        ),
+        divergence(
+            "sessions-ended",
+            "A password reset ends earlier sessions.",
+            cites="reference:reset-ends-sessions",
         ),
     ],
     requires=Needs(accounts=["alice"], kind="fresh"),

@@ -46,10 +46,18 @@ async def _delete_as_owner(ctx: Context, alice: Account, bob: Account) -> None:
     rationale="Deletion cannot be undone: it must take only the owner's word, and leave nothing.",
     expectations=[
         should("deleted", "The right token and password delete the account.", cites=_DELETE),
-        must("guarded", "A wrong token or password does not.", cites=_DELETE),
+        must("guarded", "A wrong token or password deletes no account.", cites=_DELETE),
         *HIDDEN,
-        should("locked-out", "Its password and tokens stop working.", cites=[_DELETE, "ACCT-14"]),
-        must("others-kept", "Another account's copy of its blob is kept.", cites="BLOB-08"),
+        should(
+            "locked-out",
+            "A deleted account's password and tokens stop working.",
+            cites=[_DELETE, "ACCT-14"],
+        ),
+        must(
+            "others-kept",
+            "Deleting an account keeps another account's copy of its blob.",
+            cites="BLOB-08",
+        ),
     ],
     requires=Needs(accounts=["alice"], kind="fresh"),
 )

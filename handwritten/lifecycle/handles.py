@@ -51,14 +51,42 @@ async def _resolve(ctx: Context, handle: str) -> Exchange:
     authority="spec",
     rationale="A change that reaches only some places leaves the account with an invalid handle.",
     expectations=[
-        must("document", "The DID document claims the new handle.", cites=["ID-06", _UPDATE]),
-        must("rest-kept", "Its keys and services stay as they were.", cites=["ID-04", "ID-07"]),
-        must("resolves", "The new handle resolves to the account.", cites="ID-12"),
-        should("shown", "The session and describeRepo give the new handle.", cites=_UPDATE),
-        should("signs-in", "The new handle signs in.", cites=lexicon("server.createSession")),
-        divergence("old-released", "The old one stops resolving.", cites="reference:old-handle"),
-        should("announced", "An #identity event follows, without the old handle.", cites="SYNC-11"),
-        should("changes-back", "The old handle can be taken again.", cites=_UPDATE),
+        must(
+            "document",
+            "After a handle change, the DID document claims the new handle.",
+            cites=["ID-06", _UPDATE],
+        ),
+        must(
+            "rest-kept",
+            "A handle change leaves the DID document's keys and services as they were.",
+            cites=["ID-04", "ID-07"],
+        ),
+        must(
+            "resolves",
+            "After a handle change, the new handle resolves to the account.",
+            cites="ID-12",
+        ),
+        should(
+            "shown",
+            "After a handle change, the session and describeRepo give the new handle.",
+            cites=_UPDATE,
+        ),
+        should(
+            "signs-in",
+            "After a handle change, the new handle signs in.",
+            cites=lexicon("server.createSession"),
+        ),
+        divergence(
+            "old-released",
+            "After a handle change, the old handle stops resolving.",
+            cites="reference:old-handle",
+        ),
+        should(
+            "announced",
+            "A handle change brings an #identity event, without the old handle.",
+            cites="SYNC-11",
+        ),
+        should("changes-back", "An account can change back to its former handle.", cites=_UPDATE),
     ],
     requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[_UPDATE_HANDLE]),
 )
@@ -133,14 +161,22 @@ async def change(ctx: Context) -> None:
     authority="spec",
     rationale="A server that takes a handle on trust lets its users pass for anyone.",
     expectations=[
-        must("taken-refused", "Another account's handle is refused.", cites=["ID-09", "ID-12"]),
+        must(
+            "taken-refused",
+            "A change to another account's handle is refused.",
+            cites=["ID-09", "ID-12"],
+        ),
         must("reserved-refused", "A handle under a reserved TLD is refused.", cites="ID-11"),
         should(
             "unproven-distrusted",
-            "A domain that does not resolve to the account is refused, or marked invalid.",
+            "A handle that does not resolve to the account is refused, or marked invalid.",
             cites="ID-14",
         ),
-        should("proven-accepted", "A domain that does is accepted.", cites=["ID-14", _UPDATE]),
+        should(
+            "proven-accepted",
+            "A domain that resolves to the account is accepted as its handle.",
+            cites=["ID-14", _UPDATE],
+        ),
         should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
     ],
     requires=Needs(accounts=["alice", "bob"], kind="fresh", endpoints=[_UPDATE_HANDLE]),

@@ -58,26 +58,46 @@ def _asserts_new_state(event: Event, key: "PublicKey", former_rev: str) -> bool:
             cites="reference:activation-checks-did",
         ),
         should(
-            "submitted", "An operation with the recommended credentials is taken.", cites=_SUBMIT
+            "submitted", "A PLC operation with the recommended credentials is taken.", cites=_SUBMIT
         ),
-        should("activated", "Then it can be activated.", cites=lexicon("server.activateAccount")),
-        should("identity-event", "An #identity event follows.", cites=["ACCT-20", "SYNC-11"]),
-        should("account-event", "An #account event calls it active.", cites="ACCT-20"),
-        should("repo-event", "A #sync or #commit announces the repository.", cites="ACCT-20"),
+        should(
+            "activated",
+            "A migrating account can be activated once its DID names this server.",
+            cites=lexicon("server.activateAccount"),
+        ),
+        should(
+            "identity-event",
+            "An #identity event announces a migrated account.",
+            cites=["ACCT-20", "SYNC-11"],
+        ),
+        should(
+            "account-event", "An #account event calls a migrated account active.", cites="ACCT-20"
+        ),
+        should(
+            "repo-event",
+            "A #sync or #commit announces a migrated account's repository.",
+            cites="ACCT-20",
+        ),
         should(
             "signed-anew",
-            "Its commit is signed with the new key, and has a higher revision.",
+            "The commit that announces a migration has the new key's signature and a higher rev.",
             cites=["ACCT-20", "REPO-09"],
         ),
         must(
-            "rev-rises", "The first write's revision is above the former host's.", cites="ACCT-09"
+            "rev-rises",
+            "The first write after a migration has a revision above the former host's.",
+            cites="ACCT-09",
         ),
         must(
             "new-key-signs",
-            "That write verifies under the key now in the DID document.",
+            "The first write after a migration verifies under the DID's new key.",
             cites=["REPO-07", "REPO-09"],
         ),
-        must("write-builds-on", "It keeps every imported record.", cites=["ACCT-17", "SYNC-14"]),
+        must(
+            "write-builds-on",
+            "The first write after a migration keeps every imported record.",
+            cites=["ACCT-17", "SYNC-14"],
+        ),
     ],
     requires=NEEDS_IMPORT,
 )
@@ -133,8 +153,16 @@ async def activation(ctx: Context) -> None:
     authority="lexicon",
     rationale="The new server is the last that can stop an operation which strands the account.",
     expectations=[
-        should("vetted", "One with another server's address or key is refused.", cites=_SUBMIT),
-        must("published", "A good one reaches the directory.", cites=_SUBMIT),
+        should(
+            "vetted",
+            "submitPlcOperation refuses an operation with another server's address or key.",
+            cites=_SUBMIT,
+        ),
+        must(
+            "published",
+            "An operation that submitPlcOperation accepts reaches the directory.",
+            cites=_SUBMIT,
+        ),
     ],
     requires=Needs(endpoints=[IDENTITY + "submitPlcOperation"]),
 )
@@ -174,12 +202,32 @@ async def submission(ctx: Context) -> None:
     authority="lexicon",
     rationale="A signed operation can give the identity away for good.",
     expectations=[
-        should("guarded", "Nothing is signed without the token mailed for it.", cites=_SIGN),
-        should("signed", "With that token, an operation is returned.", cites=_SIGN),
-        must("as-asked", "It changes what was asked for, and nothing else.", cites=_SIGN),
-        should("held-back", "It is not published until it is submitted.", cites="ACCT-23"),
-        should("takes-effect", "The server and the directory then accept it.", cites=_SUBMIT),
-        should("announced", "An #identity event follows.", cites="SYNC-11"),
+        should(
+            "guarded",
+            "signPlcOperation signs nothing without the token mailed for it.",
+            cites=_SIGN,
+        ),
+        should(
+            "signed", "With the mailed token, signPlcOperation returns an operation.", cites=_SIGN
+        ),
+        must(
+            "as-asked",
+            "A signed PLC operation changes what was asked for, and nothing else.",
+            cites=_SIGN,
+        ),
+        should(
+            "held-back",
+            "A signed PLC operation is not published until it is submitted.",
+            cites="ACCT-23",
+        ),
+        should(
+            "takes-effect",
+            "The server and the directory accept the operation that signPlcOperation gave.",
+            cites=_SUBMIT,
+        ),
+        should(
+            "announced", "An #identity event follows a submitted PLC operation.", cites="SYNC-11"
+        ),
     ],
     requires=Needs(
         accounts=["alice"],

@@ -21,9 +21,17 @@ NEEDS_IMPORT = Needs(endpoints=[IMPORT_REPO])
     authority="spec",
     rationale="Each server lays its export out differently, and people move from all of them.",
     expectations=[
-        must("any-order", "Blocks are imported in any order.", cites="REPO-24"),
-        should("surplus", "Repeated and unreferenced blocks are put up with.", cites="REPO-25"),
-        should("surplus-dropped", "An unreferenced block is not served.", cites="REPO-25"),
+        must("any-order", "importRepo takes a CAR's blocks in any order.", cites="REPO-24"),
+        should(
+            "surplus",
+            "importRepo takes a CAR with repeated and unreferenced blocks.",
+            cites="REPO-25",
+        ),
+        should(
+            "surplus-dropped",
+            "An imported block that nothing refers to is not served.",
+            cites="REPO-25",
+        ),
     ],
     requires=NEEDS_IMPORT,
 )
@@ -88,9 +96,11 @@ def _damaged(export: bytes) -> dict[str, bytes]:
     authority="spec",
     rationale="Someone whose broken download is accepted leaves the old host, and loses records.",
     expectations=[
-        should("refused", "An incomplete or corrupt CAR is refused.", cites="REPO-31"),
+        should("refused", "importRepo refuses an incomplete or corrupt CAR.", cites="REPO-31"),
         should(
-            "retry-whole", "A good CAR after those gives the whole repository.", cites="ACCT-17"
+            "retry-whole",
+            "A good import after a refused one gives the whole repository.",
+            cites="ACCT-17",
         ),
     ],
     requires=NEEDS_IMPORT,
@@ -124,7 +134,7 @@ async def damaged(ctx: Context) -> None:
         should("same-again", "The same export can be imported twice.", cites="ACCT-17"),
         should(
             "caught-up",
-            "A later export brings in what was created, changed and deleted since.",
+            "Importing a later export brings in what was created, changed and deleted since.",
             cites="ACCT-17",
         ),
     ],
@@ -154,7 +164,11 @@ async def repeated(ctx: Context) -> None:
     authority="spec",
     rationale="Unless a restore is announced, the network keeps records that the account has lost.",
     expectations=[
-        must("announced", "A #sync or #commit announces the new state.", cites="SYNC-33")
+        must(
+            "announced",
+            "A #sync or #commit announces an import into an active account.",
+            cites="SYNC-33",
+        )
     ],
     requires=Needs(accounts=["alice"], kind="fresh", endpoints=[IMPORT_REPO]),
 )

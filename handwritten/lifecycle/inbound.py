@@ -36,14 +36,28 @@ _STATUS = lexicon("server.checkAccountStatus")
     authority="spec",
     rationale="Whoever can claim a DID without proof locks its owner out of that server.",
     expectations=[
-        should("proof-needed", "No token, or another DID's, is refused.", cites="ACCT-15"),
         should(
-            "proof-accepted", "A token signed by the DID's own key is accepted.", cites="ACCT-15"
+            "proof-needed",
+            "Signup for an existing DID is refused with no token, or with another DID's.",
+            cites="ACCT-15",
         ),
-        should("same-did", "The account has the DID that was asked for.", cites="ACCT-16"),
-        should("deactivated", "It starts out inactive.", cites="ACCT-16"),
-        should("signs-in", "Its owner can sign in.", cites="ACCT-16"),
-        should("quiet", "No event calls it active or gives it a repository.", cites="ACCT-19"),
+        should(
+            "proof-accepted",
+            "Signup for an existing DID takes a token signed by that DID's key.",
+            cites="ACCT-15",
+        ),
+        should("same-did", "A migrating account has the DID that was asked for.", cites="ACCT-16"),
+        should("deactivated", "A migrating account starts out inactive.", cites="ACCT-16"),
+        should(
+            "signs-in",
+            "The owner of a migrating account can sign in before its activation.",
+            cites="ACCT-16",
+        ),
+        should(
+            "quiet",
+            "Before its activation, no event calls a migrating account active or holds its commit.",
+            cites="ACCT-19",
+        ),
     ],
     requires=NEEDS_IMPORT,
 )
@@ -120,13 +134,27 @@ async def _expect_progress(ctx: Context, account: Account, **wanted: Any) -> Non
     authority="spec",
     rationale="Migration tools go by these answers when they decide that nothing is left behind.",
     expectations=[
-        should("imported", "The export is imported.", cites="ACCT-17"),
+        should("imported", "A migrating account's export can be imported.", cites="ACCT-17"),
         should("missing-listed", "listMissingBlobs gives just what is to upload.", cites="ACCT-18"),
-        should("uploads", "Blobs can be uploaded before activation.", cites="ACCT-18"),
-        should("progress", "checkAccountStatus follows each step.", cites=_STATUS),
-        should("records-kept", "Every record is served afterwards.", cites="ACCT-17"),
-        should("blobs-kept", "So is every blob.", cites=["ACCT-18", "BLOB-08"]),
-        should("late-blob", "A blob uploaded after activation is served too.", cites="ACCT-21"),
+        should(
+            "uploads",
+            "A migrating account can upload blobs before its activation.",
+            cites="ACCT-18",
+        ),
+        should("progress", "checkAccountStatus follows each step of a migration.", cites=_STATUS),
+        should(
+            "records-kept", "Every record is served after an inbound migration.", cites="ACCT-17"
+        ),
+        should(
+            "blobs-kept",
+            "Every blob is served after an inbound migration.",
+            cites=["ACCT-18", "BLOB-08"],
+        ),
+        should(
+            "late-blob",
+            "A missing blob that is uploaded after a migration is served.",
+            cites="ACCT-21",
+        ),
         should("preferences-kept", "Preferences set before activation are kept.", cites="ACCT-22"),
     ],
     requires=NEEDS_IMPORT,
@@ -178,8 +206,16 @@ async def content(ctx: Context) -> None:
     authority="spec",
     rationale="Accounts from the network's first months still hold such records.",
     expectations=[
-        should("imported", "A repository with one is imported.", cites="DATA-10"),
-        should("unchanged", "The record is served as it was written.", cites="DATA-10"),
+        should(
+            "imported",
+            "A repository with a legacy blob reference can be imported.",
+            cites="DATA-10",
+        ),
+        should(
+            "unchanged",
+            "An imported record with a legacy blob reference is served as it was written.",
+            cites="DATA-10",
+        ),
     ],
     requires=NEEDS_IMPORT,
 )

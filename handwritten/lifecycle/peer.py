@@ -36,10 +36,18 @@ from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check
 # More than a run stores, so that only a listing gone wrong is cut short.
 _MAX_BLOBS = 10
 _BOTH_WAYS = [
-    should("steps", "Each step of the migration succeeds.", cites=["ACCT-15", "ACCT-17"]),
-    should("records-kept", "Every record is on the new host.", cites="ACCT-17"),
-    should("blobs-kept", "Every blob is on the new host.", cites="ACCT-18"),
-    should("preferences-kept", "The preferences are on the new host.", cites="ACCT-22"),
+    should(
+        "steps",
+        "Each step of a migration between the two servers succeeds.",
+        cites=["ACCT-15", "ACCT-17"],
+    ),
+    should("records-kept", "After a migration, every record is on the new host.", cites="ACCT-17"),
+    should("blobs-kept", "After a migration, every blob is on the new host.", cites="ACCT-18"),
+    should(
+        "preferences-kept",
+        "After a migration, the preferences are on the new host.",
+        cites="ACCT-22",
+    ),
 ]
 
 
@@ -105,9 +113,15 @@ async def _migrate(ctx: Context, source: Custody, destination: Custody) -> tuple
     expectations=[
         *_BOTH_WAYS,
         must(
-            "rev-rises", "The first write's revision is above the former host's.", cites="ACCT-09"
+            "rev-rises",
+            "The first write after a migration has a revision above the former host's.",
+            cites="ACCT-09",
         ),
-        must("new-key-signs", "It verifies under the DID's new key.", cites=["REPO-07", "REPO-09"]),
+        must(
+            "new-key-signs",
+            "The first write after a migration verifies under the DID's new key.",
+            cites=["REPO-07", "REPO-09"],
+        ),
     ],
     requires=Needs(options=["other"], endpoints=[IMPORT_REPO]),
 )
@@ -132,7 +146,11 @@ async def inbound(ctx: Context) -> None:
     rationale="Being able to leave is the promise that the network makes to every user.",
     expectations=[
         *_BOTH_WAYS,
-        should("left-announced", "An #account event calls it inactive here.", cites="ACCT-11"),
+        should(
+            "left-announced",
+            "An #account event calls an account that has moved away inactive.",
+            cites="ACCT-11",
+        ),
     ],
     requires=Needs(options=["other"]),
 )

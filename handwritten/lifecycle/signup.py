@@ -22,12 +22,22 @@ _NEEDS = Needs(endpoints=[CREATE_ACCOUNT])
     authority="spec",
     rationale="An account that the network is not told of shows an invalid handle, or not at all.",
     expectations=[
-        should("identity-event", "An #identity event announces it.", cites="ACCT-10"),
-        should("account-event", "An #account event calls it active.", cites=["ACCT-05", "ACCT-10"]),
-        should("repo-event", "A #commit or #sync announces its repository.", cites="ACCT-10"),
-        should("active", "getRepoStatus calls it active at once.", cites="ACCT-01"),
-        must("handle-claimed", "Its DID document claims its handle.", cites="ID-06"),
-        should("signed", "Its first commit verifies under its DID's key.", cites="REPO-08"),
+        should("identity-event", "An #identity event announces a new account.", cites="ACCT-10"),
+        should(
+            "account-event",
+            "An #account event calls a new account active.",
+            cites=["ACCT-05", "ACCT-10"],
+        ),
+        should(
+            "repo-event",
+            "A #commit or #sync announces a new account's repository.",
+            cites="ACCT-10",
+        ),
+        should("active", "getRepoStatus calls a new account active at once.", cites="ACCT-01"),
+        must("handle-claimed", "A new account's DID document claims its handle.", cites="ID-06"),
+        should(
+            "signed", "A new account's first commit verifies under its DID's key.", cites="REPO-08"
+        ),
     ],
     requires=Needs(accounts=["alice"], kind="fresh"),
 )
@@ -68,7 +78,7 @@ async def announced(ctx: Context) -> None:
         must("reserved-refused", "A handle under a reserved TLD is refused.", cites="ID-11"),
         must(
             "taken-refused",
-            "Another account's handle is refused, in any letter case.",
+            "Signup with another account's handle is refused, in any letter case.",
             cites=["ID-09", "ID-12"],
         ),
         should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
@@ -113,12 +123,12 @@ async def handles(ctx: Context) -> None:
     expectations=[
         must(
             "code-needed",
-            "Signup with no code, or a made-up one, is refused.",
+            "Where invites are required, signup with no code or a made-up one is refused.",
             cites=[lexicon("server.describeServer"), _SIGNUP],
         ),
         should(
             "code-spent",
-            "A code for one use works once.",
+            "An invite code for one use works once.",
             cites=lexicon("server.createInviteCode"),
         ),
     ],

@@ -38,16 +38,24 @@ from atcontract.runner.dsl import (
 
 _SET_STATUS = "com.atproto.admin.updateSubjectStatus"
 _RETURN = [
-    should("no-commits", "No #commit is broadcast while it is inactive.", cites="ACCT-14"),
+    should("no-commits", "No #commit is broadcast for an inactive account.", cites="ACCT-14"),
     should(
         "restored",
-        "It can be made active again.",
+        "A deactivation or takedown can be undone.",
         cites=[lexicon("server.activateAccount"), lexicon("admin.updateSubjectStatus")],
     ),
-    must("served-again", "Once active, its content is served as before.", cites="SYNC-04"),
-    should("reported-active", "getRepoStatus then calls it active, and no more.", cites="ACCT-01"),
-    should("writes-again", "It then takes writes again.", cites="ACCT-08"),
-    should("return-announced", "An #account event says so.", cites=["ACCT-05", "ACCT-12"]),
+    must("served-again", "A reactivated account's content is served as before.", cites="SYNC-04"),
+    should(
+        "reported-active",
+        "getRepoStatus calls a reactivated account active, and drops its former status.",
+        cites="ACCT-01",
+    ),
+    should("writes-again", "A reactivated account takes writes.", cites="ACCT-08"),
+    should(
+        "return-announced",
+        "An #account event announces a reactivation.",
+        cites=["ACCT-05", "ACCT-12"],
+    ),
 ]
 
 
@@ -120,11 +128,15 @@ async def _sign_in_anew(account: Account) -> Exchange:
     rationale="People deactivate to take their content off the network, and expect it all back.",
     expectations=[
         *HIDDEN,
-        must("writes-refused", "Every kind of write is refused.", cites="ACCT-08"),
-        should("signs-in", "The owner can sign in, so as to come back.", cites="ACCT-24"),
+        must(
+            "writes-refused",
+            "Every kind of write to a deactivated account is refused.",
+            cites="ACCT-08",
+        ),
+        should("signs-in", "The owner of a deactivated account can sign in.", cites="ACCT-24"),
         should(
             "owner-told",
-            "The session and checkAccountStatus do not call it active.",
+            "The session and checkAccountStatus do not call a deactivated account active.",
             cites=["ACCT-02", lexicon("server.createSession")],
         ),
         *_RETURN,
@@ -176,13 +188,19 @@ def _take_down(ctx: Context, subject: dict[str, Any], applied: bool) -> Awaitabl
     rationale="An operator who must remove an account needs every route to its content closed.",
     expectations=[
         *HIDDEN,
-        divergence("writes-refused", "Writes are refused.", cites="reference:takedown-writes"),
+        divergence(
+            "writes-refused",
+            "Writes to a taken-down account are refused.",
+            cites="reference:takedown-writes",
+        ),
         should(
             "sign-in-refused",
-            "Signing in is refused with AccountTakedown.",
+            "Signing in to a taken-down account is refused with AccountTakedown.",
             cites=lexicon("server.createSession"),
         ),
-        should("no-way-out", "The owner cannot lift it with activateAccount.", cites="ACCT-02"),
+        should(
+            "no-way-out", "The owner cannot lift a takedown with activateAccount.", cites="ACCT-02"
+        ),
         *_RETURN,
     ],
     requires=Needs(
@@ -222,8 +240,16 @@ async def takedown(ctx: Context) -> None:
     authority="reference",
     rationale="Operators take down one image or record far more often than a whole account.",
     expectations=[
-        divergence("hidden", "It is no longer served.", cites="reference:content-takedown"),
-        divergence("lifted", "It is served once lifted.", cites="reference:content-takedown"),
+        divergence(
+            "hidden",
+            "A record or blob that is taken down is not served.",
+            cites="reference:content-takedown",
+        ),
+        divergence(
+            "lifted",
+            "A record or blob is served again once its takedown is lifted.",
+            cites="reference:content-takedown",
+        ),
     ],
     requires=Needs(
         accounts=["alice"], kind="fresh", endpoints=[_SET_STATUS], options=["admin_password"]

@@ -27,7 +27,11 @@ from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
     authority="spec",
     rationale="App authors sign in this way while they develop, on whatever port is free.",
     expectations=[
-        should("accepted", "A localhost client is taken.", cites="OAUTH-25"),
+        should(
+            "accepted",
+            "Where localhost clients are taken, one may declare its redirect URI and scope.",
+            cites="OAUTH-25",
+        ),
         should("defaults", "A bare localhost client may use http://127.0.0.1/.", cites="OAUTH-25"),
         should(
             "several", "A localhost client may declare several redirect URIs.", cites="OAUTH-25"
@@ -46,8 +50,12 @@ async def localhost(ctx: Context) -> None:
         return await Flow(made.provider, client).push()
 
     client = localhost_client("atproto", f"http://127.0.0.1/{fresh_name()}")
-    if not ctx.expect_ok("accepted", control := await push(client)):
-        raise Skip("the server does not take localhost clients")
+    bare = Client("http://localhost", "http://127.0.0.1/", "atproto")
+    control = await push(client)
+    if not control.ok and not (await push(bare)).ok:
+        raise Skip("the server does not take localhost clients, which is optional")
+    ctx.expect_ok("accepted", control)
+    control.require()
 
     async def taken(id: str, client: Client) -> None:
         ctx.expect_ok(id, await push(client))
@@ -59,7 +67,7 @@ async def localhost(ctx: Context) -> None:
     back = URL(client.redirect_uri)
     several = query_string({"redirect_uri": [f"{back}1", str(back), f"{back}2"]})
     await ctx.gather(
-        taken("defaults", Client("http://localhost", "http://127.0.0.1/", "atproto")),
+        taken("defaults", bare),
         taken("several", replace(client, id=f"http://localhost?{several}")),
         taken("any-port", replace(client, redirect_uri=str(back.with_port(49152)))),
         refused(f"http://localhost:{URL(ctx.origin).port}"),

@@ -123,7 +123,7 @@ async def code_replay(ctx: Context) -> None:
             "A scope that the client does not declare is not granted.",
             cites="OAUTH-33",
         ),
-        must("unrequested", "A scope that was not requested is not granted.", cites="OAUTH-94"),
+        should("unrequested", "A scope that was not requested is not granted.", cites="OAUTH-94"),
         must("no-atproto", "Without the atproto scope, nothing is allowed.", cites="OAUTH-34"),
     ],
 )

@@ -18,8 +18,12 @@ from atcontract.handwritten.oauth._user import (
 from atcontract.runner.dsl import Context, Skip, check, must, should
 
 _REDIRECT = [
-    must("redirect", "The user is sent to the redirect_uri.", cites="OAUTH-49"),
-    must("state", "The state comes back unchanged, in the query.", cites="OAUTH-49"),
+    must(
+        "redirect",
+        "After approving or denying, the user is sent to the redirect_uri.",
+        cites="OAUTH-49",
+    ),
+    must("state", "The state comes back unchanged, in the redirect's query.", cites="OAUTH-49"),
     must("iss", "The redirect's query names the issuer as iss.", cites="OAUTH-48"),
 ]
 
@@ -39,8 +43,10 @@ def _expect_redirect(ctx: Context, flow: Flow, callback: Callback) -> None:
     rationale="Client libraries check each of these, and refuse the session when one is wrong.",
     expectations=[
         *_REDIRECT,
-        must("code", "Approval puts a code in the query.", cites=["OAUTH-49", "OAUTH-83"]),
-        must("exchanged", "The code is exchanged for tokens.", cites="OAUTH-67"),
+        must(
+            "code", "Approval puts a code in the redirect's query.", cites=["OAUTH-49", "OAUTH-83"]
+        ),
+        must("exchanged", "An authorization code can be exchanged for tokens.", cites="OAUTH-67"),
         *TOKEN_RESPONSE,
         must("sub", "The token response gives the account's DID as sub.", cites="OAUTH-36"),
         should("lifetime", "The access token lasts under 30 minutes.", cites="OAUTH-62"),
@@ -124,7 +130,9 @@ async def client_variety(ctx: Context) -> None:
         *_REDIRECT,
         must("password", "A wrong password leads to no tokens.", cites="OAUTH-83"),
         must("hint-accepted", "A handle or DID is taken as login_hint.", cites="OAUTH-92"),
-        should("hint-binds", "Only the hinted account can approve.", cites="OAUTH-84"),
+        should(
+            "hint-binds", "Only the account that login_hint names can approve.", cites="OAUTH-84"
+        ),
     ],
 )
 async def consent(ctx: Context) -> None:

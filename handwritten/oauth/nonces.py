@@ -34,8 +34,12 @@ def _expect_exposed(ctx: Context, reply: Exchange, header: str) -> None:
     authority="spec",
     rationale="A client that cannot read the nonce can never make a request that succeeds.",
     expectations=[
-        must("demand", "A wrong or missing nonce is 400 use_dpop_nonce.", cites="OAUTH-80"),
-        must("always", "Every answer to a proof has a DPoP-Nonce.", cites="OAUTH-68"),
+        must(
+            "demand",
+            "The authorization server answers a wrong or missing nonce with 400 use_dpop_nonce.",
+            cites="OAUTH-80",
+        ),
+        must("always", "Every answer to a DPoP proof has a DPoP-Nonce.", cites="OAUTH-68"),
         must("exposed", "A script on another origin may read DPoP-Nonce.", cites="OAUTH-20"),
     ],
 )
@@ -84,8 +88,13 @@ async def server_nonces(ctx: Context) -> None:
     authority="spec",
     rationale="Clients look for this exact challenge to learn that they should try again.",
     expectations=[
-        must("demand", "A wrong or missing nonce is a 401 that asks for one.", cites="OAUTH-81"),
-        must("always", "Every answer to a proof has a DPoP-Nonce.", cites="OAUTH-68"),
+        must(
+            "demand",
+            "The PDS answers a wrong or missing nonce with a use_dpop_nonce challenge.",
+            cites="OAUTH-81",
+        ),
+        should("status", "The PDS's demand for a nonce has status 401.", cites="OAUTH-81"),
+        must("always", "Every answer to a DPoP proof has a DPoP-Nonce.", cites="OAUTH-68"),
         should(
             "exposed", "Under CORS, DPoP-Nonce and WWW-Authenticate are exposed.", cites="OAUTH-98"
         ),
@@ -108,7 +117,9 @@ async def resource_nonces(ctx: Context) -> None:
 
     async def demanded(case: str, nonce: str | None) -> None:
         reply = await call(case, flow.with_nonce(nonce))
-        if not reply.ok and ctx.expect_refused("demand", reply, control=control, status=401):
+        # RFC 9449 gives 401 here, and the atproto specification mentions only 400.
+        if not reply.ok and ctx.expect_refused("demand", reply, control=control, status=(400, 401)):
+            ctx.expect("status", reply.status, equals=401, on=reply, note=case)
             asks = (re.compile(r"(?i:DPoP)\s.*use_dpop_nonce").search, "DPoP with use_dpop_nonce")
             ctx.expect("demand", challenge(reply), satisfies=asks, note="WWW-Authenticate")
 

@@ -27,8 +27,16 @@ _UNUSED = {"client_assertion": "", "client_assertion_type": ""}
         must("status", "A valid push gets status 201.", cites="OAUTH-45"),
         must("request-uri", "Each valid push gets a request_uri of its own.", cites="OAUTH-45"),
         must("expires-in", "A valid push gets expires_in as a positive integer.", cites="OAUTH-45"),
-        must("empty-parameters", "An empty parameter counts as absent.", cites="OAUTH-89"),
-        must("unknown-parameters", "An unknown parameter is ignored.", cites="OAUTH-89"),
+        must(
+            "empty-parameters",
+            "An empty parameter of a pushed request counts as absent.",
+            cites="OAUTH-89",
+        ),
+        must(
+            "unknown-parameters",
+            "An unknown parameter of a pushed request is ignored.",
+            cites="OAUTH-89",
+        ),
     ],
 )
 async def accepted(ctx: Context) -> None:

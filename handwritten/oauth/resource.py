@@ -10,7 +10,7 @@ from atcontract.handwritten.permissions._probes import create, service_token, ti
 from atcontract.runner.dsl import Account, Context, Exchange, check, divergence, must, should
 
 REJECTION = [
-    must("challenge", "Rejecting a token comes with WWW-Authenticate.", cites="OAUTH-99"),
+    should("challenge", "Rejecting a token comes with WWW-Authenticate.", cites="OAUTH-99"),
     should("invalid-token", "A rejected token gets a 401 naming invalid_token.", cites="OAUTH-99"),
 ]
 
@@ -35,7 +35,9 @@ def expect_rejection(ctx: Context, reply: Exchange, case: str) -> None:
         must("other-key", "An access token is refused with another key's proof.", cites="OAUTH-78"),
         must("bearer", "An access token is refused under the Bearer scheme.", cites="OAUTH-79"),
         must("forged", "An altered or invented token is refused.", cites="OAUTH-96"),
-        must("refresh-token", "A refresh token is no access token.", cites="OAUTH-96"),
+        must(
+            "refresh-token", "A refresh token does not work as an access token.", cites="OAUTH-96"
+        ),
         must("other-account", "A token cannot write to another repository.", cites="OAUTH-96"),
     ],
 )

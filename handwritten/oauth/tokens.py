@@ -16,8 +16,8 @@ from atcontract.runner.dsl import Context, Exchange, check, must, should
     expectations=[
         must("renewed", "A refresh token, and its successor, get new tokens.", cites="OAUTH-59"),
         *TOKEN_RESPONSE,
-        must("usable", "The new access token acts as the same account.", cites="OAUTH-59"),
-        must("same-scope", "A refresh keeps the scope as it was granted.", cites="OAUTH-94"),
+        must("usable", "A refreshed access token acts as the same account.", cites="OAUTH-59"),
+        should("same-scope", "A refresh keeps the scope as it was granted.", cites="OAUTH-94"),
         should("rotated", "Each refresh gives another refresh token.", cites="OAUTH-60"),
     ],
 )
@@ -50,7 +50,7 @@ async def refresh(ctx: Context) -> None:
         must("other-client", "A refresh token is refused for another client.", cites="OAUTH-61"),
         must("other-key", "A refresh token is refused with another DPoP key.", cites="OAUTH-77"),
         must("no-proof", "A refresh token is refused without a DPoP proof.", cites="OAUTH-66"),
-        must("access-token", "An access token is no refresh token.", cites="OAUTH-96"),
+        must("access-token", "An access token does not work as a refresh token.", cites="OAUTH-96"),
         must("wider-scope", "Refreshing cannot add a scope.", cites="OAUTH-94"),
     ],
 )

@@ -73,11 +73,13 @@ class Scopes:
     expectations=[
         must(
             "allowed",
-            "The token can do what its scopes allow.",
+            "The supplied token can do what its scopes allow.",
             cites=["PERM-01", "PERM-05", "PERM-12"],
         ),
         must(
-            "refused", "The token can do nothing beyond its scopes.", cites=["PERM-03", "PERM-25"]
+            "refused",
+            "The supplied token can do nothing beyond its scopes.",
+            cites=["PERM-03", "PERM-25"],
         ),
         must("email", "Only an email scope reveals the address.", cites=["PERM-04", "PERM-13"]),
     ],

@@ -26,7 +26,7 @@ from atcontract.runner.dsl import Context, Needs, check, divergence, must
         must("accepted", "A batch may mix actions and collections.", cites="REPO-36"),
         must(
             "results",
-            "Results come one for each write, in order, each with the $type of its action.",
+            "applyWrites gives one result for each write, in order, with the $type of its action.",
             cites=["LEX-04", f"lexicon:{BATCH}#main"],
         ),
         divergence(

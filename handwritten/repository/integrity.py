@@ -14,7 +14,7 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import verify_tree
 from atcontract.protocol.records import verify_records
 from atcontract.protocol.repo import Repo
-from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, must, should
+from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, divergence, must, should
 
 if TYPE_CHECKING:
     from atcontract.protocol.keys import PublicKey
@@ -68,10 +68,10 @@ PROOFS = [
         "For an empty path, sync.getRecord gives a proof of that or RecordNotFound.",
         cites="SYNC-06",
     ),
-    should(
+    divergence(
         "absence-proved",
         "An empty path gets a proof rather than an error, so a deletion can be verified.",
-        cites="SYNC-06",
+        cites="reference:absence-proof",
     ),
 ]
 BLOCKS_SERVED = [

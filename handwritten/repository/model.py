@@ -135,7 +135,11 @@ _SURFACES: dict[str, Callable[[Trial], Awaitable[list[Reading]]]] = {
     authority="spec",
     rationale="Indexes, caches and trees drift apart through sequences that nobody thought to try.",
     expectations=[
-        must("accepted", "Each valid write succeeds.", cites=["REPO-32", "REPO-33", "REPO-34"]),
+        must(
+            "accepted",
+            "Each valid write of a random sequence succeeds.",
+            cites=["REPO-32", "REPO-33", "REPO-34"],
+        ),
         divergence(
             "concurrent",
             "Simultaneous writes to different records all succeed.",

@@ -6,13 +6,18 @@ from typing import Any
 from atcontract.handwritten.repository.endpoints import BATCH, CREATE, DELETE, PUT
 from atcontract.handwritten.repository.ledger import WAYS, Ledger, Write, way_name
 from atcontract.handwritten.repository.readback import expect_state
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 _RACERS = 4
 SWAP = [
     must("current", "A write whose swap names the current state succeeds.", cites="REPO-35"),
     must("stale", "A write whose swap names another state is refused.", cites="REPO-35"),
-    must("named", "A failed swap gets InvalidSwap.", cites="REPO-35", kind="InvalidSwap not named"),
+    should(
+        "named",
+        "A failed swap gets InvalidSwap.",
+        cites=["REPO-35", "XRPC-10"],
+        kind="InvalidSwap not named",
+    ),
     must("unchanged", "A failed swap changes nothing.", cites="REPO-35"),
 ]
 

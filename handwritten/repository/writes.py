@@ -18,7 +18,12 @@ from atcontract.protocol.syntax import is_tid
 from atcontract.runner.dsl import Context, Needs, check, must, should
 
 GENERATED_KEYS = [
-    must("key-syntax", "A key that the server chooses is a TID.", cites="SYN-08", kind="bad TID"),
+    should(
+        "key-syntax",
+        "A key that the server chooses is a TID.",
+        cites=["SYN-08", "SYN-11"],
+        kind="bad TID",
+    ),
     should("keys-rise", "Each key that the server chooses is above the last.", cites="SYN-09"),
 ]
 
@@ -67,7 +72,7 @@ async def create_stored(ctx: Context) -> None:
     authority="lexicon",
     rationale="Apps create a fixed key to claim it. An overwrite silently loses the first record.",
     expectations=[
-        must(
+        should(
             "refused",
             "A create makes a new record, so it fails where one exists.",
             cites=[f"lexicon:{CREATE}#main", f"lexicon:{BATCH}#create"],

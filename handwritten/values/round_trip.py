@@ -156,7 +156,7 @@ def _expect_streamed(ctx: Context, events: list["Event"], cases: Mapping[str, Dr
     "that leans on them changes or loses data without a word.",
     expectations=[
         should("dollar-field", "An unknown field that starts with $ is no fault.", cites="DATA-04"),
-        should("accepted", "Unusual but valid values are accepted.", cites="DATA-15"),
+        should("accepted", "A record with unusual but valid values is accepted.", cites="DATA-15"),
         must("unchanged", "An unusual value that is accepted is not altered.", cites="DATA-15"),
         must("byte-order-mark", "Text keeps a leading U+FEFF.", cites="DATA-15"),
         must("wide-integer", "An integer over 53 bits is refused or kept exact.", cites="DATA-15"),

@@ -48,13 +48,18 @@ async def hides_the_nonce_from_scripts(call):
 
 
 @fault(
-    {"oauth.dpop.server-nonces": "demand", "oauth.dpop.resource-nonces": "demand"},
+    {"oauth.dpop.server-nonces": "demand", "oauth.dpop.resource-nonces": "status"},
     on=[PAR, TOKEN, SESSION],
 )
 async def mixes_up_the_two_demands_for_a_nonce(call):
     reply = await call.forward()
     if b"use_dpop_nonce" in reply.body:
         reply.status = 400 if call.nsid else 401
+
+
+@fault({"oauth.dpop.resource-nonces": "demand"}, on=SESSION)
+async def demands_a_nonce_without_a_challenge(call):
+    (await call.forward()).headers.popall("WWW-Authenticate", None)
 
 
 @fault(

@@ -68,6 +68,11 @@ async def _(call):
     call.query["client_id"] = call.state.get(call.query.get("request_uri"), call.query["client_id"])
 
 
+@fault({"oauth.client.localhost": "accepted"}, on=PAR)
+async def reads_no_localhost_parameters(call):
+    return refusal() if call.form["client_id"].startswith("http://localhost?") else None
+
+
 @fault({"oauth.client.localhost": "any-port"}, on=PAR)
 async def compares_loopback_ports(call):
     return refusal() if URL(call.form["redirect_uri"]).explicit_port else None
