@@ -16,7 +16,7 @@ demo: $(INSTALLED)
 	$(BIN)/atcontract check --local --mode mutate
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

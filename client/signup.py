@@ -29,6 +29,8 @@ class Signup:
     handle_domain: str | None = None
     # Accounts get plus-addressed forms of it. Without one, mail goes to a reserved domain.
     email: str | None = None
+    # How the variables that hold this server's secrets start, for naming them in a remedy.
+    variables: str = "ATCONTRACT_"
     _spent: set[str] = field(default_factory=set, repr=False)
 
     def new_handle(self) -> str:
@@ -46,8 +48,7 @@ class Signup:
         password = secrets.token_urlsafe(18)
         self.server.transport.secrets.add(password)
         form = {"handle": self.new_handle(), "email": self.new_email(), "password": password}
-        code = await self._invite_code()
-        return {**form, "inviteCode": code} if code else form
+        return await self._with_invite(form)
 
     async def submit(self, form: dict[str, Any]) -> Exchange:
         """Send the form, moving on to the next given code when one is used up."""
@@ -57,9 +58,11 @@ class Signup:
             if reply.ok or code not in self.invite_codes or "invite" not in reply.summary.lower():
                 return reply
             self._spent.add(code)
-            if not self.admin_password and self._spent >= set(self.invite_codes):
-                return reply
-            form = {**form, "inviteCode": await self._invite_code()}
+            form = await self._with_invite(form)
+
+    async def _with_invite(self, form: dict[str, Any]) -> dict[str, Any]:
+        form = {**form, "inviteCode": await self._invite_code()}
+        return {name: value for name, value in form.items() if value is not None}
 
     async def _invite_code(self) -> str | None:
         if unspent := [code for code in self.invite_codes if code not in self._spent]:
@@ -68,14 +71,13 @@ class Signup:
             return None
         if not self.admin_password:
             raise Skip(
-                "the server needs an unused invite code: set ATCONTRACT_INVITE_CODE or "
-                "ATCONTRACT_ADMIN_PASSWORD, or supply an account with ATCONTRACT_IDENTIFIER "
-                "and ATCONTRACT_PASSWORD"
+                "the server needs an unused invite code: "
+                f"set {self.variables}INVITE_CODE or {self.variables}ADMIN_PASSWORD"
             )
         admin = self.server.basic(self.admin_password)
         minted = await admin.procedure("com.atproto.server.createInviteCode", {"useCount": 1})
         if not minted.ok:
             raise Skip(
-                f"minting an invite code got {minted.summary}; check ATCONTRACT_ADMIN_PASSWORD"
+                f"minting an invite code got {minted.summary}; check {self.variables}ADMIN_PASSWORD"
             )
         return minted.need(str, "code")

@@ -49,7 +49,7 @@ services:
       retries: 30
 
   tranquil:
-    image: ${TRANQUIL_IMAGE:-atcr.io/tranquil.farm/tranquil-pds:latest}
+    image: ${TRANQUIL_IMAGE:-tranquil-pds}
     network_mode: service:stack
     depends_on:
       stack: { condition: service_healthy }

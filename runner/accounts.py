@@ -93,7 +93,11 @@ class Pool:
                 self._supplied = await sign_in_supplied(self.custody, settings, self._namespace)
             else:
                 await self._grow(1)
-                self.problem = None if self._created else self._no_signup
+                if not self._created:
+                    self.problem = (
+                        f"{self._no_signup}, or supply an account with ATCONTRACT_IDENTIFIER "
+                        "and ATCONTRACT_PASSWORD"
+                    )
         except (Skip, Inconclusive) as problem:
             self.problem = str(problem)
 

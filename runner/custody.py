@@ -44,9 +44,8 @@ class Custody:
         reply, account = await self.attempt(await self.signup.form(), reusable=reusable)
         if account is None:
             raise Skip(
-                f"the server refused to create an account ({reply.summary}); check the invite "
-                "code and --handle-domain, or supply an account with ATCONTRACT_IDENTIFIER and "
-                "ATCONTRACT_PASSWORD"
+                f"the server refused to create an account ({reply.summary}); "
+                f"check {self.signup.variables}INVITE_CODE and --handle-domain"
             )
         return account
 
@@ -106,7 +105,7 @@ class Custody:
         return sorted(filter(None, outcomes))
 
     async def _remove(self, entry: Entry) -> str | None:
-        why = "deleting needs ATCONTRACT_ADMIN_PASSWORD or --mailbox"
+        why = f"deleting needs {self.signup.variables}ADMIN_PASSWORD or --mailbox"
         if account := self._entries[entry]:
             self.save(account)
         try:

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from atcontract.client.account import NAMESPACE, Account
 from atcontract.client.errors import Skip
@@ -19,7 +19,7 @@ from atcontract.runner.check import Fixture
 from atcontract.runner.context import Context
 from atcontract.runner.custody import Custody
 from atcontract.runner.discovery import Discovery
-from atcontract.runner.settings import Settings, split_codes
+from atcontract.runner.settings import Settings, split_codes, variable
 from atcontract.runner.target import DESCRIBE_SERVER, Target, network_of, server_origin
 
 if TYPE_CHECKING:
@@ -61,20 +61,13 @@ class Run:
         # It outlives the fixtures, as deleting an account can take a mailed token.
         self._mail = AsyncExitStack()
         self._mailbox: asyncio.Task[Mailbox] | None = None
-        custody = self._custody(
-            target.description,
-            settings.invite_code,
-            settings.admin_password,
-            settings.handle_domain,
-        )
-        self.accounts = Pool(settings, custody, self.namespace)
+        self.accounts = Pool(settings, self._custody(target.description), self.namespace)
 
-    async def custody_at(
-        self, url: str, invite_code: str | None, admin_password: str | None
-    ) -> Custody:
+    async def custody_at(self, option: Literal["other", "oracle"]) -> Custody:
         """For creating accounts on another server that the user named."""
-        description = await Xrpc(self.transport, server_origin(url)).query(DESCRIBE_SERVER)
-        self._elsewhere.append(self._custody(description.require(), invite_code, admin_password))
+        server = Xrpc(self.transport, server_origin(getattr(self.settings, option)))
+        description = (await server.query(DESCRIBE_SERVER)).require()
+        self._elsewhere.append(self._custody(description, f"{option}_"))
         return self._elsewhere[-1]
 
     async def mailbox(self) -> "Mailbox":
@@ -125,17 +118,19 @@ class Run:
             await self._mail.aclose()
         return leftovers
 
-    def _custody(
-        self,
-        description: Exchange,
-        invite_code: str | None,
-        admin_password: str | None,
-        handle_domain: str | None = None,
-    ) -> Custody:
+    def _custody(self, description: Exchange, prefix: str = "") -> Custody:
+        """`prefix` starts the names of another server's settings."""
         settings = self.settings
         server = Xrpc(self.transport, description.request.origin)
-        codes = split_codes(invite_code)
-        signup = Signup(server, description, codes, admin_password, handle_domain, settings.email)
+        signup = Signup(
+            server,
+            description,
+            split_codes(getattr(settings, f"{prefix}invite_code")),
+            getattr(settings, f"{prefix}admin_password"),
+            None if prefix else settings.handle_domain,
+            settings.email,
+            variable(prefix),
+        )
         folder = state_folder(settings.state_dir)
         mailed = self.mailed_token if settings.mailbox else None
         return Custody(signup, self.namespace, folder, lambda: self._permit(server.origin), mailed)
@@ -154,8 +149,7 @@ class Run:
                 self._permitted[origin] = self.settings.yes or local or self._confirm(question)
         if not self._permitted[origin]:
             raise Skip(
-                f"each new account on {origin} leaves a permanent, public DID: agree with --yes, "
-                "or supply an account with ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD"
+                f"each new account on {origin} leaves a permanent, public DID: agree with --yes"
             )
 
 

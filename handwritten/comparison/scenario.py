@@ -66,13 +66,9 @@ class Comparison:
         oracle = OracleSide(ctx)
         try:
             return f"the oracle at {oracle.xrpc.origin}", await self.observe(oracle)
-        except Skip as problem:
-            # The remedies that the shared machinery names are the target's variables.
-            why = str(problem).partition(", or supply an account")[0]
-            why = why.replace("ATCONTRACT_", "ATCONTRACT_ORACLE_")
-            raise Skip(f"on the oracle: {why}") from problem
-        except Inconclusive as problem:
-            raise Inconclusive(f"on the oracle: {problem}") from problem
+        except (Skip, Inconclusive) as problem:
+            kind = Skip if isinstance(problem, Skip) else Inconclusive
+            raise kind(f"on the oracle: {problem}") from problem
 
 
 def scenario(

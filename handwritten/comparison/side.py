@@ -210,10 +210,7 @@ async def _oracle_stream(ctx: Context) -> Firehose:
 
 @fixture()
 async def _oracle_custody(ctx: Context) -> Custody:
-    settings = ctx.settings
-    return await ctx.run.custody_at(
-        _oracle(ctx).origin, settings.oracle_invite_code, settings.oracle_admin_password
-    )
+    return await ctx.run.custody_at("oracle")
 
 
 @fixture()

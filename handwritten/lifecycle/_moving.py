@@ -16,10 +16,7 @@ if TYPE_CHECKING:
 async def other_server(ctx: Context) -> Custody:
     """Creates accounts on the second server, and removes them when the run ends."""
     ctx.need_mode("lifecycle")
-    settings = ctx.settings
-    return await ctx.run.custody_at(
-        settings.other or "", settings.other_invite_code, settings.other_admin_password
-    )
+    return await ctx.run.custody_at("other")
 
 
 def service_did(custody: Custody) -> str:
