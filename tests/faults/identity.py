@@ -1,7 +1,7 @@
 """Faults of DID documents and handles."""
 
 from atcontract.protocol.keys import PrivateKey
-from tests.rig import Reply, error, fault, repair
+from tests.rig import Reply, error, fault
 
 DID, SERVICE = "identity.did.resolves", "identity.document.service"
 KEY, CLAIM = "identity.document.key", "identity.document.handle"
