@@ -3,6 +3,8 @@
 Subcommands import their machinery inside the function, which keeps `--help` quick.
 """
 
+import atexit
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -36,3 +38,6 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="atcontract")
 def main() -> None:
     """Check an AT Protocol personal data server against the protocol."""
+    # Most objects live to the end, so looking for garbage often, or at exit, is time wasted.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

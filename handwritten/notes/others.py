@@ -4,20 +4,21 @@ from atcontract.handwritten.notes._common import fixed, plain
 from atcontract.runner.contracts.note import Call, Note, Scene
 
 _RECORD = "com.atproto.repo.strongRef"
+_RECORD_SUBJECT = f"subject/{_RECORD}#main"
 # North America keeps 555-0100 to 555-0199 for fiction.
 _FICTIONAL_PHONE = "+12025550100"
 
 
 async def _report(scene: Scene) -> Call:
     """The account reports itself."""
-    account = await scene.account()
-    record = await account.write(collection=scene.ctx.collection())
-    body = {
-        "reasonType": "com.atproto.moderation.defs#reasonOther",
-        "subject": {"$type": "com.atproto.admin.defs#repoRef", "did": account.did},
-    }
-    live = {f"subject/{_RECORD}#main": {"$type": _RECORD, "uri": record.uri, "cid": record.cid}}
-    return Call(body=body, live=live)
+    subject = {"$type": "com.atproto.admin.defs#repoRef", "did": (await scene.account()).did}
+    return Call(body={"reasonType": "com.atproto.moderation.defs#reasonOther", "subject": subject})
+
+
+async def _report_record(scene: Scene) -> Call:
+    record = await (await scene.account()).write(collection=scene.ctx.collection())
+    subject = {"$type": _RECORD, "uri": record.uri, "cid": record.cid}
+    return Call(body=(await _report(scene)).body, live={_RECORD_SUBJECT: subject})
 
 
 def _new_handle(scene: Scene) -> dict[str, str]:
@@ -47,6 +48,7 @@ NOTES = {
         _report,
         role="labeler",
         reaches="outsiders",
+        special={_RECORD_SUBJECT: _report_record},
         free=["reason", "reasonType", "modTool", "modTool/meta"],
     ),
     # A reservation binds every other user, and cannot be undone.
