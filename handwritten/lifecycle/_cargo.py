@@ -38,7 +38,7 @@ class Cargo:
             cargo.add(f"note{number:02}", number=max(number, 1))
         # A layer depends on the collection's random name, so all could fall in one node.
         tall = (f"tall{n}" for n in count() if layer_of(f"{collection}/tall{n}".encode()))
-        cargo.add(next(tall), number=0)
+        cargo.add(next(tall), number=_NOTES)
         return cargo
 
     def add(self, rkey: str, **fields: Any) -> None:
