@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE
 from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.xrpc import Xrpc
 
 HANDLE_PREFIX = "atc"
-CREATE_ACCOUNT = "com.atproto.server.createAccount"
 
 
 def is_ours(handle: str) -> bool:
@@ -75,7 +75,7 @@ class Signup:
                 f"set {self.variables}INVITE_CODE or {self.variables}ADMIN_PASSWORD"
             )
         admin = self.server.basic(self.admin_password)
-        minted = await admin.procedure("com.atproto.server.createInviteCode", {"useCount": 1})
+        minted = await admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})
         if not minted.ok:
             raise Skip(
                 f"minting an invite code got {minted.summary}; check {self.variables}ADMIN_PASSWORD"

@@ -5,6 +5,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from atcontract.client.endpoints import (
+    DESCRIBE_REPO,
+    GET_LATEST_COMMIT,
+    LIST_BLOBS,
+    LIST_RECORDS,
+    LIST_REPOS,
+)
 from atcontract.client.signup import is_ours
 from atcontract.runner.check import AccountKind
 from atcontract.runner.dsl import Context, Needs, Skip, fixture
@@ -52,7 +59,7 @@ async def hosted(ctx: Context) -> Hosted:
     """The account that the user named, or a well-stocked one among the first few listed."""
     if ctx.run.target.subject:
         return await _look_at(ctx, ctx.run.target.subject)
-    listing = await ctx.xrpc.query("com.atproto.sync.listRepos", {"limit": _REPOS_LISTED})
+    listing = await ctx.xrpc.query(LIST_REPOS, {"limit": _REPOS_LISTED})
     dids = [
         repo["did"]
         for repo in _items(listing.get("repos"), dict)
@@ -89,7 +96,7 @@ async def steady(ctx: Context, did: str, read: Callable[[], Awaitable[T]]) -> T:
     """
 
     async def head() -> object:
-        return (await ctx.xrpc.query("com.atproto.sync.getLatestCommit", {"did": did})).json
+        return (await ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did})).json
 
     async with ctx.run.accounts.hold(did):
         before = await head()
@@ -104,8 +111,8 @@ async def steady(ctx: Context, did: str, read: Callable[[], Awaitable[T]]) -> T:
 
 async def _look_at(ctx: Context, did: str) -> Hosted:
     described, blobs = await asyncio.gather(
-        ctx.xrpc.query("com.atproto.repo.describeRepo", {"repo": did}),
-        ctx.xrpc.query("com.atproto.sync.listBlobs", {"did": did, "limit": 10}),
+        ctx.xrpc.query(DESCRIBE_REPO, {"repo": did}),
+        ctx.xrpc.query(LIST_BLOBS, {"did": did, "limit": 10}),
     )
     collections = [
         name for name in _items(described.get("collections"), str) if ctx.run.namespace not in name
@@ -119,7 +126,7 @@ async def _with_records(
     records = []
     if collections:
         params = {"repo": did, "collection": collections[0], "limit": 3}
-        page = await ctx.xrpc.query("com.atproto.repo.listRecords", params)
+        page = await ctx.xrpc.query(LIST_RECORDS, params)
         records = [r for r in _items(page.get("records"), dict) if "/" in str(r.get("uri"))]
     handle = handle if isinstance(handle, str) else None
     return Hosted(did, handle, collections, records, _items(blobs, str))

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from atcontract.client.account import NAMESPACE, Account
+from atcontract.client.endpoints import DESCRIBE_SERVER
 from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.identity import PUBLIC_DIRECTORY
@@ -20,7 +21,7 @@ from atcontract.runner.context import Context
 from atcontract.runner.custody import Custody
 from atcontract.runner.discovery import Discovery
 from atcontract.runner.settings import Settings, split_codes, variable
-from atcontract.runner.target import DESCRIBE_SERVER, Target, network_of, server_origin
+from atcontract.runner.target import Target, network_of, server_origin
 
 if TYPE_CHECKING:
     from atcontract.client.mail import Mailbox

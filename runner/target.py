@@ -8,6 +8,7 @@ from pathlib import Path
 
 from yarl import URL
 
+from atcontract.client.endpoints import DESCRIBE_SERVER, GET_REPO
 from atcontract.client.errors import Inconclusive, NoAnswer, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.identity import (
@@ -25,7 +26,6 @@ from atcontract.protocol.syntax import is_did, is_handle
 from atcontract.protocol.text import shorten
 from atcontract.runner.settings import Settings, spelling
 
-DESCRIBE_SERVER = "com.atproto.server.describeServer"
 _POLL_SECONDS = 0.2
 
 
@@ -160,7 +160,7 @@ async def _is_pds(server: Xrpc, description: Exchange) -> bool:
     if isinstance(description.json, dict) and (description.ok or speaks_xrpc(description)):
         return True
     # describeServer is not mandatory, but a PDS must serve repositories.
-    return speaks_xrpc(await server.query("com.atproto.sync.getRepo"))
+    return speaks_xrpc(await server.query(GET_REPO))
 
 
 def _why_no_pds(origin: str, reply: Exchange) -> str:

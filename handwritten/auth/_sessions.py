@@ -4,17 +4,16 @@ import secrets
 from dataclasses import replace
 
 from atcontract.client.account import NAMESPACE, create_session
+from atcontract.client.endpoints import (
+    CREATE_APP_PASSWORD,
+    DELETE_SESSION,
+    GET_SERVICE_AUTH,
+    GET_SESSION,
+    REFRESH_SESSION,
+    REVOKE_APP_PASSWORD,
+)
 from atcontract.runner.dsl import Account, Context, Exchange, Skip
 
-SERVER = "com.atproto.server."
-CREATE_SESSION = SERVER + "createSession"
-GET_SESSION = SERVER + "getSession"
-REFRESH_SESSION = SERVER + "refreshSession"
-DELETE_SESSION = SERVER + "deleteSession"
-GET_SERVICE_AUTH = SERVER + "getServiceAuth"
-CREATE_APP_PASSWORD = SERVER + "createAppPassword"
-LIST_APP_PASSWORDS = SERVER + "listAppPasswords"
-REVOKE_APP_PASSWORD = SERVER + "revokeAppPassword"
 # A token for this service and method opens nothing anywhere.
 NO_SERVICE = "did:web:service.example.com"
 NO_METHOD = f"{NAMESPACE}.echo"

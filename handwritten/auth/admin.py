@@ -2,8 +2,21 @@
 
 from typing import Any
 
+from atcontract.client.endpoints import (
+    ADMIN_DELETE_ACCOUNT,
+    CREATE_INVITE_CODE,
+    CREATE_INVITE_CODES,
+    DISABLE_ACCOUNT_INVITES,
+    DISABLE_INVITE_CODES,
+    ENABLE_ACCOUNT_INVITES,
+    GET_ACCOUNT_INFO,
+    SEND_EMAIL,
+    UPDATE_ACCOUNT_EMAIL,
+    UPDATE_ACCOUNT_HANDLE,
+    UPDATE_ACCOUNT_PASSWORD,
+    UPDATE_SUBJECT_STATUS,
+)
 from atcontract.client.xrpc import Xrpc
-from atcontract.handwritten.auth._sessions import SERVER
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must
 
 _ADMIN = "com.atproto.admin."
@@ -45,7 +58,7 @@ async def _read(caller: Xrpc, method: str, **params: Any) -> Exchange:
             "other-password", "No password but the admin's opens an admin query.", cites="XRPC-29"
         ),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[_ADMIN + "getAccountInfo"]),
+    requires=Needs(accounts=["alice"], endpoints=[GET_ACCOUNT_INFO]),
 )
 async def reads(ctx: Context) -> None:
     """A signed-in user cannot read what the administrator can."""
@@ -71,21 +84,21 @@ def _harmless_writes(ctx: Context, alice: Account) -> dict[str, dict[str, Any]]:
     did = alice.did
     subject = {"$type": f"{_ADMIN}defs#repoRef", "did": did}
     writes: dict[str, dict[str, Any]] = {
-        _ADMIN + "enableAccountInvites": {"account": did},
-        _ADMIN + "disableAccountInvites": {"account": did},
-        _ADMIN + "updateAccountEmail": {"account": did, "email": alice.email},
-        _ADMIN + "updateAccountHandle": {"did": did, "handle": alice.handle},
-        _ADMIN + "updateSubjectStatus": {"subject": subject, "takedown": {"applied": False}},
-        SERVER + "createInviteCode": {"useCount": 1, "forAccount": did},
-        SERVER + "createInviteCodes": {"codeCount": 1, "useCount": 1, "forAccounts": [did]},
-        _ADMIN + "disableInviteCodes": {"accounts": [did]},
+        ENABLE_ACCOUNT_INVITES: {"account": did},
+        DISABLE_ACCOUNT_INVITES: {"account": did},
+        UPDATE_ACCOUNT_EMAIL: {"account": did, "email": alice.email},
+        UPDATE_ACCOUNT_HANDLE: {"did": did, "handle": alice.handle},
+        UPDATE_SUBJECT_STATUS: {"subject": subject, "takedown": {"applied": False}},
+        CREATE_INVITE_CODE: {"useCount": 1, "forAccount": did},
+        CREATE_INVITE_CODES: {"codeCount": 1, "useCount": 1, "forAccounts": [did]},
+        DISABLE_INVITE_CODES: {"accounts": [did]},
     }
     if ctx.settings.mailbox:
         mail = {"recipientDid": did, "senderDid": did, "content": "A test by atcontract"}
-        writes[_ADMIN + "sendEmail"] = mail
+        writes[SEND_EMAIL] = mail
     # These two come last, as either would end the caller's session.
-    writes[_ADMIN + "updateAccountPassword"] = {"did": did, "password": alice.password}
-    writes[_ADMIN + "deleteAccount"] = {"did": did}
+    writes[UPDATE_ACCOUNT_PASSWORD] = {"did": did, "password": alice.password}
+    writes[ADMIN_DELETE_ACCOUNT] = {"did": did}
     return writes
 
 

@@ -2,12 +2,19 @@
 
 import asyncio
 
-from atcontract.client.signup import CREATE_ACCOUNT
-from atcontract.handwritten.auth._sessions import (
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CREATE_ACCOUNT,
     CREATE_APP_PASSWORD,
+    DEACTIVATE_ACCOUNT,
+    DELETE_ACCOUNT,
     LIST_APP_PASSWORDS,
+    REQUEST_ACCOUNT_DELETE,
+    REQUEST_PLC_OPERATION_SIGNATURE,
     REVOKE_APP_PASSWORD,
-    SERVER,
+    UPDATE_EMAIL,
+)
+from atcontract.handwritten.auth._sessions import (
     add_app_password,
     app_session,
     holding,
@@ -16,17 +23,8 @@ from atcontract.handwritten.auth._sessions import (
     service_token,
     tokens_of,
 )
-from atcontract.handwritten.lifecycle._flows import IDENTITY, deletion_token
-from atcontract.runner.dsl import (
-    Account,
-    Context,
-    Exchange,
-    Needs,
-    check,
-    divergence,
-    must,
-    should,
-)
+from atcontract.handwritten.lifecycle._flows import deletion_token
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, divergence, must, should
 
 _NEEDS = Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_APP_PASSWORD])
 _LISTING = f"lexicon:{LIST_APP_PASSWORDS}#main"
@@ -196,27 +194,25 @@ async def account_safe(ctx: Context) -> None:
         ctx.expect_refused(id, reply, control=control)
         return control.ok
 
-    if await owner_only("no-deactivation", SERVER + "deactivateAccount", {}):
-        (await alice.xrpc.procedure(SERVER + "activateAccount")).require()
+    if await owner_only("no-deactivation", DEACTIVATE_ACCOUNT, {}):
+        (await alice.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
     # The rest makes the server send mail.
     ctx.need_options("mailbox")
-    await owner_only("no-identity-change", IDENTITY + "requestPlcOperationSignature")
+    await owner_only("no-identity-change", REQUEST_PLC_OPERATION_SIGNATURE)
     custody = ctx.run.accounts.custody
     email = custody.signup.new_email()
-    if await owner_only("no-email-change", SERVER + "updateEmail", {"email": email}):
+    if await owner_only("no-email-change", UPDATE_EMAIL, {"email": email}):
         alice.email = email
         custody.save(alice)
     await _try_deletion(ctx, alice, app)
 
 
 async def _try_deletion(ctx: Context, alice: Account, app: Account) -> None:
-    asked = await app.xrpc.procedure(SERVER + "requestAccountDelete")
+    asked = await app.xrpc.procedure(REQUEST_ACCOUNT_DELETE)
     if asked.ok:
         ctx.expect_refused("no-deletion", asked, control=None)
         return
     form = {"did": alice.did, "token": await deletion_token(ctx, alice)}
-    reply = await app.xrpc.procedure(SERVER + "deleteAccount", {**form, "password": app.password})
-    control = await alice.xrpc.procedure(
-        SERVER + "deleteAccount", {**form, "password": alice.password}
-    )
+    reply = await app.xrpc.procedure(DELETE_ACCOUNT, {**form, "password": app.password})
+    control = await alice.xrpc.procedure(DELETE_ACCOUNT, {**form, "password": alice.password})
     ctx.expect_refused("no-deletion", reply, control=control)

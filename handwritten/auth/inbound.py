@@ -2,11 +2,10 @@
 
 import time
 
+from atcontract.client.endpoints import CREATE_ACCOUNT, GET_SERVICE_AUTH, UPLOAD_BLOB
 from atcontract.client.oauth.jose import base64url
-from atcontract.client.signup import CREATE_ACCOUNT
 from atcontract.handwritten.auth._jwt import forgeries, read_jwt, unsigned
 from atcontract.handwritten.auth._sessions import (
-    GET_SERVICE_AUTH,
     NO_METHOD,
     NO_SERVICE,
     canary,
@@ -16,7 +15,6 @@ from atcontract.handwritten.auth._sessions import (
 from atcontract.handwritten.lifecycle._moving import claim, service_did
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
 
-_UPLOAD = "com.atproto.repo.uploadBlob"
 _AUD = must("aud", "A service token for another service is refused.", cites="XRPC-41")
 _LXM = must("lxm", "A service token for another method is refused.", cites="XRPC-55")
 _SIGNATURE = must(
@@ -37,14 +35,14 @@ _SIGNATURE = must(
         _SIGNATURE,
         should("replay", "A service token is refused on its second use.", cites="XRPC-43"),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[GET_SERVICE_AUTH, _UPLOAD]),
+    requires=Needs(accounts=["alice"], endpoints=[GET_SERVICE_AUTH, UPLOAD_BLOB]),
 )
 async def upload(ctx: Context) -> None:
     """A service token uploads a blob only if it was made for that."""
     alice = await ctx.account("alice")
     server = service_did(ctx.run.accounts.custody)
 
-    async def minted(aud: str = server, lxm: str = _UPLOAD) -> str:
+    async def minted(aud: str = server, lxm: str = UPLOAD_BLOB) -> str:
         return (await service_token(alice, aud, lxm)).need(str, "token")
 
     async def send(token: str) -> Exchange:

@@ -3,17 +3,21 @@
 import asyncio
 from typing import Any
 
-from atcontract.handwritten.auth._sessions import (
+from atcontract.client.endpoints import (
+    CHECK_ACCOUNT_STATUS,
+    DESCRIBE_REPO,
+    GET_PREFERENCES,
+    GET_REPO,
+    GET_REPO_STATUS,
     GET_SESSION,
     LIST_APP_PASSWORDS,
+    LIST_REPOS,
+    RESOLVE_HANDLE,
+    RESOLVE_IDENTITY,
     REVOKE_APP_PASSWORD,
-    SERVER,
-    add_app_password,
-    canary,
-    log_in,
 )
+from atcontract.handwritten.auth._sessions import add_app_password, canary, log_in
 from atcontract.handwritten.auth.preferences import (
-    GET_PREFERENCES,
     borrow_preferences,
     label_preference,
     put_preferences,
@@ -118,7 +122,7 @@ async def private_state(ctx: Context) -> None:
 
     # Parameters that no lexicon has, in case a handler reads them anyway.
     about = {"did": alice.did, "actor": alice.did, "repo": alice.did}
-    private = (GET_SESSION, LIST_APP_PASSWORDS, GET_PREFERENCES, SERVER + "checkAccountStatus")
+    private = (GET_SESSION, LIST_APP_PASSWORDS, GET_PREFERENCES, CHECK_ACCOUNT_STATUS)
     views = {
         "hidden-from-users": [bob.xrpc.query(nsid, about, audited=False) for nsid in private],
         "hidden-from-public": [
@@ -135,12 +139,12 @@ async def private_state(ctx: Context) -> None:
 
 def _public_queries(alice: Account) -> dict[str, dict[str, Any]]:
     return {
-        "com.atproto.repo.describeRepo": {"repo": alice.did},
-        "com.atproto.sync.getRepoStatus": {"did": alice.did},
-        "com.atproto.sync.getRepo": {"did": alice.did},
-        "com.atproto.sync.listRepos": {"limit": 100},
-        "com.atproto.identity.resolveHandle": {"handle": alice.handle},
-        "com.atproto.identity.resolveIdentity": {"identifier": alice.did},
+        DESCRIBE_REPO: {"repo": alice.did},
+        GET_REPO_STATUS: {"did": alice.did},
+        GET_REPO: {"did": alice.did},
+        LIST_REPOS: {"limit": 100},
+        RESOLVE_HANDLE: {"handle": alice.handle},
+        RESOLVE_IDENTITY: {"identifier": alice.did},
         GET_PREFERENCES: {"did": alice.did},
     }
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
+from atcontract.client.endpoints import GET_PREFERENCES, PUT_PREFERENCES
 from atcontract.handwritten.auth._sessions import canary
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, divergence
 
-GET_PREFERENCES = "app.bsky.actor.getPreferences"
-_PUT_PREFERENCES = "app.bsky.actor.putPreferences"
 _DEFS = "app.bsky.actor.defs#"
 _STORED = "reference:preferences"
 
@@ -16,7 +15,7 @@ def label_preference(label: str) -> dict[str, Any]:
 
 
 async def put_preferences(account: Account, preferences: list[Any]) -> Exchange:
-    return await account.xrpc.procedure(_PUT_PREFERENCES, {"preferences": preferences})
+    return await account.xrpc.procedure(PUT_PREFERENCES, {"preferences": preferences})
 
 
 async def present_preferences(account: Account) -> list[Any]:

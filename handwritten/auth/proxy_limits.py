@@ -2,14 +2,17 @@
 
 from collections.abc import Sized
 
-from atcontract.handwritten.auth._jwt import forgeries
-from atcontract.handwritten.auth._sessions import (
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
     CREATE_APP_PASSWORD,
+    DEACTIVATE_ACCOUNT,
     GET_SERVICE_AUTH,
     GET_SESSION,
+)
+from atcontract.handwritten.auth._jwt import forgeries
+from atcontract.handwritten.auth._sessions import (
     NO_METHOD,
     NO_SERVICE,
-    SERVER,
     add_app_password,
     app_session,
 )
@@ -136,14 +139,14 @@ async def chat(ctx: Context) -> None:
     expectations=[
         must("refused", "Nothing is forwarded for a deactivated account.", cites="XRPC-48")
     ],
-    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[SERVER + "deactivateAccount"]),
+    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[DEACTIVATE_ACCOUNT]),
 )
 async def inactive(ctx: Context) -> None:
     """Nothing is forwarded for a deactivated account."""
     service, alice = await ctx.use(upstream), await ctx.account("alice")
     await service.control(alice.xrpc)
-    ctx.defer(lambda: alice.xrpc.procedure(SERVER + "activateAccount"))
-    (await alice.xrpc.procedure(SERVER + "deactivateAccount", {})).require()
+    ctx.defer(lambda: alice.xrpc.procedure(ACTIVATE_ACCOUNT))
+    (await alice.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
     route = service.route()
     reply = await service.query(alice.xrpc, route)
     _expect_kept(ctx, "refused", reply, route.visits, "after deactivateAccount")

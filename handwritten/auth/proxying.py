@@ -2,9 +2,10 @@
 
 import json
 
+from atcontract.client.endpoints import GET_RECORD, GET_SESSION
 from atcontract.handwritten.auth import _claims
 from atcontract.handwritten.auth._jwt import read_jwt
-from atcontract.handwritten.auth._sessions import GET_SESSION, NO_SERVICE, canary
+from atcontract.handwritten.auth._sessions import NO_SERVICE, canary
 from atcontract.handwritten.auth._upstream import unreached, upstream
 from atcontract.handwritten.auth.preferences import present_preferences
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
@@ -179,7 +180,7 @@ async def feed(ctx: Context) -> None:
     record = await alice.write(fields, **key)
     ctx.defer(lambda: alice.repo("deleteRecord", **key))
     found = {"uri": record.uri, "cid": record.cid, "value": record.value}
-    service.route("com.atproto.repo.getRecord", body=json.dumps(found).encode())
+    service.route(GET_RECORD, body=json.dumps(found).encode())
     route = service.route("app.bsky.feed.getFeed", body=b'{"feed":[]}')
     reply = await service.query(alice.xrpc, route, {"feed": record.uri})
     if not route.visits:

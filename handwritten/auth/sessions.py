@@ -3,12 +3,9 @@
 import asyncio
 import time
 
+from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
 from atcontract.handwritten.auth._jwt import read_jwt
 from atcontract.handwritten.auth._sessions import (
-    CREATE_SESSION,
-    DELETE_SESSION,
-    GET_SESSION,
-    REFRESH_SESSION,
     log_in,
     log_out,
     new_session,

@@ -1,9 +1,8 @@
 """Tokens that a server must not take: forged ones, and real ones of the wrong kind."""
 
+from atcontract.client.endpoints import CREATE_SESSION, GET_SESSION
 from atcontract.handwritten.auth._jwt import forgeries, read_jwt
 from atcontract.handwritten.auth._sessions import (
-    CREATE_SESSION,
-    GET_SESSION,
     NO_METHOD,
     holding,
     log_out,

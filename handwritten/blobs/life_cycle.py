@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from atcontract.handwritten.blobs.store import GET_BLOB, UPLOADER, Store
+from atcontract.client.endpoints import GET_BLOB
+from atcontract.handwritten.blobs.store import UPLOADER, Store
 from atcontract.handwritten.values.writer import METHODS, REPLACING, Draft, Method, Writer
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should

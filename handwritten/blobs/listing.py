@@ -3,7 +3,8 @@
 import asyncio
 from collections import Counter
 
-from atcontract.handwritten.blobs.store import LIST_BLOBS, Store, list_blobs
+from atcontract.client.endpoints import LIST_BLOBS
+from atcontract.handwritten.blobs.store import Store, list_blobs
 from atcontract.handwritten.fixtures import hosted, steady
 from atcontract.handwritten.repository.reading import Listing
 from atcontract.handwritten.values.writer import Method, Writer

@@ -7,13 +7,12 @@ from typing import Any
 
 from yarl import URL
 
+from atcontract.client.endpoints import GET_BLOB, LIST_BLOBS
 from atcontract.handwritten.blobs.samples import Sample, png
 from atcontract.handwritten.repository.reading import Listing, read_listing
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, must, should
 
-GET_BLOB = "com.atproto.sync.getBlob"
-LIST_BLOBS = "com.atproto.sync.listBlobs"
 UPLOADER = Needs(accounts=["alice"], endpoints=[GET_BLOB])
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REDIRECTS = 4

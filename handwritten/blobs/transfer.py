@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from atcontract.client.endpoints import GET_BLOB
 from atcontract.handwritten.blobs.samples import OPAQUE, Sample, binary, jpeg, mp4, png
 from atcontract.handwritten.blobs.store import (
     DOWNLOAD,
-    GET_BLOB,
     UPLOADER,
     download,
     expect_download,

@@ -4,9 +4,18 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CREATE_ACCOUNT,
+    CREATE_RECORD,
+    CREATE_SESSION,
+    DEACTIVATE_ACCOUNT,
+    GET_BLOB,
+    GET_REPO,
+    UPDATE_HANDLE,
+    UPDATE_SUBJECT_STATUS,
+)
 from atcontract.client.event import Event
-from atcontract.client.signup import CREATE_ACCOUNT
-from atcontract.handwritten.comparison import endpoints as nsid
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.sessions import restore_session
 from atcontract.handwritten.comparison.side import Side, Story
@@ -112,17 +121,17 @@ async def taken_email(side: Side) -> None:
     "handle.set-again",
     "lifecycle",
     why="It is how people make the network look again at a handle that shows as invalid.",
-    endpoints=[nsid.UPDATE_HANDLE],
+    endpoints=[UPDATE_HANDLE],
 )
 async def handle_set_again(side: Side) -> None:
     """Setting the handle that an account already has succeeds, and brings an #identity event."""
 
     async def set_handle(alice: Account) -> Exchange:
-        reply = await alice.xrpc.procedure(nsid.UPDATE_HANDLE, {"handle": alice.handle})
+        reply = await alice.xrpc.procedure(UPDATE_HANDLE, {"handle": alice.handle})
         if not reply.ok:
             custody = await side.custody()
             other = custody.signup.new_handle()
-            (await alice.xrpc.procedure(nsid.UPDATE_HANDLE, {"handle": other})).require()
+            (await alice.xrpc.procedure(UPDATE_HANDLE, {"handle": other})).require()
             alice.handle = other
             custody.save(alice)
         return reply
@@ -137,16 +146,16 @@ async def handle_set_again(side: Side) -> None:
     "activation.again",
     "lifecycle",
     why="Operators activate an account again when a relay has missed its migration.",
-    endpoints=[nsid.ACTIVATE],
+    endpoints=[ACTIVATE_ACCOUNT],
 )
 async def activation_again(side: Side) -> None:
     """Activating an account that is active succeeds, and brings an #account event."""
 
     async def activate(alice: Account) -> Exchange:
-        reply = await alice.xrpc.procedure(nsid.ACTIVATE)
+        reply = await alice.xrpc.procedure(ACTIVATE_ACCOUNT)
         if not reply.ok:
-            (await alice.xrpc.procedure(nsid.DEACTIVATE, {})).require()
-            (await alice.xrpc.procedure(nsid.ACTIVATE)).require()
+            (await alice.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
+            (await alice.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
         return reply
 
     reply, types = await _events_after(side, activate)
@@ -168,11 +177,11 @@ async def _deactivated(side: Side) -> _Deactivated:
     upload = await alice.upload(f"A file of {alice.did}\n".encode(), "text/plain")
     await alice.write({"file": upload.get("blob")}, collection=side.collection())
     blob = upload.get("blob", "ref", "$link")
-    served = await side.xrpc.query(nsid.GET_BLOB, {"did": alice.did, "cid": str(blob)})
-    (await side.xrpc.query(nsid.GET_REPO, {"did": alice.did})).require()
-    (await alice.xrpc.procedure(nsid.DEACTIVATE, {})).require()
+    served = await side.xrpc.query(GET_BLOB, {"did": alice.did, "cid": str(blob)})
+    (await side.xrpc.query(GET_REPO, {"did": alice.did})).require()
+    (await alice.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
     await restore_session(side, alice)
-    again = await alice.xrpc.procedure(nsid.DEACTIVATE, {})
+    again = await alice.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
     await restore_session(side, alice)
     return _Deactivated(alice, blob if served.ok else None, again)
 
@@ -181,22 +190,22 @@ async def _deactivated(side: Side) -> _Deactivated:
     "deactivated.owner-export",
     "lifecycle",
     why="People come back for missing blobs after a migration has deactivated the old account.",
-    endpoints=[nsid.DEACTIVATE, nsid.GET_REPO],
+    endpoints=[DEACTIVATE_ACCOUNT, GET_REPO],
 )
 async def owner_export(side: Side) -> None:
     """The owner of a deactivated account can still fetch its repository and blobs."""
     story = await side.use(_deactivated)
     ask, did = story.alice.xrpc.query, story.alice.did
-    side.see_outcome("getRepo", await ask(nsid.GET_REPO, {"did": did}))
+    side.see_outcome("getRepo", await ask(GET_REPO, {"did": did}))
     if story.blob:
-        side.see_outcome("getBlob", await ask(nsid.GET_BLOB, {"did": did, "cid": story.blob}))
+        side.see_outcome("getBlob", await ask(GET_BLOB, {"did": did, "cid": story.blob}))
 
 
 @scenario(
     "deactivated.write-error",
     "lifecycle",
     why="On this error an app offers to reactivate. On another it may sign the person out.",
-    endpoints=[nsid.DEACTIVATE, nsid.CREATE_RECORD],
+    endpoints=[DEACTIVATE_ACCOUNT, CREATE_RECORD],
 )
 async def write_error(side: Side) -> None:
     """A deactivated account's write gets the error AccountDeactivated."""
@@ -211,7 +220,7 @@ async def write_error(side: Side) -> None:
     "deactivated.again",
     "lifecycle",
     why="Migration tools that are run a second time repeat their last step.",
-    endpoints=[nsid.DEACTIVATE],
+    endpoints=[DEACTIVATE_ACCOUNT],
 )
 async def deactivated_again(side: Side) -> None:
     """Deactivating an account that is deactivated succeeds."""
@@ -222,24 +231,24 @@ async def deactivated_again(side: Side) -> None:
     "takedown.owner-export",
     "lifecycle",
     why="It is how someone who was taken down gets their data out, to move elsewhere.",
-    endpoints=[nsid.SET_SUBJECT_STATUS, nsid.GET_REPO],
+    endpoints=[UPDATE_SUBJECT_STATUS, GET_REPO],
     options=["admin_password"],
 )
 async def takedown_export(side: Side) -> None:
     """With allowTakendown, the owner of a taken-down account can sign in and fetch its export."""
     admin, alice = await side.admin(), await side.account("fresh")
-    (await side.xrpc.query(nsid.GET_REPO, {"did": alice.did})).require()
+    (await side.xrpc.query(GET_REPO, {"did": alice.did})).require()
     subject = {"$type": "com.atproto.admin.defs#repoRef", "did": alice.did}
 
     def set_takedown(applied: bool) -> Awaitable[Exchange]:
         status = {"subject": subject, "takedown": {"applied": applied}}
-        return admin.procedure(nsid.SET_SUBJECT_STATUS, status)
+        return admin.procedure(UPDATE_SUBJECT_STATUS, status)
 
     side.defer(partial(set_takedown, False))
     (await set_takedown(True)).require()
     login = {"identifier": alice.handle, "password": alice.password, "allowTakendown": True}
-    session = await side.xrpc.procedure(nsid.CREATE_SESSION, login)
+    session = await side.xrpc.procedure(CREATE_SESSION, login)
     side.see_outcome("signing in", session)
     if session.ok:
         owner = side.xrpc.bearer(session.need(str, "accessJwt"))
-        side.see_outcome("getRepo", await owner.query(nsid.GET_REPO, {"did": alice.did}))
+        side.see_outcome("getRepo", await owner.query(GET_REPO, {"did": alice.did}))

@@ -2,8 +2,8 @@
 
 import secrets
 
+from atcontract.client.endpoints import GET_BLOB, UPLOAD_BLOB
 from atcontract.handwritten.blobs.samples import OPAQUE, png
-from atcontract.handwritten.comparison import endpoints as nsid
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.side import Side
 
@@ -12,13 +12,13 @@ from atcontract.handwritten.comparison.side import Side
     "blob.not-sniffed",
     "readonly",
     why="It keeps a browser from running an upload as a script on the server's own origin.",
-    endpoints=[nsid.GET_BLOB],
+    endpoints=[GET_BLOB],
 )
 async def not_sniffed(side: Side) -> None:
     """getBlob sends X-Content-Type-Options: nosniff."""
     hosted = await side.hosted()
     params = {"did": hosted.did, "cid": hosted.blob}
-    reply = await side.xrpc.query(nsid.GET_BLOB, params, max_body=1024, truncate=True)
+    reply = await side.xrpc.query(GET_BLOB, params, max_body=1024, truncate=True)
     header = reply.require().headers.get("X-Content-Type-Options", "")
     side.see("has the header", "nosniff" in header.lower(), reply)
 
@@ -27,7 +27,7 @@ async def not_sniffed(side: Side) -> None:
     "blob.type-detected",
     "mutate",
     why="Scripts upload images without naming the type, and a post takes only image/* blobs.",
-    endpoints=[nsid.UPLOAD_BLOB],
+    endpoints=[UPLOAD_BLOB],
 )
 async def type_detected(side: Side) -> None:
     """A PNG uploaded as application/octet-stream gets the type image/png."""
@@ -39,7 +39,7 @@ async def type_detected(side: Side) -> None:
     "blob.type-parameters",
     "mutate",
     why="HTTP libraries add a charset, and a lexicon's `accept` list matches only the bare type.",
-    endpoints=[nsid.UPLOAD_BLOB],
+    endpoints=[UPLOAD_BLOB],
 )
 async def type_parameters(side: Side) -> None:
     """An upload's mimeType leaves out the parameters of its Content-Type."""

@@ -6,18 +6,23 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
-from atcontract.handwritten.auth.preferences import (
+from atcontract.client.endpoints import (
+    CREATE_APP_PASSWORD,
     GET_PREFERENCES,
-    present_preferences,
-    put_preferences,
+    GET_RECOMMENDED_DID_CREDENTIALS,
+    GET_SERVICE_AUTH,
+    LIST_APP_PASSWORDS,
+    PUT_PREFERENCES,
+    REVOKE_APP_PASSWORD,
+    UPLOAD_BLOB,
 )
-from atcontract.handwritten.comparison import endpoints as nsid
+from atcontract.handwritten.auth.preferences import present_preferences, put_preferences
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.sessions import claims_of, sign_in
 from atcontract.handwritten.comparison.side import Side, Story
 from atcontract.runner.dsl import Account, Exchange, Skip
 
-_APP_PASSWORDS = [nsid.CREATE_APP_PASSWORD, nsid.REVOKE_APP_PASSWORD]
+_APP_PASSWORDS = [CREATE_APP_PASSWORD, REVOKE_APP_PASSWORD]
 _BIRTH_DATE = "app.bsky.actor.defs#personalDetailsPref"
 _SERVICE = "did:web:service.example.com"
 _HALF_AN_HOUR = 1800
@@ -25,8 +30,8 @@ _HALF_AN_HOUR = 1800
 
 async def _new_app_password(side: Side, alice: Account) -> Exchange:
     named = {"name": f"atcontract-{secrets.token_hex(4)}"}
-    side.defer(partial(alice.xrpc.procedure, nsid.REVOKE_APP_PASSWORD, named))
-    return (await alice.xrpc.procedure(nsid.CREATE_APP_PASSWORD, named)).require()
+    side.defer(partial(alice.xrpc.procedure, REVOKE_APP_PASSWORD, named))
+    return (await alice.xrpc.procedure(CREATE_APP_PASSWORD, named)).require()
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,9 @@ class _AppPassword:
 async def _app_password(side: Side) -> _AppPassword:
     alice = await side.account("disposable")
     created = await _new_app_password(side, alice)
-    listed = await alice.xrpc.query(nsid.LIST_APP_PASSWORDS)
+    listed = await alice.xrpc.query(LIST_APP_PASSWORDS)
     login = await sign_in(side, alice, created.need(str, "password"))
-    revoke = partial(alice.xrpc.procedure, nsid.REVOKE_APP_PASSWORD, {"name": created.get("name")})
+    revoke = partial(alice.xrpc.procedure, REVOKE_APP_PASSWORD, {"name": created.get("name")})
     return _AppPassword(created, listed, login, await revoke(), await revoke())
 
 
@@ -80,7 +85,7 @@ async def app_password_scope(side: Side) -> None:
     "app-password.privilege-listed",
     "mutate",
     why="Settings screens mark the app passwords that can read direct messages.",
-    endpoints=[*_APP_PASSWORDS, nsid.LIST_APP_PASSWORDS],
+    endpoints=[*_APP_PASSWORDS, LIST_APP_PASSWORDS],
 )
 async def privilege_listed(side: Side) -> None:
     """An app password that was not asked to be privileged is listed as not privileged."""
@@ -125,7 +130,7 @@ async def birth_date(side: Side) -> None:
     app = side.xrpc.bearer((await sign_in(side, alice, password)).need(str, "accessJwt"))
     shown = await app.query(GET_PREFERENCES)
     side.see("it is shown", _BIRTH_DATE in str(shown.get("preferences")), shown)
-    emptied = await app.procedure("app.bsky.actor.putPreferences", {"preferences": []})
+    emptied = await app.procedure(PUT_PREFERENCES, {"preferences": []})
     side.see("it is erased", _BIRTH_DATE not in str(await present_preferences(alice)), emptied)
 
 
@@ -133,12 +138,12 @@ async def birth_date(side: Side) -> None:
     "service-token.half-hour",
     "mutate",
     why="Video uploads ask for such a token, since the service uses it only after transcoding.",
-    endpoints=[nsid.GET_SERVICE_AUTH],
+    endpoints=[GET_SERVICE_AUTH],
 )
 async def half_hour_token(side: Side) -> None:
     """getServiceAuth grants a token for uploadBlob that lasts half an hour."""
-    ask = partial((await side.account()).xrpc.query, nsid.GET_SERVICE_AUTH)
-    params = {"aud": _SERVICE, "lxm": nsid.UPLOAD_BLOB}
+    ask = partial((await side.account()).xrpc.query, GET_SERVICE_AUTH)
+    params = {"aud": _SERVICE, "lxm": UPLOAD_BLOB}
     reply = await ask({**params, "exp": int(time.time()) + _HALF_AN_HOUR})
     await side.see_tolerance("half an hour", reply, partial(ask, params))
 
@@ -147,14 +152,14 @@ async def half_hour_token(side: Side) -> None:
     "service-token.unbound-is-brief",
     "mutate",
     why="A token that names no method opens every method of a service for as long as it lasts.",
-    endpoints=[nsid.GET_SERVICE_AUTH],
+    endpoints=[GET_SERVICE_AUTH],
 )
 async def unbound_is_brief(side: Side) -> None:
     """getServiceAuth grants no token for half an hour unless it names a method."""
     from atcontract.handwritten.auth._jwt import read_jwt
 
-    ask = partial((await side.account()).xrpc.query, nsid.GET_SERVICE_AUTH)
-    (await ask({"aud": _SERVICE, "lxm": nsid.UPLOAD_BLOB})).require()
+    ask = partial((await side.account()).xrpc.query, GET_SERVICE_AUTH)
+    (await ask({"aud": _SERVICE, "lxm": UPLOAD_BLOB})).require()
     expiry = int(time.time()) + _HALF_AN_HOUR
     reply = await ask({"aud": _SERVICE, "exp": expiry})
     # A server may shorten the token rather than refuse it.
@@ -166,12 +171,12 @@ async def unbound_is_brief(side: Side) -> None:
     "identity.recommended-credentials",
     "mutate",
     why="Migration tools sign the answer into the DID, where a missing part stays the old host's.",
-    endpoints=[nsid.RECOMMENDED_CREDENTIALS],
+    endpoints=[GET_RECOMMENDED_DID_CREDENTIALS],
 )
 async def recommended_credentials(side: Side) -> None:
     """getRecommendedDidCredentials gives the handle, both kinds of key, and the service."""
     alice = await side.account()
-    reply = await alice.xrpc.query(nsid.RECOMMENDED_CREDENTIALS)
+    reply = await alice.xrpc.query(GET_RECOMMENDED_DID_CREDENTIALS)
     parts = "alsoKnownAs", "verificationMethods.atproto", "services.atproto_pds"
     side.see_fields("the answer", reply, *parts)
     if alice.did.startswith("did:plc:"):

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from atcontract.handwritten.comparison import endpoints as nsid
+from atcontract.client.endpoints import GET_PROOF, GET_RECORD, GET_SESSION, LIST_RECORDS, PUT_RECORD
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.side import Side, Story
 from atcontract.runner.dsl import Exchange, Skip
@@ -18,8 +18,8 @@ async def record_params(side: Side) -> dict[str, str]:
 @Story
 async def _invalid_query(side: Side) -> Exchange:
     params = await record_params(side)
-    (await side.xrpc.query(nsid.GET_RECORD, params)).require()
-    reply = await side.xrpc.query(nsid.GET_RECORD, {**params, "collection": None}, audited=False)
+    (await side.xrpc.query(GET_RECORD, params)).require()
+    reply = await side.xrpc.query(GET_RECORD, {**params, "collection": None}, audited=False)
     if reply.status != 400 or reply.error is None:
         raise Skip(f"needs a missing parameter to get a 400 with an error, not {reply.outcome}")
     return reply
@@ -29,7 +29,7 @@ async def _invalid_query(side: Side) -> Exchange:
     "error.invalid-request",
     "readonly",
     why="Client libraries map this name to their error for a request that is not worth retrying.",
-    endpoints=[nsid.GET_RECORD],
+    endpoints=[GET_RECORD],
 )
 async def invalid_request(side: Side) -> None:
     """A query that lacks a required parameter gets the error InvalidRequest."""
@@ -41,7 +41,7 @@ async def invalid_request(side: Side) -> None:
     "error.message",
     "readonly",
     why="Apps show the message to the person, and it is all that a developer has to go on.",
-    endpoints=[nsid.GET_RECORD],
+    endpoints=[GET_RECORD],
 )
 async def error_message(side: Side) -> None:
     """The refusal of an invalid request has a message."""
@@ -61,7 +61,7 @@ async def preflight_cached(side: Side) -> None:
         "Access-Control-Request-Method": "GET",
         "Access-Control-Request-Headers": "authorization",
     }
-    reply = await side.xrpc.fetch("OPTIONS", f"/xrpc/{nsid.GET_SESSION}", headers=headers)
+    reply = await side.xrpc.fetch("OPTIONS", f"/xrpc/{GET_SESSION}", headers=headers)
     if not reply.ok or "Access-Control-Allow-Origin" not in reply.headers:
         raise Skip("needs a server that answers CORS preflights")
     lifetime = reply.headers.get("Access-Control-Max-Age", "")
@@ -72,11 +72,11 @@ async def preflight_cached(side: Side) -> None:
     "http.reads-not-cached",
     "readonly",
     why="Apps read a record back after editing it, and a browser's cache would give the old one.",
-    endpoints=[nsid.GET_RECORD],
+    endpoints=[GET_RECORD],
 )
 async def reads_not_cached(side: Side) -> None:
     """A getRecord answer is not marked as fresh for any time."""
-    reply = (await side.xrpc.query(nsid.GET_RECORD, await record_params(side))).require()
+    reply = (await side.xrpc.query(GET_RECORD, await record_params(side))).require()
     directives = ",".join(reply.headers.getall("Cache-Control", [])).lower()
     fresh = re.search(r'max-age="?0*[1-9]', directives) and not re.search(
         "no-cache|no-store", directives
@@ -88,13 +88,13 @@ async def reads_not_cached(side: Side) -> None:
     "http.public-read-with-token",
     "readonly",
     why="Clients send their token with every call, even when it is stale or for another server.",
-    endpoints=[nsid.LIST_RECORDS],
+    endpoints=[LIST_RECORDS],
 )
 async def public_read_with_token(side: Side) -> None:
     """listRecords ignores an Authorization header that is not valid."""
     params = {**await record_params(side), "rkey": None, "limit": 1}
-    reply = await side.xrpc.bearer("not-a-token").query(nsid.LIST_RECORDS, params)
-    plain = partial(side.xrpc.query, nsid.LIST_RECORDS, params)
+    reply = await side.xrpc.bearer("not-a-token").query(LIST_RECORDS, params)
+    plain = partial(side.xrpc.query, LIST_RECORDS, params)
     await side.see_tolerance("with an invalid token", reply, plain)
 
 
@@ -102,11 +102,11 @@ async def public_read_with_token(side: Side) -> None:
     "http.query-content-type",
     "readonly",
     why="Hand-made clients set one Content-Type for all their calls, queries included.",
-    endpoints=[nsid.GET_RECORD],
+    endpoints=[GET_RECORD],
 )
 async def query_content_type(side: Side) -> None:
     """A query may carry a JSON Content-Type, though it has no body."""
-    ask = partial(side.xrpc.query, nsid.GET_RECORD, await record_params(side))
+    ask = partial(side.xrpc.query, GET_RECORD, await record_params(side))
     reply = await ask(headers={"Content-Type": "application/json"})
     await side.see_tolerance("with a Content-Type", reply, ask)
 
@@ -115,13 +115,13 @@ async def query_content_type(side: Side) -> None:
     "http.accept-ignored",
     "readonly",
     why="Clients that ask for JSON on every call still have to get CAR files.",
-    endpoints=[nsid.GET_PROOF],
+    endpoints=[GET_PROOF],
 )
 async def accept_ignored(side: Side) -> None:
     """sync.getRecord answers even if the Accept header names only JSON."""
     params = await record_params(side)
     params["did"] = params.pop("repo")
-    ask = partial(side.xrpc.query, nsid.GET_PROOF, params)
+    ask = partial(side.xrpc.query, GET_PROOF, params)
     await side.see_tolerance(
         "asking for JSON", await ask(headers={"Accept": "application/json"}), ask
     )
@@ -131,12 +131,12 @@ async def accept_ignored(side: Side) -> None:
     "http.json-charset",
     "mutate",
     why="The HTTP libraries of Java, .NET and Dart add a charset to a JSON body's type.",
-    endpoints=[nsid.PUT_RECORD],
+    endpoints=[PUT_RECORD],
 )
 async def json_charset(side: Side) -> None:
     """A procedure takes a body of type application/json; charset=utf-8."""
     alice, collection = await side.account(), side.collection()
     body = {"repo": alice.did, "collection": collection, "rkey": "self"}
-    put = partial(alice.xrpc.procedure, nsid.PUT_RECORD, {**body, "record": {"$type": collection}})
+    put = partial(alice.xrpc.procedure, PUT_RECORD, {**body, "record": {"$type": collection}})
     reply = await put(headers={"Content-Type": "application/json; charset=utf-8"})
     await side.see_tolerance("with a charset", reply, put)

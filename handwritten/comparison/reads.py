@@ -3,8 +3,15 @@
 import secrets
 from functools import partial
 
+from atcontract.client.endpoints import (
+    DESCRIBE_SERVER,
+    GET_REPO_STATUS,
+    LIST_BLOBS,
+    LIST_RECORDS,
+    LIST_REPOS,
+    RESOLVE_HANDLE,
+)
 from atcontract.client.signup import HANDLE_PREFIX
-from atcontract.handwritten.comparison import endpoints as nsid
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.side import Side, Story
 from atcontract.runner.contracts.values import VALID_FORMATS
@@ -23,7 +30,7 @@ async def _listing(side: Side) -> dict[str, str]:
 
 @Story
 async def _first_page(side: Side) -> Exchange:
-    page = await side.xrpc.query(nsid.LIST_RECORDS, {**await _listing(side), "limit": 3})
+    page = await side.xrpc.query(LIST_RECORDS, {**await _listing(side), "limit": 3})
     if len(set(_keys(page))) < 2:
         raise Skip("needs a hosted account whose first collection has two records")
     return page
@@ -31,7 +38,7 @@ async def _first_page(side: Side) -> Exchange:
 
 @Story
 async def _handle_domains(side: Side) -> tuple[list[str], Exchange]:
-    reply = await side.xrpc.query(nsid.DESCRIBE_SERVER)
+    reply = await side.xrpc.query(DESCRIBE_SERVER)
     domains = [each for each in reply.need(list, "availableUserDomains") if isinstance(each, str)]
     if not domains:
         raise Skip("the server lists no handle domain")
@@ -42,7 +49,7 @@ async def _handle_domains(side: Side) -> tuple[list[str], Exchange]:
     "list.newest-first",
     "readonly",
     why="Keys are mostly timestamps, so apps take the first page for the latest records.",
-    endpoints=[nsid.LIST_RECORDS],
+    endpoints=[LIST_RECORDS],
 )
 async def newest_first(side: Side) -> None:
     """listRecords gives keys in descending order."""
@@ -56,13 +63,13 @@ async def newest_first(side: Side) -> None:
     "list.key-as-cursor",
     "readonly",
     why="It is the only way to start a listing at a key or a time, so tools make such cursors.",
-    endpoints=[nsid.LIST_RECORDS],
+    endpoints=[LIST_RECORDS],
 )
 async def key_as_cursor(side: Side) -> None:
     """With a record key as its cursor, listRecords starts after that key."""
     first, second, *_ = _keys(await side.use(_first_page))
     params = {**await _listing(side), "limit": 1, "cursor": first}
-    reply = await side.xrpc.query(nsid.LIST_RECORDS, params)
+    reply = await side.xrpc.query(LIST_RECORDS, params)
     side.see("starts after the key", reply.ok and _keys(reply)[:1] == [second], reply)
 
 
@@ -70,15 +77,15 @@ async def key_as_cursor(side: Side) -> None:
     "list.empty-cursor",
     "readonly",
     why="Clients in languages whose strings cannot be absent send `cursor=` for the first page.",
-    endpoints=[nsid.LIST_RECORDS],
+    endpoints=[LIST_RECORDS],
 )
 async def empty_cursor(side: Side) -> None:
     """An empty cursor gives the first page of a listing."""
     hosted = await side.hosted()
     listings = {
-        nsid.LIST_RECORDS: ("records", await _listing(side)),
-        nsid.LIST_BLOBS: ("cids", {"did": hosted.did}),
-        nsid.LIST_REPOS: ("repos", {}),
+        LIST_RECORDS: ("records", await _listing(side)),
+        LIST_BLOBS: ("cids", {"did": hosted.did}),
+        LIST_REPOS: ("repos", {}),
     }
     for method, (items, params) in listings.items():
         reply = await side.xrpc.query(method, {**params, "limit": 1, "cursor": ""})
@@ -91,23 +98,23 @@ async def empty_cursor(side: Side) -> None:
     "list.unknown-repo",
     "readonly",
     why="An empty list would tell a backup tool that an account which has moved away has no data.",
-    endpoints=[nsid.LIST_RECORDS],
+    endpoints=[LIST_RECORDS],
 )
 async def unknown_repo(side: Side) -> None:
     """listRecords refuses a repository that the server does not host."""
     params = {**await _listing(side), "repo": VALID_FORMATS["did"]}
-    side.see_outcome("an unknown DID", await side.xrpc.query(nsid.LIST_RECORDS, params))
+    side.see_outcome("an unknown DID", await side.xrpc.query(LIST_RECORDS, params))
 
 
 @scenario(
     "list-repos.active",
     "readonly",
     why="Without it, a crawler has to ask for the status of each repository before it fetches.",
-    endpoints=[nsid.LIST_REPOS],
+    endpoints=[LIST_REPOS],
 )
 async def listed_as_active(side: Side) -> None:
     """listRepos says of each account whether it is active."""
-    reply = await side.xrpc.query(nsid.LIST_REPOS, {"limit": 5})
+    reply = await side.xrpc.query(LIST_REPOS, {"limit": 5})
     if not (count := len(reply.need(list, "repos"))):
         raise Skip("listRepos lists no account")
     flags = [reply.get("repos", index, "active") for index in range(count)]
@@ -118,11 +125,11 @@ async def listed_as_active(side: Side) -> None:
     "repo-status.rev",
     "readonly",
     why="Mirrors compare it with their own to learn, in one call, whether they are behind.",
-    endpoints=[nsid.GET_REPO_STATUS],
+    endpoints=[GET_REPO_STATUS],
 )
 async def status_rev(side: Side) -> None:
     """getRepoStatus gives an active repository's rev."""
-    reply = await side.xrpc.query(nsid.GET_REPO_STATUS, {"did": (await side.hosted()).did})
+    reply = await side.xrpc.query(GET_REPO_STATUS, {"did": (await side.hosted()).did})
     if not reply.need(bool, "active"):
         raise Skip("needs an active account")
     side.see_fields("getRepoStatus", reply, "rev")
@@ -132,7 +139,7 @@ async def status_rev(side: Side) -> None:
     "server.handle-domains",
     "readonly",
     why="A signup form that appends the domain to the chosen name needs the dot between them.",
-    endpoints=[nsid.DESCRIBE_SERVER],
+    endpoints=[DESCRIBE_SERVER],
 )
 async def handle_domains(side: Side) -> None:
     """Each of describeServer's availableUserDomains starts with a dot."""
@@ -144,12 +151,12 @@ async def handle_domains(side: Side) -> None:
     "handle.unresolved-message",
     "readonly",
     why="Apps look for these words to tell a free or mistyped handle from an outage.",
-    endpoints=[nsid.RESOLVE_HANDLE],
+    endpoints=[RESOLVE_HANDLE],
 )
 async def unresolved_message(side: Side) -> None:
     """resolveHandle says 'Unable to resolve handle' of a handle that nobody holds."""
     domains, _ = await side.use(_handle_domains)
-    resolve = partial(side.xrpc.query, nsid.RESOLVE_HANDLE)
+    resolve = partial(side.xrpc.query, RESOLVE_HANDLE)
     (await resolve({"handle": (await side.hosted()).handle})).require()
     free = f"{HANDLE_PREFIX}{secrets.token_hex(5)}.{domains[0].lstrip('.')}"
     reply = await resolve({"handle": free})

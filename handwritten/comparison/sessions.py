@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from atcontract.client.account import create_session
-from atcontract.handwritten.comparison import endpoints as nsid
+from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.side import Side, Story
 from atcontract.runner.dsl import Account, Exchange, Skip
 
-_LOGIN = [nsid.CREATE_SESSION, nsid.GET_SESSION]
-_REFRESH = [*_LOGIN, nsid.REFRESH_SESSION]
+_LOGIN = [CREATE_SESSION, GET_SESSION]
+_REFRESH = [*_LOGIN, REFRESH_SESSION]
 
 
 async def sign_in(side: Side, alice: Account, password: str) -> Exchange:
@@ -32,7 +32,7 @@ def claims_of(session: Exchange) -> dict[str, object]:
 
 def _end_later(side: Side, session: Exchange) -> None:
     if isinstance(token := session.get("refreshJwt"), str):
-        side.defer(partial(side.xrpc.bearer(token).procedure, nsid.DELETE_SESSION))
+        side.defer(partial(side.xrpc.bearer(token).procedure, DELETE_SESSION))
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,10 @@ class _Visit:
 @Story
 async def _visit(side: Side) -> _Visit:
     alice = await side.account()
-    before = await alice.xrpc.query(nsid.GET_SESSION)
+    before = await alice.xrpc.query(GET_SESSION)
     login = (await create_session(side.xrpc, alice.handle, alice.password)).require()
-    described = await side.xrpc.bearer(login.need(str, "accessJwt")).query(nsid.GET_SESSION)
-    await side.xrpc.bearer(login.need(str, "refreshJwt")).procedure(nsid.DELETE_SESSION)
+    described = await side.xrpc.bearer(login.need(str, "accessJwt")).query(GET_SESSION)
+    await side.xrpc.bearer(login.need(str, "refreshJwt")).procedure(DELETE_SESSION)
     return _Visit(alice, login, described, (before, await restore_session(side, alice)))
 
 
@@ -65,13 +65,11 @@ async def _rotation(side: Side) -> _Rotation:
     # A server may take a reused refresh token for a theft, and end all of the account's sessions.
     alice = await side.account("disposable")
     login = (await create_session(side.xrpc, alice.handle, alice.password)).require()
-    refresh = partial(
-        side.xrpc.bearer(login.need(str, "refreshJwt")).procedure, nsid.REFRESH_SESSION
-    )
+    refresh = partial(side.xrpc.bearer(login.need(str, "refreshJwt")).procedure, REFRESH_SESSION)
     renewed = (await refresh()).require()
     _end_later(side, renewed)
-    (await side.xrpc.bearer(renewed.need(str, "accessJwt")).query(nsid.GET_SESSION)).require()
-    old_access = await side.xrpc.bearer(login.need(str, "accessJwt")).query(nsid.GET_SESSION)
+    (await side.xrpc.bearer(renewed.need(str, "accessJwt")).query(GET_SESSION)).require()
+    old_access = await side.xrpc.bearer(login.need(str, "accessJwt")).query(GET_SESSION)
     old_refresh = await refresh()
     if not old_refresh.ok:
         await restore_session(side, alice)
@@ -80,7 +78,7 @@ async def _rotation(side: Side) -> _Rotation:
 
 async def restore_session(side: Side, alice: Account) -> Exchange:
     """Try the account's own token, and sign in again if the server has ended its session."""
-    probe = await side.xrpc.bearer(alice.access_token).query(nsid.GET_SESSION)
+    probe = await side.xrpc.bearer(alice.access_token).query(GET_SESSION)
     if probe.status in (400, 401):
         alice.adopt(await create_session(side.xrpc, alice.handle, alice.password))
     return probe
@@ -167,7 +165,7 @@ async def refresh_grace(side: Side) -> None:
     "session.wrong-password",
     "mutate",
     why="Sign-in forms look for this error and these words to ask for the password again.",
-    endpoints=[nsid.CREATE_SESSION],
+    endpoints=[CREATE_SESSION],
 )
 async def wrong_password(side: Side) -> None:
     """A wrong password gets 401 AuthenticationRequired, 'Invalid identifier or password'."""
@@ -188,7 +186,7 @@ async def wrong_password(side: Side) -> None:
     "session.email-any-case",
     "mutate",
     why="Phone keyboards put a capital at the start of an address.",
-    endpoints=[nsid.CREATE_SESSION],
+    endpoints=[CREATE_SESSION],
 )
 async def email_any_case(side: Side) -> None:
     """An email address signs in whatever its letter case."""

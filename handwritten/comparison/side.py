@@ -7,10 +7,10 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from atcontract.client.endpoints import DESCRIBE_REPO, LIST_BLOBS, LIST_RECORDS, LIST_REPOS
 from atcontract.client.firehose import Firehose, open_firehose
 from atcontract.client.signup import is_ours
 from atcontract.client.xrpc import Xrpc
-from atcontract.handwritten.comparison import endpoints as nsid
 from atcontract.handwritten.firehose.stream import stream
 from atcontract.handwritten.fixtures import Hosted, hosted
 from atcontract.protocol.text import shorten
@@ -181,10 +181,10 @@ def _oracle(ctx: Context) -> Xrpc:
 async def _oracle_hosted(ctx: Context) -> Hosted:
     """A well-stocked account among the first few listed. Nothing is ever seeded for it."""
     ask, found = _oracle(ctx).query, []
-    listing = await ask(nsid.LIST_REPOS, {"limit": _REPOS_TRIED})
+    listing = await ask(LIST_REPOS, {"limit": _REPOS_TRIED})
     for index in range(min(len(listing.need(list, "repos")), _REPOS_TRIED)):
         did = listing.need(str, "repos", index, "did")
-        described = await ask(nsid.DESCRIBE_REPO, {"repo": did})
+        described = await ask(DESCRIBE_REPO, {"repo": did})
         with suppress(Skip):
             handle, collection = (
                 described.need(str, "handle"),
@@ -192,9 +192,9 @@ async def _oracle_hosted(ctx: Context) -> Hosted:
             )
             if is_ours(handle):
                 continue
-            page = await ask(nsid.LIST_RECORDS, {"repo": did, "collection": collection, "limit": 1})
+            page = await ask(LIST_RECORDS, {"repo": did, "collection": collection, "limit": 1})
             record = {"uri": page.need(str, "records", 0, "uri")}
-            blob = (await ask(nsid.LIST_BLOBS, {"did": did, "limit": 1})).get("cids", 0)
+            blob = (await ask(LIST_BLOBS, {"did": did, "limit": 1})).get("cids", 0)
             found.append(Hosted(did, handle, [collection], [record], [str(blob)] if blob else []))
             if blob:
                 return found[-1]

@@ -5,7 +5,14 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from atcontract.handwritten.comparison import endpoints as nsid
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DELETE_RECORD,
+    GET_LATEST_COMMIT,
+    GET_RECORD,
+    PUT_RECORD,
+)
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.side import Side
 from atcontract.runner.dsl import Account, Exchange, Skip
@@ -15,7 +22,7 @@ _TRIES = 3
 
 
 def _create(collection: str, rkey: str) -> dict[str, Any]:
-    kind = f"{nsid.APPLY_WRITES}#create"
+    kind = f"{APPLY_WRITES}#create"
     return {"$type": kind, "collection": collection, "rkey": rkey, "value": {"$type": collection}}
 
 
@@ -35,7 +42,7 @@ async def _see_whether_it_commits(
     "write.unchanged-put",
     "mutate",
     why="Bots put the same record again and again, and each commit goes out to the whole network.",
-    endpoints=[nsid.PUT_RECORD, nsid.GET_LATEST_COMMIT],
+    endpoints=[PUT_RECORD, GET_LATEST_COMMIT],
 )
 async def unchanged_put(side: Side) -> None:
     """Putting a record that is already there, unchanged, makes no commit."""
@@ -50,7 +57,7 @@ async def unchanged_put(side: Side) -> None:
     "write.absent-delete",
     "mutate",
     why="Apps retry deletes, and consumers cannot undo a commit that deletes what was not there.",
-    endpoints=[nsid.DELETE_RECORD, nsid.GET_LATEST_COMMIT],
+    endpoints=[DELETE_RECORD, GET_LATEST_COMMIT],
 )
 async def absent_delete(side: Side) -> None:
     """Deleting a record that is not there makes no commit."""
@@ -63,7 +70,7 @@ async def absent_delete(side: Side) -> None:
     "write.validation-status",
     "mutate",
     why="It is how an app learns that nobody has checked its record against the lexicon.",
-    endpoints=[nsid.CREATE_RECORD],
+    endpoints=[CREATE_RECORD],
 )
 async def validation_status(side: Side) -> None:
     """Each write method reports a validationStatus for a record of an unknown type."""
@@ -85,7 +92,7 @@ async def validation_status(side: Side) -> None:
     "write.empty-batch",
     "mutate",
     why="Tools that batch their work send the last batch even when nothing is left for it.",
-    endpoints=[nsid.APPLY_WRITES],
+    endpoints=[APPLY_WRITES],
 )
 async def empty_batch(side: Side) -> None:
     """applyWrites accepts an empty list of writes."""
@@ -98,7 +105,7 @@ async def empty_batch(side: Side) -> None:
     "write.repeated-like",
     "mutate",
     why="Bluesky apps remove one like to unlike a post, so a second one would stay for ever.",
-    endpoints=[nsid.CREATE_RECORD, nsid.GET_RECORD, nsid.DELETE_RECORD],
+    endpoints=[CREATE_RECORD, GET_RECORD, DELETE_RECORD],
 )
 async def repeated_like(side: Side) -> None:
     """Creating a second like of one subject removes the first."""
@@ -111,7 +118,7 @@ async def repeated_like(side: Side) -> None:
         written = await alice.write(like, collection=_LIKE)
         where = {"collection": _LIKE, "rkey": written.rkey}
         side.defer(partial(alice.repo, "deleteRecord", **where))
-        reads.append(partial(side.xrpc.query, nsid.GET_RECORD, {"repo": alice.did, **where}))
+        reads.append(partial(side.xrpc.query, GET_RECORD, {"repo": alice.did, **where}))
     (await reads[1]()).require()
     first = await reads[0]()
     side.see("the first like", "kept" if first.ok else "removed", first)
@@ -121,7 +128,7 @@ async def repeated_like(side: Side) -> None:
     "firehose.op-order",
     "mutate",
     why="Indexers take ops in turn, so a thread written in one batch has to arrive parent first.",
-    endpoints=[nsid.APPLY_WRITES],
+    endpoints=[APPLY_WRITES],
 )
 async def op_order(side: Side) -> None:
     """A #commit lists its ops in the order of the batch that made it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from atcontract.client.endpoints import CREATE_RECORD, GET_SESSION, UPLOAD_BLOB
 from atcontract.handwritten.discovery.metadata import (
     RESOURCE_PATH,
     SERVER_PATH,
@@ -19,9 +20,9 @@ _HEADER_GROUPS = {
     "app-headers": ["user-agent", "x-bsky-topics"],
 }
 _PREFLIGHTED = [
-    ("GET", "com.atproto.server.getSession"),
-    ("POST", "com.atproto.repo.createRecord"),
-    ("POST", "com.atproto.repo.uploadBlob"),
+    ("GET", GET_SESSION),
+    ("POST", CREATE_RECORD),
+    ("POST", UPLOAD_BLOB),
     ("GET", "app.bsky.feed.getTimeline"),
 ]
 

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
 
+from atcontract.client.endpoints import GET_BLOB, GET_SESSION, LIST_REPOS, SUBSCRIBE_REPOS
 from atcontract.client.socket import UpgradeRefused
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
-_STREAM = "com.atproto.sync.subscribeRepos"
 # Half of a service token's usual life.
 _CLOCK_TOLERANCE = 30
 # These may hand their bytes over to a CDN.
-_DOWNLOADS = ("com.atproto.sync.getBlob",)
+_DOWNLOADS = (GET_BLOB,)
 
 
 @check(
@@ -20,12 +20,12 @@ _DOWNLOADS = ("com.atproto.sync.getBlob",)
     authority="spec",
     rationale="Behind a proxy that drops the upgrade, everything works except federation.",
     expectations=[must("upgrades", "The firehose accepts a WebSocket.", cites="SYNC-08")],
-    requires=Needs(endpoints=[_STREAM]),
+    requires=Needs(endpoints=[SUBSCRIBE_REPOS]),
 )
 async def upgrade(ctx: Context) -> None:
     """The firehose can be opened."""
     try:
-        async with ctx.xrpc.subscribe(_STREAM) as socket:
+        async with ctx.xrpc.subscribe(SUBSCRIBE_REPOS) as socket:
             reply = socket.handshake
     except UpgradeRefused as refusal:
         # It was not sent as a plain call, so it says nothing of whether the method is served.
@@ -47,7 +47,7 @@ async def upgrade(ctx: Context) -> None:
 async def clock(ctx: Context) -> None:
     """The server's clock is right."""
     # A refusal, since a cache in front of the server would repeat an old date for a success.
-    reply = await ctx.xrpc.query("com.atproto.server.getSession", audited=False)
+    reply = await ctx.xrpc.query(GET_SESSION, audited=False)
     try:
         theirs = parsedate_to_datetime(reply.headers.get("Date", "")).timestamp()
     except (ValueError, OverflowError):
@@ -87,7 +87,7 @@ def _audit_redirects(ctx: Context, exchange: Exchange) -> None:
 )
 async def redirects(ctx: Context) -> None:
     """No call of the run is redirected."""
-    await ctx.xrpc.query("com.atproto.sync.listRepos", {"limit": 1})
+    await ctx.xrpc.query(LIST_REPOS, {"limit": 1})
 
 
 @check(

@@ -2,6 +2,7 @@
 
 import re
 
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.runner.discovery import NO_SUCH_METHOD
 from atcontract.runner.dsl import Context, Needs, check, should
 
@@ -70,11 +71,11 @@ def _is_envelope(body: object) -> bool:
         should("status", "A protected call without credentials gets 401.", cites="XRPC-16"),
         should("header", "A 401 carries WWW-Authenticate.", cites="XRPC-17"),
     ],
-    requires=Needs(endpoints=["com.atproto.server.getSession"]),
+    requires=Needs(endpoints=[GET_SESSION]),
 )
 async def challenge(ctx: Context) -> None:
     """A demand for credentials says which kind."""
-    reply = await ctx.xrpc.query("com.atproto.server.getSession")
+    reply = await ctx.xrpc.query(GET_SESSION)
     # Being let in is the contract's finding, and a server that refuses everything earns nothing.
     if not reply.ok and ctx.run.target.description.ok:
         ctx.expect("status", reply.status, equals=401)

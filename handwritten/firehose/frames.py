@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from yarl import URL
 
+from atcontract.client.endpoints import DESCRIBE_SERVER
 from atcontract.client.firehose import SUBSCRIBE_REPOS, subscribe
 from atcontract.client.socket import UpgradeRefused
 from atcontract.handwritten.firehose.recording import MAX_SEQ, Recording, far_future, newest, take
@@ -44,7 +45,7 @@ async def opens(ctx: Context) -> None:
         return
     except NoAnswer as problem:
         # Only a server that answers other requests can be blamed for this one.
-        await ctx.xrpc.query("com.atproto.server.describeServer")
+        await ctx.xrpc.query(DESCRIBE_SERVER)
         ctx.judge("upgrades", False, expected=expected, actual=str(problem))
         return
     ctx.expect("upgrades", handshake.status, equals=101)

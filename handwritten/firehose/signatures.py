@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from atcontract.client.endpoints import GET_LATEST_COMMIT
 from atcontract.client.identity import document_url
 from atcontract.handwritten.firehose.commits import has_blocks
 from atcontract.handwritten.firehose.story import story
@@ -77,7 +78,7 @@ class _Verifier:
     async def _judge_if_newest(self, case: Case, commit: Commit) -> None:
         did = commit.did
         if did not in self._heads:
-            head = await self._ctx.xrpc.query("com.atproto.sync.getLatestCommit", {"did": did})
+            head = await self._ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did})
             self._heads[did] = head.get("rev")
         if commit.rev == self._heads[did] and case.event.type == "#commit":
             _judge_signature(case, [await signing_key(self._ctx, did)], "newest")

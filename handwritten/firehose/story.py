@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
+from atcontract.client.endpoints import CREATE_RECORD
 from atcontract.client.event import Event
 from atcontract.client.firehose import SUBSCRIBE_REPOS, Feed, Firehose, Subscription, subscribe
 from atcontract.handwritten.firehose.recording import Recording, take
@@ -13,7 +14,7 @@ from atcontract.handwritten.firehose.script import Script, Write
 from atcontract.handwritten.firehose.stream import stream
 from atcontract.runner.dsl import Context, Exchange, Inconclusive, Needs, Skip, fixture
 
-NEEDS_WRITES = Needs(endpoints=[SUBSCRIBE_REPOS, "com.atproto.repo.createRecord"])
+NEEDS_WRITES = Needs(endpoints=[SUBSCRIBE_REPOS, CREATE_RECORD])
 # Frames read in search of the story's own: from a recent cursor, and from the oldest event.
 _RECENT_FRAMES = 100_000
 _HISTORY_FRAMES = 3000

@@ -5,14 +5,13 @@ from typing import Any
 
 from yarl import URL
 
+from atcontract.client.endpoints import DESCRIBE_REPO
 from atcontract.client.errors import Forbidden
 from atcontract.client.identity import document_url
 from atcontract.handwritten.fixtures import hosted
 from atcontract.protocol.syntax import is_handle
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, fixture
 
-DESCRIBE_REPO = "com.atproto.repo.describeRepo"
-RESOLVE_HANDLE = "com.atproto.identity.resolveHandle"
 _PRIVATE_ENDINGS = (".test", ".localhost", ".local", ".internal")
 
 

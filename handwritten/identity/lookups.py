@@ -3,17 +3,12 @@
 import asyncio
 import secrets
 
+from atcontract.client.endpoints import DESCRIBE_REPO, RESOLVE_HANDLE, UPDATE_HANDLE
 from atcontract.client.identity import WELL_KNOWN_DID
 from atcontract.handwritten.fixtures import site
-from atcontract.handwritten.identity._subject import (
-    DESCRIBE_REPO,
-    RESOLVE_HANDLE,
-    issues,
-    subject,
-)
+from atcontract.handwritten.identity._subject import issues, subject
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
-_UPDATE_HANDLE = "com.atproto.identity.updateHandle"
 _SOMEONE, _ANOTHER = "did:web:someone.example.com", "did:web:another.example.com"
 
 
@@ -113,7 +108,7 @@ async def external(ctx: Context) -> None:
             cites=f"lexicon:{DESCRIBE_REPO}#main",
         )
     ],
-    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[_UPDATE_HANDLE, DESCRIBE_REPO]),
+    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[UPDATE_HANDLE, DESCRIBE_REPO]),
 )
 async def lapsed(ctx: Context) -> None:
     """An account outlives its handle's domain."""
@@ -123,7 +118,7 @@ async def lapsed(ctx: Context) -> None:
     (await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did})).require()
     label = _new_label()
     handle = home.publish_handle(label, alice.did)
-    (await alice.xrpc.procedure(_UPDATE_HANDLE, {"handle": handle})).require()
+    (await alice.xrpc.procedure(UPDATE_HANDLE, {"handle": handle})).require()
     alice.handle = handle
     ctx.run.accounts.custody.save(alice)
     home.route(home.url(WELL_KNOWN_DID, label), lambda _: web.Response(status=404))

@@ -3,6 +3,7 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
+from atcontract.client.endpoints import GET_HOST_STATUS, GET_LATEST_COMMIT, GET_REPO_STATUS
 from atcontract.client.event import Event
 from atcontract.client.firehose import subscribe
 from atcontract.handwritten.fixtures import hosted
@@ -25,7 +26,7 @@ _ASK_OPERATOR = "only the relay's operator can change this"
 
 async def _host_status(ctx: Context) -> Exchange:
     params = {"hostname": hostname_of(ctx)}
-    return await relay_of(ctx).query("com.atproto.sync.getHostStatus", params)
+    return await relay_of(ctx).query(GET_HOST_STATUS, params)
 
 
 @check(
@@ -127,7 +128,7 @@ async def _relay_status(ctx: Context, did: str, rev: str) -> Exchange:
     clock = asyncio.get_running_loop().time
     deadline = clock() + ctx.settings.timeout
     while True:
-        reply = await relay_of(ctx).query("com.atproto.sync.getRepoStatus", {"did": did})
+        reply = await relay_of(ctx).query(GET_REPO_STATUS, {"did": did})
         if reply.error != "RepoNotFound":
             reply.require()
         reached = str(reply.get("rev") or "") >= rev
@@ -138,7 +139,7 @@ async def _relay_status(ctx: Context, did: str, rev: str) -> Exchange:
 
 
 async def _latest_rev(ctx: Context, did: str) -> str:
-    return (await ctx.xrpc.query("com.atproto.sync.getLatestCommit", {"did": did})).need(str, "rev")
+    return (await ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did})).need(str, "rev")
 
 
 async def _compare(ctx: Context, did: str, rev: str) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from atcontract.client.endpoints import LIST_HOSTS, LIST_REPOS_BY_COLLECTION
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.fixtures import hosted
 from atcontract.handwritten.integration._relay import (
@@ -13,7 +14,6 @@ from atcontract.handwritten.integration._relay import (
 from atcontract.handwritten.repository.reading import read_listing
 from atcontract.runner.dsl import Context, Exchange, Expectation, Skip, check, should
 
-_HOSTS, _REPOS = "com.atproto.sync.listHosts", "com.atproto.sync.listReposByCollection"
 # A relay lists the whole network, and a run reads only this much of it.
 _PAGE, _MAX_PAGES = 1000, 5
 
@@ -88,13 +88,13 @@ async def _compare(
     mode="readonly",
     authority="lexicon",
     rationale="Crawlers and new relays find servers in this list.",
-    expectations=_expectations(_HOSTS, "this host"),
+    expectations=_expectations(LIST_HOSTS, "this host"),
     requires=NEEDS_RELAY,
 )
 async def hosts(ctx: Context) -> None:
     """listHosts has this server."""
     remedy = f"ask the relay to crawl: {crawl_request(ctx)}"
-    await _compare(ctx, _HOSTS, {}, "hosts", ("hostname", hostname_of(ctx)), remedy)
+    await _compare(ctx, LIST_HOSTS, {}, "hosts", ("hostname", hostname_of(ctx)), remedy)
 
 
 @check(
@@ -103,7 +103,9 @@ async def hosts(ctx: Context) -> None:
     mode="readonly",
     authority="lexicon",
     rationale="A new app finds the accounts that use its records in this list.",
-    expectations=_expectations(_REPOS, "the account under a collection that it uses"),
+    expectations=_expectations(
+        LIST_REPOS_BY_COLLECTION, "the account under a collection that it uses"
+    ),
     requires=NEEDS_RELAY,
 )
 async def collection(ctx: Context) -> None:
@@ -111,4 +113,4 @@ async def collection(ctx: Context) -> None:
     account = await ctx.use(hosted)
     params = {"collection": account.record_path[0]}
     remedy = "the relay has indexed no such record of the account: see integration.account.revision"
-    await _compare(ctx, _REPOS, params, "repos", ("did", account.did), remedy)
+    await _compare(ctx, LIST_REPOS_BY_COLLECTION, params, "repos", ("did", account.did), remedy)

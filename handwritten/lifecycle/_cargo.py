@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from atcontract.client.endpoints import LIST_BLOBS, LIST_RECORDS
 from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._shared import BLOB_TYPE
 from atcontract.handwritten.repository.reading import read_export, read_listing
@@ -98,7 +99,7 @@ async def expect_records(ctx: Context, id: str, account: Account, cargo: Cargo) 
         repo = await read_export(account.server, account.did)
     expect_in_tree(ctx, id, repo.tree.records, cargo, "getRepo")
     params = {"repo": account.did, "collection": cargo.collection, "limit": _PAGE}
-    nsid = "com.atproto.repo.listRecords"
+    nsid = LIST_RECORDS
     listing = await read_listing(account.server, nsid, params, "records", max_pages=_NOTES)
     records = [record for record in listing.items if isinstance(record, dict)]
     found = {str(record.get("uri")).rpartition("/")[2]: record.get("cid") for record in records}
@@ -112,9 +113,7 @@ async def expect_blobs(ctx: Context, id: str, account: Account, cargo: Cargo) ->
         reply = await download(ctx, did, cid, server.origin)
         if ctx.expect_ok(id, reply):
             ctx.expect(id, reply.body, equals=content)
-    listing = await read_listing(
-        server, "com.atproto.sync.listBlobs", {"did": did}, "cids", max_pages=3
-    )
+    listing = await read_listing(server, LIST_BLOBS, {"did": did}, "cids", max_pages=3)
     unlisted = sorted(cid for cid in cargo.blobs if cid not in listing.items)
     actual = f"lacks {', '.join(unlisted)}"
     ctx.judge(id, not unlisted, expected="every blob", actual=actual, note="listBlobs")

@@ -3,8 +3,16 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from atcontract.client.signup import CREATE_ACCOUNT
-from atcontract.handwritten.lifecycle._flows import IDENTITY, SERVER, plc_token
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CREATE_ACCOUNT,
+    GET_RECOMMENDED_DID_CREDENTIALS,
+    GET_SERVICE_AUTH,
+    IMPORT_REPO,
+    SIGN_PLC_OPERATION,
+    SUBMIT_PLC_OPERATION,
+)
+from atcontract.handwritten.lifecycle._flows import plc_token
 from atcontract.runner.custody import Custody
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, fixture
 
@@ -26,7 +34,7 @@ def service_did(custody: Custody) -> str:
 async def creation_token(account: Account, destination: Custody) -> str:
     """The present host's word that the account may be created on the destination."""
     params = {"aud": service_did(destination), "lxm": CREATE_ACCOUNT}
-    return (await account.xrpc.query(SERVER + "getServiceAuth", params)).need(str, "token")
+    return (await account.xrpc.query(GET_SERVICE_AUTH, params)).need(str, "token")
 
 
 def is_about_invites(reply: Exchange) -> bool:
@@ -75,11 +83,11 @@ async def arrive_alone(ctx: Context) -> tuple["Identity", Account]:
 
 async def import_repo(account: Account, car: bytes) -> Exchange:
     headers = {"Content-Type": "application/vnd.ipld.car"}
-    return await account.xrpc.procedure("com.atproto.repo.importRepo", body=car, headers=headers)
+    return await account.xrpc.procedure(IMPORT_REPO, body=car, headers=headers)
 
 
 async def recommended_credentials(account: Account) -> dict[str, Any]:
-    return (await account.xrpc.query(IDENTITY + "getRecommendedDidCredentials")).need(dict)
+    return (await account.xrpc.query(GET_RECOMMENDED_DID_CREDENTIALS)).need(dict)
 
 
 async def host_signed_operation(
@@ -87,17 +95,15 @@ async def host_signed_operation(
 ) -> dict[str, Any]:
     """A PLC operation that the account's present host signs, given a mailed token."""
     form = {**changes, "token": await plc_token(ctx, account)}
-    return (await account.xrpc.procedure(IDENTITY + "signPlcOperation", form)).need(
-        dict, "operation"
-    )
+    return (await account.xrpc.procedure(SIGN_PLC_OPERATION, form)).need(dict, "operation")
 
 
 async def submit_operation(account: Account, operation: dict[str, Any]) -> Exchange:
-    return await account.xrpc.procedure(IDENTITY + "submitPlcOperation", {"operation": operation})
+    return await account.xrpc.procedure(SUBMIT_PLC_OPERATION, {"operation": operation})
 
 
 async def activate(account: Account) -> Exchange:
-    return await account.xrpc.procedure(SERVER + "activateAccount")
+    return await account.xrpc.procedure(ACTIVATE_ACCOUNT)
 
 
 async def own_signed_operation(

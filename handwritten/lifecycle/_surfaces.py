@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from atcontract.client.account import Written
+from atcontract.client.endpoints import GET_REPO_STATUS, LIST_REPOS
 from atcontract.client.event import Event
 from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, is_active, lexicon
@@ -180,11 +181,11 @@ async def _expect_reported(ctx: Context, did: str, state: State) -> None:
             ctx.expect("status-name", entry.get("status"), one_of=[*state.statuses, None], on=on)
 
     with ctx.attempt("reported-inactive"):
-        status = await ctx.xrpc.query("com.atproto.sync.getRepoStatus", {"did": did})
+        status = await ctx.xrpc.query(GET_REPO_STATUS, {"did": did})
         unknown = status.error == "RepoNotFound"
         judge("reported-inactive", None if unknown else status.need(dict), status)
     with ctx.attempt("listed-inactive"):
-        nsid = "com.atproto.sync.listRepos"
+        nsid = LIST_REPOS
         listing = await read_listing(ctx.xrpc, nsid, {"limit": 1000}, "repos", max_pages=2)
         repos = [repo for repo in listing.items if isinstance(repo, dict)]
         listed = next((repo for repo in repos if repo.get("did") == did), None)

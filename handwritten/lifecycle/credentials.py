@@ -4,8 +4,15 @@ import asyncio
 import secrets
 
 from atcontract.client.account import create_session
+from atcontract.client.endpoints import (
+    CONFIRM_EMAIL,
+    GET_SESSION,
+    REFRESH_SESSION,
+    RESET_PASSWORD,
+    UPDATE_ACCOUNT_PASSWORD,
+    UPDATE_EMAIL,
+)
 from atcontract.handwritten.lifecycle._flows import (
-    SERVER,
     WRONG_TOKEN,
     confirmation_token,
     email_change_token,
@@ -43,7 +50,7 @@ _RESET = lexicon("server.resetPassword")
         accounts=["alice"],
         kind="fresh",
         options=["mailbox"],
-        endpoints=[SERVER + "confirmEmail", SERVER + "updateEmail"],
+        endpoints=[CONFIRM_EMAIL, UPDATE_EMAIL],
     ),
 )
 async def email(ctx: Context) -> None:
@@ -53,18 +60,18 @@ async def email(ctx: Context) -> None:
 
     async def confirm(token: str) -> Exchange:
         form = {"email": alice.email, "token": token}
-        return await alice.xrpc.procedure(SERVER + "confirmEmail", form)
+        return await alice.xrpc.procedure(CONFIRM_EMAIL, form)
 
     async def update(token: str | None) -> Exchange:
         form = {"email": custody.signup.new_email()} | ({"token": token} if token else {})
-        reply = await alice.xrpc.procedure(SERVER + "updateEmail", form)
+        reply = await alice.xrpc.procedure(UPDATE_EMAIL, form)
         if reply.ok:
             alice.email = form["email"]
             custody.save(alice)
         return reply
 
     async def session() -> Exchange:
-        return (await alice.xrpc.query(SERVER + "getSession")).require()
+        return (await alice.xrpc.query(GET_SESSION)).require()
 
     token = await confirmation_token(ctx, alice)
     refusal = await confirm(WRONG_TOKEN)
@@ -136,10 +143,10 @@ async def password(ctx: Context) -> None:
         ctx.run.transport.secrets.add(new)
         if token:
             form = {"token": token, "password": new}
-            reply = await ctx.xrpc.procedure(SERVER + "resetPassword", form)
+            reply = await ctx.xrpc.procedure(RESET_PASSWORD, form)
         else:
             form = {"did": alice.did, "password": new}
-            reply = await ctx.admin.procedure("com.atproto.admin.updateAccountPassword", form)
+            reply = await ctx.admin.procedure(UPDATE_ACCOUNT_PASSWORD, form)
         if reply.ok:
             alice.password = new
             ctx.run.accounts.custody.save(alice)
@@ -164,7 +171,7 @@ async def password(ctx: Context) -> None:
     login, stale, renewal = await asyncio.gather(
         create_session(ctx.xrpc, alice.did, alice.password),
         create_session(ctx.xrpc, alice.did, old),
-        ctx.xrpc.bearer(old_refresh or "").procedure(SERVER + "refreshSession"),
+        ctx.xrpc.bearer(old_refresh or "").procedure(REFRESH_SESSION),
     )
     ctx.expect_refused("old-refused", stale, control=login)
     ctx.expect_refused("sessions-ended", renewal, control=login)

@@ -3,8 +3,9 @@
 import asyncio
 
 from atcontract.client.account import create_session
+from atcontract.client.endpoints import ADMIN_DELETE_ACCOUNT, DELETE_ACCOUNT, REFRESH_SESSION
 from atcontract.handwritten.blobs.store import download
-from atcontract.handwritten.lifecycle._flows import SERVER, WRONG_TOKEN, deletion_token
+from atcontract.handwritten.lifecycle._flows import WRONG_TOKEN, deletion_token
 from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, lexicon
 from atcontract.handwritten.lifecycle._surfaces import DELETED, HIDDEN, expect_hidden, stock
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
@@ -22,16 +23,16 @@ async def _delete_as_owner(ctx: Context, alice: Account, bob: Account) -> None:
     }
     refusals: dict[str, Exchange] = {}
     for flaw, change in flaws.items():
-        reply = await alice.xrpc.procedure(SERVER + "deleteAccount", {**form, **change})
+        reply = await alice.xrpc.procedure(DELETE_ACCOUNT, {**form, **change})
         if reply.ok:
             ctx.expect_refused("guarded", reply, control=None, note=flaw)
             return
         refusals[flaw] = reply
     # A server may spend the token on the attempt with the wrong password.
-    reply = await alice.xrpc.procedure(SERVER + "deleteAccount", form)
+    reply = await alice.xrpc.procedure(DELETE_ACCOUNT, form)
     if not reply.ok:
         form["token"] = await deletion_token(ctx, alice)
-        reply = await alice.xrpc.procedure(SERVER + "deleteAccount", form)
+        reply = await alice.xrpc.procedure(DELETE_ACCOUNT, form)
     ctx.expect_ok("deleted", reply)
     for flaw, refusal in refusals.items():
         ctx.expect_refused("guarded", refusal, control=reply, note=flaw)
@@ -83,7 +84,7 @@ async def deletion(ctx: Context) -> None:
     else:
         for id in ("deleted", "guarded"):
             ctx.unevaluated(id, "needs --mailbox; the account was deleted as admin instead")
-        (await ctx.admin.procedure("com.atproto.admin.deleteAccount", {"did": alice.did})).require()
+        (await ctx.admin.procedure(ADMIN_DELETE_ACCOUNT, {"did": alice.did})).require()
 
     async def locked_out() -> None:
         collection = stocked.record.collection
@@ -91,9 +92,7 @@ async def deletion(ctx: Context) -> None:
             "createRecord", collection=collection, record={"$type": collection}
         )
         ctx.expect_refused("locked-out", write, control=stocked.record.reply)
-        renewal = await ctx.xrpc.bearer(alice.refresh_token or "").procedure(
-            SERVER + "refreshSession"
-        )
+        renewal = await ctx.xrpc.bearer(alice.refresh_token or "").procedure(REFRESH_SESSION)
         ctx.expect_refused("locked-out", renewal, control=login)
         again = await create_session(ctx.xrpc, alice.did, alice.password)
         ctx.expect_refused("locked-out", again, control=login)

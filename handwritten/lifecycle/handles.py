@@ -3,10 +3,10 @@
 import secrets
 
 from atcontract.client.account import create_session
+from atcontract.client.endpoints import DESCRIBE_REPO, GET_SESSION, RESOLVE_HANDLE, UPDATE_HANDLE
 from atcontract.client.event import Event
 from atcontract.client.identity import claimed_handle, resolve_did
 from atcontract.handwritten.fixtures import site
-from atcontract.handwritten.lifecycle._flows import IDENTITY, SERVER
 from atcontract.handwritten.lifecycle._shared import Watch, lexicon, reversibly
 from atcontract.handwritten.repository.reading import did_document
 from atcontract.runner.dsl import (
@@ -21,7 +21,6 @@ from atcontract.runner.dsl import (
     should,
 )
 
-_UPDATE_HANDLE = IDENTITY + "updateHandle"
 _UPDATE = lexicon("identity.updateHandle")
 _RESERVED = ("alt", "arpa", "example", "internal", "invalid", "local", "localhost", "onion")
 
@@ -33,7 +32,7 @@ def reserved_handles(ctx: Context) -> list[str]:
 
 
 async def _rename(ctx: Context, account: Account, handle: str) -> Exchange:
-    reply = await account.xrpc.procedure(_UPDATE_HANDLE, {"handle": handle})
+    reply = await account.xrpc.procedure(UPDATE_HANDLE, {"handle": handle})
     if reply.ok:
         account.handle = handle.lower()
         ctx.run.accounts.custody.save(account)
@@ -41,7 +40,7 @@ async def _rename(ctx: Context, account: Account, handle: str) -> Exchange:
 
 
 async def _resolve(ctx: Context, handle: str) -> Exchange:
-    return await ctx.xrpc.query(IDENTITY + "resolveHandle", {"handle": handle})
+    return await ctx.xrpc.query(RESOLVE_HANDLE, {"handle": handle})
 
 
 @check(
@@ -88,7 +87,7 @@ async def _resolve(ctx: Context, handle: str) -> Exchange:
         ),
         should("changes-back", "An account can change back to its former handle.", cites=_UPDATE),
     ],
-    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[_UPDATE_HANDLE]),
+    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[UPDATE_HANDLE]),
 )
 async def change(ctx: Context) -> None:
     """A new handle takes effect everywhere."""
@@ -130,8 +129,8 @@ async def change(ctx: Context) -> None:
             )
 
     async def shown() -> None:
-        session = await alice.xrpc.query(SERVER + "getSession")
-        described = await ctx.xrpc.query("com.atproto.repo.describeRepo", {"repo": alice.did})
+        session = await alice.xrpc.query(GET_SESSION)
+        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did})
         for reply in (session, described):
             if reply.ok:
                 ctx.expect("shown", reply.get("handle"), equals=new, on=reply)
@@ -179,7 +178,7 @@ async def change(ctx: Context) -> None:
         ),
         should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
     ],
-    requires=Needs(accounts=["alice", "bob"], kind="fresh", endpoints=[_UPDATE_HANDLE]),
+    requires=Needs(accounts=["alice", "bob"], kind="fresh", endpoints=[UPDATE_HANDLE]),
 )
 async def ownership(ctx: Context) -> None:
     """An account can take only a handle that is its own."""
@@ -187,7 +186,7 @@ async def ownership(ctx: Context) -> None:
     free = ctx.run.accounts.custody.signup.new_handle()
     control = await _rename(ctx, alice, free.upper())
     if control.ok:
-        session = await alice.xrpc.query(SERVER + "getSession")
+        session = await alice.xrpc.query(GET_SESSION)
         if session.ok:
             ctx.expect("lowercased", session.get("handle"), equals=free)
     else:
@@ -204,7 +203,7 @@ async def ownership(ctx: Context) -> None:
         reply = await _rename(ctx, bob, handle)
         trusted = False
         if reply.ok:
-            described = await ctx.xrpc.query("com.atproto.repo.describeRepo", {"repo": bob.did})
+            described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": bob.did})
             vouched = described.get("handle") == handle and described.get("handleIsCorrect")
             trusted = bool(vouched) or (await _resolve(ctx, handle)).get("did") == bob.did
         actual = "accepted, and reported as the account's own"

@@ -4,9 +4,10 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from atcontract.client.endpoints import SIGN_PLC_OPERATION, SUBMIT_PLC_OPERATION
 from atcontract.client.event import Event
 from atcontract.handwritten.lifecycle._cargo import Cargo, expect_in_tree
-from atcontract.handwritten.lifecycle._flows import IDENTITY, WRONG_TOKEN, deletion_token, plc_token
+from atcontract.handwritten.lifecycle._flows import WRONG_TOKEN, deletion_token, plc_token
 from atcontract.handwritten.lifecycle._moving import (
     activate,
     arrive_alone,
@@ -164,7 +165,7 @@ async def activation(ctx: Context) -> None:
             cites=_SUBMIT,
         ),
     ],
-    requires=Needs(endpoints=[IDENTITY + "submitPlcOperation"]),
+    requires=Needs(endpoints=[SUBMIT_PLC_OPERATION]),
 )
 async def submission(ctx: Context) -> None:
     """submitPlcOperation publishes only what leaves the account working."""
@@ -233,7 +234,7 @@ async def submission(ctx: Context) -> None:
         accounts=["alice"],
         kind="fresh",
         options=["mailbox"],
-        endpoints=[IDENTITY + "signPlcOperation"],
+        endpoints=[SIGN_PLC_OPERATION],
     ),
 )
 async def signature(ctx: Context) -> None:
@@ -249,7 +250,7 @@ async def signature(ctx: Context) -> None:
 
     async def sign(token: str | None) -> Exchange:
         form = {"rotationKeys": keys, **({"token": token} if token else {})}
-        return await alice.xrpc.procedure(IDENTITY + "signPlcOperation", form)
+        return await alice.xrpc.procedure(SIGN_PLC_OPERATION, form)
 
     refusals = {"no token": await sign(None), "a made-up token": await sign(WRONG_TOKEN)}
     with ctx.attempt():

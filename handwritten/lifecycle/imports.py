@@ -1,5 +1,6 @@
 """importRepo, on one server: the run plays the former host with a DID of its own."""
 
+from atcontract.client.endpoints import GET_BLOCKS, IMPORT_REPO
 from atcontract.handwritten.lifecycle._cargo import Cargo, expect_records
 from atcontract.handwritten.lifecycle._moving import arrive_alone, import_repo, settle
 from atcontract.handwritten.lifecycle._shared import Watch, bystander, describe
@@ -10,7 +11,6 @@ from atcontract.protocol.cid import Cid
 from atcontract.protocol.repo import verify_repo
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
-IMPORT_REPO = "com.atproto.repo.importRepo"
 NEEDS_IMPORT = Needs(endpoints=[IMPORT_REPO])
 
 
@@ -60,7 +60,7 @@ async def layout(ctx: Context) -> None:
             await expect_records(ctx, id, account, cargo)
         if reply.ok and id == "surplus":
             params = {"did": account.did, "cids": [str(stray_cid)]}
-            asked = await ctx.xrpc.query("com.atproto.sync.getBlocks", params)
+            asked = await ctx.xrpc.query(GET_BLOCKS, params)
             for each in (asked, await fetch_export(ctx.xrpc, account.did)):
                 dropped = stray not in each.body
                 ctx.judge(

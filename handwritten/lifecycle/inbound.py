@@ -3,7 +3,13 @@
 from typing import Any
 
 from atcontract.client.account import create_session
-from atcontract.client.signup import CREATE_ACCOUNT
+from atcontract.client.endpoints import (
+    CHECK_ACCOUNT_STATUS,
+    CREATE_ACCOUNT,
+    GET_RECORD,
+    GET_REPO_STATUS,
+    LIST_MISSING_BLOBS,
+)
 from atcontract.handwritten.lifecycle._cargo import (
     Cargo,
     expect_blobs,
@@ -12,7 +18,6 @@ from atcontract.handwritten.lifecycle._cargo import (
     new_preference,
     put_preferences,
 )
-from atcontract.handwritten.lifecycle._flows import SERVER
 from atcontract.handwritten.lifecycle._moving import (
     arrive_alone,
     claim,
@@ -87,7 +92,7 @@ async def creation(ctx: Context) -> None:
     if account is None or not ctx.expect("same-did", account.did, equals=owner.did):
         raise Skip("needs an account for the existing DID")
 
-    status = await ctx.xrpc.query("com.atproto.sync.getRepoStatus", {"did": account.did})
+    status = await ctx.xrpc.query(GET_REPO_STATUS, {"did": account.did})
     if status.ok:
         ctx.expect("deactivated", status.get("active"), equals=False)
     ctx.expect_ok("signs-in", await create_session(ctx.xrpc, account.did, account.password))
@@ -103,7 +108,7 @@ async def creation(ctx: Context) -> None:
 
 async def _expect_missing(ctx: Context, account: Account, cargo: Cargo, cids: set[str]) -> None:
     with ctx.attempt("missing-listed"):
-        nsid = "com.atproto.repo.listMissingBlobs"
+        nsid = LIST_MISSING_BLOBS
         listing = await read_listing(account.xrpc, nsid, {"limit": 2}, "blobs", max_pages=10)
         entries = [entry for entry in listing.items if isinstance(entry, dict)]
         # A blob in two records may be listed for each.
@@ -120,7 +125,7 @@ async def _expect_missing(ctx: Context, account: Account, cargo: Cargo, cids: se
 
 async def _expect_progress(ctx: Context, account: Account, **wanted: Any) -> None:
     with ctx.attempt("progress"):
-        status = (await account.xrpc.query(SERVER + "checkAccountStatus")).require()
+        status = (await account.xrpc.query(CHECK_ACCOUNT_STATUS)).require()
         for name, value in wanted.items():
             ctx.expect("progress", status.get(name), equals=value, note=name)
         for name in ("repoBlocks", "privateStateValues"):
@@ -232,7 +237,7 @@ async def legacy_blob(ctx: Context) -> None:
     if ctx.expect_ok("imported", reply):
         await settle(ctx, identity, account)
         params = {"repo": account.did, "collection": cargo.collection, "rkey": "self"}
-        read = await ctx.xrpc.query("com.atproto.repo.getRecord", params)
+        read = await ctx.xrpc.query(GET_RECORD, params)
         if ctx.expect_ok("unchanged", read):
             ctx.expect("unchanged", read.get("value"), equals=cargo.records["self"])
         await expect_records(ctx, "unchanged", account, cargo)

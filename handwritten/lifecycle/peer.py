@@ -1,5 +1,6 @@
 """Whole migrations between the target and a second server, made as a migration tool makes them."""
 
+from atcontract.client.endpoints import DEACTIVATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS
 from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._cargo import (
     Cargo,
@@ -9,7 +10,6 @@ from atcontract.handwritten.lifecycle._cargo import (
     new_preference,
     put_preferences,
 )
-from atcontract.handwritten.lifecycle._flows import SERVER
 from atcontract.handwritten.lifecycle._moving import (
     activate,
     claim,
@@ -23,7 +23,6 @@ from atcontract.handwritten.lifecycle._moving import (
     submit_operation,
 )
 from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, is_active
-from atcontract.handwritten.lifecycle.imports import IMPORT_REPO
 from atcontract.handwritten.repository.reading import (
     fetch_export,
     read_export,
@@ -59,9 +58,7 @@ def _step(ctx: Context, reply: Exchange) -> Exchange:
 
 async def _copy_blobs(ctx: Context, former: Account, arrived: Account) -> None:
     did = {"did": former.did}
-    listing = await read_listing(
-        former.server, "com.atproto.sync.listBlobs", did, "cids", max_pages=3
-    )
+    listing = await read_listing(former.server, LIST_BLOBS, did, "cids", max_pages=3)
     for cid in listing.items[:_MAX_BLOBS]:
         blob = _step(ctx, await download(ctx, former.did, str(cid), former.server.origin))
         _step(ctx, await arrived.upload(blob.body, blob.media_type or BLOB_TYPE))
@@ -131,7 +128,7 @@ async def inbound(ctx: Context) -> None:
     other, target = await ctx.use(other_server), ctx.run.accounts.custody
     former, arrived = await _migrate(ctx, other, target)
     _, former_rev = await former.head()
-    (await former.xrpc.procedure(SERVER + "deactivateAccount", {})).require()
+    (await former.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
     ctx.expect("rev-rises", (await arrived.write()).rev, above=former_rev)
     key = await signing_key(ctx, arrived.did)
     with ctx.verifying("new-key-signs"):
@@ -160,5 +157,5 @@ async def outbound(ctx: Context) -> None:
     watch, other = await Watch.begin(ctx), await ctx.use(other_server)
     former, _ = await _migrate(ctx, ctx.run.accounts.custody, other)
     watch.follow(former.did)
-    _step(ctx, await former.xrpc.procedure(SERVER + "deactivateAccount", {}))
+    _step(ctx, await former.xrpc.procedure(DEACTIVATE_ACCOUNT, {}))
     await watch.expect("left-announced", "#account with active false", is_active(False))

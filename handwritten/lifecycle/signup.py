@@ -2,9 +2,8 @@
 
 import secrets
 
+from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE, GET_REPO_STATUS
 from atcontract.client.identity import claimed_handle
-from atcontract.client.signup import CREATE_ACCOUNT
-from atcontract.handwritten.lifecycle._flows import SERVER
 from atcontract.handwritten.lifecycle._moving import is_about_invites
 from atcontract.handwritten.lifecycle._shared import Watch, bystander, is_active, lexicon, of_type
 from atcontract.handwritten.lifecycle.handles import reserved_handles
@@ -48,7 +47,7 @@ async def announced(ctx: Context) -> None:
     watch.follow(alice.did)
 
     async def status() -> None:
-        reply = await ctx.xrpc.query("com.atproto.sync.getRepoStatus", {"did": alice.did})
+        reply = await ctx.xrpc.query(GET_REPO_STATUS, {"did": alice.did})
         ctx.expect("active", reply.require().get("active"), equals=True)
 
     async def identity() -> None:
@@ -150,6 +149,6 @@ async def invites(ctx: Context) -> None:
     control, _ = await custody.attempt(await custody.signup.form())
     for case, code in {"no code": None, "a made-up code": secrets.token_hex(8)}.items():
         ctx.expect_refused("code-needed", await with_code(code), control=control, note=case)
-    minted = await ctx.admin.procedure(SERVER + "createInviteCode", {"useCount": 1})
+    minted = await ctx.admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})
     first = await with_code(minted.need(str, "code"))
     ctx.expect_refused("code-spent", await with_code(minted.get("code")), control=first)

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from atcontract.client.account import create_session
-from atcontract.handwritten.lifecycle._flows import SERVER
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CHECK_ACCOUNT_STATUS,
+    DEACTIVATE_ACCOUNT,
+    GET_REPO_STATUS,
+    GET_SESSION,
+    UPDATE_SUBJECT_STATUS,
+)
 from atcontract.handwritten.lifecycle._shared import (
     Step,
     Watch,
@@ -36,7 +43,6 @@ from atcontract.runner.dsl import (
     should,
 )
 
-_SET_STATUS = "com.atproto.admin.updateSubjectStatus"
 _RETURN = [
     should("no-commits", "No #commit is broadcast for an inactive account.", cites="ACCT-14"),
     should(
@@ -103,7 +109,7 @@ async def _go_through(ctx: Context, account: Account, pause: _Pause) -> None:
 
 
 async def _expect_active(ctx: Context, did: str) -> None:
-    reply = (await ctx.xrpc.query("com.atproto.sync.getRepoStatus", {"did": did})).require()
+    reply = (await ctx.xrpc.query(GET_REPO_STATUS, {"did": did})).require()
     ctx.expect("reported-active", reply.get("active"), equals=True, on=reply)
     stale = reply.get("status") in (*DEACTIVATED.statuses, *TAKEN_DOWN.statuses)
     actual = f"the status {reply.get('status')}"
@@ -144,40 +150,42 @@ async def _sign_in_anew(account: Account) -> Exchange:
     requires=Needs(
         accounts=["alice"],
         kind="dedicated",
-        endpoints=[SERVER + "deactivateAccount", SERVER + "activateAccount"],
+        endpoints=[DEACTIVATE_ACCOUNT, ACTIVATE_ACCOUNT],
     ),
 )
 async def deactivation(ctx: Context) -> None:
     """A deactivated account is hidden and frozen until it is activated."""
     alice = await ctx.account("alice")
     if not alice.created:
-        status = await alice.xrpc.query(SERVER + "checkAccountStatus")
+        status = await alice.xrpc.query(CHECK_ACCOUNT_STATUS)
         if status.get("validDid") is False:
             raise Skip("the server doubts the supplied account's DID, so may not activate it again")
 
     async def activate() -> Exchange:
-        reply = await alice.xrpc.procedure(SERVER + "activateAccount")
+        reply = await alice.xrpc.procedure(ACTIVATE_ACCOUNT)
         if not reply.ok and (await _sign_in_anew(alice)).ok:
-            return await alice.xrpc.procedure(SERVER + "activateAccount")
+            return await alice.xrpc.procedure(ACTIVATE_ACCOUNT)
         return reply
 
     async def sign_in() -> None:
         login = await _sign_in_anew(alice)
         ctx.expect_ok("signs-in", login)
-        session = await alice.xrpc.query(SERVER + "getSession")
-        status = await alice.xrpc.query(SERVER + "checkAccountStatus")
+        session = await alice.xrpc.query(GET_SESSION)
+        status = await alice.xrpc.query(CHECK_ACCOUNT_STATUS)
         for reply, name in ((login, "active"), (session, "active"), (status, "activated")):
             if reply.ok:
                 ctx.expect("owner-told", reply.get(name), differs_from=True, on=reply, note=name)
 
     def deactivate() -> Awaitable[Exchange]:
-        return alice.xrpc.procedure(SERVER + "deactivateAccount", {})
+        return alice.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
 
     await _go_through(ctx, alice, _Pause(DEACTIVATED, deactivate, activate, sign_in))
 
 
 def _take_down(ctx: Context, subject: dict[str, Any], applied: bool) -> Awaitable[Exchange]:
-    return ctx.admin.procedure(_SET_STATUS, {"subject": subject, "takedown": {"applied": applied}})
+    return ctx.admin.procedure(
+        UPDATE_SUBJECT_STATUS, {"subject": subject, "takedown": {"applied": applied}}
+    )
 
 
 @check(
@@ -204,7 +212,10 @@ def _take_down(ctx: Context, subject: dict[str, Any], applied: bool) -> Awaitabl
         *_RETURN,
     ],
     requires=Needs(
-        accounts=["alice"], kind="fresh", endpoints=[_SET_STATUS], options=["admin_password"]
+        accounts=["alice"],
+        kind="fresh",
+        endpoints=[UPDATE_SUBJECT_STATUS],
+        options=["admin_password"],
     ),
 )
 async def takedown(ctx: Context) -> None:
@@ -215,8 +226,8 @@ async def takedown(ctx: Context) -> None:
 
     async def sign_in() -> None:
         refused.append(await create_session(ctx.xrpc, alice.did, alice.password))
-        await alice.xrpc.procedure(SERVER + "activateAccount")
-        status = await ctx.xrpc.query("com.atproto.sync.getRepoStatus", {"did": alice.did})
+        await alice.xrpc.procedure(ACTIVATE_ACCOUNT)
+        status = await ctx.xrpc.query(GET_REPO_STATUS, {"did": alice.did})
         if status.ok:
             ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
 
@@ -252,7 +263,10 @@ async def takedown(ctx: Context) -> None:
         ),
     ],
     requires=Needs(
-        accounts=["alice"], kind="fresh", endpoints=[_SET_STATUS], options=["admin_password"]
+        accounts=["alice"],
+        kind="fresh",
+        endpoints=[UPDATE_SUBJECT_STATUS],
+        options=["admin_password"],
     ),
 )
 async def content_takedown(ctx: Context) -> None:

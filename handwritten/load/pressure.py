@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from email.utils import parsedate
 from typing import Any
 
+from atcontract.client.endpoints import CREATE_SESSION, DESCRIBE_SERVER
 from atcontract.client.firehose import subscribe
 from atcontract.handwritten.firehose.recording import take
 from atcontract.handwritten.firehose.stream import stream
@@ -41,11 +42,11 @@ async def rate_limit(ctx: Context) -> None:
     nobody = {"identifier": f"atcontract{secrets.token_hex(8)}.invalid", "password": "not one"}
     raw: dict[str, Any] = {"wait_out_429": False, "audited": False}
     await ctx.gather(
-        _burst(ctx, _READS, lambda: ctx.xrpc.query("com.atproto.server.describeServer", **raw)),
+        _burst(ctx, _READS, lambda: ctx.xrpc.query(DESCRIBE_SERVER, **raw)),
         _burst(
             ctx,
             _LOGINS,
-            lambda: ctx.xrpc.procedure("com.atproto.server.createSession", nobody, **raw),
+            lambda: ctx.xrpc.procedure(CREATE_SESSION, nobody, **raw),
         ),
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 
+from atcontract.client.endpoints import CREATE_RECORD, UPLOAD_BLOB
 from atcontract.client.firehose import SUBSCRIBE_REPOS
 from atcontract.handwritten.firehose.commits import LIMITS, MAX_OPS, judge_limits
 from atcontract.handwritten.firehose.stream import stream
@@ -114,7 +115,7 @@ async def too_large(ctx: Context) -> None:
             {"repo": alice.did, "collection": collection, "record": {"$type": collection}}
         )
         return alice.xrpc.procedure(
-            "com.atproto.repo.createRecord",
+            CREATE_RECORD,
             body=f"{{{' ' * padding}{body[1:]}".encode(),
             headers={"Content-Type": "application/json"},
         )
@@ -143,7 +144,7 @@ async def too_large(ctx: Context) -> None:
         must("whole", "A large upload is stored whole, or refused.", cites="BLOB-02"),
         should("status", "A blob that is refused for its size gets 413.", cites="XRPC-20"),
     ],
-    requires=replace(NEEDS_LOAD, endpoints=["com.atproto.repo.uploadBlob"]),
+    requires=replace(NEEDS_LOAD, endpoints=[UPLOAD_BLOB]),
 )
 async def video_sized(ctx: Context) -> None:
     """A blob the size of a short video can be uploaded."""

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from atcontract.client.account import create_session
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.handwritten.fixtures import hosted
 from atcontract.runner.check import AccountKind
 from atcontract.runner.contracts.note import Around, Build, Call, Lease, Scene, Send
@@ -113,7 +114,7 @@ async def password_account(scene: Scene) -> Account:
     account = await scene.account()
 
     async def sign_in() -> None:
-        if not (await account.xrpc.query("com.atproto.server.getSession")).ok:
+        if not (await account.xrpc.query(GET_SESSION)).ok:
             account.adopt(await create_session(account.server, account.did, account.password))
 
     if scene.first_time():

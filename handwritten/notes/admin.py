@@ -2,8 +2,13 @@
 
 from functools import partial
 
+from atcontract.client.endpoints import (
+    CREATE_INVITE_CODE,
+    DISABLE_INVITE_CODES,
+    ENABLE_ACCOUNT_INVITES,
+    UPDATE_SUBJECT_STATUS,
+)
 from atcontract.handwritten.fixtures import hosted
-from atcontract.handwritten.lifecycle._flows import SERVER
 from atcontract.handwritten.notes._common import (
     EMAIL_ACCOUNT,
     IDENTITY_ACCOUNT,
@@ -54,14 +59,14 @@ async def _update_status(scene: Scene) -> Call:
     if scene.first_time():
         # A lax server may have read a malformed `applied` as true.
         lifted = {"subject": repo, "takedown": live["takedown"], "deactivated": live["deactivated"]}
-        scene.ctx.defer(lambda: scene.ctx.admin.procedure(_ADMIN + "updateSubjectStatus", lifted))
+        scene.ctx.defer(lambda: scene.ctx.admin.procedure(UPDATE_SUBJECT_STATUS, lifted))
     return Call(body={"subject": repo}, live=live)
 
 
 async def _disable_invites(scene: Scene) -> Call:
     call = await account_as("account")(scene)
     if scene.first_time():
-        enable = _ADMIN + "enableAccountInvites"
+        enable = ENABLE_ACCOUNT_INVITES
         scene.ctx.defer(lambda: scene.ctx.admin.procedure(enable, call.body))
     return call
 
@@ -74,7 +79,7 @@ def _disabling_codes(scene: Scene) -> Around:
         listed = [reply.get("codes", index, "codes") for index in range(len(batches))]
         made = [reply.get("code"), *(c for each in listed if isinstance(each, list) for c in each)]
         if codes := [code for code in made if isinstance(code, str)]:
-            disable = _ADMIN + "disableInviteCodes"
+            disable = DISABLE_INVITE_CODES
             scene.ctx.defer(lambda: scene.ctx.admin.procedure(disable, {"codes": codes}))
 
     return on_success(disable_later)
@@ -87,7 +92,7 @@ async def _create_codes(scene: Scene, **counts: int) -> Call:
 
 
 async def new_invite_code(scene: Scene) -> str:
-    mint = partial(scene.ctx.admin.procedure, SERVER + "createInviteCode", {"useCount": 1})
+    mint = partial(scene.ctx.admin.procedure, CREATE_INVITE_CODE, {"useCount": 1})
     return (await _disabling_codes(scene)(mint)).need(str, "code")
 
 

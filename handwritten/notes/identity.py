@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from atcontract.client.endpoints import UPDATE_HANDLE
 from atcontract.handwritten.fixtures import hosted
-from atcontract.handwritten.lifecycle._flows import IDENTITY, plc_token
+from atcontract.handwritten.lifecycle._flows import plc_token
 from atcontract.handwritten.lifecycle._moving import host_signed_operation, recommended_credentials
 from atcontract.handwritten.notes._common import (
     IDENTITY_ACCOUNT,
@@ -27,9 +28,7 @@ async def _update_handle(scene: Scene) -> Call:
     account = await scene.account()
     handle = scene.ctx.run.accounts.custody.signup.new_handle()
     if not account.created and scene.first_time():
-        restore = partial(
-            account.xrpc.procedure, IDENTITY + "updateHandle", {"handle": account.handle}
-        )
+        restore = partial(account.xrpc.procedure, UPDATE_HANDLE, {"handle": account.handle})
         scene.ctx.defer(partial(changing(scene, account, "handle", account.handle), restore))
     return Call(body={"handle": handle}, around=changing(scene, account, "handle", handle))
 

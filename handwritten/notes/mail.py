@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.handwritten.lifecycle import _flows as flows
 from atcontract.handwritten.notes._common import (
     EMAIL_ACCOUNT,
@@ -23,7 +24,7 @@ async def _confirm_email(scene: Scene) -> Call:
 
 
 async def _is_confirmed(scene: Scene) -> bool:
-    session = await (await scene.account()).xrpc.query(flows.SERVER + "getSession")
+    session = await (await scene.account()).xrpc.query(GET_SESSION)
     return session.get("emailConfirmed") is True
 
 

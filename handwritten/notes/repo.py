@@ -3,18 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
+from atcontract.client.endpoints import APPLY_WRITES, DEACTIVATE_ACCOUNT, GET_REPO, LIST_RECORDS
 from atcontract.handwritten.fixtures import hosted
-from atcontract.handwritten.lifecycle._flows import SERVER
-from atcontract.handwritten.notes._common import (
-    NO_SUCH_CID,
-    hosted_as,
-    plain,
-    shared_account,
-)
+from atcontract.handwritten.notes._common import NO_SUCH_CID, hosted_as, plain, shared_account
 from atcontract.runner.contracts.note import Call, Note, Scene
 from atcontract.runner.dsl import Skip
 
-_APPLY = "com.atproto.repo.applyWrites"
 _STALE_SWAP = {"InvalidSwap": ("swapCommit", NO_SUCH_CID)}
 _COLLECTIONS_TRIED = 3
 
@@ -33,7 +27,7 @@ async def _list_records(scene: Scene) -> Call:
     params = {"repo": subject.did, "collection": subject.record_path[0]}
     for collection in subject.collections[1:_COLLECTIONS_TRIED] if len(subject.records) < 2 else ():
         other = {**params, "collection": collection}
-        page = await scene.ctx.xrpc.query("com.atproto.repo.listRecords", {**other, "limit": 2})
+        page = await scene.ctx.xrpc.query(LIST_RECORDS, {**other, "limit": 2})
         if page.get("records", 1):
             return Call(other)
     return Call(params)
@@ -67,11 +61,11 @@ async def _apply_writes(scene: Scene) -> Call:
     account = await scene.account()
     old = await account.write(collection=scene.ctx.collection())
     place, value = {"collection": old.collection, "rkey": old.rkey}, _record(old.collection)
-    create = {"$type": f"{_APPLY}#create", "collection": old.collection, "value": value}
+    create = {"$type": f"{APPLY_WRITES}#create", "collection": old.collection, "value": value}
     live = {
         "swapCommit": old.commit,
-        "writes/0/#update": {"$type": f"{_APPLY}#update", **place, "value": value},
-        "writes/0/#delete": {"$type": f"{_APPLY}#delete", **place},
+        "writes/0/#update": {"$type": f"{APPLY_WRITES}#update", **place, "value": value},
+        "writes/0/#delete": {"$type": f"{APPLY_WRITES}#delete", **place},
     }
     return Call(body={"repo": account.did, "writes": [create]}, live=live)
 
@@ -83,8 +77,8 @@ async def _upload_blob(scene: Scene) -> Call:
 async def _import_repo(scene: Scene) -> Call:
     """The account's own export. Servers take imports while an account awaits activation."""
     account = await scene.account()
-    await account.xrpc.procedure(SERVER + "deactivateAccount", {})
-    export = await account.xrpc.query("com.atproto.sync.getRepo", {"did": account.did})
+    await account.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
+    export = await account.xrpc.query(GET_REPO, {"did": account.did})
     return Call(body=export.require().body)
 
 

@@ -7,8 +7,14 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from atcontract.client.account import create_session
-from atcontract.client.signup import CREATE_ACCOUNT
-from atcontract.handwritten.lifecycle._flows import SERVER
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CREATE_ACCOUNT,
+    CREATE_APP_PASSWORD,
+    DEACTIVATE_ACCOUNT,
+    DELETE_SESSION,
+    REVOKE_APP_PASSWORD,
+)
 from atcontract.handwritten.lifecycle._moving import service_did
 from atcontract.handwritten.notes._common import (
     IDENTITY_ACCOUNT,
@@ -31,9 +37,7 @@ def _ending_sessions(scene: Scene) -> Around:
     def close_later(reply: Exchange) -> None:
         supplied = scene.leased and not scene.leased.created
         if supplied and isinstance(token := reply.get("refreshJwt"), str):
-            scene.ctx.defer(
-                lambda: scene.ctx.xrpc.bearer(token).procedure(SERVER + "deleteSession")
-            )
+            scene.ctx.defer(lambda: scene.ctx.xrpc.bearer(token).procedure(DELETE_SESSION))
 
     return on_success(close_later)
 
@@ -56,14 +60,14 @@ async def _new_app_password(scene: Scene) -> Call:
 
     def revoke_later(reply: Exchange) -> None:
         made = {"name": reply.get("name") or body["name"]}
-        scene.ctx.defer(lambda: account.xrpc.procedure(SERVER + "revokeAppPassword", made))
+        scene.ctx.defer(lambda: account.xrpc.procedure(REVOKE_APP_PASSWORD, made))
 
     return Call(body=body, around=on_success(revoke_later))
 
 
 async def _existing_app_password(scene: Scene) -> Call:
     account, call = await scene.account(), await _new_app_password(scene)
-    create = partial(account.xrpc.procedure, SERVER + "createAppPassword", call.body)
+    create = partial(account.xrpc.procedure, CREATE_APP_PASSWORD, call.body)
     (await call.around(create)).require()
     return Call(body=call.body)
 
@@ -105,7 +109,7 @@ async def _create_account_for_a_did(scene: Scene) -> Call:
 
 async def _deactivate(scene: Scene) -> Call:
     account = await scene.account()
-    activate = partial(account.xrpc.procedure, SERVER + "activateAccount")
+    activate = partial(account.xrpc.procedure, ACTIVATE_ACCOUNT)
     if scene.first_time():
         scene.ctx.defer(activate)
     else:
@@ -123,8 +127,8 @@ async def _deactivate_for_deletion(scene: Scene) -> Call:
 async def _activate(scene: Scene) -> Call:
     account = await scene.account()
     if scene.first_time():
-        scene.ctx.defer(lambda: account.xrpc.procedure(SERVER + "activateAccount"))
-    await account.xrpc.procedure(SERVER + "deactivateAccount", {})
+        scene.ctx.defer(lambda: account.xrpc.procedure(ACTIVATE_ACCOUNT))
+    await account.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
     return Call()
 
 

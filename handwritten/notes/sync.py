@@ -1,13 +1,8 @@
 """Notes for com.atproto.sync."""
 
+from atcontract.client.endpoints import GET_LATEST_COMMIT, GET_RECORD
 from atcontract.handwritten.fixtures import hosted
-from atcontract.handwritten.notes._common import (
-    NO_SUCH_BLOB,
-    NO_SUCH_CID,
-    NOBODY,
-    hosted_as,
-    plain,
-)
+from atcontract.handwritten.notes._common import NO_SUCH_BLOB, NO_SUCH_CID, NOBODY, hosted_as, plain
 from atcontract.handwritten.repository.reading import small_hosted
 from atcontract.runner.contracts.note import Call, Note, Scene
 
@@ -16,7 +11,7 @@ _NO_REPO = {"RepoNotFound": ("did", NOBODY)}
 
 async def _since(scene: Scene) -> Call:
     did = (await scene.ctx.use(hosted)).did
-    latest = await scene.ctx.xrpc.query("com.atproto.sync.getLatestCommit", {"did": did})
+    latest = await scene.ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did})
     return Call({"did": did}, live={"since": rev} if (rev := latest.get("rev")) else {})
 
 
@@ -44,7 +39,7 @@ async def _blocks(scene: Scene) -> Call:
     # A record's block, unlike a commit's, outlasts other writes.
     params = dict((await _record(scene)).params)
     did = params.pop("did")
-    record = await scene.ctx.xrpc.query("com.atproto.repo.getRecord", {"repo": did, **params})
+    record = await scene.ctx.xrpc.query(GET_RECORD, {"repo": did, **params})
     return Call({"did": did, "cids": [record.need(str, "cid")]})
 
 

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from atcontract.client.hosting import Site
 
 GENERIC = "atproto transition:generic"
-GET_SESSION = "com.atproto.server.getSession"
 _ONE_APPROVAL = "needs a sign-in driver, as --interactive asks for one approval only"
 
 

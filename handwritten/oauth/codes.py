@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, unique, withheld
 from atcontract.handwritten.oauth._user import (
     GENERIC,
-    GET_SESSION,
     attempt,
     driven_user,
     expect_no_grant,

@@ -3,14 +3,9 @@
 import asyncio
 import time
 
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.jose import unique
-from atcontract.handwritten.oauth._user import (
-    GET_SESSION,
-    apps,
-    driven_user,
-    expect_no_grant,
-    first_user,
-)
+from atcontract.handwritten.oauth._user import apps, driven_user, expect_no_grant, first_user
 from atcontract.handwritten.oauth.resource import REJECTION, expect_rejection
 from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
 

@@ -2,9 +2,10 @@
 
 import re
 
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow, challenge
 from atcontract.client.oauth.jose import Key, unique
-from atcontract.handwritten.oauth._user import GET_SESSION, apps, user
+from atcontract.handwritten.oauth._user import apps, user
 from atcontract.runner.dsl import Context, Exchange, check, must, should
 
 _FROM_A_PAGE = {"Origin": "https://atcontract.example.com"}

@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable, Iterator
 
 from yarl import URL
 
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, Tamper, s256, unique, untouched, with_high_s
-from atcontract.handwritten.oauth._user import GET_SESSION, apps, driven_user, user
+from atcontract.handwritten.oauth._user import apps, driven_user, user
 from atcontract.runner.dsl import Context, Exchange, check, divergence, must, should
 
 _PROOFS = [

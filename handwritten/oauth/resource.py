@@ -2,10 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CREATE_RECORD,
+    DEACTIVATE_ACCOUNT,
+    GET_SESSION,
+    UPDATE_SUBJECT_STATUS,
+)
 from atcontract.client.oauth.flow import challenge
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
-from atcontract.handwritten.oauth._user import GET_SESSION, new_user, stranger, user
+from atcontract.handwritten.oauth._user import new_user, stranger, user
 from atcontract.handwritten.permissions._probes import create, service_token, tidy_up, upload
 from atcontract.runner.dsl import Account, Context, Exchange, check, divergence, must, should
 
@@ -74,7 +81,7 @@ async def access(ctx: Context) -> None:
             async with alice.writing:
                 control = await create(collection).send(grant.app())
             record = {"repo": victim.did, "collection": collection, "record": {"$type": collection}}
-            reply = await grant.app().xrpc.procedure("com.atproto.repo.createRecord", record)
+            reply = await grant.app().xrpc.procedure(CREATE_RECORD, record)
             # Some servers ignore `repo`, and write to the token's own repository.
             if not str(reply.get("uri")).startswith(f"at://{alice.account.did}/"):
                 ctx.expect_refused("other-account", reply, control=control)
@@ -153,14 +160,14 @@ async def inactive_account(ctx: Context) -> None:
     app = alice.granted(alice.first).app()
     control = (await write(app)).require()
     with ctx.attempt("deactivated"):
-        (await owner.xrpc.procedure("com.atproto.server.deactivateAccount", {})).require()
+        (await owner.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
         ctx.expect_refused("deactivated", await write(app), control=control)
-        (await owner.xrpc.procedure("com.atproto.server.activateAccount")).require()
+        (await owner.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
 
     async def take_down(*, applied: bool) -> Exchange:
         subject = {"$type": "com.atproto.admin.defs#repoRef", "did": owner.did}
         status = {"subject": subject, "takedown": {"applied": applied}}
-        return await ctx.admin.procedure("com.atproto.admin.updateSubjectStatus", status)
+        return await ctx.admin.procedure(UPDATE_SUBJECT_STATUS, status)
 
     # Deactivating may have ended the first session.
     app = (await alice.session(ctx)).app()

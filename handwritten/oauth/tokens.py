@@ -1,9 +1,10 @@
 """Renewing and ending a session."""
 
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
 from atcontract.handwritten.oauth._token_response import TOKEN_RESPONSE, expect_token_response
-from atcontract.handwritten.oauth._user import GENERIC, GET_SESSION, apps, driven_user, user
+from atcontract.handwritten.oauth._user import GENERIC, apps, driven_user, user
 from atcontract.runner.dsl import Context, Exchange, check, must, should
 
 

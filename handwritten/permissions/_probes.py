@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from atcontract.client.endpoints import GET_SERVICE_AUTH, GET_SESSION
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.client.oauth.grant import Grant
-from atcontract.handwritten.oauth._user import GET_SESSION, User
+from atcontract.handwritten.oauth._user import User
 from atcontract.runner.dsl import Account, Context, Exchange, Inconclusive, Skip
 
 METHOD = "com.example.atcontract.getThing"
@@ -99,7 +100,7 @@ def upload(mime_type: str) -> Probe:
 
 def service_token(lxm: str | None = METHOD, aud: str = SERVICE) -> Probe:
     async def send(actor: Account) -> Exchange:
-        return await actor.xrpc.query("com.atproto.server.getServiceAuth", {"aud": aud, "lxm": lxm})
+        return await actor.xrpc.query(GET_SERVICE_AUTH, {"aud": aud, "lxm": lxm})
 
     kind = f"token, {'#' in aud}, {lxm and lxm.partition('.')[0]}"
     return Probe(kind, f"getServiceAuth for {lxm or 'any method'} at {aud}", send)

@@ -1,5 +1,6 @@
 """Scopes for single collections, services, media types and the email address."""
 
+from atcontract.client.endpoints import LIST_RECORDS
 from atcontract.handwritten.oauth._user import User, driven_user
 from atcontract.handwritten.permissions._probes import (
     METHOD,
@@ -20,9 +21,7 @@ from atcontract.runner.dsl import Account, Context, check, must
 
 async def _records(account: Account, collection: str) -> object:
     params = {"repo": account.did, "collection": collection}
-    return (await account.server.query("com.atproto.repo.listRecords", params)).need(
-        list, "records"
-    )
+    return (await account.server.query(LIST_RECORDS, params)).need(list, "records")
 
 
 @check(

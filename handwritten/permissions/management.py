@@ -1,19 +1,29 @@
 """The calls that can take an account from its owner. A new account is put at stake."""
 
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CREATE_APP_PASSWORD,
+    DEACTIVATE_ACCOUNT,
+    GET_REPO,
+    IMPORT_REPO,
+    REQUEST_ACCOUNT_DELETE,
+    REQUEST_PLC_OPERATION_SIGNATURE,
+    SIGN_PLC_OPERATION,
+    SUBMIT_PLC_OPERATION,
+    UPDATE_EMAIL,
+    UPDATE_HANDLE,
+)
 from atcontract.handwritten.oauth._user import new_user
 from atcontract.handwritten.permissions._probes import Limits, Probe, holding, procedure
 from atcontract.runner.dsl import Account, Context, Exchange, check, must, should
-
-_REQUEST_SIGNATURE = "com.atproto.identity.requestPlcOperationSignature"
-_SIGN = "com.atproto.identity.signPlcOperation"
 
 
 def _change(ctx: Context, owner: Account, field: str) -> Probe:
     """Give the account a new handle or email address."""
     custody = ctx.run.accounts.custody
     nsid, new = {
-        "handle": ("com.atproto.identity.updateHandle", custody.signup.new_handle),
-        "email": ("com.atproto.server.updateEmail", custody.signup.new_email),
+        "handle": (UPDATE_HANDLE, custody.signup.new_handle),
+        "email": (UPDATE_EMAIL, custody.signup.new_email),
     }[field]
 
     async def send(actor: Account) -> Exchange:
@@ -27,21 +37,21 @@ def _change(ctx: Context, owner: Account, field: str) -> Probe:
 
 
 def _import(owner: Account) -> Probe:
-    nsid, headers = "com.atproto.repo.importRepo", {"Content-Type": "application/vnd.ipld.car"}
+    nsid, headers = IMPORT_REPO, {"Content-Type": "application/vnd.ipld.car"}
 
     async def send(actor: Account) -> Exchange:
-        export = await owner.server.query("com.atproto.sync.getRepo", {"did": owner.did})
+        export = await owner.server.query(GET_REPO, {"did": owner.did})
         return await actor.xrpc.procedure(nsid, body=export.require().body, headers=headers)
 
     return Probe(nsid, nsid, send)
 
 
 def _deactivate(owner: Account) -> Probe:
-    nsid = "com.atproto.server.deactivateAccount"
+    nsid = DEACTIVATE_ACCOUNT
 
     async def send(actor: Account) -> Exchange:
         if (reply := await actor.xrpc.procedure(nsid, {})).ok:
-            (await owner.xrpc.procedure("com.atproto.server.activateAccount")).require()
+            (await owner.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
         return reply
 
     return Probe(nsid, nsid, send)
@@ -49,11 +59,13 @@ def _deactivate(owner: Account) -> Probe:
 
 async def _may_not_change_document(ctx: Context, id: str, token: Limits, owner: Account) -> None:
     """Each step is refused to the token, then taken by the owner. The operation changes nothing."""
-    mailed = await ctx.run.mailed_token(owner, lambda: owner.xrpc.procedure(_REQUEST_SIGNATURE))
-    await token.may_not(id, procedure(_SIGN, {"token": mailed}))
-    if signed := token.controls.pop(_SIGN, None):
+    mailed = await ctx.run.mailed_token(
+        owner, lambda: owner.xrpc.procedure(REQUEST_PLC_OPERATION_SIGNATURE)
+    )
+    await token.may_not(id, procedure(SIGN_PLC_OPERATION, {"token": mailed}))
+    if signed := token.controls.pop(SIGN_PLC_OPERATION, None):
         operation = {"operation": signed.need(dict, "operation")}
-        await token.may_not(id, procedure("com.atproto.identity.submitPlcOperation", operation))
+        await token.may_not(id, procedure(SUBMIT_PLC_OPERATION, operation))
 
 
 @check(
@@ -81,12 +93,12 @@ async def transitional(ctx: Context) -> None:
     token = await holding(ctx, alice, "transition:generic", *more)
     await token.may_not("handle", _change(ctx, owner, "handle"))
     await token.may_not("email", _change(ctx, owner, "email"))
-    password = procedure("com.atproto.server.createAppPassword", {"name": "atcontract"})
+    password = procedure(CREATE_APP_PASSWORD, {"name": "atcontract"})
     await token.may_not("app-password", password)
     await token.may_not("deactivate", _deactivate(owner))
     with ctx.attempt("document", "delete"):
         await _may_not_change_document(ctx, "document", token, owner)
-        await token.may_not("delete", procedure("com.atproto.server.requestAccountDelete"))
+        await token.may_not("delete", procedure(REQUEST_ACCOUNT_DELETE))
     await token.may_not("import", _import(owner))
 
 
@@ -128,8 +140,10 @@ async def granular(ctx: Context) -> None:
     await mailing.may("email", email)
     with ctx.attempt("document", "document-needed"):
         await _may_not_change_document(ctx, "document-needed", renaming, owner)
-        mailed = await ctx.run.mailed_token(owner, lambda: owner.xrpc.procedure(_REQUEST_SIGNATURE))
-        await identity.may("document", procedure(_SIGN, {"token": mailed}))
+        mailed = await ctx.run.mailed_token(
+            owner, lambda: owner.xrpc.procedure(REQUEST_PLC_OPERATION_SIGNATURE)
+        )
+        await identity.may("document", procedure(SIGN_PLC_OPERATION, {"token": mailed}))
     await importing.may("import", _import(owner))
     for token in (reading, mailing):
         await token.may_not("import-needed", _import(owner))

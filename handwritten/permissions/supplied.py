@@ -4,9 +4,9 @@ import asyncio
 from fnmatch import fnmatchcase
 from urllib.parse import parse_qs, unquote
 
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.exchange import Authorization
 from atcontract.client.oauth.grant import Delegate, known_by_token
-from atcontract.handwritten.oauth._user import GET_SESSION
 from atcontract.handwritten.permissions._probes import (
     METHOD,
     SERVICE,

@@ -1,5 +1,6 @@
 """The broad scopes that stand in for app passwords, and the bare atproto scope."""
 
+from atcontract.client.endpoints import GET_PREFERENCES, PUT_PREFERENCES
 from atcontract.handwritten.oauth._user import driven_user, user
 from atcontract.handwritten.permissions._probes import (
     METHOD,
@@ -17,9 +18,8 @@ from atcontract.handwritten.permissions._probes import (
 from atcontract.handwritten.permissions._services import CHAT_METHOD, services
 from atcontract.runner.dsl import Context, check, must, should
 
-_GET_PREFERENCES = "app.bsky.actor.getPreferences"
 _READ_PREFERENCES = Probe(
-    _GET_PREFERENCES, _GET_PREFERENCES, lambda actor: actor.xrpc.query(_GET_PREFERENCES)
+    GET_PREFERENCES, GET_PREFERENCES, lambda actor: actor.xrpc.query(GET_PREFERENCES)
 )
 
 
@@ -64,9 +64,9 @@ async def generic(ctx: Context) -> None:
 
 async def _preferences(token: Limits, *, changing: bool) -> None:
     await token.may("preferences", _READ_PREFERENCES)
-    read = token.controls.get(_GET_PREFERENCES)
+    read = token.controls.get(GET_PREFERENCES)
     if changing and read and read.ok:
-        await token.may("preferences", procedure("app.bsky.actor.putPreferences", read.json))
+        await token.may("preferences", procedure(PUT_PREFERENCES, read.json))
 
 
 @check(

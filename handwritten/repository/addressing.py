@@ -2,16 +2,17 @@
 
 import asyncio
 
-from atcontract.handwritten.fixtures import hosted, steady
-from atcontract.handwritten.repository.endpoints import (
-    BATCH,
-    CREATE,
-    DELETE,
-    DESCRIBE,
-    GET,
-    LIST,
-    PUT,
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DELETE_RECORD,
+    DESCRIBE_REPO,
+    GET_RECORD,
+    LIST_RECORDS,
+    PUT_RECORD,
+    RESOLVE_HANDLE,
 )
+from atcontract.handwritten.fixtures import hosted, steady
 from atcontract.handwritten.repository.integrity import fetch_blocks, holds_block
 from atcontract.handwritten.repository.ledger import Ledger, Write, way_name
 from atcontract.handwritten.repository.readback import ANSWER, expect_state, judge_answer
@@ -21,10 +22,10 @@ from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, s
 
 async def _need_working_handle(ctx: Context, did: str, handle: str | None) -> str:
     if handle:
-        resolved = await ctx.xrpc.query("com.atproto.identity.resolveHandle", {"handle": handle})
+        resolved = await ctx.xrpc.query(RESOLVE_HANDLE, {"handle": handle})
         if resolved.get("did") == did:
             return handle
-        if (await ctx.xrpc.query(DESCRIBE, {"repo": did})).get("handleIsCorrect") is True:
+        if (await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})).get("handleIsCorrect") is True:
             return handle
     raise Skip("needs an account whose handle the server resolves")
 
@@ -32,10 +33,10 @@ async def _need_working_handle(ctx: Context, did: str, handle: str | None) -> st
 def _each_method(ledger: Ledger, suffix: str) -> list[tuple[str, Write]]:
     """A write for each method. The delete rests on the create."""
     return [
-        (CREATE, ledger.plan("create", f"created{suffix}")),
-        (PUT, ledger.plan("create", f"put{suffix}")),
-        (BATCH, ledger.plan("create", f"batched{suffix}")),
-        (DELETE, ledger.plan("delete", f"created{suffix}")),
+        (CREATE_RECORD, ledger.plan("create", f"created{suffix}")),
+        (PUT_RECORD, ledger.plan("create", f"put{suffix}")),
+        (APPLY_WRITES, ledger.plan("create", f"batched{suffix}")),
+        (DELETE_RECORD, ledger.plan("delete", f"created{suffix}")),
     ]
 
 
@@ -56,7 +57,7 @@ def _gist(reply: Exchange) -> object:
         must(
             "handle",
             "A handle as `repo` gives what the DID gives.",
-            cites=[f"lexicon:{nsid}#main" for nsid in (DESCRIBE, LIST, GET)],
+            cites=[f"lexicon:{nsid}#main" for nsid in (DESCRIBE_REPO, LIST_RECORDS, GET_RECORD)],
         ),
         should("any-case", "A handle as `repo` works in any letter case.", cites="ID-09"),
     ],
@@ -65,11 +66,11 @@ async def read_by_handle(ctx: Context) -> None:
     """A repository can be read by its handle."""
     account = await ctx.use(hosted)
     handle = await _need_working_handle(ctx, account.did, account.handle)
-    calls: dict[str, dict[str, object]] = {DESCRIBE: {}}
+    calls: dict[str, dict[str, object]] = {DESCRIBE_REPO: {}}
     if account.records:
         collection, rkey = account.record_path
-        calls[LIST] = {"collection": collection, "limit": 1}
-        calls[GET] = {"collection": collection, "rkey": rkey}
+        calls[LIST_RECORDS] = {"collection": collection, "limit": 1}
+        calls[GET_RECORD] = {"collection": collection, "rkey": rkey}
 
     async def ask(nsid: str) -> list[Exchange]:
         names = (account.did, handle, handle.upper())
@@ -97,13 +98,16 @@ async def read_by_handle(ctx: Context) -> None:
         must(
             "handle",
             "Every write method takes the account's handle as `repo`.",
-            cites=[f"lexicon:{nsid}#main" for nsid in (CREATE, PUT, DELETE, BATCH)],
+            cites=[
+                f"lexicon:{nsid}#main"
+                for nsid in (CREATE_RECORD, PUT_RECORD, DELETE_RECORD, APPLY_WRITES)
+            ],
         ),
         should("any-case", "A handle as `repo` works in any letter case.", cites="ID-09"),
         must("stored", "A write by handle lands in the account's repository.", cites="REPO-32"),
         ANSWER,
     ],
-    requires=Needs(accounts=["alice"], endpoints=[CREATE]),
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
 )
 async def write_by_handle(ctx: Context) -> None:
     """A repository can be written by its handle."""
@@ -117,7 +121,7 @@ async def write_by_handle(ctx: Context) -> None:
             await ledger.settle(write)
             continue
         working.append(method)
-        if ctx.expect_ok("handle", reply, note=note) and method in (CREATE, PUT):
+        if ctx.expect_ok("handle", reply, note=note) and method in (CREATE_RECORD, PUT_RECORD):
             judge_answer(ctx, ledger, write, reply.json, reply, note)
     if "handle" not in ctx.breaches:
         for method, write in _each_method(ledger, "Upper"):
@@ -148,7 +152,7 @@ async def write_by_handle(ctx: Context) -> None:
             cites="lexicon:com.atproto.sync.getBlocks#main",
         ),
     ],
-    requires=Needs(accounts=["alice", "bob"], endpoints=[CREATE]),
+    requires=Needs(accounts=["alice", "bob"], endpoints=[CREATE_RECORD]),
 )
 async def owner_only(ctx: Context) -> None:
     """Only its owner writes to a repository, and repositories do not mix."""

@@ -1,6 +1,6 @@
 """applyWrites: its results, its order and its atomicity."""
 
-from atcontract.handwritten.repository.endpoints import BATCH, LATEST
+from atcontract.client.endpoints import APPLY_WRITES, GET_LATEST_COMMIT
 from atcontract.handwritten.repository.ledger import Ledger, Write, key_in_layer
 from atcontract.handwritten.repository.readback import (
     ANSWER,
@@ -27,7 +27,7 @@ from atcontract.runner.dsl import Context, Needs, check, divergence, must
         must(
             "results",
             "applyWrites gives one result for each write, in order, with the $type of its action.",
-            cites=["LEX-04", f"lexicon:{BATCH}#main"],
+            cites=["LEX-04", f"lexicon:{APPLY_WRITES}#main"],
         ),
         divergence(
             "has-results", "applyWrites answers with results.", cites="reference:batch-results"
@@ -36,7 +36,7 @@ from atcontract.runner.dsl import Context, Needs, check, divergence, must
         *GENERATED_KEYS,
         *READ_BACK,
     ],
-    requires=Needs(accounts=["alice"], endpoints=[BATCH]),
+    requires=Needs(accounts=["alice"], endpoints=[APPLY_WRITES]),
 )
 async def batch_applied(ctx: Context) -> None:
     """Every write of a mixed batch takes effect."""
@@ -51,14 +51,14 @@ async def batch_applied(ctx: Context) -> None:
         plan("update", "edited"),
         plan("create", "aardvark"),
     ]
-    reply = await ledger.send(BATCH, *writes)
+    reply = await ledger.send(APPLY_WRITES, *writes)
     if not ctx.expect_ok("accepted", reply):
         return
     await read_back(ctx, ledger, writes[1].path, writes[3].path, note="after applyWrites")
     if not ctx.expect("has-results", reply.get("results"), differs_from=None, on=reply):
         return
     results = reply.need(list, "results")
-    types = [f"{BATCH}#{write.action}Result" for write in writes]
+    types = [f"{APPLY_WRITES}#{write.action}Result" for write in writes]
     if not ctx.expect("results", [field_of(r, "$type") for r in results], equals=types, on=reply):
         return
     for write, result in zip(writes, results, strict=True):
@@ -67,7 +67,7 @@ async def batch_applied(ctx: Context) -> None:
 
     # Enough to be made within one tick of a coarse clock.
     unnamed = [plan("create", None) for _ in range(12)]
-    reply = await ledger.send(BATCH, *unnamed)
+    reply = await ledger.send(APPLY_WRITES, *unnamed)
     if ctx.expect_ok("accepted", reply, note="creates without keys"):
         paths = [
             judge_answer(ctx, ledger, write, reply.get("results", index), reply, "without a key")
@@ -88,7 +88,7 @@ async def batch_applied(ctx: Context) -> None:
         must("no-commit", "A refused batch makes no commit.", cites="REPO-36"),
         must("everything", "An accepted batch leaves no write out.", cites="REPO-36"),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[BATCH]),
+    requires=Needs(accounts=["alice"], endpoints=[APPLY_WRITES]),
 )
 async def batch_atomic(ctx: Context) -> None:
     """A batch takes effect entirely or not at all."""
@@ -121,10 +121,10 @@ async def _spoil_batch(ctx: Context, ledger: Ledger, flaw: str) -> None:
     """Servers differ on which flaws they refuse, so either outcome is followed up."""
     plan, account = ledger.plan, ledger.account
     stock = [plan("create", rkey) for rkey in ("edited", "removed", "occupied")]
-    head = (await ledger.send(BATCH, *stock)).require().get("commit", "cid")
+    head = (await ledger.send(APPLY_WRITES, *stock)).require().get("commit", "cid")
     first, spoiler = plan("create", "first"), _spoiler(ledger, flaw)
     sound = [first, plan("update", "edited"), plan("delete", "removed")]
-    reply = await ledger.send(BATCH, *sound, spoiler, plan("create", "last"))
+    reply = await ledger.send(APPLY_WRITES, *sound, spoiler, plan("create", "last"))
     note = f"a batch whose fourth write is {flaw}, answered {reply.outcome}"
     if reply.ok:
         if spoiler.rkey == "flawed":
@@ -135,7 +135,7 @@ async def _spoil_batch(ctx: Context, ledger: Ledger, flaw: str) -> None:
     await expect_state(ctx, "nothing", ledger, first.path, note=note)
     # Only on the run's own account is it certain that nobody else has written.
     if account.created and head:
-        latest = await ctx.xrpc.query(LATEST, {"did": account.did})
+        latest = await ctx.xrpc.query(GET_LATEST_COMMIT, {"did": account.did})
         if latest.ok:
             ctx.expect("no-commit", latest.get("cid"), equals=head, note=note)
 
@@ -159,13 +159,13 @@ async def _spoil_batch(ctx: Context, ledger: Ledger, flaw: str) -> None:
         ),
     ],
     # The event for such a commit may be one that relays refuse.
-    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[BATCH]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[APPLY_WRITES]),
 )
 async def batch_same_key(ctx: Context) -> None:
     """Writes to one key within a batch apply in order."""
     ledger = await Ledger.open(ctx)
     plan = ledger.plan
-    (await ledger.send(BATCH, plan("create", "remade"), plan("create", "twice"))).require()
+    (await ledger.send(APPLY_WRITES, plan("create", "remade"), plan("create", "twice"))).require()
     for writes in (
         [plan("create", "brief"), plan("delete", "brief")],
         [plan("create", "amended"), plan("update", "amended")],
@@ -173,7 +173,7 @@ async def batch_same_key(ctx: Context) -> None:
         [plan("update", "twice"), plan("update", "twice")],
     ):
         note = ", then ".join(write.action for write in writes)
-        ctx.expect_ok("accepted", await ledger.send(BATCH, *writes), note=note)
+        ctx.expect_ok("accepted", await ledger.send(APPLY_WRITES, *writes), note=note)
         await expect_state(ctx, "in-order", ledger, writes[0].path, note=note)
 
 
@@ -188,7 +188,7 @@ async def batch_same_key(ctx: Context) -> None:
         must("exchanged", "Values that a batch exchanges between keys survive.", cites="REPO-23"),
     ],
     # A server that fails this is left with a repository that cannot be exported whole.
-    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[BATCH]),
+    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[APPLY_WRITES]),
 )
 async def shared_blocks(ctx: Context) -> None:
     """A batch keeps the blocks that its result still needs."""
@@ -198,11 +198,11 @@ async def shared_blocks(ctx: Context) -> None:
         ledger = Ledger(account, collection := ctx.collection())
         # With every key in one node, the tree has the same shape in every run.
         stock = [ledger.plan("create", key_in_layer(collection, 0, stem)) for stem in stems]
-        (await ledger.send(BATCH, *stock)).require()
+        (await ledger.send(APPLY_WRITES, *stock)).require()
         return ledger, stock
 
     async def rearrange(id: str, ledger: Ledger, writes: list[Write], note: str) -> None:
-        (await ledger.send(BATCH, *writes)).require()
+        (await ledger.send(APPLY_WRITES, *writes)).require()
         await expect_state(ctx, id, ledger, note=note)
         if id not in ctx.breaches:
             await expect_state(ctx, id, ledger, *ledger.records, note=note)

@@ -3,18 +3,18 @@
 import asyncio
 from dataclasses import dataclass
 
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DESCRIBE_REPO,
+    GET_LATEST_COMMIT,
+    GET_PROOF,
+    GET_REPO_STATUS,
+    LIST_RECORDS,
+    LIST_REPOS,
+)
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.fixtures import hosted, steady
-from atcontract.handwritten.repository.endpoints import (
-    BATCH,
-    CREATE,
-    DESCRIBE,
-    LATEST,
-    LIST,
-    PROOF,
-    REPOS,
-    STATUS,
-)
 from atcontract.handwritten.repository.integrity import INTEGRITY, Inspector
 from atcontract.handwritten.repository.ledger import WAYS, Ledger, way_name
 from atcontract.handwritten.repository.reading import (
@@ -62,9 +62,9 @@ class Heads:
 async def _read_heads(xrpc: Xrpc, did: str) -> Heads:
     return Heads(
         *await asyncio.gather(
-            xrpc.query(LATEST, {"did": did}),
-            xrpc.query(REPOS, {"limit": 200}),
-            xrpc.query(STATUS, {"did": did}),
+            xrpc.query(GET_LATEST_COMMIT, {"did": did}),
+            xrpc.query(LIST_REPOS, {"limit": 200}),
+            xrpc.query(GET_REPO_STATUS, {"did": did}),
         )
     )
 
@@ -143,14 +143,18 @@ class History:
     steps: list[Step]
 
 
-@fixture(Needs(accounts=["alice"], endpoints=[CREATE]))
+@fixture(Needs(accounts=["alice"], endpoints=[CREATE_RECORD]))
 async def history(ctx: Context) -> History:
     """Commits made one after another, in every way that there is."""
     ledger = await Ledger.open(ctx)
     did, steps, surveyed = ledger.account.did, [], set()
     await ledger.stock(anchor := ledger.plan("create", "anchor"))
     for method, action in WAYS * _ROUNDS:
-        rkey = method if action == "create" else (BATCH if method == BATCH else CREATE)
+        rkey = (
+            method
+            if action == "create"
+            else (APPLY_WRITES if method == APPLY_WRITES else CREATE_RECORD)
+        )
         write = ledger.plan(action, rkey)
         answer = await ledger.send(method, write)
         if answer.ok:
@@ -194,7 +198,7 @@ async def rev_monotonic(ctx: Context) -> None:
     authority="spec",
     rationale="Relays drop high-S signatures, so a careless signer loses half its writes.",
     expectations=INTEGRITY,
-    requires=Needs(endpoints=[PROOF]),
+    requires=Needs(endpoints=[GET_PROOF]),
 )
 async def commit_signed(ctx: Context) -> None:
     """Every write method makes well-formed, properly signed commits."""
@@ -253,7 +257,7 @@ async def commit_reported(ctx: Context) -> None:
     rationale="Crawlers repeat queries freely, and each stray commit goes to every relay.",
     expectations=[should("no-commit", "Queries leave the head where it was.", cites="XRPC-03")],
     # On the user's own account, a new head could be the user's doing.
-    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[LATEST]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[GET_LATEST_COMMIT]),
 )
 async def read_harmless(ctx: Context) -> None:
     """Reading a repository does not change it."""
@@ -265,7 +269,7 @@ async def read_harmless(ctx: Context) -> None:
         get_record(alice.xrpc, did, f"{note.collection}/absent"),
         fetch_proof(ctx.xrpc, did, note.path),
         fetch_export(ctx.xrpc, did, since=before[1]),
-        alice.xrpc.query(LIST, {"repo": did, "collection": note.collection}),
-        alice.xrpc.query(DESCRIBE, {"repo": did}),
+        alice.xrpc.query(LIST_RECORDS, {"repo": did, "collection": note.collection}),
+        alice.xrpc.query(DESCRIBE_REPO, {"repo": did}),
     )
     ctx.expect("no-commit", await alice.head(), equals=before)

@@ -2,15 +2,15 @@
 
 import asyncio
 
-from atcontract.handwritten.fixtures import steady
-from atcontract.handwritten.repository.endpoints import (
-    BATCH,
-    BLOCKS,
-    CREATE,
-    DESCRIBE,
-    EXPORT,
-    PROOF,
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DESCRIBE_REPO,
+    GET_BLOCKS,
+    GET_PROOF,
+    GET_REPO,
 )
+from atcontract.handwritten.fixtures import steady
 from atcontract.handwritten.repository.integrity import (
     BLOCKS_SERVED,
     INTEGRITY,
@@ -36,7 +36,7 @@ _AWKWARD_KEYS = ("10", "9", "Zed", "a", "a-b", "a_a", "a.")
 _BLOCKS_ASKED = 30
 
 
-@fixture(Needs(accounts=["alice"], endpoints=[BATCH]))
+@fixture(Needs(accounts=["alice"], endpoints=[APPLY_WRITES]))
 async def deep_tree(ctx: Context) -> Ledger:
     """A large collection five layers deep, a small one, and two whose names extend the small's."""
     large, small = ctx.collection("large"), ctx.collection("small")
@@ -49,7 +49,7 @@ async def deep_tree(ctx: Context) -> Ledger:
     # The order of writing is then neither that of the keys nor its reverse.
     ctx.random.shuffle(writes)
     for batch in (writes[::2], writes[1::2]):
-        (await ledger.send(BATCH, *batch)).require()
+        (await ledger.send(APPLY_WRITES, *batch)).require()
     return ledger
 
 
@@ -64,7 +64,7 @@ def _layered_key(collection: str, layer: int) -> str:
     authority="spec",
     rationale="A proof that is right for a tree of one node can lack the nodes of a deeper one.",
     expectations=PROOFS,
-    requires=Needs(endpoints=[PROOF]),
+    requires=Needs(endpoints=[GET_PROOF]),
 )
 async def proof_deep(ctx: Context) -> None:
     """Proofs hold at every layer of a deep tree."""
@@ -97,7 +97,7 @@ async def proof_deep(ctx: Context) -> None:
     authority="spec",
     rationale="Mirrors ask for blocks by the dozen, and query parsers often cap a list at twenty.",
     expectations=BLOCKS_SERVED,
-    requires=Needs(endpoints=[BLOCKS]),
+    requires=Needs(endpoints=[GET_BLOCKS]),
 )
 async def blocks_many(ctx: Context) -> None:
     """getBlocks serves a few dozen records and tree nodes at once."""
@@ -125,7 +125,7 @@ async def blocks_many(ctx: Context) -> None:
         *INTEGRITY,
         must("export", "The export holds exactly the records written.", cites="REPO-23"),
     ],
-    requires=Needs(endpoints=[EXPORT]),
+    requires=Needs(endpoints=[GET_REPO]),
 )
 async def export_deep(ctx: Context) -> None:
     """The export of a deep tree verifies, and holds what was written."""
@@ -154,7 +154,7 @@ async def export_deep(ctx: Context) -> None:
         ),
         must("no-collections", "With no records, describeRepo lists [].", cites="REPO-38"),
     ],
-    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[EXPORT, CREATE]),
+    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[GET_REPO, CREATE_RECORD]),
 )
 async def export_empty(ctx: Context) -> None:
     """A repository is valid when it is new, and again when it has been emptied."""
@@ -174,7 +174,7 @@ async def export_empty(ctx: Context) -> None:
     async def judge_emptiness(note: str) -> None:
         await judge_tree(note)
         await inspector.absence(await fetch_proof(ctx.xrpc, did, OUTER_PATHS[0]), OUTER_PATHS[0])
-        described = await ctx.xrpc.query(DESCRIBE, {"repo": did})
+        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
         if described.ok:
             ctx.expect("no-collections", described.get("collections"), equals=[], note=note)
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from atcontract.handwritten.repository.endpoints import BATCH, EXPORT
+from atcontract.client.endpoints import APPLY_WRITES, GET_REPO
 from atcontract.handwritten.repository.integrity import INTEGRITY, Inspector
 from atcontract.handwritten.repository.ledger import Ledger, Write, key_in_layer
 from atcontract.handwritten.repository.readback import export_of
@@ -13,7 +13,7 @@ from atcontract.protocol.mst import prove, verify_tree
 from atcontract.protocol.repo import Repo
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
-_ONLY_NEWER = f"lexicon:{EXPORT}#main"
+_ONLY_NEWER = f"lexicon:{GET_REPO}#main"
 
 
 @check(
@@ -39,7 +39,7 @@ _ONLY_NEWER = f"lexicon:{EXPORT}#main"
             cites=_ONLY_NEWER,
         ),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[EXPORT, BATCH]),
+    requires=Needs(accounts=["alice"], endpoints=[GET_REPO, APPLY_WRITES]),
 )
 async def export_since(ctx: Context) -> None:
     """A diff holds what changed since a revision."""
@@ -48,7 +48,7 @@ async def export_since(ctx: Context) -> None:
     await ledger.stock(revived := plan("create", "revived"))
     old = {rkey: plan("create", rkey) for rkey in ("edited", "removed", "source")}
     kept = [plan("create", key_in_layer(collection, n % 4, f"kept{n}")) for n in range(8)]
-    (await ledger.send(BATCH, *old.values(), *kept, plan("delete", "revived"))).require()
+    (await ledger.send(APPLY_WRITES, *old.values(), *kept, plan("delete", "revived"))).require()
     _, since = await account.head()
     before = None
     with suppress(Skip, ProtocolError):

@@ -3,9 +3,9 @@
 import asyncio
 from contextlib import suppress
 
+from atcontract.client.endpoints import DESCRIBE_REPO, GET_RECORD, LIST_RECORDS
 from atcontract.client.identity import resolve_did
 from atcontract.handwritten.fixtures import hosted, steady
-from atcontract.handwritten.repository.endpoints import DESCRIBE, GET, LIST
 from atcontract.handwritten.repository.hosted_tree import Sample, take_sample
 from atcontract.handwritten.repository.ledger import cid_of
 from atcontract.handwritten.repository.reading import get_record, key_of, path_of
@@ -52,10 +52,10 @@ VALUE = must("value", "Each value encodes to the CID given for it.", cites=["REP
         must(
             "version",
             "With `cid`, getRecord gives that version of the record or none.",
-            cites=f"lexicon:{GET}#main",
+            cites=f"lexicon:{GET_RECORD}#main",
         ),
     ],
-    requires=Needs(endpoints=[GET]),
+    requires=Needs(endpoints=[GET_RECORD]),
 )
 async def get_present(ctx: Context) -> None:
     """getRecord agrees with listRecords on a hosted repository."""
@@ -101,9 +101,11 @@ async def get_present(ctx: Context) -> None:
             f"RecordNotFound says '{_NOT_FOUND_WORDING}', which the Bluesky app looks for.",
             cites="reference:record-not-found",
         ),
-        must("empty-list", "An empty collection lists as [].", cites=f"lexicon:{LIST}#main"),
+        must(
+            "empty-list", "An empty collection lists as [].", cites=f"lexicon:{LIST_RECORDS}#main"
+        ),
     ],
-    requires=Needs(endpoints=[GET]),
+    requires=Needs(endpoints=[GET_RECORD]),
 )
 async def get_absent(ctx: Context) -> None:
     """A record that is not there is reported as such."""
@@ -112,7 +114,7 @@ async def get_absent(ctx: Context) -> None:
     collection, rkey = account.record_path
     control, page, *replies = await asyncio.gather(
         get_record(ctx.xrpc, did, f"{collection}/{rkey}"),
-        ctx.xrpc.query(LIST, {"repo": did, "collection": unused}),
+        ctx.xrpc.query(LIST_RECORDS, {"repo": did, "collection": unused}),
         get_record(ctx.xrpc, did, f"{collection}/{ctx.run.namespace}"),
         get_record(ctx.xrpc, did, f"{unused}/{rkey}"),
     )
@@ -135,25 +137,25 @@ async def get_absent(ctx: Context) -> None:
         must(
             "did",
             "describeRepo and its didDoc are about the DID asked for.",
-            cites=f"lexicon:{DESCRIBE}#main",
+            cites=f"lexicon:{DESCRIBE_REPO}#main",
         ),
         must(
             "handle",
             "A handle that is called correct is one that the didDoc claims.",
-            cites=f"lexicon:{DESCRIBE}#main",
+            cites=f"lexicon:{DESCRIBE_REPO}#main",
         ),
         should(
             "key",
             "describeRepo's didDoc has the directory's signing key.",
-            cites=f"lexicon:{DESCRIBE}#main",
+            cites=f"lexicon:{DESCRIBE_REPO}#main",
         ),
     ],
-    requires=Needs(endpoints=[DESCRIBE]),
+    requires=Needs(endpoints=[DESCRIBE_REPO]),
 )
 async def describe_identity(ctx: Context) -> None:
     """describeRepo describes the account that was asked about."""
     did = (await ctx.use(hosted)).did
-    reply = (await ctx.xrpc.query(DESCRIBE, {"repo": did})).require()
+    reply = (await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})).require()
     ctx.expect("did", [reply.get("did"), reply.get("didDoc", "id")], equals=[did, did])
     if reply.get("handleIsCorrect") is True:
         names = reply.get("didDoc", "alsoKnownAs")

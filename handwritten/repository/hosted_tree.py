@@ -4,15 +4,15 @@ import asyncio
 from dataclasses import dataclass
 
 from atcontract.client.account import NAMESPACE
-from atcontract.handwritten.fixtures import Hosted, hosted, steady
-from atcontract.handwritten.repository.endpoints import (
-    BLOCKS,
-    DESCRIBE,
-    EXPORT,
-    LATEST,
-    LIST,
-    PROOF,
+from atcontract.client.endpoints import (
+    DESCRIBE_REPO,
+    GET_BLOCKS,
+    GET_LATEST_COMMIT,
+    GET_PROOF,
+    GET_REPO,
+    LIST_RECORDS,
 )
+from atcontract.handwritten.fixtures import Hosted, hosted, steady
 from atcontract.handwritten.repository.integrity import (
     BLOCKS_SERVED,
     INTEGRITY,
@@ -57,8 +57,11 @@ async def take_sample(ctx: Context, account: Hosted) -> Sample:
     step = len(account.collections) // _COLLECTIONS_SAMPLED + 1
     params = {"repo": account.did, "limit": _RECORDS_SAMPLED}
     head, *pages = await asyncio.gather(
-        ctx.xrpc.query(LATEST, {"did": account.did}),
-        *(ctx.xrpc.query(LIST, {**params, "collection": c}) for c in account.collections[::step]),
+        ctx.xrpc.query(GET_LATEST_COMMIT, {"did": account.did}),
+        *(
+            ctx.xrpc.query(LIST_RECORDS, {**params, "collection": c})
+            for c in account.collections[::step]
+        ),
     )
     lists = [page.get("records") for page in pages]
     items = [item for each in lists if isinstance(each, list) for item in each[:_RECORDS_SAMPLED]]
@@ -95,7 +98,7 @@ def _judge_current(ctx: Context, root: Cid, sample: Sample, on: Exchange) -> Non
         must("listed", "An export holds the records that listRecords shows.", cites="REPO-23"),
         must("described", "describeRepo lists exactly the export's collections.", cites="REPO-38"),
     ],
-    requires=Needs(endpoints=[EXPORT]),
+    requires=Needs(endpoints=[GET_REPO]),
 )
 async def export_valid(ctx: Context) -> None:
     """A hosted repository's export verifies, down to the bytes."""
@@ -103,7 +106,7 @@ async def export_valid(ctx: Context) -> None:
 
     async def read() -> tuple[Exchange, Sample, Exchange]:
         export = need_whole(await fetch_export(ctx.xrpc, account.did))
-        describing = ctx.xrpc.query(DESCRIBE, {"repo": account.did})
+        describing = ctx.xrpc.query(DESCRIBE_REPO, {"repo": account.did})
         return export, *await asyncio.gather(take_sample(ctx, account), describing)
 
     reply, sample, described = await steady(ctx, account.did, read)
@@ -127,7 +130,7 @@ async def export_valid(ctx: Context) -> None:
     authority="spec",
     rationale="Proofs let a service trust one record, such as a lexicon, without the whole export.",
     expectations=[*PROOFS, _CURRENT],
-    requires=Needs(endpoints=[PROOF]),
+    requires=Needs(endpoints=[GET_PROOF]),
 )
 async def proof_valid(ctx: Context) -> None:
     """Records of a hosted repository come with proofs, as does their absence."""
@@ -162,10 +165,10 @@ async def proof_valid(ctx: Context) -> None:
         should(
             "unknown",
             "A CID that names no block, or cannot be parsed, gets no block and no 5xx.",
-            cites=f"lexicon:{BLOCKS}#main",
+            cites=f"lexicon:{GET_BLOCKS}#main",
         ),
     ],
-    requires=Needs(endpoints=[BLOCKS]),
+    requires=Needs(endpoints=[GET_BLOCKS]),
 )
 async def blocks_served(ctx: Context) -> None:
     """getBlocks serves a hosted repository's commit, tree nodes and records."""

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
+from atcontract.client.endpoints import GET_BLOCKS
 from atcontract.client.identity import document_url
-from atcontract.handwritten.repository.endpoints import BLOCKS
 from atcontract.handwritten.repository.reading import Proven, field_of, open_proof, signing_key
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
@@ -190,7 +190,7 @@ def _signature_problem(commit: Commit, key: "PublicKey") -> ProtocolError | None
 
 
 async def fetch_blocks(ctx: Context, did: str, cids: Collection[object]) -> Exchange:
-    return await ctx.xrpc.query(BLOCKS, {"did": did, "cids": list(map(str, cids))})
+    return await ctx.xrpc.query(GET_BLOCKS, {"did": did, "cids": list(map(str, cids))})
 
 
 def judge_blocks(ctx: Context, reply: Exchange, cids: Collection[Cid]) -> None:

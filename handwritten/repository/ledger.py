@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Literal
 
-from atcontract.handwritten.repository.endpoints import BATCH, CREATE, DELETE, PUT
+from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, DELETE_RECORD, PUT_RECORD
 from atcontract.handwritten.repository.reading import get_record, path_of
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
@@ -16,13 +16,13 @@ Action = Literal["create", "update", "delete"]
 Record = dict[str, Any]
 # Every way to write one record.
 WAYS: list[tuple[str, Action]] = [
-    (CREATE, "create"),
-    (PUT, "create"),
-    (BATCH, "create"),
-    (PUT, "update"),
-    (BATCH, "update"),
-    (DELETE, "delete"),
-    (BATCH, "delete"),
+    (CREATE_RECORD, "create"),
+    (PUT_RECORD, "create"),
+    (APPLY_WRITES, "create"),
+    (PUT_RECORD, "update"),
+    (APPLY_WRITES, "update"),
+    (DELETE_RECORD, "delete"),
+    (APPLY_WRITES, "delete"),
 ]
 
 
@@ -62,7 +62,7 @@ class Write:
 
     @property
     def operation(self) -> dict[str, Any]:
-        return {"$type": f"{BATCH}#{self.action}", **self.fields("value")}
+        return {"$type": f"{APPLY_WRITES}#{self.action}", **self.fields("value")}
 
 
 class Ledger:
@@ -102,7 +102,7 @@ class Ledger:
         return self.plan("create", rkey, original.collection, record=record)
 
     def body(self, method: str, *writes: Write) -> dict[str, Any]:
-        if method == BATCH:
+        if method == APPLY_WRITES:
             return {"repo": self.account.did, "writes": [write.operation for write in writes]}
         (write,) = writes
         return {"repo": self.account.did, **write.fields("record")}
@@ -117,10 +117,12 @@ class Ledger:
 
     async def stock(self, *writes: Write) -> None:
         """Writes that a check needs in place, as one batch if the server takes that."""
-        if len(writes) > 1 and (await self.send(BATCH, *writes)).ok:
+        if len(writes) > 1 and (await self.send(APPLY_WRITES, *writes)).ok:
             return
         for write in writes:
-            method = {"create": CREATE, "update": PUT, "delete": DELETE}[write.action]
+            method = {"create": CREATE_RECORD, "update": PUT_RECORD, "delete": DELETE_RECORD}[
+                write.action
+            ]
             (await self.send(method, write)).require()
 
     async def settle(self, *writes: Write) -> None:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from atcontract.client.endpoints import APPLY_WRITES
 from atcontract.handwritten.firehose.stream import stream
-from atcontract.handwritten.repository.endpoints import BATCH
 from atcontract.handwritten.repository.ledger import Ledger
 from atcontract.handwritten.repository.readback import (
     READ_BACK,
@@ -157,7 +157,7 @@ _SURFACES: dict[str, Callable[[Trial], Awaitable[list[Reading]]]] = {
             cites="SYNC-08",
         ),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[BATCH]),
+    requires=Needs(accounts=["alice"], endpoints=[APPLY_WRITES]),
 )
 async def model_agrees(ctx: Context) -> None:
     """After a random sequence of writes, every surface agrees with a model."""

@@ -3,10 +3,10 @@
 import asyncio
 from typing import Any
 
+from atcontract.client.endpoints import LIST_RECORDS, LIST_REPOS
 from atcontract.client.transport import latest_exchange
 from atcontract.handwritten.fixtures import hosted, steady
 from atcontract.handwritten.repository.deep import deep_tree
-from atcontract.handwritten.repository.endpoints import LIST, REPOS
 from atcontract.handwritten.repository.hosted_records import VALUE, judge_value
 from atcontract.handwritten.repository.readback import judge, listed
 from atcontract.handwritten.repository.reading import Listing, field_of, path_of, read_listing
@@ -22,21 +22,21 @@ _FOLLOWS = must(
 _REVERSE = must(
     "reverse",
     "reverse=true turns the order round, and reverse=false leaves it.",
-    cites=[f"lexicon:{LIST}#main", "XRPC-05"],
+    cites=[f"lexicon:{LIST_RECORDS}#main", "XRPC-05"],
 )
-_LIMIT = must("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST}#main")
+_LIMIT = must("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST_RECORDS}#main")
 _ENDS = should("ends", "After the last item, the cursors stop.", cites="XRPC-13")
 
 
 async def _read_records(ctx: Context, params: dict[str, Any], max_pages: int) -> Listing:
     """A server that refuses `reverse` gives a listing with no pages, rather than a Skip."""
     try:
-        return await read_listing(ctx.xrpc, LIST, params, "records", max_pages=max_pages)
+        return await read_listing(ctx.xrpc, LIST_RECORDS, params, "records", max_pages=max_pages)
     except Skip:
         reply = latest_exchange.get()
         if params["reverse"] is None or reply is None or reply.ok:
             raise
-        (await ctx.xrpc.query(LIST, params | {"reverse": None})).require()
+        (await ctx.xrpc.query(LIST_RECORDS, params | {"reverse": None})).require()
         return Listing("records", [], ended=False, refusal=reply)
 
 
@@ -78,7 +78,7 @@ def _judge_end(ctx: Context, walk: Listing) -> None:
         must("uris", "A listed URI names the account, the collection and a key.", cites="SYN-10"),
         VALUE,
     ],
-    requires=Needs(endpoints=[LIST]),
+    requires=Needs(endpoints=[LIST_RECORDS]),
 )
 async def list_pages(ctx: Context) -> None:
     """The first pages of a hosted collection fit together."""
@@ -139,11 +139,13 @@ async def list_pages(ctx: Context) -> None:
         _REVERSE,
         _LIMIT,
         should(
-            "default-limit", "With no `limit`, a page has at most 50.", cites=f"lexicon:{LIST}#main"
+            "default-limit",
+            "With no `limit`, a page has at most 50.",
+            cites=f"lexicon:{LIST_RECORDS}#main",
         ),
         _ENDS,
     ],
-    requires=Needs(endpoints=[LIST]),
+    requires=Needs(endpoints=[LIST_RECORDS]),
 )
 async def list_complete(ctx: Context) -> None:
     """A collection pages completely, in both directions and at any page size."""
@@ -203,10 +205,10 @@ def _keys(listing: Listing) -> list[str]:
     rationale="A relay finds a server's accounts by paging listRepos, and never sees one it skips.",
     expectations=[
         _FOLLOWS,
-        must("limit", "No page is longer than `limit`.", cites=f"lexicon:{REPOS}#main"),
+        must("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST_REPOS}#main"),
         _ENDS,
     ],
-    requires=Needs(endpoints=[REPOS]),
+    requires=Needs(endpoints=[LIST_REPOS]),
 )
 async def list_repos_pages(ctx: Context) -> None:
     """The first pages of listRepos fit together."""
@@ -217,7 +219,9 @@ async def list_repos_pages(ctx: Context) -> None:
                 pass
 
     async def walk(limit: int, max_pages: int) -> Listing:
-        return await read_listing(ctx.xrpc, REPOS, {"limit": limit}, "repos", max_pages=max_pages)
+        return await read_listing(
+            ctx.xrpc, LIST_REPOS, {"limit": limit}, "repos", max_pages=max_pages
+        )
 
     before = await walk(20, 1)
     walks = await asyncio.gather(walk(1, 4), walk(2, 3))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from atcontract.handwritten.repository.endpoints import DESCRIBE, GET, LIST, PROOF
+from atcontract.client.endpoints import DESCRIBE_REPO, GET_PROOF, GET_RECORD, LIST_RECORDS
 from atcontract.handwritten.repository.ledger import Ledger, Write
 from atcontract.handwritten.repository.reading import (
     fetch_export,
@@ -94,12 +94,14 @@ async def read_get(ledger: Ledger, path: str) -> Reading:
 async def read_list(ledger: Ledger, collection: str) -> Reading:
     xrpc = ledger.account.server
     params = {"repo": ledger.account.did, "collection": collection, "limit": 100}
-    page = await xrpc.query(LIST, params)
+    page = await xrpc.query(LIST_RECORDS, params)
     items, cids = page.get("records"), ledger.cids(collection)
     if not page.ok or not isinstance(items, list):
         return Reading("list", "a list of records", items, page)
     if len(items) < len(cids) and page.get("cursor"):
-        items = (await read_listing(xrpc, LIST, params, "records", max_pages=len(cids))).items
+        items = (
+            await read_listing(xrpc, LIST_RECORDS, params, "records", max_pages=len(cids))
+        ).items
     return listed(ledger, collection, items, page)
 
 
@@ -114,7 +116,7 @@ def listed(ledger: Ledger, collection: str, items: Iterable[object], on: Exchang
 
 
 async def read_description(ledger: Ledger) -> Reading:
-    reply = await ledger.account.server.query(DESCRIBE, {"repo": ledger.account.did})
+    reply = await ledger.account.server.query(DESCRIBE_REPO, {"repo": ledger.account.did})
     names = reply.require().get("collections")
     if isinstance(names, list):
         names = sorted(name for name in names if name in ledger.collections)
@@ -168,10 +170,13 @@ async def judge_surface(
 async def read_back(ctx: Context, ledger: Ledger, *paths: str, note: str) -> None:
     """Judge READ_BACK: every collection, and `paths` one by one."""
     await asyncio.gather(
-        judge_surface(ctx, DESCRIBE, read_description(ledger), note, "describe"),
-        *(judge_surface(ctx, LIST, read_list(ledger, c), note, "list") for c in ledger.collections),
-        *(judge_surface(ctx, GET, read_get(ledger, path), note, "get") for path in paths),
-        *(judge_surface(ctx, PROOF, read_tree(ledger, path), note, "proof") for path in paths),
+        judge_surface(ctx, DESCRIBE_REPO, read_description(ledger), note, "describe"),
+        *(
+            judge_surface(ctx, LIST_RECORDS, read_list(ledger, c), note, "list")
+            for c in ledger.collections
+        ),
+        *(judge_surface(ctx, GET_RECORD, read_get(ledger, path), note, "get") for path in paths),
+        *(judge_surface(ctx, GET_PROOF, read_tree(ledger, path), note, "proof") for path in paths),
     )
 
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from atcontract.client.endpoints import DESCRIBE_REPO, GET_PROOF, GET_RECORD, GET_REPO
 from atcontract.client.identity import entry, resolve_did
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.fixtures import Hosted, hosted
-from atcontract.handwritten.repository.endpoints import DESCRIBE, EXPORT, GET, PROOF
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
@@ -41,7 +41,7 @@ async def did_document(ctx: Context, did: str) -> dict[str, Any]:
     try:
         return await resolve_did(ctx.xrpc, did, ctx.run.directory)
     except (Skip, NoAnswer):
-        described = await ctx.xrpc.query(DESCRIBE, {"repo": did})
+        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
         return described.need(dict, "didDoc")
 
 
@@ -65,7 +65,7 @@ async def fetch_export(
 ) -> Exchange:
     """getRepo's answer, which is `.truncated` if it was longer than `max_bytes`."""
     params = {"did": did, "since": since}
-    return await xrpc.query(EXPORT, params, max_body=max_bytes, truncate=True)
+    return await xrpc.query(GET_REPO, params, max_body=max_bytes, truncate=True)
 
 
 async def read_export(
@@ -89,13 +89,13 @@ class Proven:
 async def get_record(xrpc: Xrpc, repo: str, path: str, cid: object = None) -> Exchange:
     collection, _, rkey = path.partition("/")
     params = {"repo": repo, "collection": collection, "rkey": rkey, "cid": cid and str(cid)}
-    return await xrpc.query(GET, params)
+    return await xrpc.query(GET_RECORD, params)
 
 
 async def fetch_proof(xrpc: Xrpc, did: str, path: str) -> Exchange:
     collection, _, rkey = path.partition("/")
     params = {"did": did, "collection": collection, "rkey": rkey}
-    return await xrpc.query(PROOF, params)
+    return await xrpc.query(GET_PROOF, params)
 
 
 def open_proof(body: bytes, did: str, path: str, *, key: "PublicKey | None" = None) -> Proven:

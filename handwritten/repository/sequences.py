@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from random import Random
 
-from atcontract.handwritten.repository.endpoints import BATCH, CREATE, DELETE, PUT
+from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, DELETE_RECORD, PUT_RECORD
 from atcontract.handwritten.repository.ledger import Action, Ledger, Write, key_in_layer
 from atcontract.runner.dsl import Exchange
 
@@ -76,11 +76,11 @@ async def play(ledger: Ledger, steps: list[Step]) -> list[list[Sent]]:
     async def send(call: Call, concurrent: bool) -> Sent:
         writes = [_write_for(ledger, edit) for edit in call.edits]
         plain = {
-            "create": CREATE if call.style == "plain" else PUT,
-            "update": PUT,
-            "delete": DELETE,
+            "create": CREATE_RECORD if call.style == "plain" else PUT_RECORD,
+            "update": PUT_RECORD,
+            "delete": DELETE_RECORD,
         }
-        method = BATCH if call.style == "batch" else plain[writes[0].action]
+        method = APPLY_WRITES if call.style == "batch" else plain[writes[0].action]
         reply = await ledger.send(method, *writes)
         if not reply.ok:
             await ledger.settle(*writes)

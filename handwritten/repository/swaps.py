@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from atcontract.handwritten.repository.endpoints import BATCH, CREATE, DELETE, PUT
+from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, DELETE_RECORD, PUT_RECORD
 from atcontract.handwritten.repository.ledger import WAYS, Ledger, Write, way_name
 from atcontract.handwritten.repository.readback import expect_state
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
@@ -71,14 +71,16 @@ async def _excuse(ctx: Context, ledger: Ledger, refusal: Exchange, head: str | N
     authority="spec",
     rationale="A client that sends swapCommit relies on it to protect changes it has not seen.",
     expectations=SWAP,
-    requires=Needs(accounts=["alice"], endpoints=[CREATE]),
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
 )
 async def swap_commit(ctx: Context) -> None:
     """Every write method honours swapCommit."""
     ledger = await Ledger.open(ctx)
     heads = [
-        await _head_after(ledger, (await ledger.send(CREATE, ledger.plan("create", key))).require())
-        for key in (PUT, DELETE, BATCH)
+        await _head_after(
+            ledger, (await ledger.send(CREATE_RECORD, ledger.plan("create", key))).require()
+        )
+        for key in (PUT_RECORD, DELETE_RECORD, APPLY_WRITES)
     ]
     for number, (method, action) in enumerate(WAYS):
         write = ledger.plan(action, f"new{number}" if action == "create" else method)
@@ -96,7 +98,7 @@ async def swap_commit(ctx: Context) -> None:
     authority="spec",
     rationale="Two devices that edit one profile lose an edit unless the second is refused.",
     expectations=SWAP,
-    requires=Needs(accounts=["alice"], endpoints=[PUT]),
+    requires=Needs(accounts=["alice"], endpoints=[PUT_RECORD]),
 )
 async def swap_record(ctx: Context) -> None:
     """putRecord and deleteRecord honour swapRecord."""
@@ -119,14 +121,17 @@ async def swap_record(ctx: Context) -> None:
 
     write = plan("update", "edited")
     null = {"a null swapRecord, which asks for an empty key": {"swapRecord": None}}
-    await _swap(ctx, ledger, PUT, write, wrong_for(write) | null, right_for(write))
+    await _swap(ctx, ledger, PUT_RECORD, write, wrong_for(write) | null, right_for(write))
     write = plan("create", "absent")
     wrong = {"a CID as swapRecord": {"swapRecord": str(neighbour.cid)}}
-    await _swap(ctx, ledger, PUT, write, wrong, right_for(write))
+    await _swap(ctx, ledger, PUT_RECORD, write, wrong, right_for(write))
     write = plan("delete", "removed")
-    reply = await _swap(ctx, ledger, DELETE, write, wrong_for(write), right_for(write))
+    reply = await _swap(ctx, ledger, DELETE_RECORD, write, wrong_for(write), right_for(write))
 
-    for method, write in ((PUT, plan("update", "both")), (DELETE, plan("delete", "both"))):
+    for method, write in (
+        (PUT_RECORD, plan("update", "both")),
+        (DELETE_RECORD, plan("delete", "both")),
+    ):
         head = await _head_after(ledger, reply)
         if head == stale:
             return
@@ -148,7 +153,7 @@ async def swap_record(ctx: Context) -> None:
         must("one-winner", "Of writes racing on one swap, at most one succeeds.", cites="REPO-35"),
         must("winner-stored", "The write that wins a swap is the one stored.", cites="REPO-35"),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[PUT]),
+    requires=Needs(accounts=["alice"], endpoints=[PUT_RECORD]),
 )
 async def swap_race(ctx: Context) -> None:
     """Only one of several simultaneous swaps wins."""
@@ -163,8 +168,8 @@ async def swap_race(ctx: Context) -> None:
             await expect_state(ctx, "winner-stored", ledger, note=note)
 
     edits = [ledger.plan("update", "contested") for _ in range(_RACERS)]
-    await race(PUT, edits, swapRecord=str(contested.cid))
-    for method in (CREATE, BATCH):
+    await race(PUT_RECORD, edits, swapRecord=str(contested.cid))
+    for method in (CREATE_RECORD, APPLY_WRITES):
         head, _ = await ledger.account.head()
         creates = [ledger.plan("create", f"{method}{number}") for number in range(_RACERS)]
         await race(method, creates, swapCommit=head)

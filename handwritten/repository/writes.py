@@ -2,7 +2,13 @@
 
 import asyncio
 
-from atcontract.handwritten.repository.endpoints import BATCH, CREATE, DELETE, LIST, PUT
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DELETE_RECORD,
+    LIST_RECORDS,
+    PUT_RECORD,
+)
 from atcontract.handwritten.repository.integrity import fetch_blocks, holds_block
 from atcontract.handwritten.repository.ledger import Ledger, way_name
 from atcontract.handwritten.repository.readback import (
@@ -47,7 +53,7 @@ def judge_generated_keys(ctx: Context, paths: list[str]) -> None:
         *GENERATED_KEYS,
         *READ_BACK,
     ],
-    requires=Needs(accounts=["alice"], endpoints=[CREATE]),
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
 )
 async def create_stored(ctx: Context) -> None:
     """A created record is there, under the key that was given or chosen."""
@@ -57,7 +63,7 @@ async def create_stored(ctx: Context) -> None:
     # The same record twice is still two records.
     for write in (named, unnamed, unnamed, unnamed):
         note = "with a key" if write.rkey else "without a key"
-        reply = await ledger.send(CREATE, write)
+        reply = await ledger.send(CREATE_RECORD, write)
         if not ctx.expect_ok("accepted", reply, note=note):
             return
         paths.append(judge_answer(ctx, ledger, write, reply.json, reply, note))
@@ -75,21 +81,21 @@ async def create_stored(ctx: Context) -> None:
         should(
             "refused",
             "A create makes a new record, so it fails where one exists.",
-            cites=[f"lexicon:{CREATE}#main", f"lexicon:{BATCH}#create"],
+            cites=[f"lexicon:{CREATE_RECORD}#main", f"lexicon:{APPLY_WRITES}#create"],
         ),
         should(
             "client-error",
             "A create on an occupied key gets a 4xx.",
-            cites=f"lexicon:{CREATE}#main",
+            cites=f"lexicon:{CREATE_RECORD}#main",
         ),
         must("kept", "A refused create leaves the first record alone.", cites="REPO-32"),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[CREATE]),
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
 )
 async def occupied_key(ctx: Context) -> None:
     """A create does not replace a record."""
     ledger = await Ledger.open(ctx)
-    for method, rkey in ((CREATE, "single"), (BATCH, "batched")):
+    for method, rkey in ((CREATE_RECORD, "single"), (APPLY_WRITES, "batched")):
         note = way_name(method, "create")
         control = await ledger.send(method, first := ledger.plan("create", rkey))
         if not control.ok:
@@ -120,7 +126,7 @@ async def occupied_key(ctx: Context) -> None:
         ANSWER,
         *READ_BACK,
     ],
-    requires=Needs(accounts=["alice"], endpoints=[PUT]),
+    requires=Needs(accounts=["alice"], endpoints=[PUT_RECORD]),
 )
 async def put_upsert(ctx: Context) -> None:
     """putRecord creates or replaces, as the key requires."""
@@ -131,7 +137,7 @@ async def put_upsert(ctx: Context) -> None:
         ("replaces", second, "putRecord over a record"),
         ("repeats", second, "putRecord of an unchanged record"),
     ):
-        reply = await ledger.send(PUT, write)
+        reply = await ledger.send(PUT_RECORD, write)
         if ctx.expect_ok(id, reply, note=note):
             judge_answer(ctx, ledger, write, reply.json, reply, note)
         elif id == "creates":
@@ -159,7 +165,7 @@ async def put_upsert(ctx: Context) -> None:
         must("reusable", "The key and value of a deleted record can be reused.", cites="REPO-32"),
         *READ_BACK,
     ],
-    requires=Needs(accounts=["alice"], endpoints=[DELETE]),
+    requires=Needs(accounts=["alice"], endpoints=[DELETE_RECORD]),
 )
 async def delete_gone(ctx: Context) -> None:
     """A deleted record is gone, and takes nothing else with it."""
@@ -171,14 +177,16 @@ async def delete_gone(ctx: Context) -> None:
     await ledger.stock(doomed, last, twin, namesake)
     await warm_caches(ledger, last.path)
     for write in (doomed, last):
-        reply = await ledger.send(DELETE, ledger.plan("delete", write.rkey, write.collection))
+        reply = await ledger.send(
+            DELETE_RECORD, ledger.plan("delete", write.rkey, write.collection)
+        )
         if not ctx.expect_ok("accepted", reply):
             await ledger.settle(ledger.plan("delete", write.rkey, write.collection))
     if last.path in ledger.records:
         return
     for rkey, note in (("doomed", "already deleted"), ("never", "never written")):
         ctx.expect_ok(
-            "idempotent", await ledger.send(DELETE, ledger.plan("delete", rkey)), note=note
+            "idempotent", await ledger.send(DELETE_RECORD, ledger.plan("delete", rkey)), note=note
         )
     await read_back(ctx, ledger, doomed.path, twin.path, last.path, note="after deleteRecord")
 
@@ -194,7 +202,7 @@ async def delete_gone(ctx: Context) -> None:
         with ctx.attempt():
             served = holds_block(blocks, last.cid)
             ctx.judge("withdrawn", not served, expected="no block", actual="its block", on=blocks)
-        if ctx.expect_ok("reusable", await ledger.send(CREATE, last)):
+        if ctx.expect_ok("reusable", await ledger.send(CREATE_RECORD, last)):
             await expect_state(ctx, "reusable", ledger, last.path, note="created again")
 
 
@@ -211,18 +219,18 @@ async def delete_gone(ctx: Context) -> None:
             cites="XRPC-12",
         )
     ],
-    requires=Needs(accounts=["alice"], endpoints=[LIST]),
+    requires=Needs(accounts=["alice"], endpoints=[LIST_RECORDS]),
 )
 async def list_while_deleting(ctx: Context) -> None:
     """A cursor outlives the records before it."""
     ledger = await Ledger.open(ctx)
     await ledger.stock(*(ledger.plan("create", rkey) for rkey in "abcde"))
     params = {"repo": ledger.account.did, "collection": ledger.collections[0], "limit": 2}
-    first = await ctx.xrpc.query(LIST, params)
+    first = await ctx.xrpc.query(LIST_RECORDS, params)
     params["cursor"] = first.need(str, "cursor")
-    before = await ctx.xrpc.query(LIST, params)
+    before = await ctx.xrpc.query(LIST_RECORDS, params)
     seen = [first.need(str, "records", i, "uri") for i in range(len(first.need(list, "records")))]
     await ledger.stock(*(ledger.plan("delete", uri.rpartition("/")[2]) for uri in seen))
-    after = await ctx.xrpc.query(LIST, params)
+    after = await ctx.xrpc.query(LIST_RECORDS, params)
     if ctx.expect_ok("resumes", after):
         ctx.expect("resumes", after.get("records"), equals=before.need(list, "records"))

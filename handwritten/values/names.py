@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
+from atcontract.client.endpoints import DESCRIBE_REPO, LIST_RECORDS
 from atcontract.handwritten.fixtures import hosted
 from atcontract.handwritten.values.known import DISPOSABLE
 from atcontract.handwritten.values.surfaces import expect_got, expect_listed, readable
@@ -134,7 +135,7 @@ async def valid_nsids(ctx: Context) -> None:
         await expect_got(ctx, id, alice.did, last)
         if id == "case" and stored:
             await ctx.gather(expect_listed(ctx, id, alice.did, last))
-            described = await ctx.xrpc.query("com.atproto.repo.describeRepo", {"repo": alice.did})
+            described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did})
             names = {str(name).lower(): name for name in described.need(list, "collections")}
             for nsid in nsids:
                 ctx.expect(id, names.get(nsid.lower(), nsid), equals=nsid, note="from describeRepo")
@@ -201,7 +202,7 @@ async def near_miss(ctx: Context) -> None:
         params = {"collection": collection, "limit": 1}
         control, *replies = await asyncio.gather(
             *(
-                ctx.xrpc.query("com.atproto.repo.listRecords", {**params, "repo": repo})
+                ctx.xrpc.query(LIST_RECORDS, {**params, "repo": repo})
                 for repo in (exact, *spellings)
             )
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from atcontract.client.endpoints import GET_RECORD, LIST_RECORDS
 from atcontract.handwritten.repository.reading import read_listing
 from atcontract.handwritten.values.writer import Draft, Writer
 from atcontract.protocol.data_model import from_json, to_json
@@ -13,7 +14,7 @@ from atcontract.runner.evidence import same
 
 async def get_record(ctx: Context, did: str, draft: Draft) -> Exchange:
     params = {"repo": did, "collection": draft.collection, "rkey": draft.rkey}
-    return await ctx.xrpc.query("com.atproto.repo.getRecord", params)
+    return await ctx.xrpc.query(GET_RECORD, params)
 
 
 async def readable(writer: Writer) -> None:
@@ -33,7 +34,7 @@ async def expect_got(ctx: Context, id: str, did: str, cases: Mapping[str, Draft]
 async def expect_listed(ctx: Context, id: str, did: str, cases: Mapping[str, Draft]) -> None:
     for collection in dict.fromkeys(draft.collection for draft in cases.values()):
         params = {"repo": did, "collection": collection, "limit": 100}
-        nsid = "com.atproto.repo.listRecords"
+        nsid = LIST_RECORDS
         listing = await read_listing(ctx.xrpc, nsid, params, "records", max_pages=10)
         rows = (row for row in listing.items if isinstance(row, dict))
         by_rkey = {str(row.get("uri")).rpartition("/")[2]: row for row in rows}

@@ -6,6 +6,7 @@ from enum import Enum
 from itertools import cycle
 from typing import Any
 
+from atcontract.client.endpoints import APPLY_WRITES
 from atcontract.protocol import cbor, data_model
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.text import shorten
@@ -54,7 +55,7 @@ class Draft:
 
 def result(reply: Exchange, name: str, index: int = 0) -> Any:
     """A field of what a write answered about one record, whichever method it used."""
-    batched = reply.request.nsid == "com.atproto.repo.applyWrites"
+    batched = reply.request.nsid == APPLY_WRITES
     return reply.get("results", index, name) if batched else reply.get(name)
 
 

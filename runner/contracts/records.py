@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from atcontract.client.account import Account
+from atcontract.client.endpoints import GET_RECORD, PUT_RECORD
 from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
 from atcontract.protocol import cbor, data_model
@@ -20,7 +21,6 @@ from atcontract.runner.contracts.values import VALID_FORMATS
 from atcontract.runner.contracts.variants import Variant
 
 ROUND_TRIP = "round-trip"
-_REPO = "com.atproto.repo."
 
 
 def record_check(contract: Contract, key: str) -> Check:
@@ -50,7 +50,7 @@ def record_check(contract: Contract, key: str) -> Check:
             must(ROUND_TRIP, reads_back, cites=source, kind=ROUND_TRIP),
         ],
         body=body,
-        requires=Needs(["author"], "disposable", [_REPO + "putRecord", _REPO + "getRecord"]),
+        requires=Needs(["author"], "disposable", [PUT_RECORD, GET_RECORD]),
     )
 
 
@@ -116,7 +116,7 @@ class _Slot:
 
     async def _read(self) -> Exchange:
         params = {"repo": self.account.did, "collection": self.contract.nsid, "rkey": self.rkey}
-        return await self.ctx.xrpc.query(_REPO + "getRecord", params)
+        return await self.ctx.xrpc.query(GET_RECORD, params)
 
     async def _compare(self, variant: Variant, record: Any, written: Exchange) -> None:
         read, expected = await self._read(), _cid(record)
