@@ -10,7 +10,7 @@ from urllib.request import urlretrieve
 
 import pytest
 
-from atcontract.handwritten.repository.reading import key_of
+from atcontract.handwritten.identity.keys import key_of
 from atcontract.runner.profile import load_profile
 from atcontract.runner.settings import variable
 from tests.rig.wire import call

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from atcontract.handwritten.auth._jwt import Token, read_jwt
-from atcontract.handwritten.repository.reading import signing_key
+from atcontract.handwritten.identity.keys import signing_key
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import Context, Exchange, must, should
 

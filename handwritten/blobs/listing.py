@@ -4,9 +4,9 @@ import asyncio
 from collections import Counter
 
 from atcontract.client.endpoints import LIST_BLOBS
+from atcontract.client.listing import Listing
 from atcontract.handwritten.blobs.store import Store, list_blobs
 from atcontract.handwritten.fixtures import hosted, steady
-from atcontract.handwritten.repository.reading import Listing
 from atcontract.handwritten.values.writer import Method, Writer
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 

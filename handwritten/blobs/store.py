@@ -8,8 +8,8 @@ from typing import Any
 from yarl import URL
 
 from atcontract.client.endpoints import GET_BLOB, LIST_BLOBS
+from atcontract.client.listing import Listing, read_listing
 from atcontract.handwritten.blobs.samples import Sample, png
-from atcontract.handwritten.repository.reading import Listing, read_listing
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, must, should
 

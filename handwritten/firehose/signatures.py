@@ -11,7 +11,7 @@ from atcontract.handwritten.firehose.commits import has_blocks
 from atcontract.handwritten.firehose.story import story
 from atcontract.handwritten.firehose.stream import NEEDS_STREAM, stream
 from atcontract.handwritten.firehose.watch import Case, apply, watch
-from atcontract.handwritten.repository.reading import signing_key
+from atcontract.handwritten.identity.keys import signing_key
 from atcontract.protocol.commit import Commit
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import Context, Inconclusive, Skip, check, fixture, must, should

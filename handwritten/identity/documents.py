@@ -9,7 +9,8 @@ from atcontract.client.identity import claimed_handle, entry, pds_endpoint
 from atcontract.client.network import is_loopback
 from atcontract.handwritten.fixtures import hosted
 from atcontract.handwritten.identity._subject import is_development, subject
-from atcontract.handwritten.repository.reading import key_of, read_proof
+from atcontract.handwritten.identity.keys import key_of
+from atcontract.handwritten.repository.reading import read_proof
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, check, must, should
 

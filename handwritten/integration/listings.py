@@ -3,6 +3,7 @@
 from typing import Any
 
 from atcontract.client.endpoints import LIST_HOSTS, LIST_REPOS_BY_COLLECTION
+from atcontract.client.listing import read_listing
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.fixtures import hosted
 from atcontract.handwritten.integration._relay import (
@@ -11,7 +12,6 @@ from atcontract.handwritten.integration._relay import (
     hostname_of,
     relay_of,
 )
-from atcontract.handwritten.repository.reading import read_listing
 from atcontract.runner.dsl import Context, Exchange, Expectation, Skip, check, should
 
 # A relay lists the whole network, and a run reads only this much of it.

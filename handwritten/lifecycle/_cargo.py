@@ -6,9 +6,10 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from atcontract.client.endpoints import LIST_BLOBS, LIST_RECORDS
+from atcontract.client.listing import read_listing
 from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._shared import BLOB_TYPE
-from atcontract.handwritten.repository.reading import read_export, read_listing
+from atcontract.handwritten.repository.reading import read_export
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import to_json

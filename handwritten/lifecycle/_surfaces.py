@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from atcontract.client.account import Written
 from atcontract.client.endpoints import GET_REPO_STATUS, LIST_REPOS
 from atcontract.client.event import Event
+from atcontract.client.listing import read_listing
 from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, is_active, lexicon
-from atcontract.handwritten.repository.reading import read_listing
 from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
 
 HIDDEN = [

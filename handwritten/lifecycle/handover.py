@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from atcontract.client.endpoints import SIGN_PLC_OPERATION, SUBMIT_PLC_OPERATION
 from atcontract.client.event import Event
+from atcontract.handwritten.identity.keys import signing_key
 from atcontract.handwritten.lifecycle._cargo import Cargo, expect_in_tree
 from atcontract.handwritten.lifecycle._flows import WRONG_TOKEN, deletion_token, plc_token
 from atcontract.handwritten.lifecycle._moving import (
@@ -25,7 +26,7 @@ from atcontract.handwritten.lifecycle._shared import (
     of_type,
 )
 from atcontract.handwritten.lifecycle.imports import NEEDS_IMPORT
-from atcontract.handwritten.repository.reading import read_export, signing_key
+from atcontract.handwritten.repository.reading import read_export
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.tid import make_tid
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should

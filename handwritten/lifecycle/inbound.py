@@ -10,6 +10,7 @@ from atcontract.client.endpoints import (
     GET_REPO_STATUS,
     LIST_MISSING_BLOBS,
 )
+from atcontract.client.listing import read_listing
 from atcontract.handwritten.lifecycle._cargo import (
     Cargo,
     expect_blobs,
@@ -27,7 +28,6 @@ from atcontract.handwritten.lifecycle._moving import (
 )
 from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, describe, lexicon
 from atcontract.handwritten.lifecycle.imports import NEEDS_IMPORT
-from atcontract.handwritten.repository.reading import read_listing
 from atcontract.protocol.data_model import blob_references
 from atcontract.runner.dsl import Account, Context, Skip, check, should
 

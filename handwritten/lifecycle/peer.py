@@ -1,7 +1,9 @@
 """Whole migrations between the target and a second server, made as a migration tool makes them."""
 
 from atcontract.client.endpoints import DEACTIVATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS
+from atcontract.client.listing import read_listing
 from atcontract.handwritten.blobs.store import download
+from atcontract.handwritten.identity.keys import signing_key
 from atcontract.handwritten.lifecycle._cargo import (
     Cargo,
     expect_blobs,
@@ -23,12 +25,7 @@ from atcontract.handwritten.lifecycle._moving import (
     submit_operation,
 )
 from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, is_active
-from atcontract.handwritten.repository.reading import (
-    fetch_export,
-    read_export,
-    read_listing,
-    signing_key,
-)
+from atcontract.handwritten.repository.reading import fetch_export, read_export
 from atcontract.runner.custody import Custody
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
 

@@ -4,10 +4,11 @@ import secrets
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE, GET_REPO_STATUS
 from atcontract.client.identity import claimed_handle
+from atcontract.handwritten.identity.keys import did_document, key_of
 from atcontract.handwritten.lifecycle._moving import is_about_invites
 from atcontract.handwritten.lifecycle._shared import Watch, bystander, is_active, lexicon, of_type
 from atcontract.handwritten.lifecycle.handles import reserved_handles
-from atcontract.handwritten.repository.reading import did_document, key_of, read_export
+from atcontract.handwritten.repository.reading import read_export
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 _SIGNUP = lexicon("server.createAccount")

@@ -6,9 +6,10 @@ from contextlib import suppress
 from atcontract.client.endpoints import DESCRIBE_REPO, GET_RECORD, LIST_RECORDS
 from atcontract.client.identity import resolve_did
 from atcontract.handwritten.fixtures import hosted, steady
+from atcontract.handwritten.identity.keys import key_of
 from atcontract.handwritten.repository.hosted_tree import Sample, take_sample
 from atcontract.handwritten.repository.ledger import cid_of
-from atcontract.handwritten.repository.reading import get_record, key_of, path_of
+from atcontract.handwritten.repository.reading import get_record, path_of
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import (

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Self
 
 from atcontract.client.endpoints import GET_BLOCKS
 from atcontract.client.identity import document_url
-from atcontract.handwritten.repository.reading import Proven, field_of, open_proof, signing_key
+from atcontract.handwritten.identity.keys import signing_key
+from atcontract.handwritten.repository.reading import Proven, field_of, open_proof
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit

@@ -4,12 +4,13 @@ import asyncio
 from typing import Any
 
 from atcontract.client.endpoints import LIST_RECORDS, LIST_REPOS
+from atcontract.client.listing import Listing, read_listing
 from atcontract.client.transport import latest_exchange
 from atcontract.handwritten.fixtures import hosted, steady
 from atcontract.handwritten.repository.deep import deep_tree
 from atcontract.handwritten.repository.hosted_records import VALUE, judge_value
 from atcontract.handwritten.repository.readback import judge, listed
-from atcontract.handwritten.repository.reading import Listing, field_of, path_of, read_listing
+from atcontract.handwritten.repository.reading import field_of, path_of
 from atcontract.protocol.syntax import is_record_key
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from atcontract.client.endpoints import DESCRIBE_REPO, GET_PROOF, GET_RECORD, LIST_RECORDS
+from atcontract.client.listing import read_listing
 from atcontract.handwritten.repository.ledger import Ledger, Write
 from atcontract.handwritten.repository.reading import (
     fetch_export,
@@ -16,7 +17,6 @@ from atcontract.handwritten.repository.reading import (
     need_small,
     need_whole,
     open_proof,
-    read_listing,
 )
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import Tree

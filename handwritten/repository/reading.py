@@ -1,17 +1,16 @@
-"""Reading a repository: its key, its export, a record with its proof, and paged listings.
+"""Reading a repository: its export, and a record with its proof.
 
 Nothing here judges. A refusal raises Skip and bad data raises ProtocolError, so a check that is
 about the data wraps the call in `ctx.verifying`.
 """
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from atcontract.client.endpoints import DESCRIBE_REPO, GET_PROOF, GET_RECORD, GET_REPO
-from atcontract.client.identity import entry, resolve_did
+from atcontract.client.endpoints import GET_PROOF, GET_RECORD, GET_REPO
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.fixtures import Hosted, hosted
 from atcontract.protocol.car import read_car
@@ -21,7 +20,7 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import prove, verify_tree
 from atcontract.protocol.records import read_record
 from atcontract.protocol.repo import Repo, verify_repo
-from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, fixture
+from atcontract.runner.dsl import Context, Exchange, Skip, fixture
 
 if TYPE_CHECKING:
     from atcontract.protocol.keys import PublicKey
@@ -34,30 +33,6 @@ _TOO_LARGE = (
     f"needs a repository of at most about {EXPORT_RECORDS:,} records and {EXPORT_BYTES >> 20} MiB "
     "to export: name a smaller account, or run `atcontract verify` on a download"
 )
-
-
-async def did_document(ctx: Context, did: str) -> dict[str, Any]:
-    """From the directory, or the server's own copy where the run has no way to resolve the DID."""
-    try:
-        return await resolve_did(ctx.xrpc, did, ctx.run.directory)
-    except (Skip, NoAnswer):
-        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
-        return described.need(dict, "didDoc")
-
-
-def key_of(document: dict[str, Any]) -> "PublicKey":
-    from atcontract.protocol.keys import PublicKey
-
-    method = entry(document, "verificationMethod", "#atproto") or {}
-    kind, multibase = method.get("type"), method.get("publicKeyMultibase")
-    if not isinstance(kind, str) or not isinstance(multibase, str):
-        raise Skip("needs an #atproto signing key in the account's DID document")
-    return PublicKey.from_verification_method(kind, multibase)
-
-
-async def signing_key(ctx: Context, did: str) -> "PublicKey":
-    """The account's current key. It is looked up on every call, as keys rotate."""
-    return key_of(await did_document(ctx, did))
 
 
 async def fetch_export(
@@ -154,41 +129,6 @@ def estimate_records(proofs: Iterable[Exchange]) -> int:
             closed = sum(4 ** ((subtree.layer or 0) + 1) for subtree in tree.missing)
             estimate = len(tree.records) + closed
     return estimate
-
-
-@dataclass(frozen=True)
-class Listing:
-    field: str
-    pages: list[Exchange]
-    # Whether the last page had no cursor. If not, the walk hit its bound, a repeat or a refusal.
-    ended: bool
-    # The answer that stopped the walk by refusing a cursor.
-    refusal: Exchange | None = None
-
-    @property
-    def items(self) -> list[Any]:
-        return [item for page in self.pages for item in page.get(self.field)]
-
-
-async def read_listing(
-    xrpc: Xrpc, nsid: str, params: Mapping[str, Any], field: str, *, max_pages: int
-) -> Listing:
-    """Follow cursors for at most `max_pages`. A short or empty page does not end the walk."""
-    pages: list[Exchange] = []
-    cursors: list[str] = []
-    while len(pages) < max_pages:
-        page = await xrpc.query(nsid, {**params, "cursor": cursors[-1]} if cursors else params)
-        if cursors and not page.ok:
-            return Listing(field, pages, ended=False, refusal=page)
-        page.need(list, field)
-        pages.append(page)
-        cursor = page.get("cursor")
-        if not cursor or not isinstance(cursor, str):
-            return Listing(field, pages, ended=True)
-        if cursor in cursors:
-            break
-        cursors.append(cursor)
-    return Listing(field, pages, ended=False)
 
 
 def path_of(uri: object, *authorities: str | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from atcontract.client.endpoints import GET_RECORD, LIST_RECORDS
-from atcontract.handwritten.repository.reading import read_listing
+from atcontract.client.listing import read_listing
 from atcontract.handwritten.values.writer import Draft, Writer
 from atcontract.protocol.data_model import from_json, to_json
 from atcontract.protocol.errors import ProtocolError
