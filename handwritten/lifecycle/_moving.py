@@ -65,13 +65,6 @@ async def arrive(destination: Custody, did: str, token: str) -> Account:
     return account
 
 
-async def arrive_from_other(ctx: Context) -> tuple[Account, Account]:
-    """A new account on the second server, and its deactivated counterpart on the target."""
-    former = await (await ctx.use(other_server)).create()
-    target = ctx.run.accounts.custody
-    return former, await arrive(target, former.did, await creation_token(former, target))
-
-
 async def arrive_alone(ctx: Context) -> tuple["Identity", Account]:
     """A DID that the run controls, and its deactivated account on the target."""
     from atcontract.handwritten.lifecycle._plc import new_identity

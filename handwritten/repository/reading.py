@@ -35,30 +35,24 @@ _TOO_LARGE = (
 )
 
 
-async def fetch_export(
-    xrpc: Xrpc, did: str, *, since: str | None = None, max_bytes: int = EXPORT_BYTES
-) -> Exchange:
-    """getRepo's answer, which is `.truncated` if it was longer than `max_bytes`."""
+async def fetch_export(xrpc: Xrpc, did: str, *, since: str | None = None) -> Exchange:
+    """getRepo's answer, which is `.truncated` if it was longer than EXPORT_BYTES."""
     params = {"did": did, "since": since}
-    return await xrpc.query(GET_REPO, params, max_body=max_bytes, truncate=True)
+    return await xrpc.query(GET_REPO, params, max_body=EXPORT_BYTES, truncate=True)
 
 
-async def read_export(
-    xrpc: Xrpc, did: str, *, key: "PublicKey | None" = None, since: str | None = None
-) -> Repo:
-    """A whole, verified export, or with `since` a diff. With no `key` the signature is let be."""
-    reply = need_whole((await fetch_export(xrpc, did, since=since)).require())
-    return verify_repo(reply.body, key=key, did=did, partial=since is not None)
+async def read_export(xrpc: Xrpc, did: str, *, key: "PublicKey | None" = None) -> Repo:
+    """A whole, verified export. With no `key` the signature is let be."""
+    reply = need_whole((await fetch_export(xrpc, did)).require())
+    return verify_repo(reply.body, key=key, did=did)
 
 
 @dataclass(frozen=True)
 class Proven:
-    """What a proof shows. `cid` and `value` are None where it shows that the path is empty."""
+    """What a proof shows. `cid` is None where it shows that the path is empty."""
 
     commit: Commit
     cid: Cid | None
-    value: dict[str, Any] | None
-    block: bytes | None
 
 
 async def get_record(xrpc: Xrpc, repo: str, path: str, cid: object = None) -> Exchange:
@@ -73,22 +67,21 @@ async def fetch_proof(xrpc: Xrpc, did: str, path: str) -> Exchange:
     return await xrpc.query(GET_PROOF, params)
 
 
-def open_proof(body: bytes, did: str, path: str, *, key: "PublicKey | None" = None) -> Proven:
+def open_proof(body: bytes, did: str, path: str) -> Proven:
     car = read_car(body)
     commit = read_commit(car, did=did)
-    if key:
-        commit.verify_signature(key)
     cid = prove(car.blocks, commit.data, path).record
     if cid is None:
-        return Proven(commit, None, None, None)
+        return Proven(commit, None)
     if cid not in car.blocks:
         raise ProtocolError("SYNC-06", f"the proof lacks the block of {path} ({cid})")
-    return Proven(commit, cid, read_record(car.blocks, path, cid), car.blocks[cid])
+    read_record(car.blocks, path, cid)  # Raises if it is malformed.
+    return Proven(commit, cid)
 
 
-async def read_proof(xrpc: Xrpc, did: str, path: str, *, key: "PublicKey | None" = None) -> Proven:
+async def read_proof(xrpc: Xrpc, did: str, path: str) -> Proven:
     """The record at `collection/rkey` as the signed tree has it, at a cost of one small request."""
-    return open_proof((await fetch_proof(xrpc, did, path)).require().body, did, path, key=key)
+    return open_proof((await fetch_proof(xrpc, did, path)).require().body, did, path)
 
 
 async def need_small(xrpc: Xrpc, did: str, known_paths: Iterable[str]) -> None:
