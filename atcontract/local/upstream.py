@@ -1,11 +1,12 @@
 """Stands in for the services behind a PDS: the one that takes reports, and an appview."""
 
-import base64
 import json
 from datetime import UTC, datetime
 from typing import Any
 
 from aiohttp import web
+
+from atcontract.protocol.jwt import from_base64url
 
 _GET_RECORD = "/xrpc/com.atproto.repo.getRecord"
 _FEED = "app.bsky.feed.generator"
@@ -44,7 +45,7 @@ class Upstream:
     async def _take_report(self, request: web.BaseRequest) -> web.Response:
         try:
             claims = request.headers["Authorization"].split(".")[1]
-            reporter = json.loads(base64.urlsafe_b64decode(claims + "=="))["iss"]
+            reporter = json.loads(from_base64url(claims))["iss"]
             report = await request.json() | {
                 "id": len(self.reports) + 1,
                 "reportedBy": reporter,

@@ -1,17 +1,13 @@
 """The JWTs that a client signs: DPoP proofs and client assertions."""
 
 import hmac
-import json
 import secrets
-from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
 
-
-def base64url(data: bytes) -> str:
-    return urlsafe_b64encode(data).decode().rstrip("=")
+from atcontract.protocol.jwt import base64url, from_base64url, write_jwt
 
 
 def s256(text: str) -> str:
@@ -35,7 +31,7 @@ class Key:
         pair = ECKey.generate_key("P-256")
         self.public, self.private = pair.as_dict(private=False), pair.as_dict(private=True)
         self.thumbprint = pair.thumbprint()
-        self.signer = PrivateKey("p256", urlsafe_b64decode(f"{self.private['d']}=="))
+        self.signer = PrivateKey("p256", from_base64url(str(self.private["d"])))
 
 
 @dataclass(frozen=True)
@@ -57,16 +53,14 @@ class Jwt:
         return replace(self, key=key)
 
     def encode(self) -> str:
-        parts = (json.dumps(_given(part)).encode() for part in (self.header, self.claims))
-        text = ".".join(map(base64url, parts))
-        return f"{text}.{base64url(self._signature(text.encode()))}"
+        return write_jwt(self.header, self.claims, self._signature)
 
     def _signature(self, message: bytes) -> bytes:
         # A JOSE library picks either form of S at random, and verdicts must not vary.
         if self.header["alg"] == "ES256":
             return self.key.signer.sign(message, high_s=self.high_s)
         if self.header["alg"] == "HS256":
-            return hmac.digest(urlsafe_b64decode(self.header["jwk"]["k"] + "=="), message, sha256)
+            return hmac.digest(from_base64url(self.header["jwk"]["k"]), message, sha256)
         return b""
 
 
@@ -85,7 +79,3 @@ def with_high_s(jwt: Jwt) -> Jwt:
 
 def withheld(_: Jwt) -> None:
     return None
-
-
-def _given(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}

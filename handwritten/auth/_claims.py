@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from atcontract.handwritten.auth._jwt import Token, read_jwt
 from atcontract.handwritten.identity.keys import signing_key
 from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.jwt import Token, read_jwt
 from atcontract.runner.dsl import Context, Exchange, must, should
 
 if TYPE_CHECKING:

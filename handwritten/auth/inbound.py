@@ -3,8 +3,7 @@
 import time
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, GET_SERVICE_AUTH, UPLOAD_BLOB
-from atcontract.client.oauth.jose import base64url
-from atcontract.handwritten.auth._jwt import forgeries, read_jwt, unsigned
+from atcontract.handwritten.auth._forgery import forgeries, unsigned
 from atcontract.handwritten.auth._sessions import (
     NO_METHOD,
     NO_SERVICE,
@@ -13,6 +12,7 @@ from atcontract.handwritten.auth._sessions import (
     service_token,
 )
 from atcontract.handwritten.lifecycle._moving import claim, service_did
+from atcontract.protocol.jwt import base64url, read_jwt
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
 
 _AUD = must("aud", "A service token for another service is refused.", cites="XRPC-41")

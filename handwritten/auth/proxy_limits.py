@@ -9,7 +9,7 @@ from atcontract.client.endpoints import (
     GET_SERVICE_AUTH,
     GET_SESSION,
 )
-from atcontract.handwritten.auth._jwt import forgeries
+from atcontract.handwritten.auth._forgery import forgeries
 from atcontract.handwritten.auth._sessions import (
     NO_METHOD,
     NO_SERVICE,

@@ -4,10 +4,10 @@ import json
 
 from atcontract.client.endpoints import GET_RECORD, GET_SESSION
 from atcontract.handwritten.auth import _claims
-from atcontract.handwritten.auth._jwt import read_jwt
 from atcontract.handwritten.auth._sessions import NO_SERVICE, canary
 from atcontract.handwritten.auth._upstream import unreached, upstream
 from atcontract.handwritten.auth.preferences import present_preferences
+from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
 
 _ALICE = Needs(accounts=["alice"])

@@ -4,8 +4,8 @@ import time
 
 from atcontract.client.endpoints import CREATE_APP_PASSWORD, GET_SERVICE_AUTH
 from atcontract.handwritten.auth import _claims
-from atcontract.handwritten.auth._jwt import read_jwt
 from atcontract.handwritten.auth._sessions import NO_METHOD, NO_SERVICE, service_token
+from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Context, Needs, Skip, check, divergence, must, should
 
 _NEEDS = Needs(accounts=["alice"], endpoints=[GET_SERVICE_AUTH])

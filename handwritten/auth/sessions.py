@@ -4,7 +4,6 @@ import asyncio
 import time
 
 from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
-from atcontract.handwritten.auth._jwt import read_jwt
 from atcontract.handwritten.auth._sessions import (
     log_in,
     log_out,
@@ -14,6 +13,7 @@ from atcontract.handwritten.auth._sessions import (
     tokens_of,
     who_is,
 )
+from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
 
 _LOGOUT = f"lexicon:{DELETE_SESSION}#main"

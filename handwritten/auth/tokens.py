@@ -1,7 +1,7 @@
 """Tokens that a server must not take: forged ones, and real ones of the wrong kind."""
 
 from atcontract.client.endpoints import CREATE_SESSION, GET_SESSION
-from atcontract.handwritten.auth._jwt import forgeries, read_jwt
+from atcontract.handwritten.auth._forgery import forgeries
 from atcontract.handwritten.auth._sessions import (
     NO_METHOD,
     holding,
@@ -12,6 +12,7 @@ from atcontract.handwritten.auth._sessions import (
     tokens_of,
     who_is,
 )
+from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must, should
 
 

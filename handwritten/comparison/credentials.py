@@ -20,6 +20,7 @@ from atcontract.handwritten.auth.preferences import present_preferences, put_pre
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.sessions import claims_of, sign_in
 from atcontract.handwritten.comparison.side import Side, Story
+from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Account, Exchange, Skip
 
 _APP_PASSWORDS = [CREATE_APP_PASSWORD, REVOKE_APP_PASSWORD]
@@ -156,8 +157,6 @@ async def half_hour_token(side: Side) -> None:
 )
 async def unbound_is_brief(side: Side) -> None:
     """getServiceAuth grants no token for half an hour unless it names a method."""
-    from atcontract.handwritten.auth._jwt import read_jwt
-
     ask = partial((await side.account()).xrpc.query, GET_SERVICE_AUTH)
     (await ask({"aud": _SERVICE, "lxm": UPLOAD_BLOB})).require()
     expiry = int(time.time()) + _HALF_AN_HOUR

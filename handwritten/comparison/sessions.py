@@ -8,6 +8,7 @@ from atcontract.client.account import create_session
 from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.side import Side, Story
+from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Account, Exchange, Skip
 
 _LOGIN = [CREATE_SESSION, GET_SESSION]
@@ -22,8 +23,6 @@ async def sign_in(side: Side, alice: Account, password: str) -> Exchange:
 
 
 def claims_of(session: Exchange) -> dict[str, object]:
-    from atcontract.handwritten.auth._jwt import read_jwt
-
     jwt = read_jwt(session.get("accessJwt"))
     if jwt is None:
         raise Skip("the server's access tokens are opaque, as they may be")

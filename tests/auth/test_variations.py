@@ -3,7 +3,8 @@
 import secrets
 
 import atcontract
-from atcontract.handwritten.auth._jwt import forgeries, read_jwt
+from atcontract.handwritten.auth._forgery import forgeries
+from atcontract.protocol.jwt import read_jwt
 from tests.faults.auth_kit import act_as, bearer
 from tests.rig import error, fault
 

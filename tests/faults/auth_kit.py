@@ -4,8 +4,7 @@ import json
 
 import aiohttp
 
-from atcontract.client.oauth.jose import base64url
-from atcontract.handwritten.auth._jwt import read_jwt
+from atcontract.protocol.jwt import base64url, read_jwt
 from tests.rig import Reply
 
 LOGINS = ["server.createSession", "server.createAccount", "server.refreshSession"]

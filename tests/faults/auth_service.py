@@ -2,7 +2,7 @@
 
 import time
 
-from atcontract.handwritten.auth._jwt import read_jwt
+from atcontract.protocol.jwt import read_jwt
 from atcontract.protocol.keys import PrivateKey
 from tests.faults.auth_kit import (
     APPVIEW,
