@@ -5,6 +5,7 @@ Skip            the work does not apply, or something it rests on is broken
   Forbidden     a safety rule kept a request from being sent
 Inconclusive    the result is unknown
   NoAnswer      the connection failed, or the answer was too slow or too large
+    TooLarge    it was past one of our limits
 """
 
 
@@ -27,4 +28,8 @@ class Inconclusive(Exception):
 
 
 class NoAnswer(Inconclusive):
+    pass
+
+
+class TooLarge(NoAnswer):
     pass

@@ -36,7 +36,8 @@ class Event:
                 raise ProtocolError("STREAM-05", "the frame is text, not binary")
             frame = decode_frame(message.data)
         except ProtocolError as problem:
-            return cls(message.data, handshake, problem=problem)
+            # A copy, as the traceback would keep alive whatever was decoded.
+            return cls(message.data, handshake, problem=type(problem)(problem.rule, str(problem)))
         return cls(message.data, handshake, frame.header, frame.payload)
 
     def get(self, name: str, kind: type[T]) -> T | None:

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
-from atcontract.client.errors import Forbidden, Skip
+from atcontract.client.errors import Forbidden, Skip, TooLarge
+from atcontract.client.memory import TOO_DEEP
 from atcontract.protocol.text import shorten
 
 MAX_BODY = 4 * 2**20
@@ -92,8 +93,10 @@ class Exchange:
         """The parsed body, or None if it is not JSON."""
         try:
             return json.loads(self.body)
-        except (ValueError, RecursionError):
+        except ValueError:
             return None
+        except RecursionError:
+            raise TooLarge(TOO_DEEP) from None
 
     @property
     def error(self) -> str | None:
@@ -137,7 +140,9 @@ class Exchange:
     def summary(self) -> str:
         """The outcome and the server's own explanation."""
         message = None if self.ok else self.get("message") or self.get("error_description")
-        return f"{self.outcome}: {message}" if isinstance(message, str) else self.outcome
+        if not isinstance(message, str):
+            return self.outcome
+        return f"{self.outcome}: {shorten(message, 1000)}"
 
     @property
     def _name(self) -> str:

@@ -9,7 +9,8 @@ from weakref import WeakSet
 from atcontract.client.account import Account
 from atcontract.client.errors import Inconclusive, NoAnswer, Skip
 from atcontract.client.event import Event
-from atcontract.client.socket import Socket
+from atcontract.client.memory import letting_go
+from atcontract.client.socket import Message, Socket
 from atcontract.client.xrpc import Xrpc
 
 SUBSCRIBE_REPOS = "com.atproto.sync.subscribeRepos"
@@ -47,7 +48,13 @@ class Subscription:
         except TimeoutError:
             return None
         self.ended = message is None
-        return Event.read(message, self.socket.handshake) if message else None
+        with letting_go():
+            return self._event(message) if message else None
+
+    def _event(self, message: Message) -> Event:
+        event = Event.read(message, self.socket.handshake)
+        self.socket.memory.hold(event, event.data, [event.header, event.payload])
+        return event
 
     async def events(self, within: float) -> AsyncIterator[Event]:
         """Events until the connection ends or `within` seconds have passed in all."""

@@ -4,13 +4,18 @@ import html
 import json
 import re
 from base64 import b64decode
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from os.path import commonprefix
+from sys import getsizeof
 from urllib.parse import quote, quote_plus, unquote_plus
 
+from atcontract.client.errors import TooLarge
 from atcontract.client.exchange import Exchange
 
 MASK = "[redacted]"
+MAX_SECRET_BYTES = 16 * 2**20
 
 _NAMES = (
     r"\w*[pP]assword|\w*Jwt|\w*[tT]oken|code|codes|inviteCode|verificationCode|code_verifier"
@@ -27,6 +32,7 @@ _HEADERS = frozenset(
 _SHORTEST_LEARNED = 8
 _LONGEST_LEARNED = 8192
 _BYTES_SCANNED = 2**18
+_SIGN_IN_BYTES = 4096
 # What `shorten` leaves where it cuts.
 _CUT = "…"
 _KEY_LENGTH = 4
@@ -36,21 +42,24 @@ class Secrets:
     """The secrets of one run: those it was given, and those it has seen on the wire."""
 
     def __init__(self) -> None:
-        # By their first characters: a long run has thousands, and its report as many texts.
-        self._known: dict[str, set[str]] = {}
+        # Sorted, as a server can send any number that start alike.
+        self._known: list[str] = []
+        self._starts: set[str] = set()
         self._lengths: set[int] = set()
+        self._size = 0
 
     def add(self, *values: str | None) -> None:
         for value in values:
-            if value and value not in self._known.get(value[:_KEY_LENGTH], ()):
+            if value and self._first_from(value) != value:
                 escaped = {json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False)}
                 encoded = {quote(value, errors="replace"), quote_plus(value, errors="replace")}
                 # A finding quotes the server's text, which may have quoted the secret.
                 quoted = {repr(form)[1:-1] for form in (value, *escaped)}
-                for form in (value, html.escape(value), *escaped, *encoded, *quoted):
-                    key = form[:_KEY_LENGTH]
-                    self._known.setdefault(key, set()).add(form)
-                    self._lengths.add(len(key))
+                for form in {value, html.escape(value), *escaped, *encoded, *quoted}:
+                    insort(self._known, form)
+                    self._starts.add(form[:_KEY_LENGTH])
+                    self._lengths.add(len(form[:_KEY_LENGTH]))
+                    self._size += getsizeof(form)
 
     def learn(self, exchange: Exchange) -> None:
         request = exchange.request
@@ -65,16 +74,19 @@ class Secrets:
             texts = [body[:_BYTES_SCANNED].decode(errors="replace") for body in bodies]
             for text in (*texts, request.url, exchange.headers.get("Location", "")):
                 found += _named_values(text)
-        self.add(*(v for v in found if _SHORTEST_LEARNED <= len(v) <= _LONGEST_LEARNED))
+        new = {v for v in found if _SHORTEST_LEARNED <= len(v) <= _LONGEST_LEARNED}
+        new = {value for value in new if self._first_from(value) != value}
+        # The few of a sign-in still fit, so that the run can clean up.
+        if self._size > MAX_SECRET_BYTES and sum(map(getsizeof, new)) > _SIGN_IN_BYTES:
+            raise TooLarge(f"the server has sent over {MAX_SECRET_BYTES:,} bytes of secrets")
+        self.add(*new)
 
     def contain(self, fragment: str) -> bool:
         """Whether the text is part of a secret."""
-        return any(fragment in secret for group in self._known.values() for secret in group)
+        return any(fragment in secret for secret in self._known)
 
     def redact(self, text: str) -> str:
-        found = {
-            secret for start, secret in self._starting_in(text) if text.startswith(secret, start)
-        }
+        found = {self._longest_opening(rest) for _, rest in self._starting_in(text)} - {""}
         for secret in sorted(found, key=len, reverse=True):
             text = text.replace(secret, MASK)
         *cut, rest = _JWT.sub(MASK, text).split(_CUT)
@@ -82,17 +94,30 @@ class Secrets:
 
     def _without_stub(self, text: str) -> str:
         """Mask the start of a secret at the end of text that was shortened before it got here."""
-        for start, secret in self._starting_in(text):
-            if len(text) - start < len(secret) and secret.startswith(text[start:]):
+        for start, rest in self._starting_in(text):
+            if self._first_from(rest).startswith(rest):
                 return text[:start] + MASK
         return text
 
     def _starting_in(self, text: str) -> Iterator[tuple[int, str]]:
-        """Each place where the text has a secret's first characters, and that secret."""
+        """Each place where the text has a secret's first characters, and the text from there."""
         for start in range(len(text)):
             for length in self._lengths:
-                for secret in self._known.get(text[start : start + length], ()):
-                    yield start, secret
+                if text[start : start + length] in self._starts:
+                    yield start, text[start:]
+
+    def _first_from(self, text: str) -> str:
+        index = bisect_left(self._known, text)
+        return self._known[index] if index < len(self._known) else ""
+
+    def _longest_opening(self, text: str) -> str:
+        """The longest secret that the text starts with, or nothing."""
+        while index := bisect_right(self._known, text):
+            nearest = self._known[index - 1]
+            if text.startswith(nearest):
+                return nearest
+            text = commonprefix([text, nearest])  # noqa: RUF071 (these are not paths)
+        return ""
 
     def redact_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {

@@ -9,6 +9,7 @@ from aiohttp import ClientWebSocketResponse, WSCloseCode, WSMsgType
 
 from atcontract.client.errors import NoAnswer, Skip
 from atcontract.client.exchange import Exchange
+from atcontract.client.memory import Memory
 
 # Above the 5 MB that the sync specification allows, so that a breach can be seen and reported.
 MAX_FRAME = 8 * 2**20
@@ -31,10 +32,14 @@ class Message:
 
 class Socket:
     def __init__(
-        self, connection: ClientWebSocketResponse[Literal[False]], handshake: Exchange
+        self,
+        connection: ClientWebSocketResponse[Literal[False]],
+        handshake: Exchange,
+        memory: Memory,
     ) -> None:
         self._connection = connection
         self.handshake = handshake
+        self.memory = memory
 
     @property
     def close_code(self) -> int | None:

@@ -1,6 +1,7 @@
 """The one door to the network. Every safety rule about requests, and every limit, is here."""
 
 import asyncio
+import math
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -13,8 +14,9 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
-from atcontract.client.errors import Forbidden, Inconclusive, NoAnswer
+from atcontract.client.errors import Forbidden, Inconclusive, NoAnswer, TooLarge
 from atcontract.client.exchange import Exchange, Request, origin_of
+from atcontract.client.memory import Memory, letting_go
 from atcontract.client.network import Fence, Network, is_loopback
 from atcontract.client.secrets import Secrets
 from atcontract.client.socket import MAX_FRAME, Socket, UpgradeRefused
@@ -24,6 +26,8 @@ MAX_429_WAIT = 30.0
 MAX_RUN_BYTES = 256 * 2**20
 # After this many failures in a row, an origin counts as down and is asked no more.
 MAX_FAILURES = 16
+# The clean-up may take as long as this many requests that time out.
+CLEAN_UP_TIMEOUTS = 20
 
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _CREDENTIAL_HEADERS = frozenset({"authorization", "cookie"})
@@ -54,6 +58,8 @@ class Transport:
         self._slots = asyncio.Semaphore(self.network.concurrency)
         self._failures: dict[str, list[str]] = {}
         self._bytes_left = MAX_RUN_BYTES
+        self._memory = Memory()
+        self._closes_at = math.inf
         self._writes: set[asyncio.Task[Exchange]] = set()
 
     async def __aenter__(self) -> Self:
@@ -125,7 +131,7 @@ class Transport:
             await asyncio.sleep(_retry_delay(exchange))
         handshake = Exchange(request, 101)
         latest_exchange.set(handshake)
-        socket = Socket(connection, handshake)
+        socket = Socket(connection, handshake, self._memory)
         try:
             yield socket
         finally:
@@ -135,9 +141,15 @@ class Transport:
         """Give servers that were written off another chance."""
         self._failures = {origin: why[: MAX_FAILURES - 2] for origin, why in self._failures.items()}
 
+    def wind_down(self, after: float = 0.0) -> None:
+        """From then on there is only the time for a clean-up, which a server could drag out."""
+        self._closes_at = time.monotonic() + after + CLEAN_UP_TIMEOUTS * self.network.timeout
+
     async def begin_clean_up(self) -> None:
         await asyncio.gather(*self._writes, return_exceptions=True)
         self.forgive()
+        self.wind_down()
+        self._memory.make_room()
         self._bytes_left = max(self._bytes_left, MAX_RUN_BYTES // 8)
         self.observers.clear()
 
@@ -152,7 +164,6 @@ class Transport:
                 self._writes.add(write)
                 write.add_done_callback(self._writes.discard)
                 exchange = await asyncio.shield(write)
-        self.secrets.learn(exchange)
         latest_exchange.set(exchange)
         for observe in self.observers:
             observe(exchange)
@@ -180,6 +191,8 @@ class Transport:
             "\r" in value or "\n" in value or "\0" in value for value in request.headers.values()
         ):
             raise Forbidden("a value from the server cannot be sent back in a header")
+        if time.monotonic() > self._closes_at:
+            raise NoAnswer(f"the clean-up took over {CLEAN_UP_TIMEOUTS} times --timeout")
         failures = self._failures.get(origin, [])
         if len(failures) >= MAX_FAILURES:
             raise NoAnswer(f"gave up on {origin}: {failures[-1]}")
@@ -201,29 +214,39 @@ class Transport:
         return {**extra, **request.headers}
 
     async def _exchange(self, request: Request, proxy: str | None) -> Exchange:
+        with self._answering(request), letting_go():
+            return self._accept(await self._fetch(request, proxy))
+
+    async def _fetch(self, request: Request, proxy: str | None) -> Exchange:
         started = time.monotonic()
-        with self._answering(request):
-            async with (
-                asyncio.timeout(self.network.timeout),
-                self._session.request(
-                    request.method,
-                    URL(request.url, encoded=True),
-                    headers=self._headers(request),
-                    data=request.body,
-                    proxy=proxy,
-                    allow_redirects=False,
-                    middlewares=(),
-                ) as response,
-            ):
-                body = await self._read(response, request.max_body)
-            truncated = len(body) > request.max_body
-            if truncated and not request.truncate:
-                raise _TooLarge(f"the answer is over the limit of {request.max_body:,} bytes")
-        if response.status != 429:
-            self._failures.pop(request.origin, None)
+        async with (
+            asyncio.timeout(self.network.timeout),
+            self._session.request(
+                request.method,
+                URL(request.url, encoded=True),
+                headers=self._headers(request),
+                data=request.body,
+                proxy=proxy,
+                allow_redirects=False,
+                middlewares=(),
+            ) as response,
+        ):
+            body = await self._read(response, request.max_body)
+        truncated = len(body) > request.max_body
+        if truncated and not request.truncate:
+            raise TooLarge(f"the answer is over the limit of {request.max_body:,} bytes")
         seconds = time.monotonic() - started
         body = body[: request.max_body]
         return Exchange(request, response.status, response.headers, body, truncated, seconds)
+
+    def _accept(self, exchange: Exchange) -> Exchange:
+        # Only bytes are wanted from a download that may be cut short.
+        parsed = None if exchange.request.truncate and exchange.ok else exchange.json
+        self._memory.hold(exchange, exchange.body, parsed)
+        self.secrets.learn(exchange)
+        if exchange.status != 429:
+            self._failures.pop(exchange.request.origin, None)
+        return exchange
 
     async def _read(self, response: aiohttp.ClientResponse, limit: int) -> bytes:
         """The decompressed body, stopping as soon as it is known to be over the limit."""
@@ -232,14 +255,14 @@ class Transport:
             body += chunk
             self._bytes_left -= len(chunk)
             if self._bytes_left < 0:
-                raise _TooLarge(f"the run has read its limit of {MAX_RUN_BYTES:,} bytes")
+                raise TooLarge(f"the run has read its limit of {MAX_RUN_BYTES:,} bytes")
         return bytes(body)
 
     @contextmanager
     def _answering(self, request: Request) -> Iterator[None]:
         try:
             yield
-        except (aiohttp.ClientError, OSError, ValueError, _TooLarge) as problem:
+        except (aiohttp.ClientError, OSError, ValueError, TooLarge) as problem:
             timed_out = isinstance(problem, TimeoutError)
             why = f"no full answer in {self.network.timeout:g} s" if timed_out else _cause(problem)
             self._failed(request, why)
@@ -248,10 +271,6 @@ class Transport:
 
     def _failed(self, request: Request, why: str) -> None:
         self._failures.setdefault(request.origin, []).append(why)
-
-
-class _TooLarge(Exception):
-    pass
 
 
 class _NotUpgraded(Exception):

@@ -15,6 +15,7 @@ from atcontract.protocol.text import printable, shorten
 
 MAX_PROBLEMS = 5
 _MAX_NARROWING = 10  # Each step reads the faulty part again.
+_MAX_LISTED = 20_000  # Pydantic lists all or none, at half a kilobyte each.
 
 M = TypeVar("M", bound=Model)
 _Path = tuple[str | int, ...]
@@ -111,6 +112,8 @@ def _validate(model: object, value: Any, read: Callable[[Any], Any]) -> Any:
     except ProtocolError as error:
         return Problems([_locate(value, read, error, ())])
     except ValidationError as error:
+        if error.error_count() > _MAX_LISTED:
+            return Problems([Problem("", f"has {error.error_count():,} problems")])
         errors = error.errors(include_url=False, include_context=False, include_input=False)
         return Problems(map(_describe, errors[:MAX_PROBLEMS]))
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from atcontract.client.errors import Inconclusive, Skip
+from atcontract.client.errors import Inconclusive, Skip, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.client.transport import latest_exchange
 from atcontract.protocol.errors import ProtocolError
@@ -178,7 +178,9 @@ class Evidence:
         except (Skip, ProtocolError) as problem:
             broken = f"rests on data that breaks {getattr(problem, 'rule', '')}: {problem}"
             skip = problem if isinstance(problem, Skip) else Skip(broken)
-            self.skipped = self.skipped or skip
+            # A copy, as the traceback would keep alive whatever the check had read.
+            kept = Unserved(skip.nsid) if isinstance(skip, Unserved) else Skip(str(skip))
+            self.skipped = self.skipped or kept
             for id in ids:
                 self.unevaluated(id, str(skip))
 

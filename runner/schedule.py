@@ -69,6 +69,8 @@ async def run_checks(
         jobs = [_Job(c, Context(run, c.id, c.requires, c.expectation_ids)) for c in checks]
         audit = _Audit(run, jobs)
         transport.observers += [run.discovery.observe, audit]
+        # Checks that are cut off still undo what they did.
+        transport.wind_down(after=settings.max_time)
         problems = []
         try:
             async with asyncio.timeout(settings.max_time):

@@ -21,6 +21,8 @@ from atcontract.runner.results import (
 _VALUE_SHOWN = 1500
 _BODY_SHOWN = 2000
 _URL_SHOWN = 4000
+# Redacting is slow, and a reason can quote a whole answer.
+_REDACTED = 2**14
 
 
 def result_of(check: Check, evidence: Evidence, profile: Profile, secrets: Secrets) -> CheckResult:
@@ -93,7 +95,8 @@ def _verdict(expectations: Sequence[ExpectationResult], *, errored: bool) -> Ver
 
 def _clean(text: str, secrets: Secrets, limit: int) -> str:
     # JSON can carry a lone surrogate, which no report file could then be written with.
-    return shorten(secrets.redact(text), limit).encode(errors="backslashreplace").decode()
+    redacted = secrets.redact(shorten(text, _REDACTED))
+    return shorten(redacted, limit).encode(errors="backslashreplace").decode()
 
 
 def _finding(breach: Breach, secrets: Secrets) -> Finding:

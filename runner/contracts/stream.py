@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from atcontract.client.errors import NoAnswer, Skip
+from atcontract.client.event import Event
 from atcontract.client.exchange import Exchange
+from atcontract.client.firehose import Subscription
 from atcontract.client.socket import Socket, UpgradeRefused
-from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.frames import Frame, decode_frame
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.contract import Contract
 from atcontract.runner.contracts.expectations import OUTPUT, variants_of
@@ -22,7 +22,7 @@ class _Opening:
     handshake: Exchange
     refusal: str | None = None
     error: object = None
-    first: Frame | None = None
+    first: Event | None = None
 
 
 async def try_stream(ctx: Context, contract: Contract, note: Note) -> None:
@@ -59,7 +59,7 @@ def _judge(
     ctx.judge(variant.id, held, expected=expected, actual=actual, on=opening.handshake)
 
 
-def _validate(ctx: Context, contract: Contract, frame: Frame, handshake: Exchange) -> None:
+def _validate(ctx: Context, contract: Contract, frame: Event, handshake: Exchange) -> None:
     from atcontract.protocol.validation import Problems, validate_cbor
 
     model, short = contract.model("Message"), frame.type or ""
@@ -83,11 +83,10 @@ async def _open(ctx: Context, contract: Contract, request: Request) -> _Opening:
 
 async def _first_frame(socket: Socket) -> _Opening:
     # A frame that is too large or cannot be read still shows that the stream opened.
-    with suppress(ProtocolError, NoAnswer):
-        message = await socket.receive()
-        if message is None:
+    with suppress(NoAnswer):
+        frame = await Subscription(socket).next(None)
+        if frame is None:
             return _Opening(socket.handshake, f"a close with the code {socket.close_code}")
-        frame = decode_frame(message.data)
         if not frame.is_error:
             return _Opening(socket.handshake, first=frame)
         error = frame.payload.get("error")
