@@ -12,6 +12,7 @@ from atcontract.client.errors import Forbidden, Inconclusive, Skip
 from atcontract.client.exchange import Authorization, Exchange, Request, Send
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.syntax import is_nsid
+from atcontract.protocol.text import shorten
 
 # example.com is reserved, so no real lexicon can ever live here.
 NAMESPACE = "com.example.atcontract"
@@ -72,8 +73,8 @@ class Account:
     ) -> "Account":
         """From the answer to createSession or createAccount."""
         did, handle = session.need(str, "did"), session.need(str, "handle")
-        tokens = session.need(str, "accessJwt"), session.get("refreshJwt")
-        return cls(server, did, handle, password, *tokens, namespace, session.get("email"))
+        tokens = session.need(str, "accessJwt"), _text(session, "refreshJwt")
+        return cls(server, did, handle, password, *tokens, namespace, _text(session, "email"))
 
     @property
     def xrpc(self) -> Xrpc:
@@ -82,7 +83,7 @@ class Account:
     def adopt(self, session: Exchange) -> None:
         """Carry on with the tokens of a newer session."""
         self.access_token = session.need(str, "accessJwt")
-        self.refresh_token = session.get("refreshJwt")
+        self.refresh_token = _text(session, "refreshJwt")
 
     def guard(self, request: Request) -> None:
         """Refuse what could harm an account that the user cares about.
@@ -114,6 +115,11 @@ class Account:
         record = {"$type": collection, **({"text": "atcontract"} if value is None else value)}
         reply = await self.repo("createRecord", collection=collection, record=record, rkey=rkey)
         uri, cid = reply.need(str, "uri"), reply.need(str, "cid")
+        # Checks go on to delete it or take it down, so it must not be someone else's.
+        if uri.rpartition("/")[0] not in (
+            f"at://{at}/{collection}" for at in (self.did, self.handle)
+        ):
+            raise Skip(f"needs createRecord to give the new record's URI, but it gave {uri}")
         if reply.get("commit") is None:
             commit, rev = await self.head()
         else:
@@ -136,7 +142,7 @@ class Account:
 
     async def sign_out(self) -> None:
         if self.refresh_token:
-            with suppress(Inconclusive):
+            with suppress(Skip, Inconclusive):
                 session = self.server.bearer(self.refresh_token)
                 await session.procedure("com.atproto.server.deleteSession")
 
@@ -156,9 +162,10 @@ class Account:
         previous: list[str] = []
         for _ in range(_MAX_PAGES):
             page = await self.server.query("com.atproto.repo.listRecords", params)
+            listed = page.need(list, "records") if page.require().get("records") else []
             rkeys = [
                 page.need(str, "records", index, "uri").rpartition("/")[2]
-                for index in range(len(page.require().get("records") or ()))
+                for index in range(len(listed))
             ]
             if not rkeys:
                 return
@@ -188,6 +195,11 @@ class Account:
         return await Authorization(self.server.origin, f"Bearer {self.access_token}")(request, send)
 
 
+def _text(session: Exchange, name: str) -> str | None:
+    value = session.get(name)
+    return value if isinstance(value, str) else None
+
+
 def _collections_written(request: Request) -> set[str]:
     """Empty unless the request is a record write that plainly names every collection."""
     if request.nsid not in _RECORD_WRITES or request.method != "POST":
@@ -212,3 +224,16 @@ def _changes_nothing(request: Request) -> bool:
 async def create_session(server: Xrpc, identifier: str, password: str) -> Exchange:
     credentials = {"identifier": identifier, "password": password}
     return await server.procedure("com.atproto.server.createSession", credentials)
+
+
+async def confirm_owner(server: Xrpc, did: str, handle: str, password: str) -> None:
+    """A server may name the wrong DID, so ask about the DID itself before anything changes it."""
+    described = await server.query("com.atproto.repo.describeRepo", {"repo": did}, audited=False)
+    if (_text(described, "handle") or "").lower() == handle.lower():
+        return
+    # Signing in is slow and rationed, so it comes second.
+    if (await create_session(server, did, password)).get("did") != did:
+        raise Skip(
+            f"the server says that {handle} is {shorten(did, 100)}, "
+            "but that DID has another handle and password"
+        )

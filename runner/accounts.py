@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from atcontract.client.account import Account, create_session
+from atcontract.client.account import Account, confirm_owner, create_session
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.runner.check import AccountKind
 from atcontract.runner.custody import Custody
@@ -164,5 +164,7 @@ async def sign_in_supplied(custody: Custody, settings: Settings, namespace: str)
             "ATCONTRACT_PASSWORD (with two-factor sign-in, use an app password)"
         )
     account = Account.from_session(custody.server, session, password, namespace)
+    if settings.disposable_account and account.did != identifier:
+        await confirm_owner(custody.server, account.did, identifier, password)
     account.disposable = settings.disposable_account
     return account

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from atcontract.client.account import Account, create_session
+from atcontract.client.account import Account, confirm_owner, create_session
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.signup import Signup
@@ -70,7 +70,10 @@ class Custody:
             if reply.status < 500:
                 self._forget(entry)
             return reply, None
-        entry.credentials.did = reply.need(str, "did")
+        did = reply.need(str, "did")
+        if did != form.get("did"):
+            await confirm_owner(self.server, did, handle, password)
+        entry.credentials.did = did
         entry.credentials.reusable = reusable
         entry.save()
         return reply, self._signed_in(entry, reply)
@@ -126,7 +129,6 @@ class Custody:
 
     async def _delete(self, entry: Entry) -> bool:
         kept = entry.credentials
-        # A DID comes from the server. Signing in with our own password proves that it is ours.
         account = self._entries[entry] or await self._sign_in(entry)
         if account is None and (kept.did is None or await self._is_gone(kept.did)):
             return True
@@ -156,7 +158,9 @@ class Custody:
         session = await create_session(self.server, kept.did or kept.handle, kept.password)
         if session.status in (400, 401):
             return None
-        kept.did = session.need(str, "did")
+        if (did := session.need(str, "did")) != kept.did:
+            await confirm_owner(self.server, did, kept.handle, kept.password)
+            kept.did = did
         return self._signed_in(entry, session)
 
     def _signed_in(self, entry: Entry, session: Exchange) -> Account:
