@@ -14,6 +14,7 @@ from atcontract import __version__
 from atcontract.claim import standings
 from atcontract.client.network import is_loopback
 from atcontract.handwritten.comparison.scenario import Comparison
+from atcontract.handwritten.interop.vectors import refuse_wrong_folder
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile, load_profile
 from atcontract.runner.results import Report
@@ -32,6 +33,7 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
     hooks = hooks or Hooks()
     suite = assemble(settings.check_files, settings.lexicons, settings.notes)
     checks = select(suite.checks, settings.only, settings.skip)
+    refuse_wrong_folder(settings)
     named = settings.profile or (
         None if settings.target or settings.lexicons else REFERENCE_PROFILE
     )

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from atcontract.protocol.errors import InputError
 from atcontract.runner.dsl import Inconclusive, Skip
 from atcontract.runner.settings import Settings
 
@@ -16,6 +17,15 @@ def cached() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("atcontract") / f"interop-{COMMIT[:12]}"
+
+
+def refuse_wrong_folder(settings: Settings) -> None:
+    for part in ("syntax", "data-model"):
+        if settings.interop and not (Path(settings.interop).expanduser() / part).is_dir():
+            raise InputError(
+                f"--interop: {settings.interop} is not a copy of atproto-interop-tests, as it has "
+                f"no {part} folder; leave the option out and run `atcontract interop fetch`"
+            )
 
 
 def read_lines(settings: Settings, name: str) -> list[str]:

@@ -73,7 +73,15 @@ def test_a_failed_fetch_says_why_and_leaves_nothing(cache, mirror, tmp_path, mon
     assert not list(cache.iterdir())
 
 
-def test_a_wrong_folder_is_an_error_and_no_skip(rig, tmp_path):
+def test_a_wrong_folder_is_refused_before_the_run(tmp_path):
+    refused = CliRunner().invoke(main, ["check", "--local", "--interop", str(tmp_path)])
+    assert refused.exit_code == 2
+    assert "is not a copy of atproto-interop-tests" in refused.output
+
+
+def test_a_missing_file_is_an_error_and_no_skip(rig, tmp_path):
+    (tmp_path / "syntax").mkdir()
+    (tmp_path / "data-model").mkdir()
     [result] = rig.run(interop=tmp_path, **ONE_CHECK).results
     assert result.verdict == "error"
     assert "is not a copy of atproto-interop-tests" in result.reason
