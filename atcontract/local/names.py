@@ -58,7 +58,9 @@ class NameServer(asyncio.DatagramProtocol):
             if label == "_atproto" and handle.endswith(domain):
                 url = f"http://127.0.0.1:{port}/.well-known/atproto-did"
                 async with self._session.get(url, headers={"Host": handle}) as reply:
-                    return [f"did={await reply.text()}"] if reply.status == 200 else []
+                    # One TXT string holds 255 bytes.
+                    did = (await reply.read())[:250].decode("ascii", errors="ignore")
+                    return [f"did={did}"] if reply.status == 200 else []
         return []
 
 

@@ -221,5 +221,6 @@ def judge_limits(case: Case) -> None:
         return
     case.expect("ops", len(event.ops), "the ops", at_most=MAX_OPS)
     case.expect("blocks", len(event.payload["blocks"]), "the blocks", at_most=MAX_BLOCKS_BYTES)
-    if records := [event.car.blocks.get(op["cid"], b"") for op in event.ops if "cid" in op]:
+    cids = [op["cid"] for op in event.ops if isinstance(op.get("cid"), Cid)]
+    if records := [event.car.blocks.get(cid, b"") for cid in cids]:
         case.expect("record", max(map(len, records)), "a record", at_most=MAX_RECORD_BYTES)
