@@ -1,62 +1,77 @@
 """Each mode against the local reference server, from the command line and from the library."""
 
 import asyncio
+from collections import defaultdict
 
 from atcontract import Settings
+from atcontract.runner.modes import MODES
 from benchmarks.recording import record
 from benchmarks.replay import replayed, simulated
 from benchmarks.server import MeasuredStack
 from benchmarks.timing import figure, heading, measure
 
 LATENCY = 50
-# What the reference allows one address in five minutes.
-XRPC_ALLOWANCE = 3000
 
 
-def read_only(stack):
+def stack_for(mode, **options):
+    """The servers that --local starts."""
+    return MeasuredStack(appview=mode != "readonly", second_pds=mode == "lifecycle", **options)
+
+
+def read_only():
     heading("A read-only run of a server with one account")
-    stack.check()()  # Warms the server.
-    (cost,) = measure({"atcontract check": stack.check()}, runs=5)
+    with stack_for("readonly") as stack:
+        (cost,) = measure({"atcontract check": stack.check()}, runs=5)
+        record(stack.url, **stack.options())  # Loads the suite for the library's runs.
     figure("seconds, less the idle window", cost.wall - Settings.idle_window, at_most=1)
 
 
-def lifecycle(stack):
+def lifecycle():
     heading("A lifecycle run")
-    before = stack.prepare()
-    (cost,) = measure({"atcontract check --mode lifecycle": stack.check("lifecycle")}, runs=1)
+    with stack_for("lifecycle") as stack:
+        before = stack.prepare()
+        (cost,) = measure({"atcontract check --mode lifecycle": stack.check("lifecycle")}, runs=1)
+        server = stack.prepare() - before
     figure("seconds", cost.wall, at_most=15)
-    figure(
-        "our CPU time, share of the server's", cost.cpu / (stack.prepare() - before), at_most=0.5
-    )
+    figure("the server's CPU seconds", server)
+    figure("our CPU time, share of the server's", cost.cpu / server, at_most=0.5)
 
 
-def beside_a_bare_client(stack, mode):
+def beside_a_bare_client(mode):
     heading(f"The library in {mode} mode, beside a bare client")
     for latency in (0, LATENCY):
-        stack.prepare(latency)
-        run = record(stack.url, mode=mode, **stack.options())
-        if run.report.exit_status > 1:
-            raise SystemExit(f"the {mode} run was incomplete")
+        with stack_for(mode, rate_limits=True) as stack:
+            if mode == "readonly":
+                stack.check()()  # Or the replay alone would meet a warm server.
+            stack.prepare(latency)
+            run = record(stack.url, mode=mode, **stack.options())
+            baselines = {"simulation": simulated(run)}
+            if mode == "readonly":
+                baselines["replay"] = asyncio.run(replayed(run))
         took = f"{latency} ms added: {run.seconds:.1f} s"
-        if mode == "readonly":
-            figure(f"{took}, times a replay", run.seconds / asyncio.run(replayed(run)), at_most=1.5)
-        figure(f"{took}, times a simulation", run.seconds / simulated(run), at_most=1.5)
-    sent = [step.request for step in run.steps if step.status]
-    calls = sum(1 for request in sent if request.nsid and request.origin == stack.url)
-    figure("requests", len(sent))
-    limit = None if mode == "lifecycle" else XRPC_ALLOWANCE
-    figure("XRPC calls to the target", calls, at_most=limit)
+        if run.report.exit_status > 1 or run.report.counts["error"]:
+            took = f"INCOMPLETE, {took}"
+        for name, seconds in baselines.items():
+            figure(f"{took}, times the {name}", run.seconds / seconds, at_most=1.5)
+    figure("requests", run.report.requests)
+    if mode != "readonly":
+        allowances(run)
 
 
-def main():
-    with MeasuredStack(appview=True, second_pds=True) as stack:
-        read_only(stack)
-        record(stack.url, **stack.options())  # Loads what a run imports as it goes.
-        beside_a_bare_client(stack, "readonly")
-        lifecycle(stack)
-        beside_a_bare_client(stack, "mutate")
-        beside_a_bare_client(stack, "lifecycle")
+def allowances(run):
+    """The most that the run used of each rate limit, by the server's own count."""
+    left = defaultdict(list)
+    for headers in (step.reply.headers for step in run.steps if step.reply):
+        if policy := headers.get("RateLimit-Policy"):
+            left[policy].append(int(headers["RateLimit-Remaining"]))
+    for policy, remaining in left.items():
+        points, seconds = map(int, policy.split(";w="))
+        used = points - min(remaining)
+        figure(f"used of a limit of {points} in {seconds} s", used, at_most=points)
 
 
 if __name__ == "__main__":
-    main()
+    read_only()
+    lifecycle()
+    for mode in MODES:
+        beside_a_bare_client(mode)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import atcontract
-from atcontract.client.exchange import Request
+from atcontract.client.exchange import Exchange, Request
 from atcontract.client.transport import Transport
 
 
@@ -23,7 +23,8 @@ class Cause(NamedTuple):
 class Step:
     request: Request
     cause: Cause = field(repr=False)
-    status: int | None = None
+    # None if the run's own rules refused it, or nothing answered.
+    reply: Exchange | None = None
     # From sending to the server's own stamp, so that no time in our event loop counts.
     seconds: float = 0.0
 
@@ -82,8 +83,7 @@ def record(target, **options):
 
     async def timed_exchange(transport, request, proxy):
         step, sent = current.get(), time.time()
-        reply = await exchange(transport, request, proxy)
-        step.status = reply.status
+        step.reply = reply = await exchange(transport, request, proxy)
         step.seconds = float(reply.headers.get("Answered-At", reply.received_at)) - sent
         return reply
 

@@ -31,8 +31,7 @@ async def replayed(recording):
     async def send(step):
         request = step.request
         await asyncio.sleep(step.cause.wait)
-        # One with no status was refused by the run's own rules, or never answered.
-        if step.status:
+        if step.reply:
             url = URL(request.url, encoded=True)
             async with (
                 slots,
@@ -41,8 +40,8 @@ async def replayed(recording):
                 ) as response,
             ):
                 await response.read()
-            if response.status != step.status:
-                raise RuntimeError(f"{url} now answers {response.status}, not {step.status}")
+            if response.status != step.reply.status:
+                raise RuntimeError(f"{url} now answers {response.status}, unlike in the run")
         await after(step)
 
     started = time.perf_counter()

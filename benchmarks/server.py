@@ -1,6 +1,7 @@
 """The local stack with instruments, and runs against it."""
 
 import json
+import os
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -22,10 +23,11 @@ class MeasuredStack(LocalStack):
         return float(connection.getresponse().read())
 
     def options(self):
-        return super().options() | {"state_dir": self.folder}
+        interop = os.environ.get(variable("interop"))
+        return super().options() | {"state_dir": self.folder, "interop": interop}
 
     def check(self, mode="readonly"):
         """A run from the command line. It counts only if it was complete."""
-        variables = {variable(name): str(value) for name, value in self.options().items()}
+        variables = {variable(name): str(value or "") for name, value in self.options().items()}
         command = [*ATCONTRACT, "check", self.url, "--mode", mode, "--json"]
         return Job(command, lambda output: json.loads(output)["requests"], (0, 1), variables)

@@ -32,7 +32,8 @@ class Job:
     def __call__(self):
         # As after an ordinary install, Python may keep its compiled files.
         compiled = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache() / "bytecode"}
-        environment = {**os.environ, **compiled, **self.variables}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("ATCONTRACT_")}
+        environment = {**inherited, **compiled, **self.variables}
         started = time.perf_counter()
         with subprocess.Popen(self.command, stdout=subprocess.PIPE, env=environment) as process:
             output = process.stdout.read()
