@@ -12,6 +12,7 @@ from atcontract.client.endpoints import (
     LIST_RECORDS,
     LIST_REPOS,
 )
+from atcontract.client.forms import OPAQUE
 from atcontract.client.signup import is_ours
 from atcontract.runner.check import AccountKind
 from atcontract.runner.dsl import Context, Needs, Skip, fixture
@@ -24,7 +25,6 @@ T = TypeVar("T")
 _REPOS_LISTED = 25
 _REPOS_TRIED = 6
 _STEADY_ATTEMPTS = 3
-_BYTES = "application/octet-stream"
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ async def _seed(ctx: Context) -> Hosted:
 async def _seed_on(ctx: Context, kind: AccountKind) -> Hosted:
     async with ctx.lease(kind) as (account,):
         collection = ctx.collection("sample")
-        upload = await account.upload(f"A sample for {collection}".encode(), _BYTES)
+        upload = await account.upload(f"A sample for {collection}".encode(), OPAQUE)
         blob = upload.get("blob") if upload.ok else None
         for number in range(5):
             await account.write({"number": number, "file": blob}, collection=collection)

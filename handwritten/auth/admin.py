@@ -16,6 +16,7 @@ from atcontract.client.endpoints import (
     UPDATE_ACCOUNT_PASSWORD,
     UPDATE_SUBJECT_STATUS,
 )
+from atcontract.client.forms import repo_ref, takedown_status
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must
 
@@ -82,13 +83,12 @@ async def reads(ctx: Context) -> None:
 def _harmless_writes(ctx: Context, alice: Account) -> dict[str, dict[str, Any]]:
     """Each concerns only the caller's own new account, in case the server carries it out."""
     did = alice.did
-    subject = {"$type": f"{_ADMIN}defs#repoRef", "did": did}
     writes: dict[str, dict[str, Any]] = {
         ENABLE_ACCOUNT_INVITES: {"account": did},
         DISABLE_ACCOUNT_INVITES: {"account": did},
         UPDATE_ACCOUNT_EMAIL: {"account": did, "email": alice.email},
         UPDATE_ACCOUNT_HANDLE: {"did": did, "handle": alice.handle},
-        UPDATE_SUBJECT_STATUS: {"subject": subject, "takedown": {"applied": False}},
+        UPDATE_SUBJECT_STATUS: takedown_status(repo_ref(did), False),
         CREATE_INVITE_CODE: {"useCount": 1, "forAccount": did},
         CREATE_INVITE_CODES: {"codeCount": 1, "useCount": 1, "forAccounts": [did]},
         DISABLE_INVITE_CODES: {"accounts": [did]},

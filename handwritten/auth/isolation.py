@@ -16,6 +16,7 @@ from atcontract.client.endpoints import (
     RESOLVE_IDENTITY,
     REVOKE_APP_PASSWORD,
 )
+from atcontract.client.forms import batch_write
 from atcontract.handwritten.auth._sessions import add_app_password, canary, log_in
 from atcontract.handwritten.auth.preferences import (
     borrow_preferences,
@@ -63,11 +64,10 @@ async def writes(ctx: Context) -> None:
     collection = ctx.collection()
     target = {"collection": collection, "rkey": (await alice.write(collection=collection)).rkey}
     record = {"$type": collection, "text": canary()}
-    create = {"$type": "com.atproto.repo.applyWrites#create", "collection": collection}
     calls: dict[str, dict[str, Any]] = {
         "createRecord": {"collection": collection, "record": record},
         "putRecord": {**target, "record": record},
-        "applyWrites": {"writes": [{**create, "value": record}]},
+        "applyWrites": {"writes": [batch_write("create", collection, value=record)]},
         "deleteRecord": target,
     }
     before = await alice.head()

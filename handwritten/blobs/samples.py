@@ -7,9 +7,8 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
+from atcontract.client.forms import OPAQUE
 from atcontract.protocol.cid import Cid
-
-OPAQUE = "application/octet-stream"
 
 
 @dataclass(frozen=True)

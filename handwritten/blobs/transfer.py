@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from atcontract.client.endpoints import GET_BLOB
-from atcontract.handwritten.blobs.samples import OPAQUE, Sample, binary, jpeg, mp4, png
+from atcontract.client.forms import OPAQUE
+from atcontract.handwritten.blobs.samples import Sample, binary, jpeg, mp4, png
 from atcontract.handwritten.blobs.store import (
     DOWNLOAD,
     UPLOADER,

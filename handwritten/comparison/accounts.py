@@ -16,6 +16,7 @@ from atcontract.client.endpoints import (
     UPDATE_SUBJECT_STATUS,
 )
 from atcontract.client.event import Event
+from atcontract.client.forms import repo_ref, takedown_status
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.sessions import restore_session
 from atcontract.handwritten.comparison.side import Side, Story
@@ -238,11 +239,9 @@ async def takedown_export(side: Side) -> None:
     """With allowTakendown, the owner of a taken-down account can sign in and fetch its export."""
     admin, alice = await side.admin(), await side.account("fresh")
     (await side.xrpc.query(GET_REPO, {"did": alice.did})).require()
-    subject = {"$type": "com.atproto.admin.defs#repoRef", "did": alice.did}
 
     def set_takedown(applied: bool) -> Awaitable[Exchange]:
-        status = {"subject": subject, "takedown": {"applied": applied}}
-        return admin.procedure(UPDATE_SUBJECT_STATUS, status)
+        return admin.procedure(UPDATE_SUBJECT_STATUS, takedown_status(repo_ref(alice.did), applied))
 
     side.defer(partial(set_takedown, False))
     (await set_takedown(True)).require()

@@ -3,7 +3,8 @@
 import secrets
 
 from atcontract.client.endpoints import GET_BLOB, UPLOAD_BLOB
-from atcontract.handwritten.blobs.samples import OPAQUE, png
+from atcontract.client.forms import OPAQUE
+from atcontract.handwritten.blobs.samples import png
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.side import Side
 

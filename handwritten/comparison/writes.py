@@ -13,6 +13,7 @@ from atcontract.client.endpoints import (
     GET_RECORD,
     PUT_RECORD,
 )
+from atcontract.client.forms import batch_write
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.side import Side
 from atcontract.runner.dsl import Account, Exchange, Skip
@@ -22,8 +23,7 @@ _TRIES = 3
 
 
 def _create(collection: str, rkey: str) -> dict[str, Any]:
-    kind = f"{APPLY_WRITES}#create"
-    return {"$type": kind, "collection": collection, "rkey": rkey, "value": {"$type": collection}}
+    return batch_write("create", collection, rkey, {"$type": collection})
 
 
 async def _see_whether_it_commits(

@@ -6,9 +6,9 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from atcontract.client.endpoints import LIST_BLOBS, LIST_RECORDS
+from atcontract.client.forms import OPAQUE, batch_write
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.blobs.store import download
-from atcontract.handwritten.lifecycle._shared import BLOB_TYPE
 from atcontract.handwritten.repository.reading import read_export
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
@@ -50,7 +50,7 @@ class Cargo:
         content = f"atcontract {secrets.token_hex(8)}".encode()
         link = Cid.for_raw(content)
         self.blobs[str(link)] = content
-        return {"$type": "blob", "ref": link, "mimeType": BLOB_TYPE, "size": len(content)}
+        return {"$type": "blob", "ref": link, "mimeType": OPAQUE, "size": len(content)}
 
     def add_files(self) -> "Cargo":
         """Three blobs: one in two records, and two deep inside one."""
@@ -70,9 +70,11 @@ class Cargo:
 
     async def store(self, account: Account) -> None:
         for content in self.blobs.values():
-            (await account.upload(content, BLOB_TYPE)).require()
-        create = {"$type": "com.atproto.repo.applyWrites#create", "collection": self.collection}
-        writes = [{**create, "rkey": rkey, "value": to_json(v)} for rkey, v in self.records.items()]
+            (await account.upload(content, OPAQUE)).require()
+        writes = [
+            batch_write("create", self.collection, rkey, to_json(value))
+            for rkey, value in self.records.items()
+        ]
         (await account.repo("applyWrites", writes=writes)).require()
 
 

@@ -12,6 +12,7 @@ from atcontract.client.endpoints import (
     SIGN_PLC_OPERATION,
     SUBMIT_PLC_OPERATION,
 )
+from atcontract.client.forms import CAR_TYPE
 from atcontract.handwritten.lifecycle._flows import plc_token
 from atcontract.runner.custody import Custody
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, fixture
@@ -75,7 +76,7 @@ async def arrive_alone(ctx: Context) -> tuple["Identity", Account]:
 
 
 async def import_repo(account: Account, car: bytes) -> Exchange:
-    headers = {"Content-Type": "application/vnd.ipld.car"}
+    headers = {"Content-Type": CAR_TYPE}
     return await account.xrpc.procedure(IMPORT_REPO, body=car, headers=headers)
 
 

@@ -10,8 +10,6 @@ from atcontract.handwritten.firehose.stream import stream
 from atcontract.runner.dsl import Account, Context, Exchange, Inconclusive, Skip, fixture
 
 Step = Callable[[], Awaitable[Exchange]]
-# No server sniffs or parses this type, and the checks here are not about types.
-BLOB_TYPE = "application/octet-stream"
 
 
 def lexicon(method: str) -> str:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from atcontract.client.account import Written
 from atcontract.client.endpoints import GET_REPO_STATUS, LIST_REPOS
 from atcontract.client.event import Event
+from atcontract.client.forms import OPAQUE, batch_write
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.blobs.store import download
-from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, is_active, lexicon
+from atcontract.handwritten.lifecycle._shared import Watch, is_active, lexicon
 from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
 
 HIDDEN = [
@@ -96,7 +97,7 @@ class Stock:
 
 async def stock(ctx: Context, account: Account) -> Stock:
     text = f"atcontract {secrets.token_hex(8)}"
-    upload = await account.upload(text.encode(), BLOB_TYPE)
+    upload = await account.upload(text.encode(), OPAQUE)
     value = {"text": text, "file": upload.get("blob")} if upload.ok else {"text": text}
     record = await account.write(value, collection=ctx.collection())
     stocked = Stock(account, record, text)
@@ -205,11 +206,10 @@ async def expect_shown(ctx: Context, id: str, stocked: Stock, surfaces: list[Sur
 async def try_writes(account: Account, collection: str) -> dict[str, Exchange]:
     """One write by each method, away from the stocked record. They can be repeated."""
     record = {"$type": collection, "text": secrets.token_hex(4)}
-    create = {"$type": "com.atproto.repo.applyWrites#create", "collection": collection}
     inputs: dict[str, dict[str, Any]] = {
         "deleteRecord": {"collection": collection, "rkey": "spare"},
         "putRecord": {"collection": collection, "rkey": "spare", "record": record},
         "createRecord": {"collection": collection, "record": record},
-        "applyWrites": {"writes": [{**create, "value": record}]},
+        "applyWrites": {"writes": [batch_write("create", collection, value=record)]},
     }
     return {method: await account.repo(method, **fields) for method, fields in inputs.items()}

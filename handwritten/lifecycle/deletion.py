@@ -4,9 +4,10 @@ import asyncio
 
 from atcontract.client.account import create_session
 from atcontract.client.endpoints import ADMIN_DELETE_ACCOUNT, DELETE_ACCOUNT, REFRESH_SESSION
+from atcontract.client.forms import OPAQUE
 from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._flows import WRONG_TOKEN, deletion_token
-from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, lexicon
+from atcontract.handwritten.lifecycle._shared import Watch, bystander, lexicon
 from atcontract.handwritten.lifecycle._surfaces import DELETED, HIDDEN, expect_hidden, stock
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
 
@@ -72,7 +73,7 @@ async def deletion(ctx: Context) -> None:
     stocked, login = await asyncio.gather(
         stock(ctx, alice), create_session(ctx.xrpc, alice.did, alice.password)
     )
-    copy = (await bob.upload(stocked.text.encode(), BLOB_TYPE)).get("blob", "ref", "$link")
+    copy = (await bob.upload(stocked.text.encode(), OPAQUE)).get("blob", "ref", "$link")
     await bob.write({"file": stocked.record.value.get("file")} if copy else None)
     was_served = isinstance(copy, str) and (await download(ctx, bob.did, copy)).ok
     with ctx.attempt():

@@ -10,6 +10,7 @@ from atcontract.client.endpoints import (
     GET_REPO_STATUS,
     LIST_MISSING_BLOBS,
 )
+from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.lifecycle._cargo import (
     Cargo,
@@ -26,7 +27,7 @@ from atcontract.handwritten.lifecycle._moving import (
     service_did,
     settle,
 )
-from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, describe, lexicon
+from atcontract.handwritten.lifecycle._shared import Watch, bystander, describe, lexicon
 from atcontract.handwritten.lifecycle.imports import NEEDS_IMPORT
 from atcontract.protocol.data_model import blob_references
 from atcontract.runner.dsl import Account, Context, Skip, check, should
@@ -177,7 +178,7 @@ async def content(ctx: Context) -> None:
 
     late = max(cargo.blobs)
     late_content = cargo.blobs.pop(late)
-    uploads = [await account.upload(content, BLOB_TYPE) for content in cargo.blobs.values()]
+    uploads = [await account.upload(content, OPAQUE) for content in cargo.blobs.values()]
     if uploaded := all(upload.ok for upload in uploads):
         await _expect_missing(ctx, account, cargo, {late})
         await _expect_progress(ctx, account, **counts, importedBlobs=len(cargo.blobs))
@@ -196,7 +197,7 @@ async def content(ctx: Context) -> None:
     if uploaded:
         await expect_blobs(ctx, "blobs-kept", account, cargo)
     # A refusal is down to the account's state only if an upload works now.
-    (await account.upload(late_content, BLOB_TYPE)).require()
+    (await account.upload(late_content, OPAQUE)).require()
     for upload in uploads:
         ctx.expect_ok("uploads", upload)
     await expect_blobs(

@@ -1,6 +1,7 @@
 """Whole migrations between the target and a second server, made as a migration tool makes them."""
 
 from atcontract.client.endpoints import DEACTIVATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS
+from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.identity.keys import signing_key
@@ -24,7 +25,7 @@ from atcontract.handwritten.lifecycle._moving import (
     recommended_credentials,
     submit_operation,
 )
-from atcontract.handwritten.lifecycle._shared import BLOB_TYPE, Watch, bystander, is_active
+from atcontract.handwritten.lifecycle._shared import Watch, bystander, is_active
 from atcontract.handwritten.repository.reading import fetch_export, read_export
 from atcontract.runner.custody import Custody
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
@@ -58,7 +59,7 @@ async def _copy_blobs(ctx: Context, former: Account, arrived: Account) -> None:
     listing = await read_listing(former.server, LIST_BLOBS, did, "cids", max_pages=3)
     for cid in listing.items[:_MAX_BLOBS]:
         blob = _step(ctx, await download(ctx, former.did, str(cid), former.server.origin))
-        _step(ctx, await arrived.upload(blob.body, blob.media_type or BLOB_TYPE))
+        _step(ctx, await arrived.upload(blob.body, blob.media_type or OPAQUE))
 
 
 async def _migrate(ctx: Context, source: Custody, destination: Custody) -> tuple[Account, Account]:

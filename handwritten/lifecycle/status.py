@@ -13,6 +13,7 @@ from atcontract.client.endpoints import (
     GET_SESSION,
     UPDATE_SUBJECT_STATUS,
 )
+from atcontract.client.forms import BLOB_REF, repo_ref, strong_ref, takedown_status
 from atcontract.handwritten.lifecycle._shared import (
     Step,
     Watch,
@@ -183,9 +184,7 @@ async def deactivation(ctx: Context) -> None:
 
 
 def _take_down(ctx: Context, subject: dict[str, Any], applied: bool) -> Awaitable[Exchange]:
-    return ctx.admin.procedure(
-        UPDATE_SUBJECT_STATUS, {"subject": subject, "takedown": {"applied": applied}}
-    )
+    return ctx.admin.procedure(UPDATE_SUBJECT_STATUS, takedown_status(subject, applied))
 
 
 @check(
@@ -221,7 +220,7 @@ def _take_down(ctx: Context, subject: dict[str, Any], applied: bool) -> Awaitabl
 async def takedown(ctx: Context) -> None:
     """A taken-down account is hidden and locked until the takedown is lifted."""
     alice = await ctx.account("alice")
-    subject = {"$type": "com.atproto.admin.defs#repoRef", "did": alice.did}
+    subject = repo_ref(alice.did)
     refused: list[Exchange] = []
 
     async def sign_in() -> None:
@@ -285,8 +284,7 @@ async def content_takedown(ctx: Context) -> None:
 
     for surface in stocked.showing("sync.getBlob"):
         with ctx.attempt():
-            blob = {"$type": "com.atproto.admin.defs#repoBlobRef", **surface.params}
+            blob = {"$type": BLOB_REF, **surface.params}
             await round_trip(blob, "sync.getBlob")
     written = stocked.record
-    record = {"$type": "com.atproto.repo.strongRef", "uri": written.uri, "cid": written.cid}
-    await round_trip(record, "repo.getRecord", "repo.listRecords")
+    await round_trip(strong_ref(written.uri, written.cid), "repo.getRecord", "repo.listRecords")

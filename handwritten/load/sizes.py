@@ -7,6 +7,7 @@ from functools import partial
 
 from atcontract.client.endpoints import CREATE_RECORD, UPLOAD_BLOB
 from atcontract.client.firehose import SUBSCRIBE_REPOS
+from atcontract.client.forms import batch_write
 from atcontract.handwritten.firehose.commits import LIMITS, MAX_OPS, judge_limits
 from atcontract.handwritten.firehose.stream import stream
 from atcontract.handwritten.firehose.watch import apply
@@ -73,8 +74,7 @@ async def commit_limits(ctx: Context) -> None:
                 "createRecord", collection=collection, rkey=rkeys[0], record=values[0]
             )
         else:
-            create = {"$type": "com.atproto.repo.applyWrites#create", "collection": collection}
-            writes = [{**create, "rkey": value["key"], "value": value} for value in values]
+            writes = [batch_write("create", collection, value["key"], value) for value in values]
             call = alice.repo("applyWrites", writes=writes)
         return {f"{collection}/{rkey}" for rkey in rkeys}, await _answer_to(call)
 

@@ -8,6 +8,7 @@ from atcontract.client.endpoints import (
     ENABLE_ACCOUNT_INVITES,
     UPDATE_SUBJECT_STATUS,
 )
+from atcontract.client.forms import BLOB_REF, OPAQUE, STRONG_REF, repo_ref, strong_ref
 from atcontract.handwritten.fixtures import hosted
 from atcontract.handwritten.notes._common import (
     EMAIL_ACCOUNT,
@@ -27,10 +28,6 @@ from atcontract.handwritten.notes._common import (
 from atcontract.runner.contracts.note import Around, Call, Note, Scene
 from atcontract.runner.dsl import Exchange
 
-_ADMIN = "com.atproto.admin."
-_REPO, _BLOB = _ADMIN + "defs#repoRef", _ADMIN + "defs#repoBlobRef"
-_RECORD = "com.atproto.repo.strongRef"
-
 
 async def _account_infos(scene: Scene) -> Call:
     return Call({"dids": [(await scene.ctx.use(hosted)).did]})
@@ -45,16 +42,16 @@ async def _subject_status(scene: Scene) -> Call:
 async def _update_status(scene: Scene) -> Call:
     """Every status is set to what it already is, so that the account stays usable."""
     account = await scene.account()
-    upload = await account.upload(b"A subject of moderation\n", "application/octet-stream")
+    upload = await account.upload(b"A subject of moderation\n", OPAQUE)
     record = await account.write({"file": upload.need(dict, "blob")})
     blob = upload.need(str, "blob", "ref", "$link")
-    repo = {"$type": _REPO, "did": account.did}
+    repo = repo_ref(account.did)
     live = {
         "deactivated": {"applied": False},
         "takedown": {"applied": False},
-        f"subject/{_RECORD}#main": {"$type": _RECORD, "uri": record.uri, "cid": record.cid},
-        f"subject/{_BLOB}": {"$type": _BLOB, "did": account.did, "cid": blob},
-        f"subject/{_BLOB}/recordUri": record.uri,
+        f"subject/{STRONG_REF}#main": strong_ref(record.uri, record.cid),
+        f"subject/{BLOB_REF}": {"$type": BLOB_REF, "did": account.did, "cid": blob},
+        f"subject/{BLOB_REF}/recordUri": record.uri,
     }
     if scene.first_time():
         # A lax server may have read a malformed `applied` as true.

@@ -1,23 +1,23 @@
 """Notes for com.atproto.label, lexicon, moderation and temp."""
 
+from atcontract.client.forms import STRONG_REF, repo_ref, strong_ref
 from atcontract.handwritten.notes._common import fixed, plain
 from atcontract.runner.contracts.note import Call, Note, Scene
 
-_RECORD = "com.atproto.repo.strongRef"
-_RECORD_SUBJECT = f"subject/{_RECORD}#main"
+_RECORD_SUBJECT = f"subject/{STRONG_REF}#main"
 # North America keeps 555-0100 to 555-0199 for fiction.
 _FICTIONAL_PHONE = "+12025550100"
 
 
 async def _report(scene: Scene) -> Call:
     """The account reports itself."""
-    subject = {"$type": "com.atproto.admin.defs#repoRef", "did": (await scene.account()).did}
+    subject = repo_ref((await scene.account()).did)
     return Call(body={"reasonType": "com.atproto.moderation.defs#reasonOther", "subject": subject})
 
 
 async def _report_record(scene: Scene) -> Call:
     record = await (await scene.account()).write(collection=scene.ctx.collection())
-    subject = {"$type": _RECORD, "uri": record.uri, "cid": record.cid}
+    subject = strong_ref(record.uri, record.cid)
     return Call(body=(await _report(scene)).body, live={_RECORD_SUBJECT: subject})
 
 

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from atcontract.client.endpoints import APPLY_WRITES, DEACTIVATE_ACCOUNT, GET_REPO, LIST_RECORDS
+from atcontract.client.endpoints import DEACTIVATE_ACCOUNT, GET_REPO, LIST_RECORDS
+from atcontract.client.forms import batch_write
 from atcontract.handwritten.fixtures import hosted
 from atcontract.handwritten.notes._common import NO_SUCH_CID, hosted_as, plain, shared_account
 from atcontract.runner.contracts.note import Call, Note, Scene
@@ -60,12 +61,12 @@ async def _put_record(scene: Scene) -> Call:
 async def _apply_writes(scene: Scene) -> Call:
     account = await scene.account()
     old = await account.write(collection=scene.ctx.collection())
-    place, value = {"collection": old.collection, "rkey": old.rkey}, _record(old.collection)
-    create = {"$type": f"{APPLY_WRITES}#create", "collection": old.collection, "value": value}
+    value = _record(old.collection)
+    create = batch_write("create", old.collection, value=value)
     live = {
         "swapCommit": old.commit,
-        "writes/0/#update": {"$type": f"{APPLY_WRITES}#update", **place, "value": value},
-        "writes/0/#delete": {"$type": f"{APPLY_WRITES}#delete", **place},
+        "writes/0/#update": batch_write("update", old.collection, old.rkey, value),
+        "writes/0/#delete": batch_write("delete", old.collection, old.rkey),
     }
     return Call(body={"repo": account.did, "writes": [create]}, live=live)
 

@@ -9,6 +9,7 @@ from atcontract.client.endpoints import (
     GET_SESSION,
     UPDATE_SUBJECT_STATUS,
 )
+from atcontract.client.forms import repo_ref, takedown_status
 from atcontract.client.oauth.flow import challenge
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
@@ -165,8 +166,7 @@ async def inactive_account(ctx: Context) -> None:
         (await owner.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
 
     async def take_down(*, applied: bool) -> Exchange:
-        subject = {"$type": "com.atproto.admin.defs#repoRef", "did": owner.did}
-        status = {"subject": subject, "takedown": {"applied": applied}}
+        status = takedown_status(repo_ref(owner.did), applied)
         return await ctx.admin.procedure(UPDATE_SUBJECT_STATUS, status)
 
     # Deactivating may have ended the first session.

@@ -6,6 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
+from atcontract.client.forms import CAR_TYPE
 from atcontract.client.hosting import Site, Visit
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.repo import build_repo
@@ -49,4 +50,4 @@ class Authority:
         if f"{_SCHEMAS}/{visit.url.query.get('rkey')}" not in self._records:
             return web.json_response({"error": "RecordNotFound"}, status=400)
         export = build_repo(self.did, self._records, self._key)
-        return web.Response(body=export, content_type="application/vnd.ipld.car")
+        return web.Response(body=export, content_type=CAR_TYPE)

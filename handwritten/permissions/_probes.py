@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from atcontract.client.endpoints import GET_SERVICE_AUTH, GET_SESSION
+from atcontract.client.forms import batch_write
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.client.oauth.grant import Grant
 from atcontract.handwritten.oauth._user import User
@@ -43,9 +44,8 @@ def _write(method: str, collection: str, kind: str | None = None, **fields: Any)
 
 
 def operation(action: str, collection: str, rkey: str) -> dict[str, Any]:
-    write = {"$type": f"com.atproto.repo.applyWrites#{action}", "collection": collection}
-    value = {} if action == "delete" else {"value": {"$type": collection, "text": fresh_name()}}
-    return {**write, "rkey": rkey, **value}
+    value = None if action == "delete" else {"$type": collection, "text": fresh_name()}
+    return batch_write(action, collection, rkey, value)
 
 
 def batch(kind: str, *writes: dict[str, Any]) -> Probe:

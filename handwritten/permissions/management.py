@@ -7,12 +7,13 @@ from atcontract.client.endpoints import (
     GET_REPO,
     IMPORT_REPO,
     REQUEST_ACCOUNT_DELETE,
-    REQUEST_PLC_OPERATION_SIGNATURE,
     SIGN_PLC_OPERATION,
     SUBMIT_PLC_OPERATION,
     UPDATE_EMAIL,
     UPDATE_HANDLE,
 )
+from atcontract.handwritten.lifecycle._flows import plc_token
+from atcontract.handwritten.lifecycle._moving import import_repo
 from atcontract.handwritten.oauth._user import new_user
 from atcontract.handwritten.permissions._probes import Limits, Probe, holding, procedure
 from atcontract.runner.dsl import Account, Context, Exchange, check, must, should
@@ -37,13 +38,11 @@ def _change(ctx: Context, owner: Account, field: str) -> Probe:
 
 
 def _import(owner: Account) -> Probe:
-    nsid, headers = IMPORT_REPO, {"Content-Type": "application/vnd.ipld.car"}
-
     async def send(actor: Account) -> Exchange:
         export = await owner.server.query(GET_REPO, {"did": owner.did})
-        return await actor.xrpc.procedure(nsid, body=export.require().body, headers=headers)
+        return await import_repo(actor, export.require().body)
 
-    return Probe(nsid, nsid, send)
+    return Probe(IMPORT_REPO, IMPORT_REPO, send)
 
 
 def _deactivate(owner: Account) -> Probe:
@@ -59,9 +58,7 @@ def _deactivate(owner: Account) -> Probe:
 
 async def _may_not_change_document(ctx: Context, id: str, token: Limits, owner: Account) -> None:
     """Each step is refused to the token, then taken by the owner. The operation changes nothing."""
-    mailed = await ctx.run.mailed_token(
-        owner, lambda: owner.xrpc.procedure(REQUEST_PLC_OPERATION_SIGNATURE)
-    )
+    mailed = await plc_token(ctx, owner)
     await token.may_not(id, procedure(SIGN_PLC_OPERATION, {"token": mailed}))
     if signed := token.controls.pop(SIGN_PLC_OPERATION, None):
         operation = {"operation": signed.need(dict, "operation")}
@@ -140,9 +137,7 @@ async def granular(ctx: Context) -> None:
     await mailing.may("email", email)
     with ctx.attempt("document", "document-needed"):
         await _may_not_change_document(ctx, "document-needed", renaming, owner)
-        mailed = await ctx.run.mailed_token(
-            owner, lambda: owner.xrpc.procedure(REQUEST_PLC_OPERATION_SIGNATURE)
-        )
+        mailed = await plc_token(ctx, owner)
         await identity.may("document", procedure(SIGN_PLC_OPERATION, {"token": mailed}))
     await importing.may("import", _import(owner))
     for token in (reading, mailing):

@@ -12,6 +12,7 @@ from atcontract.client.endpoints import (
     GET_REPO,
     LIST_RECORDS,
 )
+from atcontract.client.forms import CAR_TYPE
 from atcontract.handwritten.fixtures import Hosted, hosted, steady
 from atcontract.handwritten.repository.integrity import (
     BLOCKS_SERVED,
@@ -37,7 +38,6 @@ from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, s
 
 _COLLECTIONS_SAMPLED = 4
 _RECORDS_SAMPLED = 2
-_CAR_TYPE = "application/vnd.ipld.car"
 _CURRENT = must(
     "current",
     "A CAR's root is the commit that getLatestCommit names.",
@@ -92,7 +92,7 @@ def _judge_current(ctx: Context, root: Cid, sample: Sample, on: Exchange) -> Non
     rationale="Relays backfill from the export, and people move to another server with it.",
     expectations=[
         must("public", "An active account's export needs no credentials.", cites="SYNC-04"),
-        must("media-type", f"An export is served as {_CAR_TYPE}.", cites="REPO-21"),
+        must("media-type", f"An export is served as {CAR_TYPE}.", cites="REPO-21"),
         *INTEGRITY,
         _CURRENT,
         must("listed", "An export holds the records that listRecords shows.", cites="REPO-23"),
@@ -112,7 +112,7 @@ async def export_valid(ctx: Context) -> None:
     reply, sample, described = await steady(ctx, account.did, read)
     if not ctx.expect_ok("public", reply):
         return
-    ctx.expect("media-type", reply.media_type, equals=_CAR_TYPE, on=reply)
+    ctx.expect("media-type", reply.media_type, equals=CAR_TYPE, on=reply)
     repo = await (await _inspector(ctx, account)).open(reply, whole=True)
     _judge_current(ctx, repo.commit.cid, sample, reply)
     for path, cid in sample.cids.items():

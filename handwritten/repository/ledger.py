@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any, Literal
 
 from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, DELETE_RECORD, PUT_RECORD
+from atcontract.client.forms import batch_write
 from atcontract.handwritten.repository.reading import get_record, path_of
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
@@ -56,14 +57,6 @@ class Write:
     def cid(self) -> Cid:
         return cid_of(self.record or {})
 
-    def fields(self, record_field: str) -> dict[str, Any]:
-        fields = {"collection": self.collection, "rkey": self.rkey, record_field: self.record}
-        return {name: value for name, value in fields.items() if value is not None}
-
-    @property
-    def operation(self) -> dict[str, Any]:
-        return {"$type": f"{APPLY_WRITES}#{self.action}", **self.fields("value")}
-
 
 class Ledger:
     """The first collection is the default. All must be new, and so empty."""
@@ -103,9 +96,11 @@ class Ledger:
 
     def body(self, method: str, *writes: Write) -> dict[str, Any]:
         if method == APPLY_WRITES:
-            return {"repo": self.account.did, "writes": [write.operation for write in writes]}
+            batch = [batch_write(w.action, w.collection, w.rkey, w.record) for w in writes]
+            return {"repo": self.account.did, "writes": batch}
         (write,) = writes
-        return {"repo": self.account.did, **write.fields("record")}
+        fields = {"collection": write.collection, "rkey": write.rkey, "record": write.record}
+        return {"repo": self.account.did} | {k: v for k, v in fields.items() if v is not None}
 
     async def send(self, method: str, *writes: Write, **fields: Any) -> Exchange:
         """Send writes, and enter them if the server accepts. None in `fields` is sent as null."""

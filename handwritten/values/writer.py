@@ -7,6 +7,7 @@ from itertools import cycle
 from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES
+from atcontract.client.forms import batch_write
 from atcontract.protocol import cbor, data_model
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.text import shorten
@@ -48,9 +49,8 @@ class Draft:
 
     def operation(self, action: str) -> dict[str, Any]:
         """As one of the writes of applyWrites."""
-        kind = f"com.atproto.repo.applyWrites#{action}"
-        value = {} if action == "delete" else {"value": self.record}
-        return {"$type": kind, "collection": self.collection, "rkey": self.rkey, **value}
+        value = None if action == "delete" else self.record
+        return batch_write(action, self.collection, self.rkey, value)
 
 
 def result(reply: Exchange, name: str, index: int = 0) -> Any:
