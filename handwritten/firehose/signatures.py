@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from atcontract.client.endpoints import GET_LATEST_COMMIT
-from atcontract.client.identity import document_url
 from atcontract.handwritten.firehose.commits import has_blocks
 from atcontract.handwritten.firehose.story import story
 from atcontract.handwritten.firehose.stream import NEEDS_STREAM, stream
 from atcontract.handwritten.firehose.watch import Case, apply, watch
-from atcontract.handwritten.identity.keys import signing_key
+from atcontract.handwritten.identity.keys import logged_keys, signing_key
 from atcontract.protocol.commit import Commit
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import Context, Inconclusive, Skip, check, fixture, must, should
@@ -67,12 +66,11 @@ class _Verifier:
         if not self._keys[did] or _judge_if_signed(case, self._keys[did]):
             return
         # The key may have changed since the commit was signed, or since it was looked up.
-        directory = self._ctx.run.directory
-        if directory is None or not did.startswith("did:plc:"):
+        if self._ctx.run.directory is None or not did.startswith("did:plc:"):
             await self._judge_if_newest(case, commit)
         elif self._inquiries[did] < _INQUIRIES:
             self._inquiries[did] += 1
-            self._keys[did] = await self._logged_keys(document_url(did, directory))
+            self._keys[did] = await logged_keys(self._ctx, did)
             _judge_signature(case, self._keys[did])
 
     async def _judge_if_newest(self, case: Case, commit: Commit) -> None:
@@ -83,20 +81,6 @@ class _Verifier:
         if commit.rev == self._heads[did] and case.event.type == "#commit":
             _judge_signature(case, [await signing_key(self._ctx, did)], "newest")
         case.ctx.unevaluated("valid", "a commit may have been signed with a key since replaced")
-
-    async def _logged_keys(self, url: str) -> "list[PublicKey]":
-        from atcontract.protocol.keys import PublicKey
-
-        log = await self._ctx.fetch("GET", f"{url}/log/audit")
-        named = {
-            str(log.get(index, "operation", *path))
-            for index in range(len(log.need(list)))
-            # The second is where the oldest form of operation has it.
-            for path in (("verificationMethods", "atproto"), ("signingKey",))
-        }
-        if keys := [PublicKey.from_did_key(key) for key in sorted(named - {"None"})]:
-            return keys
-        raise Skip("the directory's log names none")
 
 
 @fixture()

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from atcontract.client.endpoints import DESCRIBE_REPO
-from atcontract.client.identity import entry, resolve_did
+from atcontract.client.identity import document_url, entry, resolve_did
 from atcontract.runner.dsl import Context, NoAnswer, Skip
 
 if TYPE_CHECKING:
@@ -32,3 +32,19 @@ def key_of(document: dict[str, Any]) -> "PublicKey":
 async def signing_key(ctx: Context, did: str) -> "PublicKey":
     """The account's current key. It is looked up on every call, as keys rotate."""
     return key_of(await did_document(ctx, did))
+
+
+async def logged_keys(ctx: Context, did: str) -> "list[PublicKey]":
+    """Every signing key that a did:plc has had. No other kind of DID keeps its old keys."""
+    from atcontract.protocol.keys import PublicKey
+
+    log = await ctx.fetch("GET", f"{document_url(did, ctx.run.directory)}/log/audit")
+    named = {
+        str(log.get(index, "operation", *path))
+        for index in range(len(log.need(list)))
+        # The second is where the oldest form of operation has it.
+        for path in (("verificationMethods", "atproto"), ("signingKey",))
+    }
+    if keys := [PublicKey.from_did_key(key) for key in sorted(named - {"None"})]:
+        return keys
+    raise Skip("the directory's log names none")

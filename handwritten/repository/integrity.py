@@ -5,9 +5,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 from atcontract.client.endpoints import GET_BLOCKS
-from atcontract.client.identity import document_url
-from atcontract.handwritten.identity.keys import signing_key
-from atcontract.handwritten.repository.reading import Proven, field_of, open_proof
+from atcontract.handwritten.identity.keys import logged_keys, signing_key
+from atcontract.handwritten.repository.reading import Proven, open_proof
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
@@ -170,15 +169,10 @@ class Inspector:
 
     async def _no_earlier_key_signed(self, commit: Commit) -> bool:
         """False where that cannot be known: only a PLC directory keeps an account's old keys."""
-        from atcontract.protocol.keys import PublicKey
-
-        with suppress(Skip, NoAnswer, ProtocolError):
-            url = document_url(self._did, self._ctx.run.directory)
-            if self._did.startswith("did:plc:"):
-                operations = (await self._ctx.fetch("GET", f"{url}/log")).need(list)
-                methods = (field_of(each, "verificationMethods") for each in operations)
-                keys = {str(field_of(each, "atproto")) for each in methods}
-                return all(_signature_problem(commit, PublicKey.from_did_key(k)) for k in keys)
+        if self._did.startswith("did:plc:"):
+            with suppress(Skip, NoAnswer, ProtocolError):
+                keys = await logged_keys(self._ctx, self._did)
+                return all(_signature_problem(commit, key) for key in keys)
         return False
 
 
