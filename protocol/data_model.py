@@ -8,7 +8,7 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
-from atcontract.protocol.cbor import check_types, too_deep
+from atcontract.protocol.cbor import check_types, encode, too_deep
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_NESTING
@@ -43,6 +43,11 @@ def to_json(value: Any) -> Any:
     if isinstance(value, bytes):
         return {"$bytes": base64.b64encode(value).decode().rstrip("=")}
     return value
+
+
+def cid_of(value: Any) -> Cid:
+    """The CID of a value that is in its JSON form."""
+    return Cid.for_cbor(encode(from_json(value)))
 
 
 def blob_references(value: Any) -> Iterator[Cid]:

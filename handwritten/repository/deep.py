@@ -19,10 +19,11 @@ from atcontract.handwritten.repository.integrity import (
     fetch_blocks,
     judge_blocks,
 )
-from atcontract.handwritten.repository.ledger import Ledger, cid_of, key_in_layer
+from atcontract.handwritten.repository.ledger import Ledger, key_in_layer
 from atcontract.handwritten.repository.readback import compare_export, export_of, judge
 from atcontract.handwritten.repository.reading import OUTER_PATHS, fetch_export, fetch_proof
 from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.mst_build import build_tree
 from atcontract.protocol.repo import verify_repo
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, fixture, must

@@ -8,9 +8,9 @@ from atcontract.client.identity import resolve_did
 from atcontract.handwritten.fixtures import hosted, steady
 from atcontract.handwritten.identity.keys import key_of
 from atcontract.handwritten.repository.hosted_tree import Sample, take_sample
-from atcontract.handwritten.repository.ledger import cid_of
 from atcontract.handwritten.repository.reading import get_record, path_of
 from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import (
     Context,

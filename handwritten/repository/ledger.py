@@ -7,9 +7,8 @@ from typing import Any, Literal
 from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, DELETE_RECORD, PUT_RECORD
 from atcontract.client.forms import batch_write
 from atcontract.handwritten.repository.reading import get_record, path_of
-from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
-from atcontract.protocol.data_model import from_json
+from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.mst_node import layer_of
 from atcontract.runner.dsl import Account, Context, Exchange, Skip
 
@@ -25,10 +24,6 @@ WAYS: list[tuple[str, Action]] = [
     (DELETE_RECORD, "delete"),
     (APPLY_WRITES, "delete"),
 ]
-
-
-def cid_of(record: Record) -> Cid:
-    return Cid.for_cbor(cbor.encode(from_json(record)))
 
 
 def key_in_layer(collection: str, layer: int, stem: str) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from atcontract.client.endpoints import GET_RECORD, LIST_RECORDS
+from atcontract.client.endpoints import LIST_RECORDS
 from atcontract.client.listing import read_listing
+from atcontract.handwritten.repository.reading import get_record
 from atcontract.handwritten.values.writer import Draft, Writer
 from atcontract.protocol.data_model import from_json, to_json
 from atcontract.protocol.errors import ProtocolError
@@ -12,21 +13,16 @@ from atcontract.runner.dsl import Context, Exchange
 from atcontract.runner.evidence import same
 
 
-async def get_record(ctx: Context, did: str, draft: Draft) -> Exchange:
-    params = {"repo": did, "collection": draft.collection, "rkey": draft.rkey}
-    return await ctx.xrpc.query(GET_RECORD, params)
-
-
 async def readable(writer: Writer) -> None:
     """Insist that a plain record can be written and read, before blaming an unusual one."""
     plain = writer.draft()
     await writer.create(plain)
-    (await get_record(writer.ctx, writer.account.did, plain)).require()
+    (await get_record(writer.ctx.xrpc, writer.account.did, plain.path)).require()
 
 
 async def expect_got(ctx: Context, id: str, did: str, cases: Mapping[str, Draft]) -> None:
     for case, draft in cases.items():
-        reply = await get_record(ctx, did, draft)
+        reply = await get_record(ctx.xrpc, did, draft.path)
         if ctx.expect_ok(id, reply, note=f"{case}, from getRecord"):
             _compare(ctx, id, draft, reply.json, reply, f"{case}, from getRecord")
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from atcontract.handwritten.repository.reading import get_record
 from atcontract.handwritten.values.known import CREATED_AT, DISPOSABLE, POST, facet, knowing
-from atcontract.handwritten.values.surfaces import get_record
 from atcontract.handwritten.values.writer import ABSENT, METHODS, Draft, Method, Writer, result
 from atcontract.runner.dsl import Context, Needs, check, must, should
 
@@ -187,7 +187,7 @@ async def keys(ctx: Context) -> None:
     fields = {"createdAt": CREATED_AT}
     profiles = Writer(ctx, alice, "app.bsky.actor.profile", fields, validate=True)
     own = profiles.draft(rkey="self")
-    existing = await get_record(ctx, alice.did, own)
+    existing = await get_record(ctx.xrpc, alice.did, own.path)
     if existing.ok:
         # The account's profile is put back as it is, and stays.
         place = {"collection": own.collection, "rkey": own.rkey, "validate": True}

@@ -8,8 +8,7 @@ from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES
 from atcontract.client.forms import batch_write
-from atcontract.protocol import cbor, data_model
-from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.text import shorten
 from atcontract.protocol.tid import next_tid
 from atcontract.runner.dsl import Account, Context, Exchange
@@ -45,7 +44,7 @@ class Draft:
 
     @property
     def cid(self) -> str:
-        return str(Cid.for_cbor(cbor.encode(data_model.from_json(self.record))))
+        return str(cid_of(self.record))
 
     def operation(self, action: str) -> dict[str, Any]:
         """As one of the writes of applyWrites."""

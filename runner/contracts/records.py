@@ -7,8 +7,7 @@ from atcontract.client.account import Account
 from atcontract.client.endpoints import GET_RECORD, PUT_RECORD
 from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
-from atcontract.protocol import cbor, data_model
-from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.tid import next_tid
 from atcontract.runner.check import Check, Expectation, Needs, must, should
@@ -138,6 +137,6 @@ class _Slot:
 
 def _cid(record: Any) -> str | None:
     try:
-        return str(Cid.for_cbor(cbor.encode(data_model.from_json(record))))
+        return str(cid_of(record))
     except ProtocolError:
         return None
