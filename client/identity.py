@@ -4,8 +4,6 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from yarl import URL
-
 from atcontract.client.errors import NoAnswer, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.xrpc import Xrpc
@@ -62,15 +60,7 @@ def dids_in(records: list[str]) -> list[str]:
 async def fetch_well_known(web: Xrpc, handle: str) -> Exchange:
     """The answer at the end of any redirects, which this method of resolution allows."""
     url = f"https://{handle}{WELL_KNOWN_DID}"
-    for _ in range(_MAX_REDIRECTS + 1):
-        reply = await web.fetch("GET", url, max_body=_WELL_KNOWN_BYTES, truncate=True)
-        if not 300 <= reply.status < 400 or "Location" not in reply.headers:
-            break
-        try:
-            url = str(URL(url).join(URL(reply.headers["Location"])))
-        except ValueError:
-            break
-    return reply
+    return await web.follow(url, _MAX_REDIRECTS, max_body=_WELL_KNOWN_BYTES, truncate=True)
 
 
 def did_in(reply: Exchange) -> str | None:

@@ -8,11 +8,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote, urlencode
 
+from yarl import URL
+
 from atcontract.client.exchange import Auth, Authorization, Exchange, Request
 from atcontract.client.socket import Socket
 from atcontract.client.transport import Transport
 
 Params = Mapping[str, Any]
+_REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class Options(TypedDict, total=False):
@@ -106,6 +109,25 @@ class Xrpc:
         headers = {**typed, **(headers or {})}
         request = Request(method, self.url(url, params), headers, body, self.auth, **options)
         return await self.transport.send(request)
+
+    async def follow(
+        self,
+        url: str,
+        max_redirects: int,
+        *,
+        headers: Mapping[str, str] | None = None,
+        **options: Unpack[Options],
+    ) -> Exchange:
+        """GET an absolute URL, and give the answer at the end of any redirects."""
+        for _ in range(max_redirects + 1):
+            reply = await self.fetch("GET", url, headers=headers, **options)
+            if reply.status not in _REDIRECTS or "Location" not in reply.headers:
+                break
+            try:
+                url = str(URL(url, encoded=True).join(URL(reply.headers["Location"], encoded=True)))
+            except ValueError:
+                break
+        return reply
 
     def url(self, path: str, params: Params | None = None) -> str:
         url = self.origin + path if path.startswith("/") else path

@@ -5,8 +5,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from yarl import URL
-
 from atcontract.client.endpoints import GET_BLOB, LIST_BLOBS
 from atcontract.client.listing import Listing, read_listing
 from atcontract.handwritten.blobs.samples import Sample, png
@@ -14,7 +12,6 @@ from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, must, should
 
 UPLOADER = Needs(accounts=["alice"], endpoints=[GET_BLOB])
-_REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REDIRECTS = 4
 
 # What `expect_download` judges. Checks share the kinds, so that a report shows each fault once.
@@ -35,15 +32,7 @@ async def download(ctx: Context, did: str, cid: str, origin: str = "") -> Exchan
     """The last answer, after any redirects, as to a CDN."""
     url = ctx.xrpc.url(f"{origin}/xrpc/{GET_BLOB}", {"did": did, "cid": cid})
     headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache"}
-    for _ in range(_MAX_REDIRECTS + 1):
-        reply = await ctx.fetch("GET", url, headers=headers, truncate=True)
-        if reply.status not in _REDIRECTS or "Location" not in reply.headers:
-            break
-        try:
-            url = str(URL(url, encoded=True).join(URL(reply.headers["Location"], encoded=True)))
-        except ValueError:
-            break
-    return reply
+    return await ctx.xrpc.follow(url, _MAX_REDIRECTS, headers=headers, truncate=True)
 
 
 def expect_download(ctx: Context, reply: Exchange, cid: str, case: str) -> None:
