@@ -19,6 +19,11 @@ def is_ours(handle: str) -> bool:
     return re.match(rf"{HANDLE_PREFIX}[0-9a-f]{{10}}\.", handle) is not None
 
 
+def is_about_invites(reply: Exchange) -> bool:
+    """Such a refusal says nothing about the rest of a signup."""
+    return not reply.ok and "invite" in reply.summary.lower()
+
+
 @dataclass
 class Signup:
     server: Xrpc
@@ -55,7 +60,7 @@ class Signup:
         while True:
             reply = await self.server.procedure(CREATE_ACCOUNT, form)
             code = form.get("inviteCode", "")
-            if reply.ok or code not in self.invite_codes or "invite" not in reply.summary.lower():
+            if code not in self.invite_codes or not is_about_invites(reply):
                 return reply
             self._spent.add(code)
             form = await self._with_invite(form)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from atcontract.client.account import Account
 from atcontract.client.errors import Inconclusive, Skip, Unserved
+from atcontract.client.exchange import Exchange
 from atcontract.client.transport import latest_exchange
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.check import AccountKind, Fixture, Needs
@@ -66,6 +67,11 @@ class Context(Evidence):
             if await self.run.discovery.serves(nsid) is False:
                 raise Unserved(nsid)
 
+    async def need_served(self, reply: Exchange) -> None:
+        """Skip if a refusal is only what the server says to any method that it lacks."""
+        if await self.run.discovery.looks_unserved(reply):
+            raise Unserved(reply.request.nsid or "")
+
     async def meet_needs(self) -> None:
         if self._needs.accounts:
             self.need_mode("mutate")
@@ -99,6 +105,11 @@ class Context(Evidence):
                 yield accounts
             finally:
                 self._holding -= pooled
+
+    async def new_account(self) -> Account:
+        """A `fresh` account. Nobody else ever gets it, so it needs no lease."""
+        async with self.lease("fresh") as (account,):
+            return account
 
     async def release(self) -> None:
         """Hand the declared accounts back early, as before a wait on the stream."""

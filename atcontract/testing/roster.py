@@ -84,11 +84,7 @@ class Roster:
                     f"keep with {_CREATE.format(count=count, origin=origin)}, "
                     "or agree with --atcontract-yes"
                 )
-            try:
-                self._accounts.append(account or await custody.create(reusable=True))
-            except Skip as problem:
-                # The plugin takes accounts from other variables than a run of checks does.
-                raise Skip(str(problem).partition(", or supply")[0]) from None
+            self._accounts.append(account or await custody.create(reusable=True))
 
     async def _sign_in(self, count: int) -> None:
         logins, settings = self._config.logins, self._run.settings

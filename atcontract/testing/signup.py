@@ -42,8 +42,7 @@ async def create_accounts(
                 if account is None:
                     raise Skip(f"the server refused to create one ({reply.summary})")
             except (Skip, Inconclusive) as problem:
-                # The advice to supply an account instead is meant for a run of checks.
-                why = transport.secrets.redact(str(problem)).partition(", or supply")[0]
+                why = transport.secrets.redact(str(problem))
                 raise InputError(f"stopped after {made} of {count} accounts: {why}") from None
             password = account.password
             try:

@@ -12,7 +12,7 @@ from atcontract.client.endpoints import (
     REFRESH_SESSION,
     REVOKE_APP_PASSWORD,
 )
-from atcontract.runner.dsl import Account, Context, Exchange, Skip
+from atcontract.runner.dsl import Account, Context, Exchange
 
 # A token for this service and method opens nothing anywhere.
 NO_SERVICE = "did:web:service.example.com"
@@ -79,9 +79,3 @@ async def app_session(ctx: Context, account: Account, created: Exchange) -> Acco
     # Revoking the password ends the session.
     access, renewal = tokens_of(await create_session(ctx.xrpc, account.handle, password))
     return replace(account, password=password, access_token=access, refresh_token=renewal)
-
-
-async def require_served(ctx: Context, reply: Exchange) -> None:
-    """Skip if a refusal is only what the server says to any method that it lacks."""
-    if await ctx.run.discovery.looks_unserved(reply):
-        raise Skip(f"the server does not serve {reply.request.nsid}")

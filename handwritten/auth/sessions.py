@@ -9,7 +9,6 @@ from atcontract.handwritten.auth._sessions import (
     log_out,
     new_session,
     refresh,
-    require_served,
     tokens_of,
     who_is,
 )
@@ -79,7 +78,7 @@ async def login(ctx: Context) -> None:
 
 async def _expect_owner(ctx: Context, id: str, token: str, did: str) -> None:
     reply = await who_is(ctx, token)
-    await require_served(ctx, reply)
+    await ctx.need_served(reply)
     if ctx.expect_ok(id, reply):
         ctx.expect(id, reply.get("did"), equals=did, on=reply)
 
@@ -117,7 +116,7 @@ async def refresh_and_logout(ctx: Context) -> None:
         with ctx.attempt():
             await _expect_owner(ctx, id, access, alice.did)
     logout = await log_out(ctx, token)
-    await require_served(ctx, logout)
+    await ctx.need_served(logout)
     if ctx.expect_ok("logs-out", logout):
         late = await refresh(ctx, token)
         if ctx.expect_refused("ends", late, control=renewed):

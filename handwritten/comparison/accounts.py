@@ -17,6 +17,7 @@ from atcontract.client.endpoints import (
 )
 from atcontract.client.event import Event
 from atcontract.client.forms import repo_ref, takedown_status
+from atcontract.client.signup import is_about_invites
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.sessions import restore_session
 from atcontract.handwritten.comparison.side import Side, Story
@@ -42,7 +43,7 @@ async def _signup_events(side: Side) -> list[Event]:
 async def _sign_up(side: Side, **fields: str) -> Exchange:
     custody = await side.custody()
     reply, _ = await custody.attempt({**await custody.signup.form(), **fields})
-    if "invite" in reply.summary.lower():
+    if is_about_invites(reply):
         raise Skip("needs another invite code")
     return reply
 

@@ -42,8 +42,7 @@ async def lookup(ctx: Context) -> None:
         resolved, upper = await asyncio.gather(_resolve(ctx, handle), _resolve(ctx, handle.upper()))
     if resolved.get("did") == did and ctx.expect_ok("any-case", upper):
         ctx.expect("any-case", upper.get("did"), equals=did, on=upper)
-    if await ctx.run.discovery.looks_unserved(resolved):
-        raise Skip(f"the server does not serve {RESOLVE_HANDLE}")
+    await ctx.need_served(resolved)
     domain = handle.partition(".")[2]
     if not issues(ctx, handle):
         raise Skip(f"{handle} is not under a domain that the server hands out")

@@ -13,6 +13,7 @@ from atcontract.client.endpoints import (
     SUBMIT_PLC_OPERATION,
 )
 from atcontract.client.forms import CAR_TYPE
+from atcontract.client.signup import is_about_invites
 from atcontract.handwritten.lifecycle._flows import plc_token
 from atcontract.runner.custody import Custody
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, fixture
@@ -36,11 +37,6 @@ async def creation_token(account: Account, destination: Custody) -> str:
     """The present host's word that the account may be created on the destination."""
     params = {"aud": service_did(destination), "lxm": CREATE_ACCOUNT}
     return (await account.xrpc.query(GET_SERVICE_AUTH, params)).need(str, "token")
-
-
-def is_about_invites(reply: Exchange) -> bool:
-    """Such a refusal says nothing about the rest of a signup."""
-    return not reply.ok and "invite" in reply.summary.lower()
 
 
 async def claim(

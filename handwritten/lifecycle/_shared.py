@@ -21,8 +21,7 @@ def lexicon(method: str) -> str:
 async def bystander(ctx: Context) -> Account:
     """An account that stays active. Using it first shows that the run may create accounts."""
     ctx.need_mode("lifecycle")
-    async with ctx.lease("fresh") as (account,):
-        return account
+    return await ctx.new_account()
 
 
 async def reversibly(

@@ -4,8 +4,8 @@ import secrets
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE, GET_REPO_STATUS
 from atcontract.client.identity import claimed_handle
+from atcontract.client.signup import is_about_invites
 from atcontract.handwritten.identity.keys import did_document, key_of
-from atcontract.handwritten.lifecycle._moving import is_about_invites
 from atcontract.handwritten.lifecycle._shared import Watch, bystander, is_active, lexicon, of_type
 from atcontract.handwritten.lifecycle.handles import reserved_handles
 from atcontract.handwritten.repository.reading import read_export

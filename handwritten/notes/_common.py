@@ -61,8 +61,7 @@ def shared_account(otherwise: AccountKind = "fresh") -> Lease:
 
     @fixture()
     async def spare(ctx: Context) -> tuple[Account, asyncio.Lock]:
-        async with ctx.lease("fresh") as (account,):
-            return account, asyncio.Lock()
+        return await ctx.new_account(), asyncio.Lock()
 
     @asynccontextmanager
     async def lease(ctx: Context) -> AsyncIterator[Account]:
@@ -85,12 +84,6 @@ EMAIL_ACCOUNT = shared_account()
 PASSWORD_ACCOUNT = shared_account()
 IDENTITY_ACCOUNT = shared_account(otherwise="dedicated")
 STATUS_ACCOUNT = shared_account(otherwise="dedicated")
-
-
-async def new_account(scene: Scene) -> Account:
-    """An account that one call may use up."""
-    async with scene.ctx.lease("fresh") as (account,):
-        return account
 
 
 def new_key() -> str:

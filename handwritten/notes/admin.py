@@ -18,7 +18,6 @@ from atcontract.handwritten.notes._common import (
     account_as,
     changing,
     hosted_as,
-    new_account,
     new_key,
     on_success,
     password_account,
@@ -100,7 +99,7 @@ async def _disable_codes(scene: Scene) -> Call:
 
 
 async def _delete_account(scene: Scene) -> Call:
-    return Call(body={"did": (await new_account(scene)).did})
+    return Call(body={"did": (await scene.ctx.new_account()).did})
 
 
 async def _send_email(scene: Scene) -> Call:
@@ -130,7 +129,7 @@ async def _update_key(scene: Scene) -> Call:
 
 
 async def _revoke_credentials(scene: Scene) -> Call:
-    return Call(body={"account": (await new_account(scene)).did})
+    return Call(body={"account": (await scene.ctx.new_account()).did})
 
 
 _read = partial(Note, "read", "admin")

@@ -8,7 +8,6 @@ from atcontract.handwritten.notes._common import (
     EMAIL_ACCOUNT,
     PASSWORD_ACCOUNT,
     changing,
-    new_account,
     password_account,
     plain,
 )
@@ -55,7 +54,7 @@ async def _reset_password(scene: Scene) -> Call:
 
 async def _delete_account(scene: Scene) -> Call:
     await scene.ctx.run.mailbox()  # Without one, no account should be made for this.
-    account = await new_account(scene)
+    account = await scene.ctx.new_account()
     token = await flows.deletion_token(scene.ctx, account)
     return Call(body={"did": account.did, "password": account.password, "token": token})
 

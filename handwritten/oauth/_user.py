@@ -220,8 +220,7 @@ async def first_user(ctx: Context) -> User:
         return await _sign_in_by_hand(ctx)
     await apps(ctx)
     try:
-        async with ctx.lease("fresh") as (account,):
-            pass
+        account = await ctx.new_account()
     except Skip:
         async with ctx.lease() as (account,):
             return await _sign_in(ctx, account)
@@ -246,12 +245,10 @@ async def driven_user(ctx: Context) -> User:
 async def new_user(ctx: Context) -> User:
     """One whose account no other check uses."""
     await driven_user(ctx)
-    (account,) = await ctx.enter(ctx.lease("fresh"))
-    return await _sign_in(ctx, account)
+    return await _sign_in(ctx, await ctx.new_account())
 
 
 @fixture()
 async def stranger(ctx: Context) -> Account:
     """An account that the user has no claim on."""
-    async with ctx.lease("fresh") as (account,):
-        return account
+    return await ctx.new_account()

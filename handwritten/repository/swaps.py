@@ -57,8 +57,7 @@ async def _swap(
 
 
 async def _excuse(ctx: Context, ledger: Ledger, refusal: Exchange, head: str | None) -> None:
-    if await ctx.run.discovery.looks_unserved(refusal):
-        raise Skip(f"the server does not serve {refusal.request.nsid}")
+    await ctx.need_served(refusal)
     account = ledger.account
     if head and not account.created and (await account.head())[0] != head:
         raise Skip("something else wrote to the account meanwhile: supply a quieter one")

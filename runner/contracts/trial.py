@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from atcontract.client.errors import Skip, Unserved
+from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
 from atcontract.runner.context import Context
 from atcontract.runner.contracts import paths
@@ -72,8 +72,7 @@ class Trial:
     async def _excuse(self, reply: Exchange, base: Call) -> None:
         """Stop where the refusal of the base request is no fault of the endpoint's."""
         note, account = self._note, self._sender.scene.leased
-        if await self._ctx.run.discovery.looks_unserved(reply):
-            raise Unserved(self._contract.nsid)
+        await self._ctx.need_served(reply)
         if reply.error in note.excuses or 300 <= reply.status < 400:
             raise Skip(f"cannot be tried here: a valid request got {reply.summary}")
         if reply.status in (401, 403) or reply.error in _NOT_ALLOWED:
