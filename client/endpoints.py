@@ -2,6 +2,8 @@
 
 GET_PREFERENCES = "app.bsky.actor.getPreferences"
 PUT_PREFERENCES = "app.bsky.actor.putPreferences"
+# Stands for all of chat.bsky, which servers guard more closely than the rest.
+CHAT_METHOD = "chat.bsky.convo.listConvos"
 
 ADMIN_DELETE_ACCOUNT = "com.atproto.admin.deleteAccount"
 DISABLE_ACCOUNT_INVITES = "com.atproto.admin.disableAccountInvites"

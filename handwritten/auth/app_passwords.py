@@ -4,6 +4,7 @@ import asyncio
 
 from atcontract.client.endpoints import (
     ACTIVATE_ACCOUNT,
+    CHAT_METHOD,
     CREATE_ACCOUNT,
     CREATE_APP_PASSWORD,
     DEACTIVATE_ACCOUNT,
@@ -29,7 +30,6 @@ from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, dive
 _NEEDS = Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_APP_PASSWORD])
 _LISTING = f"lexicon:{LIST_APP_PASSWORDS}#main"
 _PRIVILEGE = "reference:privileged-app-passwords"
-CHAT_METHOD = "chat.bsky.convo.listConvos"
 
 
 @check(

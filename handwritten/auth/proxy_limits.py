@@ -4,6 +4,7 @@ from collections.abc import Sized
 
 from atcontract.client.endpoints import (
     ACTIVATE_ACCOUNT,
+    CHAT_METHOD,
     CREATE_APP_PASSWORD,
     DEACTIVATE_ACCOUNT,
     GET_SERVICE_AUTH,
@@ -17,7 +18,6 @@ from atcontract.handwritten.auth._sessions import (
     app_session,
 )
 from atcontract.handwritten.auth._upstream import upstream
-from atcontract.handwritten.auth.app_passwords import CHAT_METHOD
 from atcontract.runner.dsl import Context, Exchange, Needs, check, divergence, must
 
 

@@ -16,6 +16,7 @@ from atcontract.client.endpoints import (
     REVOKE_APP_PASSWORD,
     UPLOAD_BLOB,
 )
+from atcontract.handwritten.auth._sessions import NO_SERVICE
 from atcontract.handwritten.auth.preferences import present_preferences, put_preferences
 from atcontract.handwritten.comparison.scenario import scenario
 from atcontract.handwritten.comparison.sessions import claims_of, sign_in
@@ -25,7 +26,6 @@ from atcontract.runner.dsl import Account, Exchange, Skip
 
 _APP_PASSWORDS = [CREATE_APP_PASSWORD, REVOKE_APP_PASSWORD]
 _BIRTH_DATE = "app.bsky.actor.defs#personalDetailsPref"
-_SERVICE = "did:web:service.example.com"
 _HALF_AN_HOUR = 1800
 
 
@@ -144,7 +144,7 @@ async def birth_date(side: Side) -> None:
 async def half_hour_token(side: Side) -> None:
     """getServiceAuth grants a token for uploadBlob that lasts half an hour."""
     ask = partial((await side.account()).xrpc.query, GET_SERVICE_AUTH)
-    params = {"aud": _SERVICE, "lxm": UPLOAD_BLOB}
+    params = {"aud": NO_SERVICE, "lxm": UPLOAD_BLOB}
     reply = await ask({**params, "exp": int(time.time()) + _HALF_AN_HOUR})
     await side.see_tolerance("half an hour", reply, partial(ask, params))
 
@@ -158,9 +158,9 @@ async def half_hour_token(side: Side) -> None:
 async def unbound_is_brief(side: Side) -> None:
     """getServiceAuth grants no token for half an hour unless it names a method."""
     ask = partial((await side.account()).xrpc.query, GET_SERVICE_AUTH)
-    (await ask({"aud": _SERVICE, "lxm": UPLOAD_BLOB})).require()
+    (await ask({"aud": NO_SERVICE, "lxm": UPLOAD_BLOB})).require()
     expiry = int(time.time()) + _HALF_AN_HOUR
-    reply = await ask({"aud": _SERVICE, "exp": expiry})
+    reply = await ask({"aud": NO_SERVICE, "exp": expiry})
     # A server may shorten the token rather than refuse it.
     token = read_jwt(reply.get("token"))
     side.see("granted", token is not None and token.claims.get("exp") == expiry, reply)

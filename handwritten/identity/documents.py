@@ -10,7 +10,7 @@ from atcontract.client.network import is_loopback
 from atcontract.handwritten.fixtures import hosted
 from atcontract.handwritten.identity._subject import is_development, subject
 from atcontract.handwritten.identity.keys import key_of
-from atcontract.handwritten.repository.reading import read_proof
+from atcontract.handwritten.repository.reading import read_proof, some_path
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, check, must, should
 
@@ -162,7 +162,7 @@ async def key(ctx: Context) -> None:
     else:
         better = f"{_how_to_change(did)} to give it as the Multikey {published.multikey}"
         ctx.expect("multikey", method["type"], equals="Multikey", on=on, note=better)
-    commit = (await read_proof(ctx.xrpc, did, await _some_path(ctx))).commit
+    commit = (await read_proof(ctx.xrpc, did, some_path(await ctx.use(hosted)))).commit
     try:
         commit.verify_signature(published)
         wrong_key = False
@@ -173,11 +173,6 @@ async def key(ctx: Context) -> None:
         wrong_key = True
     expected = f"a commit signed by {published.did_key}"
     ctx.judge("signs", not wrong_key, expected=expected, actual="another key", on=on, note=note)
-
-
-async def _some_path(ctx: Context) -> str:
-    account = await ctx.use(hosted)
-    return "/".join(account.record_path) if account.records else f"{ctx.run.namespace}.note/self"
 
 
 @check(

@@ -15,14 +15,13 @@ from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import to_json
 from atcontract.protocol.mst_node import layer_of
 from atcontract.protocol.repo import build_repo
-from atcontract.runner.dsl import Account, Context, Skip
+from atcontract.runner.dsl import Account, Context
 
 if TYPE_CHECKING:
     from atcontract.handwritten.lifecycle._plc import Identity
 
 # Enough for a tree of several nodes, and for two full pages and a short one.
 _NOTES, _PAGE = 20, 9
-_PREFERENCES = "app.bsky.actor.{}Preferences"
 
 
 @dataclass
@@ -120,16 +119,6 @@ async def expect_blobs(ctx: Context, id: str, account: Account, cargo: Cargo) ->
     unlisted = sorted(cid for cid in cargo.blobs if cid not in listing.items)
     actual = f"lacks {', '.join(unlisted)}"
     ctx.judge(id, not unlisted, expected="every blob", actual=actual, note="listBlobs")
-
-
-async def put_preferences(account: Account, preferences: list[Any]) -> None:
-    reply = await account.xrpc.procedure(_PREFERENCES.format("put"), {"preferences": preferences})
-    if not reply.ok:
-        raise Skip(f"needs {account.server.origin} to keep preferences, but got {reply.summary}")
-
-
-async def get_preferences(account: Account) -> list[Any]:
-    return (await account.xrpc.query(_PREFERENCES.format("get"))).need(list, "preferences")
 
 
 def new_preference() -> dict[str, Any]:

@@ -12,13 +12,12 @@ from atcontract.client.endpoints import (
 )
 from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
+from atcontract.handwritten.auth.preferences import present_preferences, put_preferences
 from atcontract.handwritten.lifecycle._cargo import (
     Cargo,
     expect_blobs,
     expect_records,
-    get_preferences,
     new_preference,
-    put_preferences,
 )
 from atcontract.handwritten.lifecycle._moving import (
     arrive_alone,
@@ -184,7 +183,7 @@ async def content(ctx: Context) -> None:
         await _expect_progress(ctx, account, **counts, importedBlobs=len(cargo.blobs))
     preference = None
     with ctx.attempt("preferences-kept"):
-        await put_preferences(account, [wanted := new_preference()])
+        (await put_preferences(account, [wanted := new_preference()])).require()
         preference = wanted
 
     await settle(ctx, identity, account)
@@ -193,7 +192,7 @@ async def content(ctx: Context) -> None:
         await expect_records(ctx, "records-kept", account, cargo)
     if preference:
         with ctx.attempt("preferences-kept"):
-            ctx.expect("preferences-kept", await get_preferences(account), contains=preference)
+            ctx.expect("preferences-kept", await present_preferences(account), contains=preference)
     if uploaded:
         await expect_blobs(ctx, "blobs-kept", account, cargo)
     # A refusal is down to the account's state only if an upload works now.

@@ -3,15 +3,14 @@
 from atcontract.client.endpoints import DEACTIVATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS
 from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
+from atcontract.handwritten.auth.preferences import present_preferences, put_preferences
 from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.identity.keys import signing_key
 from atcontract.handwritten.lifecycle._cargo import (
     Cargo,
     expect_blobs,
     expect_records,
-    get_preferences,
     new_preference,
-    put_preferences,
 )
 from atcontract.handwritten.lifecycle._moving import (
     activate,
@@ -79,9 +78,9 @@ async def _migrate(ctx: Context, source: Custody, destination: Custody) -> tuple
     _step(ctx, await import_repo(arrived, export.body))
     await _copy_blobs(ctx, former, arrived)
     with ctx.attempt("preferences-kept"):
-        await put_preferences(former, [preference := new_preference()])
-        await put_preferences(arrived, await get_preferences(former))
-        ctx.expect("preferences-kept", await get_preferences(arrived), contains=preference)
+        (await put_preferences(former, [preference := new_preference()])).require()
+        (await put_preferences(arrived, await present_preferences(former))).require()
+        ctx.expect("preferences-kept", await present_preferences(arrived), contains=preference)
 
     # Only the target is known to mail to the run.
     if ctx.settings.mailbox and former.server.origin == ctx.origin:

@@ -8,6 +8,7 @@ from functools import partial
 from atcontract.client.endpoints import CREATE_RECORD, UPLOAD_BLOB
 from atcontract.client.firehose import SUBSCRIBE_REPOS
 from atcontract.client.forms import batch_write
+from atcontract.handwritten.blobs.samples import mp4
 from atcontract.handwritten.firehose.commits import LIMITS, MAX_OPS, judge_limits
 from atcontract.handwritten.firehose.stream import stream
 from atcontract.handwritten.firehose.watch import apply
@@ -38,8 +39,6 @@ _BATCHES = {
 }
 _PADDED_BODY = 12 * 2**20
 _VIDEO = 8 * 2**20
-# The start of an MP4 file, for servers that sniff types.
-_MP4 = b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom"
 
 
 @check(
@@ -149,7 +148,7 @@ async def too_large(ctx: Context) -> None:
 async def video_sized(ctx: Context) -> None:
     """A blob the size of a short video can be uploaded."""
     alice = await ctx.account("alice")
-    video = _MP4 + ctx.random.randbytes(_VIDEO - len(_MP4))
+    video = mp4(ctx.collection(), _VIDEO).data
     control = (await alice.upload(video[:1024], "video/mp4")).require()
     reply = await _answer_to(alice.upload(video, "video/mp4"))
     ctx.judge(

@@ -2,6 +2,7 @@
 
 from atcontract.client.endpoints import GET_LATEST_COMMIT, GET_RECORD
 from atcontract.handwritten.fixtures import hosted
+from atcontract.handwritten.integration._relay import hostname_of
 from atcontract.handwritten.notes._common import NO_SUCH_BLOB, NO_SUCH_CID, NOBODY, hosted_as, plain
 from atcontract.handwritten.repository.reading import small_hosted
 from atcontract.runner.contracts.note import Call, Note, Scene
@@ -48,7 +49,7 @@ async def _collection(scene: Scene) -> Call:
 
 
 def _hostname(scene: Scene) -> dict[str, str]:
-    return {"hostname": scene.ctx.origin.partition("://")[2]}
+    return {"hostname": hostname_of(scene.ctx)}
 
 
 async def _own_host_query(scene: Scene) -> Call:

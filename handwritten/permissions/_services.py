@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from atcontract.client.endpoints import CHAT_METHOD
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.fixtures import site
 from atcontract.handwritten.permissions._probes import (
@@ -14,7 +15,6 @@ from atcontract.handwritten.permissions._probes import (
 from atcontract.runner.dsl import Context, fixture
 
 OTHER_METHOD = f"{METHOD}Else"
-CHAT_METHOD = "chat.bsky.convo.listConvos"
 
 
 @dataclass(frozen=True)

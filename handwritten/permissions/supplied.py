@@ -4,7 +4,7 @@ import asyncio
 from fnmatch import fnmatchcase
 from urllib.parse import parse_qs, unquote
 
-from atcontract.client.endpoints import GET_SESSION
+from atcontract.client.endpoints import CHAT_METHOD, GET_SESSION
 from atcontract.client.exchange import Authorization
 from atcontract.client.oauth.grant import Delegate, known_by_token
 from atcontract.handwritten.permissions._probes import (
@@ -18,7 +18,6 @@ from atcontract.handwritten.permissions._probes import (
     upload,
     writes_to,
 )
-from atcontract.handwritten.permissions._services import CHAT_METHOD
 from atcontract.runner.dsl import Context, Needs, Skip, check, must
 
 _POSITIONAL = {"repo": "collection", "rpc": "lxm", "blob": "accept", "account": "attr"}

@@ -1,6 +1,6 @@
 """The broad scopes that stand in for app passwords, and the bare atproto scope."""
 
-from atcontract.client.endpoints import GET_PREFERENCES, PUT_PREFERENCES
+from atcontract.client.endpoints import CHAT_METHOD, GET_PREFERENCES, PUT_PREFERENCES
 from atcontract.handwritten.oauth._user import driven_user, user
 from atcontract.handwritten.permissions._probes import (
     METHOD,
@@ -15,7 +15,7 @@ from atcontract.handwritten.permissions._probes import (
     upload,
     writes_to,
 )
-from atcontract.handwritten.permissions._services import CHAT_METHOD, services
+from atcontract.handwritten.permissions._services import services
 from atcontract.runner.dsl import Context, check, must, should
 
 _READ_PREFERENCES = Probe(

@@ -18,11 +18,11 @@ from atcontract.handwritten.fixtures import hosted, steady
 from atcontract.handwritten.repository.integrity import INTEGRITY, Inspector
 from atcontract.handwritten.repository.ledger import WAYS, Ledger, way_name
 from atcontract.handwritten.repository.reading import (
-    OUTER_PATHS,
     fetch_export,
     fetch_proof,
     field_of,
     get_record,
+    some_path,
 )
 from atcontract.protocol.car import read_car
 from atcontract.protocol.commit import Commit, read_commit
@@ -117,7 +117,7 @@ async def head_agrees(ctx: Context) -> None:
     """Every endpoint that reports a hosted repository's head reports the same one."""
     account = await ctx.use(hosted)
     did = account.did
-    path = "/".join(account.record_path) if account.records else OUTER_PATHS[0]
+    path = some_path(account)
     heads, proof = await steady(
         ctx,
         did,

@@ -31,6 +31,7 @@ from atcontract.handwritten.repository.reading import (
     need_whole,
     path_of,
     small_hosted,
+    some_path,
 )
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.repo import verify_repo
@@ -174,7 +175,7 @@ async def blocks_served(ctx: Context) -> None:
     """getBlocks serves a hosted repository's commit, tree nodes and records."""
     account = await ctx.use(hosted)
     did = account.did
-    path = "/".join(account.record_path) if account.records else OUTER_PATHS[0]
+    path = some_path(account)
 
     async def read() -> list[tuple[list[Cid], Exchange]]:
         sample, proof = await asyncio.gather(

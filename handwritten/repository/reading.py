@@ -99,6 +99,11 @@ def need_whole(export: Exchange) -> Exchange:
     return export
 
 
+def some_path(account: Hosted) -> str:
+    """A path whose proof leads to the latest commit: a record's, if the account has any."""
+    return "/".join(account.record_path) if account.records else OUTER_PATHS[0]
+
+
 @fixture()
 async def small_hosted(ctx: Context) -> Hosted:
     """The hosted account, if it is small enough to export."""
