@@ -1,6 +1,7 @@
 """Tokens in hand, and calling the PDS with them."""
 
 from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote
 
 from atcontract.client.account import Account
 from atcontract.client.errors import Skip
@@ -27,6 +28,14 @@ def known_by_token(pds: Xrpc, did: str, namespace: str) -> Account:
     return Account(pds, did, did, "", "", None, namespace)
 
 
+def _values_of(scope: str) -> set[tuple[str, str]]:
+    """Each value that a scope names, with its resource, whether positional or not."""
+    head, _, query = scope.partition("?")
+    resource, _, positional = head.partition(":")
+    values = [unquote(positional), *(value for _, value in parse_qsl(query))]
+    return {(resource, value) for value in values if value}
+
+
 @dataclass
 class Grant:
     flow: Flow
@@ -50,11 +59,12 @@ class Grant:
         # RFC 6749 lets a server leave out a scope that is as requested.
         return (scope if isinstance(scope, str) else self.flow.client.scope).split()
 
-    def need_scope(self, *prefixes: str) -> None:
-        """A server may grant less than it was asked for."""
-        for prefix in prefixes:
-            if not any(scope.startswith(prefix) for scope in self.scopes):
-                raise Skip(f"the server did not grant the {prefix} scope")
+    def need_scope(self, *wanted: str) -> None:
+        """A server may grant less than it was asked for, and respell, merge or split the rest."""
+        granted = {value for scope in self.scopes for value in _values_of(scope)}
+        for scope in wanted:
+            if not _values_of(scope) <= granted:
+                raise Skip(f"the server did not grant the {scope} scope")
 
     async def refresh(self, flow: Flow | None = None, **fields: str) -> Exchange:
         """Trade the refresh token, and carry on with whatever tokens come back."""

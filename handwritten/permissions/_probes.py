@@ -1,7 +1,6 @@
 """Calls that need a permission, and judging whether a token may make them."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -181,11 +180,9 @@ async def limits_of(ctx: Context, alice: User, grant: Grant, like: Limits | None
 
 
 async def holding(ctx: Context, alice: User, *scopes: str, like: Limits | None = None) -> Limits:
-    """A new token. Servers rewrite granular scopes, so of those only the resource is sought."""
+    """A new token with all of these scopes."""
     grant = await alice.grant(*scopes)
-    grant.need_scope(
-        *(s if s.startswith("transition:") else re.split("[:?]", s)[0] for s in scopes)
-    )
+    grant.need_scope(*scopes)
     return await limits_of(ctx, alice, grant, like)
 
 

@@ -237,6 +237,8 @@ async def syntax(ctx: Context) -> None:
     encoded = third.replace(".", "%2E")
 
     async def spellings() -> None:
+        # Only a server that grants this much in the usual spelling is held to it in another.
+        await holding(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
         scopes = f"repo?collection={name}&collection={second}", f"repo:{encoded}"
         if token := await _unless_refused(ctx, alice, " ".join(scopes), plain, "spellings"):
             await token.may("spellings", create(name), create(second), create(third))
