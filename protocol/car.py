@@ -50,11 +50,8 @@ class Car:
         return self.roots[0]
 
 
-def read_car(source: bytes | BinaryIO, *, truncated: bool = False) -> Car:
-    """Read a CAR (REPO-20) and check every block against its CID (DATA-14).
-
-    With `truncated`, the source is only the start of a file, and a last, cut block is dropped.
-    """
+def read_car(source: bytes | BinaryIO) -> Car:
+    """Read a CAR (REPO-20) and check every block against its CID (DATA-14)."""
     stream = io.BytesIO(source) if isinstance(source, bytes) else source
     pending = stream.read(_CHUNK_BYTES)
     try:
@@ -69,7 +66,7 @@ def read_car(source: bytes | BinaryIO, *, truncated: bool = False) -> Car:
     pending = _read_blocks(pending[start + length :], blocks)
     while chunk := stream.read(_CHUNK_BYTES):
         pending = _read_blocks(pending + chunk, blocks)
-    if pending and not truncated:
+    if pending:
         raise ProtocolError(
             "REPO-20", f"the CAR is cut short: it ends inside a block, after {len(blocks):,} whole"
         )

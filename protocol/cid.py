@@ -10,8 +10,6 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_CID_BYTES
 from atcontract.protocol.text import shorten
 
-DAG_CBOR = 0x71
-RAW = 0x55
 # Version, codec, hash function and digest length: what precedes the digest in a blessed CID.
 DAG_CBOR_PREFIX = b"\x01\x71\x12\x20"
 RAW_PREFIX = b"\x01\x55\x12\x20"
@@ -53,10 +51,6 @@ class Cid:
     def for_raw(cls, content: bytes) -> Self:
         """The CID of a blob."""
         return cls(RAW_PREFIX + sha256(content).digest())
-
-    @property
-    def codec(self) -> int:
-        return read_varint(self.binary, 1, "DATA-12")[0]
 
     @property
     def is_blessed_cbor(self) -> bool:

@@ -91,7 +91,6 @@ class PublicKey:
 
 class PrivateKey:
     def __init__(self, curve: CurveName, secret: bytes) -> None:
-        self.secret = secret
         self._key = ec.derive_private_key(int.from_bytes(secret), _CURVES[curve].group)
         self.public_key = PublicKey(curve, _compress(self._key.public_key()))
 

@@ -37,19 +37,17 @@ def verify_repo(
     key: "PublicKey | None" = None,
     did: str | None = None,
     partial: bool = False,
-    truncated: bool = False,
 ) -> Repo:
     """Verify an export, or raise the first rule it breaks. With no `key`, the signature is let be.
 
-    A `partial` CAR, such as a proof or a diff, may lack nodes and records. A `truncated` one may
-    also stop inside a block. Both need the commit.
+    A `partial` CAR, such as a proof or a diff, may lack nodes and records. It needs the commit.
     """
-    car = read_car(car_bytes, truncated=truncated)
+    car = read_car(car_bytes)
     commit = read_commit(car, did=did)
     if key:
         commit.verify_signature(key)
-    tree = verify_tree(car.blocks, commit.data, partial=partial or truncated)
-    verify_records(car.blocks, tree.records, partial=partial or truncated)
+    tree = verify_tree(car.blocks, commit.data, partial=partial)
+    verify_records(car.blocks, tree.records, partial=partial)
     return Repo(commit, tree, car.blocks)
 
 

@@ -33,13 +33,6 @@ class Custody:
         self._mailed_token = mailed_token
         self._entries: dict[Entry, Account | None] = {}
 
-    def owns(self, identifier: str) -> bool:
-        """Whether a DID or handle is that of an account in this run's care."""
-        return any(
-            identifier in (entry.credentials.did, entry.credentials.handle)
-            for entry in self._entries
-        )
-
     async def create(self, *, reusable: bool = False) -> Account:
         reply, account = await self.attempt(await self.signup.form(), reusable=reusable)
         if account is None:

@@ -129,11 +129,9 @@ async def attempt(flow: Flow, approve: Approve, url: str | None = None, **fields
     return tried
 
 
-def expect_no_grant(ctx: Context, id: str, tried: Attempt, note: str | None = None) -> None:
+def expect_no_grant(ctx: Context, id: str, tried: Attempt) -> None:
     """Any step may refuse. The control is the user's first grant, which every check rests on."""
-    ctx.judge(
-        id, not tried.granted, expected="a refusal", actual="tokens", on=tried.last, note=note
-    )
+    ctx.judge(id, not tried.granted, expected="a refusal", actual="tokens", on=tried.last)
 
 
 @dataclass

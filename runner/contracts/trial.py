@@ -62,14 +62,14 @@ class Trial:
         base = await self._sender.base(self._root)
         reply = self._replies[self._root] = await self._sender.send(self._root, base)
         if not reply.ok:
-            await self._excuse(reply, base)
+            await self._excuse(reply)
         self._judge_positive(self._root, base, reply)
         if not reply.ok:
             hint = "; give real values with --notes" if self._note.role == "service" else ""
             raise Skip(f"rests on {self._root.id}, which got {reply.summary}{hint}")
         return base
 
-    async def _excuse(self, reply: Exchange, base: Call) -> None:
+    async def _excuse(self, reply: Exchange) -> None:
         """Stop where the refusal of the base request is no fault of the endpoint's."""
         note, account = self._note, self._sender.scene.leased
         await self._ctx.need_served(reply)

@@ -15,7 +15,6 @@ from atcontract.protocol.validation import Problems, dump_json, validate_json
 from tests.models.conftest import an_object, ref
 
 NSID = "com.example.thing"
-INTEGER = {"type": "integer"}
 CLASHES = [
     *keyword.kwlist, "match", "type", "type_", "self", "cls", "list", "list_", "str", "int", "bool",
     "bytes", "dict", "json", "copy", "schema", "validate", "model_config", "model_fields", "mro",

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from atcontract.protocol import cbor, data_model
-from atcontract.protocol.cid import DAG_CBOR, RAW, Cid
+from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_CBOR_BYTES, MAX_NESTING, LimitError
 from tests.protocol.samples import LINK, blob, breaks, random_value, vectors
@@ -15,7 +15,7 @@ EMPTY_BLOB = "bafkreihdwdcefgh4dqkjv67uzcmw7ojee6xedzdetojuzjevtenxquvyku"
 def test_cids_have_a_text_form_and_a_codec():
     assert str(Cid.for_raw(b"")) == EMPTY_BLOB
     assert {Cid.parse(EMPTY_BLOB)} == {Cid.for_raw(b"")}
-    assert (Cid.parse(EMPTY_BLOB).codec, LINK.codec) == (RAW, DAG_CBOR)
+    assert Cid.parse(EMPTY_BLOB).is_blessed_raw and LINK.is_blessed_cbor
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_a_damaged_export_is_refused_or_says_the_same(rng):
         data = mutated(rng, EXPORT)
         repo = outcome(verify_repo, data)
         assert isinstance(repo, str) or (repo.commit, repo.tree) == (original.commit, original.tree)
-        outcome(verify_repo, data, truncated=True)
+        outcome(verify_repo, data, partial=True)
 
 
 def test_no_other_commit_verifies(rng):

@@ -35,12 +35,9 @@ def test_blocks_of_every_size_cross_read_boundaries():
     assert dict(read_car(write_car([], blocks)).blocks) == blocks
 
 
-def test_the_start_of_a_file_verifies_as_far_as_it_goes():
+def test_the_start_of_a_file_is_refused():
     with breaks("REPO-20", match="cut short"):
         verify_repo(EXPORT[:3000])
-    tree = verify_repo(EXPORT[:3000], truncated=True, key=KEY.public_key).tree
-    assert tree.missing
-    assert set() < tree.records.keys() < RECORDS.keys()
 
 
 def test_a_full_export_lacks_nothing():
