@@ -4,6 +4,8 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -108,6 +110,19 @@ class Exchange:
     def outcome(self) -> str:
         """Such as `200` or `400 InvalidSwap`."""
         return f"{self.status} {shorten(self.error, 80)}" if self.error else str(self.status)
+
+    @property
+    def from_gateway(self) -> bool:
+        """Whether something in front of the server answered in its place."""
+        return self.status in (502, 503, 504) and self.error is None
+
+    @property
+    def date(self) -> datetime | None:
+        """The Date header, if it can be read."""
+        try:
+            return parsedate_to_datetime(self.headers.get("Date", "")).astimezone(UTC)
+        except (ValueError, OverflowError):
+            return None
 
     def get(self, *path: str | int) -> Any:
         """The value at a path in the JSON body, or None where the path leads nowhere."""

@@ -16,7 +16,6 @@ FINDINGS_KEPT = 3
 # Far more than a report shows, so that a secret is redacted before it can be cut in two.
 _KEPT_LENGTH = 2**14
 _UNSET: Any = object()
-_GATEWAY_STATUSES = (502, 503, 504)
 
 
 @dataclass(frozen=True)
@@ -199,7 +198,7 @@ def same(left: Any, right: Any) -> bool:
 
 
 def _reached_the_server(reply: Exchange) -> None:
-    if reply.status in _GATEWAY_STATUSES and reply.error is None:
+    if reply.from_gateway:
         raise Inconclusive(f"a gateway answered {reply.status} in the server's place")
 
 

@@ -1,7 +1,6 @@
 """Faults of the host and its reverse proxy, rather than of the server's code."""
 
 from dataclasses import replace
-from email.utils import parsedate_to_datetime
 
 from atcontract.client.endpoints import GET_BLOB, GET_SESSION, LIST_REPOS, SUBSCRIBE_REPOS
 from atcontract.client.socket import UpgradeRefused
@@ -48,11 +47,9 @@ async def clock(ctx: Context) -> None:
     """The server's clock is right."""
     # A refusal, since a cache in front of the server would repeat an old date for a success.
     reply = await ctx.xrpc.query(GET_SESSION, audited=False)
-    try:
-        theirs = parsedate_to_datetime(reply.headers.get("Date", "")).timestamp()
-    except (ValueError, OverflowError):
-        raise Skip("the server sends no Date header that can be read") from None
-    ahead = theirs - reply.received_at
+    if reply.date is None:
+        raise Skip("the server sends no Date header that can be read")
+    ahead = reply.date.timestamp() - reply.received_at
     ctx.judge(
         "close",
         abs(ahead) <= _CLOCK_TOLERANCE + reply.seconds,

@@ -4,7 +4,6 @@ import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
 
 from atcontract.client.endpoints import CREATE_RECORD
 from atcontract.client.event import Event
@@ -100,10 +99,7 @@ def shows(event: Event, write: Write) -> bool:
 
 def server_time(reply: Exchange) -> datetime:
     """When the server answered, by its own clock if it tells."""
-    try:
-        return parsedate_to_datetime(reply.headers.get("Date", "")).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return datetime.fromtimestamp(reply.received_at, UTC)
+    return reply.date or datetime.fromtimestamp(reply.received_at, UTC)
 
 
 async def _arrival(feed: Feed, write: Write) -> Event | None:

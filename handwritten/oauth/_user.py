@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
-from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 
 from atcontract.client.exchange import origin_of
@@ -37,10 +36,11 @@ async def provider(ctx: Context) -> Provider:
 def _clock_offset(reply: Exchange) -> float:
     """So that a wrong clock on this machine causes no finding. Date is rounded down, and may
     be as old as the answer's trip or its time in a cache."""
+    if reply.date is None:
+        return 0.0
     try:
-        ahead = parsedate_to_datetime(reply.headers["Date"]).timestamp() - reply.received_at
-        ahead += int(reply.headers.get("Age", 0))
-    except (LookupError, ValueError, OverflowError):
+        ahead = reply.date.timestamp() + int(reply.headers.get("Age", 0)) - reply.received_at
+    except (ValueError, OverflowError):
         return 0.0
     return 0.0 if -2 - reply.seconds < ahead < 1 else ahead
 

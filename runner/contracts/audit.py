@@ -10,8 +10,7 @@ from atcontract.runner.context import Context
 from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.expectations import CONTENT_TYPE, ENVELOPE, NO_CRASH, OUTPUT
 
-_ERROR_NAME = re.compile(r"[!-~]+")
-_GATEWAY_STATUSES = (502, 503, 504)
+ERROR_NAME = re.compile(r"[!-~]+")
 
 # True while a variant is sent. Its own expectation reports a 500, so the audit does not.
 judged_as_variant: ContextVar[bool] = ContextVar("judged_as_variant", default=False)
@@ -48,7 +47,7 @@ def _problems(contract: Contract, body: Any) -> str:
 
 
 def _refusal(contract: Contract, ctx: Context, reply: Exchange) -> None:
-    if reply.status in _GATEWAY_STATUSES and reply.error is None:
+    if reply.from_gateway:
         return
     if problem := _envelope_problem(reply):
         expected = 'application/json such as {"error": "InvalidRequest", "message": "…"}'
@@ -63,7 +62,7 @@ def _envelope_problem(reply: Exchange) -> str | None:
         return f"the content type is {reply.media_type or 'missing'}"
     if reply.error is None:
         return "the body has no string `error`"
-    if not _ERROR_NAME.fullmatch(reply.error):
+    if not ERROR_NAME.fullmatch(reply.error):
         return f"{reply.error!r} is not an ASCII name without spaces"
     if not isinstance(reply.json.get("message", ""), str):
         return "`message` is not a string"
