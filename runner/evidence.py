@@ -42,6 +42,12 @@ class Evidence:
         self.skipped: Skip | None = None
         self.error: str | None = None
 
+    def holds(self, id: str) -> bool:
+        """For where getting this far is all the evidence there is."""
+        self._known(id)
+        self.held.add(id)
+        return True
+
     def judge(
         self,
         id: str,
@@ -53,10 +59,9 @@ class Evidence:
         note: str | None = None,
     ) -> bool:
         """The general form, with both sides put in words."""
-        self._known(id)
         if held:
-            self.held.add(id)
-            return True
+            return self.holds(id)
+        self._known(id)
         self.times_broken[id] += 1
         if self.times_broken[id] <= FINDINGS_KEPT:
             exchange = _trimmed(on or latest_exchange.get())
@@ -104,7 +109,7 @@ class Evidence:
         except (TypeError, AttributeError):
             held = False
         if held:
-            return self.judge(id, True, expected="", actual="")
+            return self.holds(id)
         wanted = [words + _shown(operand) for operand, words, _ in given]
         expected = " and ".join([*wanted, satisfies[1]] if satisfies else wanted)
         return self.judge(id, False, expected=expected, actual=_shown(actual), on=on, note=note)
@@ -163,7 +168,7 @@ class Evidence:
             expected = f"data that keeps {problem.rule}"
             self.judge(id, False, expected=expected, actual=str(problem), on=on, note=note)
             raise Skip(f"rests on {id}, which is broken") from problem
-        self.judge(id, True, expected="", actual="")
+        self.holds(id)
 
     @contextmanager
     def attempt(self, *ids: str) -> Iterator[None]:

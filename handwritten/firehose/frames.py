@@ -48,7 +48,7 @@ async def opens(ctx: Context) -> None:
         await ctx.xrpc.query(DESCRIBE_SERVER)
         ctx.judge("upgrades", False, expected=expected, actual=str(problem))
         return
-    ctx.expect("upgrades", handshake.status, equals=101)
+    ctx.holds("upgrades")
     # Cleartext is a finding about the whole server, in tier 0.
     origin = URL(ctx.origin)
     if ctx.run.transport.fence.zone == "public" and origin.scheme == "https":

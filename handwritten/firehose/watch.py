@@ -31,7 +31,7 @@ class Case:
         return self.ctx.judge(id, bool(held), expected=expected, actual=actual, on=on, note=note)
 
     def holds(self, id: str) -> None:
-        self.judge(id, True, "", "")
+        self.ctx.holds(id)
 
     @contextmanager
     def verifying(self, id: str) -> Iterator[None]:

@@ -177,7 +177,7 @@ async def _expect_unserved(ctx: Context, stocked: Stock, state: State) -> None:
 async def _expect_reported(ctx: Context, did: str, state: State) -> None:
     def judge(id: str, entry: Any, on: Exchange) -> None:
         if entry is None:
-            ctx.judge(id, True, expected="", actual="")
+            ctx.holds(id)
         elif ctx.expect(id, entry.get("active"), equals=False, on=on):
             ctx.expect("status-name", entry.get("status"), one_of=[*state.statuses, None], on=on)
 

@@ -142,7 +142,7 @@ async def scope_limits(ctx: Context) -> None:
         tried = await alice.attempt(alice.apps.flow(GENERIC), scope="transition:generic")
         # A server may add the scope, and then has to say so.
         if not tried.granted or "atproto" in str(tried.tokens.get("scope")).split():
-            ctx.judge("no-atproto", True, expected="", actual="")
+            ctx.holds("no-atproto")
             return
         control = await alice.granted(alice.first).app().xrpc.query(GET_SESSION)
         reply = await alice.granted(tried).app().xrpc.query(GET_SESSION)

@@ -247,7 +247,7 @@ async def syntax(ctx: Context) -> None:
         if token := await _unless_refused(ctx, alice, scope, plain):
             await token.may_not(id, *probes)
         else:
-            ctx.judge(id, True, expected="", actual="")
+            ctx.holds(id)
 
     call = remote.calls(METHOD, remote.one)
     await ctx.gather(

@@ -126,10 +126,10 @@ class Inspector:
 
     async def absence(self, reply: Exchange, path: str) -> Proven | None:
         if reply.error == "RecordNotFound":
-            self._ctx.expect("absence", reply.error, equals="RecordNotFound")
+            self._ctx.holds("absence")
             self._ctx.expect_ok("absence-proved", reply, note=path)
         elif self._ctx.expect_ok("absence", reply, note=path):
-            self._ctx.expect_ok("absence-proved", reply)
+            self._ctx.holds("absence-proved")
             return await self._proof("absence", reply, path, None)
         return None
 

@@ -54,7 +54,7 @@ def _refusal(contract: Contract, ctx: Context, reply: Exchange) -> None:
         ctx.judge(ENVELOPE, False, expected=expected, actual=problem, on=reply)
     elif contract.sampled[""].id in ctx.held:
         # A server that refuses everything, however neatly, earns nothing by it.
-        ctx.judge(ENVELOPE, True, expected="", actual="")
+        ctx.holds(ENVELOPE)
 
 
 def _envelope_problem(reply: Exchange) -> str | None:

@@ -142,7 +142,7 @@ class Trial:
         elif reply.ok or not is_made_up(contract, variant, base, self._note.free):
             ctx.expect_ok(variant.id, reply)
         elif reply.error in contract.errors:
-            ctx.judge(variant.id, True, expected="", actual="")
+            ctx.holds(variant.id)
         elif reply.status == 500:
             # Refusing was allowed, so only the manner is wrong, and that is never a must.
             firm = of_variant(contract, self._note, variant).level == "must"
