@@ -8,8 +8,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    CREATE_SESSION,
+    DELETE_RECORD,
+    DELETE_SESSION,
+    DESCRIBE_REPO,
+    GET_LATEST_COMMIT,
+    LIST_RECORDS,
+    PUT_RECORD,
+    REFRESH_SESSION,
+    UPLOAD_BLOB,
+)
 from atcontract.client.errors import Forbidden, Inconclusive, Skip
 from atcontract.client.exchange import Authorization, Exchange, Request, Send
+from atcontract.client.forms import batch_write
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.syntax import is_nsid
 from atcontract.protocol.text import shorten
@@ -17,10 +31,7 @@ from atcontract.protocol.text import shorten
 # example.com is reserved, so no real lexicon can ever live here.
 NAMESPACE = "com.example.atcontract"
 
-_RECORD_WRITES = frozenset(
-    f"com.atproto.repo.{name}"
-    for name in ("createRecord", "putRecord", "deleteRecord", "applyWrites")
-)
+_RECORD_WRITES = (CREATE_RECORD, PUT_RECORD, DELETE_RECORD, APPLY_WRITES)
 # A lax server runs a procedure on GET too, and getAccountInviteCodes creates codes.
 _READS = re.compile(r".*\.(get|list|describe|check|resolve|search|query)(?!AccountInviteCodes)\w*")
 _MAX_PAGES = 200
@@ -133,22 +144,22 @@ class Account:
 
     async def upload(self, data: bytes, mime_type: str) -> Exchange:
         headers = {"Content-Type": mime_type}
-        return await self.xrpc.procedure("com.atproto.repo.uploadBlob", body=data, headers=headers)
+        return await self.xrpc.procedure(UPLOAD_BLOB, body=data, headers=headers)
 
     async def head(self) -> tuple[str, str]:
         """The CID and revision of the latest commit."""
-        reply = await self.server.query("com.atproto.sync.getLatestCommit", {"did": self.did})
+        reply = await self.server.query(GET_LATEST_COMMIT, {"did": self.did})
         return reply.need(str, "cid"), reply.need(str, "rev")
 
     async def sign_out(self) -> None:
         if self.refresh_token:
             with suppress(Skip, Inconclusive):
                 session = self.server.bearer(self.refresh_token)
-                await session.procedure("com.atproto.server.deleteSession")
+                await session.procedure(DELETE_SESSION)
 
     async def purge(self, prefix: str) -> None:
         """Delete every record in the collections whose NSID starts with `prefix`."""
-        described = await self.server.query("com.atproto.repo.describeRepo", {"repo": self.did})
+        described = await self.server.query(DESCRIBE_REPO, {"repo": self.did})
         listed = described.get("collections")
         # What was written counts too, as describeRepo may be one of the things that are broken.
         names = {*self._touched, *map(str, listed if isinstance(listed, list) else ())}
@@ -161,7 +172,7 @@ class Account:
         params = {"repo": self.did, "collection": collection, "limit": 100}
         previous: list[str] = []
         for _ in range(_MAX_PAGES):
-            page = await self.server.query("com.atproto.repo.listRecords", params)
+            page = await self.server.query(LIST_RECORDS, params)
             listed = page.need(list, "records") if page.require().get("records") else []
             rkeys = [
                 page.need(str, "records", index, "uri").rpartition("/")[2]
@@ -172,8 +183,7 @@ class Account:
             if rkeys == previous:
                 break
             previous = rkeys
-            kind = "com.atproto.repo.applyWrites#delete"
-            writes = [{"$type": kind, "collection": collection, "rkey": rkey} for rkey in rkeys]
+            writes = [batch_write("delete", collection, rkey) for rkey in rkeys]
             if not (await self.repo("applyWrites", writes=writes)).ok:
                 for rkey in rkeys:
                     (await self.repo("deleteRecord", collection=collection, rkey=rkey)).require()
@@ -188,7 +198,7 @@ class Account:
         async with self._renewal:
             if token == self.access_token:
                 refresher = self.server.bearer(self.refresh_token)
-                renewed = await refresher.procedure("com.atproto.server.refreshSession")
+                renewed = await refresher.procedure(REFRESH_SESSION)
                 if not renewed.ok:
                     return reply
                 self.adopt(renewed)
@@ -217,18 +227,18 @@ def _changes_nothing(request: Request) -> bool:
         return True
     if request.method == "POST":
         # A blob that no record refers to is not published, and the server discards it.
-        return request.nsid == "com.atproto.repo.uploadBlob"
+        return request.nsid == UPLOAD_BLOB
     return request.method == "GET" and bool(_READS.fullmatch(request.nsid or ""))
 
 
 async def create_session(server: Xrpc, identifier: str, password: str) -> Exchange:
     credentials = {"identifier": identifier, "password": password}
-    return await server.procedure("com.atproto.server.createSession", credentials)
+    return await server.procedure(CREATE_SESSION, credentials)
 
 
 async def confirm_owner(server: Xrpc, did: str, handle: str, password: str) -> None:
     """A server may name the wrong DID, so ask about the DID itself before anything changes it."""
-    described = await server.query("com.atproto.repo.describeRepo", {"repo": did}, audited=False)
+    described = await server.query(DESCRIBE_REPO, {"repo": did}, audited=False)
     if (_text(described, "handle") or "").lower() == handle.lower():
         return
     # Signing in is slow and rationed, so it comes second.

@@ -7,13 +7,13 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from weakref import WeakSet
 
 from atcontract.client.account import Account
+from atcontract.client.endpoints import SUBSCRIBE_REPOS
 from atcontract.client.errors import Inconclusive, NoAnswer, Skip
 from atcontract.client.event import Event
 from atcontract.client.memory import letting_go
 from atcontract.client.socket import Message, Socket
 from atcontract.client.xrpc import Xrpc
 
-SUBSCRIBE_REPOS = "com.atproto.sync.subscribeRepos"
 # How far back `follow` can start, and how much one feed may hold.
 MAX_RECENT_BYTES = 16 * 2**20
 MAX_FEED_BYTES = 64 * 2**20

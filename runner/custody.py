@@ -7,6 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from atcontract.client.account import Account, confirm_owner, create_session
+from atcontract.client.endpoints import (
+    ADMIN_DELETE_ACCOUNT,
+    DELETE_ACCOUNT,
+    GET_REPO_STATUS,
+    REQUEST_ACCOUNT_DELETE,
+)
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.signup import Signup
@@ -127,22 +133,22 @@ class Custody:
             return True
         if self.signup.admin_password:
             admin = self.server.basic(self.signup.admin_password)
-            reply = await admin.procedure("com.atproto.admin.deleteAccount", {"did": kept.did})
+            reply = await admin.procedure(ADMIN_DELETE_ACCOUNT, {"did": kept.did})
             if reply.ok:
                 return True
         if await self._is_gone(kept.did):
             return True
         if account and self._mailed_token:
-            request = "com.atproto.server.requestAccountDelete"
+            request = REQUEST_ACCOUNT_DELETE
             token = await self._mailed_token(account, lambda: account.xrpc.procedure(request))
             form = {"did": account.did, "password": account.password, "token": token}
-            reply = await self.server.procedure("com.atproto.server.deleteAccount", form)
+            reply = await self.server.procedure(DELETE_ACCOUNT, form)
         elif not self.signup.admin_password:
             return False
         return reply.require().ok
 
     async def _is_gone(self, did: str | None) -> bool:
-        status = await self.server.query("com.atproto.sync.getRepoStatus", {"did": did})
+        status = await self.server.query(GET_REPO_STATUS, {"did": did})
         return status.error == "RepoNotFound" or status.get("status") == "deleted"
 
     async def _sign_in(self, entry: Entry) -> Account | None:

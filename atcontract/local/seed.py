@@ -7,6 +7,7 @@ from typing import Any
 
 import aiohttp
 
+from atcontract.client.forms import batch_write
 from atcontract.protocol.errors import InputError
 
 _NOTES = "com.example.seed.note"
@@ -40,9 +41,9 @@ async def invite_code(url: str, admin_password: str) -> str:
 
 
 def _write(action: str, collection: str, rkey: str, **fields: Any) -> dict[str, Any]:
-    value = {"value": {"$type": collection, **fields}} if fields else {}
-    kind = f"com.atproto.repo.applyWrites#{action}"
-    return {"$type": kind, "collection": collection, "rkey": rkey, **value}
+    return batch_write(
+        action, collection, rkey, {"$type": collection, **fields} if fields else None
+    )
 
 
 def _note(action: str, number: int, **fields: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from filelock import FileLock
 
 from atcontract.client.account import Account, create_session
+from atcontract.client.endpoints import DESCRIBE_REPO
 from atcontract.client.errors import Skip
 from atcontract.client.signup import is_ours
 from atcontract.client.state import state_folder
@@ -54,7 +55,7 @@ class Roster:
         """Tests leave nothing behind, so records on a person's own account are the person's."""
         if account.created or is_ours(account.handle) or self._run.settings.disposable_account:
             return
-        reply = await account.server.query("com.atproto.repo.describeRepo", {"repo": account.did})
+        reply = await account.server.query(DESCRIBE_REPO, {"repo": account.did})
         held = [
             name for name in reply.need(list, "collections") if f"{name}".startswith(self._prefix)
         ]

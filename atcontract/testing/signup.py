@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from atcontract.client.account import Account
+from atcontract.client.endpoints import CREATE_APP_PASSWORD
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.state import state_folder
 from atcontract.protocol.errors import InputError
@@ -57,5 +58,5 @@ async def create_accounts(
 
 async def _app_password(account: Account) -> str:
     form = {"name": "atcontract"}
-    reply = await account.xrpc.procedure("com.atproto.server.createAppPassword", form)
+    reply = await account.xrpc.procedure(CREATE_APP_PASSWORD, form)
     return reply.need(str, "password")

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 from pydantic import SecretStr
 
 from atcontract.client.account import Account
+from atcontract.client.endpoints import LIST_RECORDS
 from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
+from atcontract.client.forms import batch_write
 from atcontract.protocol.fields import Blob, Model, RecordModel
 from atcontract.protocol.validation import Problems, validate_json
 from atcontract.testing.bridge import Bridge
@@ -104,7 +106,7 @@ async def list_records(account: Account, collection: str) -> dict[str, Any]:
     found: dict[str, Any] = {}
     params = {"repo": account.did, "collection": collection, "limit": 100}
     while True:
-        page = await account.server.query("com.atproto.repo.listRecords", params)
+        page = await account.server.query(LIST_RECORDS, params)
         before = len(found)
         for index in range(len(page.need(list, "records"))):
             rkey = page.need(str, "records", index, "uri").rpartition("/")[2]
@@ -119,8 +121,7 @@ async def list_records(account: Account, collection: str) -> dict[str, Any]:
 
 
 def _creation(collection: str, rkey: str | None, record: dict[str, Any]) -> dict[str, Any]:
-    write = {"$type": "com.atproto.repo.applyWrites#create", "collection": collection}
-    return {**write, "value": record} | ({"rkey": rkey} if rkey else {})
+    return batch_write("create", collection, rkey, record)
 
 
 def _ref(reply: Exchange, *path: str | int) -> Ref:

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from yarl import URL
 
-from atcontract.client.endpoints import DESCRIBE_SERVER
-from atcontract.client.firehose import SUBSCRIBE_REPOS, subscribe
+from atcontract.client.endpoints import DESCRIBE_SERVER, SUBSCRIBE_REPOS
+from atcontract.client.firehose import subscribe
 from atcontract.client.socket import UpgradeRefused
 from atcontract.handwritten.firehose.recording import MAX_SEQ, Recording, far_future, newest, take
 from atcontract.handwritten.firehose.stream import NEEDS_STREAM

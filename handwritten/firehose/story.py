@@ -5,9 +5,9 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from atcontract.client.endpoints import CREATE_RECORD
+from atcontract.client.endpoints import CREATE_RECORD, SUBSCRIBE_REPOS
 from atcontract.client.event import Event
-from atcontract.client.firehose import SUBSCRIBE_REPOS, Feed, Firehose, Subscription, subscribe
+from atcontract.client.firehose import Feed, Firehose, Subscription, subscribe
 from atcontract.handwritten.firehose.recording import Recording, take
 from atcontract.handwritten.firehose.script import Script, Write
 from atcontract.handwritten.firehose.stream import stream

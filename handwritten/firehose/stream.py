@@ -1,6 +1,7 @@
 """The one live subscription that the checks of a run share."""
 
-from atcontract.client.firehose import SUBSCRIBE_REPOS, Firehose, open_firehose
+from atcontract.client.endpoints import SUBSCRIBE_REPOS
+from atcontract.client.firehose import Firehose, open_firehose
 from atcontract.runner.dsl import Context, Needs, fixture
 
 NEEDS_STREAM = Needs(endpoints=[SUBSCRIBE_REPOS])

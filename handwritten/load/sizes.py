@@ -5,8 +5,7 @@ from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 
-from atcontract.client.endpoints import CREATE_RECORD, UPLOAD_BLOB
-from atcontract.client.firehose import SUBSCRIBE_REPOS
+from atcontract.client.endpoints import CREATE_RECORD, SUBSCRIBE_REPOS, UPLOAD_BLOB
 from atcontract.client.forms import batch_write
 from atcontract.handwritten.blobs.samples import mp4
 from atcontract.handwritten.firehose.commits import LIMITS, MAX_OPS, judge_limits
