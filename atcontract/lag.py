@@ -13,6 +13,7 @@ from atcontract.api import with_target
 from atcontract.client.account import Account
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.firehose import Feed, open_firehose
+from atcontract.client.tasks import cancel_all
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.tid import next_tid
@@ -93,7 +94,7 @@ async def _measure(account: Account, plan: Plan, settings: Settings) -> list[Lag
     def watch(place: str, watcher: Callable[[_Sightings], Coroutine[None, None, None]]) -> None:
         seen[place] = _Sightings(set(rkeys))
         watchers.append(asyncio.create_task(watcher(seen[place])))
-        held.push_async_callback(_cancel, watchers[-1])
+        held.push_async_callback(cancel_all, watchers[-1])
 
     async with AsyncExitStack() as held:
         streams = {"firehose": account.server}
@@ -139,8 +140,3 @@ def _raise_failures(watchers: Sequence[asyncio.Task[None]]) -> None:
     for watcher in watchers:
         if watcher.done():
             watcher.result()
-
-
-async def _cancel(watcher: asyncio.Task[None]) -> None:
-    watcher.cancel()
-    await asyncio.gather(watcher, return_exceptions=True)

@@ -12,6 +12,7 @@ from atcontract.client.errors import Inconclusive, NoAnswer, Skip
 from atcontract.client.event import Event
 from atcontract.client.memory import letting_go
 from atcontract.client.socket import Message, Socket
+from atcontract.client.tasks import cancel_all
 from atcontract.client.xrpc import Xrpc
 
 # How far back `follow` can start, and how much one feed may hold.
@@ -223,8 +224,7 @@ async def open_firehose(server: Xrpc, patience: float) -> AsyncIterator[Firehose
         try:
             yield firehose
         finally:
-            reader.cancel()
-            await asyncio.gather(reader, return_exceptions=True)
+            await cancel_all(reader)
 
 
 def _cost(event: Event) -> int:

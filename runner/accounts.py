@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from atcontract.client.account import Account, confirm_owner, create_session
 from atcontract.client.errors import Inconclusive, Skip
+from atcontract.client.tasks import cancel_all
 from atcontract.runner.check import AccountKind
 from atcontract.runner.custody import Custody
 from atcontract.runner.settings import Settings
@@ -63,8 +64,7 @@ class Pool:
     async def close(self) -> list[str]:
         """Remove what the run made, and describe what remains."""
         if self._opening:
-            self._opening.cancel()
-            await asyncio.gather(self._opening, return_exceptions=True)
+            await cancel_all(self._opening)
         leftovers = await self.custody.close()
         if account := self._supplied:
             try:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from atcontract.client.errors import NoAnswer
 from atcontract.client.exchange import Exchange
 from atcontract.client.socket import UpgradeRefused
+from atcontract.client.tasks import cancel_all
 from atcontract.client.xrpc import Xrpc
 
 T = TypeVar("T")
@@ -97,9 +98,7 @@ class Discovery:
         return answer
 
     async def close(self) -> None:
-        for answer in self._answers.values():
-            answer.cancel()
-        await asyncio.gather(*self._answers.values(), return_exceptions=True)
+        await cancel_all(*self._answers.values())
 
 
 def _says_unserved(reply: Exchange) -> bool:

@@ -13,6 +13,7 @@ from atcontract.client.exchange import Exchange
 from atcontract.client.identity import PUBLIC_DIRECTORY
 from atcontract.client.signup import Signup
 from atcontract.client.state import state_folder
+from atcontract.client.tasks import cancel_all
 from atcontract.client.transport import Transport, latest_exchange
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.accounts import POOL_ELSEWHERE, Pool
@@ -104,9 +105,7 @@ class Run:
     async def close(self) -> list[str]:
         """Stop shared work, remove what the run made, and describe what remains."""
         builds = [task for _, task in self._fixtures.values()]
-        for task in builds:
-            task.cancel()
-        await asyncio.gather(*builds, return_exceptions=True)
+        await cancel_all(*builds)
         await self.discovery.close()
         await self.transport.begin_clean_up()
         try:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.secrets import Secrets
+from atcontract.client.tasks import cancel_all
 from atcontract.local.background import Background
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.text import printable
@@ -50,6 +51,4 @@ class Bridge:
         return await call
 
     async def _cancel_calls(self) -> None:
-        for call in self._calls:
-            call.cancel()
-        await asyncio.gather(*self._calls, return_exceptions=True)
+        await cancel_all(*self._calls)

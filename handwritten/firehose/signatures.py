@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from atcontract.client.endpoints import GET_LATEST_COMMIT
+from atcontract.client.tasks import cancel_all
 from atcontract.handwritten.firehose.commits import has_blocks
 from atcontract.handwritten.firehose.story import story
 from atcontract.handwritten.firehose.stream import NEEDS_STREAM, stream
@@ -46,9 +47,7 @@ class _Verifier:
         await asyncio.gather(*self._latest.values())
 
     async def close(self) -> None:
-        for task in self._latest.values():
-            task.cancel()
-        await asyncio.gather(*self._latest.values(), return_exceptions=True)
+        await cancel_all(*self._latest.values())
 
     async def _in_turn(self, case: Case, earlier: asyncio.Task[None] | None) -> None:
         if earlier:
