@@ -7,7 +7,7 @@ from dataclasses import asdict
 from itertools import groupby
 
 from atcontract.codegen.diff import Change, Changelog, Kind
-from atcontract.protocol.text import printable
+from atcontract.protocol.text import code_span, printable
 
 _HEADINGS: dict[Kind, str] = {
     "breaking": "Breaking",
@@ -31,16 +31,16 @@ def as_text(changelog: Changelog) -> str:
 
 
 def as_markdown(changelog: Changelog) -> str:
-    title = f"# Lexicon changes from {_code(changelog.old)} to {_code(changelog.new)}"
+    title = f"# Lexicon changes from {code_span(changelog.old)} to {code_span(changelog.new)}"
     lines = [title, "", _summary(changelog).capitalize()]
     for heading, lexicons in _sections(changelog):
         lines += ["", f"## {heading}", ""]
         for nsid, changes in lexicons:
-            lines.append(f"- {_code(nsid)}")
+            lines.append(f"- {code_span(nsid)}")
             for change in changes:
                 prose = printable(" ".join((change.sentence, *_consequences(change))))
-                inert = _MARKDOWN_SENSITIVE.sub(lambda word: _code(word[0]), prose)
-                lines.append(f"  - {inert} ({_code(change.rule)})")
+                inert = _MARKDOWN_SENSITIVE.sub(lambda word: code_span(word[0]), prose)
+                lines.append(f"  - {inert} ({code_span(change.rule)})")
     return "\n".join(lines)
 
 
@@ -78,10 +78,3 @@ def _consequences(change: Change) -> Iterator[str]:
     reached = (*change.endpoints, *change.records)
     if change.kind != "wording" and reached not in ((), (change.lexicon,)):
         yield f"Reaches {', '.join(reached)}."
-
-
-def _code(text: str) -> str:
-    """A Markdown code span, whose fence is longer than any run of backticks inside."""
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    fence, padding = "`" * (longest + 1), " " * bool(longest)
-    return f"{fence}{padding}{printable(text)}{padding}{fence}"

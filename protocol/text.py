@@ -1,5 +1,7 @@
 """Making other people's text safe to show."""
 
+import re
+
 
 def printable(text: str, *, keep: str = "") -> str:
     """Spell out control and direction characters, so that text cannot drive a terminal."""
@@ -10,3 +12,15 @@ def printable(text: str, *, keep: str = "") -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}… ({len(text):,} characters)"
+
+
+def code_span(text: str) -> str:
+    """In Markdown, the one place where GitHub makes no link, mention or markup of anything."""
+    ticks = fence(text, 1)
+    text = printable(text)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`" if text.strip() else ""
+
+
+def fence(text: str, shortest: int) -> str:
+    """A run of backticks that is longer than any in the text."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -27,6 +27,10 @@ def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(work)
 
 
+def tell(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
 class Console(Hooks):
     """Progress goes to standard error, and only if that is a terminal."""
 

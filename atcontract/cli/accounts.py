@@ -10,7 +10,6 @@ import click
 
 from atcontract.cli._options import CONNECTION_OPTIONS, setting_options, settings_from
 from atcontract.protocol.errors import InputError
-from atcontract.protocol.text import printable
 
 _OPTIONS = ("handle_domain", "email", "yes", "state_dir", *CONNECTION_OPTIONS)
 
@@ -34,11 +33,8 @@ def create(count: int, target: str | None, **options: Any) -> None:
     if not target:
         raise InputError(f"name the server: atcontract accounts create {count} URL > .env")
 
-    from atcontract.cli._console import Console, run_until_stopped
+    from atcontract.cli._console import Console, run_until_stopped, tell
     from atcontract.testing.signup import create_accounts, kept_state_dir
-
-    def tell(message: str) -> None:
-        click.echo(printable(message), err=True)
 
     settings = settings_from(target, options | {"identifier": None, "password": None})
     _make_output_private()

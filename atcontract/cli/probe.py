@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from atcontract.cli._options import CONNECTION_OPTIONS, setting_options, settings_from
-from atcontract.protocol.text import printable
 
 if TYPE_CHECKING:
     from atcontract.lag import Lags
@@ -51,11 +50,8 @@ def lag(
     """
     import json
 
-    from atcontract.cli._console import Console, run_until_stopped
+    from atcontract.cli._console import Console, run_until_stopped, tell
     from atcontract.lag import Plan, measure_lag
-
-    def tell(message: str) -> None:
-        click.echo(printable(message), err=True)
 
     settings, plan = settings_from(target, options), Plan(count, interval, relay, backlinks)
     measured = run_until_stopped(measure_lag(settings, plan, Console().confirm, tell))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from atcontract.protocol.text import printable
+from atcontract.protocol.text import code_span, fence
 from atcontract.reports import summary
 from atcontract.reports.findings import Entry, curl, entries, transcript, web_link
 from atcontract.runner.results import VERDICTS, Report
@@ -12,10 +12,10 @@ from atcontract.runner.results import VERDICTS, Report
 def render(report: Report) -> str:
     found = entries(report)
     authorities = summary.by_authority(report).items()
-    checks = [(r.verdict, code(r.id), code(summary.detail(r))) for r in report.results]
+    checks = [(r.verdict, code_span(r.id), code_span(summary.detail(r))) for r in report.results]
     blocks = [
         f"# atcontract: {summary.outcome(report)}",
-        *map(code, summary.notices(report)),
+        *map(code_span, summary.notices(report)),
         table(
             ["Authority", *VERDICTS], ([a, *(str(n[v]) for v in VERDICTS)] for a, n in authorities)
         ),
@@ -23,16 +23,9 @@ def render(report: Report) -> str:
         "## Checks",
         _folded(f"All {len(checks)} checks", table(["Verdict", "Check", "Expectations"], checks)),
         "## Claim",
-        "\n".join(f"- {name}: {code(text)}" for name, text in summary.claim(report).items()),
+        "\n".join(f"- {name}: {code_span(text)}" for name, text in summary.claim(report).items()),
     ]
     return "\n\n".join(blocks) + "\n"
-
-
-def code(text: str) -> str:
-    """A code span, the one place where GitHub makes no link, mention or markup of anything."""
-    fence = _fence(text, 1)
-    text = printable(text)
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`" if text.strip() else ""
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -45,27 +38,23 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _finding(entry: Entry) -> Iterator[str]:
     each = entry.expectation
-    yield f"## {entry.label.capitalize()}: {code(entry.check.id)}, {code(each.id)}"
+    yield f"## {entry.label.capitalize()}: {code_span(entry.check.id)}, {code_span(each.id)}"
     sources = ", ".join(_link(cite, url) for cite, url in entry.sources)
-    items = [f"**{each.level}**: {code(each.rule)} ({sources})", *entry.remarks]
+    items = [f"**{each.level}**: {code_span(each.rule)} ({sources})", *entry.remarks]
     if each.waiver:
-        items.append(f"Waived: {code(each.waiver.note)} ({_link('link', each.waiver.link)})")
+        items.append(f"Waived: {code_span(each.waiver.note)} ({_link('link', each.waiver.link)})")
     for seen in each.findings:
-        note = f" ({code(seen.note)})" if seen.note else ""
-        items.append(f"Expected {code(seen.expected)}, got {code(seen.actual)}{note}")
-    items += [f"Also {code(line)}" for line in entry.others]
+        note = f" ({code_span(seen.note)})" if seen.note else ""
+        items.append(f"Expected {code_span(seen.expected)}, got {code_span(seen.actual)}{note}")
+    items += [f"Also {code_span(line)}" for line in entry.others]
     yield "\n".join(f"- {item}" for item in items)
     if wire := next((seen.wire for seen in each.findings), None):
         text = "\n".join([*transcript(wire), "", curl(wire)])
-        yield _folded("On the wire", f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}")
+        yield _folded("On the wire", f"{fence(text, 3)}text\n{text}\n{fence(text, 3)}")
 
 
 def _link(text: str, url: str | None) -> str:
-    return f"[{code(text)}]({url})" if web_link(url) else code(text)
-
-
-def _fence(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"[{code_span(text)}]({url})" if web_link(url) else code_span(text)
 
 
 def _folded(title: str, body: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from atcontract.protocol.text import printable
+from atcontract.protocol.text import code_span, printable
 from atcontract.reports import markdown as md
 from atcontract.reports import page, summary, terminal
 from atcontract.runner.results import CheckResult, Report
@@ -81,9 +81,9 @@ def as_text(matrix: Matrix) -> str:
 
 
 def as_markdown(matrix: Matrix) -> str:
-    legend = "\n".join(f"- {md.code(name)}: {md.code(text)}" for name, text in matrix.legend)
-    rows = ([md.code(row.id), *row.verdicts, md.code(row.remark)] for row in matrix.rows)
-    table = md.table(["Check", *map(md.code, matrix.runs), "Change"], rows)
+    legend = "\n".join(f"- {code_span(name)}: {code_span(text)}" for name, text in matrix.legend)
+    rows = ([code_span(row.id), *row.verdicts, code_span(row.remark)] for row in matrix.rows)
+    table = md.table(["Check", *map(code_span, matrix.runs), "Change"], rows)
     return f"# atcontract: {len(matrix.runs)} runs\n\n{legend}\n\n{table}\n"
 
 
