@@ -46,11 +46,17 @@ _PRIVATE = "reference:private-state"
     authority="spec",
     rationale="A server that trusts the repo field lets any user post and delete as any other.",
     expectations=[
-        must("refused", "A write to another account's repository is refused.", cites="REPO-37"),
+        must(
+            "refused",
+            "A write to another account's repository is refused.",
+            cites="REPO-37",
+            kind="foreign write taken",
+        ),
         must(
             "untouched",
             "One account's writes leave another's repository unchanged.",
             cites="REPO-37",
+            kind="foreign write applied",
         ),
         should(
             "status", "A write to another account's repository gets status 403.", cites="XRPC-18"

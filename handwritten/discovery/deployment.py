@@ -18,7 +18,9 @@ _DOWNLOADS = (GET_BLOB,)
     mode="readonly",
     authority="spec",
     rationale="Behind a proxy that drops the upgrade, everything works except federation.",
-    expectations=[must("upgrades", "The firehose accepts a WebSocket.", cites="SYNC-08")],
+    expectations=[
+        must("upgrades", "The firehose accepts a WebSocket.", cites="SYNC-08", kind="no WebSocket")
+    ],
     requires=Needs(endpoints=[SUBSCRIBE_REPOS]),
 )
 async def upgrade(ctx: Context) -> None:

@@ -27,7 +27,10 @@ _PROBLEMS = {"STREAM-05": "two-objects", "STREAM-06": "op", "STREAM-07": "short-
     "federates; a reverse proxy that drops the Upgrade header is the usual cause.",
     expectations=[
         must(
-            "upgrades", "subscribeRepos accepts a WebSocket with no credentials.", cites="SYNC-08"
+            "upgrades",
+            "subscribeRepos accepts a WebSocket with no credentials.",
+            cites="SYNC-08",
+            kind="no WebSocket",
         ),
         should("default-port", "A public stream is offered on port 443.", cites="STREAM-04"),
     ],

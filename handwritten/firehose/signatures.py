@@ -123,7 +123,12 @@ def _judge_signature(case: Case, keys: "Sequence[PublicKey]", id: str = "valid")
         must(
             "valid", "Each commit is signed with a key that the account has held.", cites="REPO-07"
         ),
-        must("low-s", "Each commit's signature is in low-S form.", cites="CRYPTO-01"),
+        must(
+            "low-s",
+            "Each commit's signature is in low-S form.",
+            cites="CRYPTO-01",
+            kind="high-S signature",
+        ),
         should("newest", "A new commit is signed with the account's present key.", cites="REPO-08"),
     ],
     requires=NEEDS_STREAM,

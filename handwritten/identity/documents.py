@@ -138,7 +138,12 @@ def _is_target(ctx: Context, origin: URL) -> bool:
             "encoding", "The #atproto key is a well-encoded k256 or p256 point.", cites="CRYPTO-03"
         ),
         should("multikey", "The #atproto key is a Multikey, not a legacy type.", cites="ID-07"),
-        should("signs", "The server signs commits with the #atproto key.", cites="REPO-08"),
+        should(
+            "signs",
+            "The server signs commits with the #atproto key.",
+            cites="REPO-08",
+            kind="commit under an earlier key",
+        ),
     ],
 )
 async def key(ctx: Context) -> None:
@@ -223,7 +228,11 @@ async def handle(ctx: Context) -> None:
     mode="readonly",
     authority="lexicon",
     rationale="Apps take the server's copy of the document on trust, to save a lookup.",
-    expectations=[should("same", "describeRepo's didDoc is the published one.", cites=_COPY)],
+    expectations=[
+        should(
+            "same", "describeRepo's didDoc is the published one.", cites=_COPY, kind="stale didDoc"
+        )
+    ],
 )
 async def current(ctx: Context) -> None:
     """The server's copy of the DID document is up to date."""

@@ -139,11 +139,17 @@ async def write_by_handle(ctx: Context) -> None:
     authority="spec",
     rationale="Any account on the server could otherwise post as, or erase, any other.",
     expectations=[
-        must("refused", "One account's token cannot write to another's repo.", cites="REPO-37"),
+        must(
+            "refused",
+            "One account's token cannot write to another's repo.",
+            cites="REPO-37",
+            kind="foreign write taken",
+        ),
         must(
             "untouched",
             "A write refused for the wrong token changes neither repository.",
             cites="REPO-37",
+            kind="foreign write applied",
         ),
         must("separate", "The same path in two repositories is two records.", cites="REPO-32"),
         should(

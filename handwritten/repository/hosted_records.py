@@ -149,6 +149,7 @@ async def get_absent(ctx: Context) -> None:
             "key",
             "describeRepo's didDoc has the directory's signing key.",
             cites=f"lexicon:{DESCRIBE_REPO}#main",
+            kind="stale didDoc",
         ),
     ],
     requires=Needs(endpoints=[DESCRIBE_REPO]),
