@@ -9,16 +9,13 @@ from atcontract.client.endpoints import GET_SERVICE_AUTH, GET_SESSION
 from atcontract.client.forms import batch_write
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.client.oauth.grant import Grant
+from atcontract.handwritten.blobs.samples import png
 from atcontract.handwritten.oauth._user import User
 from atcontract.runner.dsl import Account, Context, Exchange, Inconclusive, Skip
 
 METHOD = "com.example.atcontract.getThing"
 # A reserved name, for tokens that are never sent anywhere.
 SERVICE = "did:web:atcontract.example.com"
-_PNG = bytes.fromhex(
-    "89504e470d0a1a0a0000000d49484452000000010000000108000000003a7e9b55"
-    "0000000a49444154789c636000000002000148afa4710000000049454e44ae426082"
-)
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,7 @@ async def writes_to(writer: Account, *collections: str) -> list[Writes]:
 
 def upload(mime_type: str) -> Probe:
     """The bytes suit the type, for servers that sniff it."""
-    data = {"image/png": _PNG, "text/html": b"<!DOCTYPE html><html></html>\n"}
+    data = {"image/png": png("atcontract").data, "text/html": b"<!DOCTYPE html><html></html>\n"}
     body = data.get(mime_type, b"atcontract\n")
     return Probe(mime_type, f"uploading {mime_type}", lambda actor: actor.upload(body, mime_type))
 
