@@ -1,10 +1,7 @@
 """Faults in how scopes are enforced."""
 
-import json
-from urllib.request import Request, urlopen
-
 from tests.oauth.wire import TOKEN, as_owner, remember_owner, uses_oauth
-from tests.rig import error, fault, repair
+from tests.rig import error, fault, repair, wire
 
 COLLECTIONS, ACTIONS = "permissions.repo.collections", "permissions.repo.actions"
 GENERIC, ADDITIONS = "permissions.transitional.generic", "permissions.transitional.additions"
@@ -154,18 +151,9 @@ chat_needs_the_generic_scope.also(TOKEN)(remember_scope)
 def a_token_in_hand(rig):
     """An app password's session is a bearer token with the powers of transition:generic."""
 
-    def post(nsid, body, token=""):
-        headers = {"Content-Type": "application/json"}
-        headers |= {"Authorization": f"Bearer {token}"} if token else {}
-        url = f"{rig.stack.direct_url}/xrpc/com.atproto.server.{nsid}"
-        with urlopen(Request(url, json.dumps(body).encode(), headers)) as reply:
-            return json.load(reply)
-
-    account = rig.new_account()
-    login = {"identifier": account.did, "password": account.password}
-    owner = post("createSession", login)["accessJwt"]
-    login["password"] = post("createAppPassword", {"name": "app"}, owner)["password"]
-    token = post("createSession", login)["accessJwt"]
+    account, url = rig.new_account(), rig.stack.direct_url
+    login = {"identifier": account.did, "password": wire.app_password(url, account)}
+    token = wire.call(url, "server.createSession", login)["accessJwt"]
     return {"token": token, "token_scopes": "atproto transition:generic transition:email"}
 
 

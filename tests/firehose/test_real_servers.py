@@ -10,6 +10,7 @@ import atcontract
 from atcontract.protocol.frames import decode_frame
 from atcontract.protocol.tid import tid_time
 from tests.rig import others
+from tests.rig.wire import SignedIn
 
 SUBSCRIBE = "/xrpc/com.atproto.sync.subscribeRepos"
 PLAIN = "firehose.connection.plain-requests"
@@ -80,19 +81,15 @@ def test_arroba_writes(own_arroba, tmp_path):
     assert ("firehose.write.delivered", "refusals-unseen") in found
     assert ("firehose.write.delivered", "rev-is-now") in found
     assert tid_time(first_commits(own_arroba, 1)[0]["rev"]) < datetime(1971, 1, 1, tzinfo=UTC)
-    assert asyncio.run(delete_and_look(own_arroba)) == (400, False)
+    assert delete_and_look(own_arroba) == (400, False)
 
 
-async def delete_and_look(server):
+def delete_and_look(server):
     """The status that deleting a record gets, and whether the record is still there."""
     place = {"repo": server.account.did, "collection": "com.example.note", "rkey": "gone"}
-    async with aiohttp.ClientSession(f"{server.url}/xrpc/") as session:
-        login = await session.post("com.atproto.server.createSession", json=server.options())
-        session.headers["Authorization"] = f"Bearer {(await login.json())['accessJwt']}"
-        record = place | {"record": {"$type": place["collection"]}}
-        await session.post("com.atproto.repo.putRecord", json=record, raise_for_status=True)
-        deletion = await session.post("com.atproto.repo.deleteRecord", json=place)
-        return deletion.status, (await session.get("com.atproto.repo.getRecord", params=place)).ok
+    send = SignedIn(server.url, server.account).send
+    assert send("repo.putRecord", place | {"record": {"$type": place["collection"]}}).status == 200
+    return send("repo.deleteRecord", place).status, send("repo.getRecord", **place).status == 200
 
 
 def test_arroba_broadcasts_oversized_commits(tmp_path):

@@ -3,11 +3,10 @@
 import asyncio
 import threading
 
-import aiohttp
 import pytest
 
 import atcontract
-from tests.rig import Reply, fault
+from tests.rig import Reply, fault, wire
 
 OURS = [
     "account.",
@@ -22,18 +21,11 @@ ON_A_SUPPLIED_ACCOUNT = {
 }
 
 
-async def query(server, method, **params):
-    async with aiohttp.request(
-        "GET", f"{server}/xrpc/com.atproto.{method}", params=params
-    ) as reply:
-        return await reply.json()
-
-
-async def state_of(rig, did):
+def state_of(rig, did):
     server = rig.stack.direct_url
-    described = await query(server, "repo.describeRepo", repo=did)
-    status = await query(server, "sync.getRepoStatus", did=did)
-    return described, status["active"], await query(server, "sync.listBlobs", did=did)
+    described = wire.call(server, "repo.describeRepo", repo=did)
+    status = wire.call(server, "sync.getRepoStatus", did=did)
+    return described, status["active"], wire.call(server, "sync.listBlobs", did=did)
 
 
 def check(rig, tmp_path, **options):
@@ -51,8 +43,8 @@ async def test_no_account_is_left_on_either_server(rig, tmp_path, without):
     with rig.under(None):
         report = await check(rig, tmp_path, only=OURS, **{without: None})
         servers = (rig.stack.direct_url, rig.stack.other_url)
-        listed = [(await query(server, "sync.listRepos"))["repos"] for server in servers]
-    assert [[repo["did"] for repo in repos] for repos in listed] == [[rig.stack.account.did], []]
+        listed = [wire.dids_on(server) for server in servers]
+    assert listed == [[rig.stack.account.did], []]
     assert not report.leftovers
     assert not [result.id for result in report.results if result.verdict == "error"]
     for id in ("migration.peer.inbound", "migration.peer.outbound", "account.deletion.complete"):
@@ -62,9 +54,9 @@ async def test_no_account_is_left_on_either_server(rig, tmp_path, without):
 async def test_a_supplied_account_is_restored_and_never_moved_or_deleted(rig, tmp_path):
     account = rig.new_account()
     with rig.under(None):
-        before = await state_of(rig, account.did)
+        before = state_of(rig, account.did)
         report = await check(rig, tmp_path, only=OURS, **supplying(account))
-        assert await state_of(rig, account.did) == before
+        assert state_of(rig, account.did) == before
     ran = {result.id: result.verdict for result in report.results if result.verdict != "skip"}
     assert ran == dict.fromkeys(ON_A_SUPPLIED_ACCOUNT, "pass")
 
@@ -91,14 +83,14 @@ async def test_it_is_restored_when_interrupted_with_the_change_on_its_way(
             await asyncio.shield(delay_and_forward(call))
 
     with rig.under(slow):
-        before = await state_of(rig, account.did)
+        before = state_of(rig, account.did)
         run = asyncio.ensure_future(check(rig, tmp_path, only=id, **supplying(account)))
         assert await asyncio.to_thread(on_its_way.wait, 30)
         run.cancel()
         with pytest.raises(asyncio.CancelledError):
             await run
         assert await asyncio.to_thread(made.wait, 30)
-        assert await state_of(rig, account.did) == before
+        assert state_of(rig, account.did) == before
 
 
 def test_without_the_directory_a_cached_document_is_no_finding(rig):

@@ -4,9 +4,10 @@ import json
 import shutil
 import subprocess
 import sys
-from urllib.request import urlopen
 
 import pytest
+
+from tests.rig import wire
 
 CHROMIUM = shutil.which("chromium")
 # Nothing but loopback resolves, whatever the browser would like to contact.
@@ -44,8 +45,7 @@ def test_one_approval_serves_the_run(rig):
                 output, later = run.communicate(timeout=60)
             finally:
                 run.kill()
-        with urlopen(f"{rig.url}/xrpc/com.atproto.repo.describeRepo?repo={account.did}") as reply:
-            collections = json.load(reply)["collections"]
+        collections = wire.collections(rig.url, account.did)
 
     results = {result["id"]: result for result in json.loads(output)["results"]}
     held = {each["id"]: each["held"] for each in results["oauth.grant.code-flow"]["expectations"]}

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import secrets
-from urllib.request import urlopen
 
 import pytest
 from yarl import URL
@@ -12,6 +11,7 @@ import atcontract
 from tests.faults.permissions import a_token_in_hand
 from tests.oauth.wire import PAR, TOKEN, refusal, uses_oauth
 from tests.rig import Reply, fault
+from tests.rig.wire import collections, records
 
 ALL = {"mode": "mutate", "only": ["oauth.", "permissions."], "skip": ["oauth.metadata."]}
 
@@ -28,12 +28,8 @@ def usual(rig):
 
 
 def everything_in(rig, did):
-    def get(query):
-        with urlopen(f"{rig.stack.direct_url}/xrpc/com.atproto.repo.{query}") as reply:
-            return json.load(reply)
-
-    names = get(f"describeRepo?repo={did}")["collections"]
-    return {name: get(f"listRecords?repo={did}&collection={name}") for name in names}
+    url = rig.stack.direct_url
+    return {name: records(url, did, name) for name in collections(url, did)}
 
 
 def test_a_supplied_account_is_left_as_it_was(rig, usual, tmp_path):

@@ -14,7 +14,7 @@ import pytest
 from atcontract.cli._options import read_env_file
 from atcontract.lag import Lags
 from atcontract.testing.logins import read_logins
-from tests.plugin.wire import collections, hosted, procedure, query
+from tests.plugin.wire import call, collections, hosted
 from tests.rig import error, fault
 
 ATCONTRACT = [sys.executable, "-m", "atcontract"]
@@ -24,7 +24,7 @@ QUICK = ("--count", 4, "--interval", 0, "--json")
 def sessions(server, text, tmp_path):
     (tmp_path / "read.env").write_text(text)
     return [
-        procedure(
+        call(
             server,
             "server.createSession",
             {"identifier": each.identifier, "password": each.password},
@@ -76,7 +76,7 @@ def test_a_signal_loses_no_credentials(server, tmp_path):
         printed = create.communicate()[0].decode()
     kept = [json.loads(path.read_text()) for path in tmp_path.glob("state/kept/accounts/*.json")]
     assert 1 <= len(sessions(server, printed, tmp_path)) < 50
-    handles = {query(server, "repo.describeRepo", repo=did)["handle"] for did in hosted(server)}
+    handles = {call(server, "repo.describeRepo", repo=did)["handle"] for did in hosted(server)}
     assert handles <= {each["handle"] for each in kept}
 
 
@@ -113,7 +113,7 @@ def test_lag_is_measured_in_each_place(server, cli, constellation, monkeypatch):
 
     def links(asked):
         collection, _, path = asked["source"].partition(":")
-        listed = query(server, "repo.listRecords", repo=asked["did"], collection=collection)
+        listed = call(server, "repo.listRecords", repo=asked["did"], collection=collection)
         return [r["uri"] for r in listed["records"] if r["value"][path] == asked["subject"]]
 
     constellation.links = links

@@ -1,7 +1,7 @@
 import pytest
 
 from atcontract.testing import InvalidRecord, PdsError
-from tests.plugin.wire import collections, query
+from tests.plugin.wire import call, collections
 from tests.rig import error, fault
 
 
@@ -33,7 +33,7 @@ def test_many_records_span_batches_and_pages(alice, models):
 
 
 def test_nothing_invalid_is_sent(alice, models, server):
-    before = query(server, "sync.getLatestCommit", did=alice.did)
+    before = call(server, "sync.getLatestCommit", did=alice.did)
     good, edited = models.Club(name="Fine"), models.Club(name="Fine")
     edited.name = "x" * 65
     attempts = {
@@ -51,7 +51,7 @@ def test_nothing_invalid_is_sent(alice, models, server):
             attempt()
     with pytest.raises(TypeError, match="atcontract generate"):
         alice.create({"$type": "com.example.bookclub.club", "name": "A dict"})
-    assert query(server, "sync.getLatestCommit", did=alice.did) == before
+    assert call(server, "sync.getLatestCommit", did=alice.did) == before
 
 
 def test_a_refusal_gives_the_reason_without_the_token(connect, models):

@@ -1,35 +1,24 @@
-"""Looks at a server without going through the code under test."""
+"""The plain calls of `tests.rig.wire`, aimed past the proxy of a running server."""
 
-import json
-from urllib.parse import urlencode
-from urllib.request import Request, urlopen
+from tests.rig import wire
 
 
-def query(server, method, **params):
-    with urlopen(f"{server.stack.direct_url}/xrpc/com.atproto.{method}?{urlencode(params)}") as got:
-        return json.load(got)
-
-
-def procedure(server, method, body, token=None):
-    headers = {"Content-Type": "application/json"}
-    if token:
-        headers["Authorization"] = f"Bearer {token}"
-    url = f"{server.stack.direct_url}/xrpc/com.atproto.{method}"
-    with urlopen(Request(url, json.dumps(body).encode(), headers)) as got:
-        return json.load(got)
+def call(server, method, body=None, **params):
+    answer = wire.send(server.stack.direct_url, method, body, **params)
+    assert answer.status == 200, answer
+    return answer.json
 
 
 def collections(server, did):
-    return sorted(query(server, "repo.describeRepo", repo=did)["collections"])
+    return wire.collections(server.stack.direct_url, did)
 
 
 def hosted(server):
     """The DIDs on the server, but for the one that it starts with."""
-    listed = query(server, "sync.listRepos")["repos"]
-    return {repo["did"] for repo in listed} - {server.stack.account.did}
+    return set(wire.dids_on(server.stack.direct_url)) - {server.stack.account.did}
 
 
 def write(server, user, collection, **fields):
     """As the app's own client would."""
     body = {"repo": user.did, "collection": collection, "record": {"$type": collection, **fields}}
-    return procedure(server, "repo.createRecord", body, user.access_token.get_secret_value())
+    return call(server, "repo.createRecord", body, token=user.access_token.get_secret_value())

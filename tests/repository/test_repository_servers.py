@@ -1,14 +1,10 @@
 """The repository checks against real servers: what they find, and that it is really there."""
 
-import json
-from urllib.error import HTTPError
-from urllib.parse import urlencode
-from urllib.request import Request, urlopen
-
 import pytest
 
 import atcontract
 from tests.rig import others
+from tests.rig.wire import SignedIn
 
 COLLECTION = "com.example.wire.note"
 REFERENCE_FAULTS = {
@@ -31,33 +27,16 @@ def skipped(report):
     return {result.id for result in report.results if result.verdict == "skip"}
 
 
-class Wire:
+class Wire(SignedIn):
     """One account on a server, with none of the checker's own code in between."""
-
-    def __init__(self, url, account):
-        self.url, self.did, self.token = url, account.did, ""
-        login = {"identifier": account.did, "password": account.password}
-        self.token = json.load(self.call("server.createSession", login))["accessJwt"]
-
-    def call(self, method, body=None, **params):
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {self.token}"}
-        if not self.token:
-            del headers["Authorization"]
-        url = f"{self.url}/xrpc/com.atproto.{method}?{urlencode(params)}"
-        request = Request(url, json.dumps(body).encode(), headers) if body else url
-        try:
-            return urlopen(request, timeout=10)
-        except HTTPError as refusal:
-            return refusal
 
     def write(self, method, rkey, text=None):
         record = {"record": {"$type": COLLECTION, "text": text}} if text else {}
         place = {"repo": self.did, "collection": COLLECTION, "rkey": rkey}
-        return self.call(f"repo.{method}", place | record).status
+        return self.send(f"repo.{method}", place | record).status
 
     def page(self, **params):
-        reply = self.call("repo.listRecords", repo=self.did, collection=COLLECTION, **params)
-        return json.load(reply)
+        return self.send("repo.listRecords", repo=self.did, collection=COLLECTION, **params).json
 
     def texts(self, **params):
         return [record["value"]["text"] for record in self.page(**params)["records"]]
@@ -96,7 +75,7 @@ def test_reference_loses_records_whose_values_a_batch_exchanges(rig):
             update | {"rkey": key, "value": {"$type": COLLECTION, "text": text}}
             for key, text in ("ab", "ba")
         ]
-        assert wire.call("repo.applyWrites", {"repo": wire.did, "writes": writes}).status == 200
+        assert wire.send("repo.applyWrites", {"repo": wire.did, "writes": writes}).status == 200
         assert wire.texts() == []
 
 
@@ -136,10 +115,10 @@ def test_arroba_faults_are_on_the_wire(arroba):
     assert wire.texts(limit=2, cursor=wire.page(limit=2)["cursor"]) == ["second", "third"]
     assert wire.page(reverse="true")["error"] == "InvalidRequest"
 
-    rev = json.load(wire.call("sync.getLatestCommit", did=wire.did))["rev"]
-    diff = wire.call("sync.getRepo", did=wire.did, since=rev)
-    assert diff.headers.get_content_type() == "text/html"
-    assert b"third" in diff.read()
+    rev = wire.send("sync.getLatestCommit", did=wire.did).json["rev"]
+    diff = wire.send("sync.getRepo", did=wire.did, since=rev)
+    assert diff.media_type == "text/html"
+    assert b"third" in diff.body
 
     assert wire.write("deleteRecord", "c") == 400
     assert wire.texts() == ["overwritten", "second"]

@@ -1,6 +1,5 @@
 """How a run comes by its accounts."""
 
-import asyncio
 import json
 from urllib.request import Request, urlopen
 
@@ -8,6 +7,7 @@ import aiohttp
 import pytest
 
 from tests.rig import error, fault
+from tests.rig.wire import app_password
 from tests.runner.declare import mutating, supplied, writes
 
 
@@ -77,15 +77,7 @@ def test_a_refused_signup_gives_one_message(perform):
 def test_an_app_password_serves_as_a_supplied_account(perform, rig):
     account = rig.new_account()
 
-    async def app_password():
-        async with aiohttp.ClientSession(f"{rig.url}/xrpc/") as http:
-            login = {"identifier": account.handle, "password": account.password}
-            session = await (await http.post("com.atproto.server.createSession", json=login)).json()
-            headers = {"Authorization": f"Bearer {session['accessJwt']}"}
-            nsid = "com.atproto.server.createAppPassword"
-            return await (await http.post(nsid, json={"name": "ci"}, headers=headers)).json()
-
-    options = supplied(account, password=asyncio.run(app_password())["password"])
+    options = supplied(account, password=app_password(rig.url, account))
     report = perform(mutating(writes), **options)
     assert (report.counts, report.leftovers) == ({"pass": 1}, [])
 

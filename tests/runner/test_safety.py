@@ -4,7 +4,6 @@ import asyncio
 import dataclasses
 import json
 import stat
-from urllib.request import urlopen
 
 import pytest
 from aiohttp import ThreadedResolver, web
@@ -14,7 +13,7 @@ from atcontract.runner.cleanup import clean_up
 from atcontract.runner.profile import Profile
 from atcontract.runner.schedule import Hooks, Interrupted, run_checks
 from atcontract.runner.settings import Settings
-from tests.rig import Reply, fault
+from tests.rig import Reply, fault, wire
 from tests.runner.declare import declared, mutating, supplied, writes
 
 DESCRIBE = "com.atproto.server.describeServer"
@@ -170,8 +169,7 @@ def test_cleanup_removes_the_records_of_a_killed_run(rig, tmp_path):
         refuses_deletes.handlers.clear()
         cleaned = asyncio.run(clean_up(settings))
         assert (cleaned.purged, cleaned.leftovers) == (account.handle, [])
-        with urlopen(f"{rig.url}/xrpc/com.atproto.repo.describeRepo?repo={account.did}") as reply:
-            collections = json.load(reply)["collections"]
+        collections = wire.collections(rig.url, account.did)
     assert collections
     assert not [name for name in collections if name.startswith(NAMESPACE)]
 
