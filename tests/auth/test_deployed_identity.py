@@ -6,6 +6,7 @@ from urllib.request import urlopen
 import pytest
 
 from tests.auth.deployment import HANDLE, HOST, deployed
+from tests.rig.outcome import broken
 
 RESOLVES = "identity.handle.resolves"
 WELL_KNOWN, TXT = (HANDLE, "/.well-known/atproto-did"), (f"_atproto.{HANDLE}", "TXT")
@@ -21,10 +22,6 @@ def running(tmp_path_factory):
 def site(running):
     running.reset()
     return running
-
-
-def broken(report):
-    return {(result.id, each.id) for result in report.results for each in result.broken}
 
 
 def remedy(result, expectation):

@@ -7,10 +7,7 @@ from atcontract.handwritten.auth._forgery import forgeries
 from atcontract.protocol.jwt import read_jwt
 from tests.faults.auth_kit import act_as, bearer
 from tests.rig import error, fault
-
-
-def broken(report):
-    return {(result.id, each.id) for result in report.results for each in result.broken}
+from tests.rig.outcome import broken
 
 
 @fault({})

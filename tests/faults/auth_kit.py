@@ -1,10 +1,8 @@
 """What the faults of authentication share."""
 
-import json
-
 import aiohttp
 
-from atcontract.protocol.jwt import base64url, read_jwt
+from atcontract.protocol.jwt import read_jwt, write_jwt
 from tests.rig import Reply
 
 LOGINS = ["server.createSession", "server.createAccount", "server.refreshSession"]
@@ -24,13 +22,8 @@ def act_as(call, token):
     call.headers["Authorization"] = f"Bearer {token}"
 
 
-def given(fields):
-    return {name: value for name, value in fields.items() if value is not None}
-
-
 def signed(key, header, payload, **how):
-    text = ".".join(base64url(json.dumps(given(part)).encode()) for part in (header, payload))
-    return f"{text}.{base64url(key.sign(text.encode(), **how))}"
+    return write_jwt(header, payload, lambda text: key.sign(text, **how))
 
 
 async def remember_session(call):

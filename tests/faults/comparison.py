@@ -1,9 +1,9 @@
 """A way to differ from the reference for each tier 4 scenario that needs no new account."""
 
 import json
-from base64 import urlsafe_b64decode, urlsafe_b64encode
 from secrets import token_hex
 
+from atcontract.protocol.jwt import from_base64url, segment
 from tests.rig import Reply, error, fault
 
 
@@ -145,8 +145,7 @@ async def bare_session(call):
 
 def _with_claims(token, edit):
     header, claims, signature = token.split(".")
-    edited = json.dumps(edit(json.loads(urlsafe_b64decode(claims + "=="))))
-    return f"{header}.{urlsafe_b64encode(edited.encode()).decode().rstrip('=')}.{signature}"
+    return f"{header}.{segment(edit(json.loads(from_base64url(claims))))}.{signature}"
 
 
 async def _issue_edited_tokens(call, edit):

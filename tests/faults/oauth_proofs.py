@@ -1,7 +1,6 @@
 """Faults in DPoP, and in how the PDS treats access tokens."""
 
-from base64 import urlsafe_b64decode
-
+from atcontract.protocol.jwt import from_base64url
 from tests.oauth.wire import PAR, TOKEN, as_owner, forgiving, refusal, remember_owner, uses_oauth
 from tests.rig import error, fault
 
@@ -67,7 +66,7 @@ async def demands_a_nonce_without_a_challenge(call):
     on=[PAR, TOKEN, SESSION],
 )
 async def verifies_proofs_as_it_does_commits(call):
-    signature = urlsafe_b64decode(call.headers["DPoP"].rpartition(".")[2] + "==")
+    signature = from_base64url(call.headers["DPoP"].rpartition(".")[2])
     return refusal("invalid_dpop_proof") if signature[32:33] >= b"\x80" else None
 
 

@@ -10,6 +10,7 @@ import atcontract
 from atcontract.protocol.frames import decode_frame
 from atcontract.protocol.tid import tid_time
 from tests.rig import others
+from tests.rig.outcome import broken
 from tests.rig.wire import SignedIn
 
 SUBSCRIBE = "/xrpc/com.atproto.sync.subscribeRepos"
@@ -17,12 +18,11 @@ PLAIN = "firehose.connection.plain-requests"
 WRONG_STATUSES = {(PLAIN, "upgrade-required"), (PLAIN, "method-not-allowed")}
 
 
-def broken(server, **options):
+def broken_on(server, **options):
     report = atcontract.check(
         server.url, only="firehose", idle_window=0.5, **server.options() | options
     )
-    assert not report.counts["error"]
-    return {(result.id, each.id) for result in report.results for each in result.broken}
+    return broken(report)
 
 
 def first_commits(server, count):
@@ -42,11 +42,11 @@ def first_commits(server, count):
 
 
 def test_reference(rig, tmp_path):
-    assert broken(rig, mode="mutate", state_dir=tmp_path) == WRONG_STATUSES
+    assert broken_on(rig, mode="mutate", state_dir=tmp_path) == WRONG_STATUSES
 
 
 def test_old_reference_predates_sync_1_1(old_reference, tmp_path):
-    assert broken(old_reference, mode="mutate", state_dir=tmp_path) == WRONG_STATUSES | {
+    assert broken_on(old_reference, mode="mutate", state_dir=tmp_path) == WRONG_STATUSES | {
         ("firehose.commit.inversion", "prev-data"),
         ("firehose.commit.ops", "prev"),
         ("firehose.event.fields", "no-blobs"),
@@ -66,7 +66,7 @@ def own_arroba():
 
 
 def test_arroba_read_only(own_arroba):
-    assert broken(own_arroba) == {
+    assert broken_on(own_arroba) == {
         ("firehose.commit.chain", "since-given"),
         (PLAIN, "upgrade-required"),
         (PLAIN, "error-body"),
@@ -77,7 +77,7 @@ def test_arroba_read_only(own_arroba):
 
 def test_arroba_writes(own_arroba, tmp_path):
     # How its racing writes go wrong differs from run to run.
-    found = broken(own_arroba, mode="mutate", state_dir=tmp_path, timeout=3)
+    found = broken_on(own_arroba, mode="mutate", state_dir=tmp_path, timeout=3)
     assert ("firehose.write.delivered", "refusals-unseen") in found
     assert ("firehose.write.delivered", "rev-is-now") in found
     assert tid_time(first_commits(own_arroba, 1)[0]["rev"]) < datetime(1971, 1, 1, tzinfo=UTC)

@@ -11,14 +11,10 @@ import atcontract
 from tests.faults.permissions import a_token_in_hand
 from tests.oauth.wire import PAR, TOKEN, refusal, uses_oauth
 from tests.rig import Reply, fault
+from tests.rig.outcome import broken
 from tests.rig.wire import collections, records
 
 ALL = {"mode": "mutate", "only": ["oauth.", "permissions."], "skip": ["oauth.metadata."]}
-
-
-def broken(report):
-    assert not [(each.id, each.reason) for each in report.results if each.verdict == "error"]
-    return {(result.id, each.id) for result in report.results for each in result.broken}
 
 
 @pytest.fixture(scope="module")

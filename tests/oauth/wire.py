@@ -1,15 +1,15 @@
 """What OAuth faults need in order to read a request, and to be lax about it."""
 
 import json
-from base64 import urlsafe_b64decode
 
+from atcontract.protocol.jwt import from_base64url
 from tests.rig import Reply
 
 PAR, TOKEN, REDIRECT = "/oauth/par", "/oauth/token", "/oauth/authorize/redirect"
 
 
 def claims_of(jwt):
-    return json.loads(urlsafe_b64decode(jwt.split(".")[1] + "=="))
+    return json.loads(from_base64url(jwt.split(".")[1]))
 
 
 def uses_oauth(call):

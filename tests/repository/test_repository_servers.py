@@ -4,6 +4,7 @@ import pytest
 
 import atcontract
 from tests.rig import others
+from tests.rig.outcome import broken
 from tests.rig.wire import SignedIn
 
 COLLECTION = "com.example.wire.note"
@@ -18,9 +19,8 @@ REFERENCE_FAULTS = {
 
 
 def findings(report):
-    assert not [result.id for result in report.results if result.verdict == "error"]
     assert not report.leftovers
-    return {(r.id, e.id) for r in report.results for e in r.expectations if e.held is False}
+    return broken(report)
 
 
 def skipped(report):
