@@ -1,0 +1,64 @@
+"""Runs the whole suite against the reference PDS under each fault, and says which it catches.
+
+Run `python -m benchmarks.detection [PATTERN...]` in a clone. Patterns match the names of
+faults; the default is `fresh_*`. Each fault takes up to a minute, and gives one row of TSV.
+
+The fresh faults in tests/faults were written without sight of the checks: half from the
+commit histories of other servers, half from the specification. detection.tsv holds their first
+try. The checks have been extended since, so a run today says nothing about unseen bugs: that
+takes a new set.
+
+A fault is caught when an expectation breaks that held in every run without it and is not known
+to flicker. An error or a skip is no catch. Once a fault names the checks that are about it, only
+those count; until then, read the expectations in its row.
+"""
+
+import sys
+from fnmatch import fnmatchcase
+from functools import cache
+
+from atcontract.runner.modes import MODES
+from tests.rig.faults import declared_faults
+from tests.rig.reference import Rig
+
+BASELINE_RUNS = 2
+TIMEOUT = 5
+
+
+def broken(rig, mode, fault=None):
+    report = rig.run(fault, mode=mode, timeout=TIMEOUT, profile="reference-pds")
+    return {
+        (result.id, each.id)
+        for result in report.results
+        for each in result.broken
+        if not (each.waiver and each.waiver.intermittent)
+    }
+
+
+@cache
+def broken_anyway(rig, mode):
+    return set().union(*(broken(rig, mode) for _ in range(BASELINE_RUNS)))
+
+
+def detect(rig, fault):
+    """The narrowest mode that catches the fault, and the expectations that do."""
+    for mode in MODES[MODES.index(fault.mode or "readonly") :]:
+        usual = broken_anyway(rig, mode)
+        found = broken(rig, mode, fault) - usual
+        if found := {each for each in found if not fault.trips or each[0] in fault.trips}:
+            break
+    return mode, sorted(found)
+
+
+def main(patterns):
+    faults = [f for f in declared_faults() if any(fnmatchcase(f.name, each) for each in patterns)]
+    print("fault", "mode", "caught", "expectations", sep="\t")
+    with Rig(appview=True) as rig:
+        for fault in faults:
+            mode, found = detect(rig, fault)
+            names = " ".join(f"{check}/{expectation}" for check, expectation in found)
+            print(fault.name, mode, "yes" if found else "no", names, sep="\t", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["fresh_*"])
