@@ -55,7 +55,11 @@ def main(patterns):
     print("fault", "mode", "caught", "expectations", sep="\t")
     with Rig(appview=True) as rig:
         for fault in faults:
-            mode, found = detect(rig, fault)
+            try:
+                mode, found = detect(rig, fault)
+            except AssertionError as crash:
+                print(f"{fault.name} itself raised {crash.__cause__!r}", file=sys.stderr)
+                continue
             names = " ".join(f"{check}/{expectation}" for check, expectation in found)
             print(fault.name, mode, "yes" if found else "no", names, sep="\t", flush=True)
 
