@@ -5,8 +5,9 @@ faults; the default is `fresh_*`. Each fault takes up to a minute, and gives one
 
 The fresh faults in tests/faults were written without sight of the checks: half from the
 commit histories of other servers, half from the specification. detection.tsv holds their first
-try. The checks have been extended since, so a run today says nothing about unseen bugs: that
-takes a new set.
+try, in which each met the checks of its own area, and the whole suite only if those missed it.
+The checks have been extended since, so a run today says nothing about unseen bugs: that takes a
+new set, declared with empty `trips` and a `mode`.
 
 A fault is caught when an expectation breaks that held in every run without it and is not known
 to flicker. An error or a skip is no catch. Once a fault names the checks that are about it, only
@@ -17,12 +18,12 @@ import sys
 from fnmatch import fnmatchcase
 from functools import cache
 
-from atcontract.runner.modes import MODES
 from tests.rig.faults import declared_faults
 from tests.rig.reference import Rig
+from tests.test_faults import mode_of
 
 BASELINE_RUNS = 2
-TIMEOUT = 5
+TIMEOUT = 8
 
 
 def broken(rig, mode, fault=None):
@@ -41,17 +42,15 @@ def broken_anyway(rig, mode):
 
 
 def detect(rig, fault):
-    """The narrowest mode that catches the fault, and the expectations that do."""
-    for mode in MODES[MODES.index(fault.mode or "readonly") :]:
-        usual = broken_anyway(rig, mode)
-        found = broken(rig, mode, fault) - usual
-        if found := {each for each in found if not fault.trips or each[0] in fault.trips}:
-            break
-    return mode, sorted(found)
+    """The narrowest mode that can show the fault, and the expectations that catch it there."""
+    mode = mode_of(fault)
+    found = broken(rig, mode, fault) - broken_anyway(rig, mode)
+    return mode, sorted(each for each in found if not fault.trips or each[0] in fault.trips)
 
 
 def main(patterns):
-    faults = [f for f in declared_faults() if any(fnmatchcase(f.name, each) for each in patterns)]
+    named = [f for f in declared_faults() if any(fnmatchcase(f.name, each) for each in patterns)]
+    faults = [fault for fault in named if not fault.repairs]
     print("fault", "mode", "caught", "expectations", sep="\t")
     with Rig(appview=True) as rig:
         for fault in faults:

@@ -20,7 +20,14 @@ _AVATAR_BYTES = 1_000_000
     "for every reader.",
     expectations=[
         should("missing", "A reference to a blob never uploaded is refused.", cites="BLOB-12"),
-        should("size", "A reference that misstates the size is refused.", cites="BLOB-25"),
+        should(
+            "size", "A reference that misstates a new upload's size is refused.", cites="BLOB-25"
+        ),
+        should(
+            "size-later",
+            "A reference that misstates a published blob's size is refused.",
+            cites="BLOB-25",
+        ),
     ],
     requires=DISPOSABLE,
 )
@@ -41,9 +48,9 @@ async def invalid(ctx: Context) -> None:
     )
 
     waiting = await upload(alice, png(f"{name}, waiting"))
-    misstated = {"a new upload's size": waiting, "a published blob's size": real}
-    drafts = {case: writer.draft({"file": {**blob, "size": 1}}) for case, blob in misstated.items()}
-    await writer.refuses("size", drafts)
+    for id, blob, methods in (("size", waiting, METHODS), ("size-later", real, METHODS[:1])):
+        misstated = {"a size of 1": writer.draft({"file": {**blob, "size": 1}})}
+        await writer.refuses(id, misstated, methods)
 
 
 @check(

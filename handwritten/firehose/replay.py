@@ -1,11 +1,13 @@
 """Replaying past events from a cursor."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
 from atcontract.client.event import Event
 from atcontract.handwritten.firehose.recording import (
     Recording,
+    newest,
     oldest,
     record,
 )
@@ -31,13 +33,14 @@ _LASTING = ("repo", "did", "rev", "since", "commit", "prevData", "active", "stat
             "A cursor replays every later event, with or without its own, and no earlier one.",
             cites=["STREAM-19", "STREAM-20"],
         ),
+        must("caught-up", "The latest seq is not taken for a future cursor.", cites="STREAM-19"),
         should("same-events", "A seq always stands for the same event.", cites="STREAM-16"),
     ],
     requires=NEEDS_STREAM,
 )
 async def replay(ctx: Context) -> None:
     """Retained events can be replayed from any point."""
-    await ctx.gather(_start_at_zero(ctx), _resume_twice(ctx))
+    await ctx.gather(_start_at_zero(ctx), _resume_twice(ctx), _resume_at_the_end(ctx))
 
 
 async def _start_at_zero(ctx: Context) -> None:
@@ -58,6 +61,18 @@ async def _start_at_zero(ctx: Context) -> None:
         actual = str(zero.sequenced[0]) if zero.seqs else zero.ending
         held = bool(zero.seqs) and not skips()
         ctx.judge("from-zero", held, expected=expected, actual=actual, on=zero.handshake)
+
+
+async def _resume_at_the_end(ctx: Context) -> None:
+    """Where a relay reconnects to a quiet server. A busy one moves on before we can ask."""
+    history, live = await asyncio.gather(ctx.use(oldest), ctx.use(newest))
+    if not (seqs := [*history.seqs, *live.seqs]):
+        ctx.unevaluated("caught-up", "the server has no past events")
+        return
+    heard = await record(ctx, max(seqs), ctx.settings.idle_window / 4, lambda r: r.error or r.seqs)
+    error = heard.error and heard.error.get("error", str)
+    note = f"cursor {max(seqs)}, which the server had sent"
+    ctx.expect("caught-up", error, differs_from="FutureCursor", on=heard.handshake, note=note)
 
 
 async def _resume_twice(ctx: Context) -> None:

@@ -141,6 +141,12 @@ class Script:
         for _ in range(2):
             await self._account.repo("putRecord", **same)
         await self._account.repo("deleteRecord", **_fields(Change(self._path("absent"), None)))
+        # A batch that fails part of the way through must leave no mark on the next commit.
+        creates = [self._new(self._path(rkey)) for rkey in ("abandoned", "unchanged")]
+        kind = {"$type": "com.atproto.repo.applyWrites#create"}
+        await self._account.repo(
+            "applyWrites", writes=[kind | _fields(c, "value") for c in creates]
+        )
 
     def _path(self, rkey: str) -> str:
         return f"{self._collections[0]}/{rkey}"

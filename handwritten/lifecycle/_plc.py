@@ -70,7 +70,8 @@ async def new_identity(ctx: Context, curve: CurveName = "k256") -> Identity:
 
 async def latest_operation(ctx: Context, did: str) -> dict[str, Any]:
     reply = await ctx.fetch("GET", f"{await ctx.use(directory)}/{did}/log/last")
-    reply.need(list, "rotationKeys")
+    for name in _CREDENTIALS:
+        reply.need(list if name in ("rotationKeys", "alsoKnownAs") else dict, name)
     return reply.need(dict)
 
 

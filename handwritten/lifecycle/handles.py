@@ -43,6 +43,10 @@ async def _resolve(ctx: Context, handle: str) -> Exchange:
     return await ctx.xrpc.query(RESOLVE_HANDLE, {"handle": handle})
 
 
+async def _describe(ctx: Context, account: Account) -> Exchange:
+    return await ctx.xrpc.query(DESCRIBE_REPO, {"repo": account.did})
+
+
 @check(
     "identity.handle.change",
     tier=1,
@@ -69,6 +73,11 @@ async def _resolve(ctx: Context, handle: str) -> Exchange:
             "shown",
             "After a handle change, the session and describeRepo give the new handle.",
             cites=_UPDATE,
+        ),
+        should(
+            "copy-renewed",
+            "After a handle change, describeRepo's didDoc claims the new handle.",
+            cites=lexicon("repo.describeRepo"),
         ),
         should(
             "signs-in",
@@ -100,6 +109,8 @@ async def change(ctx: Context) -> None:
     watch.follow(alice.did)
     before = await did_document(ctx, alice.did)
     resolved_before = (await _resolve(ctx, old)).get("did") == alice.did
+    # Read now, so that a cache which the change does not clear shows.
+    await _describe(ctx, alice)
     earlier = await watch.settled(alice)
 
     await reversibly(
@@ -115,9 +126,13 @@ async def change(ctx: Context) -> None:
             raise Skip("the owner of a did:web updates its document, not the server")
         # Not the server's own copy, which it may have cached.
         after = await resolve_did(ctx.xrpc, alice.did, ctx.run.directory)
-        ctx.expect("document", claimed_handle(after), equals=new)
+        published = ctx.expect("document", claimed_handle(after), equals=new)
         for section in ("verificationMethod", "service"):
             ctx.expect("rest-kept", after.get(section), equals=before.get(section), note=section)
+        if published:
+            copy = (await _describe(ctx, alice)).need(dict, "didDoc")
+            note = "drop the cached DID document when the handle changes"
+            ctx.expect("copy-renewed", claimed_handle(copy), equals=new, note=note)
 
     async def resolution() -> None:
         if resolved_before:
@@ -130,8 +145,7 @@ async def change(ctx: Context) -> None:
 
     async def shown() -> None:
         session = await alice.xrpc.query(GET_SESSION)
-        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did})
-        for reply in (session, described):
+        for reply in (session, await _describe(ctx, alice)):
             if reply.ok:
                 ctx.expect("shown", reply.get("handle"), equals=new, on=reply)
 
@@ -203,7 +217,7 @@ async def ownership(ctx: Context) -> None:
         reply = await _rename(ctx, bob, handle)
         trusted = False
         if reply.ok:
-            described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": bob.did})
+            described = await _describe(ctx, bob)
             vouched = described.get("handle") == handle and described.get("handleIsCorrect")
             trusted = bool(vouched) or (await _resolve(ctx, handle)).get("did") == bob.did
         actual = "accepted, and reported as the account's own"

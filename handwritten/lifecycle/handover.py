@@ -29,7 +29,17 @@ from atcontract.handwritten.lifecycle.imports import NEEDS_IMPORT
 from atcontract.handwritten.repository.reading import read_export
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.tid import make_tid
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    divergence,
+    must,
+    should,
+)
 
 if TYPE_CHECKING:
     from atcontract.protocol.keys import PublicKey
@@ -218,6 +228,11 @@ async def submission(ctx: Context) -> None:
             cites=_SIGN,
         ),
         should(
+            "other-entries",
+            "signPlcOperation signs services, keys and aliases beyond those of a PDS.",
+            cites=_SIGN,
+        ),
+        should(
             "held-back",
             "A signed PLC operation is not published until it is submitted.",
             cites="ACCT-23",
@@ -275,3 +290,21 @@ async def signature(ctx: Context) -> None:
     submitted = await submit_operation(alice, operation)
     if ctx.expect_ok("takes-effect", submitted):
         await watch.expect("announced", "#identity", of_type("#identity"), after=earlier)
+    await _sign_as_labeler(ctx, alice, before, label_key=keys[0])
+
+
+async def _sign_as_labeler(
+    ctx: Context, account: Account, before: dict[str, Any], label_key: str
+) -> None:
+    """This is how an account becomes a labeler. The operation is never submitted."""
+    labeler = {"type": "AtprotoLabeler", "endpoint": "https://labeler.example.com"}
+    wanted = {
+        "services": {**before["services"], "atproto_labeler": labeler},
+        "verificationMethods": {**before["verificationMethods"], "atproto_label": label_key},
+        "alsoKnownAs": [*before["alsoKnownAs"], "https://alias.example.com"],
+    }
+    form = {**wanted, "token": await plc_token(ctx, account)}
+    reply = await account.xrpc.procedure(SIGN_PLC_OPERATION, form)
+    if ctx.expect_ok("other-entries", reply):
+        for name, entries in wanted.items():
+            ctx.expect("as-asked", reply.get("operation", name), equals=entries, note=name)

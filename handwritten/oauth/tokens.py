@@ -133,6 +133,19 @@ async def _expect_revocable(ctx: Context, grant: Grant) -> None:
         ctx.expect_refused("access-ends", reply, control=control, note=f"it lasts {lifetime} s")
 
 
+def _audit_crashes(ctx: Context, exchange: Exchange) -> None:
+    """The other checks take any refusal of their misuses, so a crash on one would pass."""
+    request = exchange.request
+    if request.method == "POST" and not request.nsid and b"client_id=" in (request.body or b""):
+        ctx.judge(
+            "no-crash",
+            exchange.status != 500,
+            expected="tokens or a refusal",
+            actual=exchange.summary,
+            on=exchange,
+        )
+
+
 @check(
     "oauth.token.errors",
     tier=3,
@@ -150,7 +163,9 @@ async def _expect_revocable(ctx: Context, grant: Grant) -> None:
             "error-code", "A refused token request gets JSON with an error code.", cites="OAUTH-52"
         ),
         should("invalid-grant", "An unknown code or token is invalid_grant.", cites="OAUTH-52"),
+        should("no-crash", "No OAuth request of the run is answered with 500.", cites="OAUTH-52"),
     ],
+    audit=_audit_crashes,
 )
 async def errors(ctx: Context) -> None:
     """The token endpoint refuses in the form that OAuth defines."""
@@ -161,6 +176,7 @@ async def errors(ctx: Context) -> None:
         "an unknown refresh token": await flow.refresh(unique()),
         "client_credentials": await flow.token(grant_type="client_credentials"),
         "no grant type": await flow.token(),
+        "a refresh with no DPoP proof": await flow.but(proof=withheld).refresh(unique()),
     }
     for case, reply in replies.items():
         if reply.ok:

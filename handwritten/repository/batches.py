@@ -1,19 +1,25 @@
 """applyWrites: its results, its order and its atomicity."""
 
+from aiohttp import ClientPayloadError
+
 from atcontract.client.endpoints import APPLY_WRITES, GET_LATEST_COMMIT
 from atcontract.handwritten.repository.ledger import Ledger, Write, key_in_layer
 from atcontract.handwritten.repository.readback import (
     ANSWER,
     READ_BACK,
+    compare_export,
     expect_state,
+    export_of,
+    judge,
     judge_answer,
     read_back,
     warm_caches,
 )
-from atcontract.handwritten.repository.reading import field_of
+from atcontract.handwritten.repository.reading import fetch_export, field_of
 from atcontract.handwritten.repository.writes import GENERATED_KEYS, judge_generated_keys
 from atcontract.protocol.cid import Cid
-from atcontract.runner.dsl import Context, Needs, check, divergence, must
+from atcontract.protocol.repo import verify_repo
+from atcontract.runner.dsl import Context, Needs, NoAnswer, check, divergence, must
 
 
 @check(
@@ -157,6 +163,7 @@ async def _spoil_batch(ctx: Context, ledger: Ledger, flaw: str) -> None:
             "Writes to one key in a batch apply in order, or not at all.",
             cites="REPO-36",
         ),
+        ANSWER,
     ],
     # The event for such a commit may be one that relays refuse.
     requires=Needs(accounts=["alice"], kind="disposable", endpoints=[APPLY_WRITES]),
@@ -173,7 +180,10 @@ async def batch_same_key(ctx: Context) -> None:
         [plan("update", "twice"), plan("update", "twice")],
     ):
         note = ", then ".join(write.action for write in writes)
-        ctx.expect_ok("accepted", await ledger.send(APPLY_WRITES, *writes), note=note)
+        ctx.expect_ok("accepted", reply := await ledger.send(APPLY_WRITES, *writes), note=note)
+        for index, write in enumerate(writes):
+            if write.record and (result := reply.get("results", index)):
+                judge_answer(ctx, ledger, write, result, reply, note)
         await expect_state(ctx, "in-order", ledger, writes[0].path, note=note)
 
 
@@ -184,6 +194,7 @@ async def batch_same_key(ctx: Context) -> None:
     authority="spec",
     rationale="Equal records share a block. Freeing it while one remains loses that record.",
     expectations=[
+        must("twins", "An export serves equal records under both their keys.", cites="REPO-23"),
         must("moved", "A value that a batch moves to a new key survives.", cites="REPO-23"),
         must("exchanged", "Values that a batch exchanges between keys survive.", cites="REPO-23"),
     ],
@@ -207,6 +218,9 @@ async def shared_blocks(ctx: Context) -> None:
         if id not in ctx.breaches:
             await expect_state(ctx, id, ledger, *ledger.records, note=note)
 
+    with ctx.attempt("twins"):
+        await _export_twins(ctx, Ledger(account, ctx.collection()))
+
     ledger, (first, last) = await stocked("az")
     up, down = (key_in_layer(first.collection, 0, stem) for stem in "mn")
     writes = [ledger.plan("delete", first.rkey), ledger.plan("create", up, record=first.record)]
@@ -218,3 +232,24 @@ async def shared_blocks(ctx: Context) -> None:
     ledger, pair = await stocked("ab")
     writes = [ledger.plan("update", pair[n].rkey, record=pair[1 - n].record) for n in (0, 1)]
     await rearrange("exchanged", ledger, writes, "after two updates exchanged their values")
+
+
+async def _export_twins(ctx: Context, ledger: Ledger) -> None:
+    await ledger.stock(original := ledger.plan("create", "original"))
+    verify_repo((await export_of(ledger)).body)
+    await ledger.stock(ledger.copy(original, "twin"))
+    note = "once two keys held equal records"
+    # An export is streamed, so a crash shows as a broken download. One may be the network's doing.
+    for _ in range(2):
+        try:
+            reply = await fetch_export(ctx.xrpc, ledger.account.did)
+        except NoAnswer as problem:
+            if not isinstance(problem.__cause__, ClientPayloadError):
+                raise
+            continue
+        if ctx.expect_ok("twins", reply, note=note):
+            with ctx.verifying("twins", on=reply, note=note):
+                tree = verify_repo(reply.body).tree
+            judge(ctx, compare_export(ledger, tree, reply), note, "twins")
+        return
+    ctx.judge("twins", False, expected="an export", actual="it broke off, twice", note=note)

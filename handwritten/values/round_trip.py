@@ -46,6 +46,12 @@ def _values() -> dict[str, Any]:
         "a wide map": {f"k{number}": number for number in range(30)},
         "links": {"record": LINK, "raw": RAW_LINK, "listed": [LINK, LINK]},
         "a map that is a link only in DAG-JSON": {"/": LINK["$link"]},
+        "maps that only resemble blobs, links or bytes": [
+            {"name": "a.txt", "mimeType": "text/plain", "size": 3},
+            {"ref": RAW_LINK, "size": 3},
+            {"cid": LINK["$link"], "type": "blob"},
+            {"link": LINK["$link"], "bytes": "AQ"},
+        ],
         "bytes": [to_json(bytes(range(256 - length, 256))) for length in (1, 2, 3, 24, 256)],
         "bytes that are also text": to_json(b"plain text"),
         "padded bytes": [{"$bytes": "+/8="}, {"$bytes": "/w=="}],

@@ -247,7 +247,7 @@ async def ignores_limits_on_blobs(call):
     return None
 
 
-@repair({INVALID: "size"}, on=UPLOAD)
+@repair({INVALID: "size-later"}, on=UPLOAD)
 async def compares_sizes(call):
     call.state[raw_cid(call.body)] = len(call.body)
 

@@ -1,29 +1,29 @@
 """Sessions, service auth and identity. See benchmarks/detection.py for what fresh faults are."""
 
+import aiohttp
+
+from atcontract.protocol.jwt import read_jwt
 from atcontract.protocol.keys import PrivateKey
-from tests.rig import Reply, error, fault
-from tests.rig.backstage import caller, jwt_parts, note_account, select, signed_jwt, token_of
+from tests.faults.auth_kit import APPVIEW, act_as, bearer, claims, remember_session, signed
+from tests.rig import Reply, error, fault, repair
+from tests.rig.backstage import caller, fields, select
 
 
-def fields(call):
-    return call.json if isinstance(call.json, dict) else {}
-
-
-@fault({}, on="server.createSession", mode="mutate")
+@fault({"auth.session.login": "by-email"}, on="server.createSession")
 async def email_login_fails(call):
     """Only a handle or a DID finds the account. cocoon@dec202b"""
     if "@" in str(fields(call).get("identifier")):
         return error(401, "AuthenticationRequired", "Invalid identifier or password")
 
 
-@fault({}, on="server.deleteSession", mode="mutate")
+@fault({"auth.session.refresh": "ends"}, on="server.deleteSession")
 async def logout_revokes_nothing(call):
     """Tokens are checked by signature alone, so logout leaves them working. millipds@a2cbc49"""
-    if jwt_parts(token_of(call))[1].get("scope") == "com.atproto.refresh":
+    if claims(call).get("scope") == "com.atproto.refresh":
         return Reply(200)
 
 
-@fault({}, on="server.createAppPassword", mode="mutate")
+@fault({"auth.app-password.revocation": "sessions-end"}, on="server.createAppPassword")
 async def revoked_app_password_keeps_sessions(call):
     """Revoking an app password stops new logins only. XRPC spec, app passwords"""
     made = (await call.success()).json
@@ -50,18 +50,18 @@ async def _(call):
         return error(401, "AuthenticationRequired", "Invalid identifier or password")
 
 
-@fault({}, on="server.refreshSession", mode="mutate")
+@fault({"auth.app-password.limits": "after-refresh"}, on="server.refreshSession")
 async def refresh_lifts_app_password_limits(call):
     """A refreshed app-password session comes back with full access. XRPC spec, app passwords"""
     session = (await call.success()).json
-    if "appPass" in jwt_parts(session["accessJwt"])[1]["scope"] and session["did"] in call.state:
+    if "appPass" in read_jwt(session["accessJwt"]).claims["scope"] and session["did"] in call.state:
         session["accessJwt"] = call.state[session["did"]]["accessJwt"]
 
 
-refresh_lifts_app_password_limits.also("server.createAccount")(note_account)
+refresh_lifts_app_password_limits.also("server.createAccount")(remember_session)
 
 
-@fault({}, on="server.resetPassword", mode="lifecycle")
+@fault({"account.password.reset": "single-use"}, on="server.resetPassword")
 async def reset_token_works_twice(call):
     """A password reset does not use up its token. Lexicon of resetPassword"""
     token = str(fields(call).get("token")).upper()
@@ -72,7 +72,7 @@ async def reset_token_works_twice(call):
         return await call.xrpc("admin.updateAccountPassword", change, admin=True)
 
 
-@fault({}, on="server.deleteAccount", mode="lifecycle")
+@fault({"account.deletion.complete": "guarded"}, on="server.deleteAccount")
 async def deletion_ignores_password(call):
     """The mailed token is checked and the password is not. Lexicon of deleteAccount"""
     account = call.state.get(str(fields(call).get("did")))
@@ -80,38 +80,39 @@ async def deletion_ignores_password(call):
         call.json["password"] = account["password"]
 
 
-deletion_ignores_password.also("server.createAccount")(note_account)
+deletion_ignores_password.also("server.createAccount")(remember_session)
 
 
-@fault({}, on=["repo.uploadBlob", "server.createAccount"], mode="lifecycle")
+@fault({"auth.inbound.upload": "aud"}, on=["repo.uploadBlob", "server.createAccount"])
 async def service_token_audience_unchecked(call):
     """A service token that was made for another service is accepted. cocoon@69a2f47"""
-    header, claims = jwt_parts(token_of(call))
+    jwt = read_jwt(bearer(call))
     if (await call.forward()).status == 401 and call.reply.json["error"] == "BadJwtAudience":
-        for file in call.stack.folder.glob(f"*/actors/*/{claims['iss']}/key"):
-            claims["aud"] = (await call.xrpc("server.describeServer")).json["did"]
-            token = signed_jwt(PrivateKey("k256", file.read_bytes()), header, claims)
-            call.headers["Authorization"] = f"Bearer {token}"
+        for file in call.stack.folder.glob(f"*/actors/*/{jwt.claims['iss']}/key"):
+            ours = {"aud": (await call.xrpc("server.describeServer")).json["did"]}
+            act_as(
+                call, signed(PrivateKey("k256", file.read_bytes()), jwt.header, jwt.claims | ours)
+            )
             if (await call.forward()).ok:
                 break
 
 
-@fault({}, on="server.getServiceAuth", mode="mutate")
+@fault({"auth.service-token.claims": "jwt"}, on="server.getServiceAuth")
 async def service_token_typ_in_lower_case(call):
     """The typ of a service token is "jwt". tranquil@7c248be"""
     answer = (await call.success()).json
-    header, claims = jwt_parts(answer["token"])
-    answer["token"] = signed_jwt(call.key(claims["iss"]), header | {"typ": "jwt"}, claims)
+    jwt = read_jwt(answer["token"])
+    answer["token"] = signed(call.key(jwt.claims["iss"]), jwt.header | {"typ": "jwt"}, jwt.claims)
 
 
-@fault({}, on="server.getServiceAuth", mode="mutate")
+@fault({"auth.service-token.claims": "jti"}, on="server.getServiceAuth")
 async def service_token_cached(call):
     """The same request gets the same token again, jti and all. XRPC spec, inter-service auth"""
     answer = (await call.success()).json
     answer["token"] = call.state.setdefault((caller(call), *call.query.items()), answer["token"])
 
 
-@fault({}, mode="mutate")
+@fault({"proxy.request.forwarded": "intact"})
 async def proxied_post_becomes_get(call):
     """The proxy passes on the URL, without the method or the body. cirrus@5bf8917"""
     if "atproto-proxy" in call.headers and call.method == "POST" and "com.atproto" not in call.path:
@@ -119,14 +120,18 @@ async def proxied_post_becomes_get(call):
         call.headers.popall("Content-Type", None)
 
 
-@fault({}, mode="mutate")
+@fault({"proxy.request.forwarded": "intact"})
 async def proxy_collapses_repeated_parameters(call):
     """The proxied query is rebuilt from a map, so an array keeps one item. XRPC spec"""
     if "atproto-proxy" in call.headers:
         call.query = type(call.query)(dict(call.query))
 
 
-@fault({}, on="app.bsky.actor.getPreferences", mode="mutate", stack={"appview": True})
+@fault(
+    {"auth.preferences.round-trip": "unknown-kept"},
+    on="app.bsky.actor.getPreferences",
+    stack=APPVIEW,
+)
 async def preferences_lose_unknown_fields(call):
     """Preferences are read back through typed structures. pegasus@05aa5c6"""
     known = {"$type", "enabled", "label", "labelerDid", "visibility", "items", "tags", "birthDate"}
@@ -136,19 +141,15 @@ async def preferences_lose_unknown_fields(call):
                 del preference[name]
 
 
-@fault({}, on="repo.describeRepo", mode="lifecycle")
-async def did_document_cached_past_handle_change(call):
-    """describeRepo keeps giving the DID document that it first fetched. cocoon@b207120"""
+@repair({"identity.handle.change": "copy-renewed"}, on="repo.describeRepo")
+async def did_document_fetched_anew(call):
+    """The reference has this bug itself: didDoc is stale after a handle change. cocoon@b207120"""
     repo = (await call.success()).json
-    repo["didDoc"] = call.state.setdefault(repo["did"], repo["didDoc"])
+    async with aiohttp.request("GET", f"{call.stack.plc_url}/{repo['did']}") as published:
+        repo["didDoc"] = await published.json(content_type=None)
 
 
-@did_document_cached_past_handle_change.also(["identity.submitPlcOperation"])
-async def _(call):
-    call.state.pop(caller(call), None)
-
-
-@fault({}, on="identity.updateHandle", mode="lifecycle")
+@fault({"identity.handle.change": "old-released"}, on="identity.updateHandle")
 async def old_handle_still_resolves(call):
     """A handle change adds the new name and leaves the old one. Handle spec"""
     for handle in select(call, "account", "select handle from actor where did = ?", caller(call)):
@@ -167,7 +168,7 @@ async def _(call):
         return Reply(body=did, headers={"Content-Type": "text/plain"})
 
 
-@fault({}, on="identity.signPlcOperation", mode="lifecycle")
+@fault({"identity.plc.signature": "other-entries"}, on="identity.signPlcOperation")
 async def plc_operation_refuses_other_services(call):
     """Only the PDS service type is known, so a labeler cannot be added. tranquil@3018a20"""
     services = fields(call).get("services")

@@ -5,14 +5,12 @@ import json
 
 from atcontract.protocol import cbor
 from atcontract.protocol.data_model import to_json
+from tests.faults.repository_writes import WRITES
 from tests.rig import Reply, error, fault
-from tests.rig.backstage import WRITES, export
+from tests.rig.backstage import export, fields
+from tests.values.edits import parts
 
 READS = ["repo.getRecord", "repo.listRecords"]
-
-
-def fields(call):
-    return call.json if isinstance(call.json, dict) else {}
 
 
 def batch(call):
@@ -21,21 +19,14 @@ def batch(call):
 
 
 def objects(value):
-    """Every object within a JSON value, the outermost first."""
-    pending = [value]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict):
-            yield item
-        if isinstance(item, dict | list):
-            pending += item.values() if isinstance(item, dict) else item
+    return [part for part in parts(value) if isinstance(part, dict)]
 
 
 def written(call):
     return [fields(call).get("record"), *(write.get("value") for write in batch(call))]
 
 
-@fault({}, on="repo.applyWrites", mode="mutate")
+@fault({"repo.batch.same-key": "answer"}, on="repo.applyWrites")
 async def result_cid_read_from_final_tree(call):
     """A record written and deleted in one batch has no cid in its result. cirrus@6589e1d"""
     results = (await call.success()).json["results"]
@@ -48,11 +39,11 @@ async def result_cid_read_from_final_tree(call):
             del result["cid"]
 
 
-@fault({}, on=WRITES, mode="mutate")
+@fault({"repo.delete.gone": "describe"}, on=WRITES)
 async def emptied_collection_stays_listed(call):
     """describeRepo reads a cache of collections that deletes never clear. cirrus@241a5fc"""
     await call.success()
-    for write in [call.json, *batch(call)]:
+    for write in [fields(call), *batch(call)]:
         if "record" in write or "value" in write:
             call.state.setdefault(call.json["repo"], set()).add(write["collection"])
 
@@ -63,24 +54,24 @@ async def _(call):
     repo["collections"] = sorted({*repo["collections"], *call.state.get(repo["did"], ())})
 
 
-@fault({}, on="repo.putRecord", mode="mutate")
+@fault({"repo.swap.record": "current"}, on="repo.putRecord")
 async def matching_swap_record_refused(call):
     """An update is checked as a create, so a right swapRecord fails. rsky@dd217922"""
     if isinstance(fields(call).get("swapRecord"), str):
         call.json["swapRecord"] = None
 
 
-@fault({}, on="repo.listRecords", mode="readonly")
+@fault({"repo.list.pages": "reverse"}, on="repo.listRecords")
 async def reverse_ignored(call):
     """listRecords has one order only. millipds@739bfe7"""
     if call.query.get("reverse") == "true":
         del call.query["reverse"]
 
 
-@fault({}, on=READS, mode="mutate")
+@fault({"data.round-trip.values": "get-record"}, on=READS)
 async def bytes_read_back_as_indexed_object(call):
     """Bytes are serialised as JavaScript prints a Uint8Array. cirrus@92a2b39"""
-    for item in list(objects((await call.success()).json)):
+    for item in objects((await call.success()).json):
         if item.keys() == {"$bytes"} and isinstance(item["$bytes"], str):
             try:
                 content = base64.b64decode(item["$bytes"] + "==")
@@ -90,7 +81,7 @@ async def bytes_read_back_as_indexed_object(call):
             item.update({str(index): byte for index, byte in enumerate(content)})
 
 
-@fault({}, on=WRITES, mode="mutate")
+@fault({"data.round-trip.values": "accepted"}, on=WRITES)
 async def lookalike_taken_for_blob(call):
     """Any object with a size and a mimeType is parsed as a blob, and fails. pegasus@0342c51"""
     for item in objects(written(call)):
@@ -98,7 +89,7 @@ async def lookalike_taken_for_blob(call):
             return error(500, "InternalServerError")
 
 
-@fault({}, on=READS, mode="lifecycle")
+@fault({"account.deactivation.round-trip": "records-hidden"}, on=READS)
 async def records_of_inactive_account_served(call):
     """The repo.* reads never ask whether the account is active. pegasus@da5feae"""
     if (await call.forward()).ok or not (car := await export(call, call.query.get("repo", ""))):
@@ -121,21 +112,21 @@ async def records_of_inactive_account_served(call):
         return Reply(200, record)
 
 
-@fault({}, on="repo.deleteRecord", mode="mutate")
+@fault({"repo.swap.commit": "stale"}, on="repo.deleteRecord")
 async def delete_ignores_swap_commit(call):
     """Of the four writes, only deleteRecord forgets swapCommit. Lexicon of deleteRecord"""
     if str(fields(call).get("swapCommit")).startswith("bafy"):
         del call.json["swapCommit"]
 
 
-@fault({}, on="repo.putRecord", mode="mutate")
+@fault({"repo.swap.record": "stale"}, on="repo.putRecord")
 async def null_swap_record_read_as_absent(call):
     """Null and absent decode alike, so "only if new" overwrites. Lexicon of putRecord"""
     if fields(call).get("swapRecord", "") is None:
         del call.json["swapRecord"]
 
 
-@fault({}, on="repo.listRecords", mode="mutate")
+@fault({"repo.list.complete": "complete"}, on="repo.listRecords")
 async def collection_matched_by_prefix(call):
     """The range scan lacks its slash, so a.b.post lists a.b.postgate too. Repository spec"""
     page, asked = (await call.success()).json, call.query["collection"]
@@ -147,7 +138,7 @@ async def collection_matched_by_prefix(call):
             page["records"] += more.json["records"]
 
 
-@fault({}, on="repo.applyWrites", mode="mutate")
+@fault({"repo.batch.atomic": "no-commit"}, on="repo.applyWrites")
 async def batch_not_rolled_back(call):
     """Writes before one that conflicts with the repository stay. Lexicon of applyWrites"""
     reply = await call.forward()
@@ -157,7 +148,7 @@ async def batch_not_rolled_back(call):
                 break
 
 
-@fault({}, on="repo.getRecord", mode="mutate")
+@fault({"syntax.record-key.valid": "distinct"}, on="repo.getRecord")
 async def record_key_looked_up_without_case(call):
     """The index has a case-blind collation, and the first match wins. Record key spec"""
     if car := await export(call, call.query.get("repo", "")):
@@ -168,7 +159,7 @@ async def record_key_looked_up_without_case(call):
                 break
 
 
-@fault({}, on=WRITES, mode="mutate")
+@fault({"data.round-trip.values": "cid"}, on=WRITES)
 async def null_fields_dropped(call):
     """A record's null fields are left out when it is encoded. Data model spec"""
     for item in objects(written(call)):
@@ -176,21 +167,21 @@ async def null_fields_dropped(call):
             del item[name]
 
 
-@fault({}, on=WRITES, mode="mutate")
+@fault({"data.round-trip.edges": "accepted"}, on=WRITES)
 async def nul_character_crashes(call):
     """Records pass through a PostgreSQL jsonb column, which has no U+0000. Data model spec"""
     if "\\u0000" in json.dumps(written(call)):
         return error(500, "InternalServerError")
 
 
-@fault({}, on="repo.listRecords", mode="readonly")
+@fault({"repo.list.pages": "reverse"}, on="repo.listRecords")
 async def false_parameter_read_as_true(call):
     """A boolean parameter counts as set whenever it is there. XRPC spec"""
     if call.query.get("reverse") == "false":
         call.query["reverse"] = "true"
 
 
-@fault({}, on="/xrpc/*", mode="mutate")
+@fault({"reference.http.json-charset": "alike"}, on="/xrpc/*")
 async def json_with_charset_refused(call):
     """Content-Type is compared as a whole string, parameters and all. XRPC spec, RFC 9110"""
     with_parameter = call.headers.get("Content-Type", "").startswith("application/json;")
@@ -198,11 +189,11 @@ async def json_with_charset_refused(call):
         return error(400, "InvalidRequest", "Wrong request encoding")
 
 
-@fault({}, on="repo.uploadBlob", mode="mutate")
+@fault({"blob.reference.invalid": "size"}, on="repo.uploadBlob")
 async def blob_size_in_record_unchecked(call):
     """A record may give any size for a blob that exists. Blob spec, metadata"""
-    blob = (await call.success()).json["blob"]
-    call.state[str(blob["ref"])] = blob["size"]
+    if answer := (await call.success()).json:
+        call.state[str(answer["blob"]["ref"])] = answer["blob"]["size"]
 
 
 @blob_size_in_record_unchecked.also(WRITES)

@@ -6,10 +6,10 @@ from atcontract.protocol.data_model import blob_references
 from atcontract.protocol.frames import ERROR, Frame
 from atcontract.protocol.mst import verify_tree
 from atcontract.protocol.tid import next_tid
+from tests.faults.repository_writes import WRITES
+from tests.firehose.tampering import BRISK, STREAM
 from tests.rig import Archive, Reply, error, fault
-from tests.rig.backstage import WRITES, caller, export, latest_seq, select
-
-STREAM = "sync.subscribeRepos"
+from tests.rig.backstage import caller, export, latest_seq, select
 
 
 def records_of(car):
@@ -26,7 +26,7 @@ def without_arrays(value):
     return {key: without_arrays(item) for key, item in value.items() if not isinstance(item, list)}
 
 
-@fault({}, on=["sync.listBlobs", "sync.getBlob"], mode="mutate")
+@fault({"blob.life-cycle.publication": "listed"}, on=["sync.listBlobs", "sync.getBlob"])
 async def blobs_in_arrays_not_tracked(call):
     """The search of a record for blobs does not enter arrays. pegasus@1a26cc2"""
     reply = await call.success()
@@ -38,7 +38,7 @@ async def blobs_in_arrays_not_tracked(call):
         return error(400, "BlobNotFound")
 
 
-@fault({}, on="repo.listMissingBlobs", mode="lifecycle")
+@fault({"migration.inbound.content": "missing-listed"}, on="repo.listMissingBlobs")
 async def imported_blobs_not_tracked(call):
     """Blobs that imported records refer to are neither expected nor missed. rsky@804ea44a"""
     (await call.success()).json = {"blobs": []}
@@ -50,7 +50,7 @@ async def _(call):
     status["expectedBlobs"] = min(status["expectedBlobs"], status["importedBlobs"])
 
 
-@fault({}, on="repo.deleteRecord", mode="mutate")
+@fault({"blob.life-cycle.retention": "shared"}, on="repo.deleteRecord")
 async def shared_blob_deleted_with_one_record(call):
     """Deleting a record removes its blobs, whoever else refers to them. Blob spec"""
     before = await export(call, caller(call) or "")
@@ -62,7 +62,7 @@ async def shared_blob_deleted_with_one_record(call):
 
 @shared_blob_deleted_with_one_record.also("repo.uploadBlob")
 async def _(call):
-    call.state.pop((caller(call), (await call.success()).json["blob"]["ref"]["$link"]), None)
+    call.state.pop((caller(call), str(Cid.for_raw(call.body))), None)
 
 
 @shared_blob_deleted_with_one_record.also("sync.getBlob")
@@ -72,7 +72,7 @@ async def _(call):
         return error(400, "BlobNotFound")
 
 
-@fault({}, on="sync.getBlob", mode="mutate")
+@fault({"blob.life-cycle.accounts": "separate"}, on="sync.getBlob")
 async def blob_served_under_any_account(call):
     """Blobs are stored by CID alone, so any hosted DID serves them. Blob spec"""
     if "Blob not found" in str(((await call.forward()).status == 400) and call.reply.json):
@@ -81,7 +81,7 @@ async def blob_served_under_any_account(call):
                 return found
 
 
-@fault({}, on="sync.listBlobs", mode="mutate")
+@fault({"blob.list.pages": "since-older"}, on="sync.listBlobs")
 async def list_blobs_ignores_since(call):
     """Every blob is listed, whatever revision is given. Lexicon of listBlobs"""
     await call.success()
@@ -89,7 +89,7 @@ async def list_blobs_ignores_since(call):
         await call.forward()
 
 
-@fault({}, on="sync.getRepo", mode="mutate")
+@fault({"repo.batch.shared-blocks": "twins"}, on="sync.getRepo")
 async def export_breaks_on_twin_records(call):
     """The export stops short once two keys hold the same record. millipds@1bcf9a1"""
     reply = await call.success()
@@ -98,14 +98,14 @@ async def export_breaks_on_twin_records(call):
         reply.cut_after = len(reply.body) // 2
 
 
-@fault({}, on="sync.listRepos", mode="readonly")
+@fault({"contract.com.atproto.sync.listRepos": "output"}, on="sync.listRepos")
 async def null_status_for_active_repo(call):
     """An active repository is listed with a status of null. arroba@ad09442"""
     for repo in (await call.success()).json["repos"]:
         repo.setdefault("status", None)
 
 
-@fault({}, on="sync.listRepos", mode="readonly")
+@fault({"repo.head.agrees": "listed"}, on="sync.listRepos")
 async def listed_head_is_tree_root(call):
     """The head of a listed repository is its tree's root, not its commit. Lexicon of listRepos"""
     for repo in (await call.success()).json["repos"]:
@@ -113,7 +113,7 @@ async def listed_head_is_tree_root(call):
             repo["head"] = str(car.commit["data"])
 
 
-@fault({}, on=WRITES[1:], mode="mutate")
+@fault({"repo.delete.gone": "withdrawn"}, on=WRITES[1:])
 async def deleted_record_block_still_served(call):
     """Blocks are never collected, so getBlocks hands out deleted records. Account spec"""
     if car := await export(call, caller(call) or ""):
@@ -130,7 +130,7 @@ async def _(call):
             return Reply(body=bytes(car), headers={"Content-Type": "application/vnd.ipld.car"})
 
 
-@fault({}, on="repo.applyWrites", mode="mutate")
+@fault({"firehose.commit.chain": "since"}, on="repo.applyWrites", mode="mutate", options=BRISK)
 async def failed_batch_advances_since(call):
     """After a failed batch, the next commit follows a rev that was never sent. cirrus@5920074"""
     reply = await call.forward()
@@ -147,7 +147,7 @@ async def _(call):
         yield frame
 
 
-@fault({}, on=STREAM, mode="readonly")
+@fault({"firehose.cursor.replay": "caught-up"}, on=STREAM, options=BRISK)
 async def latest_cursor_taken_for_future(call):
     """A consumer that is fully caught up is told FutureCursor. arroba@089a069"""
     if call.query.get("cursor") == str(latest_seq(call)):
@@ -158,7 +158,7 @@ async def latest_cursor_taken_for_future(call):
         yield frame
 
 
-@fault({}, on=STREAM, mode="lifecycle")
+@fault({"firehose.event.fields": "commit"}, on=STREAM, options=BRISK)
 async def null_prev_data_on_first_commit(call):
     """A repository's first commit has a prevData of null. arroba@6b7c3b6"""
     async for frame in call.frames():
@@ -181,21 +181,21 @@ async def _without_blocks(call, unwanted):
         yield frame
 
 
-@fault({}, on=STREAM, mode="mutate")
+@fault({"firehose.commit.inversion": "enough-nodes"}, on=STREAM, mode="mutate", options=BRISK)
 async def commit_lacks_unchanged_proof_nodes(call):
     """Only new tree nodes are sent, not the neighbours that inversion needs. tranquil@180de29"""
     async for frame in _without_blocks(call, lambda car, old: old.nodes - {car.commit["data"]}):
         yield frame
 
 
-@fault({}, on=STREAM, mode="mutate")
+@fault({"firehose.commit.blocks": "created-records"}, on=STREAM, mode="mutate", options=BRISK)
 async def commit_lacks_record_stored_before(call):
     """A record's block is left out when another key already holds it. Repository spec"""
     async for frame in _without_blocks(call, lambda _, old: old.records.values()):
         yield frame
 
 
-@fault({}, on="identity.updateHandle", mode="lifecycle")
+@fault({"identity.handle.change": "announced"}, on="identity.updateHandle", options=BRISK)
 async def identity_event_has_old_handle(call):
     """The event is built from the account as it was before the change. Sync spec"""
     old = select(call, "account", "select handle from actor where did = ?", caller(call))
@@ -211,7 +211,7 @@ async def _(call):
         yield frame
 
 
-@fault({}, on=STREAM, mode="lifecycle")
+@fault({"account.takedown.round-trip": "return-announced"}, on=STREAM, options=BRISK)
 async def reversed_takedown_not_announced(call):
     """A takedown gets an #account event and its reversal gets none. Account spec"""
     statuses = {}
@@ -224,7 +224,7 @@ async def reversed_takedown_not_announced(call):
         yield frame
 
 
-@fault({}, on=STREAM, mode="mutate")
+@fault({"firehose.cursor.catches-up": "from-earlier"}, on=STREAM, options=BRISK)
 async def event_repeated_at_cutover(call):
     """The live tail starts again from the last replayed event. Event stream spec"""
     last_replayed, held = latest_seq(call) if "cursor" in call.query else -1, None

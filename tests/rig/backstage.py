@@ -1,40 +1,20 @@
-"""What a fault may know or do behind the server's back."""
+"""What a fault may read from a request, or behind the server's back."""
 
-import base64
-import json
 import sqlite3
 from contextlib import closing
 
+from atcontract.protocol.jwt import read_jwt
 from tests.rig.archive import Archive
-
-WRITES = ["repo.createRecord", "repo.putRecord", "repo.deleteRecord", "repo.applyWrites"]
-
-
-def _encode(data):
-    return base64.urlsafe_b64encode(data).decode().rstrip("=")
-
-
-def jwt_parts(token):
-    """The header and the claims. Both are empty for anything but a JWT."""
-    try:
-        header, claims, _ = token.split(".")
-        return [json.loads(base64.urlsafe_b64decode(part + "==")) for part in (header, claims)]
-    except ValueError:
-        return [{}, {}]
-
-
-def signed_jwt(key, header, claims):
-    text = ".".join(_encode(json.dumps(part).encode()) for part in (header, claims))
-    return f"{text}.{_encode(key.sign(text.encode()))}"
-
-
-def token_of(call):
-    return call.headers.get("Authorization", "").partition(" ")[2]
 
 
 def caller(call):
-    """The DID that the request's session is for."""
-    return jwt_parts(token_of(call))[1].get("sub")
+    """The DID of the request's session."""
+    jwt = read_jwt(call.headers.get("Authorization", "").partition(" ")[2])
+    return jwt and jwt.claims.get("sub")
+
+
+def fields(call):
+    return call.json if isinstance(call.json, dict) else {}
 
 
 def select(call, database, query, *values):
@@ -54,20 +34,3 @@ async def export(call, repo):
         reply = await call.xrpc("sync.getRepo", admin=True, did=did)
         if reply.ok:
             return Archive.read(reply.body)
-
-
-async def note_account(call):
-    """A handler for createAccount: keeps each password and first session under the DID."""
-    account = (await call.success()).json
-    call.state[account["did"]] = account | {"password": call.json.get("password")}
-
-
-async def forward_as_owner(call, did):
-    """Send the request again, with the full session that `note_account` kept."""
-    call.headers["Authorization"] = f"Bearer {call.state[did]['accessJwt']}"
-    call.headers.popall("DPoP", None)
-    nonce = call.reply.headers.get("DPoP-Nonce")
-    reply = await call.forward()
-    if nonce:
-        reply.headers["DPoP-Nonce"] = nonce
-    return reply

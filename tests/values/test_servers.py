@@ -18,7 +18,7 @@ from tests.rig import Reply, error, fault
 AREAS = ["blob.", "data.", "lexicon.", "syntax."]
 NOTE = "com.example.wire.note"
 REFERENCE_BREAKS = {
-    "blob.reference.invalid": {"size"},
+    "blob.reference.invalid": {"size-later"},
     "data.invalid.refused": {"link", "bytes", "blob"},
     "data.round-trip.edges": {"byte-order-mark"},
     "lexicon.format.datetime": {"impossible"},
@@ -173,7 +173,7 @@ def test_a_server_that_knows_no_lexicon_is_not_expected_to_validate(rig):
 def test_the_old_reference(old_reference, tmp_path):
     options = old_reference.options() | {"state_dir": tmp_path}
     assert broken(atcontract.check(old_reference.url, only=AREAS, mode="mutate", **options)) == {
-        "blob.reference.invalid": {"size"},
+        "blob.reference.invalid": {"size", "size-later"},
         "data.invalid.refused": {"float", "integer", "link", "bytes", "blob", "type"},
         "data.round-trip.edges": {"wide-integer"},
         "lexicon.format.datetime": {"valid"},
