@@ -40,7 +40,7 @@ def test_what_is_no_report_is_refused(tmp_path, text, cause):
 def test_the_terminal_shows_the_rule_its_source_and_the_wire(broken_report):
     text = terminal.render(broken_report)
     for part in [
-        "The issuer is exactly the origin",
+        "issuer is exactly the origin",
         "OAUTH-05 https://atproto.com/specs/oauth#server-metadata",
         f"> GET {broken_report.target}/.well-known/oauth-authorization-server",
         "curl -ig --url",
