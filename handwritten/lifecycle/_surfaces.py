@@ -12,7 +12,8 @@ from atcontract.client.event import Event
 from atcontract.client.forms import OPAQUE, batch_write
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.blobs.store import download
-from atcontract.handwritten.lifecycle._shared import Watch, is_active, lexicon
+from atcontract.handwritten.lifecycle._shared import lexicon
+from atcontract.handwritten.lifecycle._watch import Watch, is_active
 from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
 
 HIDDEN = [

@@ -7,8 +7,9 @@ from atcontract.client.endpoints import ADMIN_DELETE_ACCOUNT, DELETE_ACCOUNT, RE
 from atcontract.client.forms import OPAQUE
 from atcontract.handwritten.blobs.store import download
 from atcontract.handwritten.lifecycle._flows import WRONG_TOKEN, deletion_token
-from atcontract.handwritten.lifecycle._shared import Watch, bystander, lexicon
+from atcontract.handwritten.lifecycle._shared import bystander, lexicon
 from atcontract.handwritten.lifecycle._surfaces import DELETED, HIDDEN, expect_hidden, stock
+from atcontract.handwritten.lifecycle._watch import Watch
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
 
 _DELETE = lexicon("server.deleteAccount")

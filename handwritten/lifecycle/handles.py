@@ -8,7 +8,8 @@ from atcontract.client.event import Event
 from atcontract.client.identity import claimed_handle, resolve_did
 from atcontract.handwritten.fixtures import site
 from atcontract.handwritten.identity.keys import did_document
-from atcontract.handwritten.lifecycle._shared import Watch, lexicon, reversibly
+from atcontract.handwritten.lifecycle._shared import lexicon, reversibly
+from atcontract.handwritten.lifecycle._watch import Watch
 from atcontract.runner.dsl import (
     Account,
     Context,

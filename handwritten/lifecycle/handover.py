@@ -17,14 +17,8 @@ from atcontract.handwritten.lifecycle._moving import (
     recommended_credentials,
     submit_operation,
 )
-from atcontract.handwritten.lifecycle._shared import (
-    Watch,
-    bystander,
-    describe,
-    is_active,
-    lexicon,
-    of_type,
-)
+from atcontract.handwritten.lifecycle._shared import bystander, lexicon
+from atcontract.handwritten.lifecycle._watch import Watch, describe, is_active, of_type
 from atcontract.handwritten.lifecycle.imports import NEEDS_IMPORT
 from atcontract.handwritten.repository.reading import read_export
 from atcontract.protocol.errors import ProtocolError

@@ -3,7 +3,8 @@
 from atcontract.client.endpoints import GET_BLOCKS, IMPORT_REPO
 from atcontract.handwritten.lifecycle._cargo import Cargo, expect_records
 from atcontract.handwritten.lifecycle._moving import arrive_alone, import_repo, settle
-from atcontract.handwritten.lifecycle._shared import Watch, bystander, describe
+from atcontract.handwritten.lifecycle._shared import bystander
+from atcontract.handwritten.lifecycle._watch import Watch, describe
 from atcontract.handwritten.repository.reading import fetch_export
 from atcontract.protocol import cbor
 from atcontract.protocol.car import read_car, write_car

@@ -26,7 +26,8 @@ from atcontract.handwritten.lifecycle._moving import (
     service_did,
     settle,
 )
-from atcontract.handwritten.lifecycle._shared import Watch, bystander, describe, lexicon
+from atcontract.handwritten.lifecycle._shared import bystander, lexicon
+from atcontract.handwritten.lifecycle._watch import Watch, describe
 from atcontract.handwritten.lifecycle.imports import NEEDS_IMPORT
 from atcontract.protocol.data_model import blob_references
 from atcontract.runner.dsl import Account, Context, Skip, check, should

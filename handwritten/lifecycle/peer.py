@@ -24,7 +24,8 @@ from atcontract.handwritten.lifecycle._moving import (
     recommended_credentials,
     submit_operation,
 )
-from atcontract.handwritten.lifecycle._shared import Watch, bystander, is_active
+from atcontract.handwritten.lifecycle._shared import bystander
+from atcontract.handwritten.lifecycle._watch import Watch, is_active
 from atcontract.handwritten.repository.reading import fetch_export, read_export
 from atcontract.runner.custody import Custody
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should

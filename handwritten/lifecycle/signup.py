@@ -6,7 +6,8 @@ from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE, GET_
 from atcontract.client.identity import claimed_handle
 from atcontract.client.signup import is_about_invites
 from atcontract.handwritten.identity.keys import did_document, key_of
-from atcontract.handwritten.lifecycle._shared import Watch, bystander, is_active, lexicon, of_type
+from atcontract.handwritten.lifecycle._shared import bystander, lexicon
+from atcontract.handwritten.lifecycle._watch import Watch, is_active, of_type
 from atcontract.handwritten.lifecycle.handles import reserved_handles
 from atcontract.handwritten.repository.reading import read_export
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should

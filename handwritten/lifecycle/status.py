@@ -14,14 +14,7 @@ from atcontract.client.endpoints import (
     UPDATE_SUBJECT_STATUS,
 )
 from atcontract.client.forms import BLOB_REF, repo_ref, strong_ref, takedown_status
-from atcontract.handwritten.lifecycle._shared import (
-    Step,
-    Watch,
-    describe,
-    is_active,
-    lexicon,
-    reversibly,
-)
+from atcontract.handwritten.lifecycle._shared import Step, lexicon, reversibly
 from atcontract.handwritten.lifecycle._surfaces import (
     DEACTIVATED,
     HIDDEN,
@@ -32,6 +25,7 @@ from atcontract.handwritten.lifecycle._surfaces import (
     stock,
     try_writes,
 )
+from atcontract.handwritten.lifecycle._watch import Watch, describe, is_active
 from atcontract.runner.dsl import (
     Account,
     Context,

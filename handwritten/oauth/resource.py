@@ -14,7 +14,8 @@ from atcontract.client.oauth.flow import challenge
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
 from atcontract.handwritten.oauth._user import new_user, stranger, user
-from atcontract.handwritten.permissions._probes import create, service_token, tidy_up, upload
+from atcontract.handwritten.permissions._limits import tidy_up
+from atcontract.handwritten.permissions._probes import create, service_token, upload
 from atcontract.runner.dsl import Account, Context, Exchange, check, divergence, must, should
 
 REJECTION = [

@@ -2,14 +2,12 @@
 
 from atcontract.client.endpoints import LIST_RECORDS
 from atcontract.handwritten.oauth._user import User, driven_user
+from atcontract.handwritten.permissions._limits import Limits, holding, limits_of
 from atcontract.handwritten.permissions._probes import (
     METHOD,
-    Limits,
     Probe,
     batch,
     create,
-    holding,
-    limits_of,
     operation,
     service_token,
     upload,

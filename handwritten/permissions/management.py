@@ -15,7 +15,8 @@ from atcontract.client.endpoints import (
 from atcontract.handwritten.lifecycle._flows import plc_token
 from atcontract.handwritten.lifecycle._moving import import_repo
 from atcontract.handwritten.oauth._user import new_user
-from atcontract.handwritten.permissions._probes import Limits, Probe, holding, procedure
+from atcontract.handwritten.permissions._limits import Limits, holding
+from atcontract.handwritten.permissions._probes import Probe, procedure
 from atcontract.runner.dsl import Account, Context, Exchange, check, must, should
 
 

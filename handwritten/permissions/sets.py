@@ -5,14 +5,8 @@ from typing import Any
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.fixtures import site
 from atcontract.handwritten.oauth._user import Attempt, driven_user, expect_no_grant
-from atcontract.handwritten.permissions._probes import (
-    Limits,
-    create,
-    limits_of,
-    service_token,
-    upload,
-    writes_to,
-)
+from atcontract.handwritten.permissions._limits import Limits, limits_of
+from atcontract.handwritten.permissions._probes import create, service_token, upload, writes_to
 from atcontract.handwritten.permissions._services import in_scope, services
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 

@@ -7,14 +7,13 @@ from urllib.parse import parse_qs, unquote
 from atcontract.client.endpoints import CHAT_METHOD, GET_SESSION
 from atcontract.client.exchange import Authorization
 from atcontract.client.oauth.grant import Delegate, known_by_token
+from atcontract.handwritten.permissions._limits import Limits, tidy_up
 from atcontract.handwritten.permissions._probes import (
     METHOD,
     SERVICE,
-    Limits,
     Probe,
     create,
     service_token,
-    tidy_up,
     upload,
     writes_to,
 )

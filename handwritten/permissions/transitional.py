@@ -2,16 +2,13 @@
 
 from atcontract.client.endpoints import CHAT_METHOD, GET_PREFERENCES, PUT_PREFERENCES
 from atcontract.handwritten.oauth._user import driven_user, user
+from atcontract.handwritten.permissions._limits import Limits, holding, limits_of, tidy_up
 from atcontract.handwritten.permissions._probes import (
     METHOD,
-    Limits,
     Probe,
     create,
-    holding,
-    limits_of,
     procedure,
     service_token,
-    tidy_up,
     upload,
     writes_to,
 )
