@@ -85,5 +85,5 @@ NOTES = {
     "sync.listReposByCollection": Note("read", "none", _collection, role="relay"),
     "sync.notifyOfUpdate": _CRAWL,
     "sync.requestCrawl": _CRAWL,
-    "sync.subscribeRepos": Note("read", "none", plain),
+    "sync.subscribeRepos": Note("read", "none", plain, dropped=["rebase"]),
 }

@@ -66,6 +66,8 @@ class Note:
     """Declared errors, each with the path and value that cause it."""
     excuses: Collection[str] = ()
     """Errors that say the run's circumstances are wrong, and nothing about the server."""
+    dropped: Collection[str] = ()
+    """Fields of a message that the lexicon still requires, and the specification does not."""
 
 
 class Scene:

@@ -42,7 +42,7 @@ async def try_stream(ctx: Context, contract: Contract, note: Note) -> None:
     for variant, opening in openings.items():
         _judge(ctx, contract, variant, opening, openings.get(contract.control(variant)))
         if opening.first and opening.first.type:
-            _validate(ctx, contract, opening.first, opening.handshake)
+            _validate(ctx, contract, note, opening.first, opening.handshake)
 
 
 def _judge(
@@ -59,15 +59,20 @@ def _judge(
     ctx.judge(variant.id, held, expected=expected, actual=actual, on=opening.handshake)
 
 
-def _validate(ctx: Context, contract: Contract, frame: Event, handshake: Exchange) -> None:
+def _validate(
+    ctx: Context, contract: Contract, note: Note, frame: Event, handshake: Exchange
+) -> None:
     from atcontract.protocol.validation import Problems, validate_cbor
 
     model, short = contract.model("Message"), frame.type or ""
     if model is not None:
         name = contract.nsid + short if short.startswith("#") else short
         result = validate_cbor(model, {**frame.payload, "$type": name})
-        problems = f"{short}: {result}" if isinstance(result, Problems) else ""
-        ctx.judge(OUTPUT, not problems, expected="a valid message", actual=problems, on=handshake)
+        excused = {name for name in note.dropped if name not in frame.payload}
+        found = result if isinstance(result, Problems) else []
+        problems = Problems(each for each in found if each.path not in excused)
+        actual = f"{short}: {problems}"
+        ctx.judge(OUTPUT, not problems, expected="a valid message", actual=actual, on=handshake)
 
 
 async def _open(ctx: Context, contract: Contract, request: Request) -> _Opening:

@@ -105,8 +105,9 @@ class Server:
             return reply
 
         def frame_out(message):
-            if message not in frames_in[-1:]:
+            if frames_in != [message]:
                 self.idle.discard(variation.name)
+            frames_in.clear()
 
         reply = await variation.play(call, onward)
         if passed_on != (asked, _answer(reply)):

@@ -7,8 +7,8 @@ from importlib.resources import files
 import pytest
 
 from atcontract.runner import accounts
-from tests.variations import access, servers
-from tests.variations.play import Server
+from tests.variations import access, servers, stream
+from tests.variations.play import Server, on_frames
 
 # Its variants go one by one, which takes a minute under latency.
 SLOW = "contract.com.atproto.moderation.createReport"
@@ -86,6 +86,16 @@ def test_a_server_that_leaves_out_whatever_is_optional(run, plain):
 def test_a_server_that_grants_fewer_scopes(run, granting):
     judged = played(run, [granting], only=["permissions", "oauth.resource", "oauth.token"])
     assert ("permissions.repo.collections", "others") in judged
+
+
+def test_a_contract_that_meets_a_commit_without_rebase(run):
+    # In a whole run, the message that a contract samples is seldom a commit.
+    @on_frames
+    def commits_only(frame):
+        return [frame] if frame.type == "#commit" or frame.is_error else []
+
+    contract = "contract.com.atproto.sync.subscribeRepos"
+    assert (contract, "output") in played(run, [stream.no_rebase, commits_only], only=contract)
 
 
 def test_a_distant_and_busy_server(run, plain, monkeypatch):
