@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from atcontract.protocol import cbor
+from atcontract.client.forms import batch_write
+from atcontract.handwritten.repository.ledger import key_in_layer
 from atcontract.protocol.cid import Cid
-from atcontract.protocol.data_model import from_json
+from atcontract.protocol.data_model import cid_of, from_json
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst_build import Op
-from atcontract.protocol.mst_node import layer_of
 from atcontract.runner.dsl import Account, Context, Exchange
 
 # The tree layer of each key in the batch, in key order. Tall keys stand beside short ones, so that
@@ -152,15 +152,14 @@ class Script:
         return f"{self._collections[0]}/{rkey}"
 
     def _path_in(self, layer: int, prefix: str) -> str:
-        candidates = (self._path(f"{prefix}-{n}") for n in count())
-        return next(path for path in candidates if layer_of(path) == layer)
+        return self._path(key_in_layer(self._collections[0], layer, prefix))
 
     def _new(self, path: str, **fields: Any) -> Change:
         collection = path.partition("/")[0]
         return Change(path, {"$type": collection, "number": next(self._numbers), **fields})
 
     def _op(self, change: Change) -> Op:
-        cid = Cid.for_cbor(cbor.encode(from_json(change.record))) if change.record else None
+        cid = cid_of(change.record) if change.record else None
         return Op(change.path, cid, self._held.get(change.path))
 
     async def _one(self, name: str, method: str, change: Change, **swaps: str) -> Write:
@@ -170,7 +169,7 @@ class Script:
     async def _batch(self, name: str, *changes: Change) -> Write:
         ops = [self._op(change) for change in changes]
         writes = [
-            {"$type": f"com.atproto.repo.applyWrites#{action_of(op)}", **_fields(change, "value")}
+            batch_write(action_of(op), *_place(change), change.record)
             for op, change in zip(ops, changes, strict=True)
         ]
         return self._note(name, ops, await self._account.repo("applyWrites", writes=writes))
@@ -189,7 +188,11 @@ class Script:
         return write
 
 
-def _fields(change: Change, value_field: str = "record") -> dict[str, Any]:
+def _fields(change: Change) -> dict[str, Any]:
+    collection, rkey = _place(change)
+    return {"collection": collection, "rkey": rkey, "record": change.record}
+
+
+def _place(change: Change) -> tuple[str, str]:
     collection, _, rkey = change.path.partition("/")
-    value = {value_field: change.record} if change.record else {}
-    return {"collection": collection, "rkey": rkey, **value}
+    return collection, rkey

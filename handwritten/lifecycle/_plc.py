@@ -1,9 +1,8 @@
 """A did:plc whose keys the run holds, so that it can play the host that an account comes from."""
 
-import json
 import secrets
 import time
-from base64 import b32encode, urlsafe_b64encode
+from base64 import b32encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -13,6 +12,7 @@ from atcontract.client.identity import document_url
 from atcontract.handwritten.lifecycle._shared import bystander
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
+from atcontract.protocol.jwt import base64url, write_jwt
 from atcontract.protocol.keys import CurveName, PrivateKey
 from atcontract.runner.dsl import Context, Skip, fixture
 
@@ -43,9 +43,7 @@ class Identity:
         valid = {"iss": self.did, "aud": audience, "lxm": method, "iat": now, "exp": now + 60}
         merged = {**valid, "jti": secrets.token_hex(16), **claims}
         header = {"typ": "JWT", "alg": self.key.public_key.jwt_algorithm}
-        payload = {name: value for name, value in merged.items() if value is not None}
-        signed = ".".join(_base64(json.dumps(part).encode()) for part in (header, payload))
-        return f"{signed}.{_base64(self.key.sign(signed.encode()))}"
+        return write_jwt(header, merged, self.key.sign)
 
 
 async def new_identity(ctx: Context, curve: CurveName = "k256") -> Identity:
@@ -86,8 +84,4 @@ async def next_operation(
 
 def _signed(key: PrivateKey, previous: str | None, content: Mapping[str, Any]) -> dict[str, Any]:
     operation = {"type": "plc_operation", **content, "prev": previous}
-    return {**operation, "sig": _base64(key.sign(cbor.encode(operation)))}
-
-
-def _base64(data: bytes) -> str:
-    return urlsafe_b64encode(data).decode().rstrip("=")
+    return {**operation, "sig": base64url(key.sign(cbor.encode(operation)))}

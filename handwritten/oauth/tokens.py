@@ -125,7 +125,7 @@ async def _expect_revocable(ctx: Context, grant: Grant) -> None:
     if type(lifetime) is not int:
         ctx.unevaluated("access-ends", "the server does not say how long its tokens last")
     elif lifetime <= 15 * 60:
-        ctx.expect("access-ends", lifetime, at_most=15 * 60)
+        ctx.holds("access-ends")
     else:
         control = await grant.app().xrpc.query(GET_SESSION)
         await grant.flow.revoke(grant.access_token)
