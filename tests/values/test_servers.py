@@ -1,10 +1,7 @@
 """The checks on values and blobs against real servers, and servers that differ within the rules."""
 
 import gzip
-import json
-from urllib.error import HTTPError
 from urllib.parse import urlencode
-from urllib.request import Request, urlopen
 
 import cbor2
 import pytest
@@ -14,6 +11,7 @@ from atcontract.handwritten.blobs.samples import png
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from tests.rig import Reply, error, fault
+from tests.rig.wire import SignedIn
 
 AREAS = ["blob.", "data.", "lexicon.", "syntax."]
 NOTE = "com.example.wire.note"
@@ -31,41 +29,25 @@ def broken(report):
     return {r.id: {each.id for each in r.broken} for r in report.results if r.broken}
 
 
-class Wire:
+class Wire(SignedIn):
     """Plain HTTP as an account, to see a fault without any of the checker's machinery."""
-
-    def __init__(self, url, account):
-        self.url, self.did, self.token = url, account.did, ""
-        login = {"identifier": account.handle, "password": account.password}
-        self.token = json.loads(self.call("server.createSession", login)[1])["accessJwt"]
-
-    def call(self, name, body=None, content_type="application/json", **params):
-        data = json.dumps(body).encode() if isinstance(body, dict) else body
-        headers = {"Content-Type": content_type} if data else {}
-        headers |= {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        url = f"{self.url}/xrpc/com.atproto.{name}?{urlencode(params)}"
-        try:
-            with urlopen(Request(url, data, headers)) as answer:
-                return answer.status, answer.read()
-        except HTTPError as refusal:
-            return refusal.code, refusal.read()
 
     def put(self, fields, rkey="one", collection=NOTE, **more):
         record = {"$type": collection, **fields}
         place = {"repo": self.did, "collection": collection, "rkey": rkey}
-        return self.call("repo.putRecord", {**place, "record": record, **more})
+        return self.send("repo.putRecord", {**place, "record": record, **more})
 
     def stored(self, fields, **more):
         """The block that the server stores for a record, decoded. The record is then deleted."""
-        status, answer = self.put(fields, **more)
-        assert status == 200, answer
-        _, proof = self.call("sync.getRecord", did=self.did, collection=NOTE, rkey="one")
-        self.call("repo.deleteRecord", {"repo": self.did, "collection": NOTE, "rkey": "one"})
-        return cbor2.loads(read_car(proof).blocks[Cid.parse(json.loads(answer)["cid"])])
+        answer = self.put(fields, **more)
+        assert answer.status == 200, answer
+        proof = self.send("sync.getRecord", did=self.did, collection=NOTE, rkey="one").body
+        self.send("repo.deleteRecord", {"repo": self.did, "collection": NOTE, "rkey": "one"})
+        return cbor2.loads(read_car(proof).blocks[Cid.parse(answer.json["cid"])])
 
     def get(self, collection, rkey):
-        found = self.call("repo.getRecord", repo=self.did, collection=collection, rkey=rkey)
-        return json.loads(found[1]).get("value")
+        found = self.send("repo.getRecord", repo=self.did, collection=collection, rkey=rkey)
+        return found.json.get("value")
 
 
 def test_the_reference_has_only_its_known_faults(rig):
@@ -91,9 +73,9 @@ def test_a_supplied_account_is_left_as_it_was(rig, disposable):
     wire.put({"displayName": "Mine"}, "self", "app.bsky.actor.profile")
 
     def holdings():
-        _, export = wire.call("sync.getRepo", did=account.did)
+        export = wire.send("sync.getRepo", did=account.did).body
         car = read_car(export)
-        return cbor2.loads(car.blocks[car.root])["data"], wire.call("sync.listBlobs", did=wire.did)
+        return cbor2.loads(car.blocks[car.root])["data"], wire.send("sync.listBlobs", did=wire.did)
 
     before = holdings()
     with rig.under(None):
@@ -186,9 +168,9 @@ def test_the_old_reference(old_reference, tmp_path):
     assert wire.stored({"value": 1.5})["value"] == 1.5
     assert wire.stored({"value": 2**53 + 1})["value"] == 2**53
     assert wire.stored({"$type": f"{NOTE}Other"}, validate=False)["$type"] == f"{NOTE}Other"
-    assert wire.put({}, "~")[0] == wire.put({}, "k" * 512)[0] == 500
-    assert wire.call("repo.uploadBlob", png("wire").data, "image/png")[0] == 200
-    assert wire.call("repo.uploadBlob", b"Some text\n", "text/plain")[0] == 500
+    assert wire.put({}, "~").status == wire.put({}, "k" * 512).status == 500
+    assert wire.send("repo.uploadBlob", png("wire").data, "image/png").status == 200
+    assert wire.send("repo.uploadBlob", b"Some text\n", "text/plain").status == 500
 
 
 def test_arroba(arroba, tmp_path):
@@ -208,4 +190,4 @@ def test_arroba(arroba, tmp_path):
     assert isinstance(wire.stored({"value": 123.0}, validate=True)["value"], float)
     assert wire.stored({"value": 2**63})["value"] == 2**63
     assert wire.stored({"value": {"/": str(Cid.for_raw(b""))}})["value"].tag == 42
-    assert wire.put({}, "~")[0] == wire.put({}, "k" * 512)[0] == 400
+    assert wire.put({}, "~").status == wire.put({}, "k" * 512).status == 400
