@@ -143,10 +143,8 @@ class Script:
         await self._account.repo("deleteRecord", **_fields(Change(self._path("absent"), None)))
         # A batch that fails part of the way through must leave no mark on the next commit.
         creates = [self._new(self._path(rkey)) for rkey in ("abandoned", "unchanged")]
-        kind = {"$type": "com.atproto.repo.applyWrites#create"}
-        await self._account.repo(
-            "applyWrites", writes=[kind | _fields(c, "value") for c in creates]
-        )
+        writes = [batch_write("create", *_place(each), each.record) for each in creates]
+        await self._account.repo("applyWrites", writes=writes)
 
     def _path(self, rkey: str) -> str:
         return f"{self._collections[0]}/{rkey}"
