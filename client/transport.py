@@ -162,12 +162,18 @@ class Transport:
                 # A write abandoned on Ctrl-C could land after the clean-up had looked for it.
                 write = asyncio.create_task(self._exchange(request, proxy))
                 self._writes.add(write)
-                write.add_done_callback(self._writes.discard)
+                write.add_done_callback(self._settled)
                 exchange = await asyncio.shield(write)
         latest_exchange.set(exchange)
         for observe in self.observers:
             observe(exchange)
         return exchange
+
+    def _settled(self, write: asyncio.Task[Exchange]) -> None:
+        self._writes.discard(write)
+        if not write.cancelled():
+            # If its caller is gone, asyncio would print the failure that nobody asked for.
+            write.exception()
 
     async def _admit(self, request: Request) -> str | None:
         """Apply the safety rules, and return the proxy to go through."""

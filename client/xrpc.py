@@ -53,7 +53,7 @@ class Xrpc:
         return self.using(Authorization(self.origin, f"Bearer {token}"))
 
     def basic(self, password: str, user: str = "admin") -> "Xrpc":
-        credentials = b64encode(f"{user}:{password}".encode()).decode()
+        credentials = b64encode(f"{user}:{password}".encode(errors="surrogatepass")).decode()
         return self.using(Authorization(self.origin, f"Basic {credentials}"))
 
     async def query(

@@ -80,9 +80,8 @@ async def revocation(ctx: Context) -> None:
         ctx.expect("shown-once", listing.text, lacks=password)
 
     (await alice.xrpc.procedure(REVOKE_APP_PASSWORD, {"name": name})).require()
-    late, other = await asyncio.gather(
-        log_in(ctx, alice.handle, password), log_in(ctx, alice.handle, kept.need(str, "password"))
-    )
+    passwords = password, kept.need(str, "password")
+    late, other = await asyncio.gather(*(log_in(ctx, alice.handle, each) for each in passwords))
     ctx.expect_refused("revoked", late, control=session)
     ctx.expect_ok("others-kept", other)
     with ctx.attempt("sessions-end"):
