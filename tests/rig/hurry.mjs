@@ -1,8 +1,8 @@
 // Takes the deliberate waits out of the reference, since tests log in and watch the firehose
 // thousands of times. What it answers stays the same.
-import { registerHooks } from 'node:module'
+import { editOnLoad } from './edit.mjs'
 
-const EDITS = {
+editOnLoad({
   '/@atproto/pds/dist/account-manager/account-manager.js': [
     ['wait(350 - (Date.now() - start))', 'wait(0)'],
   ],
@@ -17,18 +17,4 @@ const EDITS = {
     ],
     ['this.crawlers.notifyOfUpdate();', '$& this.written = true; this.wake?.();'],
   ],
-}
-
-registerHooks({
-  load(url, context, nextLoad) {
-    const loaded = nextLoad(url, context)
-    const edits = EDITS[url.slice(url.lastIndexOf('/@atproto/'))]
-    if (!edits) return loaded
-    let source = String(loaded.source)
-    for (const [before, after] of edits) {
-      if (!source.includes(before)) throw new Error(`${url} no longer holds ${before}`)
-      source = source.replaceAll(before, after)
-    }
-    return { ...loaded, source }
-  },
 })
