@@ -122,12 +122,7 @@ class Context(Evidence):
 
     def defer(self, undo: Callable[[], Awaitable[object]]) -> None:
         """Run this when the check ends, however it ends, while its accounts are still leased."""
-
-        async def quietly() -> None:
-            with suppress(Skip, Inconclusive):
-                await undo()
-
-        self._deferred.push_async_callback(quietly)
+        self._deferred.push_async_callback(quietly, undo)
 
     async def enter(self, resource: AbstractAsyncContextManager[T]) -> T:
         """Keep a socket or the like open until the check ends, or for a fixture, the run."""
@@ -153,3 +148,9 @@ class Context(Evidence):
             await self._deferred.aclose()
         finally:
             await self.release()
+
+
+async def quietly(undo: Callable[[], Awaitable[object]]) -> None:
+    """An undoing that stops short changes no verdict."""
+    with suppress(Skip, Inconclusive):
+        await undo()

@@ -15,8 +15,9 @@ from atcontract.handwritten.firehose.stream import stream
 from atcontract.handwritten.fixtures import Hosted, hosted
 from atcontract.protocol.text import shorten
 from atcontract.runner.check import AccountKind
+from atcontract.runner.context import quietly
 from atcontract.runner.custody import Custody
-from atcontract.runner.dsl import Account, Context, Exchange, Inconclusive, Skip, fixture
+from atcontract.runner.dsl import Account, Context, Exchange, Skip, fixture
 from atcontract.runner.target import server_origin
 
 T = TypeVar("T")
@@ -72,11 +73,7 @@ class Side(ABC):
         return await self._ctx.use(story.by_side[type(self)])
 
     def defer(self, undo: Callable[[], Awaitable[object]]) -> None:
-        async def quietly() -> None:
-            with suppress(Skip, Inconclusive):
-                await undo()
-
-        self._held.push_async_callback(quietly)
+        self._held.push_async_callback(quietly, undo)
 
     async def release(self) -> None:
         """Undo what was deferred, and hand the account back."""
