@@ -66,7 +66,7 @@ def scaling():
     heading(f"An export of {LARGE:,} records, {size / MIB:.0f} MiB")
     for job in (verify, roundtrip):
         jobs = {f"{job.__name__}, {count:,} records": job(count) for count in (SMALL, LARGE)}
-        small, large = measure(jobs, runs=1, memory=True)
+        small, large = measure(jobs, runs=3, memory=True)
         figure("time, for ten times the records", large.wall / small.wall, at_most=11)
         figure("memory, times the file", large.memory / size, at_most=2)
 
