@@ -15,6 +15,15 @@ POOL_ON_LOOPBACK = 8
 POOL_ELSEWHERE = 3
 
 
+def signup_ruled_out(settings: Settings) -> str | None:
+    if settings.identifier and not (settings.invite_code or settings.admin_password):
+        return (
+            "with a supplied account, the run creates others only if "
+            "ATCONTRACT_INVITE_CODE or ATCONTRACT_ADMIN_PASSWORD is set too"
+        )
+    return None
+
+
 class Pool:
     def __init__(self, settings: Settings, custody: Custody, namespace: str) -> None:
         self.custody = custody
@@ -29,12 +38,7 @@ class Pool:
         self._changed = asyncio.Condition()
         self._opening: asyncio.Task[None] | None = None
         self._growing = asyncio.Lock()
-        self._no_signup: str | None = None
-        if settings.identifier and not (settings.invite_code or settings.admin_password):
-            self._no_signup = (
-                "with a supplied account, the run creates others only if "
-                "ATCONTRACT_INVITE_CODE or ATCONTRACT_ADMIN_PASSWORD is set too"
-            )
+        self._no_signup = signup_ruled_out(settings)
 
     @asynccontextmanager
     async def lease(self, kind: AccountKind, count: int) -> AsyncIterator[list[Account]]:

@@ -35,7 +35,8 @@ class Custody:
         self.server = signup.server
         self._namespace = namespace
         self._folder = folder
-        self._permit = permit
+        # Raises Skip unless the user has agreed to new DIDs.
+        self.permit = permit
         self._mailed_token = mailed_token
         self._entries: dict[Entry, Account | None] = {}
 
@@ -57,7 +58,7 @@ class Custody:
     ) -> tuple[Exchange, Account | None]:
         """Every createAccount call goes through here, so that even one that should have been
         refused is cleaned up. `send` makes the call if it is not simply `form`, sent plainly."""
-        await self._permit()
+        await self.permit()
         handle, password = str(form.get("handle")), str(form.get("password"))
         entry = Entry.create(
             self._folder, Credentials(self.server.origin, handle, password, form.get("email"))

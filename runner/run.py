@@ -16,13 +16,13 @@ from atcontract.client.state import state_folder
 from atcontract.client.tasks import cancel_all
 from atcontract.client.transport import Transport, latest_exchange
 from atcontract.client.xrpc import Xrpc
-from atcontract.runner.accounts import POOL_ELSEWHERE, Pool
+from atcontract.runner.accounts import POOL_ELSEWHERE, Pool, signup_ruled_out
 from atcontract.runner.check import Fixture
 from atcontract.runner.context import Context
 from atcontract.runner.custody import Custody
 from atcontract.runner.discovery import Discovery
 from atcontract.runner.settings import Settings, split_codes, variable
-from atcontract.runner.target import Target, network_of, server_origin
+from atcontract.runner.target import Target, network_of, server_origin, with_origins
 
 if TYPE_CHECKING:
     from atcontract.client.mail import Mailbox
@@ -48,7 +48,7 @@ class Run:
         endpoints: Mapping[str, str],
         confirm: Callable[[str], bool],
     ) -> None:
-        self.settings = settings
+        self.settings = settings = with_origins(settings)
         self.target = target
         self.transport = transport
         self.xrpc = Xrpc(transport, target.origin)
@@ -136,6 +136,8 @@ class Run:
         return Custody(signup, self.namespace, folder, lambda: self._permit(server.origin), mailed)
 
     async def _permit(self, origin: str) -> None:
+        if origin == self.target.origin and (why := signup_ruled_out(self.settings)):
+            raise Skip(f"needs a new account: {why}")
         if origin not in self._permitted:
             many = (
                 "several dozen" if self.settings.mode == "lifecycle" else f"up to {POOL_ELSEWHERE}"

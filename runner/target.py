@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from yarl import URL
 
@@ -53,6 +54,16 @@ def server_origin(typed: str, what: str = "the target") -> str:
         raise InputError(f"{what}, {shown!r}, is not a server's address: {problem}") from None
 
 
+def with_origins(settings: Settings) -> Settings:
+    """Every other server's address, as typed, becomes an origin too."""
+    names = ("plc_url", "other", "upstream", "auth_server", "fixture_url")
+    typed = {name: getattr(settings, name) for name in names}
+    origins: dict[str, Any] = {
+        name: server_origin(url, spelling(name)) for name, url in typed.items() if url
+    }
+    return replace(settings, **origins)
+
+
 def network_of(settings: Settings) -> Network:
     def pairs(name: str, separator: str, shape: str) -> dict[str, str]:
         split = [text.partition(separator) for text in getattr(settings, name)]
@@ -67,11 +78,14 @@ def network_of(settings: Settings) -> Network:
     except ValueError:
         raise InputError(f"{address!r} is not of the form ADDRESS:PORT") from None
     proxy = settings.proxy
+    if proxy:
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        server_origin(proxy, "--proxy")
     return Network(
         timeout=settings.timeout,
         concurrency=settings.concurrency,
         ca_file=Path(settings.ca_file) if settings.ca_file else None,
-        proxy=proxy if not proxy or "://" in proxy else f"http://{proxy}",
+        proxy=proxy,
         headers=pairs("headers", ":", "'Name: value'"),
         dns_server=settings.dns_server,
         connect_to=routes,
@@ -79,6 +93,7 @@ def network_of(settings: Settings) -> Network:
 
 
 async def find_target(settings: Settings) -> Target:
+    settings = with_origins(settings)
     typed = (settings.target or "").strip()
     identity = typed.removeprefix("at://").removeprefix("@").partition("/")[0]
     if typed.startswith(("did:", "@", "at://")):

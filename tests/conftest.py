@@ -1,11 +1,23 @@
 """Real servers, each started on first use and shared by the tests of one process."""
 
+import os
 from contextlib import ExitStack
 
 import pytest
 
 from tests.rig import others
 from tests.rig.reference import Rig
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _nothing_of_the_developers(tmp_path_factory):
+    """No test may use a developer's credentials, or add to their record of accounts."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in set(os.environ) - {"ATCONTRACT_INTEROP"}:
+            if name.startswith("ATCONTRACT_"):
+                patch.delenv(name)
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -48,6 +48,7 @@ class Identity:
 
 async def new_identity(ctx: Context, curve: CurveName = "k256") -> Identity:
     """Register a DID that no server hosts yet. Like any did:plc, it is permanent."""
+    await ctx.run.accounts.custody.permit()
     url, key = await ctx.use(directory), PrivateKey.generate(curve)
     genesis = _signed(
         key,

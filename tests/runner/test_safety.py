@@ -131,6 +131,21 @@ def test_public_dids_need_consent(perform, on_the_internet, answer, options, ver
     assert ["--yes" in problem for problem in report.problems] == [True] * (verdict == "skip")
 
 
+@pytest.mark.parametrize("why", ["no consent", "a supplied account"])
+def test_no_check_registers_a_did_unasked(rig, request, why):
+    @fault({}, on=["plc", "server.createAccount"])
+    async def notes_signups(call):
+        if call.body:
+            signups.append(call.path)
+
+    if why == "no consent":
+        request.getfixturevalue("on_the_internet")
+    signups, options = [], {} if why == "no consent" else supplied(rig.new_account())
+    only = ["migration.", "account.signup", "auth.inbound", "contract.com.atproto.server.createAcc"]
+    report = rig.run(notes_signups, **options | {"mode": "lifecycle", "only": only})
+    assert (signups, report.counts["error"]) == ([], 0)
+
+
 def test_undeleted_accounts_are_kept_privately_reused_and_cleaned_up(rig, tmp_path):
     def run():
         settings = Settings(rig.url, state_dir=tmp_path, **NO_DELETING)

@@ -53,6 +53,18 @@ def test_an_account_names_its_server(rig, form):
     assert report.target == rig.url
 
 
+def test_other_addresses_as_typed(rig):
+    directory = rig.options()["plc_url"].removeprefix("http://") + "/"
+    report = rig.run(only="identity.did.resolves", plc_url=directory)
+    assert report.counts == {"pass": 1}
+
+
+@pytest.mark.parametrize("option", ["plc_url", "upstream", "proxy"])
+def test_a_broken_address_names_its_option(rig, option):
+    with pytest.raises(InputError, match=f"--{option.replace('_', '-')}"):
+        rig.run(**{option: "http://[x"}, **QUICK)
+
+
 def test_a_dead_port():
     with socket.socket() as bound:
         bound.bind(("127.0.0.1", 0))
