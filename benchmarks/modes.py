@@ -45,14 +45,14 @@ def beside_a_bare_client(mode):
                 stack.check()()  # Or the replay alone would meet a warm server.
             stack.prepare(latency)
             run = record(stack.url, mode=mode, **stack.options())
-            baselines = {"simulation": simulated(run)}
-            if mode == "readonly":
-                baselines["replay"] = asyncio.run(replayed(run))
-        took = f"{latency} ms added: {run.seconds:.1f} s"
-        if run.report.exit_status > 1 or run.report.counts["error"]:
-            took = f"INCOMPLETE, {took}"
-        for name, seconds in baselines.items():
-            figure(f"{took}, times the {name}", run.seconds / seconds, at_most=1.5)
+            bare = asyncio.run(replayed(run)) if mode == "readonly" else simulated(run)
+        if run.report.problems or run.report.counts["error"]:
+            print("  The next run was incomplete.")
+        method = "replay" if mode == "readonly" else "simulation"
+        what = f"{latency} ms added: {run.seconds:.1f} s, times the {method}"
+        figure(what, run.seconds / bare, at_most=1.5)
+        if mode == "readonly":
+            figure("  and, to compare the methods, the simulation", run.seconds / simulated(run))
     figure("requests", run.report.requests)
     if mode != "readonly":
         allowances(run)

@@ -20,7 +20,7 @@ def unused(folder: Path) -> None:
     heading("A one-test run that does not use the plugin")
     test = folder / "test_nothing.py"
     test.write_text("def test_nothing(): pass")
-    pytest = [sys.executable, "-m", "pytest", test]
+    pytest = [sys.executable, "-m", "pytest", "-pno:asyncio", test]
     measure({"installed": Job(pytest), "blocked": Job([*pytest, "-pno:atcontract"])}, runs=11)
 
 
