@@ -14,16 +14,19 @@ _NONCE_LIFETIME = 5 * 60
 _MARGIN = 2
 
 
-def _need_time(ctx: Context, seconds: float) -> None:
+def _need_time(ctx: Context, seconds: int) -> None:
     settings = ctx.settings
     if seconds > settings.timeout and not settings.allow_slow:
-        raise Skip(f"needs --allow-slow, to wait about {round(seconds / 60)} min")
-    if seconds + 2 * settings.timeout > settings.max_time:
-        raise Skip(f"needs a longer --max-time, to wait about {round(seconds / 60)} min")
+        raise Skip(f"needs --allow-slow, to wait about {(seconds + 30) // 60} min")
+    if seconds > settings.max_time - 2 * settings.timeout:
+        raise Skip(f"needs a longer --max-time, to wait about {(seconds + 30) // 60} min")
 
 
-async def _outlive(reply: Exchange) -> None:
-    await asyncio.sleep(reply.received_at + reply.need(int, "expires_in") + _MARGIN - time.time())
+async def _outlive(ctx: Context, reply: Exchange) -> None:
+    lifetime = max(reply.need(int, "expires_in"), 0)
+    # This answer may name a far longer one than the first did.
+    _need_time(ctx, lifetime)
+    await asyncio.sleep(reply.received_at + lifetime + _MARGIN - time.time())
 
 
 @check(
@@ -39,7 +42,7 @@ async def request_uri(ctx: Context) -> None:
     made, control = await apps(ctx)
     _need_time(ctx, control.need(int, "expires_in"))
     pushed = await (flow := made.flow()).push()
-    await _outlive(pushed)
+    await _outlive(ctx, pushed)
     alice = await driven_user(ctx)
     expect_no_grant(ctx, "refused", await alice.attempt(flow, url=flow.page_url(pushed)))
 
@@ -65,7 +68,7 @@ async def access_token(ctx: Context) -> None:
         grant = await alice.grant()
         (await grant.refresh()).require()
         control = await grant.app().xrpc.query(GET_SESSION)
-    await _outlive(grant.reply)
+    await _outlive(ctx, grant.reply)
     await ctx.enter(ctx.run.accounts.hold(alice.account.did))
     reply = await grant.app().xrpc.query(GET_SESSION)
     if ctx.expect_refused("expires", reply, control=control):
