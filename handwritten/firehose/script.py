@@ -94,6 +94,9 @@ class Script:
         await self._one("an update in a leaf", "putRecord", moved)
         await self._one("a delete that joins", "deleteRecord", Change(paths[18], None))
         await self._one("a delete that empties a leaf", "deleteRecord", Change(paths[3], None))
+        # The subtree on the one side stays as it was, yet undoing the delete has to look into it.
+        await self._one("a delete with nothing after it", "deleteRecord", Change(paths[2], None))
+        await self._one("a delete with nothing before it", "deleteRecord", Change(paths[22], None))
         await self._one("a delete that drops a layer", "deleteRecord", Change(tallest, None))
         await self._batch(
             "applyWrites, mixed",
@@ -105,7 +108,8 @@ class Script:
             Change(self._path("moved"), moved.record),
         )
         await self._batch("applyWrites, updating", self._new(paths[0]), self._new(paths[24]))
-        await self._batch("applyWrites, deleting", *(Change(p, None) for p in paths[19:27]))
+        run = [Change(path, None) for path in paths[19:27] if path in self._held]
+        await self._batch("applyWrites, deleting", *run)
 
     async def race(self) -> None:
         """Each racer has its own paths, so any order of commits is right."""
@@ -127,7 +131,9 @@ class Script:
                 raise outcome
 
     async def _with_blob(self) -> None:
-        upload = await self._account.upload(self._collections[0].encode(), "text/plain")
+        upload = await self._account.upload(
+            self._collections[0].encode(), "application/octet-stream"
+        )
         try:
             change = self._new(self._path("blob"), file=upload.get("blob"))
             from_json(change.record)

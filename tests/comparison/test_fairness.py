@@ -16,6 +16,7 @@ def test_following_the_lexicon_where_the_reference_does_not(rig):
 
     report = rig.run(declared_error, only="reference.signup.taken-handle", mode="lifecycle")
     assert verdicts(report, "pass") == {"signup.taken-handle"}
+        served |= {"session.claims", "session.wrong-password", "session.email-any-case"}
 
 
 def test_a_crash_is_left_to_the_contracts(rig):
@@ -28,7 +29,7 @@ def test_a_crash_is_left_to_the_contracts(rig):
 
 
 def test_a_server_that_refuses_nearly_everything_is_not_compared(rig):
-    needed = ("describeServer", "createAccount", "deleteAccount", "subscribeRepos")
+    needed = ("describeServer", "createAccount", "createSession", "deleteAccount", "subscribeRepos")
     for refusal in ((400, "InvalidRequest"), (404, "NotFound"), (501, "MethodNotImplemented")):
 
         @fault({})
@@ -38,6 +39,7 @@ def test_a_server_that_refuses_nearly_everything_is_not_compared(rig):
         report = rig.run(refuses, only="reference", mode="lifecycle", timeout=2)
         assert verdicts(report, "warn") | verdicts(report, "error") == set()
         served = {"server.handle-domains", "signup.taken-email", "signup.taken-handle"}
+        served |= {"session.claims", "session.wrong-password", "session.email-any-case"}
         assert verdicts(report, "pass") == served
 
 

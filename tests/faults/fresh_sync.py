@@ -147,7 +147,13 @@ async def _(call):
         yield frame
 
 
-@fault({"firehose.cursor.replay": "caught-up"}, on=STREAM, options=BRISK)
+# A server of its own, as the run finds the latest seq only in a short history.
+@fault(
+    {"firehose.cursor.replay": "caught-up"},
+    on=STREAM,
+    options=BRISK,
+    stack={"second_pds": False, "invites": True},
+)
 async def latest_cursor_taken_for_future(call):
     """A consumer that is fully caught up is told FutureCursor. arroba@089a069"""
     if call.query.get("cursor") == str(latest_seq(call)):

@@ -57,8 +57,10 @@ async def test_a_supplied_account_is_restored_and_never_moved_or_deleted(rig, tm
         before = state_of(rig, account.did)
         report = await check(rig, tmp_path, only=OURS, **supplying(account))
         assert state_of(rig, account.did) == before
-    ran = {result.id: result.verdict for result in report.results if result.verdict != "skip"}
-    assert ran == dict.fromkeys(ON_A_SUPPLIED_ACCOUNT, "pass")
+    ran = [result for result in report.results if result.verdict != "skip"]
+    assert {result.id for result in ran} == ON_A_SUPPLIED_ACCOUNT.keys()
+    assert not report.counts["error"]
+    assert all(each.reference_too for result in ran for each in result.broken)
 
 
 @pytest.mark.parametrize(

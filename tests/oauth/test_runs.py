@@ -108,18 +108,13 @@ async def occasional_rate_limits(call):
 
 
 @pytest.mark.parametrize(
-    ("variation", "warnings"),
-    [
-        (no_localhost_clients, {("oauth.client.localhost", "accepted")}),
-        (no_granular_scopes, set()),
-        (no_transitional_scopes, set()),
-        (occasional_rate_limits, set()),
-    ],
-    ids=lambda value: getattr(value, "name", ""),
+    "variation",
+    [no_localhost_clients, no_granular_scopes, no_transitional_scopes, occasional_rate_limits],
+    ids=lambda variation: variation.name,
 )
-def test_a_legal_variation_raises_no_alarm(rig, usual, variation, warnings):
+def test_a_legal_variation_raises_no_alarm(rig, usual, variation):
     report = rig.run(variation, **ALL)
-    assert broken(report) - usual == warnings
+    assert broken(report) - usual == set()
     assert report["oauth.token.refresh"].verdict == "pass"
 
 

@@ -5,6 +5,7 @@ import os
 import socket
 import sys
 import threading
+import time
 
 LOOPBACK = "127.0.0.1"
 
@@ -65,7 +66,15 @@ def serve(handle, password, token):
         rotation_key=util.new_key(),
         callback=committed,
     )
+
+    def nudge():
+        # Its collector misses a write that lands while it is busy, until the next one wakes it.
+        while True:
+            time.sleep(0.1)
+            firehose.send_events()
+
     firehose.start()
+    threading.Thread(target=nudge, daemon=True).start()
     app = Flask(__name__)
     app.get("/.well-known/did.json")(lambda: document)
     init_flask(server.server, app)
