@@ -16,7 +16,6 @@ def test_following_the_lexicon_where_the_reference_does_not(rig):
 
     report = rig.run(declared_error, only="reference.signup.taken-handle", mode="lifecycle")
     assert verdicts(report, "pass") == {"signup.taken-handle"}
-        served |= {"session.claims", "session.wrong-password", "session.email-any-case"}
 
 
 def test_a_crash_is_left_to_the_contracts(rig):
