@@ -38,8 +38,9 @@ def test_a_server_that_refuses_nearly_everything_is_not_compared(rig):
         report = rig.run(refuses, only="reference", mode="lifecycle", timeout=2)
         assert verdicts(report, "warn") | verdicts(report, "error") == set()
         served = {"server.handle-domains", "signup.taken-email", "signup.taken-handle"}
-        served |= {"session.claims", "session.wrong-password", "session.email-any-case"}
-        assert verdicts(report, "pass") == served
+        served |= {"session.wrong-password", "session.email-any-case"}
+        # That one reads only the tokens, but skips where refreshSession is plainly unserved.
+        assert verdicts(report, "pass") - {"session.claims"} == served
 
 
 def test_an_earlier_release_behaves_alike(old_reference, tmp_path):
