@@ -86,18 +86,22 @@ class Secrets:
         return any(fragment in secret for secret in self._known)
 
     def redact(self, text: str) -> str:
-        found = {self._longest_opening(rest) for _, rest in self._starting_in(text)} - {""}
-        for secret in sorted(found, key=len, reverse=True):
-            text = text.replace(secret, MASK)
-        *cut, rest = _JWT.sub(MASK, text).split(_CUT)
-        return _CUT.join([*map(self._without_stub, cut), rest])
-
-    def _without_stub(self, text: str) -> str:
-        """Mask the start of a secret at the end of text that was shortened before it got here."""
+        # All are found before any is masked, as masking one can hide the start of another.
+        spans = [match.span() for match in _JWT.finditer(text)]
         for start, rest in self._starting_in(text):
-            if self._first_from(rest).startswith(rest):
-                return text[:start] + MASK
-        return text
+            if length := max(len(self._longest_opening(rest)), len(self._stub(rest))):
+                spans.append((start, start + length))
+        parts, shown_from = [], 0
+        for start, end in sorted(spans):
+            if start >= shown_from:
+                parts += [text[shown_from:start], MASK]
+            shown_from = max(shown_from, end)
+        return "".join(parts) + text[shown_from:]
+
+    def _stub(self, text: str) -> str:
+        """The start of a secret that was shortened before it got here, or nothing."""
+        stub, cut, _ = text.partition(_CUT)
+        return stub if cut and self._first_from(stub).startswith(stub) else ""
 
     def _starting_in(self, text: str) -> Iterator[tuple[int, str]]:
         """Each place where the text has a secret's first characters, and the text from there."""

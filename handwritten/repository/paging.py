@@ -19,6 +19,7 @@ _FOLLOWS = must(
     "follows",
     "Small pages give the same items as a large one, in its order, each once.",
     cites=["XRPC-12", "XRPC-13"],
+    kind="pagination",
 )
 _REVERSE = must(
     "reverse",

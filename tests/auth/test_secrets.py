@@ -42,3 +42,15 @@ def test_a_very_short_password_is_masked_too(secrets):
 def test_a_part_of_a_secret_is_recognised(secrets):
     assert secrets.contain("horse")
     assert not secrets.contain("staple")
+
+
+def test_a_shortened_secret_that_starts_with_another_is_masked_whole():
+    secrets = Secrets()
+    secrets.add("header.payload.", "header.payload.signature-of-some-length")
+    assert secrets.redact("got header.payload.signature-of… (60)") == "got [redacted]… (60)"
+
+
+def test_overlapping_secrets_leave_no_part_showing():
+    secrets = Secrets()
+    secrets.add("first-overlap", "overlap-second")
+    assert secrets.redact("a first-overlap-second b") == "a [redacted] b"
