@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from weakref import WeakSet
 
-from atcontract.client.account import Account
+from atcontract.client.account import Account, Written
 from atcontract.client.endpoints import SUBSCRIBE_REPOS
 from atcontract.client.errors import Inconclusive, NoAnswer, Skip
 from atcontract.client.event import Event
@@ -71,6 +71,10 @@ async def subscribe(server: Xrpc, cursor: int | None = None) -> AsyncIterator[Su
         yield Subscription(socket)
 
 
+def _shows(event: Event, written: Written) -> bool:
+    return event.announces(written.commit) or written.path in event.paths
+
+
 class Feed:
     """One account's events, in order of arrival. It fills for as long as it is referred to."""
 
@@ -107,17 +111,18 @@ class Feed:
         its way. It may be this account or any other active one. The sentinel is left out.
         """
         sentinels = self._firehose.follow(writer.did)
-        written = await writer.write()
-        sentinel = await sentinels.wait(
-            lambda event: event.announces(written.commit) or written.path in event.paths
-        )
+        sent = [await writer.write()]
+        if not await self._firehose.is_flowing():
+            # A server may complete the handshake some time before it starts to pass events on.
+            sent.append(await writer.write())
+        sentinel = await sentinels.wait(lambda event: _shows(event, sent[-1]))
         if sentinel is None:
             raise Skip("needs writes to reach the firehose, and one did not in time")
         if self._problem:
             raise self._problem
         arrived = [e for e in self.events[self._drained :] if e.number <= sentinel.number]
         self._drained += len(arrived)
-        return [event for event in arrived if event is not sentinel]
+        return [event for event in arrived if not any(_shows(event, each) for each in sent)]
 
     def _offer(self, event: Event) -> None:
         if event.problem and self.did.encode() in event.data:
@@ -164,6 +169,12 @@ class Firehose:
         self._feeds.add(feed)
         self.followed.add(did)
         return feed
+
+    async def is_flowing(self) -> bool:
+        """Whether any event has arrived, or does so shortly."""
+        if not self._count:
+            await self.wait_for(lambda: next(iter(self.recent), None), self._patience / 5)
+        return self._count > 0
 
     async def wait_for(
         self, look: Callable[[], Event | None], within: float | None = None

@@ -9,7 +9,7 @@ import pytest
 import atcontract
 from atcontract.protocol.frames import decode_frame
 from atcontract.protocol.tid import tid_time
-from tests.rig import others
+from tests.rig import fault, others
 from tests.rig.outcome import broken
 from tests.rig.wire import SignedIn
 
@@ -100,3 +100,17 @@ def test_arroba_broadcasts_oversized_commits(tmp_path):
             server.url, only=id, state_dir=tmp_path, **options | server.options()
         )
     assert {each.id for each in report[id].broken} == {"blocks", "frame"}
+
+
+def test_a_subscription_that_starts_late_costs_no_verdict(rig):
+    @fault({}, on="sync.subscribeRepos")
+    async def starts_after_the_first_write(call):
+        started = False
+        async for frame in call.frames():
+            if started:
+                yield frame
+            started |= any("atcontract" in op["path"] for op in frame.payload.get("ops", ()))
+
+    options = {"mode": "mutate", "allow_load": True, "timeout": 5}
+    report = rig.run(starts_after_the_first_write, only="load.commit.limits", **options)
+    assert report.counts == {"pass": 1}
