@@ -38,7 +38,9 @@ def command(**options: object) -> None:
     """
     from atcontract.local import LocalStack
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, as a shell's background job starts with it ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), LocalStack(**options) as stack:  # type: ignore[arg-type]
         account = stack.account
         lines = [
