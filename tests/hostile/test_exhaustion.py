@@ -97,7 +97,7 @@ def test_a_clean_up_that_the_server_drags_out_is_cut_off(rig, monkeypatch):
 
 
 def test_a_run_cut_off_amid_dripping_answers_ends_quietly(rig):
-    outcome = run(
-        rig, b.hostile([b.dripping, *[b.cursor_loop] * 20]), mode="lifecycle", timeout=1, max_time=3
-    )
+    # The run's limit is below a request's, so one dripping answer is enough to reach it.
+    limits = {"timeout": 1.5, "max_time": 1.4}
+    outcome = run(rig, b.hostile([b.dripping, *[b.cursor_loop] * 20]), mode="lifecycle", **limits)
     assert "(--max-time)" in outcome.report["problems"][-1]
