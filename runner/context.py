@@ -59,6 +59,8 @@ class Context(Evidence):
             raise Skip(f"needs --mode {mode}")
 
     def need_options(self, *names: str) -> None:
+        if "admin_password" in names:
+            self.need_mode("mutate")
         if missing := [spelling(name) for name in names if not getattr(self.settings, name)]:
             raise Skip(f"needs {' and '.join(missing)}")
 

@@ -6,7 +6,7 @@ import json
 import stat
 
 import pytest
-from aiohttp import ThreadedResolver, web
+from aiohttp import ThreadedResolver, encode_basic_auth, web
 
 from atcontract.client.account import NAMESPACE
 from atcontract.runner.cleanup import clean_up
@@ -42,6 +42,16 @@ def test_a_read_only_run_sends_no_write_and_never_signs_in(perform, rig):
     report = perform(declared(posts), mutating(writes, "w"), fault=records, **options)
     assert [result.verdict for result in report.results] == ["skip", "skip"]
     assert {method for method, *_ in records.calls} == {"GET"}
+
+
+def test_a_read_only_run_sends_no_admin_password(rig):
+    @fault({})
+    async def listens(call):
+        heard.add(call.headers.get("Authorization"))
+
+    heard = set()
+    rig.run(listens, only=["contract.com.atproto.admin", "auth."])
+    assert encode_basic_auth("admin", rig.stack.admin_password) not in heard
 
 
 HARMFUL = [
