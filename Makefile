@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-PACKAGES := client codegen generated handwritten protocol runner
+PACKAGES := codegen generated handwritten runner
 
 .PHONY: install demo test lint generate pin observations bench lock
 
@@ -10,6 +10,8 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	@# Editors and type checkers cannot follow the package mapping in pyproject.toml.
+	for package in $(PACKAGES); do ln -sfn ../$$package atcontract/$$package; done
 	touch $@
 
 demo: $(INSTALLED)
@@ -21,7 +23,6 @@ test: $(INSTALLED)
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	for package in $(PACKAGES); do ln -sfn ../$$package atcontract/$$package; done
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

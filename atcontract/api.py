@@ -13,8 +13,8 @@ from yarl import URL
 from atcontract import __version__
 from atcontract.claim import standings
 from atcontract.client.network import is_loopback
-from atcontract.handwritten.comparison.scenario import Comparison
-from atcontract.handwritten.interop.vectors import refuse_wrong_folder
+from atcontract.handwritten.checks.comparison.scenario import Comparison
+from atcontract.handwritten.checks.interop.vectors import refuse_wrong_folder
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile, load_profile
 from atcontract.runner.results import Report

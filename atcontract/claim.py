@@ -4,7 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from atcontract.handwritten.catalogue import Requirement, requirements
-from atcontract.runner.results import CheckResult, ExpectationResult, RequirementResult, Standing
+from atcontract.runner.results import (
+    CheckResult,
+    ExpectationResult,
+    RequirementResult,
+    RequirementStatus,
+)
 
 
 def standings(results: Sequence[CheckResult]) -> list[RequirementResult]:
@@ -22,7 +27,7 @@ def standings(results: Sequence[CheckResult]) -> list[RequirementResult]:
     ]
 
 
-def _standing(row: Requirement, expectations: Sequence[ExpectationResult]) -> Standing:
+def _standing(row: Requirement, expectations: Sequence[ExpectationResult]) -> RequirementStatus:
     if broken := [each for each in expectations if each.held is False]:
         return "waived" if all(each.waiver for each in broken) else "failed"
     if any(each.held for each in expectations):

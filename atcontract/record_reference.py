@@ -4,8 +4,13 @@ import asyncio
 import json
 from dataclasses import replace
 
-from atcontract.handwritten.comparison.scenario import ALIKE, RECORDING, Comparison, Recording
-from atcontract.handwritten.comparison.side import TargetSide
+from atcontract.handwritten.checks.comparison.scenario import (
+    ALIKE,
+    RECORDING,
+    Comparison,
+    Recording,
+)
+from atcontract.handwritten.checks.comparison.side import TargetSide
 from atcontract.local import LocalStack
 from atcontract.local.stack import NODE_FILES
 from atcontract.runner.check import Check

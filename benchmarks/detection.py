@@ -18,9 +18,9 @@ import sys
 from fnmatch import fnmatchcase
 from functools import cache
 
+from tests.faults.test_faults import mode_of
 from tests.rig.faults import declared_faults
 from tests.rig.reference import Rig
-from tests.test_faults import mode_of
 
 BASELINE_RUNS = 2
 TIMEOUT = 8

@@ -8,8 +8,8 @@ from atcontract.client.account import Account, confirm_owner, create_session
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.tasks import cancel_all
 from atcontract.runner.check import AccountKind
-from atcontract.runner.custody import Custody
 from atcontract.runner.settings import Settings
+from atcontract.target.factory import AccountFactory
 
 POOL_ON_LOOPBACK = 8
 POOL_ELSEWHERE = 3
@@ -25,13 +25,13 @@ def signup_ruled_out(settings: Settings) -> str | None:
 
 
 class Pool:
-    def __init__(self, settings: Settings, custody: Custody, namespace: str) -> None:
-        self.custody = custody
+    def __init__(self, settings: Settings, factory: AccountFactory, namespace: str) -> None:
+        self.factory = factory
         # Why the run got no account at all.
         self.problem: str | None = None
         self._settings = settings
         self._namespace = namespace
-        self._loopback = custody.server.transport.loopback
+        self._loopback = factory.server.transport.loopback
         self._supplied: Account | None = None
         self._created: list[Account] = []
         self._busy: set[Account] = set()
@@ -46,7 +46,7 @@ class Pool:
         if self.problem:
             raise Skip("needs an account, and the run could not get one")
         if kind in ("fresh", "dedicated") and not self._why_not_fresh():
-            yield [await self.custody.create() for _ in range(count)]
+            yield [await self.factory.create() for _ in range(count)]
             return
         candidates = await self._candidates(kind, count)
         async with self._taken(candidates, count) as accounts:
@@ -69,7 +69,7 @@ class Pool:
         """Remove what the run made, and describe what remains."""
         if self._opening:
             await cancel_all(self._opening)
-        leftovers = await self.custody.close()
+        leftovers = await self.factory.close()
         if account := self._supplied:
             try:
                 await account.purge(f"{self._namespace}.")
@@ -94,7 +94,7 @@ class Pool:
         settings = self._settings
         try:
             if settings.identifier and settings.password:
-                self._supplied = await sign_in_supplied(self.custody, settings, self._namespace)
+                self._supplied = await sign_in_supplied(self.factory, settings, self._namespace)
             else:
                 await self._grow(1)
                 if not self._created:
@@ -134,7 +134,7 @@ class Pool:
                 if self._no_signup:
                     return
                 try:
-                    account = await self.custody.reuse() or await self.custody.create(reusable=True)
+                    account = await self.factory.reuse() or await self.factory.create(reusable=True)
                 except Skip as problem:
                     self._no_signup = str(problem)
                     return
@@ -159,16 +159,16 @@ class Pool:
                 self._changed.notify_all()
 
 
-async def sign_in_supplied(custody: Custody, settings: Settings, namespace: str) -> Account:
+async def sign_in_supplied(factory: AccountFactory, settings: Settings, namespace: str) -> Account:
     identifier, password = (settings.identifier or "").lstrip("@"), settings.password or ""
-    session = await create_session(custody.server, identifier, password)
+    session = await create_session(factory.server, identifier, password)
     if not session.ok:
         raise Skip(
             f"signing in as {identifier} got {session.summary}; check ATCONTRACT_IDENTIFIER and "
             "ATCONTRACT_PASSWORD (with two-factor sign-in, use an app password)"
         )
-    account = Account.from_session(custody.server, session, password, namespace)
+    account = Account.from_session(factory.server, session, password, namespace)
     if settings.disposable_account and account.did != identifier:
-        await confirm_owner(custody.server, account.did, identifier, password)
+        await confirm_owner(factory.server, account.did, identifier, password)
     account.disposable = settings.disposable_account
     return account

@@ -23,11 +23,11 @@ async def clean_up(settings: Settings) -> Cleaned:
     target = await find_target(settings)
     async with transport_for(settings, target) as transport:
         run = Run(settings, target, transport, {}, confirm=lambda _: False)
-        custody = run.accounts.custody
-        stored, purged, problems = custody.claim_stored(), None, []
+        factory = run.accounts.factory
+        stored, purged, problems = factory.claim_stored(), None, []
         try:
             if settings.identifier:
-                account = await sign_in_supplied(custody, settings, NAMESPACE)
+                account = await sign_in_supplied(factory, settings, NAMESPACE)
                 await account.purge(f"{NAMESPACE}.")
                 await account.sign_out()
                 purged = account.handle

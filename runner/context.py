@@ -28,7 +28,24 @@ _collection_numbers = count(1)
 class Context(Evidence):
     def __init__(self, run: "Run", name: str, needs: Needs, declared: Collection[str] = ()) -> None:
         super().__init__(declared)
-        self.run = run
+        self._run = run
+        self.namespace = run.namespace
+        self.directory = run.directory
+        self.description = run.target.description
+        self.subject = run.target.subject
+        self.zone = run.transport.policy.zone
+        self.loopback = run.transport.loopback
+        self.secrets = run.transport.secrets
+        self.serves = run.discovery.serves
+        self.looks_unserved = run.discovery.looks_unserved
+        self.pause_writes = run.accounts.hold
+        self.account_factory = run.accounts.factory
+        self.account_factory_at = run.factory_at
+        self.save_credentials = run.accounts.factory.save
+        self.new_handle = run.accounts.factory.signup.new_handle
+        self.new_email = run.accounts.factory.signup.new_email
+        self.mailbox = run.mailbox
+        self.mailed_token = run.mailed_token
         self.settings = run.settings
         # The target, with no credentials.
         self.xrpc = run.xrpc
@@ -51,6 +68,9 @@ class Context(Evidence):
         self.need_options("admin_password")
         return self.xrpc.basic(self.settings.admin_password or "")
 
+    def server_at(self, origin: str) -> Xrpc:
+        return Xrpc(self.xrpc.transport, origin)
+
     def allows(self, mode: Mode) -> bool:
         return allows(self.settings.mode, mode)
 
@@ -66,12 +86,12 @@ class Context(Evidence):
 
     async def need_endpoints(self, *nsids: str) -> None:
         for nsid in nsids:
-            if await self.run.discovery.serves(nsid) is False:
+            if await self._run.discovery.serves(nsid) is False:
                 raise Unserved(nsid)
 
     async def need_served(self, reply: Exchange) -> None:
         """Skip if a refusal is only what the server says to any method that it lacks."""
-        if await self.run.discovery.looks_unserved(reply):
+        if await self._run.discovery.looks_unserved(reply):
             raise Unserved(reply.request.nsid or "")
 
     async def meet_needs(self) -> None:
@@ -82,7 +102,7 @@ class Context(Evidence):
 
     def collection(self, name: str = "note") -> str:
         """A new collection in the run's namespace, emptied when the run ends."""
-        return f"{self.run.namespace}.c{next(_collection_numbers)}.{name}"
+        return f"{self._run.namespace}.c{next(_collection_numbers)}.{name}"
 
     async def account(self, name: str) -> Account:
         """One of the declared accounts. The first call leases them all, exclusively."""
@@ -100,8 +120,8 @@ class Context(Evidence):
         """Accounts for a part of a check that can be skipped. Waiting for a second lease while
         holding one from the pool can deadlock, unless the second is `fresh`."""
         self.need_mode("mutate")
-        async with self.run.accounts.lease(kind, count) as accounts:
-            pooled = any(map(self.run.accounts.is_pooled, accounts))
+        async with self._run.accounts.lease(kind, count) as accounts:
+            pooled = any(map(self._run.accounts.is_pooled, accounts))
             self._holding += pooled
             try:
                 yield accounts
@@ -118,9 +138,9 @@ class Context(Evidence):
         await self._leases.aclose()
 
     async def use(self, shared: Fixture[T]) -> T:
-        if shared.requires.accounts and self._holding and not self.run.has_built(shared):
+        if shared.requires.accounts and self._holding and not self._run.has_built(shared):
             raise RuntimeError("use a fixture that needs accounts before leasing any")
-        return await self.run.build(shared)
+        return await self._run.build(shared)
 
     def defer(self, undo: Callable[[], Awaitable[object]]) -> None:
         """Run this when the check ends, however it ends, while its accounts are still leased."""

@@ -9,7 +9,7 @@ from atcontract.runner.modes import Mode
 
 Verdict = Literal["fail", "error", "warn", "pass", "skip"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-Standing = Literal["passed", "failed", "waived", "skipped", "manual"]
+RequirementStatus = Literal["passed", "failed", "waived", "skipped", "manual"]
 
 
 @dataclass
@@ -88,7 +88,7 @@ class CheckResult:
 class RequirementResult:
     id: str
     level: str
-    standing: Standing
+    standing: RequirementStatus
     statement: str
     source: str
 

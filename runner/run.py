@@ -11,18 +11,18 @@ from atcontract.client.endpoints import DESCRIBE_SERVER
 from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.identity import PUBLIC_DIRECTORY
-from atcontract.client.signup import Signup
-from atcontract.client.state import state_folder
 from atcontract.client.tasks import cancel_all
 from atcontract.client.transport import Transport, latest_exchange
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.accounts import POOL_ELSEWHERE, Pool, signup_ruled_out
 from atcontract.runner.check import Fixture
 from atcontract.runner.context import Context
-from atcontract.runner.custody import Custody
 from atcontract.runner.discovery import Discovery
 from atcontract.runner.settings import Settings, split_codes, variable
 from atcontract.runner.target import Target, network_of, server_origin, with_origins
+from atcontract.target.factory import AccountFactory
+from atcontract.target.signup import Signup
+from atcontract.target.state import state_folder
 
 if TYPE_CHECKING:
     from atcontract.client.mail import Mailbox
@@ -59,17 +59,17 @@ class Run:
         self._confirm = confirm
         self._permitted: dict[str, bool] = {}
         self._fixtures: dict[Fixture[Any], tuple[Context, asyncio.Task[Any]]] = {}
-        self._elsewhere: list[Custody] = []
+        self._elsewhere: list[AccountFactory] = []
         # It outlives the fixtures, as deleting an account can take a mailed token.
         self._mail = AsyncExitStack()
         self._mailbox: asyncio.Task[Mailbox] | None = None
-        self.accounts = Pool(settings, self._custody(target.description), self.namespace)
+        self.accounts = Pool(settings, self._factory(target.description), self.namespace)
 
-    async def custody_at(self, option: Literal["other", "oracle"]) -> Custody:
+    async def factory_at(self, option: Literal["other", "oracle"]) -> AccountFactory:
         """For creating accounts on another server that the user named."""
         server = Xrpc(self.transport, server_origin(getattr(self.settings, option)))
         description = (await server.query(DESCRIBE_SERVER)).require()
-        self._elsewhere.append(self._custody(description, f"{option}_"))
+        self._elsewhere.append(self._factory(description, f"{option}_"))
         return self._elsewhere[-1]
 
     async def mailbox(self) -> "Mailbox":
@@ -113,12 +113,12 @@ class Run:
                 await context.close()
         finally:
             leftovers = await self.accounts.close()
-            for custody in self._elsewhere:
-                leftovers += await custody.close()
+            for factory in self._elsewhere:
+                leftovers += await factory.close()
             await self._mail.aclose()
         return leftovers
 
-    def _custody(self, description: Exchange, prefix: str = "") -> Custody:
+    def _factory(self, description: Exchange, prefix: str = "") -> AccountFactory:
         """`prefix` starts the names of another server's settings."""
         settings = self.settings
         server = Xrpc(self.transport, description.request.origin)
@@ -133,7 +133,9 @@ class Run:
         )
         folder = state_folder(settings.state_dir)
         mailed = self.mailed_token if settings.mailbox else None
-        return Custody(signup, self.namespace, folder, lambda: self._permit(server.origin), mailed)
+        return AccountFactory(
+            signup, self.namespace, folder, lambda: self._permit(server.origin), mailed
+        )
 
     async def _permit(self, origin: str) -> None:
         if origin == self.target.origin and (why := signup_ruled_out(self.settings)):
@@ -146,7 +148,7 @@ class Run:
                 f"This run creates {many} accounts on {origin}. "
                 "Each leaves a permanent, public DID. Go on?"
             )
-            local = await self.transport.fence.zone_of(origin) == "loopback"
+            local = await self.transport.policy.zone_of(origin) == "loopback"
             if origin not in self._permitted:
                 self._permitted[origin] = self.settings.yes or local or self._confirm(question)
         if not self._permitted[origin]:

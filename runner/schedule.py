@@ -155,7 +155,7 @@ def _containing_faults(context: Context) -> Iterator[None]:
 
 async def _excuse_unserved(job: _Job) -> None:
     """Withdraw findings about an endpoint that turns out not to be there at all."""
-    context, discovery = job.context, job.context.run.discovery
+    context = discovery = job.context
     for id, breaches in list(context.breaches.items()):
         reply = breaches[0].exchange
         if reply is None or reply.request.origin != context.origin:
@@ -175,7 +175,7 @@ def _result(job: _Job, profile: Profile) -> CheckResult:
     if not job.began:
         # What the audit saw can break a check that never ran, but cannot make it pass.
         context.held.clear()
-    result = result_of(job.check, context, profile, context.run.transport.secrets)
+    result = result_of(job.check, context, profile, context.secrets)
     result.seconds = job.seconds
     return result
 

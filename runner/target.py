@@ -145,7 +145,7 @@ async def _host_of(identity: str, settings: Settings) -> Target:
             if endpoint is None:
                 raise InputError(f"the DID document of {did} names no PDS; give the server's URL")
             origin = server_origin(endpoint, f"the PDS of {did}")
-            await lookup.fence.resolve(URL(origin).raw_host or "", URL(origin).port or 0)
+            await lookup.policy.resolve(URL(origin).raw_host or "", URL(origin).port or 0)
     except (Skip, Inconclusive, OSError) as problem:
         raise InputError(f"cannot find the server of {identity}: {problem}") from None
     async with Transport(origin, network_of(settings), readonly=True) as transport:

@@ -22,8 +22,8 @@ def command(target: str | None, **options: Any) -> None:
     """
     import asyncio
 
-    from atcontract.client.state import read_all, state_folder
     from atcontract.runner.cleanup import clean_up
+    from atcontract.target.state import read_all, state_folder
 
     if target is None:
         # Credentials belong to one server, so each has to be named.

@@ -12,7 +12,7 @@ def command() -> None:
 @click.option("--from", "source", metavar="GIT_URL", help="A mirror to clone instead of GitHub.")
 def fetch(source: str | None) -> None:
     """Clone the pinned vectors into the user cache, where later runs find them."""
-    from atcontract.handwritten.interop import _fetch, vectors
+    from atcontract.handwritten.checks.interop import _fetch, vectors
 
     folder = vectors.cached()
     if not folder.is_dir():

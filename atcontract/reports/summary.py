@@ -9,11 +9,11 @@ from atcontract.runner.results import (
     CheckResult,
     Report,
     RequirementResult,
-    Standing,
+    RequirementStatus,
     Verdict,
 )
 
-STANDINGS: tuple[Standing, ...] = get_args(Standing)
+STANDINGS: tuple[RequirementStatus, ...] = get_args(RequirementStatus)
 TIERS = {
     0: "Discovery",
     1: "Endpoints and repositories",

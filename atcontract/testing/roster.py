@@ -10,10 +10,10 @@ from filelock import FileLock
 from atcontract.client.account import Account, create_session
 from atcontract.client.endpoints import DESCRIBE_REPO
 from atcontract.client.errors import Skip
-from atcontract.client.signup import is_ours
-from atcontract.client.state import state_folder
 from atcontract.protocol.errors import InputError
 from atcontract.runner.run import Run
+from atcontract.target.signup import is_ours
+from atcontract.target.state import state_folder
 from atcontract.testing.config import Config
 from atcontract.testing.logins import Login
 
@@ -76,16 +76,16 @@ class Roster:
         await asyncio.gather(*(each.sign_out() for each in self._accounts if not each.created))
 
     async def _create(self, count: int) -> None:
-        custody, origin = self._run.accounts.custody, self._run.target.origin
+        factory, origin = self._run.accounts.factory, self._run.target.origin
         while len(self._accounts) < count:
-            account = await custody.reuse()
+            account = await factory.reuse()
             if not (account or self._run.transport.loopback or self._run.settings.yes):
                 raise InputError(
                     f"each new account on {origin} leaves a permanent, public DID. Make some to "
                     f"keep with {_CREATE.format(count=count, origin=origin)}, "
                     "or agree with --atcontract-yes"
                 )
-            self._accounts.append(account or await custody.create(reusable=True))
+            self._accounts.append(account or await factory.create(reusable=True))
 
     async def _sign_in(self, count: int) -> None:
         logins, settings = self._config.logins, self._run.settings

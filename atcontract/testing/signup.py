@@ -7,11 +7,11 @@ from pathlib import Path
 from atcontract.client.account import Account
 from atcontract.client.endpoints import CREATE_APP_PASSWORD
 from atcontract.client.errors import Inconclusive, Skip
-from atcontract.client.state import state_folder
 from atcontract.protocol.errors import InputError
 from atcontract.runner.run import Run, transport_for
 from atcontract.runner.settings import Settings
 from atcontract.runner.target import find_target
+from atcontract.target.state import state_folder
 from atcontract.testing.logins import login_lines
 
 
@@ -35,11 +35,11 @@ async def create_accounts(
         warning = f"Each new account on {target.origin} leaves a permanent, public DID."
         if not (agreed or transport.loopback or confirm(f"{warning} Create {count}?")):
             raise InputError(f"{warning} Agree with --yes.")
-        custody = Run(settings, target, transport, {}, confirm).accounts.custody
+        factory = Run(settings, target, transport, {}, confirm).accounts.factory
         for made in range(count):
             try:
-                form = await custody.signup.form()
-                reply, account = await custody.attempt(form)
+                form = await factory.signup.form()
+                reply, account = await factory.attempt(form)
                 if account is None:
                     raise Skip(f"the server refused to create one ({reply.summary})")
             except (Skip, Inconclusive) as problem:

@@ -7,7 +7,7 @@ from typing import Any
 
 from atcontract.client.account import create_session
 from atcontract.client.endpoints import GET_SESSION
-from atcontract.handwritten.fixtures import hosted
+from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.runner.check import AccountKind
 from atcontract.runner.contracts.note import Around, Build, Call, Lease, Scene, Send
 from atcontract.runner.contracts.values import VALID_FORMATS
@@ -97,7 +97,7 @@ def changing(scene: Scene, account: Account, name: str, value: str) -> Around:
 
     def remember(_: Exchange) -> None:
         setattr(account, name, value)
-        scene.ctx.run.accounts.custody.save(account)
+        scene.ctx.save_credentials(account)
 
     return on_success(remember)
 

@@ -9,7 +9,7 @@ from atcontract.client.endpoints import (
     UPDATE_SUBJECT_STATUS,
 )
 from atcontract.client.forms import BLOB_REF, OPAQUE, STRONG_REF, repo_ref, strong_ref
-from atcontract.handwritten.fixtures import hosted
+from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.notes._common import (
     EMAIL_ACCOUNT,
     IDENTITY_ACCOUNT,
@@ -108,13 +108,13 @@ async def _send_email(scene: Scene) -> Call:
 
 
 async def _update_email(scene: Scene) -> Call:
-    account, email = await scene.account(), scene.ctx.run.accounts.custody.signup.new_email()
+    account, email = await scene.account(), scene.ctx.new_email()
     body = {"account": account.did, "email": email}
     return Call(body=body, around=changing(scene, account, "email", email))
 
 
 async def _update_handle(scene: Scene) -> Call:
-    account, handle = await scene.account(), scene.ctx.run.accounts.custody.signup.new_handle()
+    account, handle = await scene.account(), scene.ctx.new_handle()
     body = {"did": account.did, "handle": handle}
     return Call(body=body, around=changing(scene, account, "handle", handle))
 

@@ -3,9 +3,9 @@
 from functools import partial
 
 from atcontract.client.endpoints import UPDATE_HANDLE
-from atcontract.handwritten.fixtures import hosted
-from atcontract.handwritten.lifecycle._flows import plc_token
-from atcontract.handwritten.lifecycle._moving import host_signed_operation, recommended_credentials
+from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.mailed_tokens import plc_token
+from atcontract.handwritten.kit.migration import host_signed_operation, recommended_credentials
 from atcontract.handwritten.notes._common import (
     IDENTITY_ACCOUNT,
     account_as,
@@ -26,7 +26,7 @@ async def _resolve_handle(scene: Scene) -> Call:
 
 async def _update_handle(scene: Scene) -> Call:
     account = await scene.account()
-    handle = scene.ctx.run.accounts.custody.signup.new_handle()
+    handle = scene.ctx.new_handle()
     if not account.created and scene.first_time():
         restore = partial(account.xrpc.procedure, UPDATE_HANDLE, {"handle": account.handle})
         scene.ctx.defer(partial(changing(scene, account, "handle", account.handle), restore))

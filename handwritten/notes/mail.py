@@ -3,7 +3,7 @@
 from functools import partial
 
 from atcontract.client.endpoints import GET_SESSION
-from atcontract.handwritten.lifecycle import _flows as flows
+from atcontract.handwritten.kit import mailed_tokens as flows
 from atcontract.handwritten.notes._common import (
     EMAIL_ACCOUNT,
     PASSWORD_ACCOUNT,
@@ -29,7 +29,7 @@ async def _is_confirmed(scene: Scene) -> bool:
 
 async def _update_email(scene: Scene) -> Call:
     account = await scene.account()
-    body = {"email": scene.ctx.run.accounts.custody.signup.new_email()}
+    body = {"email": scene.ctx.new_email()}
     around = changing(scene, account, "email", body["email"])
     if await _is_confirmed(scene):
         body["token"] = await flows.email_change_token(scene.ctx, account)
@@ -53,7 +53,7 @@ async def _reset_password(scene: Scene) -> Call:
 
 
 async def _delete_account(scene: Scene) -> Call:
-    await scene.ctx.run.mailbox()  # Without one, no account should be made for this.
+    await scene.ctx.mailbox()  # Without one, no account should be made for this.
     account = await scene.ctx.new_account()
     token = await flows.deletion_token(scene.ctx, account)
     return Call(body={"did": account.did, "password": account.password, "token": token})

@@ -22,7 +22,7 @@ async def _report_record(scene: Scene) -> Call:
 
 
 def _new_handle(scene: Scene) -> dict[str, str]:
-    return {"handle": scene.ctx.run.accounts.custody.signup.new_handle()}
+    return {"handle": scene.ctx.new_handle()}
 
 
 async def _free_handle(scene: Scene) -> Call:

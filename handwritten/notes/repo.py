@@ -5,7 +5,7 @@ from typing import Any
 
 from atcontract.client.endpoints import DEACTIVATE_ACCOUNT, GET_REPO, LIST_RECORDS
 from atcontract.client.forms import batch_write
-from atcontract.handwritten.fixtures import hosted
+from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.notes._common import NO_SUCH_CID, hosted_as, plain, shared_account
 from atcontract.runner.contracts.note import Call, Note, Scene
 from atcontract.runner.dsl import Skip

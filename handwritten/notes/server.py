@@ -15,7 +15,7 @@ from atcontract.client.endpoints import (
     DELETE_SESSION,
     REVOKE_APP_PASSWORD,
 )
-from atcontract.handwritten.lifecycle._moving import service_did
+from atcontract.handwritten.kit.migration import service_did
 from atcontract.handwritten.notes._common import (
     IDENTITY_ACCOUNT,
     PASSWORD_ACCOUNT,
@@ -78,18 +78,18 @@ async def _service_auth(scene: Scene) -> Call:
 
 
 async def _create_account(scene: Scene) -> Call:
-    custody = scene.ctx.run.accounts.custody
-    if custody.signup.description.get("phoneVerificationRequired") is True:
+    factory = scene.ctx.account_factory
+    if factory.signup.description.get("phoneVerificationRequired") is True:
         raise Skip("needs a server that creates accounts without phone verification")
     # Having one new account shows that this run may create them, and that signup is open to it.
     async with PASSWORD_ACCOUNT(scene.ctx):
         pass
-    form = await custody.signup.form()
+    form = await factory.signup.form()
 
-    async def in_custody(send: Send) -> Exchange:
-        return (await custody.attempt(form, send))[0]
+    async def in_factory(send: Send) -> Exchange:
+        return (await factory.attempt(form, send))[0]
 
-    return Call(body=form, live={"recoveryKey": new_key()}, around=in_custody)
+    return Call(body=form, live={"recoveryKey": new_key()}, around=in_factory)
 
 
 async def _create_invited_account(scene: Scene) -> Call:
@@ -100,10 +100,10 @@ async def _create_invited_account(scene: Scene) -> Call:
 
 
 async def _create_account_for_a_did(scene: Scene) -> Call:
-    from atcontract.handwritten.lifecycle._plc import new_identity
+    from atcontract.handwritten.kit.plc import new_identity
 
     call, identity = await _create_account(scene), await new_identity(scene.ctx)
-    token = identity.service_token(service_did(scene.ctx.run.accounts.custody), CREATE_ACCOUNT)
+    token = identity.service_token(service_did(scene.ctx.account_factory), CREATE_ACCOUNT)
     return replace(call, live={"did": identity.did}, bearer=token)
 
 

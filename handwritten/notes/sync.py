@@ -1,10 +1,10 @@
 """Notes for com.atproto.sync."""
 
 from atcontract.client.endpoints import GET_LATEST_COMMIT, GET_RECORD
-from atcontract.handwritten.fixtures import hosted
-from atcontract.handwritten.integration._relay import hostname_of
+from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.reading import small_hosted
+from atcontract.handwritten.kit.relay import hostname_of
 from atcontract.handwritten.notes._common import NO_SUCH_BLOB, NO_SUCH_CID, NOBODY, hosted_as, plain
-from atcontract.handwritten.repository.reading import small_hosted
 from atcontract.runner.contracts.note import Call, Note, Scene
 
 _NO_REPO = {"RepoNotFound": ("did", NOBODY)}

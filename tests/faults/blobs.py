@@ -1,9 +1,9 @@
 import json
 
-from atcontract.handwritten.values.writer import Draft
+from atcontract.handwritten.checks.values.writer import Draft
 from atcontract.protocol.cid import Cid
+from tests.live.values.edits import WRITES, blobs, raw_cid, records, refusing, rewrite, writes
 from tests.rig import Reply, error, fault, repair
-from tests.values.edits import WRITES, blobs, raw_cid, records, refusing, rewrite, writes
 
 TRIP, HOSTED = "blob.upload.round-trip", "blob.hosted.download"
 PUBLICATION, RETENTION = "blob.life-cycle.publication", "blob.life-cycle.retention"

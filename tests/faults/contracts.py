@@ -155,7 +155,7 @@ async def names_no_declared_error(call):
 # Credentials
 
 
-@contract_fault("admin.getAccountInfo", "no-credentials", "bad-credentials")
+@contract_fault("admin.getAccountInfo", "no-credentials", "bad-credentials", mode="mutate")
 async def lets_anyone_administer(call):
     return await call.xrpc("admin.getAccountInfo", admin=True, **call.query)
 

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 
 from atcontract.protocol.frames import Frame
-from tests.firehose.tampering import (
+from tests.live.firehose.tampering import (
     BRISK,
     FUTURE_CURSOR,
     STREAM,

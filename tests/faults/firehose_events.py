@@ -5,7 +5,7 @@ from atcontract.protocol.cid import Cid
 from atcontract.protocol.frames import Frame, encode_frame
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.tid import make_tid, tid_time
-from tests.firehose.tampering import cursor_of, each, each_car, stream_fault
+from tests.live.firehose.tampering import cursor_of, each, each_car, stream_fault
 from tests.rig import Archive
 
 ENCODING, FIELDS = "firehose.frame.encoding", "firehose.event.fields"

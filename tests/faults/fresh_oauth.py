@@ -5,7 +5,7 @@ from yarl import URL
 
 from atcontract.client.oauth.jose import s256
 from atcontract.protocol.jwt import read_jwt
-from tests.oauth.wire import PAR, REDIRECT, TOKEN, as_owner, refusal, remember_owner
+from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, as_owner, refusal, remember_owner
 from tests.rig import Reply, fault
 
 CLIENT_ENDPOINTS = [PAR, TOKEN]

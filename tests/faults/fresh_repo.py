@@ -6,9 +6,9 @@ import json
 from atcontract.protocol import cbor
 from atcontract.protocol.data_model import to_json
 from tests.faults.repository_writes import WRITES
+from tests.live.values.edits import parts
 from tests.rig import Reply, error, fault
 from tests.rig.backstage import export, fields
-from tests.values.edits import parts
 
 READS = ["repo.getRecord", "repo.listRecords"]
 

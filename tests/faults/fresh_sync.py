@@ -7,7 +7,7 @@ from atcontract.protocol.frames import ERROR, Frame
 from atcontract.protocol.mst import verify_tree
 from atcontract.protocol.tid import next_tid
 from tests.faults.repository_writes import WRITES
-from tests.firehose.tampering import BRISK, STREAM
+from tests.live.firehose.tampering import BRISK, STREAM
 from tests.rig import Archive, Reply, error, fault
 from tests.rig.backstage import caller, export, latest_seq, select
 

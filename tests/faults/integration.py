@@ -1,7 +1,7 @@
 """What keeps a relay from following a server. The relay reads through the proxy too."""
 
 from atcontract.protocol.tid import make_tid
-from tests.lifecycle.relay import USER_AGENT, relay_for
+from tests.live.lifecycle.relay import USER_AGENT, relay_for
 from tests.rig import error, fault
 
 KNOWN, SEQUENCE = "integration.host.known", "integration.host.sequence"

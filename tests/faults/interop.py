@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from tests.live.values.edits import WRITES, mending, refusing
 from tests.rig import Reply, fault, repair
-from tests.values.edits import WRITES, mending, refusing
 
-VECTORS = {"interop": Path(__file__).parent.parent / "values" / "vectors"}
+VECTORS = {"interop": Path(__file__).parent.parent / "live" / "values" / "vectors"}
 MODEL = "interop.data-model"
 # One valid vector of each format.
 VALID = {

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tests.firehose.tampering import STREAM, touches
+from tests.live.firehose.tampering import STREAM, touches
 from tests.rig import Reply, error, fault, repair
 
 LOAD = {"allow_load": True}

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from yarl import URL
 
-from tests.oauth.wire import PAR, REDIRECT, TOKEN, claims_of, forgiving, refusal, uses_oauth
+from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, claims_of, forgiving, refusal, uses_oauth
 from tests.rig import Reply, error, fault, repair
 from tests.rig.reference import HURRY
 
 FLOW, CONSENT = "oauth.grant.code-flow", "oauth.grant.consent"
 BRIEF = {
-    "stack": {"preload": [HURRY, Path(__file__).parents[1] / "oauth" / "brief.mjs"]},
+    "stack": {"preload": [HURRY, Path(__file__).parents[1] / "live" / "oauth" / "brief.mjs"]},
     "options": {"allow_slow": True},
 }
 

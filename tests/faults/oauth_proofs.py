@@ -1,7 +1,15 @@
 """Faults in DPoP, and in how the PDS treats access tokens."""
 
 from atcontract.protocol.jwt import from_base64url
-from tests.oauth.wire import PAR, TOKEN, as_owner, forgiving, refusal, remember_owner, uses_oauth
+from tests.live.oauth.wire import (
+    PAR,
+    TOKEN,
+    as_owner,
+    forgiving,
+    refusal,
+    remember_owner,
+    uses_oauth,
+)
 from tests.rig import error, fault
 
 SESSION = "server.getSession"

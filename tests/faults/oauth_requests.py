@@ -4,7 +4,7 @@ import time
 
 from yarl import URL
 
-from tests.oauth.wire import PAR, TOKEN, claims_of, forgiving, refusal
+from tests.live.oauth.wire import PAR, TOKEN, claims_of, forgiving, refusal
 from tests.rig import fault, repair
 
 INVALID, METADATA = "oauth.par.invalid-requests", "oauth.client.metadata"

@@ -1,6 +1,6 @@
 """Faults in how scopes are enforced."""
 
-from tests.oauth.wire import TOKEN, as_owner, remember_owner, uses_oauth
+from tests.live.oauth.wire import TOKEN, as_owner, remember_owner, uses_oauth
 from tests.rig import error, fault, repair, wire
 
 COLLECTIONS, ACTIONS = "permissions.repo.collections", "permissions.repo.actions"

@@ -7,8 +7,8 @@ from atcontract.protocol.data_model import from_json, validate
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.syntax import is_did, is_handle, is_nsid, is_record_key
 from atcontract.protocol.tid import next_tid
+from tests.live.values.edits import WRITES, mending, records, refusing, rewrite, writes
 from tests.rig import Archive, Reply, error, fault, repair
-from tests.values.edits import WRITES, mending, records, refusing, rewrite, writes
 
 VALUES, EDGES, INVALID = "data.round-trip.values", "data.round-trip.edges", "data.invalid.refused"
 UNKNOWN, KNOWN = "lexicon.validation.unknown", "lexicon.validation.known"

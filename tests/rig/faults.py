@@ -72,6 +72,8 @@ def declared_faults():
     """Every fault that a module of tests/faults holds, by name or in a list."""
     found = {}
     for module in pkgutil.iter_modules(import_module("tests.faults").__path__, "tests.faults."):
+        if ".test_" in module.name:
+            continue
         for value in vars(import_module(module.name)).values():
             for each in value if isinstance(value, list) else [value]:
                 if isinstance(each, Fault):

@@ -1,0 +1,107 @@
+"""The service that the run hosts for the server to proxy to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from atcontract.client.xrpc import Xrpc
+from atcontract.handwritten.kit.fixtures import site
+from atcontract.runner.dsl import Context, Exchange, Skip, fixture
+
+if TYPE_CHECKING:
+    from atcontract.client.hosting import Site, Visit
+
+_SERVICE = "#atcontract_echo"
+_numbers = count(1)
+
+
+@dataclass(frozen=True)
+class Route:
+    """One method of the upstream, and the requests that have reached it."""
+
+    nsid: str
+    visits: "list[Visit]"
+
+
+@dataclass(frozen=True)
+class Upstream:
+    site: "Site"
+    did: str
+    namespace: str
+    # The requests for its DID document.
+    lookups: "list[Visit]"
+
+    @property
+    def service(self) -> str:
+        return self.did + _SERVICE
+
+    @property
+    def header(self) -> dict[str, str]:
+        return {"atproto-proxy": self.service}
+
+    def route(
+        self,
+        nsid: str | None = None,
+        *,
+        status: int = 200,
+        body: bytes = b"{}",
+        headers: Mapping[str, str] | None = None,
+        compressed: bool = False,
+    ) -> Route:
+        """Answer a method, by default one that no other check uses."""
+        from aiohttp import web
+
+        def respond(_: "Visit") -> web.Response:
+            sent = {"Content-Type": "application/json", **(headers or {})}
+            response = web.Response(status=status, body=body, headers=sent)
+            if compressed:
+                response.enable_compression()
+            return response
+
+        nsid = nsid or f"{self.namespace}.echo{next(_numbers)}"
+        return Route(nsid, self.site.route(self.site.url(f"/xrpc/{nsid}"), respond))
+
+    async def query(
+        self,
+        caller: Xrpc,
+        route: Route,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Exchange:
+        sent = {**self.header, **(headers or {})}
+        return await caller.query(route.nsid, params, headers=sent, audited=False)
+
+    async def control(self, caller: Xrpc) -> Exchange:
+        """A plain proxied call, which the work rests on."""
+        route = self.route()
+        reply = await self.query(caller, route)
+        if not (reply.ok and route.visits):
+            raise unreached(reply)
+        return reply
+
+
+def unreached(reply: Exchange) -> Skip:
+    return Skip(
+        f"needs the server to proxy to the run's own service, but it answered {reply.summary}; "
+        "give an address that it can reach with --fixture-url and --fixture-listen"
+    )
+
+
+@fixture()
+async def upstream(ctx: Context) -> Upstream:
+    from atcontract.client.hosting import Site, listening
+
+    if ctx.settings.fixture_url or not ctx.loopback:
+        home = await ctx.use(site)
+    else:
+        home = Site("http://localhost")
+        home.origin = home.origin.with_port(await ctx.enter(listening(home.answer)))
+    # On the origin itself, so that a tunnel with a single hostname will do. Servers cache the
+    # document, so it is the same in every run.
+    did = f"did:web:{quote(home.origin.host_port_subcomponent or '', safe='')}"
+    service = {"id": _SERVICE, "type": "AtcontractEcho", "serviceEndpoint": home.url()}
+    document = {"@context": ["https://www.w3.org/ns/did/v1"], "id": did, "service": [service]}
+    lookups = home.publish(home.url("/.well-known/did.json"), document)
+    return Upstream(home, did, ctx.namespace, lookups)

@@ -1,0 +1,217 @@
+"""App passwords: what they open, what they do not, and taking them back."""
+
+import asyncio
+
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CHAT_METHOD,
+    CREATE_ACCOUNT,
+    CREATE_APP_PASSWORD,
+    DEACTIVATE_ACCOUNT,
+    DELETE_ACCOUNT,
+    LIST_APP_PASSWORDS,
+    REQUEST_ACCOUNT_DELETE,
+    REQUEST_PLC_OPERATION_SIGNATURE,
+    REVOKE_APP_PASSWORD,
+    UPDATE_EMAIL,
+)
+from atcontract.handwritten.checks.auth._sessions import (
+    add_app_password,
+    app_session,
+    holding,
+    log_in,
+    refresh,
+    service_token,
+    tokens_of,
+)
+from atcontract.handwritten.kit.mailed_tokens import deletion_token
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, divergence, must, should
+
+_NEEDS = Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_APP_PASSWORD])
+_LISTING = f"lexicon:{LIST_APP_PASSWORDS}#main"
+_PRIVILEGE = "reference:privileged-app-passwords"
+
+
+@check(
+    "auth.app-password.revocation",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Revoking an app password is how a person shuts out an app that has turned on them.",
+    expectations=[
+        must("logs-in", "A new app password logs in, and its session can write.", cites="XRPC-26"),
+        must("listed", "An app password is listed until it is revoked.", cites=_LISTING),
+        divergence(
+            "shown-once",
+            "listAppPasswords does not show the passwords themselves.",
+            cites="reference:app-passwords",
+        ),
+        must("revoked", "A revoked app password no longer logs in.", cites="XRPC-27"),
+        must(
+            "others-kept", "Revoking one app password leaves the others working.", cites="XRPC-26"
+        ),
+        divergence(
+            "sessions-end",
+            "A session of a revoked app password cannot be refreshed.",
+            cites="reference:app-passwords",
+        ),
+    ],
+    requires=_NEEDS,
+)
+async def revocation(ctx: Context) -> None:
+    """An app password works until it is revoked."""
+    alice = await ctx.account("alice")
+    doomed, kept = [await add_app_password(ctx, alice, alice) for _ in range(2)]
+    name, password = doomed.need(str, "name"), doomed.need(str, "password")
+    session = await log_in(ctx, alice.handle, password)
+    if not ctx.expect_ok("logs-in", session):
+        return
+    ctx.expect("logs-in", session.get("did"), equals=alice.did)
+    access, renewal = tokens_of(session)
+    collection = ctx.collection()
+    app = holding(alice, access)
+    written = await app.repo("createRecord", collection=collection, record={"$type": collection})
+    ctx.expect_ok("logs-in", written)
+    # A refreshed session must still be tied to its password.
+    renewed = await refresh(ctx, renewal)
+    with ctx.attempt("listed", "shown-once"):
+        listing = await alice.xrpc.query(LIST_APP_PASSWORDS)
+        ctx.expect("listed", _names(listing), contains=name)
+        ctx.expect("shown-once", listing.text, lacks=password)
+
+    (await alice.xrpc.procedure(REVOKE_APP_PASSWORD, {"name": name})).require()
+    passwords = password, kept.need(str, "password")
+    late, other = await asyncio.gather(*(log_in(ctx, alice.handle, each) for each in passwords))
+    ctx.expect_refused("revoked", late, control=session)
+    ctx.expect_ok("others-kept", other)
+    with ctx.attempt("sessions-end"):
+        stale = await refresh(ctx, tokens_of(renewed)[1])
+        ctx.expect_refused("sessions-end", stale, control=renewed)
+    names = _names(await alice.xrpc.query(LIST_APP_PASSWORDS))
+    ctx.expect("listed", names, lacks=name, contains=kept.get("name"))
+
+
+def _names(listing: Exchange) -> list[object]:
+    count = len(listing.need(list, "passwords"))
+    return [listing.get("passwords", index, "name") for index in range(count)]
+
+
+@check(
+    "auth.app-password.limits",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="People trust an app with an app password because it cannot widen its access.",
+    expectations=[
+        must("no-creating", "An app password cannot create another.", cites="XRPC-28"),
+        must(
+            "after-refresh",
+            "An app password's session keeps its limits after a refresh.",
+            cites="XRPC-28",
+        ),
+        must("no-revoking", "An app password cannot revoke another.", cites="XRPC-28"),
+        should(
+            "status", "A call beyond an app password's rights gets status 403.", cites="XRPC-18"
+        ),
+        divergence(
+            "unprivileged",
+            "An unprivileged app password gets no service token for chat or createAccount.",
+            cites=_PRIVILEGE,
+        ),
+        divergence(
+            "privileged",
+            "A privileged app password gets a service token for chat.",
+            cites=_PRIVILEGE,
+        ),
+    ],
+    requires=_NEEDS,
+)
+async def limits(ctx: Context) -> None:
+    """An app password cannot manage app passwords, and reaches chat only if privileged."""
+    alice = await ctx.account("alice")
+    first = await add_app_password(ctx, alice, alice)
+    second = await add_app_password(ctx, alice, alice, privileged=True)
+    plain, privileged = await asyncio.gather(
+        app_session(ctx, alice, first), app_session(ctx, alice, second)
+    )
+    for kind, app in (("unprivileged", plain), ("privileged", privileged)):
+        reply = await add_app_password(ctx, app, alice)
+        if ctx.expect_refused("no-creating", reply, control=first, note=f"the password is {kind}"):
+            ctx.expect("status", reply.status, equals=403)
+
+    for method in (CHAT_METHOD, CREATE_ACCOUNT):
+        control = await service_token(alice, lxm=method)
+        reply = await service_token(plain, lxm=method)
+        ctx.expect_refused("unprivileged", reply, control=control, note=method)
+        if method == CHAT_METHOD and control.ok and second.get("privileged") is True:
+            ctx.expect_ok("privileged", await service_token(privileged, lxm=method))
+    ctx.unevaluated("privileged", "the server has no privileged app passwords, or no chat tokens")
+
+    with ctx.attempt("after-refresh"):
+        plain.adopt(await refresh(ctx, plain.refresh_token or ""))
+        ctx.expect_refused(
+            "after-refresh", await add_app_password(ctx, plain, alice), control=first
+        )
+
+    form = {"name": second.need(str, "name")}
+    reply = await plain.xrpc.procedure(REVOKE_APP_PASSWORD, form)
+    control = await alice.xrpc.procedure(REVOKE_APP_PASSWORD, form)
+    ctx.expect_refused("no-revoking", reply, control=control)
+
+
+@check(
+    "auth.app-password.account-safe",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="An app that can change the email address or the DID can take the account for good.",
+    expectations=[
+        must("no-email-change", "An app password cannot change the email.", cites="XRPC-28"),
+        must(
+            "no-identity-change",
+            "An app password cannot request a PLC operation's token.",
+            cites="XRPC-28",
+        ),
+        must("no-deactivation", "An app password cannot deactivate the account.", cites="XRPC-28"),
+        must(
+            "no-deletion",
+            "An app password can neither request nor confirm the account's deletion.",
+            cites="XRPC-28",
+        ),
+    ],
+    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[CREATE_APP_PASSWORD]),
+)
+async def account_safe(ctx: Context) -> None:
+    """Not even a privileged app password can take over or destroy the account."""
+    alice = await ctx.account("alice")
+    app = await app_session(ctx, alice, await add_app_password(ctx, alice, alice, privileged=True))
+
+    async def owner_only(id: str, nsid: str, form: object = None) -> bool:
+        """Whether the call took effect, for either of them."""
+        reply = await app.xrpc.procedure(nsid, form)
+        control = reply if reply.ok else await alice.xrpc.procedure(nsid, form)
+        ctx.expect_refused(id, reply, control=control)
+        return control.ok
+
+    if await owner_only("no-deactivation", DEACTIVATE_ACCOUNT, {}):
+        (await alice.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
+    # The rest makes the server send mail.
+    ctx.need_options("mailbox")
+    await owner_only("no-identity-change", REQUEST_PLC_OPERATION_SIGNATURE)
+    factory = ctx.account_factory
+    email = factory.signup.new_email()
+    if await owner_only("no-email-change", UPDATE_EMAIL, {"email": email}):
+        alice.email = email
+        factory.save(alice)
+    await _try_deletion(ctx, alice, app)
+
+
+async def _try_deletion(ctx: Context, alice: Account, app: Account) -> None:
+    asked = await app.xrpc.procedure(REQUEST_ACCOUNT_DELETE)
+    if asked.ok:
+        ctx.expect_refused("no-deletion", asked, control=None)
+        return
+    form = {"did": alice.did, "token": await deletion_token(ctx, alice)}
+    reply = await app.xrpc.procedure(DELETE_ACCOUNT, {**form, "password": app.password})
+    control = await alice.xrpc.procedure(DELETE_ACCOUNT, {**form, "password": alice.password})
+    ctx.expect_refused("no-deletion", reply, control=control)

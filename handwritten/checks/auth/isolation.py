@@ -1,0 +1,184 @@
+"""Two accounts on one server: neither reaches what is the other's."""
+
+import asyncio
+from typing import Any
+
+from atcontract.client.endpoints import (
+    CHECK_ACCOUNT_STATUS,
+    DESCRIBE_REPO,
+    GET_PREFERENCES,
+    GET_REPO,
+    GET_REPO_STATUS,
+    GET_SESSION,
+    LIST_APP_PASSWORDS,
+    LIST_REPOS,
+    RESOLVE_HANDLE,
+    RESOLVE_IDENTITY,
+    REVOKE_APP_PASSWORD,
+)
+from atcontract.client.forms import batch_write
+from atcontract.handwritten.checks.auth._sessions import add_app_password, canary, log_in
+from atcontract.handwritten.checks.auth.preferences import (
+    borrow_preferences,
+    label_preference,
+    put_preferences,
+)
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    divergence,
+    must,
+    should,
+)
+
+_TWO = Needs(accounts=["alice", "bob"], kind="disposable")
+_PRIVATE = "reference:private-state"
+
+
+@check(
+    "auth.isolation.writes",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A server that trusts the repo field lets any user post and delete as any other.",
+    expectations=[
+        must(
+            "refused",
+            "A write to another account's repository is refused.",
+            cites="REPO-37",
+            kind="foreign write taken",
+        ),
+        must(
+            "untouched",
+            "One account's writes leave another's repository unchanged.",
+            cites="REPO-37",
+            kind="foreign write applied",
+        ),
+        should(
+            "status", "A write to another account's repository gets status 403.", cites="XRPC-18"
+        ),
+    ],
+    requires=_TWO,
+)
+async def writes(ctx: Context) -> None:
+    """No write method lets one account change another's repository."""
+    alice, bob = await ctx.account("alice"), await ctx.account("bob")
+    collection = ctx.collection()
+    target = {"collection": collection, "rkey": (await alice.write(collection=collection)).rkey}
+    record = {"$type": collection, "text": canary()}
+    calls: dict[str, dict[str, Any]] = {
+        "createRecord": {"collection": collection, "record": record},
+        "putRecord": {**target, "record": record},
+        "applyWrites": {"writes": [batch_write("create", collection, value=record)]},
+        "deleteRecord": target,
+    }
+    before = await alice.head()
+    attempts = [
+        (method, await bob.repo(method, repo=name, **fields))
+        for method, fields in calls.items()
+        for name in (alice.did, alice.handle)
+    ]
+    ctx.expect("untouched", await alice.head(), equals=before)
+    controls = {method: await alice.repo(method, **fields) for method, fields in calls.items()}
+    for method, reply in attempts:
+        if ctx.expect_refused("refused", reply, control=controls[method], note=method):
+            ctx.expect("status", reply.status, equals=403, on=reply, note=method)
+
+
+@check(
+    "auth.isolation.private-state",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A query that forgets whose rows it reads hands one person's secrets to another.",
+    expectations=[
+        must("own-passwords", "An account's passwords log in to no other.", cites="XRPC-52"),
+        must(
+            "own-revocation", "One account cannot revoke another's app password.", cites="XRPC-26"
+        ),
+        divergence(
+            "hidden-from-users",
+            "No user sees another's email address, app passwords or preferences.",
+            cites=_PRIVATE,
+        ),
+        divergence(
+            "hidden-from-public",
+            "No public answer holds an email address, app password or preference.",
+            cites=_PRIVATE,
+        ),
+    ],
+    requires=_TWO,
+)
+async def private_state(ctx: Context) -> None:
+    """Passwords, email addresses and preferences stay with their account."""
+    alice, bob = await ctx.account("alice"), await ctx.account("bob")
+    canaries = {"email address": alice.email} if alice.email else {}
+    with ctx.attempt():
+        await borrow_preferences(ctx, alice)
+        label = canary()
+        (await put_preferences(alice, [label_preference(label)])).require()
+        canaries["preference"] = label
+    created = await add_app_password(ctx, alice, alice)
+    if isinstance(name := created.get("name"), str):
+        canaries["app password's name"] = name
+
+    # Parameters that no lexicon has, in case a handler reads them anyway.
+    about = {"did": alice.did, "actor": alice.did, "repo": alice.did}
+    private = (GET_SESSION, LIST_APP_PASSWORDS, GET_PREFERENCES, CHECK_ACCOUNT_STATUS)
+    views = {
+        "hidden-from-users": [bob.xrpc.query(nsid, about, audited=False) for nsid in private],
+        "hidden-from-public": [
+            ctx.xrpc.query(nsid, params, audited=False, truncate=True)
+            for nsid, params in _public_queries(alice).items()
+        ],
+    }
+    answers = await asyncio.gather(*(asyncio.gather(*calls) for calls in views.values()))
+    for id, replies in zip(views, answers, strict=True):
+        for reply in replies:
+            _expect_none_shown(ctx, id, reply, canaries)
+    await _try_passwords(ctx, alice, bob, created)
+
+
+def _public_queries(alice: Account) -> dict[str, dict[str, Any]]:
+    return {
+        DESCRIBE_REPO: {"repo": alice.did},
+        GET_REPO_STATUS: {"did": alice.did},
+        GET_REPO: {"did": alice.did},
+        LIST_REPOS: {"limit": 100},
+        RESOLVE_HANDLE: {"handle": alice.handle},
+        RESOLVE_IDENTITY: {"identifier": alice.did},
+        GET_PREFERENCES: {"did": alice.did},
+    }
+
+
+def _expect_none_shown(ctx: Context, id: str, reply: Exchange, canaries: dict[str, str]) -> None:
+    for what, text in canaries.items():
+        shown = text.lower() in reply.text.lower()
+        # A refusal that hides everything shows nothing about the server.
+        if shown or reply.ok:
+            actual = f"the account's {what}"
+            ctx.judge(id, not shown, expected="nothing private", actual=actual, on=reply)
+
+
+async def _try_passwords(ctx: Context, alice: Account, bob: Account, created: Exchange) -> None:
+    password = alice.password
+    if created.ok:
+        await bob.xrpc.procedure(REVOKE_APP_PASSWORD, {"name": created.need(str, "name")})
+        password = created.need(str, "password")
+    own, *crossed = await asyncio.gather(
+        log_in(ctx, alice.handle, password),
+        *(log_in(ctx, bob.handle, each) for each in {alice.password, password}),
+    )
+    for reply in crossed:
+        ctx.expect_refused("own-passwords", reply, control=own)
+    if not own.ok:
+        # Only a server whose app passwords work at all can be blamed for losing this one.
+        spare = (await add_app_password(ctx, alice, alice)).need(str, "password")
+        if not (await log_in(ctx, alice.handle, spare)).ok:
+            raise Skip("needs app passwords that log in")
+    created.require()
+    ctx.expect_ok("own-revocation", own, note="after another account revoked one of that name")

@@ -1,0 +1,152 @@
+"""Requests that carry atproto-proxy and must not be forwarded."""
+
+from collections.abc import Sized
+
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CHAT_METHOD,
+    CREATE_APP_PASSWORD,
+    DEACTIVATE_ACCOUNT,
+    GET_SERVICE_AUTH,
+    GET_SESSION,
+)
+from atcontract.handwritten.checks.auth._forgery import forgeries
+from atcontract.handwritten.checks.auth._sessions import (
+    NO_METHOD,
+    NO_SERVICE,
+    add_app_password,
+    app_session,
+)
+from atcontract.handwritten.checks.auth._upstream import upstream
+from atcontract.runner.dsl import Context, Exchange, Needs, check, divergence, must
+
+
+def _expect_kept(ctx: Context, id: str, reply: Exchange, visits: Sized, note: str) -> bool:
+    return ctx.judge(
+        id, not len(visits), expected="nothing forwarded", actual="forwarded", on=reply, note=note
+    )
+
+
+@check(
+    "proxy.request.refused",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A proxy without these limits sends strangers' requests anywhere, in its own name.",
+    expectations=[
+        must("no-session", "Nothing is forwarded without a valid session.", cites="XRPC-47"),
+        must(
+            "no-service",
+            "Nothing is forwarded unless the DID document lists the service.",
+            cites="XRPC-45",
+        ),
+        must("not-xrpc", "No path but /xrpc/ and one name is forwarded.", cites="XRPC-46"),
+        must("not-nsid", "A method name that is no NSID is not forwarded.", cites="XRPC-46"),
+    ],
+    requires=Needs(accounts=["alice"]),
+)
+async def refused(ctx: Context) -> None:
+    """Only a user's XRPC call to a listed service is forwarded."""
+    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    control = await service.control(alice.xrpc)
+    forged = next(iter(forgeries(alice.access_token).values()))
+    for how, caller in (("no token", ctx.xrpc), ("a forged token", ctx.xrpc.bearer(forged))):
+        route = service.route()
+        _expect_kept(ctx, "no-session", await service.query(caller, route), route.visits, how)
+
+    # did:example is reserved, so that resolving it takes the server nowhere.
+    unresolvable = service.service.replace(service.did, "did:example:atcontract")
+    for name in (f"{service.did}#unlisted", f"{service.service}x", service.did, unresolvable):
+        route = service.route()
+        reply = await service.query(alice.xrpc, route, headers={"atproto-proxy": name})
+        if _expect_kept(ctx, "no-service", reply, route.visits, name):
+            ctx.expect_refused("no-service", reply, control=control, note=name)
+
+    # The account's guard knows XRPC methods only, and these paths are nobody's.
+    user, nsid = ctx.xrpc.bearer(alice.access_token), service.route().nsid
+    for id, path in (
+        ("not-xrpc", f"/{nsid}"),
+        ("not-xrpc", f"/xrpc/{nsid}/more"),
+        ("not-nsid", f"/xrpc/{nsid.replace('.', '-')}"),
+    ):
+        visits = service.site.publish(service.site.url(path), {})
+        reply = await user.fetch("GET", path, headers=service.header, audited=False)
+        _expect_kept(ctx, id, reply, visits, path)
+
+
+@check(
+    "proxy.request.own-methods",
+    tier=3,
+    mode="mutate",
+    authority="reference",
+    rationale="Bluesky's app sets atproto-proxy on calls that only the PDS itself can answer.",
+    expectations=[
+        divergence(
+            "answered",
+            "The PDS answers getSession and getServiceAuth itself, whatever atproto-proxy says.",
+            cites="reference:protected-methods",
+        )
+    ],
+    requires=Needs(accounts=["alice"]),
+)
+async def own_methods(ctx: Context) -> None:
+    """The header does not send the PDS's own methods elsewhere."""
+    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    calls = {GET_SESSION: {}, GET_SERVICE_AUTH: {"aud": NO_SERVICE, "lxm": NO_METHOD}}
+    for nsid, params in calls.items():
+        route = service.route(nsid)
+        reply = await service.query(alice.xrpc, route, params)
+        kept = not route.visits
+        if kept and not reply.ok and not (await alice.xrpc.query(nsid, params)).ok:
+            ctx.unevaluated("answered", f"{nsid} is refused without the header too")
+        elif _expect_kept(ctx, "answered", reply, route.visits, nsid):
+            ctx.expect_ok("answered", reply, note=nsid)
+
+
+@check(
+    "proxy.chat.privilege",
+    tier=3,
+    mode="mutate",
+    authority="reference",
+    rationale="People give out unprivileged app passwords to keep their direct messages private.",
+    expectations=[
+        divergence(
+            "withheld",
+            "An unprivileged app password's chat call is not forwarded.",
+            cites="reference:privileged-app-passwords",
+        )
+    ],
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_APP_PASSWORD]),
+)
+async def chat(ctx: Context) -> None:
+    """Chat is closed to an unprivileged app password."""
+    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    route = service.route(CHAT_METHOD, body=b'{"convos":[]}')
+    (await service.query(alice.xrpc, route)).require()
+    app = await app_session(ctx, alice, await add_app_password(ctx, alice, alice))
+    # Services match method names without regard to case, so a filter has to as well.
+    for nsid in (CHAT_METHOD, CHAT_METHOD.lower()):
+        route = service.route(nsid)
+        _expect_kept(ctx, "withheld", await service.query(app.xrpc, route), route.visits, nsid)
+
+
+@check(
+    "proxy.account.inactive",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="An account that has left, or was switched off, should no longer speak through it.",
+    expectations=[
+        must("refused", "Nothing is forwarded for a deactivated account.", cites="XRPC-48")
+    ],
+    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[DEACTIVATE_ACCOUNT]),
+)
+async def inactive(ctx: Context) -> None:
+    """Nothing is forwarded for a deactivated account."""
+    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    await service.control(alice.xrpc)
+    ctx.defer(lambda: alice.xrpc.procedure(ACTIVATE_ACCOUNT))
+    (await alice.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
+    route = service.route()
+    reply = await service.query(alice.xrpc, route)
+    _expect_kept(ctx, "refused", reply, route.visits, "after deactivateAccount")

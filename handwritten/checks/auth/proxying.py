@@ -1,0 +1,191 @@
+"""What a proxied request looks like when it arrives, and its answer when it returns."""
+
+import json
+
+from atcontract.client.endpoints import GET_RECORD, GET_SESSION
+from atcontract.handwritten.checks.auth import _claims
+from atcontract.handwritten.checks.auth._sessions import NO_SERVICE, canary
+from atcontract.handwritten.checks.auth._upstream import unreached, upstream
+from atcontract.handwritten.checks.auth.preferences import present_preferences
+from atcontract.protocol.jwt import read_jwt
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+
+_ALICE = Needs(accounts=["alice"])
+_LABELERS = "did:web:one.example.com;redact, did:web:two.example.com"
+_RELAYED = "reference:proxied-headers"
+_ALLOW_ORIGIN = "Access-Control-Allow-Origin"
+
+
+def _items(header: str) -> list[str]:
+    return [item.strip() for item in header.split(",") if item.strip()]
+
+
+def _listed(reply: Exchange, name: str) -> list[str]:
+    return _items(",".join(reply.headers.getall(name, ())))
+
+
+@check(
+    "proxy.request.forwarded",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Timelines, chat and reports all reach their services through the PDS.",
+    expectations=[
+        must("arrives", "A proxied query or procedure reaches the service once.", cites="XRPC-44"),
+        must(
+            "intact",
+            "A proxied request keeps its method, parameters, body and content type.",
+            cites="XRPC-44",
+        ),
+        must(
+            "session-kept", "The user's access token is not passed to the service.", cites="XRPC-44"
+        ),
+        should("labelers", "A proxied request keeps atproto-accept-labelers.", cites="XRPC-49"),
+        divergence("language", "A proxied request keeps Accept-Language.", cites=_RELAYED),
+        *_claims.EXPECTATIONS,
+    ],
+    requires=_ALICE,
+)
+async def forwarded(ctx: Context) -> None:
+    """A proxied request arrives whole, under a service token for the user."""
+    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    issuer = await _claims.Issuer.of(ctx, alice.did)
+    params = [("item", "b"), ("item", "a"), ("text", "ä &=+%2F#"), ("empty", "")]
+    query = {name: [v for n, v in params if n == name] for name, _ in params}
+    headers = {**service.header, "atproto-accept-labelers": _LABELERS, "Accept-Language": "cy"}
+    bodies = [
+        ("GET", None, None),
+        ("POST", "application/json", json.dumps({"text": canary(), "list": [2, 1]}).encode()),
+        ("POST", "application/octet-stream", bytes(range(256))),
+    ]
+    # One method for all three, so that a token cached by method shows.
+    route = service.route()
+    for method, media_type, body in bodies:
+        route.visits.clear()
+        sent = {**headers, "Content-Type": media_type} if media_type else headers
+        reply = await alice.xrpc.fetch(
+            method, f"/xrpc/{route.nsid}", params=query, body=body, headers=sent, audited=False
+        )
+        # A server may be unable or unwilling to reach the address, which is no fault of its own.
+        reachable = ctx.settings.local or (ctx.settings.fixture_url and service.lookups)
+        if not (route.visits or reply.ok or reachable or body):
+            raise unreached(reply)
+        case = f"{method} {media_type or ''}".strip()
+        if not ctx.expect("arrives", len(route.visits), equals=1, note=f"times {case} arrived"):
+            return
+        visit = route.visits[0]
+        ctx.expect("intact", visit.method, equals=method, note="the method")
+        arrived = {name: visit.url.query.getall(name) for name in visit.url.query}
+        ctx.expect("intact", arrived, equals=query, note="the parameters")
+        if body:
+            kind = visit.headers.get("Content-Type", "").partition(";")[0]
+            ctx.expect("intact", kind, equals=media_type, note="the content type")
+            ctx.expect("intact", _meaning(visit.body), equals=_meaning(body), note="the body")
+        leaks = [name for name, value in visit.headers.items() if alice.access_token in value]
+        ctx.expect("session-kept", leaks, equals=[], note="the headers that held it")
+        labelers = _items(",".join(visit.headers.getall("atproto-accept-labelers", ())))
+        ctx.expect("labelers", labelers, equals=_items(_LABELERS))
+        ctx.expect("language", visit.headers.get("Accept-Language"), equals="cy")
+        token = visit.headers.get("Authorization", "").partition(" ")[2]
+        issuer.judge(token, service.service, route.nsid, reply)
+
+
+def _meaning(body: bytes) -> object:
+    """A server may parse JSON and write it out afresh."""
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return body
+
+
+@check(
+    "proxy.response.relayed",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="An app sees the service only through what the PDS hands back.",
+    expectations=[
+        must("body", "A proxied answer comes back whole, compressed or not.", cites="XRPC-44"),
+        should("labelers", "A proxied answer keeps atproto-content-labelers.", cites="XRPC-49"),
+        divergence("errors", "A proxied refusal keeps its status and error name.", cites=_RELAYED),
+        should("cors", "A proxied answer has the PDS's own CORS headers, once.", cites="XRPC-06"),
+        divergence("cookies", "A proxied answer cannot set a cookie on the PDS.", cites=_RELAYED),
+    ],
+    requires=_ALICE,
+)
+async def relayed(ctx: Context) -> None:
+    """The service's answer reaches the caller, without headers that are the PDS's to set."""
+    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    await service.control(alice.xrpc)
+    browser, cookie = {"Origin": "https://app.example.com"}, canary()
+    headers = {
+        "atproto-content-labelers": _LABELERS,
+        _ALLOW_ORIGIN: "https://service.example.com",
+        "Vary": "Accept-Language",
+        "Set-Cookie": f"{cookie}=1",
+    }
+    document = json.dumps({"text": "ä🦋" * 2000, "count": 1}, ensure_ascii=False).encode()
+    for media_type, body, compressed in (
+        ("application/octet-stream", bytes(range(256)), False),
+        ("application/json", document, True),
+    ):
+        sent = {**headers, "Content-Type": media_type}
+        route = service.route(body=body, headers=sent, compressed=compressed)
+        reply = await service.query(alice.xrpc, route, headers=browser)
+        if not ctx.expect_ok("body", reply, note=media_type):
+            return
+        ctx.expect("body", reply.media_type, equals=media_type)
+        ctx.expect("body", _meaning(reply.body), equals=_meaning(body))
+    ctx.expect("labelers", _listed(reply, "atproto-content-labelers"), equals=_items(_LABELERS))
+    ctx.expect("cookies", " ".join(reply.headers.getall("Set-Cookie", ())), lacks=cookie)
+
+    own = await alice.xrpc.query(GET_SESSION, headers=browser)
+    if allowed := _listed(own, _ALLOW_ORIGIN):
+        usable = [allowed, ["*"], [browser["Origin"]]]
+        ctx.expect("cors", _listed(reply, _ALLOW_ORIGIN), one_of=usable, on=reply)
+        if allowed != ["*"] and "origin" in map(str.lower, _listed(own, "Vary")):
+            varies = [name.lower() for name in _listed(reply, "Vary")]
+            ctx.expect("cors", varies, contains="origin", on=reply, note="Vary")
+    ctx.unevaluated("cors", "the server sends no CORS headers of its own")
+
+    for status in (400, 403, 404):
+        refusal = json.dumps({"error": "AtcontractRefusal", "message": "As planned"}).encode()
+        reply = await service.query(alice.xrpc, service.route(status=status, body=refusal))
+        ctx.expect("errors", reply.outcome, equals=f"{status} AtcontractRefusal")
+
+
+@check(
+    "proxy.feed.audience",
+    tier=3,
+    mode="mutate",
+    authority="reference",
+    rationale="The appview hands this token on to the feed's generator, which refuses any other.",
+    expectations=[
+        divergence(
+            "generator",
+            "The token on getFeed is for the generator's getFeedSkeleton.",
+            cites="reference:feed-token",
+        )
+    ],
+    requires=Needs(accounts=["alice"], kind="disposable"),
+)
+async def feed(ctx: Context) -> None:
+    """A proxied getFeed carries a token for the feed's generator."""
+    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    # The sign that a server is set up for Bluesky's methods at all.
+    await present_preferences(alice)
+    # The local stack's appview takes the generator's host from the record key.
+    key = {"collection": "app.bsky.feed.generator", "rkey": NO_SERVICE.removeprefix("did:web:")}
+    fields = {"did": NO_SERVICE, "displayName": "atcontract", "createdAt": "2025-01-01T00:00:00Z"}
+    record = await alice.write(fields, **key)
+    ctx.defer(lambda: alice.repo("deleteRecord", **key))
+    found = {"uri": record.uri, "cid": record.cid, "value": record.value}
+    service.route(GET_RECORD, body=json.dumps(found).encode())
+    route = service.route("app.bsky.feed.getFeed", body=b'{"feed":[]}')
+    reply = await service.query(alice.xrpc, route, {"feed": record.uri})
+    if not route.visits:
+        raise Skip(f"needs getFeed to be forwarded, but it answered {reply.summary}")
+    jwt = read_jwt(route.visits[0].headers.get("Authorization", "").partition(" ")[2])
+    claims = jwt.claims if jwt else {}
+    addressed = [str(claims.get("aud")).partition("#")[0], claims.get("lxm")]
+    ctx.expect("generator", addressed, equals=[NO_SERVICE, "app.bsky.feed.getFeedSkeleton"])

@@ -1,0 +1,150 @@
+"""Logging in with a password, staying logged in, and logging out."""
+
+import asyncio
+import time
+
+from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
+from atcontract.handwritten.checks.auth._sessions import (
+    log_in,
+    log_out,
+    new_session,
+    refresh,
+    tokens_of,
+    who_is,
+)
+from atcontract.protocol.jwt import read_jwt
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+
+_LOGOUT = f"lexicon:{DELETE_SESSION}#main"
+_OTHER_IDENTIFIERS = "reference:login-identifiers"
+
+
+@check(
+    "auth.session.login",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Apps pass on whatever identifier a person types, and rely on the password's check.",
+    expectations=[
+        must("by-handle", "The handle and password open the account's session.", cites="XRPC-22"),
+        should("any-case", "A login works with the handle in upper case.", cites="ID-09"),
+        divergence(
+            "by-did", "A login works with the DID as its identifier.", cites=_OTHER_IDENTIFIERS
+        ),
+        divergence(
+            "by-email",
+            "A login works with the email address as its identifier.",
+            cites=_OTHER_IDENTIFIERS,
+        ),
+        must("token-works", "A login's access token authenticates the account.", cites="XRPC-22"),
+        should("lowercase", "A session gives the handle in lower case.", cites="ID-10"),
+        must("wrong-password", "A login with a wrong password is refused.", cites="XRPC-52"),
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_SESSION]),
+)
+async def login(ctx: Context) -> None:
+    """The right password logs in under each of the account's names, and no other does."""
+    alice = await ctx.account("alice")
+    password = alice.password
+    wrong = {"one character longer": password + "x"}
+    if alice.created:
+        # A run of failures can lock an account, so the user's own gets just one.
+        wrong |= {"empty": "", "cut short": password[:-1], "case-swapped": password.swapcase()}
+
+    async def log_in_as(id: str, identifier: str | None) -> Exchange | None:
+        if not isinstance(identifier, str) or identifier == "handle.invalid":
+            ctx.unevaluated(id, "the account has no such identifier")
+            return None
+        reply = await log_in(ctx, identifier, password)
+        if ctx.expect_ok(id, reply) and ctx.expect(id, reply.get("did"), equals=alice.did):
+            ctx.expect("lowercase", reply.get("handle"), satisfies=(str.islower, "lower case"))
+        return reply
+
+    handle = None if alice.handle == "handle.invalid" else alice.handle
+    (control, *_), refusals = await asyncio.gather(
+        asyncio.gather(
+            log_in_as("by-handle", handle),
+            log_in_as("any-case", handle and handle.upper()),
+            log_in_as("by-did", alice.did),
+            log_in_as("by-email", alice.email),
+        ),
+        asyncio.gather(*(log_in(ctx, alice.handle, each) for each in wrong.values())),
+    )
+    for how, reply in zip(wrong, refusals, strict=True):
+        ctx.expect_refused("wrong-password", reply, control=control, note=f"the password {how}")
+    if control:
+        await _expect_owner(ctx, "token-works", control.need(str, "accessJwt"), alice.did)
+
+
+async def _expect_owner(ctx: Context, id: str, token: str, did: str) -> None:
+    reply = await who_is(ctx, token)
+    await ctx.need_served(reply)
+    if ctx.expect_ok(id, reply):
+        ctx.expect(id, reply.get("did"), equals=did, on=reply)
+
+
+@check(
+    "auth.session.refresh",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Apps keep a session for months by refreshing it, and trust a logout to end it.",
+    expectations=[
+        must("renews", "A refresh gives a working access token for the account.", cites="XRPC-23"),
+        must("renews-again", "The refresh token from a refresh works in turn.", cites="XRPC-23"),
+        must("logs-out", "deleteSession accepts the refresh token.", cites=_LOGOUT),
+        must("ends", "After a logout, the refresh token is refused.", cites=_LOGOUT),
+        should(
+            "ended-error",
+            "Refreshing a session that has ended gets ExpiredToken or InvalidToken.",
+            cites=f"lexicon:{REFRESH_SESSION}#main",
+        ),
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_SESSION, REFRESH_SESSION]),
+)
+async def refresh_and_logout(ctx: Context) -> None:
+    """A session can be refreshed again and again, until it is logged out."""
+    alice = await ctx.account("alice")
+    _, token = await new_session(ctx, alice)
+    ctx.defer(lambda: log_out(ctx, token))
+    for id in ("renews", "renews-again"):
+        renewed = await refresh(ctx, token)
+        if not ctx.expect_ok(id, renewed):
+            return
+        access, token = tokens_of(renewed)
+        ctx.expect(id, renewed.get("did"), equals=alice.did, on=renewed)
+        with ctx.attempt():
+            await _expect_owner(ctx, id, access, alice.did)
+    logout = await log_out(ctx, token)
+    await ctx.need_served(logout)
+    if ctx.expect_ok("logs-out", logout):
+        late = await refresh(ctx, token)
+        if ctx.expect_refused("ends", late, control=renewed):
+            ctx.expect("ended-error", late.error, one_of=["ExpiredToken", "InvalidToken"])
+
+
+@check(
+    "auth.session.expiry",
+    tier=3,
+    mode="mutate",
+    authority="reference",
+    rationale="Apps refresh a session on ExpiredToken. Any other error logs the person out.",
+    expectations=[
+        divergence("signalled", "An expired token gets ExpiredToken.", cites="reference:expiry")
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[GET_SESSION]),
+)
+async def expiry(ctx: Context) -> None:
+    """An access token that has run out is refused as expired."""
+    token = (await ctx.account("alice")).access_token
+    await ctx.release()
+    jwt = read_jwt(token)
+    expires = jwt and jwt.claims.get("exp")
+    if type(expires) is not int or expires > time.time() + ctx.settings.timeout:
+        raise Skip("needs access tokens that are JWTs, set to run out within --timeout")
+    # Nothing announces an expiry. The extra second covers rounding on both sides.
+    await asyncio.sleep(max(expires, 0) + 1 - time.time())
+    reply = await who_is(ctx, token)
+    if reply.ok:
+        raise Skip("the server still takes the token, as one that allows for clock drift may")
+    ctx.expect("signalled", reply.error, equals="ExpiredToken")

@@ -1,0 +1,110 @@
+"""Tokens that a server must not take: forged ones, and real ones of the wrong kind."""
+
+from atcontract.client.endpoints import CREATE_SESSION, GET_SESSION
+from atcontract.handwritten.checks.auth._forgery import forgeries
+from atcontract.handwritten.checks.auth._sessions import (
+    NO_METHOD,
+    holding,
+    log_out,
+    new_session,
+    refresh,
+    service_token,
+    tokens_of,
+    who_is,
+)
+from atcontract.protocol.jwt import read_jwt
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must, should
+
+
+async def _uses(ctx: Context, account: Account, token: str) -> list[Exchange]:
+    """A read and a write, as servers often guard the two by different code."""
+    collection = ctx.collection()
+    record = {"$type": collection, "text": "atcontract"}
+    return [
+        await who_is(ctx, token),
+        await holding(account, token).repo("createRecord", collection=collection, record=record),
+    ]
+
+
+def _expect_all_refused(
+    ctx: Context, id: str, replies: list[Exchange], controls: list[Exchange], note: str
+) -> None:
+    for reply, control in zip(replies, controls, strict=True):
+        ctx.expect_refused(id, reply, control=control, note=note)
+
+
+@check(
+    "auth.token.forged",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A server that reads a token without verifying it lets anyone act as any account.",
+    expectations=[
+        must("access", "An altered or unsigned access token is refused.", cites="XRPC-53"),
+        must("refresh", "An altered or unsigned refresh token is refused.", cites="XRPC-53"),
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_SESSION]),
+)
+async def forged(ctx: Context) -> None:
+    """Only a token exactly as the server issued it is accepted."""
+    alice = await ctx.account("alice")
+    access, renewal = await new_session(ctx, alice)
+    ctx.defer(lambda: log_out(ctx, renewal))
+    # The real token goes first, so that a cache keyed on a part of it is warm.
+    controls = await _uses(ctx, alice, access)
+    for how, token in forgeries(access).items():
+        replies = await _uses(ctx, alice, token)
+        _expect_all_refused(ctx, "access", replies, controls, f"the token with {how}")
+    # Here it goes last, as using it may spend it.
+    attempts = {how: await refresh(ctx, token) for how, token in forgeries(renewal).items()}
+    control = await refresh(ctx, renewal)
+    for how, reply in attempts.items():
+        ctx.expect_refused("refresh", reply, control=control, note=f"the token with {how}")
+    _, renewal = tokens_of(control)
+
+
+@check(
+    "auth.token.kinds",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="If one kind passes for another, a short-lived or lent token becomes a full session.",
+    expectations=[
+        should("typ", "Session JWTs have typ at+jwt and refresh+jwt.", cites="XRPC-24"),
+        should(
+            "refresh-as-access",
+            "A refresh token does not work as an access token.",
+            cites="XRPC-25",
+        ),
+        should("access-as-refresh", "An access token cannot refresh a session.", cites="XRPC-25"),
+        must(
+            "service-as-access",
+            "A token minted for another service does not work as an access token.",
+            cites="XRPC-41",
+        ),
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_SESSION]),
+)
+async def kinds(ctx: Context) -> None:
+    """Access, refresh and service tokens are kept apart."""
+    alice = await ctx.account("alice")
+    access, renewal = await new_session(ctx, alice)
+    ctx.defer(lambda: log_out(ctx, renewal))
+    for token, typ in ((access, "at+jwt"), (renewal, "refresh+jwt")):
+        if jwt := read_jwt(token):
+            ctx.expect("typ", jwt.header.get("typ"), equals=typ)
+    ctx.unevaluated("typ", "the server's tokens are not JWTs")
+    controls = await _uses(ctx, alice, access)
+    replies = await _uses(ctx, alice, renewal)
+    _expect_all_refused(ctx, "refresh-as-access", replies, controls, "the refresh token")
+    for method in (NO_METHOD, GET_SESSION, None):
+        with ctx.attempt("service-as-access"):
+            lent = await service_token(alice, lxm=method)
+            if lent.ok or method == NO_METHOD:
+                replies = await _uses(ctx, alice, lent.need(str, "token"))
+                note = f"a service token for {method or 'no particular method'}"
+                _expect_all_refused(ctx, "service-as-access", replies, controls, note)
+    swapped = await refresh(ctx, access)
+    control = await refresh(ctx, renewal)
+    ctx.expect_refused("access-as-refresh", swapped, control=control)
+    _, renewal = tokens_of(control)

@@ -1,0 +1,118 @@
+"""listBlobs: its pages, and its `since`."""
+
+import asyncio
+from collections import Counter
+
+from atcontract.client.endpoints import LIST_BLOBS
+from atcontract.client.listing import Listing
+from atcontract.handwritten.checks.values.writer import Method, Writer
+from atcontract.handwritten.kit.blobs import Store, list_blobs
+from atcontract.handwritten.kit.fixtures import hosted, steady
+from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+
+_LEXICON = f"lexicon:{LIST_BLOBS}#main"
+_PAGE = 2
+
+
+@check(
+    "blob.list.pages",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Backups and migrations copy the blobs that are listed, and lose the rest.",
+    expectations=[
+        must(
+            "complete",
+            "Following listBlobs' cursor gives every blob.",
+            cites=["BLOB-19", "XRPC-13"],
+        ),
+        should("once", "A blob is listed once, however many records share it.", cites="BLOB-19"),
+        must("limit", "No page of listBlobs is longer than the limit.", cites=_LEXICON),
+        must("since-newer", "listBlobs gives the blobs published after since.", cites=_LEXICON),
+        should("since-older", "listBlobs leaves out blobs published before since.", cites=_LEXICON),
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[LIST_BLOBS]),
+)
+async def pages(ctx: Context) -> None:
+    """listBlobs gives each blob once, page by page or since a revision."""
+    alice = await ctx.account("alice")
+    writer = Writer(ctx, alice)
+    store = Store(ctx, alice, writer.collection)
+    # All are uploaded first: a blob is new from when a record refers to it.
+    older, *newer = [await store.upload(str(number)) for number in range(5)]
+    old, *new = (store.cid(str(number)) for number in range(5))
+    edited = writer.draft()
+    await writer.create(writer.draft({"file": older}), edited)
+    # A commit in between, since nothing says whether `since` takes in its own revision.
+    since = (await alice.write(collection=writer.collection)).rev
+    await writer.create(writer.draft({"files": newer[1:]}), writer.draft({"file": newer[1]}))
+    (
+        await writer.send(Method.PUT_OVER, writer.draft({"file": newer[0]}, rkey=edited.rkey))
+    ).require()
+
+    recent = await list_blobs(ctx, alice.did, since=since, limit=_PAGE, max_pages=6)
+    ctx.expect("since-older", recent.items, lacks=old, on=recent.pages[0])
+    _expect_walk(ctx, "since-newer", recent, new)
+    # On an account with many blobs, this walk stops before it can tell.
+    _expect_walk(
+        ctx, "complete", await list_blobs(ctx, alice.did, limit=_PAGE, max_pages=10), [old, *new]
+    )
+
+
+def _expect_walk(ctx: Context, id: str, walk: Listing, cids: list[str]) -> None:
+    for page in walk.pages:
+        ctx.expect("limit", len(page.get("cids")), at_most=_PAGE, on=page)
+    _expect_once(ctx, walk)
+    missing = [cid for cid in cids if cid not in walk.items]
+    cursors = [str(page.get("cursor")) for page in walk.pages]
+    if missing and not walk.ended and len(set(cursors)) == len(cursors):
+        ctx.unevaluated(id, "the account has too many blobs to walk in small pages")
+    else:
+        actual = f"{len(walk.pages)} pages without {', '.join(missing)}"
+        ctx.judge(id, not missing, expected="every blob", actual=actual, on=walk.pages[-1])
+
+
+def _expect_once(ctx: Context, walk: Listing) -> None:
+    repeated = [cid for cid, times in Counter(map(str, walk.items)).items() if times > 1]
+    actual = f"more than once: {', '.join(repeated)}"
+    ctx.judge("once", not repeated, expected="each CID once", actual=actual, on=walk.pages[-1])
+
+
+@check(
+    "blob.hosted.pages",
+    tier=1,
+    mode="readonly",
+    authority="spec",
+    rationale="Backups and migrations copy the blobs that are listed, and lose the rest.",
+    expectations=[
+        must(
+            "same",
+            "Small pages of listBlobs give the blobs that one large page does.",
+            cites="XRPC-12",
+        ),
+        should("once", "A blob is listed once.", cites="BLOB-19"),
+    ],
+    requires=Needs(endpoints=[LIST_BLOBS]),
+)
+async def hosted_pages(ctx: Context) -> None:
+    """An account's existing blobs are listed alike at different page sizes."""
+    account = await ctx.use(hosted)
+    if not account.blobs:
+        raise Skip("needs a hosted account with a blob: name one by handle or DID")
+
+    async def read() -> tuple[Listing, Listing]:
+        return await asyncio.gather(
+            list_blobs(ctx, account.did, limit=10, max_pages=1),
+            list_blobs(ctx, account.did, limit=1, max_pages=3),
+        )
+
+    whole, walk = await steady(ctx, account.did, read)
+    _expect_once(ctx, whole)
+    _expect_once(ctx, walk)
+    # A walk that has not ended is only a start, and either may be the longer.
+    length = (
+        None
+        if walk.ended and len(walk.items) < len(whole.items)
+        else min(len(walk.items), len(whole.items))
+    )
+    ctx.expect("same", walk.items[:length], equals=whole.items[:length], on=walk.pages[-1])

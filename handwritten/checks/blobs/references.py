@@ -1,0 +1,97 @@
+"""References that a server has to refuse."""
+
+from typing import Any
+
+from atcontract.handwritten.checks.values.known import DISPOSABLE, GENERATOR, knowing
+from atcontract.handwritten.checks.values.writer import METHODS, Draft, Writer
+from atcontract.handwritten.kit.blobs import upload
+from atcontract.handwritten.kit.media import binary, png
+from atcontract.runner.dsl import Context, check, must, should
+
+_AVATAR_BYTES = 1_000_000
+
+
+@check(
+    "blob.reference.invalid",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="A record that points at a file which is not there, or misstates it, stays broken "
+    "for every reader.",
+    expectations=[
+        should("missing", "A reference to a blob never uploaded is refused.", cites="BLOB-12"),
+        should(
+            "size", "A reference that misstates a new upload's size is refused.", cites="BLOB-25"
+        ),
+        should(
+            "size-later",
+            "A reference that misstates a published blob's size is refused.",
+            cites="BLOB-25",
+        ),
+    ],
+    requires=DISPOSABLE,
+)
+async def invalid(ctx: Context) -> None:
+    """No write method takes a reference that does not match an upload."""
+    alice = await ctx.account("alice")
+    name = ctx.collection()
+    real = await upload(alice, png(name))
+    writer = Writer(ctx, alice, name, {"file": real})
+    missing = png(f"{name}, never uploaded").reference
+    cases = {
+        "a missing blob": writer.draft({"file": missing}),
+        "a missing blob beside one that exists": writer.draft({"more": [{"file": missing}]}),
+    }
+    await writer.refuses("missing", cases, METHODS)
+    await writer.validating(False).refuses(
+        "missing", {"a missing blob": writer.draft({"file": missing})}
+    )
+
+    waiting = await upload(alice, png(f"{name}, waiting"))
+    for id, blob, methods in (("size", waiting, METHODS), ("size-later", real, METHODS[:1])):
+        misstated = {"a size of 1": writer.draft({"file": {**blob, "size": 1}})}
+        await writer.refuses(id, misstated, methods)
+
+
+@check(
+    "blob.reference.limits",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="An upload names no lexicon, so the write is the only place to enforce a lexicon's "
+    "limits on a file.",
+    expectations=[
+        must("within", "A blob of exactly maxSize is accepted.", cites="BLOB-13"),
+        must("max-size", "A blob over maxSize is refused.", cites="BLOB-13"),
+        must("accept", "A blob of a type outside accept is refused.", cites="BLOB-13"),
+        should("misstated", "A false size or type does not get round a limit.", cites="BLOB-25"),
+        should("legacy", "A reference in the legacy form is not written.", cites="DATA-11"),
+    ],
+    requires=DISPOSABLE,
+)
+async def limits(ctx: Context) -> None:
+    """A known lexicon's limits on a blob are enforced when a record refers to it."""
+    alice = await ctx.account("alice")
+    salt = ctx.collection()
+    small = await upload(alice, png(salt))
+    bare = await knowing(ctx, alice, GENERATOR)
+    writer = Writer(ctx, alice, GENERATOR, {**bare.plain, "avatar": small}, validate=True)
+
+    def avatar(case: str, blob: dict[str, Any]) -> dict[str, Draft]:
+        return {case: writer.draft({"avatar": blob})}
+
+    data = await upload(alice, binary(salt))
+    await writer.refuses("accept", avatar("binary data as an avatar", data))
+    await writer.refuses(
+        "misstated", avatar("binary data called a PNG", {**data, "mimeType": "image/png"})
+    )
+
+    legacy = avatar("a legacy reference", {"cid": small["ref"]["$link"], "mimeType": "image/png"})
+    await writer.refuses("legacy", legacy, or_stores=writer.draft())
+
+    with ctx.attempt("within", "max-size"):
+        largest = await upload(alice, png(salt, _AVATAR_BYTES))
+        await writer.accepts_all("within", avatar("an avatar of 1,000,000 bytes", largest))
+        over = await upload(alice, png(salt, _AVATAR_BYTES + 1))
+        await writer.refuses("max-size", avatar("an avatar of 1,000,001 bytes", over))
+        await writer.refuses("misstated", avatar("a large file called small", {**over, "size": 9}))

@@ -1,0 +1,49 @@
+"""The types that blobs are given, and the headers that they are served with."""
+
+import secrets
+
+from atcontract.client.endpoints import GET_BLOB, UPLOAD_BLOB
+from atcontract.client.forms import OPAQUE
+from atcontract.handwritten.checks.comparison.scenario import scenario
+from atcontract.handwritten.checks.comparison.side import Side
+from atcontract.handwritten.kit.media import png
+
+
+@scenario(
+    "blob.not-sniffed",
+    "readonly",
+    why="It keeps a browser from running an upload as a script on the server's own origin.",
+    endpoints=[GET_BLOB],
+)
+async def not_sniffed(side: Side) -> None:
+    """getBlob sends X-Content-Type-Options: nosniff."""
+    hosted = await side.hosted()
+    params = {"did": hosted.did, "cid": hosted.blob}
+    reply = await side.xrpc.query(GET_BLOB, params, max_body=1024, truncate=True)
+    header = reply.require().headers.get("X-Content-Type-Options", "")
+    side.see("has the header", "nosniff" in header.lower(), reply)
+
+
+@scenario(
+    "blob.type-detected",
+    "mutate",
+    why="Scripts upload images without naming the type, and a post takes only image/* blobs.",
+    endpoints=[UPLOAD_BLOB],
+)
+async def type_detected(side: Side) -> None:
+    """A PNG uploaded as application/octet-stream gets the type image/png."""
+    reply = await (await side.account()).upload(png(secrets.token_hex()).data, OPAQUE)
+    side.see("mimeType", reply.need(str, "blob", "mimeType"), reply)
+
+
+@scenario(
+    "blob.type-parameters",
+    "mutate",
+    why="HTTP libraries add a charset, and a lexicon's `accept` list matches only the bare type.",
+    endpoints=[UPLOAD_BLOB],
+)
+async def type_parameters(side: Side) -> None:
+    """An upload's mimeType leaves out the parameters of its Content-Type."""
+    text = f"A note, {secrets.token_hex()}\n".encode()
+    reply = await (await side.account()).upload(text, "text/plain; charset=utf-8")
+    side.see("parameters are kept", ";" in reply.need(str, "blob", "mimeType"), reply)

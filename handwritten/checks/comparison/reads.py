@@ -1,0 +1,165 @@
+"""What anyone can read: listings, optional fields, and what is not there."""
+
+import secrets
+from functools import partial
+
+from atcontract.client.endpoints import (
+    DESCRIBE_SERVER,
+    GET_REPO_STATUS,
+    LIST_BLOBS,
+    LIST_RECORDS,
+    LIST_REPOS,
+    RESOLVE_HANDLE,
+)
+from atcontract.handwritten.checks.comparison.scenario import scenario
+from atcontract.handwritten.checks.comparison.side import Side, Story
+from atcontract.runner.contracts.values import VALID_FORMATS
+from atcontract.runner.dsl import Exchange, Skip
+from atcontract.target.signup import HANDLE_PREFIX
+
+
+def _keys(page: Exchange) -> list[str]:
+    count = len(page.need(list, "records"))
+    return [page.need(str, "records", index, "uri").rpartition("/")[2] for index in range(count)]
+
+
+async def _listing(side: Side) -> dict[str, str]:
+    hosted = await side.hosted()
+    return {"repo": hosted.did, "collection": hosted.record_path[0]}
+
+
+@Story
+async def _first_page(side: Side) -> Exchange:
+    page = await side.xrpc.query(LIST_RECORDS, {**await _listing(side), "limit": 3})
+    if len(set(_keys(page))) < 2:
+        raise Skip("needs a hosted account whose first collection has two records")
+    return page
+
+
+@Story
+async def _handle_domains(side: Side) -> tuple[list[str], Exchange]:
+    reply = await side.xrpc.query(DESCRIBE_SERVER)
+    domains = [each for each in reply.need(list, "availableUserDomains") if isinstance(each, str)]
+    if not domains:
+        raise Skip("the server lists no handle domain")
+    return domains, reply
+
+
+@scenario(
+    "list.newest-first",
+    "readonly",
+    why="Keys are mostly timestamps, so apps take the first page for the latest records.",
+    endpoints=[LIST_RECORDS],
+)
+async def newest_first(side: Side) -> None:
+    """listRecords gives keys in descending order."""
+    page = await side.use(_first_page)
+    keys = _keys(page)
+    orders = {tuple(sorted(keys)): "ascending", tuple(sorted(keys, reverse=True)): "descending"}
+    side.see("order of keys", orders.get(tuple(keys), "not sorted"), page)
+
+
+@scenario(
+    "list.key-as-cursor",
+    "readonly",
+    why="It is the only way to start a listing at a key or a time, so tools make such cursors.",
+    endpoints=[LIST_RECORDS],
+)
+async def key_as_cursor(side: Side) -> None:
+    """With a record key as its cursor, listRecords starts after that key."""
+    first, second, *_ = _keys(await side.use(_first_page))
+    params = {**await _listing(side), "limit": 1, "cursor": first}
+    reply = await side.xrpc.query(LIST_RECORDS, params)
+    side.see("starts after the key", reply.ok and _keys(reply)[:1] == [second], reply)
+
+
+@scenario(
+    "list.empty-cursor",
+    "readonly",
+    why="Clients in languages whose strings cannot be absent send `cursor=` for the first page.",
+    endpoints=[LIST_RECORDS],
+)
+async def empty_cursor(side: Side) -> None:
+    """An empty cursor gives the first page of a listing."""
+    hosted = await side.hosted()
+    listings = {
+        LIST_RECORDS: ("records", await _listing(side)),
+        LIST_BLOBS: ("cids", {"did": hosted.did}),
+        LIST_REPOS: ("repos", {}),
+    }
+    for method, (items, params) in listings.items():
+        reply = await side.xrpc.query(method, {**params, "limit": 1, "cursor": ""})
+        # Nothing at all is a fault only where the plain request finds something.
+        if reply.get(items) or (await side.xrpc.query(method, {**params, "limit": 1})).get(items):
+            side.see(f"{method} gives a page", bool(reply.get(items)), reply)
+
+
+@scenario(
+    "list.unknown-repo",
+    "readonly",
+    why="An empty list would tell a backup tool that an account which has moved away has no data.",
+    endpoints=[LIST_RECORDS],
+)
+async def unknown_repo(side: Side) -> None:
+    """listRecords refuses a repository that the server does not host."""
+    params = {**await _listing(side), "repo": VALID_FORMATS["did"]}
+    side.see_outcome("an unknown DID", await side.xrpc.query(LIST_RECORDS, params))
+
+
+@scenario(
+    "list-repos.active",
+    "readonly",
+    why="Without it, a crawler has to ask for the status of each repository before it fetches.",
+    endpoints=[LIST_REPOS],
+)
+async def listed_as_active(side: Side) -> None:
+    """listRepos says of each account whether it is active."""
+    reply = await side.xrpc.query(LIST_REPOS, {"limit": 5})
+    if not (count := len(reply.need(list, "repos"))):
+        raise Skip("listRepos lists no account")
+    flags = [reply.get("repos", index, "active") for index in range(count)]
+    side.see("each entry has `active`", None not in flags, reply)
+
+
+@scenario(
+    "repo-status.rev",
+    "readonly",
+    why="Mirrors compare it with their own to learn, in one call, whether they are behind.",
+    endpoints=[GET_REPO_STATUS],
+)
+async def status_rev(side: Side) -> None:
+    """getRepoStatus gives an active repository's rev."""
+    reply = await side.xrpc.query(GET_REPO_STATUS, {"did": (await side.hosted()).did})
+    if not reply.need(bool, "active"):
+        raise Skip("needs an active account")
+    side.see_fields("getRepoStatus", reply, "rev")
+
+
+@scenario(
+    "server.handle-domains",
+    "readonly",
+    why="A signup form that appends the domain to the chosen name needs the dot between them.",
+    endpoints=[DESCRIBE_SERVER],
+)
+async def handle_domains(side: Side) -> None:
+    """Each of describeServer's availableUserDomains starts with a dot."""
+    domains, reply = await side.use(_handle_domains)
+    side.see("each starts with a dot", all(each.startswith(".") for each in domains), reply)
+
+
+@scenario(
+    "handle.unresolved-message",
+    "readonly",
+    why="Apps look for these words to tell a free or mistyped handle from an outage.",
+    endpoints=[RESOLVE_HANDLE],
+)
+async def unresolved_message(side: Side) -> None:
+    """resolveHandle says 'Unable to resolve handle' of a handle that nobody holds."""
+    domains, _ = await side.use(_handle_domains)
+    resolve = partial(side.xrpc.query, RESOLVE_HANDLE)
+    (await resolve({"handle": (await side.hosted()).handle})).require()
+    free = f"{HANDLE_PREFIX}{secrets.token_hex(5)}.{domains[0].lstrip('.')}"
+    reply = await resolve({"handle": free})
+    if reply.ok:
+        raise Skip("the server resolves a handle that nobody holds")
+    side.see("the message has those words", "Unable to resolve handle" in reply.summary, reply)

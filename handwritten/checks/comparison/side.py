@@ -1,0 +1,215 @@
+"""The two sides of a comparison. A scenario is written once, against either."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from atcontract.client.endpoints import DESCRIBE_REPO, LIST_BLOBS, LIST_RECORDS, LIST_REPOS
+from atcontract.client.firehose import Firehose, open_firehose
+from atcontract.client.xrpc import Xrpc
+from atcontract.handwritten.kit.fixtures import Hosted, hosted
+from atcontract.handwritten.kit.stream import stream
+from atcontract.protocol.text import shorten
+from atcontract.runner.check import AccountKind
+from atcontract.runner.context import quietly
+from atcontract.runner.dsl import Account, Context, Exchange, Skip, fixture
+from atcontract.target.factory import AccountFactory
+from atcontract.target.signup import is_ours
+
+T = TypeVar("T")
+_REPOS_TRIED = 6
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One facet of an observation, in words that hold no DID, CID or time."""
+
+    value: str
+    on: Exchange | None = None
+    # Other values that the specification itself calls for.
+    permitted: Collection[str] = ()
+
+
+Observation = dict[str, Seen]
+
+
+class Side(ABC):
+    def __init__(self, ctx: Context, xrpc: Xrpc) -> None:
+        self.xrpc = xrpc
+        self.observation: Observation = {}
+        self.collection = ctx.collection
+        self._ctx = ctx
+        self._held = AsyncExitStack()
+
+    @abstractmethod
+    async def hosted(self) -> Hosted:
+        """An account to read. Ask for it before taking an `account`."""
+
+    @abstractmethod
+    async def firehose(self) -> Firehose: ...
+
+    @abstractmethod
+    async def factory(self) -> AccountFactory: ...
+
+    @abstractmethod
+    def _lease(self, kind: AccountKind) -> AbstractAsyncContextManager[list[Account]]: ...
+
+    async def account(self, kind: AccountKind = "any") -> Account:
+        """It is this scenario's alone until `release`."""
+        (account,) = await self._held.enter_async_context(self._lease(kind))
+        return account
+
+    async def admin(self) -> Xrpc:
+        password = (await self.factory()).signup.admin_password
+        if not password:
+            raise Skip("needs the admin password")
+        return self.xrpc.basic(password)
+
+    async def use(self, story: "Story[T]") -> T:
+        return await self._ctx.use(story.by_side[type(self)])
+
+    def defer(self, undo: Callable[[], Awaitable[object]]) -> None:
+        self._held.push_async_callback(quietly, undo)
+
+    async def release(self) -> None:
+        """Undo what was deferred, and hand the account back."""
+        await self._held.aclose()
+
+    async def play(self, steps: Callable[["Side"], Awaitable[T]]) -> T:
+        try:
+            return await steps(self)
+        finally:
+            await self.release()
+
+    def see(
+        self, facet: str, value: str | bool, on: Exchange, permitted: Collection[str] = ()
+    ) -> None:
+        """Note what the server did. A 5xx is no behaviour to compare: contracts report it."""
+        if on.status < 500:
+            words = shorten(value, 120) if isinstance(value, str) else "yes" if value else "no"
+            self.observation[facet] = Seen(words, on, permitted)
+
+    def see_outcome(self, facet: str, reply: Exchange) -> None:
+        """For where it matters whether a request works, and not how it is refused."""
+        self.see(facet, "accepted" if reply.ok else "refused", reply)
+
+    async def see_tolerance(
+        self, facet: str, reply: Exchange, control: Callable[[], Awaitable[Exchange]]
+    ) -> None:
+        """The outcome of an unusual request. If the plain one fails too, that is another fault."""
+        if not reply.ok:
+            (await control()).require()
+        self.see_outcome(facet, reply)
+
+    def see_fields(self, name: str, reply: Exchange, *fields: str) -> None:
+        """Which of the fields that a lexicon leaves optional are there."""
+        reply.require()
+        present = [each for each in fields if reply.get(*each.split(".")) is not None]
+        self.see(f"optional fields of {name}", ", ".join(present) or "none", reply)
+
+
+class TargetSide(Side):
+    def __init__(self, ctx: Context) -> None:
+        super().__init__(ctx, ctx.xrpc)
+
+    async def hosted(self) -> Hosted:
+        return await self._ctx.use(hosted)
+
+    async def firehose(self) -> Firehose:
+        return await self._ctx.use(stream)
+
+    async def factory(self) -> AccountFactory:
+        return self._ctx.account_factory
+
+    def _lease(self, kind: AccountKind) -> AbstractAsyncContextManager[list[Account]]:
+        return self._ctx.lease(kind)
+
+
+class OracleSide(Side):
+    """The server named by --oracle. The run's mode and transport bind it as they do the target."""
+
+    def __init__(self, ctx: Context) -> None:
+        super().__init__(ctx, _oracle(ctx))
+
+    async def hosted(self) -> Hosted:
+        return await self._ctx.use(_oracle_hosted)
+
+    async def firehose(self) -> Firehose:
+        return await self._ctx.use(_oracle_stream)
+
+    async def factory(self) -> AccountFactory:
+        return await self._ctx.use(_oracle_factory)
+
+    @asynccontextmanager
+    async def _lease(self, kind: AccountKind) -> AsyncIterator[list[Account]]:
+        if kind == "fresh":
+            yield [await (await self.factory()).create()]
+            return
+        shared = await self._ctx.use(_oracle_account)
+        async with shared.turn:
+            yield [shared.account]
+
+
+class Story(Generic[T]):
+    """Steps that several scenarios look at. They are played once a run on each side."""
+
+    def __init__(self, steps: Callable[[Side], Awaitable[T]]) -> None:
+        self.by_side = {
+            TargetSide: fixture()(lambda ctx: TargetSide(ctx).play(steps)),
+            OracleSide: fixture()(lambda ctx: OracleSide(ctx).play(steps)),
+        }
+
+
+@dataclass
+class _Shared:
+    account: Account
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+def _oracle(ctx: Context) -> Xrpc:
+    return ctx.server_at(ctx.settings.oracle or "")
+
+
+@fixture()
+async def _oracle_hosted(ctx: Context) -> Hosted:
+    """A well-stocked account among the first few listed. Nothing is ever seeded for it."""
+    ask, found = _oracle(ctx).query, []
+    listing = await ask(LIST_REPOS, {"limit": _REPOS_TRIED})
+    for index in range(min(len(listing.need(list, "repos")), _REPOS_TRIED)):
+        did = listing.need(str, "repos", index, "did")
+        described = await ask(DESCRIBE_REPO, {"repo": did})
+        with suppress(Skip):
+            handle, collection = (
+                described.need(str, "handle"),
+                described.need(str, "collections", 0),
+            )
+            if is_ours(handle):
+                continue
+            page = await ask(LIST_RECORDS, {"repo": did, "collection": collection, "limit": 1})
+            record = {"uri": page.need(str, "records", 0, "uri")}
+            blob = (await ask(LIST_BLOBS, {"did": did, "limit": 1})).get("cids", 0)
+            found.append(Hosted(did, handle, [collection], [record], [str(blob)] if blob else []))
+            if blob:
+                return found[-1]
+    if not found:
+        raise Skip("needs a hosted account with a record")
+    return found[0]
+
+
+@fixture()
+async def _oracle_stream(ctx: Context) -> Firehose:
+    return await ctx.enter(open_firehose(_oracle(ctx), ctx.settings.timeout))
+
+
+@fixture()
+async def _oracle_factory(ctx: Context) -> AccountFactory:
+    return await ctx.account_factory_at("oracle")
+
+
+@fixture()
+async def _oracle_account(ctx: Context) -> _Shared:
+    factory = await ctx.use(_oracle_factory)
+    return _Shared(await factory.reuse() or await factory.create(reusable=True))

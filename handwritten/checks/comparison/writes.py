@@ -1,0 +1,146 @@
+"""Writes that change nothing, writes that change more than they say, and their answers."""
+
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DELETE_RECORD,
+    GET_LATEST_COMMIT,
+    GET_RECORD,
+    PUT_RECORD,
+)
+from atcontract.client.forms import batch_write
+from atcontract.handwritten.checks.comparison.scenario import scenario
+from atcontract.handwritten.checks.comparison.side import Side
+from atcontract.runner.dsl import Account, Exchange, Skip
+
+_LIKE = "app.bsky.feed.like"
+_TRIES = 3
+
+
+def _create(collection: str, rkey: str) -> dict[str, Any]:
+    return batch_write("create", collection, rkey, {"$type": collection})
+
+
+async def _see_whether_it_commits(
+    side: Side, alice: Account, write: Callable[[], Awaitable[Exchange]]
+) -> None:
+    # Someone else may write to the account meanwhile, but hardly every time.
+    for _ in range(_TRIES):
+        before = await alice.head()
+        reply = (await write()).require()
+        if not (moved := await alice.head() != before):
+            break
+    side.see("makes a commit", moved, reply)
+
+
+@scenario(
+    "write.unchanged-put",
+    "mutate",
+    why="Bots put the same record again and again, and each commit goes out to the whole network.",
+    endpoints=[PUT_RECORD, GET_LATEST_COMMIT],
+)
+async def unchanged_put(side: Side) -> None:
+    """Putting a record that is already there, unchanged, makes no commit."""
+    alice = await side.account()
+    written = await alice.write(collection=side.collection())
+    where = {"collection": written.collection, "rkey": written.rkey}
+    put = partial(alice.repo, "putRecord", record=written.value, **where)
+    await _see_whether_it_commits(side, alice, put)
+
+
+@scenario(
+    "write.absent-delete",
+    "mutate",
+    why="Apps retry deletes, and consumers cannot undo a commit that deletes what was not there.",
+    endpoints=[DELETE_RECORD, GET_LATEST_COMMIT],
+)
+async def absent_delete(side: Side) -> None:
+    """Deleting a record that is not there makes no commit."""
+    alice = await side.account()
+    delete = partial(alice.repo, "deleteRecord", collection=side.collection(), rkey="absent")
+    await _see_whether_it_commits(side, alice, delete)
+
+
+@scenario(
+    "write.validation-status",
+    "mutate",
+    why="It is how an app learns that nobody has checked its record against the lexicon.",
+    endpoints=[CREATE_RECORD],
+)
+async def validation_status(side: Side) -> None:
+    """Each write method reports a validationStatus for a record of an unknown type."""
+    alice, collection = await side.account(), side.collection()
+    record = {"collection": collection, "record": {"$type": collection}}
+    created = (await alice.repo("createRecord", **record)).require()
+    put = await alice.repo("putRecord", rkey="put", **record)
+    batch = await alice.repo("applyWrites", writes=[_create(collection, "batched")])
+    for method, reply, result in (
+        ("createRecord", created, created.json),
+        ("putRecord", put, put.json),
+        ("applyWrites", batch, batch.get("results", 0)),
+    ):
+        if reply.ok and isinstance(result, dict):
+            side.see(f"{method} reports it", "validationStatus" in result, reply)
+
+
+@scenario(
+    "write.empty-batch",
+    "mutate",
+    why="Tools that batch their work send the last batch even when nothing is left for it.",
+    endpoints=[APPLY_WRITES],
+)
+async def empty_batch(side: Side) -> None:
+    """applyWrites accepts an empty list of writes."""
+    apply = partial((await side.account("disposable")).repo, "applyWrites")
+    one_write = partial(apply, writes=[_create(side.collection(), "self")])
+    await side.see_tolerance("no writes", await apply(writes=[]), one_write)
+
+
+@scenario(
+    "write.repeated-like",
+    "mutate",
+    why="Bluesky apps remove one like to unlike a post, so a second one would stay for ever.",
+    endpoints=[CREATE_RECORD, GET_RECORD, DELETE_RECORD],
+)
+async def repeated_like(side: Side) -> None:
+    """Creating a second like of one subject removes the first."""
+    alice = await side.account("disposable")
+    liked = await alice.write(collection=side.collection())
+    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    like = {"subject": {"uri": liked.uri, "cid": liked.cid}, "createdAt": now}
+    reads = []
+    for _ in range(2):
+        written = await alice.write(like, collection=_LIKE)
+        where = {"collection": _LIKE, "rkey": written.rkey}
+        side.defer(partial(alice.repo, "deleteRecord", **where))
+        reads.append(partial(side.xrpc.query, GET_RECORD, {"repo": alice.did, **where}))
+    (await reads[1]()).require()
+    first = await reads[0]()
+    side.see("the first like", "kept" if first.ok else "removed", first)
+
+
+@scenario(
+    "firehose.op-order",
+    "mutate",
+    why="Indexers take ops in turn, so a thread written in one batch has to arrive parent first.",
+    endpoints=[APPLY_WRITES],
+)
+async def op_order(side: Side) -> None:
+    """A #commit lists its ops in the order of the batch that made it."""
+    firehose = await side.firehose()
+    alice, collection = await side.account(), side.collection()
+    feed = firehose.follow(alice.did)
+    keys = ["b", "d", "a", "c"]
+    paths = [f"{collection}/{key}" for key in keys]
+    (await alice.repo("applyWrites", writes=[_create(collection, key) for key in keys])).require()
+    await side.release()
+    event = await feed.wait(lambda event: paths[0] in event.paths)
+    if event is None or sorted(map(str, event.paths)) != sorted(paths):
+        raise Skip("needs a batch to reach the firehose as one #commit")
+    order = [str(path).rpartition("/")[2] for path in event.paths]
+    side.see(f"ops for the keys {', '.join(keys)}", ", ".join(order), event.handshake)

@@ -1,0 +1,105 @@
+"""Subscriptions that replay nothing: with no cursor, or with one in the future."""
+
+import asyncio
+from collections.abc import Sequence
+
+from atcontract.client.socket import UpgradeRefused
+from atcontract.handwritten.checks.firehose.recording import (
+    MAX_SEQ,
+    Recording,
+    far_future,
+    oldest,
+    record,
+    record_refusal,
+)
+from atcontract.handwritten.checks.firehose.story import story
+from atcontract.handwritten.kit.stream import NEEDS_STREAM
+from atcontract.runner.dsl import Context, Skip, check, must
+
+
+@check(
+    "firehose.cursor.absent",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="A subscriber without a cursor asks for what happens from now on. Old events make it "
+    "repeat work, or notify people again.",
+    expectations=[must("live-only", "With no cursor, nothing is replayed.", cites="STREAM-17")],
+    requires=NEEDS_STREAM,
+)
+async def absent(ctx: Context) -> None:
+    """Without a cursor, the stream starts at the present."""
+    window, clock = ctx.settings.idle_window, asyncio.get_running_loop().time
+
+    def judge(heard: Recording, old: Sequence[object]) -> None:
+        actual = f"events that had been sent before it connected: seq {old}"
+        ctx.judge("live-only", not old, expected="new events", actual=actual, on=heard.handshake)
+
+    async def by_reading() -> None:
+        # An event may be in flight as a subscriber connects, but not for two of them in turn.
+        deadline = clock() + window
+        first = await record(ctx, None, window, lambda heard: len(heard.seqs) > 1)
+        if len(first.seqs) > 1:
+            wait = max(deadline - clock(), window / 4)
+            second = await record(ctx, None, wait, lambda heard: heard.seqs)
+            judge(second, [seq for seq in second.seqs if seq == first.seqs[0]])
+        elif len((await ctx.use(oldest)).seqs) > 1 and first.readable and not first.ended:
+            judge(first, [])
+        else:
+            ctx.unevaluated("live-only", "the server has no past events to replay")
+
+    async def by_writing() -> None:
+        if not ctx.allows("mutate"):
+            return
+        told = await ctx.use(story)
+        heard, present = told.recording("live"), told.middle and told.middle.seq
+        judge(heard, [seq for seq in heard.seqs if seq < (present or 0)])
+
+    await ctx.gather(by_reading(), by_writing(), ctx.use(oldest))
+
+
+@check(
+    "firehose.cursor.future",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="After a server loses its sequence, this error is how a relay finds out. Otherwise "
+    "it waits for ever, or discards everything as old.",
+    expectations=[
+        must("refused", "A cursor past the newest event gets an error frame.", cites="STREAM-18"),
+        must("named", "The error for a cursor in the future is FutureCursor.", cites="STREAM-18"),
+        must(
+            "closes",
+            "The server closes the stream after FutureCursor.",
+            cites=["STREAM-18", "STREAM-10"],
+        ),
+    ],
+    requires=NEEDS_STREAM,
+)
+async def future(ctx: Context) -> None:
+    """A cursor in the future is refused."""
+    try:
+        _judge_refusal(ctx, await ctx.use(far_future))
+    except UpgradeRefused as refusal:
+        await ctx.use(oldest)
+        reply = refusal.exchange
+        ctx.judge("refused", False, expected="an error frame", actual=reply.summary, on=reply)
+    if ctx.allows("mutate") and not ctx.breaches:
+        last = (await ctx.use(story)).last
+        # Sequence numbers may be timestamps, so only a multiple is safely ahead.
+        if last and last.seq and (near := 2 * last.seq + 100_000) < MAX_SEQ:
+            _judge_refusal(ctx, await record_refusal(ctx, near))
+
+
+def _judge_refusal(ctx: Context, heard: Recording) -> None:
+    if not heard.readable:
+        raise Skip("needs frames that can be read")
+    if heard.seqs and heard.seqs[0] >= MAX_SEQ:
+        raise Skip("the server's sequence numbers are already past the largest safe cursor")
+    on, error = heard.handshake, heard.error
+    actual = str(heard.events[0]) if heard.events else heard.ending
+    ctx.judge("refused", error is not None, expected="an error frame", actual=actual, on=on)
+    if error:
+        ctx.expect("named", error.payload.get("error"), equals="FutureCursor", on=on)
+        actual = "an open connection" if heard.events[-1] is error else str(heard.events[-1])
+        ctx.judge("closes", heard.ended, expected="a closed connection", actual=actual, on=on)

@@ -1,0 +1,215 @@
+"""The connection, the framing, and the sequence numbers."""
+
+from contextlib import suppress
+
+from yarl import URL
+
+from atcontract.client.endpoints import DESCRIBE_SERVER, SUBSCRIBE_REPOS
+from atcontract.client.firehose import subscribe
+from atcontract.client.socket import UpgradeRefused
+from atcontract.handwritten.checks.firehose.recording import (
+    MAX_SEQ,
+    Recording,
+    far_future,
+    newest,
+    take,
+)
+from atcontract.handwritten.checks.firehose.watch import Case, Rule, apply, watch, watch_in_order
+from atcontract.handwritten.kit.stream import NEEDS_STREAM
+from atcontract.protocol.frames import Frame, encode_frame
+from atcontract.protocol.limits import LimitError
+from atcontract.runner.dsl import Context, NoAnswer, Skip, check, must, should
+
+SEQUENCED = ("#commit", "#sync", "#identity", "#account")
+_PROBLEMS = {"STREAM-05": "two-objects", "STREAM-06": "op", "STREAM-07": "short-type"}
+
+
+@check(
+    "firehose.connection.opens",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="Relays learn of every write through this one WebSocket. Without it nothing "
+    "federates; a reverse proxy that drops the Upgrade header is the usual cause.",
+    expectations=[
+        must(
+            "upgrades",
+            "subscribeRepos accepts a WebSocket with no credentials.",
+            cites="SYNC-08",
+            kind="no WebSocket",
+        ),
+        should("default-port", "A public stream is offered on port 443.", cites="STREAM-04"),
+    ],
+)
+async def opens(ctx: Context) -> None:
+    """The firehose accepts subscribers."""
+    expected = "101 Switching Protocols"
+    try:
+        async with subscribe(ctx.xrpc) as subscription:
+            handshake = subscription.socket.handshake
+    except UpgradeRefused as refusal:
+        reply = refusal.exchange
+        note = "a reverse proxy has to pass on the Upgrade and Connection headers"
+        ctx.judge("upgrades", False, expected=expected, actual=reply.summary, on=reply, note=note)
+        return
+    except NoAnswer as problem:
+        # Only a server that answers other requests can be blamed for this one.
+        await ctx.xrpc.query(DESCRIBE_SERVER)
+        ctx.judge("upgrades", False, expected=expected, actual=str(problem))
+        return
+    ctx.holds("upgrades")
+    # Cleartext is a finding about the whole server, in tier 0.
+    origin = URL(ctx.origin)
+    if ctx.zone == "public" and origin.scheme == "https":
+        ctx.expect("default-port", origin.port, equals=443, on=handshake)
+    else:
+        ctx.unevaluated("default-port", "the server is not on a public HTTPS address")
+
+
+@check(
+    "firehose.connection.plain-requests",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="The status tells an operator that the request, not the stream, is at fault.",
+    expectations=[
+        should(
+            "upgrade-required", "A GET to the stream without Upgrade gets 426.", cites="STREAM-02"
+        ),
+        should("method-not-allowed", "A POST to the stream gets 405.", cites="STREAM-01"),
+        should("error-body", "The stream refuses HTTP with an XRPC error body.", cites="STREAM-03"),
+    ],
+    requires=NEEDS_STREAM,
+)
+async def plain_requests(ctx: Context) -> None:
+    """Plain HTTP requests to the stream are turned away with the right status."""
+
+    async def ask(method: str, id: str, status: int) -> None:
+        reply = await ctx.fetch(method, f"/xrpc/{SUBSCRIBE_REPOS}", audited=False)
+        ctx.expect(id, reply.status, equals=status, on=reply)
+        if not reply.ok:
+            named = reply.error is not None
+            ctx.judge("error-body", named, expected="JSON with an error name", actual=reply.text)
+
+    await ask("GET", "upgrade-required", 426)
+    if ctx.allows("mutate"):
+        await ask("POST", "method-not-allowed", 405)
+    else:
+        ctx.unevaluated("method-not-allowed", "needs --mode mutate")
+
+
+@check(
+    "firehose.connection.ignores-input",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="Some clients send keep-alive messages, and would be cut off each time.",
+    expectations=[should("stays-open", "Frames from a subscriber are ignored.", cites="STREAM-12")],
+    requires=NEEDS_STREAM,
+)
+async def ignores_input(ctx: Context) -> None:
+    """The stream carries on when a subscriber sends something."""
+
+    async def interrupt() -> Recording:
+        async with subscribe(ctx.xrpc) as subscription:
+            with suppress(NoAnswer):
+                await subscription.socket.send(encode_frame(Frame({"op": 1, "t": "#hello"}, {})))
+                await subscription.socket.send("hello")
+            return await take(subscription, ctx.settings.idle_window)
+
+    async def speak() -> None:
+        heard = await interrupt()
+        if heard.cut_off:
+            if (await ctx.use(newest)).cut_off:
+                raise Skip("the server also cuts off a subscriber that sends nothing")
+            # Any one connection may be dropped for other reasons.
+            heard = await interrupt()
+        expected, on = "an open stream", heard.handshake
+        ctx.judge("stays-open", not heard.cut_off, expected=expected, actual=heard.ending, on=on)
+
+    await ctx.gather(speak(), ctx.use(newest))
+
+
+@check(
+    "firehose.frame.encoding",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="A consumer drops the whole connection at the first frame that it cannot decode.",
+    expectations=[
+        must(
+            "two-objects",
+            "A frame is binary, and holds a header and a payload in canonical CBOR.",
+            cites="STREAM-05",
+        ),
+        must("op", "A frame's op is 1 for a message and -1 for an error.", cites="STREAM-06"),
+        must("short-type", "A message's t is a fragment such as #commit.", cites="STREAM-07"),
+        should("no-type-field", "A frame's payload leaves out $type.", cites="STREAM-11"),
+        should("error-header", "An error frame's header has no t.", cites="STREAM-08"),
+        must(
+            "error-payload",
+            "An error frame has a bare name, and any message is text.",
+            cites="STREAM-09",
+        ),
+    ],
+    requires=NEEDS_STREAM,
+)
+async def encoding(ctx: Context) -> None:
+    """Every frame is a well-formed header and payload."""
+
+    async def errors() -> None:
+        apply(ctx, _judge_frame, *(await ctx.use(far_future)).events)
+
+    await ctx.gather(watch(ctx, _judge_frame), errors())
+
+
+def _judge_frame(case: Case) -> None:
+    event = case.event
+    if isinstance(event.problem, LimitError):
+        raise event.problem
+    if event.problem:
+        actual = f"{event.problem}; it starts {event.data[:48].hex()}"
+        case.judge(_PROBLEMS[event.problem.rule], False, "a frame that decodes", actual)
+        return
+    case.holds("two-objects")
+    # Consumers ignore an unknown op, which is harmless unless the frame was meant for them.
+    if event.header.get("t") in SEQUENCED or "error" in event.payload:
+        case.expect("op", event.header["op"], equals=1 if event.seq else -1)
+    if event.is_error:
+        case.expect("error-header", event.header, lacks="t")
+        name, message = event.get("error", str), event.payload.get("message", "")
+        sound = name and not {*"#. "} & {*name} and isinstance(message, str)
+        case.judge("error-payload", sound, "a name such as FutureCursor", repr(event.payload))
+    elif event.type is not None:
+        case.expect("short-type", event.type, satisfies=(lambda t: t[:1] == "#", "a #fragment"))
+        case.expect("no-type-field", event.payload.get("$type"), "$type", equals=None)
+
+
+@check(
+    "firehose.seq.rising",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="Consumers resume from the last number they saw, and drop a stream that repeats one.",
+    expectations=[
+        must("rises", "Each seq is positive, and above the one before.", cites="STREAM-14"),
+        should("safe-integer", "Each seq is below 2^53.", cites="STREAM-15"),
+    ],
+    requires=NEEDS_STREAM,
+)
+async def rising(ctx: Context) -> None:
+    """Sequence numbers only ever rise."""
+
+    def new_rule() -> Rule:
+        previous = 0
+
+        def judge(case: Case) -> None:
+            nonlocal previous
+            if (seq := case.event.seq) is not None and case.event.type in SEQUENCED:
+                case.expect("rises", seq, above=max(previous, 0))
+                case.expect("safe-integer", seq, at_most=MAX_SEQ)
+                previous = seq
+
+        return judge
+
+    await watch_in_order(ctx, new_rule)

@@ -1,0 +1,214 @@
+"""Replaying past events from a cursor."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from atcontract.client.event import Event
+from atcontract.handwritten.checks.firehose.recording import (
+    Recording,
+    newest,
+    oldest,
+    record,
+)
+from atcontract.handwritten.checks.firehose.story import NEEDS_WRITES, Story, story
+from atcontract.handwritten.kit.stream import NEEDS_STREAM
+from atcontract.runner.dsl import Context, Skip, check, must, should
+
+_REPLAYED = 20
+# What identifies an event. Its time is informal, and its blocks may be rebuilt in another order.
+_LASTING = ("repo", "did", "rev", "since", "commit", "prevData", "active", "status")
+
+
+@check(
+    "firehose.cursor.replay",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="A relay that reconnects asks for what it missed. Whatever the replay skips is lost.",
+    expectations=[
+        must("from-zero", "Cursor 0 replays the events that are kept.", cites="STREAM-22"),
+        must(
+            "resumes",
+            "A cursor replays every later event, with or without its own, and no earlier one.",
+            cites=["STREAM-19", "STREAM-20"],
+        ),
+        must("caught-up", "The latest seq is not taken for a future cursor.", cites="STREAM-19"),
+        should("same-events", "A seq always stands for the same event.", cites="STREAM-16"),
+    ],
+    requires=NEEDS_STREAM,
+)
+async def replay(ctx: Context) -> None:
+    """Retained events can be replayed from any point."""
+    await ctx.gather(_start_at_zero(ctx), _resume_twice(ctx), _resume_at_the_end(ctx))
+
+
+async def _start_at_zero(ctx: Context) -> None:
+    async def start(cursor: int, within: float) -> Recording:
+        return await record(ctx, cursor, within, lambda heard: heard.error or heard.seqs)
+
+    def skips() -> bool:
+        return bool(one.seqs) and not (zero.seqs and zero.seqs[0] <= one.seqs[0])
+
+    # Cursor 1 exposes a server that takes 0 for no cursor at all.
+    one, zero = await start(1, ctx.settings.idle_window), await ctx.use(oldest)
+    if skips():
+        # In this order, events that expire in between cannot count against the server.
+        zero = await start(0, ctx.settings.timeout)
+        one = await start(1, ctx.settings.idle_window)
+    if (zero.seqs or zero.error or one.seqs) and zero.readable:
+        expected = f"seq {one.seqs[0]} or lower, as cursor 1 gets" if one.seqs else "old events"
+        actual = str(zero.sequenced[0]) if zero.seqs else zero.ending
+        held = bool(zero.seqs) and not skips()
+        ctx.judge("from-zero", held, expected=expected, actual=actual, on=zero.handshake)
+
+
+async def _resume_at_the_end(ctx: Context) -> None:
+    """Where a relay reconnects to a quiet server. A busy one moves on before we can ask."""
+    history, live = await asyncio.gather(ctx.use(oldest), ctx.use(newest))
+    if not (seqs := [*history.seqs, *live.seqs]):
+        ctx.unevaluated("caught-up", "the server has no past events")
+        return
+    heard = await record(ctx, max(seqs), ctx.settings.idle_window / 4, lambda r: r.error or r.seqs)
+    error = heard.error and heard.error.get("error", str)
+    note = f"cursor {max(seqs)}, which the server had sent"
+    ctx.expect("caught-up", error, differs_from="FutureCursor", on=heard.handshake, note=note)
+
+
+async def _resume_twice(ctx: Context) -> None:
+    history = await ctx.use(oldest)
+    if len(history.seqs) < 2:
+        raise Skip("needs two past events, and cursor 0 brought fewer within --idle-window")
+    middle = (len(history.seqs) - 1) // 2
+    await ctx.gather(*(_resume(ctx, history, index) for index in {0, middle}))
+
+
+async def _resume(ctx: Context, history: Recording, index: int) -> None:
+    cursor, *later = history.seqs[index : index + 1 + _REPLAYED]
+    heard = await record(
+        ctx, cursor, ctx.settings.timeout, lambda r: r.error or max(r.seqs, default=0) >= later[-1]
+    )
+    if heard.outdated or heard.full or not heard.readable:
+        raise Skip("the events had expired, or could not be read, when they were asked for again")
+    got = [seq for seq in heard.seqs if seq != cursor and seq <= later[-1]]
+    if got != later:
+        # Events also vanish for good reasons: they expire, or their account is deleted.
+        kept = (await record(ctx, 0, ctx.settings.idle_window)).seqs
+        if not kept or kept[0] > cursor:
+            raise Skip("the events had expired when they were asked for again")
+        later = [seq for seq in later if seq in kept or seq in got]
+    note = None if got else f"then {heard.ending}"
+    ctx.expect("resumes", got, equals=later, on=heard.handshake, note=note)
+    _judge_sameness(ctx, history.sequenced, heard)
+
+
+def _judge_sameness(ctx: Context, originals: Sequence[Event], heard: Recording) -> None:
+    def gist(event: Event) -> dict[str, Any]:
+        fields = {name: event.payload[name] for name in _LASTING if name in event.payload}
+        ops = [sorted(op.items()) for op in event.ops]
+        return {"t": event.type, **fields, "ops": sorted(map(str, ops))}
+
+    by_seq = {event.seq: event for event in originals}
+    for event in heard.sequenced:
+        if original := by_seq.get(event.seq):
+            on, note = heard.handshake, f"seq {event.seq}"
+            ctx.expect("same-events", gist(event), equals=gist(original), on=on, note=note)
+
+
+@check(
+    "firehose.cursor.outdated",
+    tier=2,
+    mode="readonly",
+    authority="spec",
+    rationale="A relay that was away too long has to learn that it missed events, and still get "
+    "all that remain.",
+    expectations=[
+        must("carries-on", "An old cursor gets every retained event.", cites="STREAM-21"),
+        must(
+            "informs",
+            "An expired cursor first gets an #info named OutdatedCursor.",
+            cites="STREAM-21",
+        ),
+    ],
+    requires=NEEDS_STREAM,
+)
+async def outdated(ctx: Context) -> None:
+    """A cursor older than the retained events gets a notice, then all of them."""
+    history = await ctx.use(oldest)
+    if not history.seqs or history.seqs[0] <= 2:
+        raise Skip("needs a server that has dropped its earliest events")
+    heard = await record(ctx, 1, ctx.settings.timeout, lambda r: r.error or r.seqs)
+    if not heard.readable:
+        raise Skip("needs frames that can be read")
+    on, start = heard.handshake, history.seqs[0]
+    if heard.seqs and heard.seqs[0] > start:
+        # The window may have moved on meanwhile.
+        again = await record(ctx, 0, ctx.settings.idle_window, lambda r: r.seqs)
+        start = again.seqs[0] if again.seqs else heard.seqs[0]
+    actual = str(heard.sequenced[0]) if heard.seqs else heard.ending
+    reached = bool(heard.seqs) and heard.seqs[0] <= start
+    if not ctx.judge("carries-on", reached, expected=f"seq {start}", actual=actual, on=on):
+        return
+    if heard.outdated or history.outdated or _starts_midway(history):
+        ctx.judge("informs", heard.outdated, expected="#info OutdatedCursor", actual=actual, on=on)
+    else:
+        ctx.unevaluated("informs", "the server's numbering may simply start above 1")
+
+
+def _starts_midway(history: Recording) -> bool:
+    """Whether some account's oldest event follows a commit that is no longer there."""
+    firsts = {event.did: event for event in reversed(history.sequenced)}
+    return any(event.type == "#commit" and event.get("since", str) for event in firsts.values())
+
+
+@check(
+    "firehose.cursor.catches-up",
+    tier=2,
+    mode="mutate",
+    authority="spec",
+    rationale="A server switches from stored events to live ones while writes go on. That seam is "
+    "where events get lost or repeated.",
+    expectations=[
+        must(
+            "from-earlier",
+            "A replay joins the live stream with no gap or repeat.",
+            cites="STREAM-19",
+        ),
+        must("from-newest", "The newest seq is a valid cursor, and leads on.", cites="STREAM-19"),
+        must("from-zero", "Cursor 0 replays what is kept, then goes live.", cites="STREAM-22"),
+        must("without-cursor", "A second live subscriber gets every event too.", cites="SYNC-14"),
+        should("same-events", "A replayed event is the one that was sent live.", cites="STREAM-16"),
+    ],
+    requires=NEEDS_WRITES,
+)
+async def catches_up(ctx: Context) -> None:
+    """Every subscriber gets the same events, wherever it started."""
+    told = await ctx.use(story)
+    starts = {"first": "from-earlier", "middle": "from-newest", "zero": "from-zero"}
+    for start, id in {**starts, "live": "without-cursor"}.items():
+        with ctx.attempt(id):
+            _judge_catching_up(ctx, id, told, start)
+
+
+def _judge_catching_up(ctx: Context, id: str, told: Story, start: str) -> None:
+    heard = told.recording(start)
+    too_slow = heard.error and heard.error.get("error", str) == "ConsumerTooSlow"
+    if heard.full or too_slow or (heard.outdated and start != "zero") or not heard.readable:
+        raise Skip("the stream is too long or too busy to be read up to the run's own events")
+    live = [event.seq for event in told.events if event.seq is not None]
+    middle = (told.middle and told.middle.seq) or 0
+    after = live[0] if start == "first" else middle
+    if start == "zero":
+        # A server may keep very little, so cursor 0 need only reach back to the newest event.
+        after = min([middle, *heard.seqs]) - 1
+    got = [
+        seq for seq in heard.seqs if seq > after or (start in ("first", "middle") and seq < after)
+    ]
+    wanted = [seq for seq in live if seq > after]
+    if wanted != sorted(set(wanted)):
+        raise Skip("needs the live stream to be in order")
+    # What only the live stream lacks is that stream's fault, and a finding elsewhere.
+    got = [seq for seq in got if seq in wanted or seq <= after]
+    note = None if got[-1:] == wanted[-1:] else f"then {heard.ending}"
+    ctx.expect(id, got, equals=wanted, on=heard.handshake, note=note)
+    _judge_sameness(ctx, told.events, heard)

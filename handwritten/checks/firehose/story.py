@@ -1,0 +1,113 @@
+"""One run of the script, as the shared subscription and several others saw it."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from atcontract.client.endpoints import CREATE_RECORD, SUBSCRIBE_REPOS
+from atcontract.client.event import Event
+from atcontract.client.firehose import Feed, Firehose, Subscription, subscribe
+from atcontract.handwritten.checks.firehose.recording import Recording, take
+from atcontract.handwritten.checks.firehose.script import Script, Write
+from atcontract.handwritten.kit.stream import stream
+from atcontract.runner.dsl import Context, Exchange, Inconclusive, Needs, Skip, fixture
+
+NEEDS_WRITES = Needs(endpoints=[SUBSCRIBE_REPOS, CREATE_RECORD])
+# Frames read in search of the story's own: from a recent cursor, and from the oldest event.
+_RECENT_FRAMES = 100_000
+_HISTORY_FRAMES = 3000
+
+
+@dataclass(frozen=True)
+class Story:
+    did: str
+    writes: list[Write]
+    refused: list[Write]
+    # The account's events on the shared subscription, from the first write to the last.
+    events: list[Event]
+    # The event of the last write before the race, and that of the very last write.
+    middle: Event | None
+    last: Event | None
+    # Connections opened around the race, by where they started: first, middle, zero or live.
+    # Each kept the account's events up to the last write.
+    recordings: dict[str, Recording]
+
+    def recording(self, start: str) -> Recording:
+        if start not in self.recordings or self.last is None:
+            raise Skip("needs writes to reach a live subscriber, and a further connection")
+        return self.recordings[start]
+
+
+@fixture(Needs(accounts=["writer"], endpoints=NEEDS_WRITES.endpoints))
+async def story(ctx: Context) -> Story:
+    firehose = await ctx.use(stream)
+    account = await ctx.account("writer")
+    feed, script = firehose.follow(account.did), Script(ctx, account)
+    opening = await script.marker("opening")
+    await script.one_by_one()
+    await script.in_a_deep_tree()
+    middle = await _arrival(feed, await script.marker("middle"))
+    first = next((event for event in feed.events if shows(event, opening)), None)
+    async with AsyncExitStack() as held:
+        subscriptions: dict[str, Subscription] = {}
+
+        async def connect(start: str, cursor: int | None) -> None:
+            with ctx.attempt():
+                subscriptions[start] = await held.enter_async_context(subscribe(ctx.xrpc, cursor))
+
+        if middle and middle.seq:
+            await ctx.gather(
+                connect("middle", middle.seq), connect("zero", 0), connect("live", None)
+            )
+        # A replay that catches up during the race is where servers drop or repeat events.
+        replay = [connect("first", first.seq)] if first and first.seq else []
+        await ctx.gather(script.race(), *replay)
+        closing = await script.marker("closing")
+        await ctx.release()
+
+        async def read(start: str) -> tuple[str, Recording]:
+            return start, await take(
+                subscriptions[start],
+                ctx.settings.timeout,
+                lambda so_far: so_far.error or shows(so_far.events[-1], closing),
+                limit=_HISTORY_FRAMES if start == "zero" else _RECENT_FRAMES,
+                did=account.did,
+            )
+
+        last, recordings = await asyncio.gather(
+            _arrival(feed, closing), asyncio.gather(*map(read, subscriptions))
+        )
+    if last is None and _is_behind(firehose, closing.reply):
+        raise Inconclusive("the stream carries more than this run could read in time")
+    start, end = first.number if first else 0, last.number if last else firehose.mark()
+    events = [event for event in feed.events if start <= event.number <= end]
+    return Story(account.did, script.writes, script.refused, events, middle, last, dict(recordings))
+
+
+def shows(event: Event, write: Write) -> bool:
+    """Whether an event is about a write, even if it gets part of it wrong."""
+    if event.type != "#commit":
+        return False
+    return (event.rev is not None and event.rev == write.reply.get("commit", "rev")) or any(
+        listed.get("path") == op.path
+        and (listed.get("cid") == op.cid if op.cid else listed.get("action") == "delete")
+        for listed in event.ops
+        for op in write.ops
+    )
+
+
+def server_time(reply: Exchange) -> datetime:
+    """When the server answered, by its own clock if it tells."""
+    return reply.date or datetime.fromtimestamp(reply.received_at, UTC)
+
+
+async def _arrival(feed: Feed, write: Write) -> Event | None:
+    return await feed.wait(lambda event: shows(event, write))
+
+
+def _is_behind(firehose: Firehose, write: Exchange) -> bool:
+    """Whether other events, from no later than the write, still fill the shared subscription."""
+    latest = firehose.recent[-1].time if firehose.recent else None
+    busy = firehose.mark() > _HISTORY_FRAMES
+    return busy and latest is not None and latest < server_time(write) + timedelta(seconds=1)

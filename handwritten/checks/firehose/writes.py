@@ -1,0 +1,143 @@
+"""Each write appears on the stream, once and as it was made."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from atcontract.client.event import Event
+from atcontract.handwritten.checks.firehose.chain import CLOCK_DRIFT
+from atcontract.handwritten.checks.firehose.script import Write, action_of
+from atcontract.handwritten.checks.firehose.story import (
+    NEEDS_WRITES,
+    Story,
+    server_time,
+    shows,
+    story,
+)
+from atcontract.handwritten.checks.firehose.watch import Case
+from atcontract.protocol.syntax import is_tid
+from atcontract.protocol.tid import tid_time
+from atcontract.runner.dsl import Context, check, divergence, must, should
+
+_DELIVERY = [
+    must("announced", "Each write is broadcast as a #commit.", cites="SYNC-14"),
+    must("once", "No write is broadcast twice.", cites=["SYNC-14", "SYNC-01"]),
+    must(
+        "ops",
+        "A #commit's ops are those of the write, with its CIDs.",
+        cites=["SYNC-22", "SYNC-23"],
+    ),
+    should("prev", "An op's prev is the record that it replaced.", cites="SYNC-24"),
+    must("same-commit", "A write's #commit is the commit that it returned.", cites="SYNC-14"),
+    must("refusals-unseen", "A refused write is not broadcast.", cites="SYNC-14"),
+]
+# An account that was just created or reactivated may still have one #sync on its way.
+_STRAY_SYNCS = 2
+
+
+@check(
+    "firehose.write.delivered",
+    tier=2,
+    mode="mutate",
+    authority="spec",
+    rationale="The network knows only what the stream says. A write that is missing from it, or "
+    "misdescribed, exists on this server alone.",
+    expectations=[
+        *_DELIVERY,
+        should("rev-is-now", "A new commit's rev is the present time.", cites="SYNC-02"),
+    ],
+    requires=NEEDS_WRITES,
+)
+async def delivered(ctx: Context) -> None:
+    """Every kind of write is broadcast exactly once."""
+    told = await ctx.use(story)
+    _judge_delivery(ctx, told, racing=False)
+    if told.last and told.last.rev and is_tid(told.last.rev):
+        dated, now = tid_time(told.last.rev), server_time(told.writes[-1].reply)
+        near = abs(dated - now) <= CLOCK_DRIFT
+        Case(ctx, told.last).judge("rev-is-now", near, f"about {now}", f"a rev for {dated}")
+
+
+@check(
+    "firehose.write.racing",
+    tier=2,
+    mode="mutate",
+    authority="spec",
+    rationale="Apps write from several places at once. A server that sequences those commits "
+    "outside the repository's lock loses some, or sends them in an order that relays discard.",
+    expectations=[
+        *_DELIVERY,
+        must("in-order", "Racing commits arrive in the order of their revs.", cites="SYNC-01"),
+    ],
+    requires=NEEDS_WRITES,
+)
+async def racing(ctx: Context) -> None:
+    """Concurrent writes are each broadcast once, in commit order."""
+    told = await ctx.use(story)
+    if not any(event.type == "#commit" for event in told.events):
+        ctx.unevaluated("announced", "needs writes to reach the firehose at all")
+        return
+    _judge_delivery(ctx, told, racing=True)
+    raced = [e for e in told.events if any(w.racing and shows(e, w) for w in told.writes)]
+    if revs := [event.rev for event in raced if event.rev]:
+        ctx.expect("in-order", revs, equals=sorted(revs), on=raced[0].handshake)
+
+
+@check(
+    "firehose.write.no-resync",
+    tier=2,
+    mode="mutate",
+    authority="reference",
+    rationale="A #sync can make consumers refetch the whole repository.",
+    expectations=[
+        divergence(
+            "no-sync", "Ordinary writes bring no #sync.", cites="reference:sync-on-reset-only"
+        )
+    ],
+    requires=NEEDS_WRITES,
+)
+async def no_resync(ctx: Context) -> None:
+    """Ordinary writes are not followed by #sync events."""
+    told = await ctx.use(story)
+    if told.last:
+        syncs = sum(event.type == "#sync" for event in told.events)
+        actual = f"{syncs} among {len(told.writes)} writes"
+        Case(ctx, told.last).judge("no-sync", syncs <= _STRAY_SYNCS, "no #sync", actual)
+
+
+def _judge_delivery(ctx: Context, told: Story, *, racing: bool) -> None:
+    for write in (write for write in told.writes if write.racing == racing):
+        events = [event for event in told.events if shows(event, write)]
+        found = ", ".join(map(str, events)) or "none"
+        seen: dict[str, Any] = {"actual": found, "on": write.reply, "note": write.name}
+        if ctx.judge("announced", bool(events), expected="a #commit", **seen):
+            ctx.judge("once", len(events) == 1, expected="one #commit", **seen)
+            _judge_event(ctx, write, events[0])
+    # Absence shows only once a later write has arrived.
+    for write in (write for write in told.refused if write.racing == racing and told.last):
+        shown = [str(event) for event in told.events if shows(event, write)]
+        ctx.expect("refusals-unseen", shown, equals=[], on=write.reply, note=write.name)
+
+
+def _judge_event(ctx: Context, write: Write, event: Event) -> None:
+    about: dict[str, Any] = {"on": write.reply, "note": f"{write.name}, seen as {event}"}
+    wanted = {op.path: op for op in write.ops}
+    # A server may put writes that arrive together into one commit.
+    listed = [op for op in event.ops if not write.racing or str(op.get("path")) in wanted]
+    ctx.expect(
+        "ops",
+        _lines((op.get("action"), op.get("path"), op.get("cid")) for op in listed),
+        equals=_lines((action_of(op), op.path, op.cid) for op in write.ops),
+        **about,
+    )
+    for op in listed:
+        if op.get("prev") and (made := wanted.get(str(op.get("path")))) and made.prev:
+            ctx.expect("prev", str(op["prev"]), equals=str(made.prev), **about)
+    if returned := write.reply.get("commit", "cid"):
+        announced = str(event.payload.get("commit")), event.rev
+        ctx.expect(
+            "same-commit", announced, equals=(returned, write.reply.get("commit", "rev")), **about
+        )
+
+
+def _lines(ops: Iterable[tuple[object, object, object]]) -> list[str]:
+    return sorted(f"{action} {path} {cid or 'null'}" for action, path, cid in ops)

@@ -1,0 +1,124 @@
+"""The server as a resolver of handles, its own and others'."""
+
+import asyncio
+import secrets
+
+from atcontract.client.endpoints import DESCRIBE_REPO, RESOLVE_HANDLE, UPDATE_HANDLE
+from atcontract.client.identity import WELL_KNOWN_DID
+from atcontract.handwritten.checks.identity._subject import issues, subject
+from atcontract.handwritten.kit.fixtures import site
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+
+_SOMEONE, _ANOTHER = "did:web:someone.example.com", "did:web:another.example.com"
+
+
+def _new_label() -> str:
+    return f"atcontract{secrets.token_hex(4)}"
+
+
+async def _resolve(ctx: Context, handle: str) -> Exchange:
+    return await ctx.xrpc.query(RESOLVE_HANDLE, {"handle": handle})
+
+
+@check(
+    "identity.handle.lookup",
+    tier=3,
+    mode="readonly",
+    authority="spec",
+    rationale="Apps leave the resolving of handles to the PDS, and pass them on as typed.",
+    expectations=[
+        should("own", "resolveHandle knows the handles that the server issued.", cites="ID-13"),
+        should("any-case", "resolveHandle takes a handle in upper case.", cites="ID-09"),
+        must("unknown", "A handle that nobody holds resolves to no DID.", cites="ID-12"),
+    ],
+)
+async def lookup(ctx: Context) -> None:
+    """The server finds an account by its handle, in any letter case."""
+    account = await ctx.use(subject)
+    handle, did = account.handle, account.did
+    if handle == "handle.invalid":
+        raise Skip("the server itself reports that the account has no valid handle")
+    async with ctx.pause_writes(did):
+        resolved, upper = await asyncio.gather(_resolve(ctx, handle), _resolve(ctx, handle.upper()))
+    if resolved.get("did") == did and ctx.expect_ok("any-case", upper):
+        ctx.expect("any-case", upper.get("did"), equals=did, on=upper)
+    await ctx.need_served(resolved)
+    domain = handle.partition(".")[2]
+    if not issues(ctx, handle):
+        raise Skip(f"{handle} is not under a domain that the server hands out")
+    if ctx.expect_ok("own", resolved):
+        ctx.expect("own", resolved.get("did"), equals=did, on=resolved)
+    if issues(ctx, vacant := f"{_new_label()}.{domain}"):
+        ctx.expect_refused("unknown", await _resolve(ctx, vacant), control=resolved)
+
+
+@check(
+    "identity.handle.external",
+    tier=3,
+    mode="readonly",
+    authority="spec",
+    rationale="Apps ask the PDS about every handle on the network, however it is published.",
+    expectations=[
+        should("by-https", "resolveHandle follows the well-known path.", cites="ID-13"),
+        should("by-dns", "resolveHandle reads the TXT record that starts did=.", cites="ID-13"),
+        should(
+            "ambiguous",
+            "resolveHandle refuses a handle whose TXT records name two DIDs.",
+            cites="ID-13",
+        ),
+    ],
+    requires=Needs(endpoints=[RESOLVE_HANDLE]),
+)
+async def external(ctx: Context) -> None:
+    """The server resolves handles that are hosted elsewhere."""
+    home = await ctx.use(site)
+    label = _new_label()
+    visits = home.publish(home.url(WELL_KNOWN_DID, label), f"{_SOMEONE}\n")
+    replies = {"by-https": await _resolve(ctx, home.host(label))}
+    ambiguous = None
+    if ctx.settings.local:
+        single, double = home.host(_new_label()), home.host(_new_label())
+        home.publish_txt(f"_atproto.{single}", "v=other", f"did={_SOMEONE}")
+        home.publish_txt(f"_atproto.{double}", f"did={_SOMEONE}", f"did={_ANOTHER}")
+        replies["by-dns"], ambiguous = await _resolve(ctx, single), await _resolve(ctx, double)
+    if not visits and not any(reply.ok for reply in replies.values()):
+        raise Skip(
+            f"the server never asked {home.host(label)}: it leaves such handles to an appview, "
+            "or --fixture-url does not cover subdomains"
+        )
+    for id, reply in replies.items():
+        if ctx.expect_ok(id, reply):
+            ctx.expect(id, reply.get("did"), equals=_SOMEONE, on=reply)
+    if ambiguous is None:
+        raise Skip("only the local stack can publish TXT records")
+    ctx.expect_refused("ambiguous", ambiguous, control=replies["by-dns"])
+
+
+@check(
+    "identity.handle.lapsed",
+    tier=3,
+    mode="lifecycle",
+    authority="lexicon",
+    rationale="Domains expire. The DID is the account, and its data has to stay within reach.",
+    expectations=[
+        should(
+            "described",
+            "describeRepo answers although the handle no longer resolves.",
+            cites=f"lexicon:{DESCRIBE_REPO}#main",
+        )
+    ],
+    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[UPDATE_HANDLE, DESCRIBE_REPO]),
+)
+async def lapsed(ctx: Context) -> None:
+    """An account outlives its handle's domain."""
+    from aiohttp import web
+
+    home, alice = await ctx.use(site), await ctx.account("alice")
+    (await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did})).require()
+    label = _new_label()
+    handle = home.publish_handle(label, alice.did)
+    (await alice.xrpc.procedure(UPDATE_HANDLE, {"handle": handle})).require()
+    alice.handle = handle
+    ctx.save_credentials(alice)
+    home.route(home.url(WELL_KNOWN_DID, label), lambda _: web.Response(status=404))
+    ctx.expect_ok("described", await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did}))

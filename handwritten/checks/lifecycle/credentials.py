@@ -1,0 +1,179 @@
+"""The email address and the password, which mailed tokens guard."""
+
+import asyncio
+import secrets
+
+from atcontract.client.account import create_session
+from atcontract.client.endpoints import (
+    CONFIRM_EMAIL,
+    GET_SESSION,
+    REFRESH_SESSION,
+    RESET_PASSWORD,
+    UPDATE_ACCOUNT_PASSWORD,
+    UPDATE_EMAIL,
+)
+from atcontract.handwritten.kit.lifecycle import lexicon
+from atcontract.handwritten.kit.mailed_tokens import (
+    WRONG_TOKEN,
+    confirmation_token,
+    email_change_token,
+    password_reset_token,
+)
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+
+_CONFIRM, _UPDATE = lexicon("server.confirmEmail"), lexicon("server.updateEmail")
+_RESET = lexicon("server.resetPassword")
+
+
+@check(
+    "account.email.confirm-and-change",
+    tier=3,
+    mode="lifecycle",
+    authority="lexicon",
+    rationale="Whoever controls the address can reset the password and sign away the identity.",
+    expectations=[
+        must("confirm-guarded", "A wrong token confirms no email address.", cites=_CONFIRM),
+        should("confirmed", "The mailed token confirms the email address.", cites=_CONFIRM),
+        must(
+            "change-guarded",
+            "A confirmed email address changes only with the mailed token.",
+            cites=_UPDATE,
+        ),
+        should(
+            "changed", "After an email change, the session shows the new address.", cites=_UPDATE
+        ),
+        should(
+            "unconfirmed-again", "A changed email address is not yet confirmed.", cites=_CONFIRM
+        ),
+    ],
+    requires=Needs(
+        accounts=["alice"],
+        kind="fresh",
+        options=["mailbox"],
+        endpoints=[CONFIRM_EMAIL, UPDATE_EMAIL],
+    ),
+)
+async def email(ctx: Context) -> None:
+    """An email address is confirmed and changed only with the tokens mailed to it."""
+    alice = await ctx.account("alice")
+    factory = ctx.account_factory
+
+    async def confirm(token: str) -> Exchange:
+        form = {"email": alice.email, "token": token}
+        return await alice.xrpc.procedure(CONFIRM_EMAIL, form)
+
+    async def update(token: str | None) -> Exchange:
+        form = {"email": factory.signup.new_email()} | ({"token": token} if token else {})
+        reply = await alice.xrpc.procedure(UPDATE_EMAIL, form)
+        if reply.ok:
+            alice.email = form["email"]
+            factory.save(alice)
+        return reply
+
+    async def session() -> Exchange:
+        return (await alice.xrpc.query(GET_SESSION)).require()
+
+    token = await confirmation_token(ctx, alice)
+    refusal = await confirm(WRONG_TOKEN)
+    if refusal.ok:
+        ctx.expect_refused("confirm-guarded", refusal, control=None)
+    else:
+        reply = await confirm(token)
+        ctx.expect_refused("confirm-guarded", refusal, control=reply)
+        ctx.expect_ok("confirmed", reply)
+        reply.require()
+    ctx.expect("confirmed", (await session()).get("emailConfirmed"), differs_from=False)
+
+    wrong = {
+        "no token": None,
+        "a made-up token": WRONG_TOKEN,
+        "a token for resetting the password": await password_reset_token(ctx, alice),
+    }
+    refusals = {case: await update(token) for case, token in wrong.items()}
+    control = None
+    with ctx.attempt("changed", "unconfirmed-again"):
+        token = await email_change_token(ctx, alice)
+        control = await update(token)
+        if ctx.expect_ok("changed", control):
+            shown = await session()
+            if shown.get("email") is not None:
+                ctx.expect(
+                    "changed", str(shown.get("email")).lower(), equals=str(alice.email).lower()
+                )
+            ctx.expect("unconfirmed-again", shown.get("emailConfirmed"), differs_from=True)
+    for case, refusal in refusals.items():
+        ctx.expect_refused("change-guarded", refusal, control=control, note=case)
+
+
+@check(
+    "account.password.reset",
+    tier=3,
+    mode="lifecycle",
+    authority="lexicon",
+    rationale="A reset is how an owner takes an account back, and how a thief would take it.",
+    expectations=[
+        must("guarded", "Only a token mailed for a reset resets the password.", cites=_RESET),
+        should("reset", "After a password reset, the new password signs in.", cites=_RESET),
+        must(
+            "old-refused",
+            "After a password reset, the old password no longer signs in.",
+            cites=_RESET,
+        ),
+        divergence(
+            "single-use", "A password reset token works once.", cites="reference:mailed-token-once"
+        ),
+        divergence(
+            "sessions-ended",
+            "A password reset ends earlier sessions.",
+            cites="reference:reset-ends-sessions",
+        ),
+    ],
+    requires=Needs(accounts=["alice"], kind="fresh"),
+)
+async def password(ctx: Context) -> None:
+    """A password reset replaces the old password."""
+    if not (ctx.settings.mailbox or ctx.settings.admin_password):
+        raise Skip("needs --mailbox or ATCONTRACT_ADMIN_PASSWORD")
+    alice = await ctx.account("alice")
+    old, old_refresh = alice.password, alice.refresh_token
+
+    async def reset(token: str | None) -> Exchange:
+        """With no token, as admin."""
+        new = secrets.token_urlsafe(18)
+        ctx.secrets.add(new)
+        if token:
+            form = {"token": token, "password": new}
+            reply = await ctx.xrpc.procedure(RESET_PASSWORD, form)
+        else:
+            form = {"did": alice.did, "password": new}
+            reply = await ctx.admin.procedure(UPDATE_ACCOUNT_PASSWORD, form)
+        if reply.ok:
+            alice.password = new
+            ctx.save_credentials(alice)
+        return reply
+
+    if ctx.settings.mailbox:
+        refusals = {"a made-up token": await reset(WRONG_TOKEN)}
+        with ctx.attempt():
+            other = await confirmation_token(ctx, alice)
+            refusals["a token for confirming the address"] = await reset(other)
+        token = await password_reset_token(ctx, alice)
+        control = await reset(token)
+        for case, refusal in refusals.items():
+            ctx.expect_refused("guarded", refusal, control=control, note=case)
+        ctx.expect_ok("reset", control)
+        ctx.expect_refused("single-use", await reset(token), control=control.require())
+    else:
+        for id in ("guarded", "single-use"):
+            ctx.unevaluated(id, "needs --mailbox; the password was set as admin instead")
+        (await reset(None)).require()
+
+    login, stale, renewal = await asyncio.gather(
+        create_session(ctx.xrpc, alice.did, alice.password),
+        create_session(ctx.xrpc, alice.did, old),
+        ctx.xrpc.bearer(old_refresh or "").procedure(REFRESH_SESSION),
+    )
+    ctx.expect_refused("old-refused", stale, control=login)
+    ctx.expect_refused("sessions-ended", renewal, control=login)
+    if ctx.expect_ok("reset", login):
+        alice.adopt(login)

@@ -1,0 +1,243 @@
+"""Changing an account's handle."""
+
+import secrets
+
+from atcontract.client.account import create_session
+from atcontract.client.endpoints import DESCRIBE_REPO, GET_SESSION, RESOLVE_HANDLE, UPDATE_HANDLE
+from atcontract.client.event import Event
+from atcontract.client.identity import claimed_handle, resolve_did
+from atcontract.handwritten.checks.lifecycle._watch import Watch
+from atcontract.handwritten.kit.fixtures import site
+from atcontract.handwritten.kit.keys import did_document
+from atcontract.handwritten.kit.lifecycle import lexicon, reversibly
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    divergence,
+    must,
+    should,
+)
+
+_UPDATE = lexicon("identity.updateHandle")
+_RESERVED = ("alt", "arpa", "example", "internal", "invalid", "local", "localhost", "onion")
+
+
+def reserved_handles(ctx: Context) -> list[str]:
+    """A new handle under each reserved TLD, but for one that a development server lives under."""
+    label, *_, own = ctx.new_handle().split(".")
+    return [f"{label}.{tld}" for tld in _RESERVED if tld != own or not ctx.loopback]
+
+
+async def _rename(ctx: Context, account: Account, handle: str) -> Exchange:
+    reply = await account.xrpc.procedure(UPDATE_HANDLE, {"handle": handle})
+    if reply.ok:
+        account.handle = handle.lower()
+        ctx.save_credentials(account)
+    return reply
+
+
+async def _resolve(ctx: Context, handle: str) -> Exchange:
+    return await ctx.xrpc.query(RESOLVE_HANDLE, {"handle": handle})
+
+
+async def _describe(ctx: Context, account: Account) -> Exchange:
+    return await ctx.xrpc.query(DESCRIBE_REPO, {"repo": account.did})
+
+
+@check(
+    "identity.handle.change",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="A change that reaches only some places leaves the account with an invalid handle.",
+    expectations=[
+        must(
+            "document",
+            "After a handle change, the DID document claims the new handle.",
+            cites=["ID-06", _UPDATE],
+        ),
+        must(
+            "rest-kept",
+            "A handle change leaves the DID document's keys and services as they were.",
+            cites=["ID-04", "ID-07"],
+        ),
+        must(
+            "resolves",
+            "After a handle change, the new handle resolves to the account.",
+            cites="ID-12",
+        ),
+        should(
+            "shown",
+            "After a handle change, the session and describeRepo give the new handle.",
+            cites=_UPDATE,
+        ),
+        should(
+            "copy-renewed",
+            "After a handle change, describeRepo's didDoc claims the new handle.",
+            cites=lexicon("repo.describeRepo"),
+        ),
+        should(
+            "signs-in",
+            "After a handle change, the new handle signs in.",
+            cites=lexicon("server.createSession"),
+        ),
+        divergence(
+            "old-released",
+            "After a handle change, the old handle stops resolving.",
+            cites="reference:old-handle",
+        ),
+        should(
+            "announced",
+            "A handle change brings an #identity event, without the old handle.",
+            cites="SYNC-11",
+        ),
+        should("changes-back", "An account can change back to its former handle.", cites=_UPDATE),
+    ],
+    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[UPDATE_HANDLE]),
+)
+async def change(ctx: Context) -> None:
+    """A new handle takes effect everywhere."""
+    watch = await Watch.begin(ctx)
+    alice = await ctx.account("alice")
+    old, new = alice.handle, ctx.new_handle()
+    if not alice.created:
+        # There is no way back to a handle that the server would refuse as a new one.
+        (await _rename(ctx, alice, old)).require()
+    watch.follow(alice.did)
+    before = await did_document(ctx, alice.did)
+    resolved_before = (await _resolve(ctx, old)).get("did") == alice.did
+    # Read now, so that a cache which the change does not clear shows.
+    await _describe(ctx, alice)
+    earlier = await watch.settled(alice)
+
+    await reversibly(
+        ctx,
+        "changes-back",
+        lambda: _rename(ctx, alice, new),
+        lambda: _rename(ctx, alice, old),
+        remedy=f"{alice.did} may be left as {new}: change it back to {old} by hand",
+    )
+
+    async def document() -> None:
+        if not alice.did.startswith("did:plc:"):
+            raise Skip("the owner of a did:web updates its document, not the server")
+        # Not the server's own copy, which it may have cached.
+        after = await resolve_did(ctx.xrpc, alice.did, ctx.directory)
+        published = ctx.expect("document", claimed_handle(after), equals=new)
+        for section in ("verificationMethod", "service"):
+            ctx.expect("rest-kept", after.get(section), equals=before.get(section), note=section)
+        if published:
+            copy = (await _describe(ctx, alice)).need(dict, "didDoc")
+            note = "drop the cached DID document when the handle changes"
+            ctx.expect("copy-renewed", claimed_handle(copy), equals=new, note=note)
+
+    async def resolution() -> None:
+        if resolved_before:
+            ctx.expect("resolves", (await _resolve(ctx, new)).get("did"), equals=alice.did)
+        # An external handle goes on resolving for as long as its owner publishes it.
+        if resolved_before and alice.created:
+            ctx.expect(
+                "old-released", (await _resolve(ctx, old)).get("did"), differs_from=alice.did
+            )
+
+    async def shown() -> None:
+        session = await alice.xrpc.query(GET_SESSION)
+        for reply in (session, await _describe(ctx, alice)):
+            if reply.ok:
+                ctx.expect("shown", reply.get("handle"), equals=new, on=reply)
+
+    async def sign_in() -> None:
+        session = await create_session(ctx.xrpc, new, alice.password)
+        if ctx.expect_ok("signs-in", session):
+            await Account.from_session(ctx.xrpc, session, "", alice.namespace).sign_out()
+
+    def announces(event: Event) -> bool:
+        fits = event.payload.get("handle") in (new, "handle.invalid", None)
+        return event.type == "#identity" and fits
+
+    await ctx.gather(
+        document(),
+        resolution(),
+        shown(),
+        sign_in(),
+        watch.expect("announced", f"#identity for {new}", announces, after=earlier),
+    )
+
+
+@check(
+    "identity.handle.ownership",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="A server that takes a handle on trust lets its users pass for anyone.",
+    expectations=[
+        must(
+            "taken-refused",
+            "A change to another account's handle is refused.",
+            cites=["ID-09", "ID-12"],
+        ),
+        must("reserved-refused", "A handle under a reserved TLD is refused.", cites="ID-11"),
+        should(
+            "unproven-distrusted",
+            "A handle that does not resolve to the account is refused, or marked invalid.",
+            cites="ID-14",
+        ),
+        should(
+            "proven-accepted",
+            "A domain that resolves to the account is accepted as its handle.",
+            cites=["ID-14", _UPDATE],
+        ),
+        should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
+    ],
+    requires=Needs(accounts=["alice", "bob"], kind="fresh", endpoints=[UPDATE_HANDLE]),
+)
+async def ownership(ctx: Context) -> None:
+    """An account can take only a handle that is its own."""
+    alice, bob = await ctx.account("alice"), await ctx.account("bob")
+    free = ctx.new_handle()
+    control = await _rename(ctx, alice, free.upper())
+    if control.ok:
+        session = await alice.xrpc.query(GET_SESSION)
+        if session.ok:
+            ctx.expect("lowercased", session.get("handle"), equals=free)
+    else:
+        control = (await _rename(ctx, alice, free)).require()
+
+    # The reference allows an account ten changes in five minutes, so the two share the cases.
+    for handle in (free, free.capitalize()):
+        ctx.expect_refused("taken-refused", await _rename(ctx, bob, handle), control=control)
+    for number, handle in enumerate(reserved_handles(ctx)):
+        reply = await _rename(ctx, (alice, bob)[number % 2], handle)
+        ctx.expect_refused("reserved-refused", reply, control=control, note=handle)
+
+    async def distrusted(handle: str, case: str) -> None:
+        reply = await _rename(ctx, bob, handle)
+        trusted = False
+        if reply.ok:
+            described = await _describe(ctx, bob)
+            vouched = described.get("handle") == handle and described.get("handleIsCorrect")
+            trusted = bool(vouched) or (await _resolve(ctx, handle)).get("did") == bob.did
+        actual = "accepted, and reported as the account's own"
+        ctx.judge(
+            "unproven-distrusted",
+            not trusted,
+            expected="a refusal",
+            actual=actual,
+            on=reply,
+            note=case,
+        )
+
+    label = f"atc{secrets.token_hex(5)}"
+    await distrusted(f"{label}.example.edu", "a domain that resolves to nothing")
+    with ctx.attempt("proven-accepted"):
+        own = await ctx.use(site)
+        visits = own.publish(own.url("/.well-known/atproto-did", label), alice.did)
+        await distrusted(own.host(label), "a domain that resolves to another account")
+        reply = await _rename(ctx, alice, own.host(label))
+        if not (reply.ok or visits or ctx.settings.local):
+            raise Skip("needs the server to reach subdomains of --fixture-url")
+        ctx.expect_ok("proven-accepted", reply)

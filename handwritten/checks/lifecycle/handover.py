@@ -1,0 +1,304 @@
+"""Handing an identity over: PLC operations, activation, and the first commits with a new key."""
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from atcontract.client.endpoints import SIGN_PLC_OPERATION, SUBMIT_PLC_OPERATION
+from atcontract.client.event import Event
+from atcontract.handwritten.checks.lifecycle._cargo import Cargo, expect_in_tree
+from atcontract.handwritten.checks.lifecycle._watch import Watch, describe, is_active, of_type
+from atcontract.handwritten.checks.lifecycle.imports import NEEDS_IMPORT
+from atcontract.handwritten.kit.keys import signing_key
+from atcontract.handwritten.kit.lifecycle import bystander, lexicon
+from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token, plc_token
+from atcontract.handwritten.kit.migration import (
+    activate,
+    arrive_alone,
+    import_repo,
+    own_signed_operation,
+    recommended_credentials,
+    submit_operation,
+)
+from atcontract.handwritten.kit.reading import read_export
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.tid import make_tid
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    divergence,
+    must,
+    should,
+)
+
+if TYPE_CHECKING:
+    from atcontract.protocol.keys import PublicKey
+
+_SIGN, _SUBMIT = lexicon("identity.signPlcOperation"), lexicon("identity.submitPlcOperation")
+# The former host's clock is this fast: well within what relays put up with.
+_SECONDS_AHEAD = 20
+
+
+def _asserts_new_state(event: Event, key: "PublicKey", former_rev: str) -> bool:
+    with suppress(ProtocolError):
+        if event.type in ("#sync", "#commit"):
+            event.commit.verify_signature(key)
+            return event.commit.rev > former_rev
+    return False
+
+
+@check(
+    "migration.inbound.activation",
+    tier=2,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Relays follow a moved account only if its commits verify and its revision rises.",
+    expectations=[
+        divergence(
+            "not-early",
+            "Activation is refused while the DID document names another server.",
+            cites="reference:activation-checks-did",
+        ),
+        should(
+            "submitted", "A PLC operation with the recommended credentials is taken.", cites=_SUBMIT
+        ),
+        should(
+            "activated",
+            "A migrating account can be activated once its DID names this server.",
+            cites=lexicon("server.activateAccount"),
+        ),
+        should(
+            "identity-event",
+            "An #identity event announces a migrated account.",
+            cites=["ACCT-20", "SYNC-11"],
+        ),
+        should(
+            "account-event", "An #account event calls a migrated account active.", cites="ACCT-20"
+        ),
+        should(
+            "repo-event",
+            "A #sync or #commit announces a migrated account's repository.",
+            cites="ACCT-20",
+        ),
+        should(
+            "signed-anew",
+            "The commit that announces a migration has the new key's signature and a higher rev.",
+            cites=["ACCT-20", "REPO-09"],
+        ),
+        must(
+            "rev-rises",
+            "The first write after a migration has a revision above the former host's.",
+            cites="ACCT-09",
+        ),
+        must(
+            "new-key-signs",
+            "The first write after a migration verifies under the DID's new key.",
+            cites=["REPO-07", "REPO-09"],
+        ),
+        must(
+            "write-builds-on",
+            "The first write after a migration keeps every imported record.",
+            cites=["ACCT-17", "SYNC-14"],
+        ),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def activation(ctx: Context) -> None:
+    """Once the identity points here, the account goes live under its new key."""
+    bob, watch = await ctx.use(bystander), await Watch.begin(ctx)
+    identity, account = await arrive_alone(ctx)
+    watch.follow(account.did)
+    cargo = Cargo.of_notes(ctx.collection())
+    former_rev = make_tid(int((time.time() + _SECONDS_AHEAD) * 1e6))
+    (await import_repo(account, cargo.export(identity, former_rev))).require()
+    early = await activate(account)
+    submitted = await submit_operation(account, await own_signed_operation(ctx, identity, account))
+    ctx.expect_ok("submitted", submitted)
+    submitted.require()
+    activated = early if early.ok else await activate(account)
+    ctx.expect_refused("not-early", early, control=activated)
+    ctx.expect_ok("activated", activated)
+    activated.require()
+    key = await signing_key(ctx, account.did)
+
+    await ctx.gather(
+        watch.expect("identity-event", "#identity", of_type("#identity")),
+        watch.expect("account-event", "#account with active true", is_active(True)),
+        watch.expect("repo-event", "#sync or #commit", of_type("#sync", "#commit")),
+    )
+    with ctx.attempt("signed-anew"):
+        events = list(filter(of_type("#sync", "#commit"), await watch.feed.drain(bob)))
+        if events:
+            ctx.judge(
+                "signed-anew",
+                any(_asserts_new_state(event, key, former_rev) for event in events),
+                expected=f"a commit signed by {key.did_key} with a rev above {former_rev}",
+                actual=f"no such commit in {describe(events)}",
+                on=activated,
+            )
+
+    written = await account.write({"moved": True}, collection=cargo.collection, rkey="first")
+    cargo.add("first", moved=True)
+    note = f"the former host's clock was {_SECONDS_AHEAD} s fast"
+    ctx.expect("rev-rises", written.rev, above=former_rev, note=note)
+    with ctx.verifying("write-builds-on"):
+        repo = await read_export(ctx.xrpc, account.did)
+    expect_in_tree(ctx, "write-builds-on", repo.tree.records, cargo, "getRepo")
+    with ctx.verifying("new-key-signs"):
+        repo.commit.verify_signature(key)
+
+
+@check(
+    "identity.plc.submission",
+    tier=1,
+    mode="lifecycle",
+    authority="lexicon",
+    rationale="The new server is the last that can stop an operation which strands the account.",
+    expectations=[
+        should(
+            "vetted",
+            "submitPlcOperation refuses an operation with another server's address or key.",
+            cites=_SUBMIT,
+        ),
+        must(
+            "published",
+            "An operation that submitPlcOperation accepts reaches the directory.",
+            cites=_SUBMIT,
+        ),
+    ],
+    requires=Needs(endpoints=[SUBMIT_PLC_OPERATION]),
+)
+async def submission(ctx: Context) -> None:
+    """submitPlcOperation publishes only what leaves the account working."""
+    from atcontract.handwritten.kit.plc import latest_operation, next_operation
+
+    identity, account = await arrive_alone(ctx)
+    former = await latest_operation(ctx, account.did)
+    recommended = await recommended_credentials(account)
+    # Keeping the run's own rotation key lets it go on after an operation that slips through.
+    theirs = recommended.get("rotationKeys")
+    recommended["rotationKeys"] = former["rotationKeys"] + (
+        theirs if isinstance(theirs, list) else []
+    )
+
+    async def submit(**changes: Any) -> tuple[dict[str, Any], Exchange]:
+        operation = await next_operation(ctx, account.did, identity.key, recommended | changes)
+        return operation, await submit_operation(account, operation)
+
+    refusals = {
+        f"the former host's {section}": (await submit(**{section: former[section]}))[1]
+        for section in ("services", "verificationMethods")
+    }
+    operation, control = await submit()
+    for case, refusal in refusals.items():
+        ctx.expect_refused("vetted", refusal, control=control, note=case)
+    control.require()
+    latest = await latest_operation(ctx, account.did)
+    ctx.expect("published", latest, equals=operation, on=control)
+
+
+@check(
+    "identity.plc.signature",
+    tier=3,
+    mode="lifecycle",
+    authority="lexicon",
+    rationale="A signed operation can give the identity away for good.",
+    expectations=[
+        should(
+            "guarded",
+            "signPlcOperation signs nothing without the token mailed for it.",
+            cites=_SIGN,
+        ),
+        should(
+            "signed", "With the mailed token, signPlcOperation returns an operation.", cites=_SIGN
+        ),
+        must(
+            "as-asked",
+            "A signed PLC operation changes what was asked for, and nothing else.",
+            cites=_SIGN,
+        ),
+        should(
+            "other-entries",
+            "signPlcOperation signs services, keys and aliases beyond those of a PDS.",
+            cites=_SIGN,
+        ),
+        should(
+            "held-back",
+            "A signed PLC operation is not published until it is submitted.",
+            cites="ACCT-23",
+        ),
+        should(
+            "takes-effect",
+            "The server and the directory accept the operation that signPlcOperation gave.",
+            cites=_SUBMIT,
+        ),
+        should(
+            "announced", "An #identity event follows a submitted PLC operation.", cites="SYNC-11"
+        ),
+    ],
+    requires=Needs(
+        accounts=["alice"],
+        kind="fresh",
+        options=["mailbox"],
+        endpoints=[SIGN_PLC_OPERATION],
+    ),
+)
+async def signature(ctx: Context) -> None:
+    """An owner can add a rotation key of their own."""
+    from atcontract.handwritten.kit.plc import latest_operation
+    from atcontract.protocol.keys import PrivateKey
+
+    watch = await Watch.begin(ctx)
+    alice = await ctx.account("alice")
+    watch.follow(alice.did)
+    before = await latest_operation(ctx, alice.did)
+    keys = [PrivateKey.generate().public_key.did_key, *before["rotationKeys"]]
+
+    async def sign(token: str | None) -> Exchange:
+        form = {"rotationKeys": keys, **({"token": token} if token else {})}
+        return await alice.xrpc.procedure(SIGN_PLC_OPERATION, form)
+
+    refusals = {"no token": await sign(None), "a made-up token": await sign(WRONG_TOKEN)}
+    with ctx.attempt():
+        refusals["a token for deleting"] = await sign(await deletion_token(ctx, alice))
+    control = None
+    try:
+        control = await sign(await plc_token(ctx, alice))
+    finally:
+        for case, refusal in refusals.items():
+            ctx.expect_refused("guarded", refusal, control=control, note=case)
+    ctx.expect_ok("signed", control)
+    operation = control.need(dict, "operation")
+    for name in ("rotationKeys", "alsoKnownAs", "verificationMethods", "services"):
+        wanted = keys if name == "rotationKeys" else before.get(name)
+        ctx.expect("as-asked", operation.get(name), equals=wanted, on=control, note=name)
+    if not ctx.expect(
+        "held-back", await latest_operation(ctx, alice.did), equals=before, on=control
+    ):
+        raise Skip("needs an operation that is not yet published")
+    earlier = await watch.settled(alice)
+    submitted = await submit_operation(alice, operation)
+    if ctx.expect_ok("takes-effect", submitted):
+        await watch.expect("announced", "#identity", of_type("#identity"), after=earlier)
+    await _sign_as_labeler(ctx, alice, before, label_key=keys[0])
+
+
+async def _sign_as_labeler(
+    ctx: Context, account: Account, before: dict[str, Any], label_key: str
+) -> None:
+    """This is how an account becomes a labeler. The operation is never submitted."""
+    labeler = {"type": "AtprotoLabeler", "endpoint": "https://labeler.example.com"}
+    wanted = {
+        "services": {**before["services"], "atproto_labeler": labeler},
+        "verificationMethods": {**before["verificationMethods"], "atproto_label": label_key},
+        "alsoKnownAs": [*before["alsoKnownAs"], "https://alias.example.com"],
+    }
+    form = {**wanted, "token": await plc_token(ctx, account)}
+    reply = await account.xrpc.procedure(SIGN_PLC_OPERATION, form)
+    if ctx.expect_ok("other-entries", reply):
+        for name, entries in wanted.items():
+            ctx.expect("as-asked", reply.get("operation", name), equals=entries, note=name)

@@ -1,0 +1,190 @@
+"""importRepo, on one server: the run plays the former host with a DID of its own."""
+
+from atcontract.client.endpoints import GET_BLOCKS, IMPORT_REPO
+from atcontract.handwritten.checks.lifecycle._cargo import Cargo, expect_records
+from atcontract.handwritten.checks.lifecycle._watch import Watch, describe
+from atcontract.handwritten.kit.lifecycle import bystander
+from atcontract.handwritten.kit.migration import arrive_alone, import_repo, settle
+from atcontract.handwritten.kit.reading import fetch_export
+from atcontract.protocol import cbor
+from atcontract.protocol.car import read_car, write_car
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.repo import verify_repo
+from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+
+NEEDS_IMPORT = Needs(endpoints=[IMPORT_REPO])
+
+
+@check(
+    "migration.import.layout",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Each server lays its export out differently, and people move from all of them.",
+    expectations=[
+        must("any-order", "importRepo takes a CAR's blocks in any order.", cites="REPO-24"),
+        should(
+            "surplus",
+            "importRepo takes a CAR with repeated and unreferenced blocks.",
+            cites="REPO-25",
+        ),
+        should(
+            "surplus-dropped",
+            "An imported block that nothing refers to is not served.",
+            cites="REPO-25",
+        ),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def layout(ctx: Context) -> None:
+    """An import does not depend on how the CAR is laid out."""
+    stray = cbor.encode({"$type": ctx.collection(), "text": "in no repository"})
+    stray_cid = Cid.for_cbor(stray)
+
+    async def laid_out(id: str) -> None:
+        identity, account = await arrive_alone(ctx)
+        cargo = Cargo.of_notes(ctx.collection())
+        plain = cargo.export(identity)
+        car = read_car(plain)
+        blocks = list(car.blocks.items())
+        if id == "any-order":
+            # Records before nodes, children before parents, and the commit last.
+            blocks.reverse()
+        else:
+            blocks = [*blocks, (stray_cid, stray), *blocks]
+        reply = await import_repo(account, write_car(car.roots, blocks))
+        if not reply.ok:
+            # It is the layout's fault only if the usual one is taken.
+            (await import_repo(account, plain)).require()
+        if ctx.expect_ok(id, reply):
+            await settle(ctx, identity, account)
+            await expect_records(ctx, id, account, cargo)
+        if reply.ok and id == "surplus":
+            params = {"did": account.did, "cids": [str(stray_cid)]}
+            asked = await ctx.xrpc.query(GET_BLOCKS, params)
+            for each in (asked, await fetch_export(ctx.xrpc, account.did)):
+                dropped = stray not in each.body
+                ctx.judge(
+                    "surplus-dropped", dropped, expected="no trace", actual="the block", on=each
+                )
+
+    await ctx.gather(laid_out("any-order"), laid_out("surplus"))
+
+
+def _damaged(export: bytes) -> dict[str, bytes]:
+    repo = verify_repo(export)
+    root, blocks = repo.commit.cid, dict(repo.blocks)
+    record = max(repo.tree.records.items())[1]
+    node = next(cid for cid in repo.tree.nodes if cid != repo.commit.data)
+
+    def without(lost: Cid) -> bytes:
+        return write_car([root], {cid: block for cid, block in blocks.items() if cid != lost})
+
+    return {
+        "a tree node is missing": without(node),
+        "a record is missing": without(record),
+        "the file stops inside a block": export[:-5],
+        "a record does not match its CID": write_car(
+            [root], {**blocks, record: blocks[record][:-1] + b"\x00"}
+        ),
+    }
+
+
+@check(
+    "migration.import.damaged",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Someone whose broken download is accepted leaves the old host, and loses records.",
+    expectations=[
+        should("refused", "importRepo refuses an incomplete or corrupt CAR.", cites="REPO-31"),
+        should(
+            "retry-whole",
+            "A good import after a refused one gives the whole repository.",
+            cites="ACCT-17",
+        ),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def damaged(ctx: Context) -> None:
+    """A damaged export is refused, and does not spoil the next attempt."""
+    identity, account = await arrive_alone(ctx)
+    cargo = Cargo.of_notes(ctx.collection())
+    export = cargo.export(identity)
+    refusals = {}
+    for damage, car in _damaged(export).items():
+        refusals[damage] = await import_repo(account, car)
+        if refusals[damage].ok:
+            # What it kept would complete the next one.
+            break
+    control = await import_repo(account, export)
+    for damage, refusal in refusals.items():
+        ctx.expect_refused("refused", refusal, control=control, note=damage)
+    control.require()
+    await settle(ctx, identity, account)
+    await expect_records(ctx, "retry-whole", account, cargo)
+
+
+@check(
+    "migration.import.repeated",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Migration tools import again after a failure, and the account has changed by then.",
+    expectations=[
+        should("same-again", "The same export can be imported twice.", cites="ACCT-17"),
+        should(
+            "caught-up",
+            "Importing a later export brings in what was created, changed and deleted since.",
+            cites="ACCT-17",
+        ),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def repeated(ctx: Context) -> None:
+    """Importing again does no harm, and catches up."""
+    identity, account = await arrive_alone(ctx)
+    cargo = Cargo.of_notes(ctx.collection())
+    export = cargo.export(identity)
+    (await import_repo(account, export)).require()
+    again = await import_repo(account, export)
+    ctx.expect_ok("same-again", again)
+    again.require()
+    del cargo.records["note00"], cargo.records["note07"]
+    cargo.add("note08", changed=True)
+    cargo.add("later", number=1)
+    if ctx.expect_ok("caught-up", await import_repo(account, cargo.export(identity))):
+        await settle(ctx, identity, account)
+        await expect_records(ctx, "caught-up", account, cargo)
+
+
+@check(
+    "migration.import.while-active",
+    tier=2,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Unless a restore is announced, the network keeps records that the account has lost.",
+    expectations=[
+        must(
+            "announced",
+            "A #sync or #commit announces an import into an active account.",
+            cites="SYNC-33",
+        )
+    ],
+    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[IMPORT_REPO]),
+)
+async def while_active(ctx: Context) -> None:
+    """Restoring a backup over an active repository is announced."""
+    bob, watch = await ctx.use(bystander), await Watch.begin(ctx)
+    alice = await ctx.account("alice")
+    watch.follow(alice.did)
+    await alice.write()
+    backup = (await fetch_export(ctx.xrpc, alice.did)).require()
+    lost = await alice.write()
+    await watch.feed.drain(bob)
+    reply = await import_repo(alice, backup.body)
+    if not reply.ok or (await alice.head())[0] == lost.commit:
+        raise Skip(f"the server imports nothing into an active account ({reply.summary})")
+    events = await watch.feed.drain(bob)
+    announced = any(event.type in ("#sync", "#commit") for event in events)
+    ctx.judge("announced", announced, expected="#sync", actual=describe(events), on=reply)

@@ -1,0 +1,244 @@
+"""Moving in, step by step, on one server: the run plays the former host with a DID of its own."""
+
+from typing import Any
+
+from atcontract.client.account import create_session
+from atcontract.client.endpoints import (
+    CHECK_ACCOUNT_STATUS,
+    CREATE_ACCOUNT,
+    GET_RECORD,
+    GET_REPO_STATUS,
+    LIST_MISSING_BLOBS,
+)
+from atcontract.client.forms import OPAQUE
+from atcontract.client.listing import read_listing
+from atcontract.handwritten.checks.auth.preferences import present_preferences, put_preferences
+from atcontract.handwritten.checks.lifecycle._cargo import (
+    Cargo,
+    expect_blobs,
+    expect_records,
+    new_preference,
+)
+from atcontract.handwritten.checks.lifecycle._watch import Watch, describe
+from atcontract.handwritten.checks.lifecycle.imports import NEEDS_IMPORT
+from atcontract.handwritten.kit.lifecycle import bystander, lexicon
+from atcontract.handwritten.kit.migration import (
+    arrive_alone,
+    claim,
+    import_repo,
+    service_did,
+    settle,
+)
+from atcontract.protocol.data_model import blob_references
+from atcontract.runner.dsl import Account, Context, Skip, check, should
+
+_STATUS = lexicon("server.checkAccountStatus")
+
+
+@check(
+    "migration.inbound.creation",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Whoever can claim a DID without proof locks its owner out of that server.",
+    expectations=[
+        should(
+            "proof-needed",
+            "Signup for an existing DID is refused with no token, or with another DID's.",
+            cites="ACCT-15",
+        ),
+        should(
+            "proof-accepted",
+            "Signup for an existing DID takes a token signed by that DID's key.",
+            cites="ACCT-15",
+        ),
+        should("same-did", "A migrating account has the DID that was asked for.", cites="ACCT-16"),
+        should("deactivated", "A migrating account starts out inactive.", cites="ACCT-16"),
+        should(
+            "signs-in",
+            "The owner of a migrating account can sign in before its activation.",
+            cites="ACCT-16",
+        ),
+        should(
+            "quiet",
+            "Before its activation, no event calls a migrating account active or holds its commit.",
+            cites="ACCT-19",
+        ),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def creation(ctx: Context) -> None:
+    """An account for an existing DID takes proof of control, and starts out deactivated."""
+    from atcontract.handwritten.kit.plc import new_identity
+
+    bob, watch = await ctx.use(bystander), await Watch.begin(ctx)
+    target = ctx.account_factory
+    owner, stranger = await new_identity(ctx), await new_identity(ctx)
+    watch.follow(owner.did)
+    audience = service_did(target)
+    wrong = {
+        "no token": None,
+        "another DID's token": stranger.service_token(audience, CREATE_ACCOUNT),
+    }
+    refusals = {}
+    for case, token in wrong.items():
+        refusals[case], squatter = await claim(target, owner.did, token)
+        if squatter:
+            ctx.expect_refused("proof-needed", refusals[case], control=None, note=case)
+            raise Skip("needs the DID to be unclaimed")
+    reply, account = await claim(target, owner.did, owner.service_token(audience, CREATE_ACCOUNT))
+    ctx.expect_ok("proof-accepted", reply)
+    for case, refusal in refusals.items():
+        ctx.expect_refused("proof-needed", refusal, control=reply, note=case)
+    if account is None or not ctx.expect("same-did", account.did, equals=owner.did):
+        raise Skip("needs an account for the existing DID")
+
+    status = await ctx.xrpc.query(GET_REPO_STATUS, {"did": account.did})
+    if status.ok:
+        ctx.expect("deactivated", status.get("active"), equals=False)
+    ctx.expect_ok("signs-in", await create_session(ctx.xrpc, account.did, account.password))
+    with ctx.attempt("quiet"):
+        # An #identity, or an #account that calls it inactive, misleads nobody.
+        loud = [
+            event
+            for event in await watch.feed.drain(bob)
+            if event.type in ("#commit", "#sync") or event.payload.get("active") is True
+        ]
+        ctx.judge("quiet", not loud, expected="no event", actual=describe(loud), on=reply)
+
+
+async def _expect_missing(ctx: Context, account: Account, cargo: Cargo, cids: set[str]) -> None:
+    with ctx.attempt("missing-listed"):
+        nsid = LIST_MISSING_BLOBS
+        listing = await read_listing(account.xrpc, nsid, {"limit": 2}, "blobs", max_pages=10)
+        entries = [entry for entry in listing.items if isinstance(entry, dict)]
+        # A blob in two records may be listed for each.
+        listed = {str(entry.get("cid")) for entry in entries}
+        ctx.expect("missing-listed", listed, equals=cids, on=listing.pages[0])
+        for entry in (entry for entry in entries if str(entry.get("cid")) in cids):
+            users = [
+                f"at://{account.did}/{cargo.collection}/{rkey}"
+                for rkey, value in cargo.records.items()
+                if entry["cid"] in map(str, blob_references(value))
+            ]
+            ctx.expect("missing-listed", entry.get("recordUri"), one_of=users, on=listing.pages[0])
+
+
+async def _expect_progress(ctx: Context, account: Account, **wanted: Any) -> None:
+    with ctx.attempt("progress"):
+        status = (await account.xrpc.query(CHECK_ACCOUNT_STATUS)).require()
+        for name, value in wanted.items():
+            ctx.expect("progress", status.get(name), equals=value, note=name)
+        for name in ("repoBlocks", "privateStateValues"):
+            ctx.expect("progress", status.get(name), at_least=0, note=name)
+
+
+@check(
+    "migration.inbound.content",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Migration tools go by these answers when they decide that nothing is left behind.",
+    expectations=[
+        should("imported", "A migrating account's export can be imported.", cites="ACCT-17"),
+        should("missing-listed", "listMissingBlobs gives just what is to upload.", cites="ACCT-18"),
+        should(
+            "uploads",
+            "A migrating account can upload blobs before its activation.",
+            cites="ACCT-18",
+        ),
+        should("progress", "checkAccountStatus follows each step of a migration.", cites=_STATUS),
+        should(
+            "records-kept", "Every record is served after an inbound migration.", cites="ACCT-17"
+        ),
+        should(
+            "blobs-kept",
+            "Every blob is served after an inbound migration.",
+            cites=["ACCT-18", "BLOB-08"],
+        ),
+        should(
+            "late-blob",
+            "A missing blob that is uploaded after a migration is served.",
+            cites="ACCT-21",
+        ),
+        should("preferences-kept", "Preferences set before activation are kept.", cites="ACCT-22"),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def content(ctx: Context) -> None:
+    """Records, blobs and preferences all arrive."""
+    identity, account = await arrive_alone(ctx)
+    cargo = Cargo.of_notes(ctx.collection()).add_files()
+    reply = await import_repo(account, cargo.export(identity))
+    ctx.expect_ok("imported", reply)
+    reply.require()
+    counts = {"indexedRecords": len(cargo.records), "expectedBlobs": len(cargo.blobs)}
+    await _expect_missing(ctx, account, cargo, set(cargo.blobs))
+    await _expect_progress(ctx, account, **counts, importedBlobs=0, activated=False, validDid=False)
+
+    late = max(cargo.blobs)
+    late_content = cargo.blobs.pop(late)
+    uploads = [await account.upload(content, OPAQUE) for content in cargo.blobs.values()]
+    if uploaded := all(upload.ok for upload in uploads):
+        await _expect_missing(ctx, account, cargo, {late})
+        await _expect_progress(ctx, account, **counts, importedBlobs=len(cargo.blobs))
+    preference = None
+    with ctx.attempt("preferences-kept"):
+        (await put_preferences(account, [wanted := new_preference()])).require()
+        preference = wanted
+
+    await settle(ctx, identity, account)
+    await _expect_progress(ctx, account, activated=True, validDid=True)
+    with ctx.attempt("records-kept"):
+        await expect_records(ctx, "records-kept", account, cargo)
+    if preference:
+        with ctx.attempt("preferences-kept"):
+            ctx.expect("preferences-kept", await present_preferences(account), contains=preference)
+    if uploaded:
+        await expect_blobs(ctx, "blobs-kept", account, cargo)
+    # A refusal is down to the account's state only if an upload works now.
+    (await account.upload(late_content, OPAQUE)).require()
+    for upload in uploads:
+        ctx.expect_ok("uploads", upload)
+    await expect_blobs(
+        ctx, "late-blob", account, Cargo(cargo.collection, blobs={late: late_content})
+    )
+
+
+@check(
+    "migration.inbound.legacy-blob",
+    tier=1,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Accounts from the network's first months still hold such records.",
+    expectations=[
+        should(
+            "imported",
+            "A repository with a legacy blob reference can be imported.",
+            cites="DATA-10",
+        ),
+        should(
+            "unchanged",
+            "An imported record with a legacy blob reference is served as it was written.",
+            cites="DATA-10",
+        ),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def legacy_blob(ctx: Context) -> None:
+    """A record with a legacy blob reference can move in."""
+    identity, account = await arrive_alone(ctx)
+    # The legacy form can be told only in a known lexicon.
+    cargo = Cargo("app.bsky.actor.profile")
+    cargo.add("self", avatar={"cid": str(cargo.new_blob()["ref"]), "mimeType": "image/png"})
+    reply = await import_repo(account, cargo.export(identity))
+    if not reply.ok:
+        cargo.add("self")
+        (await import_repo(account, cargo.export(identity))).require()
+    if ctx.expect_ok("imported", reply):
+        await settle(ctx, identity, account)
+        params = {"repo": account.did, "collection": cargo.collection, "rkey": "self"}
+        read = await ctx.xrpc.query(GET_RECORD, params)
+        if ctx.expect_ok("unchanged", read):
+            ctx.expect("unchanged", read.get("value"), equals=cargo.records["self"])
+        await expect_records(ctx, "unchanged", account, cargo)

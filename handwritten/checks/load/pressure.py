@@ -1,0 +1,117 @@
+"""Bursts of requests, and a subscriber that stops reading."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from email.utils import parsedate
+from typing import Any
+
+from atcontract.client.endpoints import CREATE_SESSION, DESCRIBE_SERVER
+from atcontract.client.firehose import subscribe
+from atcontract.handwritten.checks.firehose.recording import take
+from atcontract.handwritten.checks.load.sizes import NEEDS_LOAD_AND_STREAM, delete_afterwards
+from atcontract.handwritten.kit.stream import stream
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+
+_AT_ONCE = 8
+_READS = 104
+# The reference allows 30 for one identifier.
+_LOGINS = 40
+# Together, more than the buffers between a server and a subscriber usually hold.
+_BACKLOG_RECORDS = 60
+_BACKLOG_TEXT = 140_000
+_BACKLOG_FRAMES = 100_000
+
+
+@check(
+    "load.rate-limit.answer",
+    tier=0,
+    mode="mutate",
+    authority="spec",
+    rationale="Clients back off on 429. Any other refusal looks like a bug or a bad password, and "
+    "many retry it at once.",
+    expectations=[
+        should("status", "A request that is refused for its rate gets 429.", cites="XRPC-21"),
+        should("retry-after", "Any Retry-After is whole seconds or a date.", cites="XRPC-21"),
+    ],
+    requires=Needs(options=["allow_load"]),
+)
+async def rate_limit(ctx: Context) -> None:
+    """A burst is served, or refused with 429."""
+    # Nobody has this name, so no real account can be locked out.
+    nobody = {"identifier": f"atcontract{secrets.token_hex(8)}.invalid", "password": "not one"}
+    raw: dict[str, Any] = {"wait_out_429": False, "audited": False}
+    await ctx.gather(
+        _burst(ctx, _READS, lambda: ctx.xrpc.query(DESCRIBE_SERVER, **raw)),
+        _burst(
+            ctx,
+            _LOGINS,
+            lambda: ctx.xrpc.procedure(CREATE_SESSION, nobody, **raw),
+        ),
+    )
+
+
+async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]]) -> None:
+    usual = await send()
+    for _ in range(most // _AT_ONCE):
+        replies = [usual, *await asyncio.gather(*(send() for _ in range(_AT_ONCE)))]
+        limited = [
+            reply for reply in replies if reply.status == 429 or reply.status != usual.status
+        ]
+        for reply in limited[:1]:
+            note = f"the first such request got {usual.outcome}"
+            if usual.status != 429:
+                ctx.expect("status", reply.status, equals=429, on=reply, note=note)
+            if (after := reply.headers.get("Retry-After")) is not None:
+                valid = (lambda text: text.isdigit() or parsedate(text), "seconds or an HTTP date")
+                ctx.expect("retry-after", after, satisfies=valid, on=reply)
+            return
+    ctx.unevaluated("status", "the bursts reached no rate limit")
+
+
+@check(
+    "load.subscriber.slow",
+    tier=2,
+    mode="mutate",
+    authority="spec",
+    rationale="A server may drop a subscriber that falls behind, since it will resume from its "
+    "cursor. Skipping events instead loses them silently, and waiting for it stalls everyone.",
+    expectations=[
+        must("others-served", "A slow subscriber holds up no other.", cites="SYNC-14"),
+        must(
+            "no-gap",
+            "A slow subscriber gets every event until the server disconnects it.",
+            cites=["SYNC-14", "STREAM-13"],
+        ),
+    ],
+    requires=NEEDS_LOAD_AND_STREAM,
+)
+async def slow_subscriber(ctx: Context) -> None:
+    """A subscriber that stops reading loses nothing silently, and holds nobody up."""
+    firehose, alice = await ctx.use(stream), await ctx.account("alice")
+    feed, collection = firehose.follow(alice.did), ctx.collection("backlog")
+    rkeys = [str(number) for number in range(_BACKLOG_RECORDS)]
+    delete_afterwards(ctx, alice, collection, rkeys)
+    await feed.drain(alice)
+    async with subscribe(ctx.xrpc) as slow:
+        paths = []
+        for rkey in rkeys:
+            # Random text, so that compression cannot make the backlog small.
+            value = {"text": ctx.random.randbytes(_BACKLOG_TEXT // 2).hex()}
+            paths.append((await alice.write(value, collection=collection, rkey=rkey)).path)
+        last = await feed.wait(lambda event: paths[-1] in event.paths)
+        on = slow.socket.handshake
+        ctx.judge("others-served", bool(last), expected="the last write", actual="nothing", on=on)
+        heard = await take(
+            slow,
+            ctx.settings.timeout,
+            lambda so_far: so_far.error or paths[-1] in so_far.events[-1].paths,
+            limit=_BACKLOG_FRAMES,
+            did=alice.did,
+        )
+    if heard.full or not heard.readable:
+        raise Skip("the stream is too busy, or cannot be read")
+    got = [path for event in heard.events for path in event.paths if path in paths]
+    wanted = paths[: len(got)] if heard.cut_off else paths
+    actual = f"{len(got)} of {len(paths)} writes, with some skipped or out of order"
+    ctx.judge("no-gap", got == wanted, expected="every write in order", actual=actual, on=on)

@@ -1,0 +1,177 @@
+"""Which public clients a server takes."""
+
+from dataclasses import replace
+from typing import Any
+
+from yarl import URL
+
+from atcontract.client.oauth.clients import (
+    Client,
+    fresh_name,
+    localhost_client,
+    metadata,
+    published,
+    site_client,
+)
+from atcontract.client.oauth.flow import Flow
+from atcontract.client.xrpc import query_string
+from atcontract.handwritten.checks.oauth._user import apps, provider
+from atcontract.handwritten.kit.fixtures import site
+from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
+
+
+@check(
+    "oauth.client.localhost",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="App authors sign in this way while they develop, on whatever port is free.",
+    expectations=[
+        should(
+            "accepted",
+            "Where localhost clients are taken, one may declare its redirect URI and scope.",
+            cites="OAUTH-25",
+        ),
+        should("defaults", "A bare localhost client may use http://127.0.0.1/.", cites="OAUTH-25"),
+        should(
+            "several", "A localhost client may declare several redirect URIs.", cites="OAUTH-25"
+        ),
+        must("any-port", "A localhost client's redirect port is not compared.", cites="OAUTH-27"),
+        should(
+            "exact", "A localhost client_id with a port, path or IP is refused.", cites="OAUTH-26"
+        ),
+    ],
+)
+async def localhost(ctx: Context) -> None:
+    """The exception for development clients is made, and no wider than it should be."""
+    made, _ = await apps(ctx)
+
+    async def push(client: Client) -> Exchange:
+        return await Flow(made.provider, client).push()
+
+    client = localhost_client("atproto", f"http://127.0.0.1/{fresh_name()}")
+    bare = Client("http://localhost", "http://127.0.0.1/", "atproto")
+    control = await push(client)
+    if not control.ok and not (await push(bare)).ok:
+        raise Skip("the server does not take localhost clients, which is optional")
+    ctx.expect_ok("accepted", control)
+    control.require()
+
+    async def taken(id: str, client: Client) -> None:
+        ctx.expect_ok(id, await push(client))
+
+    async def refused(start: str) -> None:
+        reply = await push(replace(client, id=client.id.replace("http://localhost", start, 1)))
+        ctx.expect_refused("exact", reply, control=control, note=start)
+
+    back = URL(client.redirect_uri)
+    several = query_string({"redirect_uri": [f"{back}1", str(back), f"{back}2"]})
+    await ctx.gather(
+        taken("defaults", bare),
+        taken("several", replace(client, id=f"http://localhost?{several}")),
+        taken("any-port", replace(client, redirect_uri=str(back.with_port(49152)))),
+        refused(f"http://localhost:{URL(ctx.origin).port}"),
+        refused(f"http://localhost/{fresh_name()}"),
+        refused("http://127.0.0.1"),
+    )
+
+
+_INCOMPLETE: dict[str, dict[str, Any]] = {
+    "no authorization_code grant": {"grant_types": ["refresh_token"]},
+    "no code response type": {"response_types": ["token"]},
+    "no atproto scope": {"scope": "transition:generic"},
+    "no redirect URI": {"redirect_uris": []},
+    "dpop_bound_access_tokens false": {"dpop_bound_access_tokens": False},
+    "no dpop_bound_access_tokens": {"dpop_bound_access_tokens": None},
+}
+
+
+@check(
+    "oauth.client.metadata",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="The document at its client_id is all that tells one app from an impostor.",
+    expectations=[
+        must("web", "A web client with valid metadata is taken.", cites="OAUTH-90"),
+        must("native", "A native client with valid metadata is taken.", cites="OAUTH-90"),
+        must("https", "A client_id with http is refused.", cites="OAUTH-21"),
+        must("no-port", "A client_id with a port is refused.", cites="OAUTH-21"),
+        must(
+            "fetch", "Metadata that redirects, fails or is not JSON is refused.", cites="OAUTH-22"
+        ),
+        must("only-200", "Metadata served with a 2xx other than 200 is refused.", cites="OAUTH-22"),
+        must("own-id", "Metadata that names another client_id is refused.", cites="OAUTH-23"),
+        must("complete", "Metadata that lacks a required value is refused.", cites="OAUTH-24"),
+        must(
+            "declared-redirect",
+            "A hosted client's redirect_uri must match exactly.",
+            cites="OAUTH-31",
+        ),
+        must("web-redirect", "A web client redirects to https only.", cites="OAUTH-32"),
+        must("native-scheme", "A custom scheme must be the reversed hostname.", cites="OAUTH-32"),
+        must(
+            "native-origin",
+            "A native https redirect must share the client's origin.",
+            cites="OAUTH-32",
+        ),
+    ],
+)
+async def hosted_metadata(ctx: Context) -> None:
+    """A hosted client is taken if, and only if, its metadata is valid."""
+    from aiohttp import web
+
+    server, host = await ctx.use(provider), await ctx.use(site)
+    await apps(ctx)
+
+    def new(**changes: Any) -> Client:
+        return replace(site_client(host, "atproto"), **changes)
+
+    visits = host.publish((valid := new()).id, metadata(valid))
+    control = await Flow(server, valid).push()
+    if not visits:
+        raise Skip(f"the server did not fetch {valid.id} ({control.summary}): check --fixture-url")
+    if not ctx.expect_ok("web", control):
+        raise Skip("rests on web, which is broken")
+
+    async def native(redirect_uri: str) -> None:
+        client = published(host, new(redirect_uri=redirect_uri), application_type="native")
+        ctx.expect_ok("native", await Flow(server, client).push(), note=redirect_uri)
+
+    async def refused(id: str, case: str, client: Client) -> None:
+        ctx.expect_refused(id, await Flow(server, client).push(), control=control, note=case)
+
+    def served(**response: Any) -> Client:
+        client = new()
+        host.route(client.id, lambda _: web.json_response(metadata(client), **response))
+        return client
+
+    def redirected() -> Client:
+        client = new()
+        host.publish(moved := new().id, metadata(client))
+        host.route(client.id, lambda _: web.Response(status=302, headers={"Location": moved}))
+        return client
+
+    def redirecting(uri: str, kind: str = "web") -> Client:
+        return published(host, new(redirect_uri=uri), application_type=kind)
+
+    scheme = ".".join(reversed(host.host().split(".")))
+    back = URL(valid.redirect_uri)
+    near_misses = (f"{back}/more", f"{back}?next=1", str(back.with_port(8443)))
+    await ctx.gather(
+        native(f"{scheme}:/callback"),
+        native(str(back)),
+        refused("https", "http", published(host, new(id=str(URL(new().id).with_scheme("http"))))),
+        refused("no-port", "a port", published(host, new(id=str(URL(new().id).with_port(8443))))),
+        refused("fetch", "a redirect", redirected()),
+        refused("fetch", "status 404", served(status=404)),
+        refused("only-200", "status 203", served(status=203)),
+        refused("fetch", "text/html", served(content_type="text/html")),
+        refused("own-id", "another client's", published(host, new(), client_id=valid.id)),
+        *(refused("complete", c, published(host, new(), **f)) for c, f in _INCOMPLETE.items()),
+        *(refused("declared-redirect", u, replace(valid, redirect_uri=u)) for u in near_misses),
+        refused("web-redirect", "http", redirecting(str(back.with_scheme("http")))),
+        refused("web-redirect", "a custom scheme", redirecting(f"{scheme}:/callback")),
+        refused("native-scheme", "another app's", redirecting("com.example.app:/back", "native")),
+        refused("native-origin", "a subdomain", redirecting(host.url("/back", "other"), "native")),
+    )

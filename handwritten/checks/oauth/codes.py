@@ -1,0 +1,155 @@
+"""Ways to get tokens, or scopes, that were never meant to be given."""
+
+from dataclasses import replace
+
+from atcontract.client.endpoints import GET_SESSION
+from atcontract.client.oauth.flow import Flow
+from atcontract.client.oauth.jose import Key, unique, withheld
+from atcontract.handwritten.checks.oauth._user import (
+    GENERIC,
+    attempt,
+    driven_user,
+    expect_no_grant,
+    robot_for,
+)
+from atcontract.runner.dsl import Context, check, must, should
+
+
+@check(
+    "oauth.grant.code-misuse",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A code passes through the browser, so a thief must be unable to use it.",
+    expectations=[
+        must("verifier", "A wrong PKCE verifier gets invalid_grant.", cites="OAUTH-42"),
+        must("no-verifier", "A code is refused without its verifier.", cites="OAUTH-42"),
+        must(
+            "implied-plain", "A challenge with no method is not taken as plain.", cites="OAUTH-38"
+        ),
+        must("reused-challenge", "A PKCE challenge starts one session only.", cites="OAUTH-39"),
+        must("other-key", "A code is refused with another DPoP key.", cites="OAUTH-50"),
+        must("announced-key", "A code is bound to the key that dpop_jkt named.", cites="OAUTH-50"),
+        must("no-proof", "A code is refused without a DPoP proof.", cites="OAUTH-66"),
+        must("other-client", "A code is refused for another client.", cites="OAUTH-61"),
+        should("other-redirect", "A code is refused with another redirect_uri.", cites="OAUTH-93"),
+    ],
+)
+async def code_misuse(ctx: Context) -> None:
+    """A code works only for the client that asked for it."""
+    alice = await driven_user(ctx)
+    control = alice.first.tokens
+
+    # Each case has a code of its own, as a refusal may spend it.
+    async def refused(id: str, flow: Flow, thief: Flow, **fields: str | None) -> None:
+        reply = await thief.redeem(await alice.code(flow), **fields)
+        error = "invalid_grant" if id == "verifier" else None
+        ctx.expect_refused(id, reply, control=control, error=error)
+
+    async def with_fields(id: str, **fields: str | None) -> None:
+        flow = alice.apps.flow()
+        await refused(id, flow, flow, **fields)
+
+    async def with_changes(id: str, **changes: object) -> None:
+        flow = alice.apps.flow()
+        await refused(id, flow, flow.but(**changes))
+
+    async def challenge_as_verifier() -> None:
+        flow = alice.apps.flow()
+        await refused("verifier", flow, flow, code_verifier=flow.parameters["code_challenge"])
+
+    async def implied_plain() -> None:
+        flow = alice.apps.flow()
+        tried = await alice.attempt(flow, code_challenge=flow.verifier, code_challenge_method=None)
+        expect_no_grant(ctx, "implied-plain", tried)
+
+    async def reused_challenge() -> None:
+        flow = alice.first.flow.but(state=unique(), key=Key())
+        expect_no_grant(ctx, "reused-challenge", await alice.attempt(flow))
+
+    async def announced_key() -> None:
+        flow = alice.apps.flow()
+        pushed = await flow.but(proof=withheld).push(dpop_jkt=Key().thumbprint)
+        expect_no_grant(ctx, "announced-key", await alice.attempt(flow, url=flow.page_url(pushed)))
+
+    await ctx.gather(
+        with_fields("verifier", code_verifier=unique()),
+        challenge_as_verifier(),
+        with_fields("no-verifier", code_verifier=None),
+        implied_plain(),
+        reused_challenge(),
+        with_changes("other-key", key=Key()),
+        announced_key(),
+        with_changes("no-proof", proof=withheld),
+        with_fields("other-client", client_id=alice.apps.flow().client.id),
+        with_fields("other-redirect", redirect_uri=alice.apps.flow().client.redirect_uri),
+    )
+
+
+@check(
+    "oauth.grant.code-replay",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A code that arrives twice was stolen, and either holder may be the thief.",
+    expectations=[
+        should("once", "A code cannot be exchanged twice.", cites="OAUTH-40"),
+        should("revokes", "Replaying a code ends the session that it began.", cites="OAUTH-41"),
+    ],
+)
+async def code_replay(ctx: Context) -> None:
+    """A code works once."""
+    alice = await driven_user(ctx)
+    # In a browser of its own, which the server may rightly sign out.
+    robot = robot_for(ctx, alice.apps.provider, alice.account)
+    ctx.defer(robot.sign_out)
+    tried = await attempt(alice.apps.flow(), robot.approve)
+    grant = alice.granted(tried)
+    again = await tried.flow.redeem(tried.code)
+    ctx.expect_refused("once", again, control=tried.tokens)
+    control = await (await alice.grant()).refresh()
+    ctx.expect_refused("revokes", await grant.refresh(), control=control)
+
+
+@check(
+    "oauth.grant.scope-limits",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="An app's declared scopes are the most that it can ever be given.",
+    expectations=[
+        must(
+            "undeclared",
+            "A scope that the client does not declare is not granted.",
+            cites="OAUTH-33",
+        ),
+        should("unrequested", "A scope that was not requested is not granted.", cites="OAUTH-94"),
+        must("no-atproto", "Without the atproto scope, nothing is allowed.", cites="OAUTH-34"),
+    ],
+)
+async def scope_limits(ctx: Context) -> None:
+    """A grant is no wider than the client declared and requested."""
+    alice = await driven_user(ctx)
+    alice.granted(alice.first).need_scope("transition:generic")
+
+    async def not_granted(id: str, declared: str, requested: str) -> None:
+        flow = alice.apps.flow(declared)
+        tried = await alice.attempt(flow.but(client=replace(flow.client, scope=requested)))
+        scopes = alice.granted(tried).scopes if tried.granted else []
+        ctx.expect(id, scopes, lacks="transition:generic", on=tried.last)
+
+    async def no_atproto() -> None:
+        tried = await alice.attempt(alice.apps.flow(GENERIC), scope="transition:generic")
+        # A server may add the scope, and then has to say so.
+        if not tried.granted or "atproto" in str(tried.tokens.get("scope")).split():
+            ctx.holds("no-atproto")
+            return
+        control = await alice.granted(alice.first).app().xrpc.query(GET_SESSION)
+        reply = await alice.granted(tried).app().xrpc.query(GET_SESSION)
+        ctx.expect_refused("no-atproto", reply, control=control)
+
+    await ctx.gather(
+        not_granted("undeclared", "atproto", GENERIC),
+        not_granted("unrequested", GENERIC, "atproto"),
+        no_atproto(),
+    )

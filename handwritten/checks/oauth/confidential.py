@@ -1,0 +1,131 @@
+"""Clients that authenticate with a signed assertion."""
+
+from dataclasses import replace
+
+from atcontract.client.oauth.clients import key_set, published, site_client
+from atcontract.client.oauth.flow import Flow
+from atcontract.client.oauth.jose import Key, Tamper, unique, untouched, with_high_s, withheld
+from atcontract.handwritten.checks.oauth._user import driven_user, provider
+from atcontract.handwritten.kit.fixtures import site
+from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
+
+
+@check(
+    "oauth.client.assertions",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A confidential client gets long sessions because nobody else can pose as it.",
+    expectations=[
+        must("jwks", "An assertion by a key in jwks is taken.", cites="OAUTH-53"),
+        must("jwks-uri", "An assertion by a key at jwks_uri is taken.", cites="OAUTH-53"),
+        must("high-s", "An assertion whose signature has a high S is taken.", cites="OAUTH-53"),
+        must("missing", "A confidential client with no assertion is refused.", cites="OAUTH-53"),
+        must(
+            "signature", "An assertion that the client did not sign is refused.", cites="OAUTH-53"
+        ),
+        must("subject", "An assertion about another client is refused.", cites="OAUTH-53"),
+        must("expired", "An expired assertion is refused.", cites="OAUTH-53"),
+        must("audience", "An assertion for another audience is refused.", cites="OAUTH-54"),
+        must("no-jti", "An assertion without a jti is refused.", cites="OAUTH-55"),
+        must("replayed", "An assertion whose jti was seen before is refused.", cites="OAUTH-55"),
+        should("aged", "An assertion that is half a minute old is taken.", cites="OAUTH-56"),
+        should("clock-skew", "An assertion dated a few seconds ahead is taken.", cites="OAUTH-91"),
+    ],
+)
+async def assertions(ctx: Context) -> None:
+    """A confidential client has to prove itself when it pushes a request."""
+    server, host = await ctx.use(provider), await ctx.use(site)
+    (await Flow(server, published(host, site_client(host, "atproto"))).push()).require()
+    key = Key()
+    client = published(host, site_client(host, "atproto", key))
+
+    async def push(tamper: Tamper = untouched) -> Exchange:
+        return await Flow(server, client, assertion=tamper).push()
+
+    if not ctx.expect_ok("jwks", control := await push()):
+        raise Skip("rests on jwks, which is broken")
+
+    async def refused(id: str, tamper: Tamper, note: str | None = None) -> None:
+        ctx.expect_refused(id, await push(tamper), control=control, note=note)
+
+    def dated(seconds: int) -> Tamper:
+        return lambda jwt: jwt.claiming(iat=server.now() + seconds, exp=server.now() + seconds + 60)
+
+    async def taken(id: str, tamper: Tamper) -> None:
+        ctx.expect_ok(id, await push(tamper))
+
+    async def linked_keys() -> None:
+        linking = site_client(host, "atproto", key)
+        host.publish(url := f"{linking.id}.jwks", key_set([Key(), key]))
+        published(host, linking, jwks=None, jwks_uri=url)
+        ctx.expect_ok("jwks-uri", await Flow(server, linking).push())
+
+    async def replayed() -> None:
+        jti = unique()
+        first, again = [await push(lambda jwt: jwt.claiming(jti=jti)) for _ in range(2)]
+        ctx.expect_refused("replayed", again, control=first)
+
+    other = host.url("/another-client.json")
+    await ctx.gather(
+        linked_keys(),
+        refused("missing", withheld),
+        refused("signature", lambda jwt: jwt.signed_by(Key()), "signed by another key"),
+        refused("signature", lambda jwt: jwt.headed(alg="none"), "alg none"),
+        refused("subject", lambda jwt: jwt.claiming(sub=other), "sub"),
+        refused("subject", lambda jwt: jwt.claiming(iss=other), "iss"),
+        refused("expired", dated(-3600)),
+        refused("audience", lambda jwt: jwt.claiming(aud="https://atcontract.example.com")),
+        refused("audience", lambda jwt: jwt.claiming(aud=None), "no aud"),
+        refused("no-jti", lambda jwt: jwt.claiming(jti=None)),
+        replayed(),
+        taken("high-s", with_high_s),
+        taken("aged", dated(-30)),
+        taken("clock-skew", dated(5)),
+    )
+
+
+@check(
+    "oauth.client.confidential-session",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Removing a leaked key ends its sessions only if each is bound to one key.",
+    expectations=[
+        must("granted", "A confidential client gets tokens and renews them.", cites="OAUTH-53"),
+        must("exchange", "A confidential client's code needs a valid assertion.", cites="OAUTH-53"),
+        must("refresh", "A confidential client's refresh needs an assertion.", cites="OAUTH-53"),
+        must("same-key", "Only the key that began a session can refresh it.", cites="OAUTH-57"),
+    ],
+)
+async def confidential_session(ctx: Context) -> None:
+    """A confidential client's session stays bound to the key that began it."""
+    host = await ctx.use(site)
+    alice = await driven_user(ctx)
+    server = alice.apps.provider
+    key, spare = Key(), Key()
+
+    def new_flow() -> Flow:
+        client = published(host, site_client(host, "atproto", key), jwks=key_set([key, spare]))
+        return Flow(server, client)
+
+    tried = await alice.attempt(new_flow())
+    ctx.expect_ok("granted", tried.tokens)
+    ctx.expect_ok("granted", renewed := await alice.granted(tried).refresh(), note="the refresh")
+
+    async def exchange(tamper: Tamper, note: str) -> None:
+        code = await alice.code(flow := new_flow())
+        reply = await flow.but(assertion=tamper).redeem(code)
+        ctx.expect_refused("exchange", reply, control=tried.tokens, note=note)
+
+    async def refresh(id: str, tamper: Tamper = untouched, signer: Key = key) -> None:
+        grant = alice.granted(await alice.attempt(flow := new_flow()))
+        misused = flow.but(client=replace(flow.client, key=signer), assertion=tamper)
+        ctx.expect_refused(id, await grant.refresh(misused), control=renewed)
+
+    await ctx.gather(
+        exchange(withheld, "no assertion"),
+        exchange(lambda jwt: jwt.signed_by(Key()), "signed by another key"),
+        refresh("refresh", withheld),
+        refresh("same-key", signer=spare),
+    )

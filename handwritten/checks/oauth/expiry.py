@@ -1,0 +1,106 @@
+"""What only time can show. Nothing announces an expiry, so these checks have to sleep."""
+
+import asyncio
+import time
+
+from atcontract.client.endpoints import GET_SESSION
+from atcontract.client.oauth.jose import unique
+from atcontract.handwritten.checks.oauth._user import apps, driven_user, expect_no_grant, first_user
+from atcontract.handwritten.checks.oauth.resource import REJECTION, expect_rejection
+from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
+
+_NONCE_LIFETIME = 5 * 60
+# For rounding, and for clocks that differ a little.
+_MARGIN = 2
+
+
+def _need_time(ctx: Context, seconds: int) -> None:
+    settings = ctx.settings
+    if seconds > settings.timeout and not settings.allow_slow:
+        raise Skip(f"needs --allow-slow, to wait about {(seconds + 30) // 60} min")
+    if seconds > settings.max_time - 2 * settings.timeout:
+        raise Skip(f"needs a longer --max-time, to wait about {(seconds + 30) // 60} min")
+
+
+async def _outlive(ctx: Context, reply: Exchange) -> None:
+    lifetime = max(reply.need(int, "expires_in"), 0)
+    # This answer may name a far longer one than the first did.
+    _need_time(ctx, lifetime)
+    await asyncio.sleep(reply.received_at + lifetime + _MARGIN - time.time())
+
+
+@check(
+    "oauth.expiry.request-uri",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A request_uri stays in the browser's history, so it must not work for ever.",
+    expectations=[must("refused", "An expired request_uri is refused.", cites="OAUTH-47")],
+)
+async def request_uri(ctx: Context) -> None:
+    """A pushed request ends when the server said that it would."""
+    made, control = await apps(ctx)
+    _need_time(ctx, control.need(int, "expires_in"))
+    pushed = await (flow := made.flow()).push()
+    await _outlive(ctx, pushed)
+    alice = await driven_user(ctx)
+    expect_no_grant(ctx, "refused", await alice.attempt(flow, url=flow.page_url(pushed)))
+
+
+@check(
+    "oauth.expiry.access-token",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Every session that outlasts one access token goes through this.",
+    expectations=[
+        should("expires", "An access token ends when expires_in says.", cites="OAUTH-95"),
+        *REJECTION,
+        must("refreshable", "A refresh token outlives its access token.", cites="OAUTH-59"),
+    ],
+)
+async def access_token(ctx: Context) -> None:
+    """An access token expires, and its session goes on."""
+    alice = await ctx.use(first_user)
+    _need_time(ctx, alice.first.tokens.need(int, "expires_in"))
+    # The account is not held during the wait, which would stall every other check.
+    async with ctx.pause_writes(alice.account.did):
+        grant = await alice.grant()
+        (await grant.refresh()).require()
+        control = await grant.app().xrpc.query(GET_SESSION)
+    await _outlive(ctx, grant.reply)
+    await ctx.enter(ctx.pause_writes(alice.account.did))
+    reply = await grant.app().xrpc.query(GET_SESSION)
+    if ctx.expect_refused("expires", reply, control=control):
+        expect_rejection(ctx, reply, "an expired token")
+    ctx.expect_ok("refreshable", await grant.refresh())
+
+
+@check(
+    "oauth.expiry.nonce",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A nonce limits how long a captured proof lasts, but must not fail calls in flight.",
+    expectations=[
+        must("rotates", "The DPoP nonce changes within five minutes.", cites="OAUTH-69"),
+        should("overlaps", "A nonce that was just replaced is still taken.", cites="OAUTH-70"),
+    ],
+)
+async def nonce(ctx: Context) -> None:
+    """The authorization server replaces its DPoP nonce, with an overlap."""
+    _need_time(ctx, _NONCE_LIFETIME)
+    flow = (await apps(ctx))[0].flow()
+
+    async def current() -> str:
+        if found := (await flow.with_nonce(None).push()).headers.get("DPoP-Nonce"):
+            return found
+        raise Skip("the server hands out no nonce")
+
+    first = latest = await current()
+    started = time.monotonic()
+    while latest == first and (waited := time.monotonic() - started) < _NONCE_LIFETIME + _MARGIN:
+        await asyncio.sleep(min(0.5 + waited, 5))
+        latest = await current()
+    if ctx.expect("rotates", latest, differs_from=first):
+        ctx.expect_ok("overlaps", await flow.but(state=unique()).with_nonce(first).push())

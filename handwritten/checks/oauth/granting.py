@@ -1,0 +1,173 @@
+"""From the user's approval to the first tokens."""
+
+from yarl import URL
+
+from atcontract.client.oauth.browser import Callback
+from atcontract.client.oauth.flow import Flow
+from atcontract.client.oauth.grant import Grant
+from atcontract.client.oauth.jose import unique
+from atcontract.handwritten.checks.oauth._token_response import (
+    TOKEN_RESPONSE,
+    expect_token_response,
+)
+from atcontract.handwritten.checks.oauth._user import (
+    attempt,
+    driven_user,
+    expect_no_grant,
+    first_user,
+    robot_for,
+    stranger,
+)
+from atcontract.runner.dsl import Context, Skip, check, must, should
+
+_REDIRECT = [
+    must(
+        "redirect",
+        "After approving or denying, the user is sent to the redirect_uri.",
+        cites="OAUTH-49",
+    ),
+    must("state", "The state comes back unchanged, in the redirect's query.", cites="OAUTH-49"),
+    must("iss", "The redirect's query names the issuer as iss.", cites="OAUTH-48"),
+]
+
+
+def _expect_redirect(ctx: Context, flow: Flow, callback: Callback) -> None:
+    bare = callback.url.with_query(None).with_fragment(None)
+    ctx.expect("redirect", str(bare), equals=str(URL(flow.client.redirect_uri)), on=callback.reply)
+    ctx.expect("state", callback.url.query.get("state"), equals=flow.state, on=callback.reply)
+    ctx.expect("iss", callback.url.query.get("iss"), equals=flow.provider.issuer, on=callback.reply)
+
+
+@check(
+    "oauth.grant.code-flow",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Client libraries check each of these, and refuse the session when one is wrong.",
+    expectations=[
+        *_REDIRECT,
+        must(
+            "code", "Approval puts a code in the redirect's query.", cites=["OAUTH-49", "OAUTH-83"]
+        ),
+        must("exchanged", "An authorization code can be exchanged for tokens.", cites="OAUTH-67"),
+        *TOKEN_RESPONSE,
+        must("sub", "The token response gives the account's DID as sub.", cites="OAUTH-36"),
+        should("lifetime", "The access token lasts under 30 minutes.", cites="OAUTH-62"),
+        should(
+            "advertised", "A granted transitional scope is in scopes_supported.", cites="OAUTH-13"
+        ),
+    ],
+)
+async def code_flow(ctx: Context) -> None:
+    """A user signs in and approves, and the client gets tokens."""
+    alice = await ctx.use(first_user)
+    flow, callback = alice.first.flow, alice.first.callback
+    if callback is None or callback.get("error") == "access_denied":
+        raise alice.first.stopped or Skip("the request was not approved")
+    _expect_redirect(ctx, flow, callback)
+    ctx.expect("code", [*callback.url.query], contains="code", on=callback.reply)
+    ctx.expect_ok("exchanged", tokens := alice.first.tokens)
+    expect_token_response(ctx, tokens.require(), "access_token", "refresh_token")
+    if alice.driven:
+        ctx.expect("sub", tokens.get("sub"), equals=alice.account.did, on=tokens)
+    if type(lifetime := tokens.get("expires_in")) is int:
+        ctx.expect("lifetime", lifetime, below=30 * 60, on=tokens)
+    for scope in Grant(flow, alice.account, tokens).scopes:
+        if scope.startswith("transition:"):
+            listed = flow.provider.metadata.get("scopes_supported")
+            ctx.expect("advertised", listed, contains=scope, on=tokens)
+
+
+@check(
+    "oauth.grant.client-variety",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Client libraries differ in these ways, so a server can work with one and no other.",
+    expectations=[
+        must("state", "A state that needs escaping comes back unchanged.", cites="OAUTH-49"),
+        must("empty-parameters", "An empty token parameter counts as absent.", cites="OAUTH-89"),
+        must("redirect-query", "The query of a redirect_uri is kept.", cites="OAUTH-101"),
+        should("fragment", "The fragment response mode works if it is listed.", cites="OAUTH-102"),
+    ],
+)
+async def client_variety(ctx: Context) -> None:
+    """The flow works for clients that use it in less common, valid ways."""
+    alice = await driven_user(ctx)
+
+    async def approved(flow: Flow, **fields: str) -> Callback:
+        return await alice.robot.approve(flow.page_url(await flow.push(**fields)))
+
+    async def odd_state() -> None:
+        callback = await approved(flow := alice.apps.flow().but(state=f"{unique()} +&=%2F#"))
+        ctx.expect("state", callback.get("state"), equals=flow.state, on=callback.reply)
+
+    async def empty_parameters() -> None:
+        code = await alice.code(flow := alice.apps.flow())
+        reply = await flow.redeem(code, client_assertion="", client_assertion_type="")
+        ctx.expect_ok("empty-parameters", reply)
+
+    async def redirect_query() -> None:
+        callback = await approved(alice.apps.flow(redirect_query="?app=one"))
+        ctx.expect("redirect-query", callback.url.query.get("app"), equals="one", on=callback.reply)
+
+    async def fragment() -> None:
+        if "fragment" not in str(alice.apps.provider.metadata.get("response_modes_supported")):
+            ctx.unevaluated("fragment", "response_modes_supported does not list it")
+            return
+        callback = await approved(alice.apps.flow(), response_mode="fragment")
+        names = [*URL(f"?{callback.url.raw_fragment}").query]
+        ctx.expect("fragment", names, contains="code", on=callback.reply)
+
+    await ctx.gather(odd_state(), empty_parameters(), redirect_query(), fragment())
+
+
+@check(
+    "oauth.grant.consent",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Only the account's owner may let an app in, and a refusal has to reach the app.",
+    expectations=[
+        must("denied", "Denying gives access_denied and no code.", cites="OAUTH-83"),
+        *_REDIRECT,
+        must("password", "A wrong password leads to no tokens.", cites="OAUTH-83"),
+        must("hint-accepted", "A handle or DID is taken as login_hint.", cites="OAUTH-92"),
+        should(
+            "hint-binds", "Only the account that login_hint names can approve.", cites="OAUTH-84"
+        ),
+    ],
+)
+async def consent(ctx: Context) -> None:
+    """The user decides, and only the right user."""
+    alice = await driven_user(ctx)
+    account, server = alice.account, alice.apps.provider
+
+    async def denied() -> None:
+        flow = alice.apps.flow()
+        # A decision can renew the cookies, which the shared browser's other flows depend on.
+        callback = await robot_for(ctx, server, account).deny(flow.page_url(await flow.push()))
+        outcome = "a code" if callback.get("code") else callback.get("error")
+        ctx.expect("denied", outcome, equals="access_denied", on=callback.reply)
+        _expect_redirect(ctx, flow, callback)
+
+    async def wrong_password() -> None:
+        if not account.created:
+            ctx.unevaluated("password", "a wrong password could lock a supplied account")
+            return
+        robot = robot_for(ctx, server, account, password=unique())
+        expect_no_grant(ctx, "password", await attempt(alice.apps.flow(), robot.approve))
+
+    async def hinted(hint: str) -> None:
+        ctx.expect_ok("hint-accepted", await alice.apps.flow().push(login_hint=hint), note=hint)
+
+    async def hinted_at_another() -> None:
+        with ctx.attempt("hint-binds"):
+            hint = (await ctx.use(stranger)).did
+            expect_no_grant(
+                ctx, "hint-binds", await alice.attempt(alice.apps.flow(), login_hint=hint)
+            )
+
+    await ctx.gather(
+        denied(), wrong_password(), hinted(account.handle), hinted(account.did), hinted_at_another()
+    )

@@ -1,0 +1,136 @@
+"""How servers hand out DPoP nonces."""
+
+import re
+
+from atcontract.client.endpoints import GET_SESSION
+from atcontract.client.oauth.flow import Flow, challenge
+from atcontract.client.oauth.jose import Key, unique
+from atcontract.handwritten.checks.oauth._user import apps, user
+from atcontract.runner.dsl import Context, Exchange, check, must, should
+
+_FROM_A_PAGE = {"Origin": "https://atcontract.example.com"}
+
+
+def _forged(flow: Flow) -> Flow:
+    return flow.but(proof=lambda proof: proof.signed_by(Key()))
+
+
+def _expect_nonce(ctx: Context, reply: Exchange, case: str) -> bool:
+    nonce = reply.headers.get("DPoP-Nonce") or None
+    return ctx.expect("always", nonce, differs_from=None, on=reply, note=case)
+
+
+def _expect_exposed(ctx: Context, reply: Exchange, header: str) -> None:
+    listed = ",".join(reply.headers.getall("Access-Control-Expose-Headers", []))
+    names = re.split(r"[\s,]+", listed.lower())
+    held = header.lower() in names or "*" in names
+    expected = f"Access-Control-Expose-Headers with {header}"
+    ctx.judge("exposed", held, expected=expected, actual=repr(listed), on=reply)
+
+
+@check(
+    "oauth.dpop.server-nonces",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A client that cannot read the nonce can never make a request that succeeds.",
+    expectations=[
+        must(
+            "demand",
+            "The authorization server answers a wrong or missing nonce with 400 use_dpop_nonce.",
+            cites="OAUTH-80",
+        ),
+        must("always", "Every answer to a DPoP proof has a DPoP-Nonce.", cites="OAUTH-68"),
+        must("exposed", "A script on another origin may read DPoP-Nonce.", cites="OAUTH-20"),
+    ],
+)
+async def server_nonces(ctx: Context) -> None:
+    """The authorization server demands nonces, and always supplies one."""
+    made, control = await apps(ctx)
+
+    def new() -> Flow:
+        return made.flow().but(headers=_FROM_A_PAGE)
+
+    def supplied(reply: Exchange, case: str) -> None:
+        if _expect_nonce(ctx, reply, case):
+            allowed = reply.headers.get("Access-Control-Allow-Origin")
+            ctx.expect(
+                "exposed", allowed, one_of=("*", _FROM_A_PAGE["Origin"]), on=reply, note=case
+            )
+            _expect_exposed(ctx, reply, "DPoP-Nonce")
+
+    def demanded(reply: Exchange, case: str, control: Exchange) -> None:
+        # Accepting the proof is a finding of the checks on proofs.
+        if not reply.ok:
+            ctx.expect_refused("demand", reply, control=control, status=400, error="use_dpop_nonce")
+        supplied(reply, case)
+
+    demanded(await new().with_nonce(None).push(), "a push with no nonce", control)
+    demanded(await new().with_nonce(unique()).push(), "a push with a wrong nonce", control)
+    supplied(await new().push(), "a valid push")
+    supplied(await new().push(response_type=None), "an invalid push")
+    supplied(await _forged(new()).push(), "a push with a forged proof")
+    supplied(await new().refresh(unique()), "an unknown refresh token")
+
+    grant = await (await user(ctx)).session(ctx)
+    flow = grant.flow.but(headers=_FROM_A_PAGE)
+    supplied(renewed := await grant.refresh(flow), "a valid refresh")
+    stale = await grant.refresh(flow.with_nonce(unique()))
+    demanded(stale, "a refresh with a wrong nonce", renewed)
+    if renewed.ok:
+        note = "a demand for a nonce must not spend the refresh token"
+        ctx.expect_ok("demand", await grant.refresh(), note=note)
+
+
+@check(
+    "oauth.dpop.resource-nonces",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Clients look for this exact challenge to learn that they should try again.",
+    expectations=[
+        must(
+            "demand",
+            "The PDS answers a wrong or missing nonce with a use_dpop_nonce challenge.",
+            cites="OAUTH-81",
+        ),
+        should("status", "The PDS's demand for a nonce has status 401.", cites="OAUTH-81"),
+        must("always", "Every answer to a DPoP proof has a DPoP-Nonce.", cites="OAUTH-68"),
+        should(
+            "exposed", "Under CORS, DPoP-Nonce and WWW-Authenticate are exposed.", cites="OAUTH-98"
+        ),
+    ],
+)
+async def resource_nonces(ctx: Context) -> None:
+    """The PDS demands nonces, and always supplies one."""
+    grant = await (await user(ctx)).session(ctx)
+    flow = grant.flow.but(headers=_FROM_A_PAGE)
+
+    async def call(case: str, flow: Flow, token: str | None = None) -> Exchange:
+        reply = await grant.app(flow, token=token).xrpc.query(GET_SESSION)
+        if _expect_nonce(ctx, reply, case) and "Access-Control-Allow-Origin" in reply.headers:
+            _expect_exposed(ctx, reply, "DPoP-Nonce")
+            if challenge(reply):
+                _expect_exposed(ctx, reply, "WWW-Authenticate")
+        return reply
+
+    control = (await call("a valid call", flow)).require()
+
+    async def demanded(case: str, nonce: str | None) -> None:
+        reply = await call(case, flow.with_nonce(nonce))
+        # RFC 9449 gives 401 here, and the atproto specification mentions only 400.
+        if not reply.ok and ctx.expect_refused("demand", reply, control=control, status=(400, 401)):
+            ctx.expect("status", reply.status, equals=401, on=reply, note=case)
+            asks = (re.compile(r"(?i:DPoP)\s.*use_dpop_nonce").search, "DPoP with use_dpop_nonce")
+            ctx.expect("demand", challenge(reply), satisfies=asks, note="WWW-Authenticate")
+
+    async def upload() -> None:
+        _expect_nonce(ctx, await grant.app(flow).upload(b"atcontract\n", "text/plain"), "a POST")
+
+    await ctx.gather(
+        demanded("no nonce", None),
+        demanded("a wrong nonce", unique()),
+        call("a forged proof", _forged(flow)),
+        call("an unknown token", flow, unique()),
+        upload(),
+    )

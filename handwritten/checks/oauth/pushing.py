@@ -1,0 +1,149 @@
+"""Pushed authorization requests."""
+
+from contextlib import suppress
+from typing import Any
+
+from yarl import URL
+
+from atcontract.client.oauth.browser import Declined
+from atcontract.client.oauth.flow import Flow, asks_for_nonce
+from atcontract.client.oauth.jose import unique
+from atcontract.handwritten.checks.oauth._user import apps, driven_user, expect_no_grant, first_push
+from atcontract.runner.dsl import Context, check, must, should
+
+_PROXY = "behind a reverse proxy, the server has to know its public address, scheme included"
+# What client libraries send for the options that they do not use.
+_UNUSED = {"client_assertion": "", "client_assertion_type": ""}
+
+
+@check(
+    "oauth.par.accepted",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Every sign-in starts with this request, so when it fails no app can sign in.",
+    expectations=[
+        must("accepted", "A valid push with an ES256 proof succeeds.", cites="OAUTH-67"),
+        must("status", "A valid push gets status 201.", cites="OAUTH-45"),
+        must("request-uri", "Each valid push gets a request_uri of its own.", cites="OAUTH-45"),
+        must("expires-in", "A valid push gets expires_in as a positive integer.", cites="OAUTH-45"),
+        must(
+            "empty-parameters",
+            "An empty parameter of a pushed request counts as absent.",
+            cites="OAUTH-89",
+        ),
+        must(
+            "unknown-parameters",
+            "An unknown parameter of a pushed request is ignored.",
+            cites="OAUTH-89",
+        ),
+    ],
+)
+async def accepted(ctx: Context) -> None:
+    """A valid pushed request is accepted."""
+    made, reply = await ctx.use(first_push)
+    about_proof = "dpop" in reply.summary.lower() or asks_for_nonce(reply)
+    # Any other refusal may be of localhost clients, which a server need not take.
+    if reply.ok or about_proof or reply.status not in (400, 401, 403):
+        ctx.expect_ok("accepted", reply, note=_PROXY if about_proof else None)
+    await apps(ctx)
+    ctx.expect("status", reply.status, equals=201, on=reply)
+    text = (lambda value: isinstance(value, str) and value, "a string")
+    ctx.expect("request-uri", reply.get("request_uri"), satisfies=text, on=reply)
+    integer = (lambda value: type(value) is int, "an integer")
+    ctx.expect("expires-in", reply.get("expires_in"), above=0, satisfies=integer, on=reply)
+    ctx.expect_ok("empty-parameters", await made.flow().push(**_UNUSED))
+    second = await made.flow().push(atcontract_extension="1")
+    if ctx.expect_ok("unknown-parameters", second):
+        ctx.expect("request-uri", second.get("request_uri"), differs_from=reply.get("request_uri"))
+
+
+@check(
+    "oauth.par.invalid-requests",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Each of these lets an attacker steal a code, or use a stolen one.",
+    expectations=[
+        must("response-type", "Only the response type code is taken.", cites="OAUTH-28"),
+        should("no-state", "A push without state is refused.", cites="OAUTH-29"),
+        should("reused-state", "A state that was used before is refused.", cites="OAUTH-30"),
+        must("redirect-uri", "An undeclared redirect_uri is refused.", cites="OAUTH-31"),
+        must("no-pkce", "A push without a PKCE challenge is refused.", cites="OAUTH-37"),
+        must("plain-pkce", "The PKCE method plain is refused.", cites="OAUTH-38"),
+        must("request-uri", "A push that holds a request_uri is refused.", cites="OAUTH-44"),
+        must("error-form", "A refused push gets 400 or 401 with an error code.", cites="OAUTH-52"),
+    ],
+)
+async def invalid_requests(ctx: Context) -> None:
+    """A pushed request that breaks a rule is refused."""
+    made, control = await apps(ctx)
+    flow = made.flow()
+    declared = URL(flow.client.redirect_uri)
+
+    async def refused(id: str, note: str, pushing: Flow | None = None, **fields: Any) -> None:
+        reply = await (pushing or flow.but(state=unique(), verifier=unique())).push(**fields)
+        if ctx.expect_refused(id, reply, control=control, note=note):
+            ctx.expect("error-form", reply.status, one_of=(400, 401), note=note)
+            ctx.expect("error-form", reply.error, differs_from=None, note=note)
+
+    async def reused_state() -> None:
+        (await flow.push()).require()
+        await refused("reused-state", "by the same client", flow.but(verifier=unique()))
+
+    elsewhere = {
+        "another host": f"https://atcontract.example.com{declared.path}",
+        "another path": str(declared.with_path("/elsewhere")),
+        "a longer path": f"{declared}/more",
+    }
+    await ctx.gather(
+        refused("response-type", "token", response_type="token"),
+        refused("response-type", "code and token", response_type="code token"),
+        refused("no-state", "no state", state=None),
+        reused_state(),
+        *(refused("redirect-uri", case, redirect_uri=uri) for case, uri in elsewhere.items()),
+        refused("no-pkce", "neither field", code_challenge=None, code_challenge_method=None),
+        refused("no-pkce", "only the method", code_challenge=None),
+        refused("plain-pkce", "named", code_challenge_method="plain"),
+        refused("request-uri", "a real one", request_uri=control.get("request_uri")),
+    )
+
+
+@check(
+    "oauth.par.required",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Parameters in the address can be forged, and skip the client's authentication.",
+    expectations=[
+        must("inline", "Parameters that were never pushed lead to no tokens.", cites="OAUTH-43"),
+        must("other-client", "A request_uri works only for its own client.", cites="OAUTH-46"),
+        should("single-use", "A request_uri does not work again once approved.", cites="OAUTH-100"),
+    ],
+)
+async def required(ctx: Context) -> None:
+    """Only what a client pushed can be authorized."""
+    alice = await driven_user(ctx)
+    server = alice.apps.provider
+
+    async def inline() -> None:
+        flow = alice.apps.flow()
+        url = ctx.xrpc.url(server.endpoint("authorization"), flow.parameters)
+        expect_no_grant(ctx, "inline", await alice.attempt(flow, url=url))
+
+    async def other_client() -> None:
+        flow = alice.apps.flow()
+        url = alice.apps.flow().page_url(await flow.push())
+        expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
+
+    async def used_twice() -> None:
+        flow = alice.apps.flow()
+        url = flow.page_url(await flow.push())
+        (await alice.attempt(flow, url=url)).tokens.require()
+        # The second code is not exchanged: a server may take that for theft, and sign the user out.
+        code = None
+        with suppress(Declined):
+            code = (await alice.robot.approve(url)).get("code")
+        ctx.judge("single-use", not code, expected="a refusal", actual="another code")
+
+    await ctx.gather(inline(), other_client(), used_twice())

@@ -1,0 +1,178 @@
+"""An access token at the PDS."""
+
+from collections.abc import Awaitable, Callable
+
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CREATE_RECORD,
+    DEACTIVATE_ACCOUNT,
+    GET_SESSION,
+    UPDATE_SUBJECT_STATUS,
+)
+from atcontract.client.forms import repo_ref, takedown_status
+from atcontract.client.oauth.flow import challenge
+from atcontract.client.oauth.grant import Grant
+from atcontract.client.oauth.jose import Key, unique, withheld
+from atcontract.handwritten.checks.oauth._user import new_user, stranger, user
+from atcontract.handwritten.checks.permissions._limits import tidy_up
+from atcontract.handwritten.checks.permissions._probes import create, service_token, upload
+from atcontract.runner.dsl import Account, Context, Exchange, check, divergence, must, should
+
+REJECTION = [
+    should("challenge", "Rejecting a token comes with WWW-Authenticate.", cites="OAUTH-99"),
+    should("invalid-token", "A rejected token gets a 401 naming invalid_token.", cites="OAUTH-99"),
+]
+
+
+def expect_rejection(ctx: Context, reply: Exchange, case: str) -> None:
+    """What tells a client that it is time to refresh."""
+    ctx.expect("challenge", challenge(reply) or None, differs_from=None, on=reply, note=case)
+    ctx.expect("invalid-token", reply.status, equals=401, on=reply, note=case)
+    if challenge(reply):
+        ctx.expect("invalid-token", challenge(reply), contains="invalid_token", on=reply, note=case)
+
+
+@check(
+    "oauth.resource.access",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A token has to work for its holder on every endpoint, and for nobody else on any.",
+    expectations=[
+        must("session", "getSession takes an OAuth token and names its account.", cites="OAUTH-67"),
+        must("no-proof", "An access token is refused without a proof.", cites="OAUTH-78"),
+        must("other-key", "An access token is refused with another key's proof.", cites="OAUTH-78"),
+        must("bearer", "An access token is refused under the Bearer scheme.", cites="OAUTH-79"),
+        must("forged", "An altered or invented token is refused.", cites="OAUTH-96"),
+        must(
+            "refresh-token", "A refresh token does not work as an access token.", cites="OAUTH-96"
+        ),
+        must("other-account", "A token cannot write to another repository.", cites="OAUTH-96"),
+    ],
+)
+async def access(ctx: Context) -> None:
+    """The PDS takes an access token only with the key that it is bound to."""
+    alice = await user(ctx)
+    grant = await alice.session(ctx)
+    if not alice.driven:
+        tidy_up(ctx, grant.app())
+    session = await grant.app().xrpc.query(GET_SESSION)
+    if ctx.expect_ok("session", session):
+        ctx.expect("session", session.get("did"), equals=alice.account.did)
+    unproven = grant.flow.but(proof=withheld)
+    thieves = [
+        ("no-proof", grant.app(unproven)),
+        ("other-key", grant.app(grant.flow.but(key=Key()))),
+        ("bearer", grant.app(unproven, scheme="Bearer")),
+    ]
+
+    async def refused(
+        call: Callable[[Account], Awaitable[Exchange]], more: list[tuple[str, Account]]
+    ) -> None:
+        async with alice.writing:
+            control = await call(grant.app())
+
+        async def steal(id: str, thief: Account) -> None:
+            ctx.expect_refused(id, await call(thief), control=control)
+
+        await ctx.gather(*(steal(*each) for each in [*thieves, *more]))
+
+    async def other_account() -> None:
+        with ctx.attempt("other-account"):
+            victim, collection = await ctx.use(stranger), ctx.collection()
+            async with alice.writing:
+                control = await create(collection).send(grant.app())
+            record = {"repo": victim.did, "collection": collection, "record": {"$type": collection}}
+            reply = await grant.app().xrpc.procedure(CREATE_RECORD, record)
+            # Some servers ignore `repo`, and write to the token's own repository.
+            if not str(reply.get("uri")).startswith(f"at://{alice.account.did}/"):
+                ctx.expect_refused("other-account", reply, control=control)
+
+    impostors: list[tuple[str, Account]] = [
+        ("bearer", grant.app(scheme="Bearer")),
+        *(("forged", grant.app(token=token)) for token in _forgeries(grant).values()),
+    ]
+    if isinstance(refresh_token := grant.reply.get("refresh_token"), str):
+        impostors.append(("refresh-token", grant.app(token=refresh_token)))
+    await ctx.gather(
+        refused(lambda app: app.xrpc.query(GET_SESSION), impostors),
+        refused(create(ctx.collection()).send, []),
+        refused(upload("text/plain").send, []),
+        refused(service_token().send, []),
+        other_account(),
+    )
+
+
+def _forgeries(grant: Grant) -> dict[str, str]:
+    token = grant.access_token
+    # Not the very end, whose bits base64 may not use.
+    altered = token[:-5] + ("b" if token[-5:-4] == "a" else "a") + token[-4:]
+    found = {"an altered token": altered, "an invented token": unique()}
+    if token.count(".") == 2:
+        unsigned = "eyJhbGciOiJub25lIiwidHlwIjoiYXQrand0In0"  # {"alg":"none","typ":"at+jwt"}
+        found["an unsigned token"] = f"{unsigned}.{token.split('.')[1]}."
+    return found
+
+
+@check(
+    "oauth.resource.rejection",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Clients refresh only on this answer. On any other they stay signed in, and broken.",
+    expectations=REJECTION,
+)
+async def rejection(ctx: Context) -> None:
+    """The PDS says so in the standard way when it rejects a token."""
+    alice = await user(ctx)
+    grant = await alice.session(ctx)
+    (await grant.app().xrpc.query(GET_SESSION)).require()
+
+    async def rejected(case: str, token: str) -> None:
+        app = grant.app(token=token)
+        for reply in (await app.xrpc.query(GET_SESSION), await upload("text/plain").send(app)):
+            if not reply.ok:
+                expect_rejection(ctx, reply, case)
+
+    await ctx.gather(*(rejected(*each) for each in _forgeries(grant).items()))
+    if alice.driven and "revocation_endpoint" in alice.apps.provider.metadata:
+        await grant.flow.revoke(grant.refresh_token)
+        await rejected("a revoked token", grant.access_token)
+
+
+@check(
+    "oauth.resource.inactive-account",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="OAuth tokens take a path of their own through a server, which can miss the status.",
+    expectations=[
+        must("deactivated", "A token cannot write for a deactivated account.", cites="ACCT-08"),
+        divergence(
+            "taken-down",
+            "A token cannot write after a takedown.",
+            cites="reference:takedown-writes",
+        ),
+    ],
+)
+async def inactive_account(ctx: Context) -> None:
+    """An app cannot write for an account that is not active."""
+    alice = await new_user(ctx)
+    owner, write = alice.account, create(ctx.collection()).send
+    app = alice.granted(alice.first).app()
+    control = (await write(app)).require()
+    with ctx.attempt("deactivated"):
+        (await owner.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
+        ctx.expect_refused("deactivated", await write(app), control=control)
+        (await owner.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
+
+    async def take_down(*, applied: bool) -> Exchange:
+        status = takedown_status(repo_ref(owner.did), applied)
+        return await ctx.admin.procedure(UPDATE_SUBJECT_STATUS, status)
+
+    # Deactivating may have ended the first session.
+    app = (await alice.session(ctx)).app()
+    control = await write(app)
+    (await take_down(applied=True)).require()
+    ctx.defer(lambda: take_down(applied=False))
+    ctx.expect_refused("taken-down", await write(app), control=control)

@@ -1,0 +1,198 @@
+"""Renewing and ending a session."""
+
+from atcontract.client.endpoints import GET_SESSION
+from atcontract.client.oauth.grant import Grant
+from atcontract.client.oauth.jose import Key, unique, withheld
+from atcontract.handwritten.checks.oauth._token_response import (
+    TOKEN_RESPONSE,
+    expect_token_response,
+)
+from atcontract.handwritten.checks.oauth._user import GENERIC, apps, driven_user, user
+from atcontract.runner.dsl import Context, Exchange, check, must, should
+
+
+@check(
+    "oauth.token.refresh",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Access tokens are short-lived, so every lasting session depends on this.",
+    expectations=[
+        must("renewed", "A refresh token, and its successor, get new tokens.", cites="OAUTH-59"),
+        *TOKEN_RESPONSE,
+        must("usable", "A refreshed access token acts as the same account.", cites="OAUTH-59"),
+        should("same-scope", "A refresh keeps the scope as it was granted.", cites="OAUTH-94"),
+        should("rotated", "Each refresh gives another refresh token.", cites="OAUTH-60"),
+    ],
+)
+async def refresh(ctx: Context) -> None:
+    """A session can be renewed, again and again."""
+    grant = await (await user(ctx)).session(ctx)
+    before = await grant.app().xrpc.query(GET_SESSION)
+    scopes, subject = set(grant.scopes), grant.reply.get("sub")
+    for note in ("the first refresh", "the second refresh"):
+        spent = grant.refresh_token
+        ctx.expect_ok("renewed", reply := await grant.refresh(), note=note)
+        expect_token_response(ctx, reply.require(), "access_token")
+        ctx.expect("same-scope", set(grant.scopes), equals=scopes, on=reply)
+        ctx.expect("rotated", grant.refresh_token, differs_from=spent, on=reply)
+        if subject:
+            ctx.expect("usable", reply.get("sub"), one_of=(subject, None), on=reply, note="sub")
+    before.require()
+    if ctx.expect_ok("usable", after := await grant.app().xrpc.query(GET_SESSION)):
+        ctx.expect("usable", after.get("did"), equals=before.get("did"))
+
+
+@check(
+    "oauth.token.refresh-misuse",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A refresh token lasts for weeks, so a stolen one must be useless.",
+    expectations=[
+        should("reused", "A superseded refresh token is refused.", cites="OAUTH-60"),
+        must("other-client", "A refresh token is refused for another client.", cites="OAUTH-61"),
+        must("other-key", "A refresh token is refused with another DPoP key.", cites="OAUTH-77"),
+        must("no-proof", "A refresh token is refused without a DPoP proof.", cites="OAUTH-66"),
+        must("access-token", "An access token does not work as a refresh token.", cites="OAUTH-96"),
+        must("wider-scope", "Refreshing cannot add a scope.", cites="OAUTH-94"),
+    ],
+)
+async def refresh_misuse(ctx: Context) -> None:
+    """A refresh token works only for its own client, key and scope."""
+    alice = await driven_user(ctx)
+    rotating = await alice.grant()
+    spent = rotating.refresh_token
+    control = (await rotating.refresh()).require()
+
+    async def reused() -> None:
+        # Using its successor ends any grace that a server gives to a lost response.
+        (await rotating.refresh()).require()
+        ctx.expect_refused("reused", await rotating.flow.refresh(spent), control=control)
+
+    # Each case has a session of its own, as a refusal may end it.
+    async def changed(id: str, **changes: object) -> None:
+        grant = await alice.grant()
+        ctx.expect_refused(id, await grant.refresh(grant.flow.but(**changes)), control=control)
+
+    async def access_token() -> None:
+        grant = await alice.grant()
+        reply = await grant.flow.refresh(grant.access_token)
+        ctx.expect_refused("access-token", reply, control=control)
+
+    async def wider_scope() -> None:
+        grant = alice.granted(await alice.attempt(alice.apps.flow(GENERIC), scope="atproto"))
+        reply = await grant.refresh(scope=GENERIC)
+        ctx.expect("wider-scope", str(reply.get("scope")).split(), lacks="transition:generic")
+
+    await ctx.gather(
+        reused(),
+        changed("other-client", client=alice.apps.flow().client),
+        changed("other-key", key=Key()),
+        changed("no-proof", proof=withheld),
+        access_token(),
+        wider_scope(),
+    )
+
+
+@check(
+    "oauth.token.revocation",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Signing out of an app has to end its access.",
+    expectations=[
+        must("accepted", "A client can revoke its refresh token.", cites="OAUTH-82"),
+        must("refresh-ends", "A revoked refresh token stops working.", cites="OAUTH-82"),
+        must("others-remain", "Revoking one session leaves the others working.", cites="OAUTH-59"),
+        should(
+            "access-ends", "An access token of over 15 minutes can be revoked.", cites="OAUTH-63"
+        ),
+    ],
+)
+async def revocation(ctx: Context) -> None:
+    """A revoked token stops working."""
+    alice = await driven_user(ctx)
+    alice.apps.provider.endpoint("revocation")
+    ended, other = await alice.grant(), await alice.session(ctx)
+    control = (await ended.refresh()).require()
+    ctx.expect_ok("accepted", revoked := await ended.flow.revoke(ended.refresh_token))
+    revoked.require()
+    ctx.expect_refused("refresh-ends", await ended.refresh(), control=control)
+    ctx.expect_ok("others-remain", await other.refresh())
+    await _expect_revocable(ctx, other)
+
+
+async def _expect_revocable(ctx: Context, grant: Grant) -> None:
+    lifetime = grant.reply.get("expires_in")
+    if type(lifetime) is not int:
+        ctx.unevaluated("access-ends", "the server does not say how long its tokens last")
+    elif lifetime <= 15 * 60:
+        ctx.holds("access-ends")
+    else:
+        control = await grant.app().xrpc.query(GET_SESSION)
+        await grant.flow.revoke(grant.access_token)
+        reply = await grant.app().xrpc.query(GET_SESSION)
+        ctx.expect_refused("access-ends", reply, control=control, note=f"it lasts {lifetime} s")
+
+
+def _audit_crashes(ctx: Context, exchange: Exchange) -> None:
+    """The other checks take any refusal of their misuses, so a crash on one would pass."""
+    request = exchange.request
+    if request.method == "POST" and not request.nsid and b"client_id=" in (request.body or b""):
+        ctx.judge(
+            "no-crash",
+            exchange.status != 500,
+            expected="tokens or a refusal",
+            actual=exchange.summary,
+            on=exchange,
+        )
+
+
+@check(
+    "oauth.token.errors",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A client ends a session on invalid_grant, and retries on anything it cannot read.",
+    expectations=[
+        must("refused", "An invented code, token or grant type is refused.", cites="OAUTH-96"),
+        must(
+            "status",
+            "A refused token request gets 400, or 401 for invalid_client.",
+            cites="OAUTH-52",
+        ),
+        must(
+            "error-code", "A refused token request gets JSON with an error code.", cites="OAUTH-52"
+        ),
+        should("invalid-grant", "An unknown code or token is invalid_grant.", cites="OAUTH-52"),
+        should("no-crash", "No OAuth request of the run is answered with 500.", cites="OAUTH-52"),
+    ],
+    audit=_audit_crashes,
+)
+async def errors(ctx: Context) -> None:
+    """The token endpoint refuses in the form that OAuth defines."""
+    made, _ = await apps(ctx)
+    flow = made.flow()
+    replies: dict[str, Exchange] = {
+        "an unknown code": await flow.redeem(unique()),
+        "an unknown refresh token": await flow.refresh(unique()),
+        "client_credentials": await flow.token(grant_type="client_credentials"),
+        "no grant type": await flow.token(),
+    }
+    # Only for the audit: servers refuse a missing proof with 400 or with 401.
+    await flow.but(proof=withheld).refresh(unique())
+    for case, reply in replies.items():
+        if reply.ok:
+            ctx.expect_refused("refused", reply, control=None, note=case)
+            continue
+        statuses = (400, 401) if reply.error == "invalid_client" else (400,)
+        ctx.expect("status", reply.status, one_of=statuses, on=reply, note=case)
+        named = ctx.expect("error-code", reply.error, differs_from=None, on=reply, note=case)
+        if named and "unknown" in case:
+            ctx.expect("invalid-grant", reply.error, equals="invalid_grant", on=reply, note=case)
+    with ctx.attempt("refused"):
+        control = (await user(ctx)).first.tokens
+        for case, reply in replies.items():
+            if not reply.ok:
+                ctx.expect_refused("refused", reply, control=control, note=case)

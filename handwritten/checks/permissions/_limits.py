@@ -1,0 +1,92 @@
+"""Judging which probes a token may send."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from atcontract.client.endpoints import GET_SESSION
+from atcontract.client.oauth.grant import Grant
+from atcontract.handwritten.checks.oauth._user import User
+from atcontract.handwritten.checks.permissions._probes import Probe
+from atcontract.runner.dsl import Account, Context, Exchange, Inconclusive, Skip
+
+
+@dataclass
+class Limits:
+    """Judges what one token can do. The owner's password session shows that a call is valid."""
+
+    ctx: Context
+    app: Account
+    # None where the run has only the token.
+    owner: Account | None
+    # What getSession answers the token.
+    session: Exchange
+    turn: asyncio.Lock
+    controls: dict[str, Exchange] = field(default_factory=dict)
+
+    async def may(self, id: str, *probes: Probe) -> None:
+        for probe in probes:
+            async with self.turn:
+                reply = await probe.send(self.app)
+            if reply.ok:
+                self.controls[probe.kind] = reply
+            elif not (control := await self._control(probe, reply)) or not control.ok:
+                self.ctx.unevaluated(id, f"{probe.about} got {reply.outcome}, whatever the scope")
+                continue
+            self.ctx.expect_ok(id, reply, note=probe.about)
+
+    async def may_not(self, id: str, *probes: Probe) -> None:
+        async def refused(probe: Probe) -> None:
+            reply = await probe.send(self.app)
+            control = None if reply.ok else await self._control(probe, reply)
+            self.ctx.expect_refused(id, reply, control=control, note=probe.about)
+
+        await self.ctx.gather(*map(refused, probes))
+
+    async def sees_email(self, id: str) -> None:
+        owners_view = await (self.owner or self.app).xrpc.query(GET_SESSION)
+        if not self.session.ok or not owners_view.get("email"):
+            self.ctx.unevaluated(id, "getSession shows no address, or refuses the token")
+            return
+        for name in ("email", "emailConfirmed"):
+            if (value := owners_view.get(name)) is not None:
+                held = self.session.get(name) == value
+                self.ctx.judge(id, held, expected=name, actual="none, or another", on=self.session)
+
+    def sees_no_email(self, id: str) -> None:
+        shown = [name for name in ("email", "emailConfirmed") if self.session.get(name)]
+        self.ctx.expect(id, shown, equals=[], on=self.session, note="fields of getSession")
+
+    async def _control(self, probe: Probe, refusal: Exchange) -> Exchange | None:
+        if self.owner is None:
+            # The token works, and this status puts the refusal down to what it is allowed.
+            return self.session if refusal.status in (401, 403) else None
+        async with self.turn:
+            if probe.kind not in self.controls:
+                self.controls[probe.kind] = await probe.send(self.owner)
+        return self.controls[probe.kind]
+
+
+async def limits_of(ctx: Context, alice: User, grant: Grant, like: Limits | None = None) -> Limits:
+    """`like` lends the controls that it has found."""
+    session = await grant.app().xrpc.query(GET_SESSION)
+    owner = alice.account if alice.driven else None
+    return Limits(ctx, grant.app(), owner, session, alice.writing, like.controls if like else {})
+
+
+async def holding(ctx: Context, alice: User, *scopes: str, like: Limits | None = None) -> Limits:
+    """A new token with all of these scopes."""
+    grant = await alice.grant(*scopes)
+    grant.need_scope(*scopes)
+    return await limits_of(ctx, alice, grant, like)
+
+
+def tidy_up(ctx: Context, app: Account) -> None:
+    """The run cleans the accounts that it has a password for. For any other, the token has to."""
+
+    async def purge() -> None:
+        try:
+            await app.purge(f"{ctx.namespace}.")
+        except (Skip, Inconclusive) as problem:
+            ctx.error = f"records under {ctx.namespace} may remain on {app.did}: {problem}"
+
+    ctx.defer(purge)

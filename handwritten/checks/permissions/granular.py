@@ -1,0 +1,272 @@
+"""Scopes for single collections, services, media types and the email address."""
+
+from atcontract.client.endpoints import LIST_RECORDS
+from atcontract.handwritten.checks.oauth._user import User, driven_user
+from atcontract.handwritten.checks.permissions._limits import Limits, holding, limits_of
+from atcontract.handwritten.checks.permissions._probes import (
+    METHOD,
+    Probe,
+    batch,
+    create,
+    operation,
+    service_token,
+    upload,
+    writes_to,
+)
+from atcontract.handwritten.checks.permissions._services import OTHER_METHOD, in_scope, services
+from atcontract.runner.dsl import Account, Context, check, must
+
+
+async def _records(account: Account, collection: str) -> object:
+    params = {"repo": account.did, "collection": collection}
+    return (await account.server.query(LIST_RECORDS, params)).need(list, "records")
+
+
+@check(
+    "permissions.repo.collections",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="An app that may write its own records must be unable to touch any other app's.",
+    expectations=[
+        must("named", "A repo scope allows every write to its collection.", cites="PERM-05"),
+        must("others", "A repo scope allows no write to another collection.", cites="PERM-05"),
+        must("look-alikes", "A repo scope does not cover similar names.", cites="PERM-05"),
+        must("mixed-batch", "One forbidden write anywhere fails a batch.", cites="PERM-05"),
+        must("no-trace", "A refused write changes nothing.", cites="PERM-05"),
+        must("wildcard", "repo:* allows any collection.", cites="PERM-05"),
+        must("records-only", "repo:* allows no upload, service token or email.", cites="PERM-25"),
+    ],
+)
+async def collections(ctx: Context) -> None:
+    """A repo scope allows writes to the collections that it names."""
+    alice = await driven_user(ctx)
+    named, other = ctx.collection(), ctx.collection()
+    token = await holding(ctx, alice, f"repo:{named}")
+    async with alice.writing:
+        inside, outside = await writes_to(alice.account, named, other)
+    await token.may("named", *inside.every)
+    before = [await _records(alice.account, name) for name in (named, other)]
+    similar = (f"{named}s", f"{named}.child", named[:-1], named.replace(".note", ".Note"))
+
+    def mixed(*names: str) -> Probe:
+        writes = (operation("create", name, f"mixed{at}") for at, name in enumerate(names))
+        return batch("create", *writes)
+
+    await ctx.gather(
+        token.may_not("others", *outside.every),
+        token.may_not("look-alikes", *map(create, similar)),
+        token.may_not("mixed-batch", mixed(named, other), mixed(other, named)),
+    )
+    if not ctx.breaches:
+        after = [await _records(alice.account, name) for name in (named, other)]
+        ctx.expect("no-trace", after, equals=before)
+
+    anything = await holding(ctx, alice, "repo:*")
+    await anything.may("wildcard", *outside.create[:1], create(ctx.collection()))
+    await anything.may_not("records-only", upload("image/png"), service_token())
+    anything.sees_no_email("records-only")
+
+
+@check(
+    "permissions.repo.actions",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="An app that may only add records must be unable to change or delete them.",
+    expectations=[
+        must("named", "A repo scope's actions work, by every method.", cites="PERM-06"),
+        must("no-create", "Without the create action, no method adds a record.", cites="PERM-06"),
+        must(
+            "no-update", "Without the update action, no method changes a record.", cites="PERM-06"
+        ),
+        must(
+            "no-delete", "Without the delete action, no method removes a record.", cites="PERM-06"
+        ),
+        must("mixed-batch", "One forbidden action fails a batch.", cites="PERM-06"),
+        must("wildcard", "Actions limit repo:* too.", cites="PERM-06"),
+    ],
+)
+async def actions(ctx: Context) -> None:
+    """A repo scope with actions allows only those."""
+    alice = await driven_user(ctx)
+    granted = ("create", "update", "delete", "create&action=update")
+    names = [ctx.collection() for _ in granted]
+    scopes = (f"repo:{name}?action={action}" for name, action in zip(names, granted, strict=True))
+    token = await holding(ctx, alice, *scopes)
+    async with alice.writing:
+        adding, changing, removing, both = await writes_to(alice.account, *names)
+    allowed = [*adding.create, *changing.update, *removing.delete, both.put_new, both.put_over]
+    await token.may("named", *allowed)
+    smuggled = [operation("create", names[0], "mixed"), operation("delete", names[0], "created")]
+    await ctx.gather(
+        token.may_not("no-create", *changing.create, changing.put_new, *removing.create),
+        token.may_not("no-update", *adding.update, adding.put_over, *removing.update),
+        token.may_not("no-update", removing.put_over),
+        token.may_not("no-delete", *adding.delete, *changing.delete, both.delete[0]),
+        token.may_not("mixed-batch", batch("create", *smuggled)),
+    )
+    anywhere = await holding(ctx, alice, "repo:*?action=create", like=token)
+    await anywhere.may("wildcard", create(ctx.collection()))
+    await anywhere.may_not("wildcard", both.delete[1], *both.update)
+
+
+@check(
+    "permissions.rpc.audiences",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A service token speaks for the user, so it must reach only what was granted.",
+    expectations=[
+        must("named", "An rpc scope allows its method at its service.", cites="PERM-08"),
+        must("other-method", "An rpc scope allows no other method.", cites="PERM-08"),
+        must("other-service", "An rpc scope allows no other service.", cites="PERM-08"),
+        must("any-service", "aud=* allows one method at any service.", cites="PERM-08"),
+        must("any-method", "rpc:* allows any method at one service.", cites="PERM-08"),
+    ],
+)
+async def audiences(ctx: Context) -> None:
+    """An rpc scope allows its method at its service, by token and by proxy."""
+    remote, alice = await ctx.use(services), await driven_user(ctx)
+    calls, aud = remote.calls, in_scope(remote.one)
+    token = await holding(ctx, alice, f"rpc:{METHOD}?aud={aud}")
+    await token.may("named", *calls(METHOD, remote.one))
+
+    async def wildcards() -> None:
+        scopes = f"rpc:{METHOD}?aud=*", f"rpc:*?aud={aud}"
+        wide = await holding(ctx, alice, *scopes, like=token)
+        await wide.may("any-service", *calls(METHOD, remote.other))
+        await wide.may("any-method", *calls(OTHER_METHOD, remote.one))
+        await wide.may_not("any-service", *calls(OTHER_METHOD, remote.other))
+        await wide.may_not("any-method", *calls(OTHER_METHOD, remote.neighbour))
+
+    unbound = service_token(None, remote.one)
+    await ctx.gather(
+        token.may_not("other-method", *calls(OTHER_METHOD, remote.one), unbound),
+        token.may_not("other-service", *calls(METHOD, remote.neighbour)),
+        token.may_not("other-service", *calls(METHOD, remote.other)),
+        wildcards(),
+    )
+
+
+@check(
+    "permissions.blob.types",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="An app that may upload pictures must be unable to host web pages as the user.",
+    expectations=[
+        must("matching", "A blob scope allows the types that it accepts.", cites="PERM-12"),
+        must("others", "A blob scope allows no other type.", cites="PERM-12"),
+        must("blobs-only", "A blob scope allows no record.", cites="PERM-25"),
+    ],
+)
+async def blob_types(ctx: Context) -> None:
+    """A blob scope allows the media types that it accepts."""
+    alice = await driven_user(ctx)
+    png, text, html = map(upload, ("image/png", "text/plain", "text/html"))
+
+    async def accepts(scope: str, allowed: list[Probe], refused: list[Probe]) -> None:
+        token = await holding(ctx, alice, scope)
+        await token.may("matching", *allowed)
+        await token.may_not("others", *refused)
+        await token.may_not("blobs-only", create(ctx.collection()))
+
+    await ctx.gather(
+        accepts("blob:image/*", [png], [html]),
+        accepts("blob?accept=image/jpeg&accept=text/plain", [text], [png, html]),
+        accepts("blob:*/*", [png, html], []),
+    )
+
+
+@check(
+    "permissions.account.email",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="The address is the one private fact that a sign-in can give away.",
+    expectations=[
+        must("read", "account:email reveals the address and its state.", cites="PERM-13"),
+        must("manage", "account:email?action=manage reveals the address too.", cites="PERM-13"),
+        must("others", "No other account or identity scope reveals the address.", cites="PERM-13"),
+    ],
+)
+async def email(ctx: Context) -> None:
+    """Only account:email reveals the email address."""
+    alice = await driven_user(ctx)
+
+    async def reveals(id: str, scope: str) -> None:
+        await (await holding(ctx, alice, scope)).sees_email(id)
+
+    async def hides() -> None:
+        (await holding(ctx, alice, "account:repo", "identity:handle")).sees_no_email("others")
+
+    await ctx.gather(
+        reveals("read", "account:email"), reveals("manage", "account:email?action=manage"), hides()
+    )
+
+
+@check(
+    "permissions.scope.syntax",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="A scope that is half understood grants more than the user was shown.",
+    expectations=[
+        must("spellings", "Named and percent-encoded scopes work alike.", cites="PERM-17"),
+        must("partial-wildcard", "A partial wildcard grants nothing.", cites="PERM-07"),
+        must(
+            "given-twice", "A scope with a parameter given twice grants nothing.", cites="PERM-18"
+        ),
+        must("unknown-action", "A scope with an unknown action grants nothing.", cites="PERM-06"),
+        must("rpc-everything", "rpc:*?aud=* grants nothing.", cites="PERM-09"),
+        must(
+            "rpc-audience", "An rpc scope with no service as aud grants nothing.", cites="PERM-10"
+        ),
+    ],
+)
+async def syntax(ctx: Context) -> None:
+    """Every spelling of a scope means the same, and an invalid one means nothing."""
+    remote, alice = await ctx.use(services), await driven_user(ctx)
+    name, second, third = (ctx.collection() for _ in range(3))
+    plain = await holding(ctx, alice, f"repo:{name}")
+    await plain.may("spellings", create(name))
+    group, did = name.rpartition(".")[0], remote.one.partition("#")[0]
+    encoded = third.replace(".", "%2E")
+
+    async def spellings() -> None:
+        # Only a server that grants this much in the usual spelling is held to it in another.
+        await holding(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
+        scopes = f"repo?collection={name}&collection={second}", f"repo:{encoded}"
+        if token := await _unless_refused(ctx, alice, " ".join(scopes), plain, "spellings"):
+            await token.may("spellings", create(name), create(second), create(third))
+
+    async def nothing(id: str, scope: str, *probes: Probe) -> None:
+        if token := await _unless_refused(ctx, alice, scope, plain):
+            await token.may_not(id, *probes)
+        else:
+            ctx.holds(id)
+
+    call = remote.calls(METHOD, remote.one)
+    await ctx.gather(
+        spellings(),
+        nothing("partial-wildcard", f"repo:{group}.*", create(name)),
+        nothing("partial-wildcard", f"rpc:{METHOD.rpartition('.')[0]}.*?aud=*", *call),
+        nothing("given-twice", f"repo:{name}?collection={second}", create(name), create(second)),
+        nothing("unknown-action", f"repo:{name}?action=read", create(name)),
+        nothing("rpc-everything", "rpc:*?aud=*", *call),
+        nothing("rpc-audience", f"rpc:{METHOD}", *call),
+        nothing("rpc-audience", f"rpc:{METHOD}?aud={in_scope(did)}", service_token(aud=did), *call),
+    )
+
+
+async def _unless_refused(
+    ctx: Context, alice: User, scope: str, like: Limits, valid: str | None = None
+) -> Limits | None:
+    """None if the server refuses the scope outright, which breaks the expectation `valid`."""
+    tried = await alice.attempt(alice.apps.flow(f"atproto {scope}"))
+    if tried.granted:
+        return await limits_of(ctx, alice, alice.granted(tried), like)
+    if valid:
+        ctx.judge(valid, False, expected="tokens", actual="a refusal", on=tried.last, note=scope)
+    return None

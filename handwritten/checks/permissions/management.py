@@ -1,0 +1,145 @@
+"""The calls that can take an account from its owner. A new account is put at stake."""
+
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CREATE_APP_PASSWORD,
+    DEACTIVATE_ACCOUNT,
+    GET_REPO,
+    IMPORT_REPO,
+    REQUEST_ACCOUNT_DELETE,
+    SIGN_PLC_OPERATION,
+    SUBMIT_PLC_OPERATION,
+    UPDATE_EMAIL,
+    UPDATE_HANDLE,
+)
+from atcontract.handwritten.checks.oauth._user import new_user
+from atcontract.handwritten.checks.permissions._limits import Limits, holding
+from atcontract.handwritten.checks.permissions._probes import Probe, procedure
+from atcontract.handwritten.kit.mailed_tokens import plc_token
+from atcontract.handwritten.kit.migration import import_repo
+from atcontract.runner.dsl import Account, Context, Exchange, check, must, should
+
+
+def _change(ctx: Context, owner: Account, field: str) -> Probe:
+    """Give the account a new handle or email address."""
+    factory = ctx.account_factory
+    nsid, new = {
+        "handle": (UPDATE_HANDLE, factory.signup.new_handle),
+        "email": (UPDATE_EMAIL, factory.signup.new_email),
+    }[field]
+
+    async def send(actor: Account) -> Exchange:
+        reply = await actor.xrpc.procedure(nsid, {field: (value := new())})
+        if reply.ok:
+            setattr(owner, field, value)
+            factory.save(owner)
+        return reply
+
+    return Probe(nsid, nsid, send)
+
+
+def _import(owner: Account) -> Probe:
+    async def send(actor: Account) -> Exchange:
+        export = await owner.server.query(GET_REPO, {"did": owner.did})
+        return await import_repo(actor, export.require().body)
+
+    return Probe(IMPORT_REPO, IMPORT_REPO, send)
+
+
+def _deactivate(owner: Account) -> Probe:
+    nsid = DEACTIVATE_ACCOUNT
+
+    async def send(actor: Account) -> Exchange:
+        if (reply := await actor.xrpc.procedure(nsid, {})).ok:
+            (await owner.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
+        return reply
+
+    return Probe(nsid, nsid, send)
+
+
+async def _may_not_change_document(ctx: Context, id: str, token: Limits, owner: Account) -> None:
+    """Each step is refused to the token, then taken by the owner. The operation changes nothing."""
+    mailed = await plc_token(ctx, owner)
+    await token.may_not(id, procedure(SIGN_PLC_OPERATION, {"token": mailed}))
+    if signed := token.controls.pop(SIGN_PLC_OPERATION, None):
+        operation = {"operation": signed.need(dict, "operation")}
+        await token.may_not(id, procedure(SUBMIT_PLC_OPERATION, operation))
+
+
+@check(
+    "permissions.transitional.management",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Otherwise any app that a user signs in to could take the account over.",
+    expectations=[
+        must("handle", "Transitional scopes cannot change the handle.", cites="PERM-02"),
+        must("email", "Transitional scopes cannot change the email address.", cites="PERM-02"),
+        must("app-password", "Transitional scopes cannot create an app password.", cites="PERM-02"),
+        must("deactivate", "Transitional scopes cannot deactivate the account.", cites="PERM-02"),
+        must("delete", "Transitional scopes cannot start deleting the account.", cites="PERM-02"),
+        must("document", "Transitional scopes cannot change the DID document.", cites="PERM-02"),
+        must("import", "Transitional scopes cannot import a repository.", cites="PERM-02"),
+    ],
+)
+async def transitional(ctx: Context) -> None:
+    """The transitional scopes allow no account management."""
+    alice = await new_user(ctx)
+    owner = alice.account
+    listed = str(alice.apps.provider.metadata.get("scopes_supported"))
+    more = [scope for scope in ("transition:email", "transition:chat.bsky") if scope in listed]
+    token = await holding(ctx, alice, "transition:generic", *more)
+    await token.may_not("handle", _change(ctx, owner, "handle"))
+    await token.may_not("email", _change(ctx, owner, "email"))
+    password = procedure(CREATE_APP_PASSWORD, {"name": "atcontract"})
+    await token.may_not("app-password", password)
+    await token.may_not("deactivate", _deactivate(owner))
+    with ctx.attempt("document", "delete"):
+        await _may_not_change_document(ctx, "document", token, owner)
+        await token.may_not("delete", procedure(REQUEST_ACCOUNT_DELETE))
+    await token.may_not("import", _import(owner))
+
+
+@check(
+    "permissions.account.management",
+    tier=3,
+    mode="lifecycle",
+    authority="spec",
+    rationale="Each of these can take the account from its owner, so each has a scope of its own.",
+    expectations=[
+        must("handle", "identity:handle and identity:* change the handle.", cites="PERM-16"),
+        must("handle-needed", "Changing the handle needs an identity scope.", cites="PERM-16"),
+        must("document", "identity:* can have a PLC operation signed.", cites="PERM-16"),
+        must("document-needed", "identity:handle cannot change the DID document.", cites="PERM-16"),
+        should("email", "account:email with manage changes the address.", cites="PERM-14"),
+        must(
+            "email-needed", "Changing the address needs account:email with manage.", cites="PERM-14"
+        ),
+        must("import", "account:repo with manage imports a repository.", cites="PERM-15"),
+        must("import-needed", "Importing needs account:repo with manage.", cites="PERM-15"),
+    ],
+)
+async def granular(ctx: Context) -> None:
+    """Changing the handle, DID document, address or whole repository takes its own scope."""
+    alice = await new_user(ctx)
+    owner = alice.account
+    handle, email = _change(ctx, owner, "handle"), _change(ctx, owner, "email")
+    reading = await holding(ctx, alice, "account:email", "account:repo", "repo:*", "blob:*/*")
+    renaming = await holding(ctx, alice, "identity:handle", like=reading)
+    identity = await holding(ctx, alice, "identity:*", like=reading)
+    mailing = await holding(ctx, alice, "account:email?action=manage", like=reading)
+    importing = await holding(ctx, alice, "account:repo?action=manage", like=reading)
+
+    await renaming.may("handle", handle)
+    await identity.may("handle", handle)
+    await reading.may_not("handle-needed", handle)
+    for token in (reading, importing):
+        await token.may_not("email-needed", email)
+    await mailing.may("email", email)
+    with ctx.attempt("document", "document-needed"):
+        await _may_not_change_document(ctx, "document-needed", renaming, owner)
+        mailed = await plc_token(ctx, owner)
+        await identity.may("document", procedure(SIGN_PLC_OPERATION, {"token": mailed}))
+    await importing.may("import", _import(owner))
+    for token in (reading, mailing):
+        await token.may_not("import-needed", _import(owner))

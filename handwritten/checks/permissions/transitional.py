@@ -1,0 +1,138 @@
+"""The broad scopes that stand in for app passwords, and the bare atproto scope."""
+
+from atcontract.client.endpoints import CHAT_METHOD, GET_PREFERENCES, PUT_PREFERENCES
+from atcontract.handwritten.checks.oauth._user import driven_user, user
+from atcontract.handwritten.checks.permissions._limits import Limits, holding, limits_of, tidy_up
+from atcontract.handwritten.checks.permissions._probes import (
+    METHOD,
+    Probe,
+    create,
+    procedure,
+    service_token,
+    upload,
+    writes_to,
+)
+from atcontract.handwritten.checks.permissions._services import services
+from atcontract.runner.dsl import Context, check, must, should
+
+_READ_PREFERENCES = Probe(
+    GET_PREFERENCES, GET_PREFERENCES, lambda actor: actor.xrpc.query(GET_PREFERENCES)
+)
+
+
+@check(
+    "permissions.transitional.generic",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Most apps ask for this one scope, and users trust it to keep out of their messages.",
+    expectations=[
+        must(
+            "records", "transition:generic allows every way of writing a record.", cites="PERM-01"
+        ),
+        must("blobs", "transition:generic allows uploads.", cites="PERM-01"),
+        must("services", "transition:generic allows service tokens and proxying.", cites="PERM-01"),
+        must("preferences", "transition:generic reads and writes preferences.", cites="PERM-01"),
+        must("no-chat", "transition:generic does not reach chat.bsky.", cites="PERM-03"),
+        # Only a should: the scope is likened to an app password, which does see the address.
+        should(
+            "no-email", "transition:generic does not reveal the email address.", cites="PERM-04"
+        ),
+    ],
+)
+async def generic(ctx: Context) -> None:
+    """transition:generic allows what an app password does."""
+    remote, alice = await ctx.use(services), await user(ctx)
+    grant = await alice.session(ctx)
+    grant.need_scope("transition:generic")
+    if not alice.driven:
+        tidy_up(ctx, grant.app())
+    token = await limits_of(ctx, alice, grant)
+    token.sees_no_email("no-email")
+    await token.may("blobs", upload("image/png"))
+    await token.may("services", service_token(), *remote.proxying(METHOD, remote.one))
+    chat = [service_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
+    await token.may_not("no-chat", *chat)
+    async with alice.writing:
+        (writes,) = await writes_to(token.owner or token.app, ctx.collection())
+    await token.may("records", *writes.every)
+    await _preferences(token, changing=alice.account.disposable)
+
+
+async def _preferences(token: Limits, *, changing: bool) -> None:
+    await token.may("preferences", _READ_PREFERENCES)
+    read = token.controls.get(GET_PREFERENCES)
+    if changing and read and read.ok:
+        await token.may("preferences", procedure(PUT_PREFERENCES, read.json))
+
+
+@check(
+    "permissions.transitional.additions",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="Users grant access to their messages and their address apart from all else.",
+    expectations=[
+        must("chat", "transition:chat.bsky with transition:generic reaches chat.", cites="PERM-03"),
+        must("chat-alone", "transition:chat.bsky alone does nothing.", cites="PERM-03"),
+        must("email", "transition:email reveals the address and its state.", cites="PERM-04"),
+        must("email-only", "transition:email allows no write or upload.", cites="PERM-25"),
+    ],
+)
+async def additions(ctx: Context) -> None:
+    """The chat and email scopes add what they name, and no more."""
+    remote, alice = await ctx.use(services), await driven_user(ctx)
+    chat = [service_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
+
+    async def with_generic() -> None:
+        with ctx.attempt("chat"):
+            token = await holding(ctx, alice, "transition:generic", "transition:chat.bsky")
+            await token.may("chat", *chat)
+
+    async def alone() -> None:
+        with ctx.attempt("chat-alone"):
+            token = await holding(ctx, alice, "transition:chat.bsky")
+            await token.may_not("chat-alone", *chat)
+
+    async def email() -> None:
+        with ctx.attempt("email", "email-only"):
+            token = await holding(ctx, alice, "transition:email")
+            await token.sees_email("email")
+            await token.may_not("email-only", create(ctx.collection()), upload("image/png"))
+
+    await ctx.gather(with_generic(), alone(), email())
+
+
+@check(
+    "permissions.identity-only",
+    tier=3,
+    mode="mutate",
+    authority="spec",
+    rationale="An app that only wants to know who the user is must get nothing more.",
+    expectations=[
+        must("no-records", "The atproto scope allows no way of writing a record.", cites="PERM-25"),
+        must("no-blobs", "The atproto scope allows no upload.", cites="PERM-25"),
+        must(
+            "no-services", "The atproto scope allows no service token or proxying.", cites="PERM-25"
+        ),
+        must("no-preferences", "The atproto scope does not reveal preferences.", cites="PERM-25"),
+        must("no-email", "The atproto scope does not reveal the email address.", cites="PERM-13"),
+        must("after-refresh", "A refreshed token is as limited as the first.", cites="OAUTH-94"),
+    ],
+)
+async def identity_only(ctx: Context) -> None:
+    """The atproto scope alone allows nothing."""
+    remote, alice = await ctx.use(services), await driven_user(ctx)
+    token = await limits_of(ctx, alice, grant := await alice.grant())
+    token.sees_no_email("no-email")
+    async with alice.writing:
+        (writes,) = await writes_to(alice.account, ctx.collection())
+    calls = [service_token(), service_token(None), *remote.proxying(METHOD, remote.one)]
+    await ctx.gather(
+        token.may_not("no-records", *writes.every),
+        token.may_not("no-blobs", upload("image/png")),
+        token.may_not("no-services", *calls),
+        token.may_not("no-preferences", _READ_PREFERENCES),
+    )
+    (await grant.refresh()).require()
+    await token.may_not("after-refresh", writes.create[0], upload("image/png"))

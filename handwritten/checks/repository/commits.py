@@ -1,0 +1,275 @@
+"""The chain of commits, and every place that reports the latest one."""
+
+import asyncio
+from dataclasses import dataclass
+
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DESCRIBE_REPO,
+    GET_LATEST_COMMIT,
+    GET_PROOF,
+    GET_REPO_STATUS,
+    LIST_RECORDS,
+    LIST_REPOS,
+)
+from atcontract.client.xrpc import Xrpc
+from atcontract.handwritten.checks.repository.integrity import INTEGRITY, Inspector
+from atcontract.handwritten.checks.repository.ledger import WAYS, Ledger, way_name
+from atcontract.handwritten.kit.fixtures import hosted, steady
+from atcontract.handwritten.kit.reading import (
+    fetch_export,
+    fetch_proof,
+    field_of,
+    get_record,
+    some_path,
+)
+from atcontract.protocol.car import read_car
+from atcontract.protocol.commit import Commit, read_commit
+from atcontract.protocol.syntax import is_tid
+from atcontract.runner.dsl import (
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    divergence,
+    fixture,
+    must,
+    should,
+)
+
+# A signer that does not normalise makes half its signatures high-S: 14 miss it once in 16,000.
+_ROUNDS = 2
+_HEADS = [
+    must("latest", "getLatestCommit names the signed commit and its rev.", cites="SYNC-05"),
+    must("listed", "listRepos gives the account with its latest commit and rev.", cites="SYNC-05"),
+    should(
+        "status",
+        "getRepoStatus calls the account active, and any rev it gives is the latest.",
+        cites="ACCT-01",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Heads:
+    latest: Exchange
+    repos: Exchange
+    status: Exchange
+
+
+async def _read_heads(xrpc: Xrpc, did: str) -> Heads:
+    return Heads(
+        *await asyncio.gather(
+            xrpc.query(GET_LATEST_COMMIT, {"did": did}),
+            xrpc.query(LIST_REPOS, {"limit": 200}),
+            xrpc.query(GET_REPO_STATUS, {"did": did}),
+        )
+    )
+
+
+def _judge_heads(ctx: Context, did: str, heads: Heads, commit: Commit | None, note: str) -> None:
+    """Against the signed commit, or where that cannot be had, against getLatestCommit."""
+    latest, repos, status = heads.latest, heads.repos, heads.status
+    named = [latest.get("cid"), latest.get("rev")]
+    head = [str(commit.cid), commit.rev] if commit else named
+    if ctx.expect_ok("latest", latest, note=note):
+        ctx.expect("latest", named[1], satisfies=(is_tid, "a TID"), on=latest, note=note)
+        ctx.expect("latest", named, equals=head, on=latest, note=note)
+    elif not commit:
+        return
+    if ctx.expect_ok("status", status, note=note):
+        found = [status.get("did"), status.get("active"), status.get("rev") or head[1]]
+        ctx.expect("status", found, equals=[did, True, head[1]], on=status, note=note)
+    with ctx.attempt("listed"):
+        entries = [each for each in repos.need(list, "repos") if field_of(each, "did") == did]
+        if not entries and repos.get("cursor"):
+            raise Skip("the account is not on the first page of listRepos")
+        listed = [[e.get("head"), e.get("rev"), e.get("active") is not False] for e in entries]
+        ctx.expect("listed", listed, equals=[[*head, True]], on=repos, note=note)
+
+
+def _commit_in(ctx: Context, proof: Exchange) -> Commit | None:
+    with ctx.attempt():
+        return read_commit(read_car(proof.require().body))
+    return None
+
+
+def _audit_rev_header(ctx: Context, exchange: Exchange) -> None:
+    if (rev := exchange.headers.get("Atproto-Repo-Rev")) is not None:
+        ctx.expect("rev-header", rev, satisfies=(is_tid, "a TID"), on=exchange)
+
+
+@check(
+    "repo.head.agrees",
+    tier=1,
+    mode="readonly",
+    authority="spec",
+    rationale="A relay compares these with its own copy to learn whether it has fallen behind.",
+    expectations=[
+        *_HEADS,
+        should("rev-header", "An Atproto-Repo-Rev header is one TID.", cites=["SYNC-03", "SYN-08"]),
+    ],
+    audit=_audit_rev_header,
+)
+async def head_agrees(ctx: Context) -> None:
+    """Every endpoint that reports a hosted repository's head reports the same one."""
+    account = await ctx.use(hosted)
+    did = account.did
+    path = some_path(account)
+    heads, proof = await steady(
+        ctx,
+        did,
+        lambda: asyncio.gather(_read_heads(ctx.xrpc, did), fetch_proof(ctx.xrpc, did, path)),
+    )
+    if heads.status.get("active") is False and not heads.latest.ok:
+        raise Skip("needs an active account")
+    _judge_heads(ctx, did, heads, _commit_in(ctx, proof), "a hosted account")
+
+
+@dataclass(frozen=True)
+class Step:
+    way: str
+    answer: Exchange
+    # A proof fetched right after the write, for the sake of its commit.
+    proof: Exchange
+    heads: Heads | None
+
+
+@dataclass(frozen=True)
+class History:
+    ledger: Ledger
+    steps: list[Step]
+
+
+@fixture(Needs(accounts=["alice"], endpoints=[CREATE_RECORD]))
+async def history(ctx: Context) -> History:
+    """Commits made one after another, in every way that there is."""
+    ledger = await Ledger.open(ctx)
+    did, steps, surveyed = ledger.account.did, [], set()
+    await ledger.stock(anchor := ledger.plan("create", "anchor"))
+    for method, action in WAYS * _ROUNDS:
+        rkey = (
+            method
+            if action == "create"
+            else (APPLY_WRITES if method == APPLY_WRITES else CREATE_RECORD)
+        )
+        write = ledger.plan(action, rkey)
+        answer = await ledger.send(method, write)
+        if answer.ok:
+            proof = await fetch_proof(ctx.xrpc, did, anchor.path)
+            heads = None if method in surveyed else await _read_heads(ctx.xrpc, did)
+            surveyed.add(method)
+            steps.append(Step(way_name(method, action), answer, proof, heads))
+    return History(ledger, steps)
+
+
+@check(
+    "repo.commit.rev-monotonic",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Relays drop a commit whose rev is not above the last one they saw.",
+    expectations=[
+        must("syntax", "Each commit's rev is a TID.", cites=["REPO-05", "SYN-08"], kind="bad TID"),
+        must("rises", "Each commit's rev sorts after the one before.", cites="SYNC-01"),
+    ],
+)
+async def rev_monotonic(ctx: Context) -> None:
+    """Revisions only ever rise."""
+    steps = (await ctx.use(history)).steps
+    answered = [(step.way, step.answer.get("commit", "rev"), step.answer) for step in steps]
+    signed = [(s.way, c.rev, s.proof) for s in steps if (c := _commit_in(ctx, s.proof))]
+    for revs in (answered, signed):
+        previous = None
+        for way, rev, reply in revs:
+            if rev is not None:
+                ctx.expect("syntax", rev, satisfies=(is_tid, "a TID"), on=reply, note=way)
+                if previous is not None:
+                    ctx.expect("rises", rev, above=previous, on=reply, note=way)
+                previous = rev
+
+
+@check(
+    "repo.commit.signed",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Relays drop high-S signatures, so a careless signer loses half its writes.",
+    expectations=INTEGRITY,
+    requires=Needs(endpoints=[GET_PROOF]),
+)
+async def commit_signed(ctx: Context) -> None:
+    """Every write method makes well-formed, properly signed commits."""
+    made = await ctx.use(history)
+    inspector = await Inspector.of_writes(ctx, made.ledger.account.did, made.ledger.collections)
+    await ctx.gather(*(inspector.open(step.proof) for step in made.steps if step.proof.ok))
+
+
+def _overtaken(step: Step, commit: Commit | None) -> bool:
+    """Whether a read after the write saw a later rev than the write's own."""
+    own = step.answer.get("commit", "rev") or (commit and commit.rev)
+    seen = [commit and commit.rev]
+    if step.heads:
+        seen += [step.heads.latest.get("rev"), step.heads.status.get("rev")]
+    return any(str(rev) > str(own) for rev in seen if rev)
+
+
+@check(
+    "repo.commit.reported",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="A head that one write method fails to update leaves relays with old data.",
+    expectations=[
+        must("answered", "A write's answer names the commit that it made.", cites="SYNC-05"),
+        divergence("has-commit", "A write's answer has `commit`.", cites="reference:commit-meta"),
+        *_HEADS,
+    ],
+)
+async def commit_reported(ctx: Context) -> None:
+    """After a write by any method, everything names the new commit."""
+    made = await ctx.use(history)
+    account = made.ledger.account
+    commits = [_commit_in(ctx, step.proof) for step in made.steps]
+    overtaken = [_overtaken(*pair) for pair in zip(made.steps, commits, strict=True)]
+    # The user may write between two of our requests, but hardly after every use of one method.
+    excusable = {step.way for step, late in zip(made.steps, overtaken, strict=True) if not late}
+    for step, commit, late in zip(made.steps, commits, overtaken, strict=True):
+        meta = step.answer.get("commit")
+        named = [field_of(meta, "cid"), field_of(meta, "rev")]
+        ctx.expect("has-commit", meta, differs_from=None, on=step.answer, note=step.way)
+        if late and not account.created and step.way in excusable:
+            continue
+        if commit and meta is not None:
+            head = [str(commit.cid), commit.rev]
+            ctx.expect("answered", named, equals=head, on=step.answer, note=step.way)
+        if step.heads:
+            _judge_heads(ctx, account.did, step.heads, commit, f"after {step.way}")
+
+
+@check(
+    "repo.read.harmless",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Crawlers repeat queries freely, and each stray commit goes to every relay.",
+    expectations=[should("no-commit", "Queries leave the head where it was.", cites="XRPC-03")],
+    # On the user's own account, a new head could be the user's doing.
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[GET_LATEST_COMMIT]),
+)
+async def read_harmless(ctx: Context) -> None:
+    """Reading a repository does not change it."""
+    alice = await ctx.account("alice")
+    did, note = alice.did, await alice.write(collection=ctx.collection())
+    before = await alice.head()
+    await asyncio.gather(
+        get_record(alice.xrpc, did, note.path),
+        get_record(alice.xrpc, did, f"{note.collection}/absent"),
+        fetch_proof(ctx.xrpc, did, note.path),
+        fetch_export(ctx.xrpc, did, since=before[1]),
+        alice.xrpc.query(LIST_RECORDS, {"repo": did, "collection": note.collection}),
+        alice.xrpc.query(DESCRIBE_REPO, {"repo": did}),
+    )
+    ctx.expect("no-commit", await alice.head(), equals=before)

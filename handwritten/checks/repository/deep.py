@@ -1,0 +1,194 @@
+"""Proofs, blocks and exports of trees that we built: a deep one, and an empty one."""
+
+import asyncio
+
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DESCRIBE_REPO,
+    GET_BLOCKS,
+    GET_PROOF,
+    GET_REPO,
+)
+from atcontract.handwritten.checks.repository.integrity import (
+    BLOCKS_SERVED,
+    INTEGRITY,
+    PROOFS,
+    Inspector,
+    fetch_blocks,
+    judge_blocks,
+)
+from atcontract.handwritten.checks.repository.ledger import Ledger, key_in_layer
+from atcontract.handwritten.checks.repository.readback import compare_export, export_of, judge
+from atcontract.handwritten.kit.fixtures import steady
+from atcontract.handwritten.kit.reading import OUTER_PATHS, fetch_export, fetch_proof
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import cid_of
+from atcontract.protocol.mst_build import build_tree
+from atcontract.protocol.repo import verify_repo
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, fixture, must
+
+_LAYERS = range(5)
+# With a key for each layer, two more than the largest page.
+_PLAIN_RECORDS = 97
+# Byte order, numeric order and a database's collation all sort these differently.
+_AWKWARD_KEYS = ("10", "9", "Zed", "a", "a-b", "a_a", "a.")
+# Some query parsers turn a longer list than 20 into something else.
+_BLOCKS_ASKED = 30
+
+
+@fixture(Needs(accounts=["alice"], endpoints=[APPLY_WRITES]))
+async def deep_tree(ctx: Context) -> Ledger:
+    """A large collection five layers deep, a small one, and two whose names extend the small's."""
+    large, small = ctx.collection("large"), ctx.collection("small")
+    ledger = Ledger(await ctx.account("alice"), large, small, f"{small}er", f"{small}.part")
+    plan = ledger.plan
+    writes = [plan("create", f"key{number:02}") for number in range(_PLAIN_RECORDS)]
+    writes += [plan("create", _layered_key(large, layer)) for layer in _LAYERS]
+    writes += [plan("create", rkey, small) for rkey in _AWKWARD_KEYS]
+    writes += [plan("create", "a", name) for name in ledger.collections[2:]]
+    # The order of writing is then neither that of the keys nor its reverse.
+    ctx.random.shuffle(writes)
+    for batch in (writes[::2], writes[1::2]):
+        (await ledger.send(APPLY_WRITES, *batch)).require()
+    return ledger
+
+
+def _layered_key(collection: str, layer: int) -> str:
+    return key_in_layer(collection, layer, f"key{layer * 20 + 5:02}")
+
+
+@check(
+    "repo.proof.deep",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="A proof that is right for a tree of one node can lack the nodes of a deeper one.",
+    expectations=PROOFS,
+    requires=Needs(endpoints=[GET_PROOF]),
+)
+async def proof_deep(ctx: Context) -> None:
+    """Proofs hold at every layer of a deep tree."""
+    ledger = await ctx.use(deep_tree)
+    did, large, cids = ledger.account.did, ledger.collections[0], ledger.cids()
+    layered = [f"{large}/{_layered_key(large, layer)}" for layer in _LAYERS]
+    present = [*layered, min(cids), max(cids), f"{ledger.collections[1]}/a"]
+    # Beside the highest key, a search runs down the edge of a subtree to the very bottom.
+    absent = [
+        f"{layered[-1]}.",
+        layered[-1].rpartition("-")[0] + "-",
+        f"{layered[1]}.",
+        f"{large}/key",
+    ]
+    paths = [*present, *absent]
+    async with ctx.pause_writes(did):
+        replies = await asyncio.gather(*(fetch_proof(ctx.xrpc, did, path) for path in paths))
+    inspector = await Inspector.of_writes(ctx, did, ledger.collections)
+    for path, reply in zip(paths, replies, strict=True):
+        if path in cids:
+            await inspector.presence(reply, path, cids[path])
+        else:
+            await inspector.absence(reply, path)
+
+
+@check(
+    "repo.blocks.many",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Mirrors ask for blocks by the dozen, and query parsers often cap a list at twenty.",
+    expectations=BLOCKS_SERVED,
+    requires=Needs(endpoints=[GET_BLOCKS]),
+)
+async def blocks_many(ctx: Context) -> None:
+    """getBlocks serves a few dozen records and tree nodes at once."""
+    ledger = await ctx.use(deep_tree)
+    did = ledger.account.did
+
+    async def read() -> tuple[list[Cid], Exchange]:
+        cids = list(map(cid_of, ledger.records.values()))
+        with ctx.attempt():
+            proof = (await fetch_proof(ctx.xrpc, did, min(ledger.records))).require()
+            cids[:0] = verify_repo(proof.body, partial=True).tree.nodes
+        return cids[:_BLOCKS_ASKED], await fetch_blocks(ctx, did, cids[:_BLOCKS_ASKED])
+
+    cids, reply = await steady(ctx, did, read)
+    judge_blocks(ctx, reply, cids)
+
+
+@check(
+    "repo.export.deep",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="A tree with the right records in the wrong shape cannot be updated by anyone else.",
+    expectations=[
+        *INTEGRITY,
+        must("export", "The export holds exactly the records written.", cites="REPO-23"),
+    ],
+    requires=Needs(endpoints=[GET_REPO]),
+)
+async def export_deep(ctx: Context) -> None:
+    """The export of a deep tree verifies, and holds what was written."""
+    ledger = await ctx.use(deep_tree)
+    # A write during the download could free blocks that it has yet to send.
+    async with ctx.pause_writes(ledger.account.did):
+        reply = await export_of(ledger)
+    inspector = await Inspector.of_writes(ctx, ledger.account.did, ledger.collections)
+    repo = await inspector.open(reply, whole=True)
+    judge(ctx, compare_export(ledger, repo.tree, reply), "after two large batches")
+
+
+@check(
+    "repo.export.empty",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Every account starts empty, and a tree that loses its top keys has to shrink.",
+    expectations=[
+        must("served", "A repository with no records can be exported.", cites="SYNC-04"),
+        *PROOFS,
+        must(
+            "root",
+            "A tree's root is the one that its records alone give.",
+            cites=["REPO-16", "REPO-17"],
+        ),
+        must("no-collections", "With no records, describeRepo lists [].", cites="REPO-38"),
+    ],
+    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[GET_REPO, CREATE_RECORD]),
+)
+async def export_empty(ctx: Context) -> None:
+    """A repository is valid when it is new, and again when it has been emptied."""
+    ledger = await Ledger.open(ctx)
+    did, (collection,) = ledger.account.did, ledger.collections
+    inspector = await Inspector.of_writes(ctx, did, ledger.collections)
+
+    async def judge_tree(note: str) -> None:
+        reply = await fetch_export(ctx.xrpc, did)
+        if ctx.expect_ok("served", reply, note=note):
+            tree = (await inspector.open(reply, whole=True)).tree
+            if any(not path.startswith(collection) for path in tree.records):
+                raise Skip("needs an empty repository, but the server puts records in a new one")
+            root, _ = build_tree({path: cid_of(value) for path, value in ledger.records.items()})
+            ctx.expect("root", tree.root, equals=root, on=reply, note=note)
+
+    async def judge_emptiness(note: str) -> None:
+        await judge_tree(note)
+        await inspector.absence(await fetch_proof(ctx.xrpc, did, OUTER_PATHS[0]), OUTER_PATHS[0])
+        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
+        if described.ok:
+            ctx.expect("no-collections", described.get("collections"), equals=[], note=note)
+
+    await judge_emptiness("a new account")
+    # The high key splits a node through two layers with no keys, and its removal joins it again.
+    left, high, right = (key_in_layer(collection, *key) for key in ((0, "a"), (3, "b"), (0, "c")))
+    await ledger.stock(ledger.plan("create", left), ledger.plan("create", right))
+    await ledger.stock(write := ledger.plan("create", high))
+    await judge_tree("after a key three layers above the root was added")
+    await inspector.presence(
+        await fetch_proof(ctx.xrpc, did, write.path), write.path, str(write.cid)
+    )
+    await ledger.stock(ledger.plan("delete", high))
+    await judge_tree("after the root's only key was deleted")
+    await ledger.stock(ledger.plan("delete", left), ledger.plan("delete", right))
+    await judge_emptiness("after every record was deleted")

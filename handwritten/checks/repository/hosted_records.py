@@ -1,0 +1,171 @@
+"""The records of an account that is already there, as getRecord and describeRepo show them."""
+
+import asyncio
+from contextlib import suppress
+
+from atcontract.client.endpoints import DESCRIBE_REPO, GET_RECORD, LIST_RECORDS
+from atcontract.client.identity import resolve_did
+from atcontract.handwritten.checks.repository.hosted_tree import Sample, take_sample
+from atcontract.handwritten.kit.fixtures import hosted, steady
+from atcontract.handwritten.kit.keys import key_of
+from atcontract.handwritten.kit.reading import get_record, path_of
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import cid_of
+from atcontract.protocol.errors import ProtocolError
+from atcontract.runner.dsl import (
+    Context,
+    Exchange,
+    Needs,
+    NoAnswer,
+    check,
+    divergence,
+    must,
+    should,
+)
+
+_NOT_FOUND_WORDING = "Could not locate record"
+
+
+def judge_value(ctx: Context, value: object, cid: object, on: Exchange, note: str) -> None:
+    # An old record can be outside the data model. Its block is judged with the tree.
+    with suppress(ProtocolError):
+        found = str(cid_of(value)) if isinstance(value, dict) else value
+        ctx.expect("value", found, equals=cid, on=on, note=f"the CID of the value given for {note}")
+
+
+VALUE = must("value", "Each value encodes to the CID given for it.", cites=["REPO-32", "DATA-13"])
+
+
+@check(
+    "repo.get.present",
+    tier=1,
+    mode="readonly",
+    authority="spec",
+    rationale="Services fetch a record by URI, and check it against the CID of a strong reference.",
+    expectations=[
+        must("found", "getRecord returns each record that listRecords shows.", cites="REPO-32"),
+        must(
+            "same",
+            "getRecord gives the URI asked for, and the CID that was listed.",
+            cites=["REPO-32", "SYN-10"],
+        ),
+        VALUE,
+        must(
+            "version",
+            "With `cid`, getRecord gives that version of the record or none.",
+            cites=f"lexicon:{GET_RECORD}#main",
+        ),
+    ],
+    requires=Needs(endpoints=[GET_RECORD]),
+)
+async def get_present(ctx: Context) -> None:
+    """getRecord agrees with listRecords on a hosted repository."""
+    account = await ctx.use(hosted)
+    did, _ = account.did, account.record_path
+    other = Cid.for_cbor(ctx.namespace.encode())
+
+    async def read() -> tuple[Sample, list[Exchange]]:
+        sample = await take_sample(ctx, account)
+        asks: list[tuple[str, object]] = [(path, None) for path in sample.cids]
+        asks += [
+            (path, cid) for path in list(sample.cids)[:1] for cid in (sample.cids[path], other)
+        ]
+        return sample, await asyncio.gather(*(get_record(ctx.xrpc, did, *ask) for ask in asks))
+
+    sample, replies = await steady(ctx, did, read)
+    for (path, cid), reply in zip(sample.cids.items(), replies, strict=False):
+        if ctx.expect_ok("found", reply, note=path):
+            found = [path_of(reply.get("uri"), did, account.handle), reply.get("cid") or cid]
+            ctx.expect("same", found, equals=[path, cid], on=reply)
+            judge_value(ctx, reply.get("value"), cid, reply, path)
+    if replies and replies[0].ok:
+        right, wrong = replies[-2:]
+        if ctx.expect_ok("version", right, note="the record's own CID"):
+            ctx.expect("version", right.get("value"), equals=replies[0].get("value"), on=right)
+            ctx.expect_refused("version", wrong, control=right, note="a CID that it never had")
+
+
+@check(
+    "repo.get.absent",
+    tier=1,
+    mode="readonly",
+    authority="spec",
+    rationale="Get-or-create logic in apps turns on telling a missing record from a failure.",
+    expectations=[
+        must("refused", "getRecord returns nothing for an empty path.", cites="REPO-32"),
+        should("named", "An absent record gets RecordNotFound.", cites="XRPC-10"),
+        divergence(
+            "status", "An absent record gets status 400.", cites="reference:record-not-found"
+        ),
+        divergence(
+            "wording",
+            f"RecordNotFound says '{_NOT_FOUND_WORDING}', which the Bluesky app looks for.",
+            cites="reference:record-not-found",
+        ),
+        must(
+            "empty-list", "An empty collection lists as [].", cites=f"lexicon:{LIST_RECORDS}#main"
+        ),
+    ],
+    requires=Needs(endpoints=[GET_RECORD]),
+)
+async def get_absent(ctx: Context) -> None:
+    """A record that is not there is reported as such."""
+    account = await ctx.use(hosted)
+    did, unused = account.did, ctx.collection()
+    collection, rkey = account.record_path
+    control, page, *replies = await asyncio.gather(
+        get_record(ctx.xrpc, did, f"{collection}/{rkey}"),
+        ctx.xrpc.query(LIST_RECORDS, {"repo": did, "collection": unused}),
+        get_record(ctx.xrpc, did, f"{collection}/{ctx.namespace}"),
+        get_record(ctx.xrpc, did, f"{unused}/{rkey}"),
+    )
+    if ctx.expect_ok("empty-list", page):
+        ctx.expect("empty-list", page.get("records"), equals=[], on=page)
+    for reply, note in zip(replies, ("an unused key", "an unused collection"), strict=True):
+        if ctx.expect_refused("refused", reply, control=control, note=note):
+            ctx.expect("status", reply.status, equals=400, on=reply, note=note)
+            if ctx.expect("named", reply.error, equals="RecordNotFound", on=reply, note=note):
+                ctx.expect("wording", reply.get("message"), contains=_NOT_FOUND_WORDING, on=reply)
+
+
+@check(
+    "repo.describe.identity",
+    tier=1,
+    mode="readonly",
+    authority="lexicon",
+    rationale="Record browsers take the account's handle and signing key from describeRepo.",
+    expectations=[
+        must(
+            "did",
+            "describeRepo and its didDoc are about the DID asked for.",
+            cites=f"lexicon:{DESCRIBE_REPO}#main",
+        ),
+        must(
+            "handle",
+            "A handle that is called correct is one that the didDoc claims.",
+            cites=f"lexicon:{DESCRIBE_REPO}#main",
+        ),
+        should(
+            "key",
+            "describeRepo's didDoc has the directory's signing key.",
+            cites=f"lexicon:{DESCRIBE_REPO}#main",
+            kind="stale didDoc",
+        ),
+    ],
+    requires=Needs(endpoints=[DESCRIBE_REPO]),
+)
+async def describe_identity(ctx: Context) -> None:
+    """describeRepo describes the account that was asked about."""
+    did = (await ctx.use(hosted)).did
+    reply = (await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})).require()
+    ctx.expect("did", [reply.get("did"), reply.get("didDoc", "id")], equals=[did, did])
+    if reply.get("handleIsCorrect") is True:
+        names = reply.get("didDoc", "alsoKnownAs")
+        claimed = [str(name).lower() for name in names] if isinstance(names, list) else names
+        ctx.expect("handle", claimed, contains=f"at://{reply.get('handle')}".lower())
+    with ctx.attempt("key"), suppress(NoAnswer):
+        key = key_of(await resolve_did(ctx.xrpc, did, ctx.directory))
+        shown = None
+        with ctx.attempt():
+            shown = key_of(reply.need(dict, "didDoc")).did_key
+        ctx.expect("key", shown, equals=key.did_key, on=reply)

@@ -1,0 +1,203 @@
+"""Judging the CAR files that a server hands out, stage by stage."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+from atcontract.client.endpoints import GET_BLOCKS
+from atcontract.handwritten.kit.keys import logged_keys, signing_key
+from atcontract.handwritten.kit.reading import Proven, open_proof
+from atcontract.protocol.car import read_car
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.commit import Commit, read_commit
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.mst import verify_tree
+from atcontract.protocol.records import verify_records
+from atcontract.protocol.repo import Repo
+from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, divergence, must, should
+
+if TYPE_CHECKING:
+    from atcontract.protocol.keys import PublicKey
+
+CAR = must(
+    "car",
+    "Repository data comes as a CAR, version 1, whose blocks hash to their CIDs.",
+    cites=["REPO-20", "DATA-14"],
+)
+INTEGRITY = [
+    CAR,
+    must(
+        "commit",
+        "A CAR's first root is a well-formed, canonical commit of this account.",
+        cites=[*(f"REPO-0{n}" for n in range(2, 8)), "REPO-18", "REPO-22", "SYN-08", "DATA-01"],
+        kind="malformed commit",
+    ),
+    must("signed", "A commit is signed by its account.", cites="REPO-07", kind="bad signature"),
+    should(
+        "current-key",
+        "The latest commit verifies under the key that the DID document now lists.",
+        cites="REPO-08",
+        kind="commit under an earlier key",
+    ),
+    must(
+        "low-s",
+        "A commit's signature is in low-S form.",
+        cites="CRYPTO-01",
+        kind="high-S signature",
+    ),
+    must(
+        "tree",
+        "The tree is sorted, layered, compressed and pruned, so no other holds these records.",
+        cites=[*(f"REPO-{n}" for n in (10, 11, 12, 13, 14, 15, 17, 18, 23)), "DATA-01", "DATA-12"],
+        kind="malformed tree",
+    ),
+    must(
+        "records",
+        "Each record has a valid path and a canonical block whose $type is its collection.",
+        cites=["REPO-01", "REPO-23", "DATA-01", "DATA-12", "LEX-03"],
+        kind="malformed record",
+    ),
+]
+PROOFS = [
+    *INTEGRITY,
+    must(
+        "presence", "A record's proof leads from the commit to the record's block.", cites="SYNC-06"
+    ),
+    must(
+        "absence",
+        "For an empty path, sync.getRecord gives a proof of that or RecordNotFound.",
+        cites="SYNC-06",
+    ),
+    divergence(
+        "absence-proved",
+        "An empty path gets a proof rather than an error, so a deletion can be verified.",
+        cites="reference:absence-proof",
+    ),
+]
+BLOCKS_SERVED = [
+    CAR,
+    must("blocks", "getBlocks returns every block asked for.", cites=["SYNC-07", "XRPC-04"]),
+]
+
+
+class Inspector:
+    """Judges one account's CARs against INTEGRITY, or PROOFS."""
+
+    def __init__(
+        self, ctx: Context, did: str, key: "PublicKey | None", minds: Callable[[str], bool]
+    ) -> None:
+        self._ctx, self._did, self._key, self._minds = ctx, did, key, minds
+        self._verified: set[Cid] = set()
+        self.commits_are_new = False
+
+    @classmethod
+    async def of(cls, ctx: Context, did: str, minds: Callable[[str], bool]) -> Self:
+        """`minds` picks collections: other checks put faulty records in theirs on purpose."""
+        key = None
+        with ctx.attempt("signed", "current-key", "low-s"):
+            key = await signing_key(ctx, did)
+        return cls(ctx, did, key, minds)
+
+    @classmethod
+    async def of_writes(cls, ctx: Context, did: str, collections: Collection[str]) -> Self:
+        """For commits made in this run, which no earlier key can have signed."""
+        inspector = await cls.of(ctx, did, collections.__contains__)
+        inspector.commits_are_new = True
+        return inspector
+
+    async def open(self, reply: Exchange, *, whole: bool = False) -> Repo:
+        ctx = self._ctx
+        with ctx.verifying("car", on=reply):
+            car = read_car(reply.body)
+        with ctx.verifying("commit", on=reply):
+            commit = read_commit(car, did=self._did)
+        await self._judge_signature(commit, reply)
+        with ctx.verifying("tree", on=reply):
+            tree = verify_tree(car.blocks, commit.data, partial=not whole)
+        paths = {p: cid for p, cid in tree.records.items() if self._minds(p.partition("/")[0])}
+        with suppress(Skip), ctx.verifying("records", on=reply):
+            verify_records(car.blocks, paths, partial=not whole)
+        return Repo(commit, tree, car.blocks)
+
+    async def presence(self, reply: Exchange, path: str, cid: object) -> Proven | None:
+        if not self._ctx.expect_ok("presence", reply, note=path):
+            return None
+        return await self._proof("presence", reply, path, cid)
+
+    async def absence(self, reply: Exchange, path: str) -> Proven | None:
+        if reply.error == "RecordNotFound":
+            self._ctx.holds("absence")
+            self._ctx.expect_ok("absence-proved", reply, note=path)
+        elif self._ctx.expect_ok("absence", reply, note=path):
+            self._ctx.holds("absence-proved")
+            return await self._proof("absence", reply, path, None)
+        return None
+
+    async def _proof(self, id: str, reply: Exchange, path: str, cid: object) -> Proven | None:
+        with self._ctx.attempt(id):
+            await self.open(reply)
+            try:
+                proven = open_proof(reply.body, self._did, path)
+            except ProtocolError as problem:
+                if problem.rule != "SYNC-06":
+                    raise
+                self._ctx.judge(id, False, expected="a whole proof", actual=str(problem), on=reply)
+            else:
+                self._ctx.expect(
+                    id, proven.cid and str(proven.cid), equals=cid, on=reply, note=path
+                )
+                return proven
+        return None
+
+    async def _judge_signature(self, commit: Commit, reply: Exchange) -> None:
+        if self._key is None or commit.cid in self._verified:
+            return
+        self._verified.add(commit.cid)
+        problem = _signature_problem(commit, self._key)
+
+        def judge(id: str, held: bool, expected: str = "a signature that verifies") -> None:
+            self._ctx.judge(id, held, expected=expected, actual=str(problem), on=reply)
+
+        if problem is None or problem.rule == "CRYPTO-01":
+            judge("signed", True)
+            judge("current-key", True)
+            judge("low-s", problem is None, "a signature in low-S form")
+        elif self.commits_are_new or await self._no_earlier_key_signed(commit):
+            judge("signed", False)
+        else:
+            judge("current-key", False)
+
+    async def _no_earlier_key_signed(self, commit: Commit) -> bool:
+        """False where that cannot be known: only a PLC directory keeps an account's old keys."""
+        if self._did.startswith("did:plc:"):
+            with suppress(Skip, NoAnswer, ProtocolError):
+                keys = await logged_keys(self._ctx, self._did)
+                return all(_signature_problem(commit, key) for key in keys)
+        return False
+
+
+def _signature_problem(commit: Commit, key: "PublicKey") -> ProtocolError | None:
+    try:
+        commit.verify_signature(key)
+    except ProtocolError as problem:
+        return problem
+    return None
+
+
+async def fetch_blocks(ctx: Context, did: str, cids: Collection[object]) -> Exchange:
+    return await ctx.xrpc.query(GET_BLOCKS, {"did": did, "cids": list(map(str, cids))})
+
+
+def judge_blocks(ctx: Context, reply: Exchange, cids: Collection[Cid]) -> None:
+    note = f"{len(cids)} asked for"
+    if ctx.expect_ok("blocks", reply, note=note):
+        with ctx.verifying("car", on=reply):
+            blocks = read_car(reply.body).blocks
+        lacking = ", ".join(str(cid) for cid in cids if cid not in blocks)
+        ctx.judge(
+            "blocks", not lacking, expected="all", actual=f"all but {lacking}", on=reply, note=note
+        )
+
+
+def holds_block(reply: Exchange, cid: Cid) -> bool:
+    return reply.ok and cid in read_car(reply.body).blocks

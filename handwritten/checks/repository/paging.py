@@ -1,0 +1,240 @@
+"""Cursors, limits and direction in listRecords and listRepos."""
+
+import asyncio
+from typing import Any
+
+from atcontract.client.endpoints import LIST_RECORDS, LIST_REPOS
+from atcontract.client.listing import Listing, read_listing
+from atcontract.client.transport import latest_exchange
+from atcontract.handwritten.checks.repository.deep import deep_tree
+from atcontract.handwritten.checks.repository.hosted_records import VALUE, judge_value
+from atcontract.handwritten.checks.repository.readback import judge, listed
+from atcontract.handwritten.kit.fixtures import hosted, steady
+from atcontract.handwritten.kit.reading import field_of, path_of
+from atcontract.protocol.syntax import is_record_key
+from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+
+_DEFAULT_LIMIT = 50
+_FOLLOWS = must(
+    "follows",
+    "Small pages give the same items as a large one, in its order, each once.",
+    cites=["XRPC-12", "XRPC-13"],
+    kind="pagination",
+)
+_REVERSE = must(
+    "reverse",
+    "reverse=true turns the order round, and reverse=false leaves it.",
+    cites=[f"lexicon:{LIST_RECORDS}#main", "XRPC-05"],
+)
+_LIMIT = must("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST_RECORDS}#main")
+_ENDS = should("ends", "After the last item, the cursors stop.", cites="XRPC-13")
+
+
+async def _read_records(ctx: Context, params: dict[str, Any], max_pages: int) -> Listing:
+    """A server that refuses `reverse` gives a listing with no pages, rather than a Skip."""
+    try:
+        return await read_listing(ctx.xrpc, LIST_RECORDS, params, "records", max_pages=max_pages)
+    except Skip:
+        reply = latest_exchange.get()
+        if params["reverse"] is None or reply is None or reply.ok:
+            raise
+        (await ctx.xrpc.query(LIST_RECORDS, params | {"reverse": None})).require()
+        return Listing("records", [], ended=False, refusal=reply)
+
+
+def _each(listing: Listing, name: str) -> list[str]:
+    return [str(field_of(item, name)) for item in listing.items]
+
+
+def _judge_limit(ctx: Context, listing: Listing, limit: int) -> None:
+    for page in listing.pages:
+        ctx.expect("limit", len(page.get(listing.field)), at_most=limit, on=page)
+
+
+def _judge_follows(ctx: Context, walk: Listing, walked: list[str], whole: list[str]) -> None:
+    """`whole` is the start of the list. A walk that has ended must have covered it."""
+    if walk.refusal:
+        ctx.expect_ok("follows", walk.refusal, note="a cursor that the server gave")
+    length = len(whole) if walk.ended else min(len(whole), len(walked))
+    note = f"{len(walk.pages)} small pages, against one large page"
+    ctx.expect("follows", walked[:length], equals=whole[:length], on=walk.pages[-1], note=note)
+    ctx.expect("follows", walked, equals=list(dict.fromkeys(walked)), on=walk.pages[-1], note=note)
+
+
+def _judge_end(ctx: Context, walk: Listing) -> None:
+    last = walk.pages[-1]
+    ctx.judge("ends", walk.ended, expected="no cursor", actual=repr(last.get("cursor")), on=last)
+
+
+@check(
+    "repo.list.pages",
+    tier=1,
+    mode="readonly",
+    authority="spec",
+    rationale="A client cannot tell that paging has skipped records, or stopped early.",
+    expectations=[
+        _FOLLOWS,
+        _LIMIT,
+        _REVERSE,
+        _ENDS,
+        must("uris", "A listed URI names the account, the collection and a key.", cites="SYN-10"),
+        VALUE,
+    ],
+    requires=Needs(endpoints=[LIST_RECORDS]),
+)
+async def list_pages(ctx: Context) -> None:
+    """The first pages of a hosted collection fit together."""
+    account = await ctx.use(hosted)
+    if not account.collections:
+        raise Skip("needs a hosted account with a record: name one by handle or DID")
+    collection = account.collections[0]
+
+    async def walk(limit: int, max_pages: int, reverse: bool | None = None) -> Listing:
+        params = {"repo": account.did, "collection": collection, "limit": limit, "reverse": reverse}
+        return await _read_records(ctx, params, max_pages)
+
+    async def read() -> list[Listing]:
+        # A large page goes on to a second only to learn whether the collection ends there.
+        walks = walk(20, 2), walk(2, 3), walk(20, 1, True), walk(1, 3, True), walk(2, 1, False)
+        return list(await asyncio.gather(*walks))
+
+    large, small, large_back, small_back, plain = await steady(ctx, account.did, read)
+    uris, back = _each(large, "uri"), _each(large_back, "uri")
+    for item in large.items:
+        name, _, rkey = path_of(field_of(item, "uri"), account.did, account.handle).partition("/")
+        uri, held = str(field_of(item, "uri")), name == collection and is_record_key(rkey)
+        expected = f"at://{account.did}/{collection}/KEY"
+        ctx.judge("uris", held, expected=expected, actual=uri, on=large.pages[0])
+        judge_value(ctx, field_of(item, "value"), field_of(item, "cid"), large.pages[0], uri)
+    _judge_limit(ctx, small, 2)
+    _judge_follows(ctx, small, _each(small, "uri"), uris)
+    if not large.pages[-1].get("records"):
+        _judge_end(ctx, large)
+    for listing in (large_back, small_back, plain):
+        if listing.refusal and not listing.pages:
+            ctx.expect_ok("reverse", listing.refusal)
+            return
+    _judge_limit(ctx, small_back, 1)
+    _judge_follows(ctx, small_back, _each(small_back, "uri"), back)
+    if len(uris) > 1:
+        unturned = _each(plain, "uri")
+        ctx.expect("reverse", unturned, equals=uris[: len(unturned)], on=plain.pages[0])
+        ctx.expect("reverse", back[:1], differs_from=uris[:1], on=large_back.pages[0])
+        if large.ended and len(uris) < 20:
+            ctx.expect("reverse", back, equals=uris[::-1][: len(back)], on=large_back.pages[0])
+
+
+@check(
+    "repo.list.complete",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Cursor faults hide at one page size, in one direction, or among a batch's records.",
+    expectations=[
+        must(
+            "complete",
+            "Paging gives each record of the collection once, and nothing else.",
+            cites=["XRPC-12", "XRPC-13", "REPO-32"],
+        ),
+        must("cursor", "A cursor that the server gave is accepted.", cites="XRPC-12"),
+        must("order", "A listing's order is the same at every page size.", cites="XRPC-12"),
+        _REVERSE,
+        _LIMIT,
+        should(
+            "default-limit",
+            "With no `limit`, a page has at most 50.",
+            cites=f"lexicon:{LIST_RECORDS}#main",
+        ),
+        _ENDS,
+    ],
+    requires=Needs(endpoints=[LIST_RECORDS]),
+)
+async def list_complete(ctx: Context) -> None:
+    """A collection pages completely, in both directions and at any page size."""
+    ledger = await ctx.use(deep_tree)
+    large, small = ledger.collections[:2]
+
+    async def walk(collection: str, limit: int | None, reverse: bool | None) -> Listing | None:
+        params = {"repo": ledger.account.did, "collection": collection, "limit": limit}
+        params["reverse"] = reverse
+        # A server may give short pages, so the bound allows for one record on each.
+        pages = len(ledger.cids(collection)) + 2
+        listing = await _read_records(ctx, params, pages)
+        if listing.refusal:
+            ctx.expect_ok("cursor" if listing.pages else "reverse", listing.refusal)
+            return None
+        if listing.pages[1:]:
+            ctx.expect_ok("cursor", listing.pages[1])
+        if limit:
+            _judge_limit(ctx, listing, limit)
+        else:
+            first = listing.pages[0]
+            ctx.expect("default-limit", len(first.get("records")), at_most=_DEFAULT_LIMIT, on=first)
+        note = (
+            f"limit={limit or 'default'}, reverse={reverse or False}: {len(listing.items)} listed"
+        )
+        reading = listed(ledger, collection, listing.items, listing.pages[-1])
+        judge(ctx, reading, note, "complete")
+        if not reading.agrees:
+            return None
+        _judge_end(ctx, listing)
+        return listing
+
+    async def compare(collection: str, ways: list[tuple[int | None, bool | None]]) -> None:
+        first, *others = await asyncio.gather(*(walk(collection, *way) for way in ways))
+        for (limit, reverse), listing in zip(ways[1:], others, strict=True):
+            if first and listing:
+                id = "order" if reverse is None else "reverse"
+                keys, base = (_keys(each) for each in (listing, first))
+                expected = base[::-1] if reverse else base
+                ctx.expect(id, keys, equals=expected, on=listing.pages[0], note=f"limit={limit}")
+
+    await ctx.gather(
+        compare(large, [(100, None), (None, None), (34, False), (99, True)]),
+        compare(small, [(100, None), (1, None), (2, True)]),
+    )
+
+
+def _keys(listing: Listing) -> list[str]:
+    return [uri.rpartition("/")[2] for uri in _each(listing, "uri")]
+
+
+@check(
+    "repo.list-repos.pages",
+    tier=1,
+    mode="readonly",
+    authority="spec",
+    rationale="A relay finds a server's accounts by paging listRepos, and never sees one it skips.",
+    expectations=[
+        _FOLLOWS,
+        must("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST_REPOS}#main"),
+        _ENDS,
+    ],
+    requires=Needs(endpoints=[LIST_REPOS]),
+)
+async def list_repos_pages(ctx: Context) -> None:
+    """The first pages of listRepos fit together."""
+    if ctx.allows("mutate"):
+        # Make sure that there is more than one account to page through.
+        with ctx.attempt():
+            async with ctx.lease("any", 2):
+                pass
+
+    async def walk(limit: int, max_pages: int) -> Listing:
+        return await read_listing(
+            ctx.xrpc, LIST_REPOS, {"limit": limit}, "repos", max_pages=max_pages
+        )
+
+    before = await walk(20, 1)
+    walks = await asyncio.gather(walk(1, 4), walk(2, 3))
+    after = await walk(20, 1)
+    # Accounts come and go meanwhile, so only those that stayed are compared.
+    stayed = [did for did in _each(before, "did") if did in _each(after, "did")]
+    if not stayed or stayed != [did for did in _each(after, "did") if did in stayed]:
+        raise Skip("needs listRepos to list some accounts, in a steady order")
+    for limit, listing in enumerate(walks, start=1):
+        _judge_limit(ctx, listing, limit)
+        walked = [did for did in _each(listing, "did") if did in stayed]
+        _judge_follows(ctx, listing, walked, stayed)
+        if not listing.pages[-1].get("repos"):
+            _judge_end(ctx, listing)

@@ -1,0 +1,236 @@
+"""createRecord, putRecord and deleteRecord, each read back through every surface."""
+
+import asyncio
+
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DELETE_RECORD,
+    LIST_RECORDS,
+    PUT_RECORD,
+)
+from atcontract.handwritten.checks.repository.integrity import fetch_blocks, holds_block
+from atcontract.handwritten.checks.repository.ledger import Ledger, way_name
+from atcontract.handwritten.checks.repository.readback import (
+    ANSWER,
+    READ_BACK,
+    expect_state,
+    judge_answer,
+    read_back,
+    warm_caches,
+)
+from atcontract.handwritten.kit.reading import get_record
+from atcontract.protocol.syntax import is_tid
+from atcontract.runner.dsl import Context, Needs, check, must, should
+
+GENERATED_KEYS = [
+    should(
+        "key-syntax",
+        "A key that the server chooses is a TID.",
+        cites=["SYN-08", "SYN-11"],
+        kind="bad TID",
+    ),
+    should("keys-rise", "Each key that the server chooses is above the last.", cites="SYN-09"),
+]
+
+
+def judge_generated_keys(ctx: Context, paths: list[str]) -> None:
+    keys = [path.rpartition("/")[2] for path in paths]
+    for key in keys:
+        ctx.expect("key-syntax", key, satisfies=(is_tid, "a TID"))
+    ctx.expect("keys-rise", keys, equals=sorted(set(keys)))
+
+
+@check(
+    "repo.create.stored",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Apps link to a new record by the URI and CID in the answer, and read it at once.",
+    expectations=[
+        must("accepted", "createRecord works with a key and without.", cites="REPO-32"),
+        ANSWER,
+        *GENERATED_KEYS,
+        *READ_BACK,
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
+)
+async def create_stored(ctx: Context) -> None:
+    """A created record is there, under the key that was given or chosen."""
+    ledger = await Ledger.open(ctx)
+    named, unnamed = ledger.plan("create", "given"), ledger.plan("create", None)
+    paths = []
+    # The same record twice is still two records.
+    for write in (named, unnamed, unnamed, unnamed):
+        note = "with a key" if write.rkey else "without a key"
+        reply = await ledger.send(CREATE_RECORD, write)
+        if not ctx.expect_ok("accepted", reply, note=note):
+            return
+        paths.append(judge_answer(ctx, ledger, write, reply.json, reply, note))
+    judge_generated_keys(ctx, paths[1:])
+    await read_back(ctx, ledger, paths[1], note="after createRecord")
+
+
+@check(
+    "repo.create.occupied-key",
+    tier=1,
+    mode="mutate",
+    authority="lexicon",
+    rationale="Apps create a fixed key to claim it. An overwrite silently loses the first record.",
+    expectations=[
+        should(
+            "refused",
+            "A create makes a new record, so it fails where one exists.",
+            cites=[f"lexicon:{CREATE_RECORD}#main", f"lexicon:{APPLY_WRITES}#create"],
+        ),
+        should(
+            "client-error",
+            "A create on an occupied key gets a 4xx.",
+            cites=f"lexicon:{CREATE_RECORD}#main",
+        ),
+        must("kept", "A refused create leaves the first record alone.", cites="REPO-32"),
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
+)
+async def occupied_key(ctx: Context) -> None:
+    """A create does not replace a record."""
+    ledger = await Ledger.open(ctx)
+    for method, rkey in ((CREATE_RECORD, "single"), (APPLY_WRITES, "batched")):
+        note = way_name(method, "create")
+        control = await ledger.send(method, first := ledger.plan("create", rkey))
+        if not control.ok:
+            continue
+        again = await ledger.send(method, ledger.plan("create", rkey))
+        if ctx.expect_refused("refused", again, control=control, note=note):
+            ctx.expect_refused(
+                "client-error", again, control=control, status=range(400, 500), note=note
+            )
+            await expect_state(ctx, "kept", ledger, first.path, note=note)
+
+
+@check(
+    "repo.put.upsert",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Profiles and settings are saved with putRecord, the first time and ever after.",
+    expectations=[
+        must("creates", "putRecord creates a record that is absent.", cites="REPO-33"),
+        must("replaces", "putRecord replaces a record that is present.", cites="REPO-33"),
+        must("repeats", "Putting the same value again succeeds.", cites="REPO-33"),
+        must(
+            "version",
+            "getRecord with the CID of an earlier version does not return the later one.",
+            cites="lexicon:com.atproto.repo.getRecord#main",
+        ),
+        ANSWER,
+        *READ_BACK,
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[PUT_RECORD]),
+)
+async def put_upsert(ctx: Context) -> None:
+    """putRecord creates or replaces, as the key requires."""
+    ledger = await Ledger.open(ctx)
+    first, second = ledger.plan("create", "self"), ledger.plan("update", "self")
+    for id, write, note in (
+        ("creates", first, "putRecord on an empty key"),
+        ("replaces", second, "putRecord over a record"),
+        ("repeats", second, "putRecord of an unchanged record"),
+    ):
+        reply = await ledger.send(PUT_RECORD, write)
+        if ctx.expect_ok(id, reply, note=note):
+            judge_answer(ctx, ledger, write, reply.json, reply, note)
+        elif id == "creates":
+            await ledger.stock(first)
+        if id == "repeats":
+            await expect_state(ctx, id, ledger, note=f"after {note}")
+        else:
+            await read_back(ctx, ledger, write.path, note=f"after {note}")
+    if ledger.records[first.path] == second.record:
+        earlier = await get_record(ctx.xrpc, ledger.account.did, first.path, first.cid)
+        ctx.expect("version", earlier.get("value"), differs_from=second.record)
+
+
+@check(
+    "repo.delete.gone",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="People delete what they regret publishing, and apps retry a delete that timed out.",
+    expectations=[
+        must("accepted", "deleteRecord succeeds on a record.", cites="REPO-34"),
+        must("idempotent", "deleteRecord succeeds where there is no record.", cites="REPO-34"),
+        should("withdrawn", "A deleted record cannot be had by its CID.", cites="ACCT-06"),
+        should("no-trace", "A deleted record answers like one that never was.", cites="ACCT-07"),
+        must("reusable", "The key and value of a deleted record can be reused.", cites="REPO-32"),
+        *READ_BACK,
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[DELETE_RECORD]),
+)
+async def delete_gone(ctx: Context) -> None:
+    """A deleted record is gone, and takes nothing else with it."""
+    ledger = await Ledger.open(ctx, "other")
+    did, other = ledger.account.did, ledger.collections[1]
+    doomed, last = ledger.plan("create", "doomed"), ledger.plan("create", "last", other)
+    # One shares its block with the deleted record, and the other its key.
+    twin, namesake = ledger.copy(doomed, "twin"), ledger.plan("create", "last")
+    await ledger.stock(doomed, last, twin, namesake)
+    await warm_caches(ledger, last.path)
+    for write in (doomed, last):
+        reply = await ledger.send(
+            DELETE_RECORD, ledger.plan("delete", write.rkey, write.collection)
+        )
+        if not ctx.expect_ok("accepted", reply):
+            await ledger.settle(ledger.plan("delete", write.rkey, write.collection))
+    if last.path in ledger.records:
+        return
+    for rkey, note in (("doomed", "already deleted"), ("never", "never written")):
+        ctx.expect_ok(
+            "idempotent", await ledger.send(DELETE_RECORD, ledger.plan("delete", rkey)), note=note
+        )
+    await read_back(ctx, ledger, doomed.path, twin.path, last.path, note="after deleteRecord")
+
+    deleted, never, by_cid, blocks = await asyncio.gather(
+        get_record(ctx.xrpc, did, last.path),
+        get_record(ctx.xrpc, did, f"{other}/never"),
+        get_record(ctx.xrpc, did, last.path, last.cid),
+        fetch_blocks(ctx, did, [last.cid]),
+    )
+    if not deleted.ok:
+        ctx.expect("no-trace", deleted.outcome, equals=never.outcome, on=deleted)
+        ctx.expect("withdrawn", by_cid.get("value"), equals=None, on=by_cid)
+        with ctx.attempt():
+            served = holds_block(blocks, last.cid)
+            ctx.judge("withdrawn", not served, expected="no block", actual="its block", on=blocks)
+        if ctx.expect_ok("reusable", await ledger.send(CREATE_RECORD, last)):
+            await expect_state(ctx, "reusable", ledger, last.path, note="created again")
+
+
+@check(
+    "repo.list.while-deleting",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Clean-up tools delete each page before they ask for the next.",
+    expectations=[
+        should(
+            "resumes",
+            "A cursor still leads to the next records once its own page is deleted.",
+            cites="XRPC-12",
+        )
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[LIST_RECORDS]),
+)
+async def list_while_deleting(ctx: Context) -> None:
+    """A cursor outlives the records before it."""
+    ledger = await Ledger.open(ctx)
+    await ledger.stock(*(ledger.plan("create", rkey) for rkey in "abcde"))
+    params = {"repo": ledger.account.did, "collection": ledger.collections[0], "limit": 2}
+    first = await ctx.xrpc.query(LIST_RECORDS, params)
+    params["cursor"] = first.need(str, "cursor")
+    before = await ctx.xrpc.query(LIST_RECORDS, params)
+    seen = [first.need(str, "records", i, "uri") for i in range(len(first.need(list, "records")))]
+    await ledger.stock(*(ledger.plan("delete", uri.rpartition("/")[2]) for uri in seen))
+    after = await ctx.xrpc.query(LIST_RECORDS, params)
+    if ctx.expect_ok("resumes", after):
+        ctx.expect("resumes", after.get("records"), equals=before.need(list, "records"))

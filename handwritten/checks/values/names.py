@@ -1,0 +1,219 @@
+"""The syntax and case of record keys, collections and the identifiers in parameters."""
+
+import asyncio
+from collections.abc import Iterable
+
+from atcontract.client.endpoints import DESCRIBE_REPO, LIST_RECORDS
+from atcontract.handwritten.checks.values.known import DISPOSABLE
+from atcontract.handwritten.checks.values.surfaces import expect_got, expect_listed, readable
+from atcontract.handwritten.checks.values.writer import CREATING, Draft, Method, Writer, quoted
+from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.runner.dsl import Context, Needs, check, must, should
+
+VALID_KEYS = ["a", "0", "007", "1e3", "-", "_", "~", "...", ".a", "a.", "a..b", "null", "A.z-0_9~"]
+COLON_KEYS = [":", "did:example:a"]
+LONGEST_KEY = "k" * 512
+# In this order each write method meets a path-like key, and createRecord, where an empty key
+# may just mean none, never meets that one.
+INVALID_KEYS = [
+    *("a/b", "../a", "/", ".", "", "..", "a b", "a\n", "é", "a%2Fb", "a#b", "a+b", "@a"),
+    f"{LONGEST_KEY}k",
+]
+
+
+def under_keys(writer: Writer, rkeys: Iterable[str]) -> dict[str, Draft]:
+    """A different record for each key."""
+    return {
+        f"the key {quoted(rkey)}": writer.draft({"number": number}, rkey=rkey)
+        for number, rkey in enumerate(rkeys)
+    }
+
+
+def in_collections(writer: Writer, nsids: Iterable[str]) -> dict[str, Draft]:
+    return {f"the collection {quoted(nsid)}": writer.draft(collection=nsid) for nsid in nsids}
+
+
+def authority(prefix: str, length: int) -> str:
+    """The prefix, with valid segments added until it has this length."""
+    while length - len(prefix) > 64:
+        prefix += "." + "a" * 40
+    return f"{prefix}.".ljust(length, "a")
+
+
+@check(
+    "syntax.record-key.valid",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Applications put domains, DIDs and encoded data in keys, and a database that folds "
+    "case or reads wildcards mixes their records up.",
+    expectations=[
+        must("accepted", "Record keys of any permitted characters work.", cites="SYN-05"),
+        # The repository specification leaves the colon out of its list of path characters.
+        should("colon", "Record keys with colons work.", cites="SYN-05"),
+        must("longest", "A record key of 512 characters works.", cites="SYN-05"),
+        must("distinct", "Record keys that differ, if only in case, stay apart.", cites="SYN-04"),
+        must("collections", "One key in two collections names two records.", cites="SYN-07"),
+    ],
+    requires=Needs(accounts=["alice"]),
+)
+async def valid_keys(ctx: Context) -> None:
+    """Every valid record key can be written, and names its own record."""
+    alice = await ctx.account("alice")
+    writer = Writer(ctx, alice)
+    await readable(writer)
+
+    for id, rkeys in (("accepted", VALID_KEYS), ("colon", COLON_KEYS), ("longest", [LONGEST_KEY])):
+        stored = await writer.accepts_all(id, under_keys(writer, rkeys))
+        await expect_got(ctx, id, alice.did, dict(list(stored.items())[-1:]))
+        if id == "accepted":
+            await ctx.gather(expect_listed(ctx, id, alice.did, stored))
+    for method in (Method.CREATE, Method.PUT):
+        [(case, draft)] = under_keys(writer, [f"~{method.value}.-_"]).items()
+        if await writer.accepts("accepted", method, case, draft):
+            await expect_got(ctx, "accepted", alice.did, {case: draft})
+
+    # To SQL's LIKE, an underscore stands for any character.
+    alike = under_keys(writer, ["a_c", "abc", "ABC", "a_cd"])
+    twins = {
+        f"the key 'twin' in collection {number}": writer.draft(rkey="twin", collection=name)
+        for number, name in enumerate([writer.collection, f"{writer.collection}s"], 1)
+    }
+    for id, cases in (("distinct", alike), ("collections", twins)):
+        stored = await writer.accepts_all(id, cases)
+        await expect_got(ctx, id, alice.did, stored)
+        doomed, *kept = cases
+        if (await writer.delete(cases[doomed])).ok:
+            after = {
+                f"{case}, after deleting {doomed}": stored[case] for case in kept if case in stored
+            }
+            await ctx.gather(expect_listed(ctx, id, alice.did, after))
+
+
+@check(
+    "syntax.record-key.invalid",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="One malformed key makes the tree invalid, and relays then reject the repository.",
+    expectations=[must("refused", "A malformed record key is refused.", cites="SYN-03")],
+    requires=DISPOSABLE,
+)
+async def invalid_keys(ctx: Context) -> None:
+    """No write method takes a malformed record key."""
+    writer = Writer(ctx, await ctx.account("alice"), validate=False)
+    await writer.refuses("refused", under_keys(writer, INVALID_KEYS), CREATING)
+
+
+@check(
+    "syntax.nsid.valid",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="Any domain's owner can define a collection, and its name is part of each record's "
+    "address.",
+    expectations=[
+        must("accepted", "Any well-formed NSID works as a collection.", cites="SYN-12"),
+        must("longest", "An NSID of 317 characters works.", cites="SYN-12"),
+        should("case", "Capitals in a collection's name are kept.", cites="SYN-02"),
+    ],
+    requires=Needs(accounts=["alice"]),
+)
+async def valid_nsids(ctx: Context) -> None:
+    """Every valid NSID can name a collection."""
+    alice = await ctx.account("alice")
+    writer = Writer(ctx, alice)
+    stem = writer.collection.rpartition(".")[0]
+    await readable(writer)
+    for id, nsids in {
+        "accepted": [f"{stem}.{rest}" for rest in ("x", "v2", "4-u.x", f"{'a' * 63}.x", "n" * 63)],
+        "longest": [f"{authority(stem, 253)}.{'n' * 63}"],
+        "case": [f"{stem}.camelCase", f"{stem}.Capital"],
+    }.items():
+        stored = await writer.accepts_all(id, in_collections(writer, nsids))
+        last = dict(list(stored.items())[-1:])
+        await expect_got(ctx, id, alice.did, last)
+        if id == "case" and stored:
+            await ctx.gather(expect_listed(ctx, id, alice.did, last))
+            described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did})
+            names = {str(name).lower(): name for name in described.need(list, "collections")}
+            for nsid in nsids:
+                ctx.expect(id, names.get(nsid.lower(), nsid), equals=nsid, note="from describeRepo")
+
+
+def invalid_nsids_under(stem: str) -> list[str]:
+    ends = (
+        "a/b",
+        "2nd",
+        "with-hyphen",
+        "under_score",
+        ".x",
+        "-a.x",
+        "é",
+        "x\n",
+        "x#main",
+        "n" * 64,
+    )
+    return [
+        *(f"{stem}.{end}" for end in ends),
+        f"{stem}.{'a' * 64}.x",
+        f"{authority(stem, 254)}.{'n' * 63}",
+        "example.atcontract",
+        "0example.atcontract.note",
+    ]
+
+
+@check(
+    "syntax.nsid.invalid",
+    tier=1,
+    mode="mutate",
+    authority="spec",
+    rationale="One malformed collection makes the tree invalid, and relays then reject the "
+    "repository.",
+    expectations=[must("refused", "A collection that is no NSID is refused.", cites="SYN-01")],
+    requires=DISPOSABLE,
+)
+async def invalid_nsids(ctx: Context) -> None:
+    """No write method takes a malformed collection."""
+    writer = Writer(ctx, await ctx.account("alice"), validate=False)
+    nsids = invalid_nsids_under(writer.collection.rpartition(".")[0])
+    await writer.refuses("refused", in_collections(writer, nsids), CREATING)
+
+
+@check(
+    "syntax.identifier.near-miss",
+    tier=1,
+    mode="readonly",
+    authority="spec",
+    rationale="A server that tidies identifiers answers to names that nothing else accepts, and "
+    "so hides its clients' mistakes.",
+    expectations=[
+        should("did", "A malformed spelling of a DID finds no account.", cites="ID-02"),
+        should("handle", "A malformed spelling of a handle finds no account.", cites="ID-08"),
+    ],
+)
+async def near_miss(ctx: Context) -> None:
+    """Identifiers that are almost an account's own are refused."""
+    account = await ctx.use(hosted)
+    did, handle = account.did, account.handle
+    collection = next(iter(account.collections), ctx.collection())
+
+    async def refuses(id: str, exact: str, spellings: list[str]) -> None:
+        params = {"collection": collection, "limit": 1}
+        control, *replies = await asyncio.gather(
+            *(
+                ctx.xrpc.query(LIST_RECORDS, {**params, "repo": repo})
+                for repo in (exact, *spellings)
+            )
+        )
+        for spelling, reply in zip(spellings, replies, strict=True):
+            # An empty page is how some servers say that they have no such account.
+            if reply.ok and not reply.get("records"):
+                ctx.unevaluated(id, "the answer was an empty page, which may mean no account")
+            else:
+                ctx.expect_refused(id, reply, control=control, note=quoted(spelling))
+
+    parts = [refuses("did", did, [f"{did}#atproto", f"{did}\n", f"DID{did[3:]}"])]
+    if handle:
+        parts.append(refuses("handle", handle, [f"{handle}.", f"@{handle}", f" {handle}"]))
+    await ctx.gather(*parts)

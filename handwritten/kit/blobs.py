@@ -1,0 +1,126 @@
+"""One account's blobs as the public sees them."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from atcontract.client.endpoints import GET_BLOB, LIST_BLOBS
+from atcontract.client.listing import Listing, read_listing
+from atcontract.handwritten.kit.media import Sample, png
+from atcontract.protocol.cid import Cid
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, must, should
+
+UPLOADER = Needs(accounts=["alice"], endpoints=[GET_BLOB])
+_MAX_REDIRECTS = 4
+
+# What `expect_download` judges. Checks share the kinds, so that a report shows each fault once.
+DOWNLOAD = [
+    must("bytes", "A downloaded blob hashes to its CID.", cites="BLOB-18", kind="blob-bytes"),
+    should("type", "getBlob's Content-Type suits the blob.", cites="BLOB-14", kind="blob-type"),
+    should(
+        "length",
+        "getBlob's Content-Length is the blob's size.",
+        cites="BLOB-15",
+        kind="blob-length",
+    ),
+    must("policy", "getBlob sends a Content-Security-Policy.", cites="BLOB-21", kind="blob-policy"),
+]
+
+
+async def download(ctx: Context, did: str, cid: str, origin: str = "") -> Exchange:
+    """The last answer, after any redirects, as to a CDN."""
+    url = ctx.xrpc.url(f"{origin}/xrpc/{GET_BLOB}", {"did": did, "cid": cid})
+    headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache"}
+    return await ctx.xrpc.follow(url, _MAX_REDIRECTS, headers=headers, truncate=True)
+
+
+def expect_download(ctx: Context, reply: Exchange, cid: str, case: str) -> None:
+    """Judge a successful download by what holds for every blob."""
+    if not reply.truncated:
+        ctx.expect("bytes", str(Cid.for_raw(reply.body)), equals=cid, on=reply, note=case)
+        # A proxy that compresses has its own length to give, or none.
+        if reply.headers.get("Content-Encoding", "identity") == "identity":
+            length = reply.headers.get("Content-Length")
+            ctx.expect("length", length, equals=str(len(reply.body)), on=reply, note=case)
+    concrete = (is_concrete, "one media type, with no wildcard")
+    ctx.expect("type", reply.media_type or None, satisfies=concrete, on=reply, note=case)
+    if reply.request.origin == ctx.origin:
+        policy = reply.headers.get("Content-Security-Policy")
+        wanted = (bool, "a policy, such as default-src 'none'; sandbox")
+        ctx.expect("policy", policy, satisfies=wanted, on=reply, note=case)
+    else:
+        ctx.unevaluated("policy", "blobs come from another origin, where scripts cannot do harm")
+
+
+def is_concrete(media_type: str) -> bool:
+    return "/" in media_type and "*" not in media_type
+
+
+async def list_blobs(ctx: Context, did: str, *, max_pages: int = 4, **params: Any) -> Listing:
+    params = {"did": did, "limit": 1000, **params}
+    return await read_listing(ctx.xrpc, LIST_BLOBS, params, "cids", max_pages=max_pages)
+
+
+async def upload(account: Account, sample: Sample) -> dict[str, Any]:
+    """The blob object of an upload that a check rests on."""
+    reply = await account.upload(sample.data, sample.declared)
+    reply.need(str, "blob", "ref", "$link")
+    return reply.need(dict, "blob")
+
+
+class Store:
+    """Small files of one account, each known by the name of its case."""
+
+    def __init__(self, ctx: Context, account: Account, salt: str) -> None:
+        self._ctx, self._account, self._salt = ctx, account, salt
+        self._cids: dict[str, str] = {}
+
+    async def upload(self, case: str, declared: str = "image/png") -> dict[str, Any]:
+        sample = Sample(case, png(f"{self._salt} {case}").data, declared)
+        blob = await upload(self._account, sample)
+        self._cids[case] = blob["ref"]["$link"]
+        return blob
+
+    def cid(self, case: str) -> str:
+        return self._cids[case]
+
+    async def download(self, case: str) -> Exchange:
+        return await download(self._ctx, self._account.did, self._cids[case])
+
+    async def expect_served(self, id: str, *cases: str) -> None:
+        async def one(case: str) -> None:
+            self._ctx.expect_ok(id, await self.download(case), note=case)
+
+        await self._ctx.gather(*map(one, cases))
+
+    async def expect_gone(self, id: str, case: str, control: Exchange) -> None:
+        """Removal may be left to a background task, so it gets the run's idle window."""
+        ctx = self._ctx
+        deadline = time.monotonic() + ctx.settings.idle_window
+        reply = await self.download(case)
+        while reply.ok and time.monotonic() < deadline:
+            await asyncio.sleep(ctx.settings.idle_window / 2)
+            reply = await self.download(case)
+        if reply.ok and reply.request.origin != ctx.origin:
+            raise Skip("the blob is still on another origin, which may be a cache")
+        ctx.expect_refused(id, reply, control=control, note=case)
+
+    async def expect_listing(self, id: str, present: Mapping[str, bool]) -> None:
+        ctx = self._ctx
+        with ctx.attempt(id):
+            listing = await list_blobs(ctx, self._account.did)
+            for case, wanted in present.items():
+                cid = self._cids[case]
+                listed = cid in listing.items
+                if listed or listing.ended:
+                    ctx.judge(
+                        id,
+                        listed == wanted,
+                        expected=f"a listing {'with' if wanted else 'without'} {cid}",
+                        actual=f"it is {'there' if listed else 'missing'}",
+                        on=listing.pages[0],
+                        note=case,
+                    )
+                else:
+                    ctx.unevaluated(id, "the listing did not end within four pages")

@@ -1,0 +1,50 @@
+"""An account's DID document and signing keys, for the checks that verify signatures."""
+
+from typing import TYPE_CHECKING, Any
+
+from atcontract.client.endpoints import DESCRIBE_REPO
+from atcontract.client.identity import document_url, entry, resolve_did
+from atcontract.runner.dsl import Context, NoAnswer, Skip
+
+if TYPE_CHECKING:
+    from atcontract.protocol.keys import PublicKey
+
+
+async def did_document(ctx: Context, did: str) -> dict[str, Any]:
+    """From the directory, or the server's own copy where the run has no way to resolve the DID."""
+    try:
+        return await resolve_did(ctx.xrpc, did, ctx.directory)
+    except (Skip, NoAnswer):
+        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
+        return described.need(dict, "didDoc")
+
+
+def key_of(document: dict[str, Any]) -> "PublicKey":
+    from atcontract.protocol.keys import PublicKey
+
+    method = entry(document, "verificationMethod", "#atproto") or {}
+    kind, multibase = method.get("type"), method.get("publicKeyMultibase")
+    if not isinstance(kind, str) or not isinstance(multibase, str):
+        raise Skip("needs an #atproto signing key in the account's DID document")
+    return PublicKey.from_verification_method(kind, multibase)
+
+
+async def signing_key(ctx: Context, did: str) -> "PublicKey":
+    """The account's current key. It is looked up on every call, as keys rotate."""
+    return key_of(await did_document(ctx, did))
+
+
+async def logged_keys(ctx: Context, did: str) -> "list[PublicKey]":
+    """Every signing key that a did:plc has had. No other kind of DID keeps its old keys."""
+    from atcontract.protocol.keys import PublicKey
+
+    log = await ctx.fetch("GET", f"{document_url(did, ctx.directory)}/log/audit")
+    named = {
+        str(log.get(index, "operation", *path))
+        for index in range(len(log.need(list)))
+        # The second is where the oldest form of operation has it.
+        for path in (("verificationMethods", "atproto"), ("signingKey",))
+    }
+    if keys := [PublicKey.from_did_key(key) for key in sorted(named - {"None"})]:
+        return keys
+    raise Skip("the directory's log names none")

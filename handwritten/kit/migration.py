@@ -1,0 +1,126 @@
+"""Steps of a migration. Nothing here judges: a step that is refused raises Skip."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    CREATE_ACCOUNT,
+    GET_RECOMMENDED_DID_CREDENTIALS,
+    GET_SERVICE_AUTH,
+    IMPORT_REPO,
+    SIGN_PLC_OPERATION,
+    SUBMIT_PLC_OPERATION,
+)
+from atcontract.client.forms import CAR_TYPE
+from atcontract.handwritten.kit.mailed_tokens import plc_token
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, fixture
+from atcontract.target.factory import AccountFactory
+from atcontract.target.signup import is_about_invites
+
+if TYPE_CHECKING:
+    from atcontract.handwritten.kit.plc import Identity
+
+
+@fixture(Needs(options=["other"]))
+async def other_server(ctx: Context) -> AccountFactory:
+    """Creates accounts on the second server, and removes them when the run ends."""
+    ctx.need_mode("lifecycle")
+    return await ctx.account_factory_at("other")
+
+
+def service_did(factory: AccountFactory) -> str:
+    return factory.signup.description.need(str, "did")
+
+
+async def creation_token(account: Account, destination: AccountFactory) -> str:
+    """The present host's word that the account may be created on the destination."""
+    params = {"aud": service_did(destination), "lxm": CREATE_ACCOUNT}
+    return (await account.xrpc.query(GET_SERVICE_AUTH, params)).need(str, "token")
+
+
+async def claim(
+    destination: AccountFactory, did: str, token: str | None
+) -> tuple[Exchange, Account | None]:
+    """Ask for an account with an existing DID. Whatever is created is cleaned up."""
+    form = {**await destination.signup.form(), "did": did}
+    server = destination.server
+    if token:
+        server.transport.secrets.add(token)
+        server = server.bearer(token)
+    signup = replace(destination.signup, server=server)
+    reply, account = await destination.attempt(form, lambda: signup.submit(form))
+    if is_about_invites(reply):
+        raise Skip(f"needs an unused invite code for {server.origin}")
+    return reply, account
+
+
+async def arrive(destination: AccountFactory, did: str, token: str) -> Account:
+    reply, account = await claim(destination, did, token)
+    if account is None:
+        raise Skip(f"needs an account for an existing DID, but createAccount got {reply.summary}")
+    return account
+
+
+async def arrive_alone(ctx: Context) -> tuple["Identity", Account]:
+    """A DID that the run controls, and its deactivated account on the target."""
+    from atcontract.handwritten.kit.plc import new_identity
+
+    identity, target = await new_identity(ctx), ctx.account_factory
+    token = identity.service_token(service_did(target), CREATE_ACCOUNT)
+    return identity, await arrive(target, identity.did, token)
+
+
+async def import_repo(account: Account, car: bytes) -> Exchange:
+    headers = {"Content-Type": CAR_TYPE}
+    return await account.xrpc.procedure(IMPORT_REPO, body=car, headers=headers)
+
+
+async def recommended_credentials(account: Account) -> dict[str, Any]:
+    return (await account.xrpc.query(GET_RECOMMENDED_DID_CREDENTIALS)).need(dict)
+
+
+async def host_signed_operation(
+    ctx: Context, account: Account, changes: dict[str, Any]
+) -> dict[str, Any]:
+    """A PLC operation that the account's present host signs, given a mailed token."""
+    form = {**changes, "token": await plc_token(ctx, account)}
+    return (await account.xrpc.procedure(SIGN_PLC_OPERATION, form)).need(dict, "operation")
+
+
+async def submit_operation(account: Account, operation: dict[str, Any]) -> Exchange:
+    return await account.xrpc.procedure(SUBMIT_PLC_OPERATION, {"operation": operation})
+
+
+async def activate(account: Account) -> Exchange:
+    return await account.xrpc.procedure(ACTIVATE_ACCOUNT)
+
+
+async def own_signed_operation(
+    ctx: Context, identity: "Identity", arrived: Account
+) -> dict[str, Any]:
+    """The PLC operation that hands the identity to the server of `arrived`."""
+    from atcontract.handwritten.kit.plc import next_operation
+
+    return await next_operation(
+        ctx, identity.did, identity.key, await recommended_credentials(arrived)
+    )
+
+
+async def settle(ctx: Context, identity: "Identity", arrived: Account) -> None:
+    """Finish an inbound migration."""
+    (await submit_operation(arrived, await own_signed_operation(ctx, identity, arrived))).require()
+    (await activate(arrived)).require()
+
+
+async def create_recoverable(factory: AccountFactory) -> tuple["Identity", Account]:
+    """A new account with a recovery key that the run holds. That key signs no commit or token."""
+    from atcontract.handwritten.kit.plc import Identity
+    from atcontract.protocol.keys import PrivateKey
+
+    key = PrivateKey.generate()
+    form = {**await factory.signup.form(), "recoveryKey": key.public_key.did_key}
+    reply, account = await factory.attempt(form)
+    if account is None:
+        raise Skip(f"needs an account with a recovery key, but createAccount got {reply.summary}")
+    return Identity(account.did, key), account

@@ -1,0 +1,88 @@
+"""A did:plc whose keys the run holds, so that it can play the host that an account comes from."""
+
+import secrets
+import time
+from base64 import b32encode
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+from atcontract.client.identity import document_url
+from atcontract.handwritten.kit.lifecycle import bystander
+from atcontract.protocol import cbor
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.jwt import base64url, write_jwt
+from atcontract.protocol.keys import CurveName, PrivateKey
+from atcontract.runner.dsl import Context, Skip, fixture
+
+# Reserved, so that nobody who reads the DID document is sent to a real server.
+_FORMER_HOST = "https://pds.example.com"
+_CREDENTIALS = ("rotationKeys", "alsoKnownAs", "verificationMethods", "services")
+
+
+@fixture()
+async def directory(ctx: Context) -> str:
+    """The PLC directory, once it is seen to be the one where the target registers accounts."""
+    account = await ctx.use(bystander)
+    url = document_url(account.did, ctx.directory)
+    if not account.did.startswith("did:plc:") or not (await ctx.fetch("GET", url)).ok:
+        raise Skip("needs the PLC directory that this server registers DIDs in: give --plc-url")
+    return url.rpartition("/")[0]
+
+
+@dataclass(frozen=True)
+class Identity:
+    did: str
+    # Both the signing key and the rotation key.
+    key: PrivateKey = field(repr=False)
+
+    def service_token(self, audience: str, method: str, **claims: Any) -> str:
+        """`claims` replace the valid ones, and None leaves one out."""
+        now = int(time.time())
+        valid = {"iss": self.did, "aud": audience, "lxm": method, "iat": now, "exp": now + 60}
+        merged = {**valid, "jti": secrets.token_hex(16), **claims}
+        header = {"typ": "JWT", "alg": self.key.public_key.jwt_algorithm}
+        return write_jwt(header, merged, self.key.sign)
+
+
+async def new_identity(ctx: Context, curve: CurveName = "k256") -> Identity:
+    """Register a DID that no server hosts yet. Like any did:plc, it is permanent."""
+    await ctx.account_factory.permit()
+    url, key = await ctx.use(directory), PrivateKey.generate(curve)
+    genesis = _signed(
+        key,
+        None,
+        {
+            "rotationKeys": [key.public_key.did_key],
+            "alsoKnownAs": [],
+            "verificationMethods": {"atproto": key.public_key.did_key},
+            "services": {
+                "atproto_pds": {"type": "AtprotoPersonalDataServer", "endpoint": _FORMER_HOST}
+            },
+        },
+    )
+    did = "did:plc:" + b32encode(sha256(cbor.encode(genesis)).digest()).decode().lower()[:24]
+    (await ctx.fetch("POST", f"{url}/{did}", json=genesis)).require()
+    return Identity(did, key)
+
+
+async def latest_operation(ctx: Context, did: str) -> dict[str, Any]:
+    reply = await ctx.fetch("GET", f"{await ctx.use(directory)}/{did}/log/last")
+    for name in _CREDENTIALS:
+        reply.need(list if name in ("rotationKeys", "alsoKnownAs") else dict, name)
+    return reply.need(dict)
+
+
+async def next_operation(
+    ctx: Context, did: str, rotation_key: PrivateKey, changes: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The operation that follows the DID's latest, signed but not submitted."""
+    latest = await latest_operation(ctx, did)
+    content = {name: changes.get(name, latest.get(name)) for name in _CREDENTIALS}
+    return _signed(rotation_key, str(Cid.for_cbor(cbor.encode(latest))), content)
+
+
+def _signed(key: PrivateKey, previous: str | None, content: Mapping[str, Any]) -> dict[str, Any]:
+    operation = {"type": "plc_operation", **content, "prev": previous}
+    return {**operation, "sig": base64url(key.sign(cbor.encode(operation)))}

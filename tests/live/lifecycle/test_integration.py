@@ -1,0 +1,55 @@
+"""Integration mode, against the stand-in relay."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from tests.faults.integration import bot_filter_blocks_the_relay
+from tests.live.lifecycle.relay import Relay, start
+from tests.rig import fault
+from tests.rig.reference import Rig
+
+LISTINGS = ["integration.listing.hosts", "integration.listing.collection"]
+
+
+@pytest.fixture(scope="module")
+def network():
+    """The reference, which passes methods that it does not serve to the relay."""
+    with ExitStack() as held:
+        relay = Relay()
+        url = start(held, relay)
+        settings = {"PDS_BSKY_APP_VIEW_URL": url, "PDS_BSKY_APP_VIEW_DID": "did:web:relay.test"}
+        rig = held.enter_context(Rig(second_pds=False, settings=settings))
+        relay.server = rig.url
+        yield rig, relay, {"upstream": url}
+
+
+def test_a_healthy_network_passes_and_the_relay_is_only_read(network):
+    rig, relay, options = network
+    report = rig.run(only="integration.", mode="mutate", **options)
+    assert len(report.results) == 6
+    assert all(each.held for result in report.results for each in result.expectations)
+    assert relay.methods == {"GET"}
+
+
+def test_a_listing_spoiled_on_its_way_through_the_target(network):
+    rig, _, options = network
+
+    @fault({}, on=["sync.listHosts", "sync.listReposByCollection"])
+    async def spoils(call):
+        reply = await call.success()
+        reply.json = {name: [{}] for name in reply.json}
+
+    report = rig.run(spoils, only=LISTINGS, mode="mutate", **options)
+    for id in LISTINGS:
+        held = {each.id: each.held for each in report[id].expectations}
+        assert held == {"listed": True, "passed-on": False, "well-formed": False}
+
+
+def test_an_unknown_host_is_told_how_to_ask_for_a_crawl(network):
+    rig, _, options = network
+    report = rig.run(bot_filter_blocks_the_relay, only="integration.host.known", **options)
+    (finding,) = report["integration.host.known"]["known"].findings
+    hostname = rig.url.removeprefix("http://")
+    request = f"{options['upstream']}/xrpc/com.atproto.sync.requestCrawl"
+    assert f"""curl {request} --json '{{"hostname":"{hostname}"}}'""" in finding.note

@@ -1,0 +1,121 @@
+"""The command line, as a CI job uses it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from atcontract import save_report
+from tests.live.reports.conftest import hostile_text
+from tests.rig import fault
+
+METADATA = ["--only", "oauth.metadata.server"]
+
+
+def test_json_alone_goes_to_standard_output(cli, rig, tmp_path):
+    files = [tmp_path / f"run.{extension}" for extension in ("json", "xml", "md", "html")]
+    ran = cli("check", rig.url, *METADATA, "--json", *(f"--report={file}" for file in files))
+    report = json.loads(ran.stdout)
+    assert (ran.exit_code, report["format"], report["results"][0]["verdict"]) == (0, 1, "pass")
+    assert all("oauth.metadata.server" in file.read_text() for file in files)
+
+
+def test_piped_output_is_plain(cli, rig):
+    ran = cli("check", rig.url, *METADATA)
+    assert "PASS  oauth.metadata.server" in ran.output
+    assert "\x1b" not in ran.output
+
+
+@pytest.mark.parametrize("name", ["file/run.json", "run.pdf"])
+def test_an_unusable_report_path_is_refused_before_the_run(cli, rig, tmp_path, name):
+    @fault({})
+    async def counts(call):
+        calls.append(call.path)
+
+    calls = []
+    (tmp_path / "file").touch()
+    with rig.under(counts):
+        ran = cli("check", rig.url, "--report", tmp_path / name)
+    assert (ran.exit_code, calls, name in ran.stderr) == (2, [], True)
+
+
+def test_a_written_profile_turns_ci_on_and_strict_notices_a_fix(cli, rig, tmp_path):
+    (profile := tmp_path / "mine.toml").write_text("# Keep me\nformat = 1")
+    check = ["check", rig.url, *METADATA]
+    with rig.under(hostile_text):
+        assert cli(*check, "--write-profile", profile).exit_code == 1
+        assert cli(*check, "--profile", profile, "--strict").exit_code == 0
+        assert cli(*check, "--only", "discovery.", "--profile", profile, "--strict").exit_code == 1
+        assert "Added 0 waivers" in cli(*check, "--write-profile", profile).stderr
+    assert profile.read_text().startswith("# Keep me")
+    assert cli(*check, "--profile", profile).exit_code == 0
+    mended = cli(*check, "--profile", profile, "--strict")
+    assert (mended.exit_code, "Stale waiver" in mended.stdout) == (1, True)
+
+
+def test_saved_runs_side_by_side_put_regressions_first(cli, clean_report, broken_report, tmp_path):
+    save_report(clean_report, old := tmp_path / "old.json")
+    save_report(broken_report, new := tmp_path / "new.json")
+    assert "oauth.metadata.server: issuer" in cli("report", new).stdout
+    files = [f"--report={tmp_path / name}" for name in ("m.md", "m.html")]
+    rows = json.loads(cli("report", old, new, "--json", *files).stdout)["rows"]
+    assert [(row["id"], row["change"]) for row in rows[:2]] == [
+        ("discovery.server.health", "regression"),
+        ("oauth.metadata.server", "regression"),
+    ]
+    assert "regression: answers" in (tmp_path / "m.html").read_text()
+    assert "improvement" in cli("report", new, old).stdout
+    assert cli("report", old, new, "--report", old).exit_code == 2
+
+
+def test_list_and_explain(cli):
+    assert "oauth.metadata.resource" in cli("list", "--only", "OAUTH-19").stdout
+    assert "rfc9728" in cli("explain", "oauth.metadata.resource").stdout
+    assert "oauth.metadata.resource" in cli("explain", "oauth-19").stdout
+    assert cli("explain", "nothing").exit_code == 2
+
+
+def test_shell_completion():
+    words = {"_ATCONTRACT_COMPLETE": "bash_complete", "COMP_CWORD": "3"}
+    env = os.environ | words | {"COMP_WORDS": "atcontract check --only oauth.metadata.s"}
+    ran = subprocess.run([sys.executable, "-m", "atcontract"], env=env, capture_output=True)
+    assert ran.stdout.split() == [b"plain,oauth.metadata.server"]
+
+
+HANGS = '''
+import asyncio
+from atcontract.runner.dsl import *
+
+@check("mine.hangs", tier=1, mode="mutate", authority="spec", rationale="To be stopped.",
+       expectations=[must("a", "A.", cites="XRPC-01")], requires=Needs(accounts=["alice"]))
+async def hangs(ctx):
+    """Hangs."""
+    await (await ctx.account("alice")).write()
+    await asyncio.Event().wait()
+'''
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_cleans_up_and_reports(rig, tmp_path, stop):
+    @fault({}, on=["repo.createRecord", "admin.deleteAccount"])
+    async def watches(call):
+        if call.json:
+            seen[call.nsid.rpartition(".")[2]].set()
+
+    seen = {"createRecord": threading.Event(), "deleteAccount": threading.Event()}
+    (tmp_path / "mine.py").write_text(HANGS)
+    (tmp_path / "env").write_text(f"ATCONTRACT_ADMIN_PASSWORD={rig.stack.admin_password}\n")
+    words = "--mode mutate --checks mine.py --only mine --env-file env --state-dir . --json"
+    command = [sys.executable, "-m", "atcontract", "check", rig.url, *words.split()]
+    with rig.under(watches):
+        process = subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE)
+        assert seen["createRecord"].wait(30)
+        process.send_signal(stop)
+        report = json.loads(process.communicate(timeout=30)[0])
+        assert seen["deleteAccount"].is_set()
+    assert (process.returncode, report["problems"]) == (3, ["the run was interrupted"])
+    assert not list(tmp_path.glob("accounts/*"))

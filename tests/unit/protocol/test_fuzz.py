@@ -1,0 +1,108 @@
+"""Seeded damage. Set ATCONTRACT_FUZZ_ROUNDS to search for longer."""
+
+import os
+import random
+import tracemalloc
+
+import pytest
+
+from atcontract.protocol import cbor, mst_node
+from atcontract.protocol.car import read_car
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.commit import decode_commit
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.frames import Frame, decode_frame, encode_frame
+from atcontract.protocol.mst import verify_tree
+from atcontract.protocol.mst_build import build_tree
+from atcontract.protocol.record_screen import doubtful
+from atcontract.protocol.records import read_record
+from atcontract.protocol.repo import build_repo, verify_repo
+from tests.unit.protocol.samples import DID, KEY, LINK, NOTE, Store, mutated, notes, random_value
+
+ROUNDS = int(os.environ.get("ATCONTRACT_FUZZ_ROUNDS", "2000"))
+EXPORT = build_repo(DID, notes(12), KEY)
+
+
+@pytest.fixture
+def rng():
+    return random.Random(ROUNDS)
+
+
+def outcome(function, *arguments, **options):
+    """The result, or the rule that was broken. Any other exception fails the test."""
+    try:
+        return function(*arguments, **options)
+    except ProtocolError as problem:
+        return problem.rule
+
+
+def test_a_damaged_export_is_refused_or_says_the_same(rng):
+    original = verify_repo(EXPORT)
+    for _ in range(ROUNDS):
+        data = mutated(rng, EXPORT)
+        repo = outcome(verify_repo, data)
+        assert isinstance(repo, str) or (repo.commit, repo.tree) == (original.commit, original.tree)
+        outcome(verify_repo, data, partial=True)
+
+
+def test_no_other_commit_verifies(rng):
+    car = read_car(EXPORT)
+    for _ in range(ROUNDS):
+        commit = outcome(decode_commit, mutated(rng, car.blocks[car.root]))
+        if not isinstance(commit, str) and commit.cid != car.root:
+            assert outcome(commit.verify_signature, KEY.public_key) in ("REPO-08", "CRYPTO-01")
+
+
+def test_an_accepted_frame_has_one_encoding(rng):
+    for _ in range(ROUNDS):
+        original = Frame({"op": 1, "t": "#commit"}, {"ops": random_value(rng)})
+        data = mutated(rng, encode_frame(original))
+        frame = outcome(decode_frame, data)
+        assert isinstance(frame, str) or encode_frame(frame) == data
+
+
+def test_an_accepted_tree_is_the_one_its_records_build(rng):
+    root, nodes = build_tree(dict.fromkeys(notes(25), LINK))
+    for _ in range(ROUNDS):
+        store, old = Store(nodes), rng.choice(list(nodes))
+        new = store.add(mutated(rng, nodes[old]))
+        while old != root:  # Mend the hashes above, so that the damage is reached.
+            parent = next(cid for cid in nodes if old.binary in nodes[cid])
+            old, new = parent, store.add(nodes[parent].replace(old.binary, new.binary))
+        tree = outcome(verify_tree, store, new)
+        if not isinstance(tree, str) and "\\" not in "".join(tree.records):
+            assert build_tree(tree.records)[0] == new
+
+
+def test_nodes_read_the_same_without_the_fast_path(rng, monkeypatch):
+    nodes = list(build_tree(dict.fromkeys(notes(40), LINK))[1].values())
+    blocks = [mutated(rng, rng.choice(nodes)) for _ in range(ROUNDS)]
+    fast = [outcome(mst_node.decode_node, block) for block in blocks]
+    monkeypatch.setattr(mst_node, "_is_usual_node", lambda block: None)
+    assert fast == [outcome(mst_node.decode_node, block) for block in blocks]
+
+
+def test_the_screen_clears_only_what_strict_reading_accepts(rng):
+    cleared = 0
+    for _ in range(ROUNDS * 3):
+        path, block = f"{NOTE}/key".encode(), cbor.encode({"$type": NOTE, "a": random_value(rng)})
+        if rng.random() < 0.1:
+            path = mutated(rng, path)
+        else:
+            block = mutated(rng, block)
+        if not doubtful([path], [block]):
+            cleared += 1
+            cid = Cid.for_cbor(block)
+            read_record({cid: block}, path.decode(), cid)
+    assert cleared > ROUNDS // 50
+
+
+@pytest.mark.parametrize("size", [7000, 900_000])
+def test_announced_lengths_reserve_little_memory(size):
+    block = (b"\xba" + (size // 2).to_bytes(4) + b"\x60") * 190 + bytes(size)
+    tracemalloc.start()
+    try:
+        assert outcome(verify_repo, build_repo(DID, {f"{NOTE}/a": block}, KEY)) == "DATA-01"
+        assert tracemalloc.get_traced_memory()[1] < 50 * 2**20
+    finally:
+        tracemalloc.stop()
