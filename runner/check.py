@@ -32,6 +32,8 @@ class Expectation:
     cites: tuple[str, ...]
     # Reports fold the findings of different checks that share a kind into one entry.
     kind: str | None = None
+    # A faulty server breaks it only by chance, so its holding once makes no waiver stale.
+    intermittent: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,18 @@ class _AtLevel:
     level: Level
 
     def __call__(
-        self, id: str, rule: str, *, cites: str | Sequence[str], kind: str | None = None
+        self,
+        id: str,
+        rule: str,
+        *,
+        cites: str | Sequence[str],
+        kind: str | None = None,
+        intermittent: bool = False,
     ) -> Expectation:
         cited = (cites,) if isinstance(cites, str) else tuple(cites)
         if not cited:
             raise ValueError(f"the expectation {id} cites nothing")
-        return Expectation(id, self.level, rule, cited, kind)
+        return Expectation(id, self.level, rule, cited, kind, intermittent)
 
 
 must, should, divergence = _AtLevel("must"), _AtLevel("should"), _AtLevel("divergence")

@@ -9,7 +9,7 @@ from random import Random
 from typing import TYPE_CHECKING, TypeVar
 
 from atcontract.client.account import Account
-from atcontract.client.errors import Inconclusive, Skip, Unserved
+from atcontract.client.errors import Inconclusive, NeedsMode, NeedsOption, Skip, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.client.transport import latest_exchange
 from atcontract.client.xrpc import Xrpc
@@ -76,13 +76,13 @@ class Context(Evidence):
 
     def need_mode(self, mode: Mode) -> None:
         if not self.allows(mode):
-            raise Skip(f"needs --mode {mode}")
+            raise NeedsMode(f"needs --mode {mode}")
 
     def need_options(self, *names: str) -> None:
         if "admin_password" in names:
             self.need_mode("mutate")
         if missing := [spelling(name) for name in names if not getattr(self.settings, name)]:
-            raise Skip(f"needs {' and '.join(missing)}")
+            raise NeedsOption(f"needs {' and '.join(missing)}")
 
     async def need_endpoints(self, *nsids: str) -> None:
         for nsid in nsids:

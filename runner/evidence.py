@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from atcontract.client.errors import Inconclusive, Skip, Unserved
+from atcontract.client.errors import BrokenPrerequisite, Inconclusive, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.transport import latest_exchange
 from atcontract.protocol.errors import ProtocolError
@@ -150,6 +151,13 @@ class Evidence:
         expected = " ".join(filter(None, (_either(statuses), _either(errors)))) or "a refusal"
         return self.judge(id, held, expected=expected, actual=reply.summary, on=reply, note=note)
 
+    def has_broken(self, *ids: str) -> bool:
+        """Whether one of these expectations, or with none named any, is broken so far."""
+        return any(id in self.breaches for id in ids) if ids else bool(self.breaches)
+
+    def has_held(self, id: str) -> bool:
+        return id in self.held
+
     def unevaluated(self, id: str, reason: str) -> None:
         self._known(id)
         self.reasons.setdefault(id, reason)
@@ -167,7 +175,7 @@ class Evidence:
         except ProtocolError as problem:
             expected = f"data that keeps {problem.rule}"
             self.judge(id, False, expected=expected, actual=str(problem), on=on, note=note)
-            raise Skip(f"rests on {id}, which is broken") from problem
+            raise BrokenPrerequisite(f"rests on {id}, which is broken") from problem
         self.holds(id)
 
     @contextmanager
@@ -181,10 +189,9 @@ class Evidence:
                 self.unevaluated(id, str(problem))
         except (Skip, ProtocolError) as problem:
             broken = f"rests on data that breaks {getattr(problem, 'rule', '')}: {problem}"
-            skip = problem if isinstance(problem, Skip) else Skip(broken)
+            skip = problem if isinstance(problem, Skip) else BrokenPrerequisite(broken)
             # A copy, as the traceback would keep alive whatever the check had read.
-            kept = Unserved(skip.nsid) if isinstance(skip, Unserved) else Skip(str(skip))
-            self.skipped = self.skipped or kept
+            self.skipped = self.skipped or copy(skip)
             for id in ids:
                 self.unevaluated(id, str(skip))
 

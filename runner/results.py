@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from atcontract.client.errors import SkipKind
 from atcontract.runner.check import Authority, Level
 from atcontract.runner.modes import Mode
 
@@ -32,6 +33,8 @@ class Finding:
     # Which case it was, or how to put it right.
     note: str | None = None
     wire: Wire | None = None
+    # What tells it from other findings of its expectation, the same in every run.
+    cause: str | None = None
 
 
 @dataclass
@@ -42,6 +45,8 @@ class Waiver:
     link: str
     # Shows only in some runs or configurations, so it never counts as stale.
     intermittent: bool = False
+    # Waives only the findings with this cause.
+    cause: str | None = None
 
 
 @dataclass
@@ -74,6 +79,7 @@ class CheckResult:
     expectations: list[ExpectationResult]
     # Why it was skipped, gave an error or stopped early.
     reason: str | None = None
+    skip: SkipKind | None = None
     seconds: float = 0.0
 
     @property
@@ -112,6 +118,8 @@ class Report:
     stale_waivers: list[Waiver] = field(default_factory=list)
     # Why the run is incomplete, each with its remedy.
     problems: list[str] = field(default_factory=list)
+    # What changed no verdict but is worth knowing, such as a link that drops requests.
+    notices: list[str] = field(default_factory=list)
     # What the run made and could not remove.
     leftovers: list[str] = field(default_factory=list)
 

@@ -51,12 +51,14 @@ def result_of(check: Check, evidence: Evidence, profile: Profile, secrets: Secre
         served.findings, served.times_broken = [Finding("served", "unserved")], 1
         expectations.append(served)
     verdict = _verdict(expectations, errored=evidence.error is not None)
+    skip = None
     if verdict == "skip":
+        skip = evidence.skipped.kind if evidence.skipped else "inapplicable"
         reason = (
             reason or shown(next(iter(evidence.reasons.values()), None)) or expectations[0].reason
         )
     about = check.authority, check.title, check.tier, check.mode, check.rationale
-    return CheckResult(check.id, verdict, *about, expectations, reason)
+    return CheckResult(check.id, verdict, *about, expectations, reason, skip)
 
 
 def stale_waivers(
