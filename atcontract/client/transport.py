@@ -54,6 +54,8 @@ class Transport:
         self.secrets = Secrets()
         self.secrets.add(*self.network.headers.values(), URL(self.network.proxy or "").password)
         self.observers: list[Callable[[Exchange], None]] = []
+        # Called before each attempt is sent. They stop it by raising Skip.
+        self.guards: list[Callable[[Request], None]] = []
         self.named = {self.target, *map(origin_of, named)}
         self._slots = asyncio.Semaphore(self.network.concurrency)
         self._failures: dict[str, list[str]] = {}
@@ -199,6 +201,8 @@ class Transport:
             "\r" in value or "\n" in value or "\0" in value for value in request.headers.values()
         ):
             raise Forbidden("a value from the server cannot be sent back in a header")
+        for guard in self.guards:
+            guard(request)
         if time.monotonic() > self._closes_at:
             raise NoAnswer(f"the clean-up took over {CLEAN_UP_TIMEOUTS} times --timeout")
         failures = self._failures.get(origin, [])
