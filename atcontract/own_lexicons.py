@@ -9,9 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from atcontract.codegen.names import module_paths
-from atcontract.codegen.reader import read_lexicons
-from atcontract.codegen.variants import derive_contract
+from atcontract.codegen.compile.names import module_paths
+from atcontract.codegen.compile.variants import derive_contract
+from atcontract.codegen.read.lexicons import read_lexicons
 from atcontract.handwritten.notes import NOTES
 from atcontract.own_notes import guessed_note, read_notes
 from atcontract.protocol.errors import InputError
@@ -45,7 +45,7 @@ def own_suite(folder: FilePath, notes_file: FilePath | None = None) -> Suite:
 def _compiled(folder: Path, package: str) -> tuple[Contract, ...]:
     """Generate a package that lasts as long as the process, since its models load lazily."""
     try:
-        from atcontract.codegen.generate import generate
+        from atcontract.codegen.compile.generate import generate
     except ModuleNotFoundError as error:
         raise InputError(
             f"--lexicons needs {error.name}. Install atcontract with its `generate` extra."

@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from atcontract.codegen.diff import Changelog, compare
-from atcontract.codegen.diff_render import as_text
+from atcontract.codegen.diff.render import as_text
 from atcontract.codegen.pin import pinned_part, write_pin
-from atcontract.codegen.reader import PIN_FOLDER, Lexicons, read_lexicons
-from atcontract.codegen.reader_grammar import ENDPOINT_TYPES
-from atcontract.codegen.sources import Source, load_source
+from atcontract.codegen.read.grammar import ENDPOINT_TYPES
+from atcontract.codegen.read.lexicons import PIN_FOLDER, Lexicons, read_lexicons
+from atcontract.codegen.read.sources import Source, load_source
 from atcontract.handwritten.notes import NOTES
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile, built_in, load_profile

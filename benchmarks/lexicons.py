@@ -7,7 +7,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from atcontract.codegen.reader import PIN_NAMESPACE, read_pin
+from atcontract.codegen.read.lexicons import PIN_NAMESPACE, read_pin
 from benchmarks.timing import ATCONTRACT, Job, figure, heading, measure
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
-from atcontract.codegen.generate import generate
+from atcontract.codegen.compile.generate import generate
 from atcontract.testing.config import read_config
 from atcontract.testing.pds import open_pds
 from benchmarks.timing import Job, heading, measure

@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from atcontract.codegen.prose import without_prose
-from atcontract.codegen.reader import PIN_NAMESPACE, Lexicons, parse_lexicons
-from atcontract.codegen.sources import PACKAGE, Source
+from atcontract.codegen.read.lexicons import PIN_NAMESPACE, Lexicons, parse_lexicons
+from atcontract.codegen.read.prose import without_prose
+from atcontract.codegen.read.sources import PACKAGE, Source
 from atcontract.protocol.errors import InputError
 
 MANIFEST = "manifest.json"

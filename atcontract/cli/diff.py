@@ -28,7 +28,7 @@ def command(old: str, new: str, style: str, as_json: bool, only: tuple[str, ...]
     npm package @atproto/api (0.21.0). Exits with 1 if a change breaks compatibility.
     """
     from atcontract.codegen.diff import diff_lexicons
-    from atcontract.codegen.diff_render import RENDERERS
+    from atcontract.codegen.diff.render import RENDERERS
 
     changelog = diff_lexicons(old, new, only=only)
     click.echo(RENDERERS["json" if as_json else style](changelog))

@@ -16,7 +16,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 def command(lexicons: Path, out: Path, package: str | None) -> None:
     """Compile lexicons into typed models and endpoint contracts."""
     try:
-        from atcontract.codegen.generate import generate
+        from atcontract.codegen.compile.generate import generate
     except ModuleNotFoundError as error:
         raise InputError(
             f"Generating needs {error.name}. Install atcontract with its `generate` extra."

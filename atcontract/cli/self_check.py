@@ -14,7 +14,7 @@ def command(document: str | None) -> None:
     """Check the suite: citations, coverage, notes and waivers."""
     import json
 
-    from atcontract.codegen.reader import read_pin
+    from atcontract.codegen.read.lexicons import read_pin
     from atcontract.handwritten.catalogue import requirements
     from atcontract.handwritten.notes import NOTES
     from atcontract.reports.document import schema

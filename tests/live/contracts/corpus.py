@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from atcontract.codegen.reader import read_lexicons, read_pin
-from atcontract.codegen.variants import derive_contract
+from atcontract.codegen.compile.variants import derive_contract
+from atcontract.codegen.read.lexicons import read_lexicons, read_pin
 
 SINK_FOLDER = Path(__file__).parent / "lexicons"
 SINK = read_lexicons(SINK_FOLDER)

@@ -10,8 +10,8 @@ from aiohttp import web
 
 import atcontract
 from atcontract.client.hosting import listening
-from atcontract.codegen.generate import generate
-from atcontract.codegen.reader import PIN_FOLDER
+from atcontract.codegen.compile.generate import generate
+from atcontract.codegen.read.lexicons import PIN_FOLDER
 from atcontract.own_notes import read_notes
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.validation import Problems, validate_json

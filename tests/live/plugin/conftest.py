@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from atcontract.cli import main
 from atcontract.client.hosting import listening
-from atcontract.codegen.generate import generate
+from atcontract.codegen.compile.generate import generate
 from atcontract.local.background import Background
 from atcontract.testing.config import read_config
 from atcontract.testing.pds import open_pds

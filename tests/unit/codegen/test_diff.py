@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from atcontract.cli import main
 from atcontract.codegen.diff import diff_lexicons
-from atcontract.codegen.reader import PIN_FOLDER, read_pin
+from atcontract.codegen.read.lexicons import PIN_FOLDER, read_pin
 from tests.unit.codegen.lexicon_files import (
     INTEGER,
     STRING,

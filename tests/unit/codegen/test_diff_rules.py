@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from atcontract.codegen.diff import diff_lexicons
-from atcontract.codegen.diff_rules import RULES
-from tests.unit.codegen.diff_cases import (
+from atcontract.codegen.diff.rules import RULES
+from tests.unit.codegen.diff.cases import (
     DOCUMENT_CASES,
     LIKES,
     OPPOSITE,

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from atcontract.codegen.pin import MANIFEST, digest
-from atcontract.codegen.prose import has_prose
-from atcontract.codegen.reader import PIN_FOLDER, read_lexicons, read_pin
+from atcontract.codegen.read.lexicons import PIN_FOLDER, read_lexicons, read_pin
+from atcontract.codegen.read.prose import has_prose
 from atcontract.pin import move_pin
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile

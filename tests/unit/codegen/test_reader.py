@@ -5,8 +5,14 @@ from random import Random
 
 import pytest
 
-from atcontract.codegen.reader import borrowed, parse_lexicons, read_lexicons, read_pin, resolve
-from atcontract.codegen.reader_grammar import check_document
+from atcontract.codegen.read.grammar import check_document
+from atcontract.codegen.read.lexicons import (
+    borrowed,
+    parse_lexicons,
+    read_lexicons,
+    read_pin,
+    resolve,
+)
 from atcontract.protocol.errors import InputError
 from tests.unit.codegen.lexicon_files import (
     INTEGER,

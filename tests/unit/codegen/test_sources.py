@@ -6,8 +6,8 @@ import pytest
 
 from atcontract.codegen.diff import diff_lexicons
 from atcontract.codegen.pin import MANIFEST, pinned_part
-from atcontract.codegen.reader import PIN_FOLDER, read_pin
-from atcontract.codegen.sources import load_source
+from atcontract.codegen.read.lexicons import PIN_FOLDER, read_pin
+from atcontract.codegen.read.sources import load_source
 from atcontract.protocol.errors import InputError
 from tests.unit.codegen.lexicon_files import INTEGER, STRING, document, save
 

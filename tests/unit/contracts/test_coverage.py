@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from atcontract.codegen.reader import resolve
+from atcontract.codegen.read.lexicons import resolve
 from atcontract.runner.contracts import variants as v
 from tests.live.contracts.corpus import CONTRACTS, LEXICONS
 

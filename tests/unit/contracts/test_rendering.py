@@ -8,10 +8,10 @@ from operator import getitem
 
 import pytest
 
-from atcontract.codegen.contracts import render_contracts
-from atcontract.codegen.generate import render
-from atcontract.codegen.reader import read_pin
-from atcontract.codegen.variants import derive_contract
+from atcontract.codegen.compile.contracts import render_contracts
+from atcontract.codegen.compile.generate import render
+from atcontract.codegen.compile.variants import derive_contract
+from atcontract.codegen.read.lexicons import read_pin
 from atcontract.generated.contracts import CONTRACTS
 from atcontract.protocol.errors import InputError
 from tests.live.contracts.corpus import SINK

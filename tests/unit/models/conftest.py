@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from atcontract.codegen.generate import generate
+from atcontract.codegen.compile.generate import generate
 
 _packages = (f"compiled{number}" for number in itertools.count())
 

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 
 import atcontract.generated
 from atcontract.cli import main
-from atcontract.codegen.generate import render
-from atcontract.codegen.reader import PIN_FOLDER, read_lexicons, read_pin
+from atcontract.codegen.compile.generate import render
+from atcontract.codegen.read.lexicons import PIN_FOLDER, read_lexicons, read_pin
 from tests.unit.models.conftest import an_object, ref, write_lexicons
 
 INTEGER = {"type": "integer"}

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import atcontract
-from atcontract.codegen.names import class_names, module_paths
+from atcontract.codegen.compile.names import class_names, module_paths
 from atcontract.protocol.validation import Problems, dump_json, validate_json
 from tests.unit.models.conftest import an_object, ref
 

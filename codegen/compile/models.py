@@ -9,9 +9,9 @@ from pathlib import Path
 import datamodel_code_generator as generator
 from datamodel_code_generator.format import Formatter
 
-from atcontract.codegen import names
-from atcontract.codegen.json_schema import FIELDS, LexiconSchema, Node
-from atcontract.codegen.reader import Lexicons, borrowed, read_pin
+from atcontract.codegen.compile import names
+from atcontract.codegen.compile.json_schema import FIELDS, LexiconSchema, Node
+from atcontract.codegen.read.lexicons import Lexicons, borrowed, read_pin
 
 # Models are built on first use, when the imports at the foot of their module have run.
 _EAGER_BUILD = re.compile(r"^\w+\.model_rebuild\(\)$", re.MULTILINE)

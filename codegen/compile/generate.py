@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from atcontract.codegen.contracts import render_contracts
-from atcontract.codegen.models import render_models
-from atcontract.codegen.reader import Lexicons, read_lexicons
+from atcontract.codegen.compile.contracts import render_contracts
+from atcontract.codegen.compile.models import render_models
+from atcontract.codegen.read.lexicons import Lexicons, read_lexicons
 from atcontract.protocol.errors import InputError
 
 MARK = "# Written by `atcontract generate`. Edits are lost when it runs again."

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from atcontract.codegen.diff_compare import differences
-from atcontract.codegen.diff_reach import Party, Reach, Use
-from atcontract.codegen.diff_rules import RULES, Difference, Effect
-from atcontract.codegen.reader import borrowed
-from atcontract.codegen.sources import Source, load_source
+from atcontract.codegen.diff.reach import Party, Reach, Use
+from atcontract.codegen.diff.rules import RULES, Difference, Effect
+from atcontract.codegen.diff.walk import differences
+from atcontract.codegen.read.lexicons import borrowed
+from atcontract.codegen.read.sources import Source, load_source
 from atcontract.protocol.errors import InputError
 
 Kind = Literal["breaking", "compatible", "wording"]

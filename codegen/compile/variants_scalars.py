@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from atcontract.codegen.variants_samples import Schema, fits, fitted, graphemes_for, size_for
+from atcontract.codegen.compile.variants_samples import (
+    Schema,
+    fits,
+    fitted,
+    graphemes_for,
+    size_for,
+)
 from atcontract.runner.contracts import values
 from atcontract.runner.contracts import variants as v
 from atcontract.runner.contracts.variants import Kind, Variant

@@ -8,7 +8,7 @@ from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
-from atcontract.codegen.reader_grammar import Link, check_document
+from atcontract.codegen.read.grammar import Link, check_document
 from atcontract.protocol.errors import InputError
 
 Lexicons = dict[str, dict[str, Any]]

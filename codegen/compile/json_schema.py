@@ -9,8 +9,8 @@ import json
 from hashlib import sha256
 from typing import Any
 
-from atcontract.codegen import names
-from atcontract.codegen.prose import is_deprecated
+from atcontract.codegen.compile import names
+from atcontract.codegen.read.prose import is_deprecated
 
 FIELDS = "atcontract.protocol.fields"
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from atcontract.codegen.reader import Lexicons, refs_in
-from atcontract.codegen.reader_grammar import ENDPOINT_TYPES
+from atcontract.codegen.read.grammar import ENDPOINT_TYPES
+from atcontract.codegen.read.lexicons import Lexicons, refs_in
 
 Party = Literal["clients", "servers"]
 

@@ -6,8 +6,8 @@ from itertools import product
 from math import inf
 from typing import Any
 
-from atcontract.codegen.diff_rules import Differences, Node, Site
-from atcontract.codegen.prose import PROSE_KEYS, is_deprecated
+from atcontract.codegen.diff.rules import Differences, Node, Site
+from atcontract.codegen.read.prose import PROSE_KEYS, is_deprecated
 
 _LOWER_BOUNDS = {"minimum": -inf, "minLength": 0, "minGraphemes": 0}
 _UPPER_BOUNDS = ("maximum", "maxLength", "maxGraphemes", "maxSize")

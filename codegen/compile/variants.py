@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from atcontract.codegen.prose import is_deprecated
-from atcontract.codegen.reader import Lexicons, resolve
-from atcontract.codegen.variants_samples import (
+from atcontract.codegen.compile.variants_samples import (
     NoSample,
     Schema,
     field_sample,
     member_sample,
     sample,
 )
-from atcontract.codegen.variants_scalars import constraint_variants
+from atcontract.codegen.compile.variants_scalars import constraint_variants
+from atcontract.codegen.read.lexicons import Lexicons, resolve
+from atcontract.codegen.read.prose import is_deprecated
 from atcontract.protocol.errors import InputError
 from atcontract.runner.contracts import paths
 from atcontract.runner.contracts import variants as v

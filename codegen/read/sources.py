@@ -10,7 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from atcontract.codegen.reader import Lexicons, is_searched, parse_lexicons, read_lexicons
+from atcontract.codegen.read.lexicons import Lexicons, is_searched, parse_lexicons, read_lexicons
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.text import shorten
 

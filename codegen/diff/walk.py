@@ -4,17 +4,17 @@ import json
 from dataclasses import replace
 from typing import NamedTuple
 
-from atcontract.codegen.diff_keywords import (
+from atcontract.codegen.diff.keywords import (
     compare_constraints,
     compare_members,
     compare_permissions,
     compare_prose,
     compare_unions,
 )
-from atcontract.codegen.diff_rules import Differences, Node, Site
-from atcontract.codegen.prose import has_prose, without_prose
-from atcontract.codegen.reader import Lexicons, resolve
-from atcontract.codegen.reader_grammar import ENDPOINT_TYPES
+from atcontract.codegen.diff.rules import Differences, Node, Site
+from atcontract.codegen.read.grammar import ENDPOINT_TYPES
+from atcontract.codegen.read.lexicons import Lexicons, resolve
+from atcontract.codegen.read.prose import has_prose, without_prose
 
 _NO_PARAMETERS = {"type": "params", "properties": {}}
 

@@ -5,10 +5,10 @@ from importlib.resources import files
 import black
 from jinja2 import StrictUndefined, Template
 
-from atcontract.codegen.names import module_paths
-from atcontract.codegen.reader import Lexicons
-from atcontract.codegen.reader_grammar import ENDPOINT_TYPES
-from atcontract.codegen.variants import derive_contract
+from atcontract.codegen.compile.names import module_paths
+from atcontract.codegen.compile.variants import derive_contract
+from atcontract.codegen.read.grammar import ENDPOINT_TYPES
+from atcontract.codegen.read.lexicons import Lexicons
 from atcontract.runner.contracts.variants import Variant
 
 # However long it is, a variant keeps to one line, so that a diff lists variants.
@@ -22,7 +22,7 @@ CONTRACTS = load(__name__, [{modules}],)
 
 def render_contracts(lexicons: Lexicons, package: str) -> dict[str, str]:
     """The source of `package`.contracts, by path relative to `package`."""
-    source = files("atcontract.codegen").joinpath("contract.py.jinja2").read_text("utf-8")
+    source = files("atcontract.codegen.compile").joinpath("contract.py.jinja2").read_text("utf-8")
     template = Template(source, trim_blocks=True, undefined=StrictUndefined)
     modules = {
         nsid: module

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from atcontract.codegen.reader import Lexicons, resolve
+from atcontract.codegen.read.lexicons import Lexicons, resolve
 from atcontract.protocol.errors import InputError
 from atcontract.runner.contracts import values
 

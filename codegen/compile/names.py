@@ -12,7 +12,7 @@ from typing import Any
 
 import pydantic
 
-from atcontract.codegen.reader_grammar import ENDPOINT_TYPES as ENDPOINT_TYPES
+from atcontract.codegen.read.grammar import ENDPOINT_TYPES as ENDPOINT_TYPES
 from atcontract.protocol import fields
 
 BODIES = {"parameters": "Params", "input": "Input", "output": "Output", "message": "Message"}

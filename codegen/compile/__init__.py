@@ -1,0 +1,1 @@
+"""Turning lexicons into pydantic models and endpoint contracts."""

@@ -1,0 +1,1 @@
+"""Finding lexicons, and checking them against the Lexicon language."""
