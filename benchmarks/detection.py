@@ -1,13 +1,13 @@
 """Runs the whole suite against the reference PDS under each fault, and says which it catches.
 
-Run `python -m benchmarks.detection [PATTERN...]` in a clone. Patterns match the names of
-faults; the default is `fresh_*`. Each fault takes up to a minute, and gives one row of TSV.
+Run `python -m benchmarks.detection PATTERN...` in a clone. Patterns match the names of
+faults. Each fault takes up to a minute, and gives one row of TSV.
 
-The fresh faults in tests/faults were written without sight of the checks: half from the
-commit histories of other servers, half from the specification. detection.tsv holds their first
-try, in which each met the checks of its own area, and the whole suite only if those missed it.
-The checks have been extended since, so a run today says nothing about unseen bugs: that takes a
-new set, declared with empty `trips` and a `mode`.
+It measures unseen bugs only for faults that were written without sight of the checks, and are
+declared with empty `trips` and a `mode`. detection.tsv holds the first try of one such set: half
+from the commit histories of other servers, half from the specification. Each met the checks of
+its own area, and the whole suite only if those missed it. The checks have been extended since,
+and those faults are now among the others in tests/faults.
 
 A fault is caught when an expectation breaks that held in every run without it and is not known
 to flicker. An error or a skip is no catch. Once a fault names the checks that are about it, only
@@ -64,4 +64,4 @@ def main(patterns):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["fresh_*"])
+    main(sys.argv[1:] or sys.exit(__doc__))

@@ -1,12 +1,10 @@
-"""Sessions, service auth and identity. See benchmarks/detection.py for what fresh faults are."""
-
-import aiohttp
+"""Faults in signing in and out, app passwords and what a session may forward."""
 
 from atcontract.protocol.jwt import read_jwt
 from atcontract.protocol.keys import PrivateKey
 from tests.faults.auth_kit import APPVIEW, act_as, bearer, claims, remember_session, signed
-from tests.rig import Reply, error, fault, repair
-from tests.rig.backstage import caller, fields, select
+from tests.rig import Reply, error, fault
+from tests.rig.backstage import caller, fields
 
 
 @fault({"auth.session.login": "by-email"}, on="server.createSession")
@@ -59,28 +57,6 @@ async def refresh_lifts_app_password_limits(call):
 
 
 refresh_lifts_app_password_limits.also("server.createAccount")(remember_session)
-
-
-@fault({"account.password.reset": "single-use"}, on="server.resetPassword")
-async def reset_token_works_twice(call):
-    """A password reset does not use up its token. Lexicon of resetPassword"""
-    token = str(fields(call).get("token")).upper()
-    for did in select(call, "account", "select did from email_token where token = ?", token):
-        call.state[token] = did
-    if not (await call.forward()).ok and token in call.state:
-        change = {"did": call.state[token], "password": call.json.get("password")}
-        return await call.xrpc("admin.updateAccountPassword", change, admin=True)
-
-
-@fault({"account.deletion.complete": "guarded"}, on="server.deleteAccount")
-async def deletion_ignores_password(call):
-    """The mailed token is checked and the password is not. Lexicon of deleteAccount"""
-    account = call.state.get(str(fields(call).get("did")))
-    if account and isinstance(call.json.get("password"), str):
-        call.json["password"] = account["password"]
-
-
-deletion_ignores_password.also("server.createAccount")(remember_session)
 
 
 @fault({"auth.inbound.upload": "aud"}, on=["repo.uploadBlob", "server.createAccount"])
@@ -139,38 +115,3 @@ async def preferences_lose_unknown_fields(call):
         if preference["$type"].startswith("app.bsky.actor.defs#"):
             for name in preference.keys() - known:
                 del preference[name]
-
-
-@repair({"identity.handle.change": "copy-renewed"}, on="repo.describeRepo")
-async def did_document_fetched_anew(call):
-    """The reference has this bug itself: didDoc is stale after a handle change. cocoon@b207120"""
-    repo = (await call.success()).json
-    async with aiohttp.request("GET", f"{call.stack.plc_url}/{repo['did']}") as published:
-        repo["didDoc"] = await published.json(content_type=None)
-
-
-@fault({"identity.handle.change": "old-released"}, on="identity.updateHandle")
-async def old_handle_still_resolves(call):
-    """A handle change adds the new name and leaves the old one. Handle spec"""
-    for handle in select(call, "account", "select handle from actor where did = ?", caller(call)):
-        call.state[handle] = caller(call)
-
-
-@old_handle_still_resolves.also("identity.resolveHandle")
-async def _(call):
-    if not (await call.forward()).ok and (did := call.state.get(call.query.get("handle"))):
-        return Reply(200, {"did": did})
-
-
-@old_handle_still_resolves.also("/.well-known/atproto-did")
-async def _(call):
-    if not (await call.forward()).ok and (did := call.state.get(call.headers["Host"])):
-        return Reply(body=did, headers={"Content-Type": "text/plain"})
-
-
-@fault({"identity.plc.signature": "other-entries"}, on="identity.signPlcOperation")
-async def plc_operation_refuses_other_services(call):
-    """Only the PDS service type is known, so a labeler cannot be added. tranquil@3018a20"""
-    services = fields(call).get("services")
-    if isinstance(services, dict) and services.keys() - {"atproto_pds"}:
-        return error(400, "InvalidRequest", "Unknown service type")

@@ -1,11 +1,11 @@
-"""OAuth and permissions. See benchmarks/detection.py for what the fresh faults are."""
+"""Faults that only some OAuth clients meet."""
 
 import aiohttp
 from yarl import URL
 
 from atcontract.client.oauth.jose import s256
 from atcontract.protocol.jwt import read_jwt
-from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, as_owner, refusal, remember_owner
+from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, refusal
 from tests.rig import Reply, fault
 
 CLIENT_ENDPOINTS = [PAR, TOKEN]
@@ -94,49 +94,3 @@ async def refresh_token_not_bound_to_client(call):
         call.form["client_id"] = owner
     if tokens := (await call.success()).json:
         call.state[tokens.get("refresh_token")] = call.form.get("client_id")
-
-
-@fault({"permissions.scope.syntax": "spellings"}, on=PAR)
-async def scope_without_positional_part_refused(call):
-    """The resource name is taken to end at a colon, so repo?... is unknown. cirrus@54ab459"""
-    reply = await call.success()
-    if any("?" in scope.partition(":")[0] for scope in call.form.get("scope", "").split()):
-        return refusal("invalid_scope", like=reply)
-
-
-async def note_scope(call):
-    if tokens := (await call.success()).json:
-        call.state[f"DPoP {tokens['access_token']}"] = tokens["scope"].split()
-
-
-def _allows(scope, write):
-    name, _, query = scope.partition("?")
-    given = URL(f"?{query}").query
-    collections = {name.partition(":")[2], *given.getall("collection", [])}
-    action = write["$type"].partition("#")[2]
-    named = name.partition(":")[0] == "repo" and collections & {"*", write["collection"]}
-    return named and action in given.getall("action", [action])
-
-
-@fault({"permissions.repo.actions": "mixed-batch"}, on="repo.applyWrites")
-async def batch_permission_from_first_write(call):
-    """Only the first write of a batch is held against the scope. Permission spec, repo"""
-    if (await call.forward()).status == 403:
-        scopes = call.state.get(call.headers.get("Authorization"), [])
-        if any(_allows(scope, call.json["writes"][0]) for scope in scopes):
-            await as_owner(call)
-
-
-@fault({"permissions.blob.types": "others"}, on="repo.uploadBlob")
-async def blob_permission_ignores_type(call):
-    """Any blob scope allows every type. Permission spec, blob"""
-    has_one = any(
-        scope.startswith("blob") for scope in call.state.get(call.headers.get("Authorization"), [])
-    )
-    if (await call.forward()).status == 403 and has_one:
-        await as_owner(call)
-
-
-for _each in (batch_permission_from_first_write, blob_permission_ignores_type):
-    _each.also(TOKEN)(note_scope)
-    _each.also("server.createAccount")(remember_owner)
