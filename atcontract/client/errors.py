@@ -9,6 +9,7 @@ Skip                  the work does not apply
 Inconclusive          the result is unknown
   NoAnswer            the connection failed, or the answer was too slow or too large
     TooLarge          it was past one of our limits
+    BrokenOff         it began, but its body never came whole
 """
 
 from typing import ClassVar, Literal
@@ -69,3 +70,7 @@ class NoAnswer(Inconclusive):
 
 class TooLarge(NoAnswer):
     """An answer was past one of our limits."""
+
+
+class BrokenOff(NoAnswer):
+    """The server began to answer, but the body was cut short or could not be decoded."""

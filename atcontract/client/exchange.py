@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
-from atcontract.client.errors import Forbidden, Skip, TooLarge
+from atcontract.client.errors import BrokenPrerequisite, Forbidden, TooLarge
 from atcontract.client.memory import TOO_DEEP
 from atcontract.protocol.text import shorten
 
@@ -140,7 +140,9 @@ class Exchange:
     def require(self) -> "Exchange":
         """Insist on success, for a call that the work rests on but is not about."""
         if not self.ok:
-            raise Skip(f"needs {self._name} to succeed, but it answered {self.summary}")
+            raise BrokenPrerequisite(
+                f"needs {self._name} to succeed, but it answered {self.summary}"
+            )
         return self
 
     def need(self, kind: type[T], *path: str | int) -> T:
@@ -148,7 +150,7 @@ class Exchange:
         value = self.require().get(*path)
         if type(value) is not kind:
             where = ".".join(map(str, path)) or "the body"
-            raise Skip(f"needs {self._name} to give a {kind.__name__} as {where}")
+            raise BrokenPrerequisite(f"needs {self._name} to give a {kind.__name__} as {where}")
         return value
 
     @property

@@ -1,6 +1,6 @@
 """Following the cursors of a paged query."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,34 +10,52 @@ from atcontract.client.xrpc import Xrpc
 
 @dataclass(frozen=True)
 class Listing:
+    """The pages that following a query's cursors gave, and why there are no more."""
+
     field: str
     pages: list[Exchange]
     # Whether the last page had no cursor. If not, the walk hit its bound, a repeat or a refusal.
-    ended: bool
+    ended: bool = False
     # The answer that stopped the walk by refusing a cursor.
     refusal: Exchange | None = None
+    # Whether the last page gave a cursor that had been followed already.
+    repeated: bool = False
 
     @property
     def items(self) -> list[Any]:
         return [item for page in self.pages for item in page.get(self.field)]
 
 
+def cursor_of(page: Exchange) -> str | None:
+    cursor = page.get("cursor")
+    return cursor if cursor and isinstance(cursor, str) else None
+
+
+async def follow_cursors(
+    fetch_page: Callable[[str | None], Awaitable[Exchange]], field: str, *, max_pages: int
+) -> Listing:
+    """Fetch at most `max_pages`, the first with no cursor. An empty page does not end the walk."""
+    pages: list[Exchange] = []
+    cursor, followed = None, set()
+    while len(pages) < max_pages:
+        page = await fetch_page(cursor)
+        if cursor and not page.ok and not page.from_gateway:
+            return Listing(field, pages, refusal=page)
+        page.need(list, field)
+        pages.append(page)
+        cursor = cursor_of(page)
+        if cursor is None or cursor in followed:
+            return Listing(field, pages, ended=cursor is None, repeated=cursor is not None)
+        followed.add(cursor)
+    return Listing(field, pages)
+
+
 async def read_listing(
     xrpc: Xrpc, nsid: str, params: Mapping[str, Any], field: str, *, max_pages: int
 ) -> Listing:
-    """Follow cursors for at most `max_pages`. A short or empty page does not end the walk."""
-    pages: list[Exchange] = []
-    cursors: list[str] = []
-    while len(pages) < max_pages:
-        page = await xrpc.query(nsid, {**params, "cursor": cursors[-1]} if cursors else params)
-        if cursors and not page.ok:
-            return Listing(field, pages, ended=False, refusal=page)
-        page.need(list, field)
-        pages.append(page)
-        cursor = page.get("cursor")
-        if not cursor or not isinstance(cursor, str):
-            return Listing(field, pages, ended=True)
-        if cursor in cursors:
-            break
-        cursors.append(cursor)
-    return Listing(field, pages, ended=False)
+    """Follow the cursors of a query, from the one in `params` if there is one."""
+    return await follow_cursors(
+        lambda cursor: xrpc.query(nsid, {**params, "cursor": cursor} if cursor else params),
+        field,
+        max_pages=max_pages,
+    )

@@ -14,7 +14,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
-from atcontract.client.errors import Forbidden, Inconclusive, NoAnswer, TooLarge
+from atcontract.client.errors import BrokenOff, Forbidden, Inconclusive, NoAnswer, TooLarge
 from atcontract.client.exchange import Exchange, Request, origin_of
 from atcontract.client.memory import Memory, letting_go
 from atcontract.client.network import AddressPolicy, Network, is_loopback
@@ -279,7 +279,8 @@ class Transport:
             why = f"no full answer in {self.network.timeout:g} s" if timed_out else _cause(problem)
             self._failed(request, why)
             where = request.url.partition("?")[0]
-            raise NoAnswer(f"{request.method} {where}: {why}") from problem
+            kind = BrokenOff if isinstance(problem, aiohttp.ClientPayloadError) else NoAnswer
+            raise kind(f"{request.method} {where}: {why}") from problem
 
     def _failed(self, request: Request, why: str) -> None:
         self._failures.setdefault(request.origin, []).append(why)
