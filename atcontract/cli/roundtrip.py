@@ -1,5 +1,6 @@
 """`atcontract roundtrip`."""
 
+import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -23,8 +24,6 @@ def command(before: str, after: str, as_json: bool) -> None:
     Lists the records and blob references that B lost, gained or changed. Exits with 1 if there
     are any.
     """
-    import json
-
     from atcontract.offline.comparison import compare_exports
 
     result = compare_exports(before, after)

@@ -1,5 +1,6 @@
 """`atcontract verify`."""
 
+import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -20,8 +21,6 @@ def command(file: str, key: str | None, as_json: bool) -> None:
 
     Checks every hash, the commit, the tree and each record. Exits with 1 if the export is invalid.
     """
-    import json
-
     from atcontract.offline.verification import verify_export
 
     result = verify_export(file, key=key)

@@ -11,25 +11,30 @@ from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.data_model import blob_references
 from atcontract.protocol.errors import InputError, ProtocolError
-from atcontract.protocol.limits import REREAD_BYTES, located
+from atcontract.protocol.limits import REREAD_BYTES
 from atcontract.protocol.mst import walk
 from atcontract.protocol.mst_node import Node, key_text
 
 
 class RecordChange(NamedTuple):
+    """A path whose record differs. None means that the export has no record there."""
+
     path: str
     before: Cid | None
     after: Cid | None
 
 
 class BlobChange(NamedTuple):
+    """A blob that only one export refers to, and from where. Identical records count once."""
+
     cid: Cid
     paths: list[str]
-    """The records that refer to the blob, in the export where any does. Copies count once."""
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
+    """How the second of two exports differs from the first."""
+
     before: Commit
     after: Commit
     unchanged: int
@@ -126,7 +131,8 @@ class _Contents:
                         raise ProtocolError("REPO-23", f"record {key_text(path)} is missing")
                     if link not in read and (len(block) > REREAD_BYTES or b"mimeType" in block):
                         read.add(link)
-                        self._note_blobs(path, block)
+                        for cid in _blobs_in(path, block):
+                            self.blobs.setdefault(cid.binary, []).append(path)
                 yield node_link, node
         except ProtocolError as problem:
             raise InputError(f"cannot compare {self.file}: {problem} ({problem.rule})") from None
@@ -137,12 +143,9 @@ class _Contents:
             for link in sorted(self.blobs.keys() - other.blobs.keys())
         ]
 
-    def _note_blobs(self, path: bytes, block: bytes) -> None:
-        if b"mimeType" not in block:
-            return
-        try:
-            record = cbor.parse(block)
-        except ProtocolError as problem:
-            raise located(problem, f"record {key_text(path)}") from None
-        for cid in set(blob_references(record)):
-            self.blobs.setdefault(cid.binary, []).append(path)
+
+def _blobs_in(path: bytes, block: bytes) -> set[Cid]:
+    try:
+        return set(blob_references(cbor.parse(block))) if b"mimeType" in block else set()
+    except ProtocolError as problem:
+        raise problem.within(f"record {key_text(path)}") from None

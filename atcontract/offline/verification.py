@@ -2,25 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from atcontract.offline.export import File, read_export
 from atcontract.protocol.car import Car
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.errors import InputError, ProtocolError
+from atcontract.protocol.keys import PublicKey
 from atcontract.protocol.limits import LimitError
 from atcontract.protocol.mst import walk
-from atcontract.protocol.records import Entries, record_problems
-
-if TYPE_CHECKING:
-    from atcontract.protocol.keys import PublicKey
+from atcontract.protocol.records import record_problems
 
 MAX_PROBLEMS = 100
-_ENTRIES_AT_A_TIME = 1024
 
 
 @dataclass(slots=True)
 class Verification:
+    """What verifying an export found."""
+
     commit: Commit | None = None
     signature: Literal["valid", "invalid", "unchecked"] = "unchecked"
     records: int | None = None
@@ -81,20 +80,13 @@ def verify_export(file: File, *, key: str | None = None) -> Verification:
     return result
 
 
-def _entries(car: Car, commit: Commit, result: Verification) -> Iterator[Entries]:
-    """The checked tree's entries, a share at a time. They are counted into `result` at the end."""
-    paths: list[bytes] = []
-    links: list[bytes] = []
+def _entries(car: Car, commit: Commit, result: Verification) -> Iterator[tuple[bytes, bytes]]:
+    """The checked tree's entries. They are counted into `result` at the end."""
     seen = 0
     for _, node in walk(car.blocks, commit.data):
-        paths += node.keys
-        links += node.values
-        if len(paths) >= _ENTRIES_AT_A_TIME:
-            yield paths, links
-            seen += len(paths)
-            paths, links = [], []
-    yield paths, links
-    result.records = seen + len(paths)
+        seen += len(node.keys)
+        yield from zip(node.keys, node.values, strict=True)
+    result.records = seen
 
 
 def _detached(problem: ProtocolError) -> ProtocolError:
@@ -102,9 +94,7 @@ def _detached(problem: ProtocolError) -> ProtocolError:
     return type(problem)(problem.rule, str(problem))
 
 
-def _parse_key(text: str) -> "PublicKey":
-    from atcontract.protocol.keys import PublicKey
-
+def _parse_key(text: str) -> PublicKey:
     try:
         return PublicKey.from_multikey(text.strip().removeprefix("did:key:"))
     except ProtocolError as problem:

@@ -15,7 +15,7 @@ _CHUNK_BYTES = 1 << 18
 
 
 class Blocks(Mapping[Cid, bytes]):
-    """Blocks in file order. Keyed inside by binary CID, to spare an object for each block."""
+    """Blocks by CID, in file order. Binary CIDs are the inner keys, because they are smaller."""
 
     def __init__(self, by_binary: dict[bytes, bytes]) -> None:
         self.by_binary = by_binary
@@ -40,6 +40,8 @@ class Blocks(Mapping[Cid, bytes]):
 
 @dataclass(frozen=True, slots=True)
 class Car:
+    """A CAR in memory. Every block matches its CID."""
+
     roots: list[Cid]
     blocks: Blocks
 
@@ -68,7 +70,7 @@ def read_car(source: bytes | BinaryIO) -> Car:
         pending = _read_blocks(pending + chunk, blocks)
     if pending:
         raise ProtocolError(
-            "REPO-20", f"the CAR is cut short: it ends inside a block, after {len(blocks):,} whole"
+            "REPO-20", f"the CAR is cut short: it ends inside block {len(blocks) + 1:,}"
         )
     return Car(roots, Blocks(blocks))
 

@@ -16,7 +16,7 @@ _CONTAINER_STARTS = bytes(range(0x80, 0xC0))
 
 def encode(value: Any) -> bytes:
     """The canonical encoding of `value`, which must hold only the data model's types."""
-    check_types(value)
+    check_types([value])
     try:
         return cbor2.dumps(value, canonical=True, default=_encode_link)
     except UnicodeEncodeError:
@@ -69,16 +69,12 @@ def parse(data: bytes) -> Any:
         raise ProtocolError("DATA-01", f"malformed CBOR: {str(problem)[:200]}") from None
 
 
-def check_types(value: Any) -> None:
-    """Refuse floats, integers past 64 bits, keys that are not strings, and foreign types."""
-    _check_types([value], 0)
-
-
 def too_deep() -> LimitError:
     return LimitError("DATA-01", f"data is nested more than {MAX_NESTING} levels deep")
 
 
-def _check_types(values: Iterable[Any], depth: int) -> None:
+def check_types(values: Iterable[Any], depth: int = 0) -> None:
+    """Refuse floats, integers past 64 bits, keys that are not strings, and foreign types."""
     if depth > MAX_NESTING:
         raise too_deep()
     for value in values:
@@ -88,9 +84,9 @@ def _check_types(values: Iterable[Any], depth: int) -> None:
             for key in value:
                 if not isinstance(key, str):
                     raise ProtocolError("DATA-01", "a map key is not a string")
-            _check_types(value.values(), depth + 1)
+            check_types(value.values(), depth + 1)
         elif isinstance(value, list):
-            _check_types(value, depth + 1)
+            check_types(value, depth + 1)
         elif isinstance(value, int):
             if not -(2**63) <= value < 2**63:
                 raise ProtocolError("DATA-03", "an integer is outside the signed 64-bit range")
@@ -111,7 +107,7 @@ def _decode_link(content: Any, _immutable: bool) -> Cid:
 
 
 class _OnlyLinks(dict[int, Callable[[Any, bool], Any]]):
-    """Claims every tag, or cbor2 would compile a stranger's regexes and expand their bigfloats."""
+    """Refuses every other tag. By default cbor2 decodes costly ones, such as regexes."""
 
     def __missing__(self, tag: int) -> Callable[[Any, bool], Any]:
         def refuse(_content: Any, _immutable: bool) -> None:

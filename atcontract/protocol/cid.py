@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Self
@@ -19,21 +20,19 @@ _BASE32 = re.compile(rf"b[a-z2-7]{{1,{2 * MAX_CID_BYTES}}}")
 
 @dataclass(frozen=True, slots=True, order=True, repr=False)
 class Cid:
-    """A link. `Cid(binary)` trusts its argument; `parse` and `from_bytes` check theirs."""
+    """A content identifier. `parse` and `from_bytes` validate; `Cid(binary)` does not."""
 
     binary: bytes
 
     @classmethod
     def parse(cls, text: str) -> Self:
         """Read the one text form that the protocol allows: `b`, then lower-case base32."""
-        try:
+        with suppress(ValueError):
             if isinstance(text, str) and _BASE32.fullmatch(text):
                 padding = "=" * (-(len(text) - 1) % 8)
                 cid = cls.from_bytes(base64.b32decode(text[1:] + padding, casefold=True))
                 if str(cid) == text:
                     return cid
-        except ValueError:
-            pass
         raise ProtocolError("DATA-13", f"{shorten(repr(text), 80)} is not a base32 CIDv1")
 
     @classmethod

@@ -7,7 +7,6 @@ from atcontract.protocol import cbor
 from atcontract.protocol.car import Car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.limits import located
 from atcontract.protocol.syntax import is_did, is_tid
 
 if TYPE_CHECKING:
@@ -16,6 +15,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Commit:
+    """A commit whose fields are well formed. Its signature is checked separately."""
+
     cid: Cid
     did: str
     rev: str
@@ -30,33 +31,26 @@ class Commit:
         try:
             key.verify(self.unsigned, self.sig)
         except ProtocolError as problem:
-            raise located(problem, f"commit {self.cid}") from None
+            raise problem.within(f"commit {self.cid}") from None
 
 
 def read_commit(car: Car, *, did: str | None = None) -> Commit:
-    """The commit that a CAR's first root names (REPO-22), which must be `did`'s (REPO-02)."""
+    """The commit that a CAR's first root names, checked for REPO-02 to 07, 18 and 22."""
     root = car.root
     if not root.is_blessed_cbor:
         raise ProtocolError("REPO-18", f"the root {root} is not dag-cbor with SHA-256")
     if root not in car.blocks:
         raise ProtocolError("REPO-23", f"commit {root}, the CAR's root, is missing")
-    commit = decode_commit(car.blocks[root])
-    if did is not None and commit.did != did:
-        raise ProtocolError("REPO-02", f"commit {root} belongs to {commit.did}, not {did}")
-    return commit
-
-
-def decode_commit(block: bytes) -> Commit:
-    """Check a commit's fields: REPO-02 to REPO-07, and REPO-18."""
-    cid = Cid.for_cbor(block)
     try:
-        fields = cbor.decode(block)
+        fields = cbor.decode(car.blocks[root])
         _check_fields(fields)
     except ProtocolError as problem:
-        raise located(problem, f"commit {cid}") from None
+        raise problem.within(f"commit {root}") from None
+    if did is not None and fields["did"] != did:
+        raise ProtocolError("REPO-02", f"commit {root} belongs to {fields['did']}, not {did}")
     sig = fields.pop("sig")
     return Commit(
-        cid, fields["did"], fields["rev"], fields["data"], fields["prev"], sig, cbor.encode(fields)
+        root, fields["did"], fields["rev"], fields["data"], fields["prev"], sig, cbor.encode(fields)
     )
 
 

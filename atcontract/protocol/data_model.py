@@ -15,10 +15,10 @@ from atcontract.protocol.limits import MAX_NESTING
 
 
 def validate(value: Any) -> None:
-    """Check that decoded data is an object that keeps the data model at every depth."""
+    """Check that decoded data is an object that follows the data model at every depth."""
     if not isinstance(value, dict):
         raise ProtocolError("DATA-01", "the top level is not an object")
-    check_types(value)
+    check_types([value])
     for item in _objects(value):
         if "$type" not in item:
             continue
@@ -28,9 +28,25 @@ def validate(value: Any) -> None:
             _validate_blob(item)
 
 
-def from_json(value: Any) -> Any:
+def from_json(value: Any, depth: int = 0) -> Any:
     """Turn parsed JSON's `$link` and `$bytes` objects into values. `validate` checks the rest."""
-    return _from_json(value, 0)
+    if depth > MAX_NESTING:
+        raise too_deep()
+    if isinstance(value, list):
+        return [from_json(item, depth + 1) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # JSON has one kind of number: 123.0 is 123.
+    if not isinstance(value, dict):
+        return value
+    if "$link" in value:
+        return Cid.parse(_sole_string(value, "$link", "DATA-06"))
+    if "$bytes" in value:
+        text = _sole_string(value, "$bytes", "DATA-07")
+        try:
+            return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+        except ValueError:
+            raise ProtocolError("DATA-07", "a $bytes value is not standard base64") from None
+    return {key: from_json(item, depth + 1) for key, item in value.items()}
 
 
 def to_json(value: Any) -> Any:
@@ -83,26 +99,6 @@ def _validate_blob(blob: dict[str, Any]) -> None:
     # The data model wants a positive size, but the blob specification allows empty blobs.
     if type(size) is not int or size < 0:
         raise ProtocolError("DATA-09", "a blob's size is not a count of bytes")
-
-
-def _from_json(value: Any, depth: int) -> Any:
-    if depth > MAX_NESTING:
-        raise too_deep()
-    if isinstance(value, list):
-        return [_from_json(item, depth + 1) for item in value]
-    if isinstance(value, float) and value.is_integer():
-        return int(value)  # JSON has one kind of number: 123.0 is 123.
-    if not isinstance(value, dict):
-        return value
-    if "$link" in value:
-        return Cid.parse(_sole_string(value, "$link", "DATA-06"))
-    if "$bytes" in value:
-        text = _sole_string(value, "$bytes", "DATA-07")
-        try:
-            return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
-        except ValueError:
-            raise ProtocolError("DATA-07", "a $bytes value is not standard base64") from None
-    return {key: _from_json(item, depth + 1) for key, item in value.items()}
 
 
 def _sole_string(wrapper: dict[str, Any], key: str, rule: str) -> str:

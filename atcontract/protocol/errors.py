@@ -1,5 +1,7 @@
 """The two errors that every layer shares."""
 
+from typing import Self
+
 from atcontract.protocol.text import printable
 
 
@@ -16,3 +18,7 @@ class ProtocolError(ValueError):
     def __init__(self, rule: str, message: str) -> None:
         super().__init__(message)
         self.rule = rule
+
+    def within(self, where: str) -> Self:
+        """The same problem, saying where it was found."""
+        return type(self)(self.rule, f"{where}: {self}")

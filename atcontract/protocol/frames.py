@@ -12,13 +12,14 @@ ERROR = -1
 
 @dataclass(frozen=True, slots=True)
 class Frame:
+    """One WebSocket message of an event stream, decoded."""
+
     header: dict[str, Any]
     payload: dict[str, Any]
 
     @property
     def op(self) -> int:
-        op: int = self.header["op"]
-        return op
+        return int(self.header["op"])
 
     @property
     def type(self) -> str | None:

@@ -1,4 +1,4 @@
-"""Reading and writing JWTs. Whoever holds the key signs and verifies."""
+"""Reading and writing JWTs. Signing and verifying are left to the caller."""
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
@@ -9,9 +9,10 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Token:
+    """A JWT taken apart, not verified. `signed` is the text that the signature covers."""
+
     header: dict[str, Any]
     claims: dict[str, Any]
-    # The text that the signature covers.
     signed: str
     signature: bytes
 

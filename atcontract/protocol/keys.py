@@ -34,7 +34,7 @@ _CURVES: dict[CurveName, _Curve] = {
 
 @dataclass(frozen=True, slots=True)
 class PublicKey:
-    """Text that is no such key breaks CRYPTO-03."""
+    """A key that verifies signatures. Reading one from malformed text raises CRYPTO-03."""
 
     curve: CurveName
     point: bytes
@@ -78,7 +78,9 @@ class PublicKey:
 
     def verify(self, message: bytes, signature: bytes) -> None:
         """Refuse a signature that is malformed (REPO-07), wrong (REPO-08) or high-S (CRYPTO-01)."""
-        r, s = _split_signature(signature)
+        if (length := len(signature)) != 64:
+            raise ProtocolError("REPO-07", f"the signature has {length} bytes, not 64 (r and s)")
+        r, s = int.from_bytes(signature[:32]), int.from_bytes(signature[32:])
         try:
             _load(self.curve, self.point).verify(encode_dss_signature(r, s), message, _ECDSA)
         except InvalidSignature:
@@ -90,6 +92,8 @@ class PublicKey:
 
 
 class PrivateKey:
+    """A key that signs commits, PLC operations and tokens."""
+
     def __init__(self, curve: CurveName, secret: bytes) -> None:
         self._key = ec.derive_private_key(int.from_bytes(secret), _CURVES[curve].group)
         self.public_key = PublicKey(curve, _compress(self._key.public_key()))
@@ -104,14 +108,6 @@ class PrivateKey:
         r, s = decode_dss_signature(self._key.sign(message, _ECDSA))
         low, high = sorted((s, self._key.curve.group_order - s))
         return r.to_bytes(32) + (high if high_s else low).to_bytes(32)
-
-
-def _split_signature(signature: bytes) -> tuple[int, int]:
-    if len(signature) != 64:
-        raise ProtocolError(
-            "REPO-07", f"the signature has {len(signature)} bytes, not the 64 of r and s"
-        )
-    return int.from_bytes(signature[:32]), int.from_bytes(signature[32:])
 
 
 def _decode_multibase(text: str) -> bytes:

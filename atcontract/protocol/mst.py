@@ -12,7 +12,7 @@ from typing import NamedTuple
 from atcontract.protocol.car import Blocks
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.limits import MAX_KEY_BYTES, located
+from atcontract.protocol.limits import MAX_KEY_BYTES
 from atcontract.protocol.mst_node import LAYER_DIGESTS, Node, decode_node, key_text, layer_of
 
 _ABOVE_EVERY_KEY = b"\xff" * (MAX_KEY_BYTES + 1)
@@ -21,7 +21,7 @@ _Place = tuple[bytes, int | None, bytes, bytes]
 
 
 class Subtree(NamedTuple):
-    """A link to a node, and what its place demands: a layer, and keys between two bounds."""
+    """A link to a node, with the layer and the two bounds that its keys must keep to."""
 
     link: bytes
     layer: int | None = None
@@ -32,17 +32,14 @@ class Subtree(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Tree:
+    """A verified tree, held in memory."""
+
     root: Cid
     records: dict[str, Cid]
     """Record CIDs by path, in key order."""
     nodes: set[Cid]
     missing: list[Subtree]
     """What a partial tree links to but lacks."""
-
-    @property
-    def layer(self) -> int:
-        """The root's layer: 0 for a tree of one node."""
-        return max(map(layer_of, self.records), default=0)
 
 
 def verify_tree(blocks: Mapping[Cid, bytes], root: Cid, *, partial: bool = False) -> Tree:
@@ -75,6 +72,8 @@ def walk(
 
 
 class Proof(NamedTuple):
+    """The result of searching a tree for one path."""
+
     record: Cid | None
     """None where the nodes prove that the path holds nothing."""
     nodes: list[Cid]
@@ -104,9 +103,7 @@ def _open(block: bytes, place: _Place, below: list[_Place]) -> Node:
     link, layer, low, high = place
     try:
         keys, _, subtrees = node = decode_node(block)
-        if not keys:
-            _check_empty(layer, subtrees[0])
-        else:
+        if keys:
             if layer is None:
                 layer = max(map(layer_of, keys))
             least, most = LAYER_DIGESTS[layer]
@@ -116,8 +113,12 @@ def _open(block: bytes, place: _Place, below: list[_Place]) -> Node:
             if keys[0] <= low or keys[-1] >= high:
                 stray, bound = (keys[0], low) if keys[0] <= low else (keys[-1], high)
                 raise ProtocolError(
-                    "REPO-11", f"{key_text(stray)} hangs on the wrong side of {key_text(bound)}"
+                    "REPO-11", f"{key_text(stray)} is on the wrong side of {key_text(bound)}"
                 )
+        elif layer is None and subtrees[0]:
+            raise ProtocolError("REPO-15", "the root has a subtree but no entries")
+        elif layer is not None and not subtrees[0]:
+            raise ProtocolError("REPO-15", "a leaf has no entries")
         # Layers fall to zero and stop, which also bounds the depth and rules out cycles.
         if layer:
             for subtree, bound in zip(subtrees, (*keys, high), strict=True):
@@ -127,15 +128,8 @@ def _open(block: bytes, place: _Place, below: list[_Place]) -> Node:
         elif any(subtrees):
             raise ProtocolError("REPO-14", "a node in layer 0 has a subtree")
     except ProtocolError as problem:
-        raise located(problem, f"tree node {Cid(link)}") from None
+        raise problem.within(f"tree node {Cid(link)}") from None
     return node
-
-
-def _check_empty(layer: int | None, subtree: bytes | None) -> None:
-    if layer is None and subtree:
-        raise ProtocolError("REPO-15", "the root has a subtree but no entries")
-    if layer is not None and not subtree:
-        raise ProtocolError("REPO-15", "a leaf has no entries")
 
 
 def _misplaced(keys: list[bytes], layer: int) -> ProtocolError:

@@ -18,7 +18,7 @@ class Op(NamedTuple):
 
 
 class _Item(NamedTuple):
-    """A record, or a subtree that we cannot open, which sorts just after its lower bound."""
+    """A record, or an absent subtree, which sorts just after its lower bound."""
 
     key: bytes
     is_subtree: bool
@@ -35,9 +35,9 @@ def invert_ops(blocks: Mapping[Cid, bytes], root: Cid, ops: Sequence[Op]) -> Cid
     """The root as it was before `ops`, from the part of the new tree that `blocks` hold.
 
     Too few nodes break SYNC-29, and an op that the tree contradicts breaks SYNC-30. All ops are
-    undone at once, so no order of undoing them could manage with fewer nodes. When only one
-    absent node is left it is taken for the root, which is wrong if it has no entries: then the
-    result differs from the previous root, as it does for every consumer.
+    undone together, which needs the fewest nodes. If all that remains is one absent node, it is
+    returned as the root. Should that node be empty, the result differs from the previous root,
+    as it would for any consumer.
     """
     tree = verify_tree(blocks, root, partial=True)
     records = tree.records
@@ -57,9 +57,9 @@ def invert_ops(blocks: Mapping[Cid, bytes], root: Cid, ops: Sequence[Op]) -> Cid
     return _build(records, tree.missing)[0]
 
 
-def _build(records: Mapping[str, Cid], closed: Iterable[Subtree]) -> tuple[Cid, dict[Cid, bytes]]:
+def _build(records: Mapping[str, Cid], absent: Iterable[Subtree]) -> tuple[Cid, dict[Cid, bytes]]:
     items = [_Item(key.encode(), False, layer_of(key), cid.binary) for key, cid in records.items()]
-    items += (_Item(subtree.low, True, subtree.layer or 0, subtree.link) for subtree in closed)
+    items += (_Item(subtree.low, True, subtree.layer or 0, subtree.link) for subtree in absent)
     items.sort()
     nodes: dict[Cid, bytes] = {}
     return Cid(_build_node(items, max((item.layer for item in items), default=0), nodes)), nodes

@@ -1,4 +1,4 @@
-"""One node of the Merkle search tree, and the rules that it must keep by itself.
+"""One node of the Merkle search tree, and the rules that need no other node to check.
 
 Links are binary CIDs here: a large repository has millions.
 """
@@ -15,7 +15,7 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_KEY_BYTES, LimitError
 
 # The exact bytes of a well-formed node with blessed links and keys of everyday length. libipld is
-# fast but lax, so it reads only what matches, and has nothing left to check but the entry count.
+# fast but accepts malformed nodes, so it decodes only those that match this.
 _LINK = rb"\xd8\x2a\x58\x25\x00\x01\x71\x12\x20.{32}"
 _SHORT = b"|".join(rb"\x%02x.{%d}" % (0x40 + length, length) for length in range(24))
 _LONG = b"|".join(rb"\x%02x.{%d}" % (length, length) for length in range(24, 64))
@@ -34,6 +34,8 @@ LAYER_DIGESTS = [
 
 
 class Node(NamedTuple):
+    """A decoded node, with its keys spelled out in full."""
+
     keys: list[bytes]
     values: list[bytes]
     subtrees: list[bytes | None]

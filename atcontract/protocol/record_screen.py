@@ -1,7 +1,7 @@
-"""Clearing ordinary records in bulk, many times faster than `read_record` can.
+"""A fast first pass over records, which accepts ordinary ones in bulk.
 
-The screen never refuses anything. It picks out what it cannot vouch for, and `read_record` judges
-that. libipld alone is lax about number widths, floats and links, so each gap is closed here.
+It never refuses a record. Any that it cannot accept goes to `read_record`, which is many times
+slower. libipld accepts bad number widths, floats and links, so those are looked for here.
 """
 
 import re
@@ -12,17 +12,17 @@ from libipld import decode_dag_cbor, encode_dag_cbor
 
 from atcontract.protocol.cid import DAG_CBOR_PREFIX, RAW_PREFIX
 from atcontract.protocol.limits import MAX_NESTING
-from atcontract.protocol.repo_path import is_collection
+from atcontract.protocol.syntax import is_collection
 
 # libipld reserves room for every length that nested maps announce: a large block can claim 500 MB.
 _MAX_BLOCK_BYTES = 8192
 # Narrower than the syntax of record keys, which cannot be `.` or `..`.
 _RECORD_KEY = re.compile(rb"/[\w:~-][\w.:~-]{0,511}+\n")
-# 0x3B alone is too common to go by: it is also the length of every CID string.
+# 0x3B alone is no sign of a negative number: it is also the length of every CID string.
 _find_huge_negative = re.compile(rb"\x3b[\x80-\xff]").search
 
 
-def doubtful(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
+def needing_full_check(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
     """Indexes of the records that may break a rule. An absent block is given as empty."""
     everything = range(len(paths))
     longest = max(map(len, blocks), default=0)

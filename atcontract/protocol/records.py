@@ -1,21 +1,17 @@
-"""The rules that a stored record keeps: its path, its encoding and its type."""
+"""The rules that a stored record must follow: its path, its encoding and its type."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import repeat
+from itertools import islice
 from typing import Any
 
 from atcontract.protocol import cbor, data_model
 from atcontract.protocol.car import Blocks
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.limits import REREAD_BYTES, located
+from atcontract.protocol.limits import REREAD_BYTES
 from atcontract.protocol.mst_node import key_text
-from atcontract.protocol.record_screen import doubtful
-from atcontract.protocol.repo_path import split_path
-from atcontract.protocol.syntax import is_record_key
-
-Entries = tuple[list[bytes], list[bytes]]
-"""Some of a tree's keys, and their binary values."""
+from atcontract.protocol.record_screen import needing_full_check
+from atcontract.protocol.syntax import is_collection, is_record_key
 
 # Small enough for a batch's decoded records to stay in the processor's cache.
 _BATCH_SIZE = 64
@@ -25,40 +21,39 @@ def verify_records(
     blocks: Mapping[Cid, bytes], records: Mapping[str, Cid], *, partial: bool = False
 ) -> int:
     """Check each path and record, and count the records. Only `partial` blocks may lack some."""
-    store = Blocks.of(blocks)
-    paths, links = [], []
+    entries = []
     for path, cid in records.items():
-        if partial and cid not in store:
-            split_path(path)
+        if partial and cid not in blocks:
+            _collection_of(path)
         else:
-            paths.append(path.encode())
-            links.append(cid.binary)
-    for problem in record_problems(store, [(paths, links)]):
+            entries.append((path.encode(), cid.binary))
+    for problem in record_problems(Blocks.of(blocks), entries):
         raise problem
-    return len(paths)
+    return len(entries)
 
 
-def record_problems(blocks: Blocks, entries: Iterable[Entries]) -> Iterator[ProtocolError]:
-    """The first rule that each record breaks."""
+def record_problems(
+    blocks: Blocks, entries: Iterable[tuple[bytes, bytes]]
+) -> Iterator[ProtocolError]:
+    """The first rule that each record breaks. An entry is a tree key and its binary value."""
     large: set[bytes] = set()
-    for all_paths, all_links in entries:
-        for start in range(0, len(all_paths), _BATCH_SIZE):
-            batch = slice(start, start + _BATCH_SIZE)
-            paths, links = all_paths[batch], all_links[batch]
-            found = list(map(blocks.by_binary.get, links, repeat(b"")))
-            if max(map(len, found)) > REREAD_BYTES:
-                _drop_repeats(paths, links, found, large)
-            for index in doubtful(paths, found):
-                try:
-                    read_record(blocks, key_text(paths[index]), Cid(links[index]))
-                except ProtocolError as problem:
-                    yield problem
+    remaining = iter(entries)
+    while batch := list(islice(remaining, _BATCH_SIZE)):
+        paths, links = map(list, zip(*batch, strict=True))
+        found = [blocks.by_binary.get(link, b"") for link in links]
+        if max(map(len, found)) > REREAD_BYTES:
+            _drop_repeats(paths, links, found, large)
+        for index in needing_full_check(paths, found):
+            try:
+                read_record(blocks, key_text(paths[index]), Cid(links[index]))
+            except ProtocolError as problem:
+                yield problem
 
 
 def _drop_repeats(
     paths: list[bytes], links: list[bytes], found: list[bytes], seen: set[bytes]
 ) -> None:
-    """Remove large records already met in their collection, unless the new path is at fault."""
+    """Remove large records already checked in their collection, if the new key is valid."""
     for index in reversed(range(len(found))):
         if len(found[index]) > REREAD_BYTES:
             collection, _, record_key = paths[index].partition(b"/")
@@ -70,7 +65,7 @@ def _drop_repeats(
 
 def read_record(blocks: Mapping[Cid, bytes], path: str, cid: Cid) -> dict[str, Any]:
     """Decode a record, checking REPO-01, REPO-23, the DATA rules and LEX-03."""
-    collection, _ = split_path(path)
+    collection = _collection_of(path)
     if cid not in blocks:
         raise ProtocolError("REPO-23", f"record {path}: its block {cid} is missing")
     try:
@@ -79,5 +74,12 @@ def read_record(blocks: Mapping[Cid, bytes], path: str, cid: Cid) -> dict[str, A
         if record.get("$type") != collection:
             raise ProtocolError("LEX-03", f"its $type is not {collection}")
     except ProtocolError as problem:
-        raise located(problem, f"record {path} ({cid})") from None
+        raise problem.within(f"record {path} ({cid})") from None
     return record
+
+
+def _collection_of(path: str) -> str:
+    collection, _, record_key = path.partition("/")
+    if not is_collection(collection) or not is_record_key(record_key):
+        raise ProtocolError("REPO-01", f"{path!r} is not a normalized NSID, a slash and a key")
+    return collection

@@ -1,8 +1,4 @@
-"""Whole repositories: verifying an export, and building a signed one.
-
-`verify_repo` runs these stages, which can be called one by one: `read_car`, `read_commit`,
-`Commit.verify_signature`, `verify_tree` and `verify_records`.
-"""
+"""Whole repositories in memory: verifying an export, and building a signed one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Repo:
+    """A verified repository, or the part of one that a proof or a diff holds."""
+
     commit: Commit
     tree: Tree
     blocks: Mapping[Cid, bytes]
@@ -38,7 +36,7 @@ def verify_repo(
     did: str | None = None,
     partial: bool = False,
 ) -> Repo:
-    """Verify an export, or raise the first rule it breaks. With no `key`, the signature is let be.
+    """Verify an export, or raise the first rule it breaks. The signature needs a `key`.
 
     A `partial` CAR, such as a proof or a diff, may lack nodes and records. It needs the commit.
     """

@@ -5,7 +5,9 @@ unambiguous or runs behind a length limit, so no input is slow.
 """
 
 import re
+from calendar import monthrange
 from collections.abc import Callable
+from functools import lru_cache
 
 _LABEL = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
 _TOP_LABEL = rf"(?![0-9]){_LABEL}"
@@ -41,7 +43,6 @@ _LANGUAGE = re.compile(
     """,
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
-_DAYS_IN_MONTH = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 
 
 def is_did(text: str) -> bool:
@@ -59,6 +60,13 @@ def is_at_identifier(text: str) -> bool:
 def is_nsid(text: str) -> bool:
     """The authority's own cap of 253 characters is left out: a valid vector exceeds it."""
     return len(text) <= 317 and _NSID.fullmatch(text) is not None
+
+
+@lru_cache
+def is_collection(text: str) -> bool:
+    """A normalized NSID, as in a repository path: only its last segment may have capitals."""
+    authority = text.rpartition(".")[0]
+    return is_nsid(text) and authority == authority.lower()
 
 
 def is_tid(text: str) -> bool:
@@ -87,8 +95,7 @@ def is_datetime(text: str) -> bool:
     clock, sign, offset = match[4], match[5], match[6]
     if (year, month, day) == (0, 1, 1) and sign == "+" and offset > clock:
         return False
-    leap_day = month == 2 and year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
-    return day <= _DAYS_IN_MONTH[month - 1] + leap_day
+    return day <= monthrange(year, month)[1]
 
 
 def is_cid(text: str) -> bool:
@@ -97,7 +104,7 @@ def is_cid(text: str) -> bool:
 
 
 def is_uri(text: str) -> bool:
-    """A scheme and a body without spaces. What the body may hold is the scheme's business."""
+    """A scheme and a body without spaces. Each scheme's own rules are not checked."""
     return len(text) <= 8192 and _URI.fullmatch(text) is not None
 
 

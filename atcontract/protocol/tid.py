@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.syntax import is_tid
 from atcontract.protocol.text import shorten
 
 _ALPHABET = "234567abcdefghijklmnopqrstuvwxyz"
@@ -18,11 +19,9 @@ def make_tid(microseconds: int, clock_id: int = 0) -> str:
 
 def tid_time(tid: str) -> datetime:
     """The moment that a TID encodes."""
-    if len(tid) != 13 or tid.strip(_ALPHABET) or tid[0] > "j":
+    if not is_tid(tid):
         raise ProtocolError("SYN-08", f"{shorten(repr(tid), 40)} is not a TID")
-    number = 0
-    for character in tid:
-        number = number << 5 | _ALPHABET.index(character)
+    number = sum(_ALPHABET.index(digit) << 5 * place for place, digit in enumerate(reversed(tid)))
     return _EPOCH + timedelta(microseconds=number >> 10)
 
 

@@ -7,14 +7,14 @@ import tracemalloc
 import pytest
 
 from atcontract.protocol import cbor, mst_node
-from atcontract.protocol.car import read_car
+from atcontract.protocol.car import read_car, write_car
 from atcontract.protocol.cid import Cid
-from atcontract.protocol.commit import decode_commit
+from atcontract.protocol.commit import read_commit
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.frames import Frame, decode_frame, encode_frame
 from atcontract.protocol.mst import verify_tree
 from atcontract.protocol.mst_build import build_tree
-from atcontract.protocol.record_screen import doubtful
+from atcontract.protocol.record_screen import needing_full_check
 from atcontract.protocol.records import read_record
 from atcontract.protocol.repo import build_repo, verify_repo
 from tests.unit.protocol.samples import DID, KEY, LINK, NOTE, Store, mutated, notes, random_value
@@ -48,7 +48,9 @@ def test_a_damaged_export_is_refused_or_says_the_same(rng):
 def test_no_other_commit_verifies(rng):
     car = read_car(EXPORT)
     for _ in range(ROUNDS):
-        commit = outcome(decode_commit, mutated(rng, car.blocks[car.root]))
+        store = Store()
+        root = store.add(mutated(rng, car.blocks[car.root]))
+        commit = outcome(read_commit, read_car(write_car([root], store)))
         if not isinstance(commit, str) and commit.cid != car.root:
             assert outcome(commit.verify_signature, KEY.public_key) in ("REPO-08", "CRYPTO-01")
 
@@ -90,7 +92,7 @@ def test_the_screen_clears_only_what_strict_reading_accepts(rng):
             path = mutated(rng, path)
         else:
             block = mutated(rng, block)
-        if not doubtful([path], [block]):
+        if not needing_full_check([path], [block]):
             cleared += 1
             cid = Cid.for_cbor(block)
             read_record({cid: block}, path.decode(), cid)

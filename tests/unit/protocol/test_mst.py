@@ -80,8 +80,7 @@ def test_a_cycle_ends_even_in_blocks_whose_hashes_were_never_checked():
 
 def test_empty_nodes_bridge_layers_and_make_the_empty_tree():
     root, nodes = build_tree({A0: LINK, C2: LINK})
-    tree = verify_tree(nodes, root)
-    assert (len(tree.nodes), tree.layer) == (3, 2)
+    assert len(verify_tree(nodes, root).nodes) == 3
     root, nodes = build_tree({})
     assert str(root) == "bafyreie5737gdxlw5i64vzichcalba3z2v5n6icifvx5xytvske7mr3hpm"
     assert verify_tree(nodes, root).records == {}
