@@ -7,12 +7,14 @@ from typing import Any
 import click
 
 from atcontract.cli._options import setting_options, settings_from
-from atcontract.cli._output import output_options, publish
+from atcontract.cli._output import files_option, json_option, publish, verbose_option
 
 
 @click.command("check")
 @click.argument("target", required=False, metavar="[URL|HANDLE|DID]")
-@output_options
+@json_option
+@files_option
+@verbose_option
 @click.option(
     "--write-profile",
     "baseline",
@@ -46,7 +48,7 @@ def command(
     if baseline:
         existing_profile(baseline)
     report = Console().perform(settings)
-    publish(report, files, as_json=as_json, verbose=verbose)
+    publish(report, files, as_json, verbose)
     if baseline:
         added = write_profile(report, baseline)
         click.echo(f"Added {added} waivers to {baseline}. Use it with --profile.", err=True)

@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from atcontract.protocol.errors import InputError
+from atcontract.reports.matrix import Matrix
 from atcontract.runner.results import Report
 
 MAX_BYTES = 64 * 2**20
 
 
-def render(report: Report) -> str:
+def render(report: Report | Matrix) -> str:
+    if isinstance(report, Matrix):
+        table = {"format": 1, "runs": list(report.runs), "rows": report.rows}
+        return json.dumps(table, default=vars) + "\n"
     return json.dumps(report, default=vars) + "\n"
 
 

@@ -1,73 +1,72 @@
-"""Findings as every report presents them: folded, ordered, cited and reproducible."""
+"""Findings as every report presents them: grouped, ordered, cited and reproducible."""
 
 import shlex
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple, get_args
 
 from atcontract.handwritten.catalogue import source_of
 from atcontract.protocol.text import printable
+from atcontract.runner.check import Level
 from atcontract.runner.results import CheckResult, ExpectationResult, Report, Wire
 
-_LEVELS = ("must", "should", "divergence")
 # The rest are in the JSON report.
 _HEADERS_SHOWN = ("content-type", "www-authenticate", "location", "date", "access-control-")
 
 
-@dataclass(frozen=True)
-class Entry:
+class Fact(NamedTuple):
+    """One labelled line of a finding."""
+
+    name: str
+    text: str
+    link: str | None = None
+
+
+@dataclass
+class FindingGroup:
     """One broken expectation, or several of one kind. The first is shown in full."""
 
     members: list[tuple[CheckResult, ExpectationResult]]
 
-    @property
-    def check(self) -> CheckResult:
-        return self.members[0][0]
+    def __post_init__(self) -> None:
+        self.check, self.expectation = check, each = self.members[0]
+        self.title = printable(f"{check.id}: {each.id}")
+        self.label = "waived" if each.waiver else "fail" if each.level == "must" else "warn"
+        wire = each.findings[0].wire if each.findings else None
+        self.transcript = [*transcript(wire), f"$ {curl(wire)}"] if wire else []
 
-    @property
-    def expectation(self) -> ExpectationResult:
-        return self.members[0][1]
+    def facts(self) -> Iterator[Fact]:
+        each = self.expectation
+        yield Fact(each.level, each.rule)
+        if each.waiver:
+            yield Fact("waiver", each.waiver.note, each.waiver.link)
+        yield from (Fact("source", cite, source_of(cite)) for cite in each.cites)
+        for seen in each.findings:
+            yield from (Fact("expected", seen.expected), Fact("actual", seen.actual))
+            if seen.note:
+                yield Fact("note", seen.note)
+        if each.times_broken > len(each.findings):
+            yield Fact("note", f"Broken {each.times_broken} times in all.")
+        if each.reference_too:
+            yield Fact("note", "The reference server breaks this too.")
+        yield from (Fact("also", f"{check.id}: {other.id}") for check, other in self.members[1:])
 
-    @property
-    def label(self) -> str:
-        if self.expectation.waiver:
-            return "waived"
-        return "fail" if self.expectation.level == "must" else "warn"
-
-    @property
-    def others(self) -> list[str]:
-        ids = defaultdict(list)
-        for check, expectation in self.members[1:]:
-            ids[check.id].append(expectation.id)
-        return [f"{check}: {', '.join(expectations)}" for check, expectations in ids.items()]
-
-    @property
-    def sources(self) -> list[tuple[str, str | None]]:
-        return [(cite, source_of(cite)) for cite in self.expectation.cites]
-
-    @property
-    def remarks(self) -> list[str]:
-        expectation, remarks = self.expectation, []
-        if expectation.times_broken > len(expectation.findings):
-            remarks.append(f"Broken {expectation.times_broken} times in all.")
-        if expectation.reference_too:
-            remarks.append("The reference server breaks this too.")
-        return remarks
+    def text(self) -> str:
+        lines = [f"{name:>12}  {text} {link or ''}".rstrip() for name, text, link in self.facts()]
+        lines += [f"{'':14}{line}" for line in self.transcript]
+        return "\n".join(map(printable, [self.title, *lines]))
 
 
-def entries(report: Report) -> list[Entry]:
+def grouped(report: Report) -> list[FindingGroup]:
     """What needs attention first comes first: unwaived, this server's alone, and strongest."""
     groups = defaultdict(list)
     for check in report.results:
         for each in check.broken:
+            urgency = bool(each.waiver), each.reference_too, get_args(Level).index(each.level)
             kind = each.kind or (check.id, each.id)
-            waiver = each.waiver and each.waiver.note
-            groups[kind, each.level, waiver, each.reference_too].append((check, each))
-
-    def urgency(entry: Entry) -> tuple[bool, bool, int]:
-        each = entry.expectation
-        return bool(each.waiver), each.reference_too, _LEVELS.index(each.level)
-
-    return sorted(map(Entry, groups.values()), key=urgency)
+            groups[urgency, kind, each.waiver and each.waiver.note].append((check, each))
+    return [FindingGroup(groups[key]) for key in sorted(groups, key=lambda key: key[0])]
 
 
 def transcript(wire: Wire) -> list[str]:
@@ -99,9 +98,3 @@ def curl(wire: Wire) -> str:
         # Unlike --data, this never reads a file when the body starts with @.
         words += ["--data-raw", wire.request_body]
     return shlex.join(map(printable, [*words, "--url", wire.url]))
-
-
-def web_link(url: str | None) -> str | None:
-    """Profiles and saved reports come from others, so only a plain web address becomes a link."""
-    plain = url and url.isprintable() and not any(mark in url for mark in ' <>"()`\\')
-    return url if url and plain and url.startswith(("https://", "http://")) else None

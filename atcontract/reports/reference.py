@@ -1,11 +1,9 @@
 """Describes the suite itself: one check or requirement, or the whole check reference."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from atcontract.handwritten.catalogue import Requirement, requirements, source_of
-from atcontract.reports.markdown import table
-from atcontract.reports.summary import tier_title
+from atcontract.reports.rendering import fill
 from atcontract.runner.check import Check
 from atcontract.runner.selection import select
 from atcontract.runner.settings import spelling
@@ -20,22 +18,9 @@ def explain(id: str, checks: Sequence[Check]) -> str:
 
 def check_reference(checks: Sequence[Check]) -> str:
     """The text of docs/checks.md."""
-    blocks = [
-        "# Check reference",
-        "Written by `make generate`. `atcontract explain ID` gives a check's rationale and "
-        "expectations. The `contract.*` checks are described in [contracts](contracts.md).",
-    ]
     written = [check for check in checks if not check.id.startswith("contract.")]
-    for tier, group in groupby(written, key=lambda check: check.tier):
-        rows = ([f"`{c.id}`", c.title, _needs(c), " ".join(_cited(c))] for c in group)
-        blocks += [f"## {tier_title(tier)}", table(["Check", "What holds", "Needs", "Cites"], rows)]
-    unchecked = [
-        [f"[{row.id}]({row.source})", row.statement, row.unchecked]
-        for row in requirements().values()
-        if row.unchecked
-    ]
-    blocks += ["## Requirements without a check", table(["Id", "Requirement", "Why"], unchecked)]
-    return "\n\n".join(blocks) + "\n"
+    unchecked = [row for row in requirements().values() if row.unchecked]
+    return fill("checks.md", checks=written, unchecked=unchecked, needs=_needs, cited=_cited)
 
 
 def _check(check: Check) -> Iterator[str]:

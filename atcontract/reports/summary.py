@@ -3,17 +3,14 @@
 from collections import Counter, defaultdict
 from typing import get_args
 
-from atcontract.runner.check import Authority
 from atcontract.runner.results import (
     VERDICTS,
     CheckResult,
     Report,
     RequirementResult,
     RequirementStatus,
-    Verdict,
 )
 
-STANDINGS: tuple[RequirementStatus, ...] = get_args(RequirementStatus)
 TIERS = {
     0: "Discovery",
     1: "Endpoints and repositories",
@@ -29,21 +26,17 @@ def tier_title(tier: int) -> str:
     return f"Tier {tier}: {TIERS.get(tier, 'Other checks')}"
 
 
-def tally(result: CheckResult) -> str:
+def detail(result: CheckResult) -> str:
+    """What to say of a check after its id."""
+    if result.verdict in ("skip", "error"):
+        return result.reason or ""
     counts = Counter(each.held for each in result.expectations)
     return ", ".join(f"{counts[held]} {word}" for held, word in HELD.items() if counts[held])
 
 
-def detail(result: CheckResult) -> str:
-    """What to say of a check after its id."""
-    return (result.reason or "") if result.verdict in ("skip", "error") else tally(result)
-
-
-def by_authority(report: Report) -> dict[Authority, Counter[Verdict]]:
-    counts: dict[Authority, Counter[Verdict]] = {name: Counter() for name in get_args(Authority)}
-    for result in report.results:
-        counts[result.authority][result.verdict] += 1
-    return {name: verdicts for name, verdicts in counts.items() if verdicts}
+def standings(report: Report) -> dict[str, int]:
+    counts = Counter(requirement.standing for requirement in report.requirements)
+    return {status: counts[status] for status in get_args(RequirementStatus)}
 
 
 def by_area(report: Report) -> dict[str, list[RequirementResult]]:
@@ -57,26 +50,29 @@ def notices(report: Report) -> list[str]:
     return [
         *(f"Incomplete: {problem}" for problem in report.problems),
         *(f"Left behind: {leftover}" for leftover in report.leftovers),
-        *(
-            f"Stale waiver, no longer needed: {waiver.check} {waiver.expectation}"
-            for waiver in report.stale_waivers
-        ),
+        *(f"Stale waiver, to remove: {w.check} {w.expectation}" for w in report.stale_waivers),
     ]
 
 
 def outcome(report: Report) -> str:
-    counts = report.counts
-    verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
-    return f"{_OUTCOMES[report.exit_status]}: {verdicts}"
+    return f"{_OUTCOMES[report.exit_status]}: {_verdicts(report.results)}"
 
 
 def claim(report: Report) -> dict[str, str]:
-    standings = Counter(requirement.standing for requirement in report.requirements)
+    by_authority = defaultdict(list)
+    for result in report.results:
+        by_authority[result.authority].append(result)
     version = f" (version {report.server_version})" if report.server_version else ""
     return {
         "Server": report.target + version,
         "Suite": f"atcontract {report.suite_version}, lexicons of {report.lexicon_pin}",
         "Run": f"{report.started}, mode {report.mode}, profile {report.profile or 'none'}, "
         f"{report.requests} requests in {report.seconds:.1f} s",
-        "Requirements": ", ".join(f"{standings[each]} {each}" for each in STANDINGS),
+        "Requirements": ", ".join(f"{n} {status}" for status, n in standings(report).items()),
+        **{f"By {name}": _verdicts(results) for name, results in by_authority.items()},
     }
+
+
+def _verdicts(results: list[CheckResult]) -> str:
+    counts = Counter(result.verdict for result in results)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])

@@ -119,3 +119,10 @@ def test_a_stopped_run_cleans_up_and_reports(rig, tmp_path, stop):
         assert seen["deleteAccount"].is_set()
     assert (process.returncode, report["problems"]) == (3, ["the run was interrupted"])
     assert not list(tmp_path.glob("accounts/*"))
+
+
+def test_json_output_loads_no_renderer(clean_report, tmp_path):
+    save_report(clean_report, file := tmp_path / "run.json")
+    command = [sys.executable, "-X", "importtime", "-m", "atcontract", "report", file, "--json"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert {"click", "rich", "jinja2"} & set(imported) == {"click"}

@@ -9,8 +9,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from atcontract import InputError, load_report, save_report
-from atcontract.reports import document, junit, markdown, terminal
-from atcontract.reports.findings import curl, entries
+from atcontract.reports import document, terminal
+from atcontract.reports.files import render
+from atcontract.reports.findings import curl, grouped
 
 PUBLISHED = Path(__file__).parents[3] / "docs" / "report.schema.json"
 
@@ -37,8 +38,9 @@ def test_what_is_no_report_is_refused(tmp_path, text, cause):
         load_report(file)
 
 
-def test_the_terminal_shows_the_rule_its_source_and_the_wire(broken_report):
-    text = terminal.render(broken_report)
+def test_the_terminal_shows_the_rule_its_source_and_the_wire(broken_report, capsys):
+    terminal.show(broken_report)
+    text = capsys.readouterr().out
     for part in [
         "issuer is exactly the origin",
         "OAUTH-05 https://atproto.com/specs/oauth#server-metadata",
@@ -52,7 +54,7 @@ def test_the_terminal_shows_the_rule_its_source_and_the_wire(broken_report):
 
 
 def test_findings_that_the_reference_shares_come_after_the_others(broken_report):
-    shared = [entry.expectation.reference_too for entry in entries(broken_report)]
+    shared = [group.expectation.reference_too for group in grouped(broken_report)]
     assert shared == sorted(shared)
     assert set(shared) == {False, True}
 
@@ -67,7 +69,7 @@ def test_the_curl_command_repeats_the_request_and_runs_nothing_else(broken_repor
 
 
 def test_junit_counts_what_the_run_found(broken_report):
-    root = ElementTree.fromstring(junit.render(broken_report))
+    root = ElementTree.fromstring(render(broken_report, ".xml"))
     counts = broken_report.counts
     totals = [int(root.get(name)) for name in ("tests", "failures", "skipped")]
     assert totals == [counts.total(), counts["fail"], counts["skip"]]
@@ -75,7 +77,7 @@ def test_junit_counts_what_the_run_found(broken_report):
 
 
 def test_a_servers_text_stays_text_in_markdown(broken_report):
-    html = MarkdownIt("commonmark").enable("table").render(markdown.render(broken_report))
+    html = MarkdownIt("commonmark").enable("table").render(render(broken_report, ".md"))
     assert "&lt;script&gt;" in html
     for markup in ("<script", "<img", "<h1>Heading", 'href="javascript'):
         assert markup not in html
