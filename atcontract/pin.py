@@ -9,7 +9,7 @@ from atcontract.codegen.diff import Changelog, compare
 from atcontract.codegen.diff.render import as_text
 from atcontract.codegen.pin import pinned_part, write_pin
 from atcontract.codegen.read.grammar import ENDPOINT_TYPES
-from atcontract.codegen.read.lexicons import PIN_FOLDER, Lexicons, read_lexicons
+from atcontract.codegen.read.lexicons import PIN_FOLDER, Lexicons, main_type, read_lexicons
 from atcontract.codegen.read.sources import Source, load_source
 from atcontract.handwritten.notes import NOTES
 from atcontract.protocol.errors import InputError
@@ -40,14 +40,7 @@ def move_pin(
 
 def _endpoint_events(changelog: Changelog, old: Lexicons, new: Lexicons) -> dict[str, str]:
     """Each endpoint that the changelog touches: whether it is new, changed or gone."""
-    before, after = (
-        {
-            nsid
-            for nsid, document in lexicons.items()
-            if document["defs"].get("main", {}).get("type") in ENDPOINT_TYPES
-        }
-        for lexicons in (old, new)
-    )
+    before, after = ({n for n in s if main_type(s[n]) in ENDPOINT_TYPES} for s in (old, new))
     touched = {nsid for change in changelog.changes for nsid in change.endpoints}
     return {
         nsid: "gone" if nsid not in after else "changed" if nsid in before else "new"

@@ -1,18 +1,19 @@
 """Writing the pin: the `com.atproto` lexicons of one source, and a manifest."""
 
+import copy
 import hashlib
 import json
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
+from atcontract.codegen.read.document import Node, schemas_in
 from atcontract.codegen.read.lexicons import PIN_NAMESPACE, Lexicons, parse_lexicons
 from atcontract.codegen.read.prose import without_prose
 from atcontract.codegen.read.sources import PACKAGE, Source
+from atcontract.lexicons import MANIFEST, PinManifest
 from atcontract.protocol.errors import InputError
 
-MANIFEST = "manifest.json"
 _SCHEMA_FOLDER = PIN_NAMESPACE.partition(".")[0]
 
 
@@ -25,8 +26,9 @@ def pinned_part(source: Source) -> Source:
     }
     if not kept:
         raise InputError(f"{source.label} holds no {PIN_NAMESPACE}* lexicon, so none is pinned.")
-    lexicons = parse_lexicons(_files(kept).items(), source.label, borrow=False)
-    return Source(source.label, lexicons, source.release)
+    return source._replace(
+        lexicons=parse_lexicons(_files(kept).items(), source.label, borrow=False)
+    )
 
 
 def write_pin(source: Source, folder: Path) -> None:
@@ -54,12 +56,14 @@ def digest(lexicons: Lexicons) -> str:
     return f"sha256-{hashlib.sha256(json.dumps(lexicons, sort_keys=True).encode()).hexdigest()}"
 
 
-def _manifest(source: Source) -> dict[str, Any]:
-    # A folder's path means nothing on another machine, so only the digest identifies it.
-    origin = {"source": "folder"}
-    if release := source.release:
-        origin = {"source": PACKAGE, "version": release.version, "integrity": release.integrity}
-    return origin | {"schemas": len(source.lexicons), "digest": digest(source.lexicons)}
+def _manifest(source: Source) -> Node:
+    return PinManifest(
+        source=PACKAGE if source.version else "folder",
+        version=source.version,
+        integrity=source.integrity,
+        schemas=len(source.lexicons),
+        digest=digest(source.lexicons),
+    ).model_dump(exclude_none=True)
 
 
 def _files(lexicons: Lexicons) -> dict[str, bytes]:
@@ -69,7 +73,7 @@ def _files(lexicons: Lexicons) -> dict[str, bytes]:
     }
 
 
-def _as_published(document: dict[str, Any]) -> dict[str, Any]:
+def _as_published(document: Node) -> Node:
     """The usual look of a lexicon file: its outline first, and refs at their shortest."""
     nsid = document["id"]
 
@@ -77,17 +81,14 @@ def _as_published(document: dict[str, Any]) -> dict[str, Any]:
         target, _, name = ref.partition("#")
         return target if name == "main" else f"#{name}" if target == nsid else ref
 
-    def respell(node: Any) -> Any:
-        if not isinstance(node, dict):
-            return node
-        if node.get("type") == "ref":
-            return node | {"ref": shorten(node["ref"])}
-        if node.get("type") == "union":
-            return node | {"refs": list(map(shorten, node["refs"]))}
-        return {key: respell(value) for key, value in node.items()}
-
-    return {"lexicon": 1, "id": nsid} | dict(respell(document))
+    document = copy.deepcopy(document)
+    for _, schema in schemas_in(document):
+        if "ref" in schema:
+            schema["ref"] = shorten(schema["ref"])
+        elif "refs" in schema:
+            schema["refs"] = list(map(shorten, schema["refs"]))
+    return {"lexicon": 1, "id": nsid} | document
 
 
-def _encode(value: dict[str, Any]) -> bytes:
+def _encode(value: Node) -> bytes:
     return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()

@@ -1,1 +1,26 @@
 """The pinned lexicons."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+PIN_FOLDER = Path(__file__).parent
+MANIFEST = "manifest.json"
+
+
+class PinManifest(BaseModel):
+    """Where the pin came from. A folder has no version, so only its digest identifies it."""
+
+    source: str
+    version: str | None = None
+    integrity: str | None = None
+    schemas: int
+    digest: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.source} {self.version or self.digest[:19]}"
+
+
+def read_manifest(folder: Path = PIN_FOLDER) -> PinManifest:
+    return PinManifest.model_validate_json((folder / MANIFEST).read_bytes())

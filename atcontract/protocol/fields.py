@@ -28,10 +28,10 @@ from atcontract.protocol import cid
 from atcontract.protocol.syntax import FORMATS
 
 FROM_WIRE = "wire"
-"""The validation context of received data, which gets no help with `$type`."""
+"""The validation context of received data, in which a missing `$type` is not filled in."""
 
 VARIANT = "\0"
-"""Starts the step that a union adds to the location of an error, and that no data has."""
+"""Starts each union tag, so that tags can be told from field names in the path of an error."""
 
 
 class Model(BaseModel):
@@ -89,6 +89,8 @@ Unknown = Annotated[dict[str, Any], _must(lambda v: v.get("$type") != "blob", "n
 
 
 class Blob(RecordModel):
+    """A reference to an uploaded file."""
+
     type_: Annotated[Literal["blob"], Field(alias="$type")] = "blob"
     ref: CidLink
     mimeType: Annotated[str, Field(min_length=1)]
@@ -155,43 +157,14 @@ def _keep_type(member: Model) -> Model:
     return member
 
 
-class Exactly:
-    """Guards a `Literal`, for which `True` and `1` are equal."""
+class _Bound:
+    """A constraint with a number in it: `MaxUtf8[640]` is the validator for 640."""
 
-    def __class_getitem__(cls, kind: type) -> BeforeValidator:
-        demand = "be a boolean" if kind is bool else "be an integer"
-        return BeforeValidator(_must(lambda value: type(value) is kind, demand).func)
+    def __init__(self, demand: str, holds: Callable[[Any, int], bool]) -> None:
+        self._demand, self._holds = demand, holds
 
-
-class Minimum:
-    def __class_getitem__(cls, limit: int) -> AfterValidator:
-        return _must(lambda number: number >= limit, f"be at least {limit}")
-
-
-class Maximum:
-    def __class_getitem__(cls, limit: int) -> AfterValidator:
-        return _must(lambda number: number <= limit, f"be at most {limit}")
-
-
-class MinUtf8:
-    def __class_getitem__(cls, limit: int) -> AfterValidator:
-        return _must(lambda text: len(text.encode()) >= limit, f"have at least {limit} bytes")
-
-
-class MaxUtf8:
-    def __class_getitem__(cls, limit: int) -> AfterValidator:
-        return _must(lambda text: len(text.encode()) <= limit, f"have at most {limit} bytes")
-
-
-class MinGraphemes:
-    def __class_getitem__(cls, limit: int) -> AfterValidator:
-        return _must(lambda text: _has_graphemes(text, limit), f"have at least {limit} graphemes")
-
-
-class MaxGraphemes:
-    def __class_getitem__(cls, limit: int) -> AfterValidator:
-        demand = f"have at most {limit} graphemes"
-        return _must(lambda text: not _has_graphemes(text, limit + 1), demand)
+    def __getitem__(self, limit: int) -> AfterValidator:
+        return _must(lambda value: self._holds(value, limit), self._demand.format(limit))
 
 
 def _has_graphemes(text: str, count: int) -> bool:
@@ -202,22 +175,25 @@ def _has_graphemes(text: str, count: int) -> bool:
     return sum(1 for _ in islice(regex.finditer(r"\X", text), count)) == count
 
 
-class MinBytes:
-    def __class_getitem__(cls, limit: int) -> AfterValidator:
-        return _must(lambda data: len(data) >= limit, f"have at least {limit} bytes")
+Minimum = _Bound("be at least {}", lambda number, n: number >= n)
+Maximum = _Bound("be at most {}", lambda number, n: number <= n)
+MinUtf8 = _Bound("have at least {} bytes", lambda text, n: len(text.encode()) >= n)
+MaxUtf8 = _Bound("have at most {} bytes", lambda text, n: len(text.encode()) <= n)
+MinGraphemes = _Bound("have at least {} graphemes", _has_graphemes)
+MaxGraphemes = _Bound("have at most {} graphemes", lambda text, n: not _has_graphemes(text, n + 1))
+MinBytes = _Bound("have at least {} bytes", lambda data, n: len(data) >= n)
+MaxBytes = _Bound("have at most {} bytes", lambda data, n: len(data) <= n)
+MaxSize = _Bound(
+    "be a blob of at most {} bytes", lambda blob, n: isinstance(blob, LegacyBlob) or blob.size <= n
+)
 
 
-class MaxBytes:
-    def __class_getitem__(cls, limit: int) -> AfterValidator:
-        return _must(lambda data: len(data) <= limit, f"have at most {limit} bytes")
+class Exactly:
+    """Guards a `Literal`, for which `True` and `1` are equal."""
 
-
-class MaxSize:
-    def __class_getitem__(cls, limit: int) -> AfterValidator:
-        return _must(
-            lambda blob: isinstance(blob, LegacyBlob) or blob.size <= limit,
-            f"be a blob of at most {limit} bytes",
-        )
+    def __class_getitem__(cls, kind: type) -> BeforeValidator:
+        demand = "be a boolean" if kind is bool else "be an integer"
+        return BeforeValidator(_must(lambda value: type(value) is kind, demand).func)
 
 
 class Accept:

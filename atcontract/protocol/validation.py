@@ -126,7 +126,7 @@ def _adapter(model: Any) -> TypeAdapter[Any]:
 
 
 def _in_data_model(value: Any) -> Any:
-    data_model.validate({"value": value})  # Whether the top must be an object is the model's say.
+    data_model.validate({"value": value})  # Whether the top must be an object is up to the model.
     return value
 
 

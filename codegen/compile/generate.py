@@ -17,13 +17,15 @@ MARK = "# Written by `atcontract generate`. Edits are lost when it runs again."
 _SUBPACKAGES = ("models", "contracts")
 
 
-class Changes(NamedTuple):
+class FileCounts(NamedTuple):
+    """What one run of `generate` did to the files of its package."""
+
     written: int
     unchanged: int
     removed: int
 
 
-def generate(lexicons: Path, out: Path, package: str | None = None) -> Changes:
+def generate(lexicons: Path, out: Path, package: str | None = None) -> FileCounts:
     """Bring `out` up to date. Everything is rendered and checked before any file is touched."""
     package = package or Path(os.path.abspath(out)).name
     _check_importable(package)
@@ -56,7 +58,7 @@ def _check_importable(package: str) -> None:
     )
 
 
-def _write(out: Path, files: dict[Path, str]) -> Changes:
+def _write(out: Path, files: dict[Path, str]) -> FileCounts:
     present = [
         out / "__init__.py",
         *(p for name in _SUBPACKAGES for p in out.glob(f"{name}/**/*.py")),
@@ -80,7 +82,7 @@ def _write(out: Path, files: dict[Path, str]) -> Changes:
     stale = ours - wanted.keys()
     for path in stale:
         _remove(path, out)
-    return Changes(len(changed), len(wanted) - len(changed), len(stale))
+    return FileCounts(len(changed), len(wanted) - len(changed), len(stale))
 
 
 def _is_generated(path: Path) -> bool:

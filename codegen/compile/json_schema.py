@@ -10,11 +10,10 @@ from hashlib import sha256
 from typing import Any
 
 from atcontract.codegen.compile import names
+from atcontract.codegen.read.document import Node
 from atcontract.codegen.read.prose import is_deprecated
 
 FIELDS = "atcontract.protocol.fields"
-
-Node = dict[str, Any]
 
 _PLAIN_TYPES = {
     "boolean": "bool",
@@ -42,20 +41,19 @@ _KEYWORDS = {
 
 
 class LexiconSchema:
-    """`classes` names the model of each definition that `document` can reach, by NSID and name.
+    """A lexicon as JSON Schema: `definitions` is its `$defs`, and `imports` names foreign refs.
 
-    `definitions` is the schema's `$defs`, and `imports` gives each foreign ref's local name.
+    `classes` names the model of each definition that `document` can reach, by NSID and name.
 
-    In an `x-python-type` the generator takes a name such as `List` or `Path` for the standard
-    library's. So models are written there behind `disguise`, which is to be cut from its output.
-    Being the document's own digest, it occurs in none of the document's text.
+    The generator takes a name such as `Path` in an `x-python-type` for the standard library's. So
+    model names there start with `ref_prefix`, a digest that the caller removes from the output.
     """
 
     def __init__(self, document: Node, classes: dict[str, dict[str, str]]) -> None:
         nsid, lexicon = document["id"], document["defs"]
         self.definitions: dict[str, Node] = {}
         self.imports: dict[str, str] = {}
-        self.disguise = f"Ref{sha256(json.dumps(document).encode()).hexdigest()}"
+        self.ref_prefix = f"Ref{sha256(json.dumps(document).encode()).hexdigest()}"
         self._nsid = nsid
         self._classes = classes
         self._taken = names.reserved_names(document) | set(classes[nsid].values())
@@ -110,7 +108,7 @@ class LexiconSchema:
         if kind == "ref" and node["ref"].startswith(f"{self._nsid}#"):
             return {"$ref": f"#/$defs/{self._name_of(node['ref'])}"}
         if kind == "ref":
-            return {"type": "object", "x-python-type": self.disguise + self._name_of(node["ref"])}
+            return {"type": "object", "x-python-type": self.ref_prefix + self._name_of(node["ref"])}
         if kind == "union":
             return {"type": "object", "x-python-type": self._union(node)}
         python_type = _python_type(node)
@@ -119,7 +117,7 @@ class LexiconSchema:
         return {"type": "object", "x-python-type": python_type}
 
     def _union(self, node: Node) -> str:
-        members = [self.disguise + self._name_of(ref) for ref in node["refs"]]
+        members = [self.ref_prefix + self._name_of(ref) for ref in node["refs"]]
         if not node.get("closed"):
             members.append(f"{FIELDS}.Unlisted")
         return f"Annotated[{' | '.join(members)}, {FIELDS}.ByType]"

@@ -10,7 +10,8 @@ import datamodel_code_generator as generator
 from datamodel_code_generator.format import Formatter
 
 from atcontract.codegen.compile import names
-from atcontract.codegen.compile.json_schema import FIELDS, LexiconSchema, Node
+from atcontract.codegen.compile.json_schema import FIELDS, LexiconSchema
+from atcontract.codegen.read.document import Node
 from atcontract.codegen.read.lexicons import Lexicons, borrowed, read_pin
 
 # Models are built on first use, when the imports at the foot of their module have run.
@@ -32,7 +33,7 @@ def render_models(lexicons: Lexicons, package: str) -> dict[str, str]:
         if schema.definitions:
             # It warns that users must depend on Jinja2 themselves, as the `generate` extra does.
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
-                source = _render(source, schema.definitions).replace(schema.disguise, "")
+                source = _render(source, schema.definitions).replace(schema.ref_prefix, "")
         if schema.imports:
             source += "\n\n# Imported last, because lexicons may refer to each other in a circle.\n"
         for ref, alias in sorted(schema.imports.items()):

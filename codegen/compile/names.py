@@ -8,11 +8,12 @@ import builtins
 import keyword
 import re
 from collections.abc import Iterable
-from typing import Any
 
 import pydantic
 
-from atcontract.codegen.read.grammar import ENDPOINT_TYPES as ENDPOINT_TYPES
+from atcontract.codegen.read.document import Node
+from atcontract.codegen.read.grammar import ENDPOINT_TYPES
+from atcontract.codegen.read.lexicons import main_type
 from atcontract.protocol import fields
 
 BODIES = {"parameters": "Params", "input": "Input", "output": "Output", "message": "Message"}
@@ -40,23 +41,18 @@ def module_paths(nsids: Iterable[str]) -> dict[str, str]:
     return {nsid: claim(".".join(parts), taken) for nsid, parts in segments.items()}
 
 
-def class_names(document: dict[str, Any]) -> dict[str, str]:
+def class_names(document: Node) -> dict[str, str]:
     """The model of each definition that describes data. A record's `main` is `Record`."""
-    definitions = dict(document["defs"])
-    main = definitions.get("main", {})
-    taken = reserved_names(document)
-    names = {}
-    if main.get("type") == "record":
-        names["main"] = claim("Record", taken)
-    if main.get("type") in (*ENDPOINT_TYPES, "record", "permission-set"):
-        del definitions["main"]
-    return names | {name: claim(pascal_case(name), taken) for name in sorted(definitions)}
+    kind, taken = main_type(document), reserved_names(document)
+    names = {"main": claim("Record", taken)} if kind == "record" else {}
+    primary = {"main"} if kind in (*ENDPOINT_TYPES, "record", "permission-set") else set()
+    data = sorted(document["defs"].keys() - primary)
+    return names | {name: claim(pascal_case(name), taken) for name in data}
 
 
-def reserved_names(document: dict[str, Any]) -> set[str]:
+def reserved_names(document: Node) -> set[str]:
     """What a lexicon's module uses for its imports and its endpoint's models."""
-    main = document["defs"].get("main", {})
-    return {*_IN_SCOPE, *(BODIES.values() if main.get("type") in ENDPOINT_TYPES else ())}
+    return {*_IN_SCOPE, *(BODIES.values() if main_type(document) in ENDPOINT_TYPES else ())}
 
 
 def field_aliases(keys: Iterable[str]) -> dict[str, str]:

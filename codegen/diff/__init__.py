@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from atcontract.codegen.diff.reach import Party, Reach, Use
+from atcontract.codegen.diff.reach import Party, Use, UseIndex
 from atcontract.codegen.diff.rules import RULES, Difference, Effect
 from atcontract.codegen.diff.walk import differences
 from atcontract.codegen.read.lexicons import borrowed
@@ -18,7 +18,7 @@ _BOTH: tuple[Party, ...] = ("clients", "servers")
 
 
 @dataclass(frozen=True)
-class Change:
+class LexiconChange:
     """One change, with the endpoints and record types that it reaches through refs."""
 
     rule: str
@@ -37,7 +37,7 @@ class Changelog:
 
     old: str
     new: str
-    changes: tuple[Change, ...]
+    changes: tuple[LexiconChange, ...]
 
     @property
     def breaking(self) -> bool:
@@ -57,8 +57,8 @@ def diff_lexicons(old: str | Path, new: str | Path, *, only: tuple[str, ...] = (
     for prefix in only:
         if not any(nsid.startswith(prefix) for nsid in names):
             raise InputError(f'No lexicon in either set starts with "{prefix}".')
-    if not only and bool(before.release) != bool(after.release):
-        own = (after if before.release else before).lexicons
+    if not only and bool(before.version) != bool(after.version):
+        own = (after if before.version else before).lexicons
         only = tuple({".".join(nsid.split(".")[:2]) + "." for nsid in own})
     changelog = compare(before, after)
     kept = (each for each in changelog.changes if each.lexicon.startswith(only or ""))
@@ -67,23 +67,25 @@ def diff_lexicons(old: str | Path, new: str | Path, *, only: tuple[str, ...] = (
 
 def compare(old: Source, new: Source) -> Changelog:
     """The changelog between two sets that are already read."""
-    reaches = [Reach(each.lexicons | borrowed(each.lexicons)) for each in (old, new)]
-    changes = (_classify(each, *reaches) for each in differences(old.lexicons, new.lexicons))
+    indexes = [UseIndex(each.lexicons | borrowed(each.lexicons)) for each in (old, new)]
+    changes = (_classify(each, *indexes) for each in differences(old.lexicons, new.lexicons))
     return Changelog(old.label, new.label, tuple(changes))
 
 
-def _classify(difference: Difference, old: Reach, new: Reach) -> Change:
-    rule, site, sentence = difference
-    before, after = (reach.uses(site.nsid, site.definition, site.section) for reach in (old, new))
-    # An endpoint that only starts or stops using a changed definition never sees it change.
+def _classify(difference: Difference, old: UseIndex, new: UseIndex) -> LexiconChange:
+    rule, place, sentence = difference
+    before, after = (
+        index.uses(place.nsid, place.definition, place.section) for index in (old, new)
+    )
+    # A changed definition affects only the endpoints that use it both before and after.
     on_one_side = rule.startswith(("schema-", "definition-"))
     uses = before | after if on_one_side else before & after
-    effect = RULES[rule].effect
+    effect, _ = RULES[rule]
     hurts = _hurt_by(effect, uses)
     kind: Kind = "breaking" if hurts else "wording" if effect is Effect.WORDING else "compatible"
     endpoints = tuple(sorted({use.nsid for use in uses if use.is_endpoint}))
     records = tuple(sorted({use.nsid for use in uses if not use.is_endpoint}))
-    return Change(rule, kind, site.nsid, site.path, sentence, hurts, endpoints, records)
+    return LexiconChange(rule, kind, place.nsid, place.path, sentence, hurts, endpoints, records)
 
 
 def _hurt_by(effect: Effect, uses: set[Use]) -> tuple[Party, ...]:

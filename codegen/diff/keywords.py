@@ -6,7 +6,8 @@ from itertools import product
 from math import inf
 from typing import Any
 
-from atcontract.codegen.diff.rules import Differences, Node, Site
+from atcontract.codegen.diff.rules import Differences, Place
+from atcontract.codegen.read.document import Node
 from atcontract.codegen.read.prose import PROSE_KEYS, is_deprecated
 
 _LOWER_BOUNDS = {"minimum": -inf, "minLength": 0, "minGraphemes": 0}
@@ -15,48 +16,53 @@ _REPO_ACTIONS = ["create", "delete", "update"]
 _LISTED_TERMS = ("action", "collection", "lxm")
 
 
-def compare_unions(old: Node, new: Node, site: Site) -> Differences:
+def compare_keywords(old: Node, new: Node, place: Place) -> Differences:
+    special = {"union": _compare_unions, "permission-set": _compare_permissions}
+    return special.get(new["type"], _compare_constraints)(old, new, place)
+
+
+def _compare_unions(old: Node, new: Node, place: Place) -> Differences:
     if old.get("closed") != new.get("closed"):
-        yield site.found("union-closed" if new.get("closed") else "union-opened")
+        yield place.found("union-closed" if new.get("closed") else "union-opened")
     before, after = ({ref.removesuffix("#main") for ref in each["refs"]} for each in (old, new))
     for ref in sorted(before - after):
-        yield site.found("union-variant-removed", old=ref)
+        yield place.found("union-variant-removed", old=ref)
     for ref in sorted(after - before):
-        yield site.found(f"{'closed' if old.get('closed') else 'open'}-union-extended", new=ref)
+        yield place.found(f"{'closed' if old.get('closed') else 'open'}-union-extended", new=ref)
 
 
-def compare_constraints(old: Node, new: Node, site: Site) -> Differences:
+def _compare_constraints(old: Node, new: Node, place: Place) -> Differences:
     for key in (*_LOWER_BOUNDS, *_UPPER_BOUNDS):
         before, after = (each.get(key, _LOWER_BOUNDS.get(key, inf)) for each in (old, new))
         if before != after:
             tighter = (after > before) == (key in _LOWER_BOUNDS)
             rule = "bound-tightened" if tighter else "bound-loosened"
-            yield site.found(rule, key=key, **_values(old, new, key))
+            yield place.found(rule, key=key, **_values(old, new, key))
     for key in ("format", "const", "enum"):
         if (key in old) != (key in new):
             rule = f"{key}-added" if key in new else f"{key}-removed"
-            yield site.found(rule, **_values(old, new, key))
+            yield place.found(rule, **_values(old, new, key))
         elif key == "enum":
-            yield from compare_members(_shown(old, key), _shown(new, key), site, "enum-value")
+            yield from compare_members(_shown(old, key), _shown(new, key), place, "enum-value")
         elif old.get(key) != new.get(key):
-            yield site.found(f"{key}-changed", **_values(old, new, key))
+            yield place.found(f"{key}-changed", **_values(old, new, key))
     if old.get("default") != new.get("default"):
-        yield site.found("default-changed", **_values(old, new, "default"))
+        yield place.found("default-changed", **_values(old, new, "default"))
     yield from compare_members(
-        _shown(old, "knownValues"), _shown(new, "knownValues"), site, "known-value"
+        _shown(old, "knownValues"), _shown(new, "knownValues"), place, "known-value"
     )
     before, after = (set(each.get("accept", ["*/*"])) for each in (old, new))
-    yield from (site.found("accept-narrowed", old=each) for each in _uncovered(before, after))
-    yield from (site.found("accept-widened", new=each) for each in _uncovered(after, before))
+    yield from (place.found("accept-narrowed", old=each) for each in _uncovered(before, after))
+    yield from (place.found("accept-widened", new=each) for each in _uncovered(after, before))
 
 
 def _uncovered(types: set[str], patterns: set[str]) -> list[str]:
     return sorted(t for t in types if patterns.isdisjoint((t, f"{t.split('/')[0]}/*", "*/*")))
 
 
-def compare_permissions(old: Node, new: Node, site: Site) -> Differences:
+def _compare_permissions(old: Node, new: Node, place: Place) -> Differences:
     before, after = ({g for p in each["permissions"] for g in _grants(p)} for each in (old, new))
-    return compare_members(before, after, site, "permission")
+    return compare_members(before, after, place, "permission")
 
 
 def _grants(permission: Node) -> Iterator[str]:
@@ -70,20 +76,20 @@ def _grants(permission: Node) -> Iterator[str]:
     return (" ".join((permission["resource"], *choice)) for choice in product(*choices))
 
 
-def compare_members(old: set[str], new: set[str], site: Site, noun: str) -> Differences:
+def compare_members(old: set[str], new: set[str], place: Place, noun: str) -> Differences:
     if gone := old - new:
-        yield site.found(f"{noun}-removed", old=", ".join(sorted(gone)))
+        yield place.found(f"{noun}-removed", old=", ".join(sorted(gone)))
     if come := new - old:
-        yield site.found(f"{noun}-added", new=", ".join(sorted(come)))
+        yield place.found(f"{noun}-added", new=", ".join(sorted(come)))
 
 
-def compare_prose(old: Node, new: Node, site: Site) -> Differences:
+def compare_prose(old: Node, new: Node, place: Place) -> Differences:
     if is_deprecated(old) != is_deprecated(new):
-        yield site.found("deprecated" if is_deprecated(new) else "undeprecated")
+        yield place.found("deprecated" if is_deprecated(new) else "undeprecated")
         return
     for key in PROSE_KEYS:
         if old.get(key) != new.get(key):
-            yield site.found("reworded", key=key, **_values(old, new, key))
+            yield place.found("reworded", key=key, **_values(old, new, key))
 
 
 def _values(old: Node, new: Node, key: str) -> dict[str, str]:

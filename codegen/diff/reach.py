@@ -1,10 +1,11 @@
 """Which endpoints and records use a definition, and which way its data travels."""
 
 from collections import defaultdict
+from functools import cache
 from typing import Literal, NamedTuple
 
 from atcontract.codegen.read.grammar import ENDPOINT_TYPES
-from atcontract.codegen.read.lexicons import Lexicons, refs_in
+from atcontract.codegen.read.lexicons import Lexicons, refs_in, resolve
 
 Party = Literal["clients", "servers"]
 
@@ -24,13 +25,13 @@ class Use(NamedTuple):
     sender: Party | None
 
 
-class Reach:
-    """The refs of a lexicon set, read backwards."""
+class UseIndex:
+    """Finds the endpoints and records that refer to a definition, at any distance."""
 
     def __init__(self, lexicons: Lexicons) -> None:
         self._lexicons = lexicons
         self._users: dict[str, set[tuple[str, str | None]]] = defaultdict(set)
-        self._known: dict[tuple[str, str | None], set[Use]] = {}
+        self._trace = cache(self._uses_of)
         for nsid, document in lexicons.items():
             for name, definition in document["defs"].items():
                 is_endpoint = definition["type"] in ENDPOINT_TYPES
@@ -45,19 +46,12 @@ class Reach:
             names = (name,) if name in names else ()
         return {use for each in names for use in self._trace((f"{nsid}#{each}", section))}
 
-    def _trace(self, start: tuple[str, str | None]) -> set[Use]:
-        if start not in self._known:
-            seen, pending = {start}, [start]
-            while pending:
-                users = self._users.get(pending.pop()[0], set()) - seen
-                seen |= users
-                pending += users
-            self._known[start] = {use for place in seen if (use := self._as_use(*place))}
-        return self._known[start]
-
-    def _as_use(self, ref: str, section: str | None) -> Use | None:
-        nsid, _, name = ref.partition("#")
-        kind = self._lexicons[nsid]["defs"][name]["type"]
-        if kind in ENDPOINT_TYPES or kind == "record":
-            return Use(nsid, kind != "record", _SENDERS.get(section))
-        return None
+    def _uses_of(self, start: tuple[str, str | None]) -> set[Use]:
+        seen, pending, uses = {start}, [start], set()
+        for ref, section in pending:
+            kind = resolve(self._lexicons, ref)["type"]
+            if kind in ENDPOINT_TYPES or kind == "record":
+                uses.add(Use(ref.partition("#")[0], kind != "record", _SENDERS.get(section)))
+            pending += self._users[ref] - seen
+            seen |= self._users[ref]
+        return uses

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from itertools import groupby
 
-from atcontract.codegen.diff import Change, Changelog, Kind
+from atcontract.codegen.diff import Changelog, Kind, LexiconChange
 from atcontract.protocol.text import code_span, printable
 
 _HEADINGS: dict[Kind, str] = {
@@ -55,24 +55,19 @@ RENDERERS: dict[str, Callable[[Changelog], str]] = {
 }
 
 
-def _of_kind(changelog: Changelog, kind: Kind) -> list[Change]:
-    return [change for change in changelog.changes if change.kind == kind]
-
-
-def _sections(changelog: Changelog) -> Iterator[tuple[str, Iterator[tuple[str, Iterator[Change]]]]]:
+def _sections(changelog: Changelog) -> Iterator[tuple[str, "groupby[str, LexiconChange]"]]:
     for kind, heading in _HEADINGS.items():
-        if changes := _of_kind(changelog, kind):
+        if changes := [change for change in changelog.changes if change.kind == kind]:
             yield heading, groupby(changes, key=lambda change: change.lexicon)
 
 
 def _summary(changelog: Changelog) -> str:
-    counts = (
-        f"{len(_of_kind(changelog, kind))} {name.lower()}" for kind, name in _HEADINGS.items()
-    )
+    kinds = [change.kind for change in changelog.changes]
+    counts = (f"{kinds.count(kind)} {name.lower()}" for kind, name in _HEADINGS.items())
     return f"{', '.join(counts)}." if changelog.changes else "no changes."
 
 
-def _consequences(change: Change) -> Iterator[str]:
+def _consequences(change: LexiconChange) -> Iterator[str]:
     if change.hurts:
         yield f"Hurts {' and '.join(change.hurts)}."
     reached = (*change.endpoints, *change.records)

@@ -1,93 +1,70 @@
-"""The Lexicon language: checking one document, and rewriting it in canonical form.
+"""The Lexicon language, as pydantic reads it.
 
-Each checker takes a JSON value and its place, and returns the value as the rest of the
-generator sees it. Keys that Lexicon does not define for a type are dropped, as are keys that
-only spell out a default, so that two spellings of one schema compare equal.
+Keys that Lexicon does not define for a type are dropped, as are keys that only spell out a
+default. Arrays and maps are sorted, and refs are spelled in full. So two spellings of one schema
+compare equal.
 """
 
 import json
 import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NotRequired
 
-from atcontract.protocol.errors import InputError
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationInfo, with_config
+from typing_extensions import TypedDict
+
 from atcontract.protocol.syntax import FORMATS, is_nsid, is_record_key
-from atcontract.protocol.text import shorten
-
-MAX_DEPTH = 64
-"""The longest JSON path in a document."""
 
 ENDPOINT_TYPES = ("query", "procedure", "subscription")
-PRIMARY_TYPES = (*ENDPOINT_TYPES, "record", "permission-set")
-_SCALAR_TYPES = ("boolean", "integer", "string")
-_DATA_TYPES = (*_SCALAR_TYPES, "bytes", "cid-link", "blob", "array", "object")
-_FIELD_TYPES = (*_DATA_TYPES, "ref", "union", "unknown")
-REF_TARGETS = (*_DATA_TYPES, "record")
-UNION_TARGETS = ("object", "record")
-
-_NAME = re.compile(r"[^\s#]+")
-_ACCEPT = re.compile(r"\*/\*|[^\s*/]+/(?:\*|[^\s*/]+)")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_BOUNDS = (("minimum", "maximum"), ("minLength", "maxLength"), ("minGraphemes", "maxGraphemes"))
 _EMPTY_BY_DEFAULT = ("required", "nullable", "knownValues", "errors", "closed")
+_NAME = re.compile(r"[^\s#]+")
+_MIME_PATTERN = re.compile(r"\*/\*|[^\s*/]+/(?:\*|[^\s*/]+)")
+# Any length limit has pydantic read the text, and so refuse lone surrogates.
+_STRICT = ConfigDict(strict=True, str_min_length=0)
 
 
-@dataclass(frozen=True)
-class Document:
-    """A lexicon file, and the refs that checking it has met."""
+def _expect(wanted: str, holds: Callable[[Any], object]) -> AfterValidator:
+    def check(value: Any) -> Any:
+        if not holds(value):
+            raise ValueError(wanted)
+        return value
 
-    file: str
-    nsid: str
-    links: list["Link"]
-
-
-class Place(NamedTuple):
-    """A JSON path in a document."""
-
-    document: Document
-    path: tuple[str | int, ...] = ()
-
-    def at(self, step: str | int) -> "Place":
-        return Place(self.document, (*self.path, step))
-
-    def fail(self, problem: str) -> NoReturn:
-        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
-        raise InputError(f"{self.document.file}: ${shorten(''.join(steps), 300)}: {problem}")
-
-    def expected(self, wanted: str, found: Any) -> NoReturn:
-        kind = {"dict": "an object", "list": "an array"}.get(type(found).__name__)
-        self.fail(f"expected {wanted}, found {kind or shorten(json.dumps(found), 80)}")
+    return AfterValidator(check)
 
 
-class Link(NamedTuple):
-    """A ref, and the types of definition that it may name."""
-
-    ref: str
-    targets: tuple[str, ...]
-    place: Place
+def _set_of(item: Any, order: Callable[[Any], Any] = lambda item: item) -> Any:
+    """No array in the language gives meaning to order or to repeats."""
+    tidy = AfterValidator(lambda items: sorted({order(i): i for i in items}.values(), key=order))
+    return Annotated[list[item], tidy]
 
 
-Checker = Callable[[Any, Place], Any]
+def _fields(needed: dict[str, Any], /, **optional: Any) -> Any:
+    fields = needed | {key: NotRequired[t] for key, t in {"description": str, **optional}.items()}
+    return with_config(_STRICT)(TypedDict("Fields", fields))  # type: ignore[operator]
 
 
-def check_document(raw: dict[str, Any], file: str) -> tuple[dict[str, Any], list[Link]]:
-    """The canonical form of a parsed lexicon file, and its refs, which are yet to be resolved."""
-    document = Document(file, str(raw.get("id")), [])
-    return _DOCUMENT(raw, Place(document)), document.links
+def _schema(kind: str, needed: dict[str, Any] | None = None, /, **optional: Any) -> Any:
+    return _fields({"type": Literal[kind], **(needed or {})}, **optional)
 
 
-def _scalar(wanted: str, holds: Callable[[Any], object]) -> Checker:
-    return lambda value, place: value if holds(value) else place.expected(wanted, value)
+def _canonical(node: dict[str, Any]) -> dict[str, Any]:
+    keys = sorted(node, key=lambda key: (key != "type", key))
+    return {key: node[key] for key in keys if node[key] or key not in _EMPTY_BY_DEFAULT}
 
 
-def _text(wanted: str, holds: Callable[[str], object] = lambda text: True) -> Checker:
-    return _scalar(wanted, lambda v: type(v) is str and not _SURROGATE.search(v) and holds(v))
+def _sorted(fields: Any) -> Any:
+    return Annotated[fields, AfterValidator(_canonical)]
 
 
-def _one_of(choices: Collection[str]) -> Checker:
-    *most, last = sorted(choices)
-    return _text(f"{', '.join(most)} or {last}" if most else last, choices.__contains__)
+def _one_of(schemas: Any) -> Any:
+    return _sorted(Annotated[schemas, Field(discriminator="type")])
+
+
+def _full_ref(ref: str, info: ValidationInfo) -> str:
+    nsid, mark, name = ref.removeprefix("lex:").partition("#")  # The makers' packages say `lex:`.
+    if (mark and not _NAME.fullmatch(name)) or not (is_nsid(nsid) if nsid else mark):
+        raise ValueError("NSID, NSID#name or #name")
+    return f"{nsid or info.context}#{name or 'main'}"
 
 
 def _is_key_type(key: str) -> bool:
@@ -95,189 +72,74 @@ def _is_key_type(key: str) -> bool:
     return key in ("tid", "nsid", "any") or (kind == "literal" and is_record_key(literal))
 
 
-_STRING = _text("a Unicode string")
-_BOOLEAN = _scalar("true or false", lambda v: type(v) is bool)
-_INTEGER = _scalar("a 64-bit integer", lambda v: type(v) is int and -(2**63) <= v < 2**63)
-_SIZE = _scalar("an integer, 0 or more", lambda v: type(v) is int and 0 <= v < 2**63)
-_OBJECT = _scalar("an object", lambda v: type(v) is dict)
-_ARRAY = _scalar("an array", lambda v: type(v) is list)
+_SORTED = AfterValidator(lambda entries: dict(sorted(entries.items())))
+_Int = Annotated[int, _expect("a 64-bit integer", lambda number: -(2**63) <= number < 2**63)]
+_Size = Annotated[int, _expect("an integer, 0 or more", lambda number: 0 <= number < 2**63)]
+_Format = Annotated[str, _expect(f"one of {', '.join(sorted(FORMATS))}", FORMATS.get)]
+_Accepted = Annotated[str, _expect("a MIME type, type/* or */*", _MIME_PATTERN.fullmatch)]
+_Target = Annotated[str, AfterValidator(_full_ref)]
+_Name = Annotated[str, _expect('a name without "#" or whitespace', _NAME.fullmatch)]
+_Word = Annotated[str, _expect("a name without whitespace", re.compile(r"\S+").fullmatch)]
+_Key = Annotated[str, _expect("tid, nsid, any or literal:KEY", _is_key_type)]
+_Encoding = Annotated[str, _expect("a MIME type", bool)]
+_STRINGS = _set_of(str)
+_LENGTHS = {"minLength": _Size, "maxLength": _Size}
 
-
-def _set_of(item: Checker, order: Callable[[Any], Any] = lambda item: item) -> Checker:
-    """No array in the language gives meaning to order or to repeats."""
-
-    def check(value: Any, place: Place) -> list[Any]:
-        items = (item(each, place.at(index)) for index, each in enumerate(_ARRAY(value, place)))
-        unique = {order(each): each for each in items}
-        return [unique[key] for key in sorted(unique)]
-
-    return check
-
-
-def _map_of(item: Checker, name: Checker = _STRING) -> Checker:
-    return lambda value, place: {
-        name(key, place): item(value[key], place.at(key)) for key in sorted(_OBJECT(value, place))
-    }
-
-
-def _fields(needed: dict[str, Checker], /, **optional: Checker) -> Checker:
-    checkers = sorted({"description": _STRING, **needed, **optional}.items())
-
-    def check(value: Any, place: Place) -> dict[str, Any]:
-        for key in sorted(needed.keys() - _OBJECT(value, place).keys()):
-            place.fail(f'"{key}" is missing')
-        found = ((key, each(value[key], place.at(key))) for key, each in checkers if key in value)
-        return {key: item for key, item in found if item or key not in _EMPTY_BY_DEFAULT}
-
-    return check
-
-
-def _ref_to(targets: tuple[str, ...]) -> Checker:
-    def check(value: Any, place: Place) -> str:
-        # The makers' packages spell refs as `lex:` URIs.
-        nsid, mark, name = _STRING(value, place).removeprefix("lex:").partition("#")
-        if (mark and not _NAME.fullmatch(name)) or not (is_nsid(nsid) if nsid else mark):
-            place.expected("NSID, NSID#name or #name", value)
-        ref = f"{nsid or place.document.nsid}#{name or 'main'}"
-        place.document.links.append(Link(ref, targets, place))
-        return ref
-
-    return check
-
-
-def _schema(types: Collection[str], **grammar: Checker) -> Checker:
-    """A schema of one of `types`. `grammar` narrows how some of them are read."""
-    check_type = _one_of(types)
-
-    def check(value: Any, place: Place) -> dict[str, Any]:
-        if len(place.path) > MAX_DEPTH:
-            place.fail(f"nested more than {MAX_DEPTH} levels deep")
-        if "type" not in _OBJECT(value, place):
-            place.fail('"type" is missing')
-        kind = check_type(value["type"], place.at("type"))
-        if kind in ("query", "subscription") and "input" in value:
-            place.at("input").fail("only a procedure takes an input")
-        schema = {"type": kind, **(grammar.get(kind) or _TYPES[kind])(value, place)}
-        _check_consistency(schema, place)
-        return schema
-
-    return check
-
-
-def _check_consistency(schema: dict[str, Any], place: Place) -> None:
-    if "const" in schema and "default" in schema:
-        place.fail('"const" and "default" exclude each other')
-    for low, high in _BOUNDS:
-        if low in schema and high in schema and schema[low] > schema[high]:
-            place.fail(f'"{low}" is above "{high}"')
-    if schema.get("closed") and not schema["refs"]:
-        place.fail("a closed union needs at least one ref")
-    if schema.get("enum") == []:
-        place.at("enum").fail("an empty enum allows no value")
-    for key in ("required", "nullable"):
-        for name in schema.get(key, ()):
-            if name not in schema["properties"]:
-                place.at(key).fail(f"{shorten(json.dumps(name), 80)} is not among the properties")
-
-
-def _definitions(value: Any, place: Place) -> Any:
-    definitions = _DEFINITIONS(value, place)
-    if not definitions:
-        place.fail("a lexicon needs at least one definition")
-    for name, definition in definitions.items():
-        if name != "main" and definition["type"] in PRIMARY_TYPES:
-            place.at(name).fail(f'a {definition["type"]} must be named "main"')
-    return definitions
-
-
-def _permission(value: Any, place: Place) -> dict[str, Any]:
-    """Unknown keys stay: they may narrow the grant, so a reader must not ignore them."""
-    known = _PERMISSION(value, place)
-    return dict(sorted((value | known).items()))
-
-
-def _array_of(items: Checker) -> Checker:
-    return _fields({"items": items}, minLength=_SIZE, maxLength=_SIZE)
-
-
-_STRINGS = _set_of(_STRING)
-_FIELD = _schema(_FIELD_TYPES)
-_PARAMETER = _schema((*_SCALAR_TYPES, "array"), array=_array_of(_schema(_SCALAR_TYPES)))
-_BODY = _fields(
-    {"encoding": _text("a MIME type", bool)}, schema=_schema(("object", "ref", "union"))
-)
-_ERROR = _fields({"name": _text("a name without whitespace", re.compile(r"\S+").fullmatch)})
-_ENDPOINT = {
-    "parameters": _schema(("params",)),
-    "errors": _set_of(_ERROR, order=lambda error: error["name"]),
-}
-_PERMISSION = _schema(("permission",))
-_PROSE = {"title": _STRING, "detail": _STRING}
-_TRANSLATIONS = dict.fromkeys(("title:lang", "detail:lang"), _map_of(_STRING))
-
-_TYPES: dict[str, Checker] = {
-    "boolean": _fields({}, const=_BOOLEAN, default=_BOOLEAN),
-    "integer": _fields(
-        {},
-        const=_INTEGER,
-        default=_INTEGER,
-        enum=_set_of(_INTEGER),
-        minimum=_INTEGER,
-        maximum=_INTEGER,
-    ),
-    "string": _fields(
-        {},
-        const=_STRING,
-        default=_STRING,
+_PROPERTIES = {"properties": "Annotated[dict[str, _Field], _SORTED]"}
+_Object = _schema("object", _PROPERTIES, required=_STRINGS, nullable=_STRINGS)
+_Params = _schema("params", _PROPERTIES, required=_STRINGS)
+_Ref = _schema("ref", {"ref": _Target})
+_Union = _schema("union", {"refs": _set_of(_Target)}, closed=bool)
+_Data = (
+    _schema("boolean", const=bool, default=bool)
+    | _schema("integer", const=_Int, default=_Int, enum=_set_of(_Int), minimum=_Int, maximum=_Int)
+    | _schema(
+        "string",
+        const=str,
+        default=str,
         enum=_STRINGS,
         knownValues=_STRINGS,
-        format=_one_of(FORMATS),
-        minLength=_SIZE,
-        maxLength=_SIZE,
-        minGraphemes=_SIZE,
-        maxGraphemes=_SIZE,
-    ),
-    "bytes": _fields({}, minLength=_SIZE, maxLength=_SIZE),
-    "cid-link": _fields({}),
-    "blob": _fields(
-        {}, accept=_set_of(_text("a MIME type, type/* or */*", _ACCEPT.fullmatch)), maxSize=_SIZE
-    ),
-    "array": _array_of(_FIELD),
-    "object": _fields({"properties": _map_of(_FIELD)}, required=_STRINGS, nullable=_STRINGS),
-    "params": _fields({"properties": _map_of(_PARAMETER)}, required=_STRINGS),
-    "token": _fields({}),
-    "unknown": _fields({}),
-    "ref": _fields({"ref": _ref_to(REF_TARGETS)}),
-    "union": _fields({"refs": _set_of(_ref_to(UNION_TARGETS))}, closed=_BOOLEAN),
-    "record": _fields(
-        {
-            "key": _text("tid, nsid, any or literal:KEY", _is_key_type),
-            "record": _schema(("object",)),
-        }
-    ),
-    "query": _fields({}, output=_BODY, **_ENDPOINT),
-    "procedure": _fields({}, input=_BODY, output=_BODY, **_ENDPOINT),
-    "subscription": _fields({"message": _fields({"schema": _schema(("union",))})}, **_ENDPOINT),
-    "permission": _fields(
-        {"resource": _STRING},
-        action=_STRINGS,
-        aud=_STRING,
-        collection=_STRINGS,
-        inheritAud=_BOOLEAN,
-        lxm=_STRINGS,
-    ),
-    "permission-set": _fields(
-        {"permissions": _set_of(_permission, order=json.dumps)}, **_PROSE, **_TRANSLATIONS
-    ),
-}
-_DEFINITIONS = _map_of(
-    _schema((*PRIMARY_TYPES, *_DATA_TYPES, "token")),
-    name=_text('a name without "#" or whitespace', _NAME.fullmatch),
+        format=_Format,
+        minGraphemes=_Size,
+        maxGraphemes=_Size,
+        **_LENGTHS,
+    )
+    | _schema("bytes", **_LENGTHS)
+    | _schema("cid-link")
+    | _schema("blob", accept=_set_of(_Accepted), maxSize=_Size)
+    | _schema("array", {"items": "_Field"}, **_LENGTHS)
+    | _schema("unknown")
+    | (_Object | _Ref | _Union)
 )
-_DOCUMENT = _fields(
+
+_Field: Any = _one_of(_Data)
+_Body = _sorted(_fields({"encoding": _Encoding}, schema=_one_of(_Object | _Ref | _Union)))
+_Message = _sorted(_fields({"schema": _sorted(_Union)}))
+_ERRORS = _set_of(_sorted(_fields({"name": _Word})), order=lambda error: error["name"])
+_ENDPOINT = {"parameters": _sorted(_Params), "input": _Body, "errors": _ERRORS}
+
+_GRANTED = dict.fromkeys(("action", "collection", "lxm"), _STRINGS)
+_Permission: Any = _schema("permission", {"resource": str}, aud=str, inheritAud=bool, **_GRANTED)
+# Unknown keys stay: they may narrow the grant, so a reader must not ignore them.
+_Permission.__pydantic_config__ = _STRICT | ConfigDict(extra="allow")
+_PERMISSIONS = {"permissions": _set_of(Annotated[_Permission, _SORTED], order=json.dumps)}
+_TRANSLATIONS = dict.fromkeys(("title:lang", "detail:lang"), Annotated[dict[str, str], _SORTED])
+
+_Definition: Any = _one_of(
+    _Data
+    | _schema("token")
+    | _schema("record", {"key": _Key, "record": _sorted(_Object)})
+    | _schema("query", output=_Body, **_ENDPOINT)
+    | _schema("procedure", output=_Body, **_ENDPOINT)
+    | _schema("subscription", {"message": _Message}, **_ENDPOINT)
+    | _schema("permission-set", _PERMISSIONS, title=str, detail=str, **_TRANSLATIONS)
+)
+_Document = _fields(
     {
-        "lexicon": _scalar("language version 1", lambda v: type(v) is int and v == 1),
-        "id": _text("an NSID", is_nsid),
-        "defs": _definitions,
+        "lexicon": Annotated[int, _expect("language version 1", lambda version: version == 1)],
+        "id": Annotated[str, _expect("an NSID", is_nsid)],
+        "defs": Annotated[dict[_Name, _Definition], _SORTED],
     }
 )
+DOCUMENT: TypeAdapter[Any] = TypeAdapter(_sorted(_Document))
+"""Reads a parsed lexicon file. The validation context is the lexicon's NSID."""

@@ -4,18 +4,18 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
-from atcontract.codegen.read.grammar import Link, check_document
+from atcontract.codegen.read.document import LexiconFault, Node, check_document, schemas_in
+from atcontract.lexicons import PIN_FOLDER as PIN_FOLDER
 from atcontract.protocol.errors import InputError
 
-Lexicons = dict[str, dict[str, Any]]
+Lexicons = dict[str, Node]
 """Documents by NSID, sorted. Keys and arrays are sorted too, and each ref reads `nsid#name`."""
 
-PIN_FOLDER = Path(str(package_files("atcontract.lexicons")))
 PIN_NAMESPACE = "com.atproto."
+_REF_TARGETS = ("boolean", "integer", "string", "bytes", "cid-link", "blob", "array")
 
 
 def read_lexicons(folder: Path, *, borrow: bool = True) -> Lexicons:
@@ -39,28 +39,29 @@ def parse_lexicons(files: Iterable[tuple[str, bytes]], origin: str, *, borrow: b
     """The lexicons among named JSON files. Files that are other JSON are passed over."""
     lexicons: Lexicons = {}
     homes: dict[str, str] = {}
-    links: list[Link] = []
     for file, content in files:
         raw = _parse_lexicon(file, content)
         if raw is None:
             continue
-        document, found = check_document(raw, file)
+        document = check_document(raw, file)
         nsid = document["id"]
         if lexicons.setdefault(nsid, document) != document:
             raise InputError(f"{file}: $.id: {homes[nsid]} defines {nsid} differently. Remove one.")
         homes[nsid] = file
-        links += found
     if not lexicons:
         raise InputError(f'{origin} holds no lexicon (a .json file with "lexicon", "id", "defs").')
-    for link in links:
-        _check_link(link, lexicons, borrow)
+    for nsid, document in lexicons.items():
+        for path, schema in schemas_in(document):
+            for ref in _own_refs(schema):
+                if problem := _ref_problem(ref, schema["type"], lexicons, borrow):
+                    raise InputError(LexiconFault(homes[nsid], path, problem))
     return dict(sorted(lexicons.items()))
 
 
-def resolve(lexicons: Lexicons, ref: str) -> dict[str, Any]:
+def resolve(lexicons: Lexicons, ref: str) -> Node:
     """The definition that `nsid#name` names, in `lexicons` or else in the pin."""
     nsid, _, name = ref.partition("#")
-    definition: dict[str, Any] = (lexicons.get(nsid) or read_pin()[nsid])["defs"][name or "main"]
+    definition: Node = (lexicons.get(nsid) or read_pin()[nsid])["defs"][name or "main"]
     return definition
 
 
@@ -77,16 +78,18 @@ def borrowed(lexicons: Lexicons) -> Lexicons:
     return dict(sorted(found.items()))
 
 
-def refs_in(node: dict[str, Any]) -> Iterator[str]:
+def refs_in(node: Node) -> list[str]:
     """Every ref and union member in a document, or in any part of one."""
-    if node.get("type") == "ref":
-        yield node["ref"]
-    elif node.get("type") == "union":
-        yield from node["refs"]
-    else:
-        for child in node.values():
-            if isinstance(child, dict):
-                yield from refs_in(child)
+    return [ref for _, schema in schemas_in(node) for ref in _own_refs(schema)]
+
+
+def _own_refs(schema: Node) -> list[str]:
+    return [schema["ref"]] if "ref" in schema else schema.get("refs", [])
+
+
+def main_type(document: Node) -> str | None:
+    kind: str | None = document["defs"].get("main", {}).get("type")
+    return kind
 
 
 def is_searched(relative: Path) -> bool:
@@ -114,10 +117,10 @@ def _files(folder: Path) -> Iterator[tuple[str, bytes]]:
         raise InputError(f"{problem.filename} cannot be read: {problem.strerror}") from None
 
 
-def _parse_lexicon(file: str, content: bytes) -> dict[str, Any] | None:
+def _parse_lexicon(file: str, content: bytes) -> Node | None:
     repeated: list[str] = []
 
-    def note_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def note_repeats(pairs: list[tuple[str, Any]]) -> Node:
         result = dict(pairs)
         if len(result) < len(pairs):
             repeated.append(Counter(key for key, _ in pairs).most_common(1)[0][0])
@@ -144,15 +147,14 @@ def _is_lexicon(raw: Any) -> bool:
     )
 
 
-def _check_link(link: Link, lexicons: Lexicons, borrow: bool) -> None:
-    nsid, _, name = link.ref.partition("#")
-    document = lexicons.get(nsid)
-    if document is None and borrow and nsid.startswith(PIN_NAMESPACE):
-        document = read_pin().get(nsid)
+def _ref_problem(ref: str, holder: str, lexicons: Lexicons, borrow: bool) -> str | None:
+    nsid, _, name = ref.partition("#")
+    document = lexicons.get(nsid) or (read_pin().get(nsid) if borrow else None)
     if document is None:
-        link.place.fail(f"{link.ref} dangles: no lexicon {nsid} is in the set. Add its file.")
+        return f"{ref} dangles: no lexicon {nsid} is in the set. Add its file."
     if name not in document["defs"]:
-        link.place.fail(f'{link.ref} dangles: {nsid} has no definition "{name}"')
+        return f'{ref} dangles: {nsid} has no definition "{name}"'
     kind = document["defs"][name]["type"]
-    if kind not in link.targets:
-        link.place.fail(f"{link.ref} has type {kind}; expected {' or '.join(link.targets)}")
+    if kind in ("object", "record") or (holder == "ref" and kind in _REF_TARGETS):
+        return None
+    return f"{ref} has type {kind}, which a {holder} cannot name"

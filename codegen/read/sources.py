@@ -7,8 +7,8 @@ import re
 import subprocess
 import tarfile
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from atcontract.codegen.read.lexicons import Lexicons, is_searched, parse_lexicons, read_lexicons
 from atcontract.protocol.errors import InputError
@@ -26,21 +26,13 @@ _JS_TOKEN = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Release:
-    """A published version of the npm package."""
-
-    version: str
-    integrity: str
-
-
-@dataclass(frozen=True)
-class Source:
-    """A set of lexicons, and what to call it."""
+class Source(NamedTuple):
+    """A set of lexicons and what to call it. One from npm has a version and an integrity hash."""
 
     label: str
     lexicons: Lexicons
-    release: Release | None = None
+    version: str | None = None
+    integrity: str | None = None
 
 
 def load_source(name: str | Path, *, borrow: bool = True) -> Source:
@@ -86,9 +78,9 @@ def _from_npm(version: str) -> Source:
             found = (tar.extractfile(each) for each in tar if each.name == _SCHEMA_MODULE)
             module = next(found, None)
             script = module.read().decode() if module else ""
-    release = Release(packed["version"], packed["integrity"])
-    label = f"{PACKAGE}@{release.version}"
-    return Source(label, parse_lexicons(_schemas(script, label), label, borrow=False), release)
+    label = f"{PACKAGE}@{packed['version']}"
+    lexicons = parse_lexicons(_schemas(script, label), label, borrow=False)
+    return Source(label, lexicons, packed["version"], packed["integrity"])
 
 
 def _schemas(script: str, label: str) -> list[tuple[str, bytes]]:

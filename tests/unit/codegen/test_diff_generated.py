@@ -11,7 +11,7 @@ from atcontract.codegen.diff import compare
 from atcontract.codegen.pin import pinned_part
 from atcontract.codegen.read.lexicons import read_lexicons, read_pin
 from atcontract.codegen.read.sources import Source, load_source
-from tests.unit.codegen.diff.cases import DOCUMENT_CASES, SCHEMA_CASES, SHARED, procedure
+from tests.unit.codegen.diff_cases import DOCUMENT_CASES, SCHEMA_CASES, SHARED, procedure
 from tests.unit.codegen.lexicon_files import INTEGER, body, save
 
 # These have no data for a model to describe, or change no structure.

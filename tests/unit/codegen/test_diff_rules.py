@@ -7,7 +7,7 @@ import pytest
 
 from atcontract.codegen.diff import diff_lexicons
 from atcontract.codegen.diff.rules import RULES
-from tests.unit.codegen.diff.cases import (
+from tests.unit.codegen.diff_cases import (
     DOCUMENT_CASES,
     LIKES,
     OPPOSITE,

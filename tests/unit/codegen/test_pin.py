@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from atcontract.codegen.pin import MANIFEST, digest
+from atcontract.codegen.pin import digest
 from atcontract.codegen.read.lexicons import PIN_FOLDER, read_lexicons, read_pin
 from atcontract.codegen.read.prose import has_prose
+from atcontract.lexicons import MANIFEST, read_manifest
 from atcontract.pin import move_pin
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile
@@ -56,6 +57,7 @@ def test_a_folder_replaces_the_pin_without_its_prose(pin, tmp_path):
     }
     manifest = json.loads((pin / MANIFEST).read_bytes())
     assert manifest == {"source": "folder", "schemas": 1, "digest": digest(read_lexicons(pin))}
+    assert read_manifest(pin).label == f"folder {manifest['digest'][:19]}"
     assert (pin / "README.md").read_bytes() == (PIN_FOLDER / "README.md").read_bytes()
 
 

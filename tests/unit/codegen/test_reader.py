@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from atcontract.codegen.read.grammar import check_document
+from atcontract.codegen.read.document import check_document
 from atcontract.codegen.read.lexicons import (
     borrowed,
     parse_lexicons,
@@ -97,37 +97,37 @@ MALFORMED = [
     ({**POST, "lexicon": True}, "$.lexicon: expected"),
     ({"id": "com.example.thing", "defs": {}}, '$: "lexicon" is missing'),
     (document(other={"type": "query"}), '$.defs.other: a query must be named "main"'),
-    (document(**{"#main": STRING}), "$.defs: expected a name"),
-    (document(main=union()), "$.defs.main.type: expected"),
-    (document(main=obj(["gone"])), '$.defs.main.required: "gone" is not among'),
+    (document(**{"#main": STRING}), "$.defs.#main: expected a name"),
+    (document(main=union()), "$.defs.main: the type union cannot be a named"),
+    (document(main=obj(["gone"])), '$.defs.main: "gone" is required, but not among'),
     (field({"type": "float"}), f"{X}.type: expected"),
     (field({"type": "array"}), f'{X}: "items" is missing'),
     (field({**STRING, "format": "email"}), f"{X}.format: expected"),
     (
         field({**STRING, "maxLength": "5"}),
-        f'{X}.maxLength: expected an integer, 0 or more, found "5"',
+        f'{X}.maxLength: expected an integer, found "5"',
     ),
     (field({**STRING, "const": "\ud800"}), f"{X}.const: expected a Unicode string"),
     (field({**STRING, "const": "a", "default": "a"}), f'{X}: "const" and "default"'),
-    (field({**STRING, "enum": []}), f"{X}.enum: an empty enum"),
-    (field({**INTEGER, "enum": [1, True]}), f"{X}.enum[1]: expected a 64-bit integer"),
+    (field({**STRING, "enum": []}), f"{X}: an empty enum"),
+    (field({**INTEGER, "enum": [1, True]}), f"{X}.enum[1]: expected an integer"),
     (field({**INTEGER, "minimum": 2, "maximum": 1}), f'{X}: "minimum" is above'),
     (field({"type": "blob", "accept": ["text/ht*"]}), f"{X}.accept[0]: expected"),
     (field(union(closed=True)), f"{X}: a closed union needs"),
     (field(ref("word")), f"{X}.ref: expected NSID"),
-    (field(ref("#gone")), f"{X}.ref: com.example.thing#gone dangles"),
-    (field(union("#main", "com.example.gone")), f"{X}.refs[1]: com.example.gone#main dangles"),
-    (field(ref("com.atproto.repo.gone")), f"{X}.ref: com.atproto.repo.gone#main dangles"),
-    (field(ref("#mark")), f"{X}.ref: com.example.thing#mark has type token"),
-    (field(union("#word")), f"{X}.refs[0]: com.example.thing#word has type string"),
-    (query(input=body(obj())), "$.defs.main.input: only a procedure"),
+    (field(ref("#gone")), f"{X}: com.example.thing#gone dangles"),
+    (field(union("#main", "com.example.gone")), f"{X}: com.example.gone#main dangles"),
+    (field(ref("com.atproto.repo.gone")), f"{X}: com.atproto.repo.gone#main dangles"),
+    (field(ref("#mark")), f"{X}: com.example.thing#mark has type token"),
+    (field(union("#word")), f"{X}: com.example.thing#word has type string"),
+    (query(input=body(obj())), "$.defs.main: only a procedure"),
     (query(output={}), '$.defs.main.output: "encoding" is missing'),
     (query(errors=[{"name": "Two words"}]), "$.defs.main.errors[0].name: expected"),
     (
         query(
             parameters={"type": "params", "properties": {"x": {"type": "array", "items": obj()}}}
         ),
-        "$.defs.main.parameters.properties.x.items.type: expected",
+        "$.defs.main.parameters.properties.x.items: a parameter is",
     ),
     (
         document(main={"type": "record", "key": "uuid", "record": obj()}),
@@ -210,7 +210,7 @@ def test_interop_vectors():
     invalid = json.loads((folder / "lexicon-invalid.json").read_bytes())
     assert valid and invalid
     for raw in valid:
-        assert check_document(raw, "vector")[0]["defs"].keys() == raw["defs"].keys()
+        assert check_document(raw, "vector")["defs"].keys() == raw["defs"].keys()
     for case in invalid:
         with pytest.raises(InputError):
             check_document(case["lexicon"], case["name"])

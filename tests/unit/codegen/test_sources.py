@@ -1,13 +1,13 @@
-import json
 import shutil
 import subprocess
 
 import pytest
 
 from atcontract.codegen.diff import diff_lexicons
-from atcontract.codegen.pin import MANIFEST, pinned_part
+from atcontract.codegen.pin import pinned_part
 from atcontract.codegen.read.lexicons import PIN_FOLDER, read_pin
 from atcontract.codegen.read.sources import load_source
+from atcontract.lexicons import read_manifest
 from atcontract.protocol.errors import InputError
 from tests.unit.codegen.lexicon_files import INTEGER, STRING, document, save
 
@@ -60,11 +60,11 @@ def test_a_missing_tool_is_named(tmp_path, monkeypatch):
 
 @needs_npm
 def test_the_pin_is_what_its_manifest_says():
-    manifest = json.loads((PIN_FOLDER / MANIFEST).read_bytes())
-    if "version" not in manifest:
+    manifest = read_manifest()
+    if not manifest.version:
         pytest.skip("the pin came from a folder")
-    source = load_source(manifest["version"])
-    assert source.release.integrity == manifest["integrity"]
+    source = load_source(manifest.version)
+    assert source.integrity == manifest.integrity
     assert pinned_part(source).lexicons == read_pin()
     assert {"app.bsky.feed.post", "tools.ozone.moderation.defs"} <= source.lexicons.keys()
 
