@@ -13,7 +13,7 @@ from yarl import URL
 from atcontract import __version__
 from atcontract.claim import standings
 from atcontract.client.network import is_loopback
-from atcontract.handwritten.checks.comparison.scenario import Comparison
+from atcontract.handwritten.checks.comparison.scenario import ScenarioBody
 from atcontract.handwritten.checks.interop.vectors import refuse_wrong_folder
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile, load_profile
@@ -48,7 +48,7 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
             _mark_shared_findings(report)
         return report
 
-    compares = any(isinstance(check.body, Comparison) for check in checks)
+    compares = any(isinstance(check.body, ScenarioBody) for check in checks)
     with with_target(settings) as settings, ExitStack() as held:
         settings = await _with_oracle(settings, held) if compares else settings
         try:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from atcontract.handwritten.checks.comparison.scenario import (
     ALIKE,
     RECORDING,
-    Comparison,
-    Recording,
+    ScenarioBody,
+    RecordedObservations,
 )
-from atcontract.handwritten.checks.comparison.side import TargetSide
+from atcontract.handwritten.checks.comparison.servers import TargetServer
 from atcontract.local import LocalStack
 from atcontract.local.stack import NODE_FILES
 from atcontract.runner.check import Check
@@ -27,15 +27,15 @@ def record() -> str:
     """The text of the recording. Every scenario has to play to its end."""
     observations: dict[str, dict[str, str]] = {}
 
-    def observing(check: Check, comparison: Comparison) -> Check:
+    def observing(check: Check, comparison: ScenarioBody) -> Check:
         async def body(ctx: Context) -> None:
-            observations[check.id] = await comparison.observe(TargetSide(ctx))
+            observations[check.id] = await comparison.observe(TargetServer(ctx))
             ctx.expect(ALIKE, observations[check.id], differs_from={})
 
         return replace(check, body=body)
 
     suite = assemble()
-    checks = [observing(c, c.body) for c in suite.checks if isinstance(c.body, Comparison)]
+    checks = [observing(c, c.body) for c in suite.checks if isinstance(c.body, ScenarioBody)]
     # The reference serves preferences only when it has an appview.
     with LocalStack(appview=True) as stack:
         settings = Settings(stack.url, mode="lifecycle", state_dir=stack.folder, **stack.options())
@@ -44,7 +44,7 @@ def record() -> str:
         reasons = (f"{result.id}: {result.reason or 'it saw nothing'}" for result in unplayed)
         raise SystemExit("\n".join(["Nothing was recorded, because of:", *reasons]))
     version = json.loads((NODE_FILES / "package.json").read_bytes())["dependencies"][_PACKAGE]
-    recording = Recording(reference=f"{_PACKAGE} {version}", observations=observations)
+    recording = RecordedObservations(reference=f"{_PACKAGE} {version}", observations=observations)
     return json.dumps(recording, indent=2, sort_keys=True) + "\n"
 
 

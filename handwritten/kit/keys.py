@@ -1,13 +1,11 @@
 """An account's DID document and signing keys, for the checks that verify signatures."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from atcontract.client.endpoints import DESCRIBE_REPO
 from atcontract.client.identity import document_url, entry, resolve_did
-from atcontract.runner.dsl import Context, NoAnswer, Skip
-
-if TYPE_CHECKING:
-    from atcontract.protocol.keys import PublicKey
+from atcontract.handwritten.kit.accounts import describe_repo
+from atcontract.protocol.keys import PublicKey
+from atcontract.runner.dsl import BrokenPrerequisite, Context, NoAnswer, Skip
 
 
 async def did_document(ctx: Context, did: str) -> dict[str, Any]:
@@ -15,29 +13,24 @@ async def did_document(ctx: Context, did: str) -> dict[str, Any]:
     try:
         return await resolve_did(ctx.xrpc, did, ctx.directory)
     except (Skip, NoAnswer):
-        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
-        return described.need(dict, "didDoc")
+        return (await describe_repo(ctx, did)).need(dict, "didDoc")
 
 
-def key_of(document: dict[str, Any]) -> "PublicKey":
-    from atcontract.protocol.keys import PublicKey
-
+def key_of(document: dict[str, Any]) -> PublicKey:
     method = entry(document, "verificationMethod", "#atproto") or {}
     kind, multibase = method.get("type"), method.get("publicKeyMultibase")
     if not isinstance(kind, str) or not isinstance(multibase, str):
-        raise Skip("needs an #atproto signing key in the account's DID document")
+        raise BrokenPrerequisite("needs an #atproto signing key in the account's DID document")
     return PublicKey.from_verification_method(kind, multibase)
 
 
-async def signing_key(ctx: Context, did: str) -> "PublicKey":
+async def signing_key(ctx: Context, did: str) -> PublicKey:
     """The account's current key. It is looked up on every call, as keys rotate."""
     return key_of(await did_document(ctx, did))
 
 
-async def logged_keys(ctx: Context, did: str) -> "list[PublicKey]":
+async def logged_keys(ctx: Context, did: str) -> list[PublicKey]:
     """Every signing key that a did:plc has had. No other kind of DID keeps its old keys."""
-    from atcontract.protocol.keys import PublicKey
-
     log = await ctx.fetch("GET", f"{document_url(did, ctx.directory)}/log/audit")
     named = {
         str(log.get(index, "operation", *path))

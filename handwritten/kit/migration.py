@@ -1,10 +1,9 @@
 """Steps of a migration. Nothing here judges: a step that is refused raises Skip."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from atcontract.client.endpoints import (
-    ACTIVATE_ACCOUNT,
     CREATE_ACCOUNT,
     GET_RECOMMENDED_DID_CREDENTIALS,
     GET_SERVICE_AUTH,
@@ -13,13 +12,22 @@ from atcontract.client.endpoints import (
     SUBMIT_PLC_OPERATION,
 )
 from atcontract.client.forms import CAR_TYPE
+from atcontract.handwritten.kit.accounts import activate
 from atcontract.handwritten.kit.mailed_tokens import plc_token
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, fixture
-from atcontract.target.factory import AccountFactory
-from atcontract.target.signup import is_about_invites
-
-if TYPE_CHECKING:
-    from atcontract.handwritten.kit.plc import Identity
+from atcontract.handwritten.kit.plc import Identity, new_identity, next_operation
+from atcontract.protocol.keys import PrivateKey
+from atcontract.runner.dsl import (
+    Account,
+    AccountFactory,
+    BrokenPrerequisite,
+    Context,
+    Exchange,
+    Needs,
+    NeedsOption,
+    Skip,
+    fixture,
+    is_about_invites,
+)
 
 
 @fixture(Needs(options=["other"]))
@@ -34,12 +42,12 @@ def service_did(factory: AccountFactory) -> str:
 
 
 async def creation_token(account: Account, destination: AccountFactory) -> str:
-    """The present host's word that the account may be created on the destination."""
+    """The service token with which the present host lets the destination create the account."""
     params = {"aud": service_did(destination), "lxm": CREATE_ACCOUNT}
     return (await account.xrpc.query(GET_SERVICE_AUTH, params)).need(str, "token")
 
 
-async def claim(
+async def create_for_did(
     destination: AccountFactory, did: str, token: str | None
 ) -> tuple[Exchange, Account | None]:
     """Ask for an account with an existing DID. Whatever is created is cleaned up."""
@@ -51,24 +59,20 @@ async def claim(
     signup = replace(destination.signup, server=server)
     reply, account = await destination.attempt(form, lambda: signup.submit(form))
     if is_about_invites(reply):
-        raise Skip(f"needs an unused invite code for {server.origin}")
+        raise NeedsOption(f"needs an unused invite code for {server.origin}")
     return reply, account
 
 
-async def arrive(destination: AccountFactory, did: str, token: str) -> Account:
-    reply, account = await claim(destination, did, token)
-    if account is None:
-        raise Skip(f"needs an account for an existing DID, but createAccount got {reply.summary}")
-    return account
-
-
-async def arrive_alone(ctx: Context) -> tuple["Identity", Account]:
+async def start_migration(ctx: Context) -> tuple[Identity, Account]:
     """A DID that the run controls, and its deactivated account on the target."""
-    from atcontract.handwritten.kit.plc import new_identity
-
     identity, target = await new_identity(ctx), ctx.account_factory
     token = identity.service_token(service_did(target), CREATE_ACCOUNT)
-    return identity, await arrive(target, identity.did, token)
+    reply, account = await create_for_did(target, identity.did, token)
+    if account is None:
+        raise BrokenPrerequisite(
+            f"needs an account for an existing DID, but createAccount got {reply.summary}"
+        )
+    return identity, account
 
 
 async def import_repo(account: Account, car: bytes) -> Exchange:
@@ -92,32 +96,22 @@ async def submit_operation(account: Account, operation: dict[str, Any]) -> Excha
     return await account.xrpc.procedure(SUBMIT_PLC_OPERATION, {"operation": operation})
 
 
-async def activate(account: Account) -> Exchange:
-    return await account.xrpc.procedure(ACTIVATE_ACCOUNT)
-
-
 async def own_signed_operation(
-    ctx: Context, identity: "Identity", arrived: Account
+    ctx: Context, identity: Identity, arrived: Account
 ) -> dict[str, Any]:
     """The PLC operation that hands the identity to the server of `arrived`."""
-    from atcontract.handwritten.kit.plc import next_operation
-
     return await next_operation(
         ctx, identity.did, identity.key, await recommended_credentials(arrived)
     )
 
 
-async def settle(ctx: Context, identity: "Identity", arrived: Account) -> None:
-    """Finish an inbound migration."""
+async def finish_migration(ctx: Context, identity: Identity, arrived: Account) -> None:
     (await submit_operation(arrived, await own_signed_operation(ctx, identity, arrived))).require()
     (await activate(arrived)).require()
 
 
-async def create_recoverable(factory: AccountFactory) -> tuple["Identity", Account]:
+async def create_recoverable(factory: AccountFactory) -> tuple[Identity, Account]:
     """A new account with a recovery key that the run holds. That key signs no commit or token."""
-    from atcontract.handwritten.kit.plc import Identity
-    from atcontract.protocol.keys import PrivateKey
-
     key = PrivateKey.generate()
     form = {**await factory.signup.form(), "recoveryKey": key.public_key.did_key}
     reply, account = await factory.attempt(form)

@@ -9,16 +9,16 @@ from hashlib import sha256
 from typing import Any
 
 from atcontract.client.identity import document_url
-from atcontract.handwritten.kit.lifecycle import bystander
+from atcontract.handwritten.kit.accounts import bystander
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.jwt import base64url, write_jwt
 from atcontract.protocol.keys import CurveName, PrivateKey
-from atcontract.runner.dsl import Context, Skip, fixture
+from atcontract.runner.dsl import Context, NeedsOption, fixture
 
 # Reserved, so that nobody who reads the DID document is sent to a real server.
 _FORMER_HOST = "https://pds.example.com"
-_CREDENTIALS = ("rotationKeys", "alsoKnownAs", "verificationMethods", "services")
+OPERATION_FIELDS = ("rotationKeys", "alsoKnownAs", "verificationMethods", "services")
 
 
 @fixture()
@@ -27,12 +27,16 @@ async def directory(ctx: Context) -> str:
     account = await ctx.use(bystander)
     url = document_url(account.did, ctx.directory)
     if not account.did.startswith("did:plc:") or not (await ctx.fetch("GET", url)).ok:
-        raise Skip("needs the PLC directory that this server registers DIDs in: give --plc-url")
+        raise NeedsOption(
+            "needs the PLC directory that this server registers DIDs in: give --plc-url"
+        )
     return url.rpartition("/")[0]
 
 
 @dataclass(frozen=True)
 class Identity:
+    """A did:plc, and the key with which the run controls it."""
+
     did: str
     # Both the signing key and the rotation key.
     key: PrivateKey = field(repr=False)
@@ -69,7 +73,7 @@ async def new_identity(ctx: Context, curve: CurveName = "k256") -> Identity:
 
 async def latest_operation(ctx: Context, did: str) -> dict[str, Any]:
     reply = await ctx.fetch("GET", f"{await ctx.use(directory)}/{did}/log/last")
-    for name in _CREDENTIALS:
+    for name in OPERATION_FIELDS:
         reply.need(list if name in ("rotationKeys", "alsoKnownAs") else dict, name)
     return reply.need(dict)
 
@@ -79,7 +83,7 @@ async def next_operation(
 ) -> dict[str, Any]:
     """The operation that follows the DID's latest, signed but not submitted."""
     latest = await latest_operation(ctx, did)
-    content = {name: changes.get(name, latest.get(name)) for name in _CREDENTIALS}
+    content = {name: changes.get(name, latest.get(name)) for name in OPERATION_FIELDS}
     return _signed(rotation_key, str(Cid.for_cbor(cbor.encode(latest))), content)
 
 

@@ -2,15 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from atcontract.handwritten.kit.keys import signing_key
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.jwt import Token, read_jwt
+from atcontract.protocol.keys import PublicKey
 from atcontract.runner.dsl import Context, Exchange, must, should
-
-if TYPE_CHECKING:
-    from atcontract.protocol.keys import PublicKey
 
 _CLOCK_TOLERANCE = 30
 # The specification suggests a minute, and sets no bound.
@@ -45,7 +43,7 @@ class Issuer:
 
     ctx: Context
     did: str
-    key: "PublicKey | None" = None
+    key: PublicKey | None = None
     _nonces: list[Any] = field(default_factory=list)
 
     @classmethod
@@ -94,7 +92,7 @@ class Issuer:
                 note="other services refuse such tokens: synchronise the server's clock",
             )
 
-    def _judge_signature(self, jwt: Token, key: "PublicKey", on: Exchange) -> None:
+    def _judge_signature(self, jwt: Token, key: PublicKey, on: Exchange) -> None:
         ctx = self.ctx
         ctx.expect("alg", jwt.header.get("alg"), equals=key.jwt_algorithm, on=on)
         try:

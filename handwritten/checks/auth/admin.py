@@ -32,15 +32,18 @@ async def _as_admin(ctx: Context, refused: Exchange) -> Exchange | None:
     return await ctx.admin.fetch(sent.method, sent.url, body=sent.body, headers=typed)
 
 
-async def _judge(ctx: Context, id: str, replies: list[Exchange], note: str | None = None) -> None:
-    """Any success is a finding. One control is enough to show that admin calls can succeed."""
-    control = await _as_admin(ctx, replies[0])
+def _expect_all_refused(
+    ctx: Context,
+    id: str,
+    replies: list[Exchange],
+    control: Exchange | None,
+    note: str | None = None,
+) -> None:
+    """Any success is a finding. `control` is the first call, made as admin."""
     if control is None:
         ctx.unevaluated(id, "all were refused, but only ATCONTRACT_ADMIN_PASSWORD can show why")
-    ctx.expect_refused(id, replies[0], control=control, note=note)
-    for reply in replies[1:]:
-        if reply.ok:
-            ctx.expect_refused(id, reply, control=None, note=note)
+    for reply in [replies[0], *(each for each in replies[1:] if each.ok)]:
+        ctx.expect_refused(id, reply, control=control, note=note)
 
 
 async def _read(caller: Xrpc, method: str, **params: Any) -> Exchange:
@@ -72,12 +75,15 @@ async def reads(ctx: Context) -> None:
         await _read(user, "getInviteCodes", limit=1),
         await _read(user, "searchAccounts", limit=1),
     ]
-    await _judge(ctx, "user-token", by_token)
+    control = await _as_admin(ctx, by_token[0])
+    _expect_all_refused(ctx, "user-token", by_token, control)
     callers = [ctx.xrpc.basic(""), ctx.xrpc.basic(alice.password, alice.handle)]
     if alice.password != ctx.settings.admin_password:
         callers.append(ctx.xrpc.basic(alice.password))
     by_password = [await _read(caller, "getAccountInfo", did=did) for caller in callers]
-    await _judge(ctx, "other-password", by_password, "an empty password, or the user's own")
+    _expect_all_refused(
+        ctx, "other-password", by_password, control, "an empty password, or the user's own"
+    )
 
 
 def _harmless_writes(ctx: Context, alice: Account) -> dict[str, dict[str, Any]]:
@@ -120,4 +126,4 @@ async def writes(ctx: Context) -> None:
         await alice.xrpc.procedure(nsid, form, audited=False)
         for nsid, form in _harmless_writes(ctx, alice).items()
     ]
-    await _judge(ctx, "user-token", replies)
+    _expect_all_refused(ctx, "user-token", replies, await _as_admin(ctx, replies[0]))

@@ -1,30 +1,30 @@
 """App passwords: what they open, what they do not, and taking them back."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from atcontract.client.endpoints import (
-    ACTIVATE_ACCOUNT,
     CHAT_METHOD,
     CREATE_ACCOUNT,
     CREATE_APP_PASSWORD,
-    DEACTIVATE_ACCOUNT,
     DELETE_ACCOUNT,
     LIST_APP_PASSWORDS,
     REQUEST_ACCOUNT_DELETE,
     REQUEST_PLC_OPERATION_SIGNATURE,
     REVOKE_APP_PASSWORD,
-    UPDATE_EMAIL,
 )
-from atcontract.handwritten.checks.auth._sessions import (
+from atcontract.handwritten.kit.accounts import activate, change_email, deactivate, try_write
+from atcontract.handwritten.kit.mailed_tokens import deletion_token
+from atcontract.handwritten.kit.probes import procedure
+from atcontract.handwritten.kit.sessions import (
     add_app_password,
     app_session,
-    holding,
     log_in,
     refresh,
     service_token,
     tokens_of,
+    with_token,
 )
-from atcontract.handwritten.kit.mailed_tokens import deletion_token
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, divergence, must, should
 
 _NEEDS = Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_APP_PASSWORD])
@@ -61,17 +61,14 @@ _PRIVILEGE = "reference:privileged-app-passwords"
 async def revocation(ctx: Context) -> None:
     """An app password works until it is revoked."""
     alice = await ctx.account("alice")
-    doomed, kept = [await add_app_password(ctx, alice, alice) for _ in range(2)]
-    name, password = doomed.need(str, "name"), doomed.need(str, "password")
+    revoked, kept = [await add_app_password(ctx, alice) for _ in range(2)]
+    name, password = revoked.need(str, "name"), revoked.need(str, "password")
     session = await log_in(ctx, alice.handle, password)
     if not ctx.expect_ok("logs-in", session):
         return
     ctx.expect("logs-in", session.get("did"), equals=alice.did)
     access, renewal = tokens_of(session)
-    collection = ctx.collection()
-    app = holding(alice, access)
-    written = await app.repo("createRecord", collection=collection, record={"$type": collection})
-    ctx.expect_ok("logs-in", written)
+    ctx.expect_ok("logs-in", await try_write(with_token(alice, access), ctx.collection()))
     # A refreshed session must still be tied to its password.
     renewed = await refresh(ctx, renewal)
     with ctx.attempt("listed", "shown-once"):
@@ -129,13 +126,13 @@ def _names(listing: Exchange) -> list[object]:
 async def limits(ctx: Context) -> None:
     """An app password cannot manage app passwords, and reaches chat only if privileged."""
     alice = await ctx.account("alice")
-    first = await add_app_password(ctx, alice, alice)
-    second = await add_app_password(ctx, alice, alice, privileged=True)
+    first = await add_app_password(ctx, alice)
+    second = await add_app_password(ctx, alice, privileged=True)
     plain, privileged = await asyncio.gather(
         app_session(ctx, alice, first), app_session(ctx, alice, second)
     )
     for kind, app in (("unprivileged", plain), ("privileged", privileged)):
-        reply = await add_app_password(ctx, app, alice)
+        reply = await add_app_password(ctx, alice, caller=app)
         if ctx.expect_refused("no-creating", reply, control=first, note=f"the password is {kind}"):
             ctx.expect("status", reply.status, equals=403)
 
@@ -148,9 +145,9 @@ async def limits(ctx: Context) -> None:
     ctx.unevaluated("privileged", "the server has no privileged app passwords, or no chat tokens")
 
     with ctx.attempt("after-refresh"):
-        plain.adopt(await refresh(ctx, plain.refresh_token or ""))
+        plain.adopt(await refresh(ctx, plain.refresh_token))
         ctx.expect_refused(
-            "after-refresh", await add_app_password(ctx, plain, alice), control=first
+            "after-refresh", await add_app_password(ctx, alice, caller=plain), control=first
         )
 
     form = {"name": second.need(str, "name")}
@@ -184,31 +181,22 @@ async def limits(ctx: Context) -> None:
 async def account_safe(ctx: Context) -> None:
     """Not even a privileged app password can take over or destroy the account."""
     alice = await ctx.account("alice")
-    app = await app_session(ctx, alice, await add_app_password(ctx, alice, alice, privileged=True))
+    app = await app_session(ctx, alice, await add_app_password(ctx, alice, privileged=True))
 
-    async def owner_only(id: str, nsid: str, form: object = None) -> bool:
-        """Whether the call took effect, for either of them."""
-        reply = await app.xrpc.procedure(nsid, form)
-        control = reply if reply.ok else await alice.xrpc.procedure(nsid, form)
+    async def owner_only(id: str, call: Callable[[Account], Awaitable[Exchange]]) -> bool:
+        """Whether the call took effect, for the app or for the owner."""
+        reply = await call(app)
+        control = reply if reply.ok else await call(alice)
         ctx.expect_refused(id, reply, control=control)
         return control.ok
 
-    if await owner_only("no-deactivation", DEACTIVATE_ACCOUNT, {}):
-        (await alice.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
+    if await owner_only("no-deactivation", deactivate):
+        (await activate(alice)).require()
     # The rest makes the server send mail.
     ctx.need_options("mailbox")
-    await owner_only("no-identity-change", REQUEST_PLC_OPERATION_SIGNATURE)
-    factory = ctx.account_factory
-    email = factory.signup.new_email()
-    if await owner_only("no-email-change", UPDATE_EMAIL, {"email": email}):
-        alice.email = email
-        factory.save(alice)
-    await _try_deletion(ctx, alice, app)
-
-
-async def _try_deletion(ctx: Context, alice: Account, app: Account) -> None:
-    asked = await app.xrpc.procedure(REQUEST_ACCOUNT_DELETE)
-    if asked.ok:
+    await owner_only("no-identity-change", procedure(REQUEST_PLC_OPERATION_SIGNATURE).send)
+    await owner_only("no-email-change", lambda caller: change_email(ctx, alice, caller=caller))
+    if (asked := await app.xrpc.procedure(REQUEST_ACCOUNT_DELETE)).ok:
         ctx.expect_refused("no-deletion", asked, control=None)
         return
     form = {"did": alice.did, "token": await deletion_token(ctx, alice)}

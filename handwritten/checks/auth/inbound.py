@@ -3,16 +3,18 @@
 import time
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, GET_SERVICE_AUTH, UPLOAD_BLOB
-from atcontract.handwritten.checks.auth._forgery import forgeries, unsigned
-from atcontract.handwritten.checks.auth._sessions import (
+from atcontract.handwritten.kit.forgery import forgeries, unsigned
+from atcontract.handwritten.kit.migration import create_for_did, service_did
+from atcontract.handwritten.kit.plc import Identity, new_identity
+from atcontract.handwritten.kit.sessions import (
     NO_METHOD,
     NO_SERVICE,
-    canary,
-    holding,
     service_token,
+    unique_text,
+    with_token,
 )
-from atcontract.handwritten.kit.migration import claim, service_did
 from atcontract.protocol.jwt import base64url, read_jwt
+from atcontract.protocol.keys import PrivateKey
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
 
 _AUD = must("aud", "A service token for another service is refused.", cites="XRPC-41")
@@ -46,7 +48,7 @@ async def upload(ctx: Context) -> None:
         return (await service_token(alice, aud, lxm)).need(str, "token")
 
     async def send(token: str) -> Exchange:
-        return await holding(alice, token).upload(canary().encode(), "text/plain")
+        return await with_token(alice, token).upload(unique_text().encode(), "text/plain")
 
     token = await minted()
     wrong = [("aud", "another aud", await minted(aud=NO_SERVICE))]
@@ -80,9 +82,6 @@ async def upload(ctx: Context) -> None:
 )
 async def create_account(ctx: Context) -> None:
     """An account for an existing DID takes a token that is right in every respect."""
-    from atcontract.handwritten.kit.plc import Identity, new_identity
-    from atcontract.protocol.keys import PrivateKey
-
     factory = ctx.account_factory
     server = service_did(factory)
 
@@ -93,7 +92,7 @@ async def create_account(ctx: Context) -> None:
         """A DID can be claimed once, so the right token goes last. Returns the last answer."""
         refused = []
         for id, each in [*wrong, ("", token(identity))]:
-            last, _ = await claim(factory, identity.did, each)
+            last, _ = await create_for_did(factory, identity.did, each)
             if id:
                 refused.append((id, last))
             if last.ok:

@@ -17,12 +17,12 @@ from atcontract.client.endpoints import (
     REVOKE_APP_PASSWORD,
 )
 from atcontract.client.forms import batch_write
-from atcontract.handwritten.checks.auth._sessions import add_app_password, canary, log_in
-from atcontract.handwritten.checks.auth.preferences import (
-    borrow_preferences,
+from atcontract.handwritten.kit.preferences import (
     label_preference,
     put_preferences,
+    restore_preferences_later,
 )
+from atcontract.handwritten.kit.sessions import add_app_password, log_in, unique_text
 from atcontract.runner.dsl import (
     Account,
     Context,
@@ -69,7 +69,7 @@ async def writes(ctx: Context) -> None:
     alice, bob = await ctx.account("alice"), await ctx.account("bob")
     collection = ctx.collection()
     target = {"collection": collection, "rkey": (await alice.write(collection=collection)).rkey}
-    record = {"$type": collection, "text": canary()}
+    record = {"$type": collection, "text": unique_text()}
     calls: dict[str, dict[str, Any]] = {
         "createRecord": {"collection": collection, "record": record},
         "putRecord": {**target, "record": record},
@@ -116,15 +116,15 @@ async def writes(ctx: Context) -> None:
 async def private_state(ctx: Context) -> None:
     """Passwords, email addresses and preferences stay with their account."""
     alice, bob = await ctx.account("alice"), await ctx.account("bob")
-    canaries = {"email address": alice.email} if alice.email else {}
+    private_texts = {"email address": alice.email} if alice.email else {}
     with ctx.attempt():
-        await borrow_preferences(ctx, alice)
-        label = canary()
+        await restore_preferences_later(ctx, alice)
+        label = unique_text()
         (await put_preferences(alice, [label_preference(label)])).require()
-        canaries["preference"] = label
-    created = await add_app_password(ctx, alice, alice)
+        private_texts["preference"] = label
+    created = await add_app_password(ctx, alice)
     if isinstance(name := created.get("name"), str):
-        canaries["app password's name"] = name
+        private_texts["app password's name"] = name
 
     # Parameters that no lexicon has, in case a handler reads them anyway.
     about = {"did": alice.did, "actor": alice.did, "repo": alice.did}
@@ -139,8 +139,25 @@ async def private_state(ctx: Context) -> None:
     answers = await asyncio.gather(*(asyncio.gather(*calls) for calls in views.values()))
     for id, replies in zip(views, answers, strict=True):
         for reply in replies:
-            _expect_none_shown(ctx, id, reply, canaries)
-    await _try_passwords(ctx, alice, bob, created)
+            _expect_none_shown(ctx, id, reply, private_texts)
+
+    password = alice.password
+    if created.ok:
+        await bob.xrpc.procedure(REVOKE_APP_PASSWORD, {"name": created.need(str, "name")})
+        password = created.need(str, "password")
+    own, *crossed = await asyncio.gather(
+        log_in(ctx, alice.handle, password),
+        *(log_in(ctx, bob.handle, each) for each in {alice.password, password}),
+    )
+    for reply in crossed:
+        ctx.expect_refused("own-passwords", reply, control=own)
+    if not own.ok:
+        # Only a server whose app passwords work at all can be blamed for losing this one.
+        spare = (await add_app_password(ctx, alice)).need(str, "password")
+        if not (await log_in(ctx, alice.handle, spare)).ok:
+            raise Skip("needs app passwords that log in")
+    created.require()
+    ctx.expect_ok("own-revocation", own, note="after another account revoked one of that name")
 
 
 def _public_queries(alice: Account) -> dict[str, dict[str, Any]]:
@@ -155,30 +172,12 @@ def _public_queries(alice: Account) -> dict[str, dict[str, Any]]:
     }
 
 
-def _expect_none_shown(ctx: Context, id: str, reply: Exchange, canaries: dict[str, str]) -> None:
-    for what, text in canaries.items():
+def _expect_none_shown(
+    ctx: Context, id: str, reply: Exchange, private_texts: dict[str, str]
+) -> None:
+    for what, text in private_texts.items():
         shown = text.lower() in reply.text.lower()
         # A refusal that hides everything shows nothing about the server.
         if shown or reply.ok:
             actual = f"the account's {what}"
             ctx.judge(id, not shown, expected="nothing private", actual=actual, on=reply)
-
-
-async def _try_passwords(ctx: Context, alice: Account, bob: Account, created: Exchange) -> None:
-    password = alice.password
-    if created.ok:
-        await bob.xrpc.procedure(REVOKE_APP_PASSWORD, {"name": created.need(str, "name")})
-        password = created.need(str, "password")
-    own, *crossed = await asyncio.gather(
-        log_in(ctx, alice.handle, password),
-        *(log_in(ctx, bob.handle, each) for each in {alice.password, password}),
-    )
-    for reply in crossed:
-        ctx.expect_refused("own-passwords", reply, control=own)
-    if not own.ok:
-        # Only a server whose app passwords work at all can be blamed for losing this one.
-        spare = (await add_app_password(ctx, alice, alice)).need(str, "password")
-        if not (await log_in(ctx, alice.handle, spare)).ok:
-            raise Skip("needs app passwords that log in")
-    created.require()
-    ctx.expect_ok("own-revocation", own, note="after another account revoked one of that name")

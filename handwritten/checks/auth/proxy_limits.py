@@ -3,25 +3,20 @@
 from collections.abc import Sized
 
 from atcontract.client.endpoints import (
-    ACTIVATE_ACCOUNT,
     CHAT_METHOD,
     CREATE_APP_PASSWORD,
     DEACTIVATE_ACCOUNT,
     GET_SERVICE_AUTH,
     GET_SESSION,
 )
-from atcontract.handwritten.checks.auth._forgery import forgeries
-from atcontract.handwritten.checks.auth._sessions import (
-    NO_METHOD,
-    NO_SERVICE,
-    add_app_password,
-    app_session,
-)
-from atcontract.handwritten.checks.auth._upstream import upstream
+from atcontract.handwritten.checks.auth._service import proxied_service
+from atcontract.handwritten.kit.accounts import activate, deactivate
+from atcontract.handwritten.kit.forgery import forgeries
+from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, add_app_password, app_session
 from atcontract.runner.dsl import Context, Exchange, Needs, check, divergence, must
 
 
-def _expect_kept(ctx: Context, id: str, reply: Exchange, visits: Sized, note: str) -> bool:
+def _expect_not_forwarded(ctx: Context, id: str, reply: Exchange, visits: Sized, note: str) -> bool:
     return ctx.judge(
         id, not len(visits), expected="nothing forwarded", actual="forwarded", on=reply, note=note
     )
@@ -47,22 +42,24 @@ def _expect_kept(ctx: Context, id: str, reply: Exchange, visits: Sized, note: st
 )
 async def refused(ctx: Context) -> None:
     """Only a user's XRPC call to a listed service is forwarded."""
-    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    service, alice = await ctx.use(proxied_service), await ctx.account("alice")
     control = await service.control(alice.xrpc)
     forged = next(iter(forgeries(alice.access_token).values()))
     for how, caller in (("no token", ctx.xrpc), ("a forged token", ctx.xrpc.bearer(forged))):
         route = service.route()
-        _expect_kept(ctx, "no-session", await service.query(caller, route), route.visits, how)
+        _expect_not_forwarded(
+            ctx, "no-session", await service.query(caller, route), route.visits, how
+        )
 
     # did:example is reserved, so that resolving it takes the server nowhere.
     unresolvable = service.service.replace(service.did, "did:example:atcontract")
     for name in (f"{service.did}#unlisted", f"{service.service}x", service.did, unresolvable):
         route = service.route()
         reply = await service.query(alice.xrpc, route, headers={"atproto-proxy": name})
-        if _expect_kept(ctx, "no-service", reply, route.visits, name):
+        if _expect_not_forwarded(ctx, "no-service", reply, route.visits, name):
             ctx.expect_refused("no-service", reply, control=control, note=name)
 
-    # The account's guard knows XRPC methods only, and these paths are nobody's.
+    # A plain bearer, as the account's safety rules allow only XRPC paths.
     user, nsid = ctx.xrpc.bearer(alice.access_token), service.route().nsid
     for id, path in (
         ("not-xrpc", f"/{nsid}"),
@@ -71,7 +68,7 @@ async def refused(ctx: Context) -> None:
     ):
         visits = service.site.publish(service.site.url(path), {})
         reply = await user.fetch("GET", path, headers=service.header, audited=False)
-        _expect_kept(ctx, id, reply, visits, path)
+        _expect_not_forwarded(ctx, id, reply, visits, path)
 
 
 @check(
@@ -91,7 +88,7 @@ async def refused(ctx: Context) -> None:
 )
 async def own_methods(ctx: Context) -> None:
     """The header does not send the PDS's own methods elsewhere."""
-    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    service, alice = await ctx.use(proxied_service), await ctx.account("alice")
     calls = {GET_SESSION: {}, GET_SERVICE_AUTH: {"aud": NO_SERVICE, "lxm": NO_METHOD}}
     for nsid, params in calls.items():
         route = service.route(nsid)
@@ -99,7 +96,7 @@ async def own_methods(ctx: Context) -> None:
         kept = not route.visits
         if kept and not reply.ok and not (await alice.xrpc.query(nsid, params)).ok:
             ctx.unevaluated("answered", f"{nsid} is refused without the header too")
-        elif _expect_kept(ctx, "answered", reply, route.visits, nsid):
+        elif _expect_not_forwarded(ctx, "answered", reply, route.visits, nsid):
             ctx.expect_ok("answered", reply, note=nsid)
 
 
@@ -120,14 +117,16 @@ async def own_methods(ctx: Context) -> None:
 )
 async def chat(ctx: Context) -> None:
     """Chat is closed to an unprivileged app password."""
-    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    service, alice = await ctx.use(proxied_service), await ctx.account("alice")
     route = service.route(CHAT_METHOD, body=b'{"convos":[]}')
     (await service.query(alice.xrpc, route)).require()
-    app = await app_session(ctx, alice, await add_app_password(ctx, alice, alice))
+    app = await app_session(ctx, alice, await add_app_password(ctx, alice))
     # Services match method names without regard to case, so a filter has to as well.
     for nsid in (CHAT_METHOD, CHAT_METHOD.lower()):
         route = service.route(nsid)
-        _expect_kept(ctx, "withheld", await service.query(app.xrpc, route), route.visits, nsid)
+        _expect_not_forwarded(
+            ctx, "withheld", await service.query(app.xrpc, route), route.visits, nsid
+        )
 
 
 @check(
@@ -143,10 +142,10 @@ async def chat(ctx: Context) -> None:
 )
 async def inactive(ctx: Context) -> None:
     """Nothing is forwarded for a deactivated account."""
-    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    service, alice = await ctx.use(proxied_service), await ctx.account("alice")
     await service.control(alice.xrpc)
-    ctx.defer(lambda: alice.xrpc.procedure(ACTIVATE_ACCOUNT))
-    (await alice.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
+    ctx.defer(lambda: activate(alice))
+    (await deactivate(alice)).require()
     route = service.route()
     reply = await service.query(alice.xrpc, route)
-    _expect_kept(ctx, "refused", reply, route.visits, "after deactivateAccount")
+    _expect_not_forwarded(ctx, "refused", reply, route.visits, "after deactivateAccount")

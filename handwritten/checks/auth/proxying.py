@@ -4,9 +4,9 @@ import json
 
 from atcontract.client.endpoints import GET_RECORD, GET_SESSION
 from atcontract.handwritten.checks.auth import _claims
-from atcontract.handwritten.checks.auth._sessions import NO_SERVICE, canary
-from atcontract.handwritten.checks.auth._upstream import unreached, upstream
-from atcontract.handwritten.checks.auth.preferences import present_preferences
+from atcontract.handwritten.checks.auth._service import proxied_service, unreached
+from atcontract.handwritten.kit.preferences import get_preferences
+from atcontract.handwritten.kit.sessions import NO_SERVICE, unique_text
 from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
 
@@ -48,14 +48,14 @@ def _listed(reply: Exchange, name: str) -> list[str]:
 )
 async def forwarded(ctx: Context) -> None:
     """A proxied request arrives whole, under a service token for the user."""
-    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    service, alice = await ctx.use(proxied_service), await ctx.account("alice")
     issuer = await _claims.Issuer.of(ctx, alice.did)
     params = [("item", "b"), ("item", "a"), ("text", "ä &=+%2F#"), ("empty", "")]
     query = {name: [v for n, v in params if n == name] for name, _ in params}
     headers = {**service.header, "atproto-accept-labelers": _LABELERS, "Accept-Language": "cy"}
     bodies = [
         ("GET", None, None),
-        ("POST", "application/json", json.dumps({"text": canary(), "list": [2, 1]}).encode()),
+        ("POST", "application/json", json.dumps({"text": unique_text(), "list": [2, 1]}).encode()),
         ("POST", "application/octet-stream", bytes(range(256))),
     ]
     # One method for all three, so that a token cached by method shows.
@@ -115,9 +115,9 @@ def _meaning(body: bytes) -> object:
 )
 async def relayed(ctx: Context) -> None:
     """The service's answer reaches the caller, without headers that are the PDS's to set."""
-    service, alice = await ctx.use(upstream), await ctx.account("alice")
+    service, alice = await ctx.use(proxied_service), await ctx.account("alice")
     await service.control(alice.xrpc)
-    browser, cookie = {"Origin": "https://app.example.com"}, canary()
+    browser, cookie = {"Origin": "https://app.example.com"}, unique_text()
     headers = {
         "atproto-content-labelers": _LABELERS,
         _ALLOW_ORIGIN: "https://service.example.com",
@@ -171,9 +171,9 @@ async def relayed(ctx: Context) -> None:
 )
 async def feed(ctx: Context) -> None:
     """A proxied getFeed carries a token for the feed's generator."""
-    service, alice = await ctx.use(upstream), await ctx.account("alice")
-    # The sign that a server is set up for Bluesky's methods at all.
-    await present_preferences(alice)
+    service, alice = await ctx.use(proxied_service), await ctx.account("alice")
+    # This skips a server that is not set up for Bluesky's methods.
+    await get_preferences(alice)
     # The local stack's appview takes the generator's host from the record key.
     key = {"collection": "app.bsky.feed.generator", "rkey": NO_SERVICE.removeprefix("did:web:")}
     fields = {"did": NO_SERVICE, "displayName": "atcontract", "createdAt": "2025-01-01T00:00:00Z"}

@@ -4,7 +4,7 @@ import time
 
 from atcontract.client.endpoints import CREATE_APP_PASSWORD, GET_SERVICE_AUTH
 from atcontract.handwritten.checks.auth import _claims
-from atcontract.handwritten.checks.auth._sessions import NO_METHOD, NO_SERVICE, service_token
+from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, service_token
 from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Context, Needs, Skip, check, divergence, must, should
 

@@ -4,13 +4,13 @@ import asyncio
 import time
 
 from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
-from atcontract.handwritten.checks.auth._sessions import (
+from atcontract.handwritten.kit.sessions import (
+    get_session,
     log_in,
     log_out,
     new_session,
     refresh,
     tokens_of,
-    who_is,
 )
 from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
@@ -77,7 +77,7 @@ async def login(ctx: Context) -> None:
 
 
 async def _expect_owner(ctx: Context, id: str, token: str, did: str) -> None:
-    reply = await who_is(ctx, token)
+    reply = await get_session(ctx, token)
     await ctx.need_served(reply)
     if ctx.expect_ok(id, reply):
         ctx.expect(id, reply.get("did"), equals=did, on=reply)
@@ -105,20 +105,19 @@ async def _expect_owner(ctx: Context, id: str, token: str, did: str) -> None:
 async def refresh_and_logout(ctx: Context) -> None:
     """A session can be refreshed again and again, until it is logged out."""
     alice = await ctx.account("alice")
-    _, token = await new_session(ctx, alice)
-    ctx.defer(lambda: log_out(ctx, token))
+    session = await new_session(ctx, alice)
     for id in ("renews", "renews-again"):
-        renewed = await refresh(ctx, token)
+        renewed = await refresh(ctx, session.refresh_token)
         if not ctx.expect_ok(id, renewed):
             return
-        access, token = tokens_of(renewed)
+        session.access_token, session.refresh_token = tokens_of(renewed)
         ctx.expect(id, renewed.get("did"), equals=alice.did, on=renewed)
         with ctx.attempt():
-            await _expect_owner(ctx, id, access, alice.did)
-    logout = await log_out(ctx, token)
+            await _expect_owner(ctx, id, session.access_token, alice.did)
+    logout = await log_out(ctx, session.refresh_token)
     await ctx.need_served(logout)
     if ctx.expect_ok("logs-out", logout):
-        late = await refresh(ctx, token)
+        late = await refresh(ctx, session.refresh_token)
         if ctx.expect_refused("ends", late, control=renewed):
             ctx.expect("ended-error", late.error, one_of=["ExpiredToken", "InvalidToken"])
 
@@ -144,7 +143,7 @@ async def expiry(ctx: Context) -> None:
         raise Skip("needs access tokens that are JWTs, set to run out within --timeout")
     # Nothing announces an expiry. The extra second covers rounding on both sides.
     await asyncio.sleep(max(expires, 0) + 1 - time.time())
-    reply = await who_is(ctx, token)
+    reply = await get_session(ctx, token)
     if reply.ok:
         raise Skip("the server still takes the token, as one that allows for clock drift may")
     ctx.expect("signalled", reply.error, equals="ExpiredToken")

@@ -1,16 +1,15 @@
 """Tokens that a server must not take: forged ones, and real ones of the wrong kind."""
 
 from atcontract.client.endpoints import CREATE_SESSION, GET_SESSION
-from atcontract.handwritten.checks.auth._forgery import forgeries
-from atcontract.handwritten.checks.auth._sessions import (
+from atcontract.handwritten.kit.accounts import try_write
+from atcontract.handwritten.kit.forgery import forgeries
+from atcontract.handwritten.kit.sessions import (
     NO_METHOD,
-    holding,
-    log_out,
+    get_session,
     new_session,
     refresh,
     service_token,
-    tokens_of,
-    who_is,
+    with_token,
 )
 from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must, should
@@ -18,11 +17,9 @@ from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must
 
 async def _uses(ctx: Context, account: Account, token: str) -> list[Exchange]:
     """A read and a write, as servers often guard the two by different code."""
-    collection = ctx.collection()
-    record = {"$type": collection, "text": "atcontract"}
     return [
-        await who_is(ctx, token),
-        await holding(account, token).repo("createRecord", collection=collection, record=record),
+        await get_session(ctx, token),
+        await try_write(with_token(account, token), ctx.collection()),
     ]
 
 
@@ -48,8 +45,8 @@ def _expect_all_refused(
 async def forged(ctx: Context) -> None:
     """Only a token exactly as the server issued it is accepted."""
     alice = await ctx.account("alice")
-    access, renewal = await new_session(ctx, alice)
-    ctx.defer(lambda: log_out(ctx, renewal))
+    session = await new_session(ctx, alice)
+    access, renewal = session.access_token, session.refresh_token or ""
     # The real token goes first, so that a cache keyed on a part of it is warm.
     controls = await _uses(ctx, alice, access)
     for how, token in forgeries(access).items():
@@ -60,7 +57,7 @@ async def forged(ctx: Context) -> None:
     control = await refresh(ctx, renewal)
     for how, reply in attempts.items():
         ctx.expect_refused("refresh", reply, control=control, note=f"the token with {how}")
-    _, renewal = tokens_of(control)
+    session.adopt(control)
 
 
 @check(
@@ -88,8 +85,8 @@ async def forged(ctx: Context) -> None:
 async def kinds(ctx: Context) -> None:
     """Access, refresh and service tokens are kept apart."""
     alice = await ctx.account("alice")
-    access, renewal = await new_session(ctx, alice)
-    ctx.defer(lambda: log_out(ctx, renewal))
+    session = await new_session(ctx, alice)
+    access, renewal = session.access_token, session.refresh_token or ""
     for token, typ in ((access, "at+jwt"), (renewal, "refresh+jwt")):
         if jwt := read_jwt(token):
             ctx.expect("typ", jwt.header.get("typ"), equals=typ)
@@ -107,4 +104,4 @@ async def kinds(ctx: Context) -> None:
     swapped = await refresh(ctx, access)
     control = await refresh(ctx, renewal)
     ctx.expect_refused("access-as-refresh", swapped, control=control)
-    _, renewal = tokens_of(control)
+    session.adopt(control)

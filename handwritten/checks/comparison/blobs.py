@@ -5,7 +5,7 @@ import secrets
 from atcontract.client.endpoints import GET_BLOB, UPLOAD_BLOB
 from atcontract.client.forms import OPAQUE
 from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.side import Side
+from atcontract.handwritten.checks.comparison.servers import ComparedServer
 from atcontract.handwritten.kit.media import png
 
 
@@ -15,13 +15,13 @@ from atcontract.handwritten.kit.media import png
     why="It keeps a browser from running an upload as a script on the server's own origin.",
     endpoints=[GET_BLOB],
 )
-async def not_sniffed(side: Side) -> None:
+async def not_sniffed(server: ComparedServer) -> None:
     """getBlob sends X-Content-Type-Options: nosniff."""
-    hosted = await side.hosted()
+    hosted = await server.hosted()
     params = {"did": hosted.did, "cid": hosted.blob}
-    reply = await side.xrpc.query(GET_BLOB, params, max_body=1024, truncate=True)
+    reply = await server.xrpc.query(GET_BLOB, params, max_body=1024, truncate=True)
     header = reply.require().headers.get("X-Content-Type-Options", "")
-    side.see("has the header", "nosniff" in header.lower(), reply)
+    server.see("has the header", "nosniff" in header.lower(), reply)
 
 
 @scenario(
@@ -30,10 +30,10 @@ async def not_sniffed(side: Side) -> None:
     why="Scripts upload images without naming the type, and a post takes only image/* blobs.",
     endpoints=[UPLOAD_BLOB],
 )
-async def type_detected(side: Side) -> None:
+async def type_detected(server: ComparedServer) -> None:
     """A PNG uploaded as application/octet-stream gets the type image/png."""
-    reply = await (await side.account()).upload(png(secrets.token_hex()).data, OPAQUE)
-    side.see("mimeType", reply.need(str, "blob", "mimeType"), reply)
+    reply = await (await server.account()).upload(png(secrets.token_hex()).data, OPAQUE)
+    server.see("mimeType", reply.need(str, "blob", "mimeType"), reply)
 
 
 @scenario(
@@ -42,8 +42,8 @@ async def type_detected(side: Side) -> None:
     why="HTTP libraries add a charset, and a lexicon's `accept` list matches only the bare type.",
     endpoints=[UPLOAD_BLOB],
 )
-async def type_parameters(side: Side) -> None:
+async def type_parameters(server: ComparedServer) -> None:
     """An upload's mimeType leaves out the parameters of its Content-Type."""
     text = f"A note, {secrets.token_hex()}\n".encode()
-    reply = await (await side.account()).upload(text, "text/plain; charset=utf-8")
-    side.see("parameters are kept", ";" in reply.need(str, "blob", "mimeType"), reply)
+    reply = await (await server.account()).upload(text, "text/plain; charset=utf-8")
+    server.see("parameters are kept", ";" in reply.need(str, "blob", "mimeType"), reply)

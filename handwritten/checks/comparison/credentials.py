@@ -1,7 +1,6 @@
 """App passwords, service tokens, and what an account is told about itself."""
 
 import re
-import secrets
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -16,23 +15,22 @@ from atcontract.client.endpoints import (
     REVOKE_APP_PASSWORD,
     UPLOAD_BLOB,
 )
-from atcontract.handwritten.checks.auth._sessions import NO_SERVICE
-from atcontract.handwritten.checks.auth.preferences import present_preferences, put_preferences
 from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.sessions import claims_of, sign_in
-from atcontract.handwritten.checks.comparison.side import Side, Story
+from atcontract.handwritten.checks.comparison.servers import ComparedServer, SharedSteps
+from atcontract.handwritten.checks.comparison.sessions import claims_of
+from atcontract.handwritten.kit.preferences import (
+    PREFERENCE_TYPES,
+    get_preferences,
+    put_preferences,
+    restore_preferences_later,
+)
+from atcontract.handwritten.kit.sessions import add_app_password, app_session, log_in, service_token
 from atcontract.protocol.jwt import read_jwt
-from atcontract.runner.dsl import Account, Exchange, Skip
+from atcontract.runner.dsl import Exchange, Skip
 
 _APP_PASSWORDS = [CREATE_APP_PASSWORD, REVOKE_APP_PASSWORD]
-_BIRTH_DATE = "app.bsky.actor.defs#personalDetailsPref"
+_BIRTH_DATE = PREFERENCE_TYPES + "personalDetailsPref"
 _HALF_AN_HOUR = 1800
-
-
-async def _new_app_password(side: Side, alice: Account) -> Exchange:
-    named = {"name": f"atcontract-{secrets.token_hex(4)}"}
-    side.defer(partial(alice.xrpc.procedure, REVOKE_APP_PASSWORD, named))
-    return (await alice.xrpc.procedure(CREATE_APP_PASSWORD, named)).require()
 
 
 @dataclass(frozen=True)
@@ -44,12 +42,12 @@ class _AppPassword:
     revoked_again: Exchange
 
 
-@Story
-async def _app_password(side: Side) -> _AppPassword:
-    alice = await side.account("disposable")
-    created = await _new_app_password(side, alice)
+@SharedSteps
+async def _app_password(server: ComparedServer) -> _AppPassword:
+    alice = await server.account("disposable")
+    created = (await add_app_password(server, alice)).require()
     listed = await alice.xrpc.query(LIST_APP_PASSWORDS)
-    login = await sign_in(side, alice, created.need(str, "password"))
+    login = (await log_in(server, alice.handle, created.need(str, "password"))).require()
     revoke = partial(alice.xrpc.procedure, REVOKE_APP_PASSWORD, {"name": created.get("name")})
     return _AppPassword(created, listed, login, await revoke(), await revoke())
 
@@ -60,11 +58,11 @@ async def _app_password(side: Side) -> _AppPassword:
     why="Apps refuse a password of any other form, to keep people from typing their main one.",
     endpoints=_APP_PASSWORDS,
 )
-async def app_password_form(side: Side) -> None:
+async def app_password_form(server: ComparedServer) -> None:
     """An app password has the form xxxx-xxxx-xxxx-xxxx."""
-    created = (await side.use(_app_password)).created
+    created = (await server.use(_app_password)).created
     usual = re.fullmatch(r"[a-zA-Z0-9]{4}(-[a-zA-Z0-9]{4}){3}", created.need(str, "password"))
-    side.see("has that form", bool(usual), created)
+    server.see("has that form", bool(usual), created)
 
 
 @scenario(
@@ -73,13 +71,13 @@ async def app_password_form(side: Side) -> None:
     why="Apps read this claim to hide what such a session cannot do, such as direct messages.",
     endpoints=_APP_PASSWORDS,
 )
-async def app_password_scope(side: Side) -> None:
+async def app_password_scope(server: ComparedServer) -> None:
     """The access token of an app password, if it is a JWT, has the scope com.atproto.appPass."""
-    login = (await side.use(_app_password)).login
+    login = (await server.use(_app_password)).login
     scope = claims_of(login).get("scope")
     if not isinstance(scope, str):
         raise Skip("needs access tokens with a scope claim")
-    side.see("scope", scope, login)
+    server.see("scope", scope, login)
 
 
 @scenario(
@@ -88,13 +86,13 @@ async def app_password_scope(side: Side) -> None:
     why="Settings screens mark the app passwords that can read direct messages.",
     endpoints=[*_APP_PASSWORDS, LIST_APP_PASSWORDS],
 )
-async def privilege_listed(side: Side) -> None:
+async def privilege_listed(server: ComparedServer) -> None:
     """An app password that was not asked to be privileged is listed as not privileged."""
-    story = await side.use(_app_password)
-    for index in range(len(story.listed.need(list, "passwords"))):
-        if story.listed.get("passwords", index, "name") == story.created.get("name"):
-            flag = story.listed.get("passwords", index, "privileged")
-            side.see("privileged", bool(flag), story.listed)
+    steps = await server.use(_app_password)
+    for index in range(len(steps.listed.need(list, "passwords"))):
+        if steps.listed.get("passwords", index, "name") == steps.created.get("name"):
+            flag = steps.listed.get("passwords", index, "privileged")
+            server.see("privileged", bool(flag), steps.listed)
             return
     raise Skip("needs listAppPasswords to list a new app password")
 
@@ -105,11 +103,11 @@ async def privilege_listed(side: Side) -> None:
     why="An app that retries after a lost answer would report a failure, though all went well.",
     endpoints=_APP_PASSWORDS,
 )
-async def revoke_twice(side: Side) -> None:
+async def revoke_twice(server: ComparedServer) -> None:
     """Revoking an app password that is already gone succeeds."""
-    story = await side.use(_app_password)
-    story.revoked.require()
-    side.see_outcome("the second revocation", story.revoked_again)
+    steps = await server.use(_app_password)
+    steps.revoked.require()
+    server.see_outcome("the second revocation", steps.revoked_again)
 
 
 @scenario(
@@ -118,21 +116,19 @@ async def revoke_twice(side: Side) -> None:
     why="Any app with an app password could otherwise read the person's birth date, or erase it.",
     endpoints=_APP_PASSWORDS,
 )
-async def birth_date(side: Side) -> None:
+async def birth_date(server: ComparedServer) -> None:
     """An app password can neither read nor erase the birth date in the preferences."""
-    alice = await side.account("disposable")
-    before = await present_preferences(alice)
-    side.defer(partial(put_preferences, alice, before))
+    alice = await server.account("disposable")
+    await restore_preferences_later(server, alice)
     private = {"$type": _BIRTH_DATE, "birthDate": "1990-01-01T00:00:00.000Z"}
     (await put_preferences(alice, [private])).require()
-    if _BIRTH_DATE not in str(await present_preferences(alice)):
+    if _BIRTH_DATE not in str(await get_preferences(alice)):
         raise Skip("needs a server that keeps a birth date")
-    password = (await _new_app_password(side, alice)).need(str, "password")
-    app = side.xrpc.bearer((await sign_in(side, alice, password)).need(str, "accessJwt"))
+    app = (await app_session(server, alice, await add_app_password(server, alice))).xrpc
     shown = await app.query(GET_PREFERENCES)
-    side.see("it is shown", _BIRTH_DATE in str(shown.get("preferences")), shown)
+    server.see("it is shown", _BIRTH_DATE in str(shown.get("preferences")), shown)
     emptied = await app.procedure(PUT_PREFERENCES, {"preferences": []})
-    side.see("it is erased", _BIRTH_DATE not in str(await present_preferences(alice)), emptied)
+    server.see("it is erased", _BIRTH_DATE not in str(await get_preferences(alice)), emptied)
 
 
 @scenario(
@@ -141,12 +137,10 @@ async def birth_date(side: Side) -> None:
     why="Video uploads ask for such a token, since the service uses it only after transcoding.",
     endpoints=[GET_SERVICE_AUTH],
 )
-async def half_hour_token(side: Side) -> None:
+async def half_hour_token(server: ComparedServer) -> None:
     """getServiceAuth grants a token for uploadBlob that lasts half an hour."""
-    ask = partial((await side.account()).xrpc.query, GET_SERVICE_AUTH)
-    params = {"aud": NO_SERVICE, "lxm": UPLOAD_BLOB}
-    reply = await ask({**params, "exp": int(time.time()) + _HALF_AN_HOUR})
-    await side.see_tolerance("half an hour", reply, partial(ask, params))
+    ask = partial(service_token, await server.account(), lxm=UPLOAD_BLOB)
+    await server.see_tolerance("half an hour", await ask(exp=int(time.time()) + _HALF_AN_HOUR), ask)
 
 
 @scenario(
@@ -155,15 +149,14 @@ async def half_hour_token(side: Side) -> None:
     why="A token that names no method opens every method of a service for as long as it lasts.",
     endpoints=[GET_SERVICE_AUTH],
 )
-async def unbound_is_brief(side: Side) -> None:
+async def unbound_is_brief(server: ComparedServer) -> None:
     """getServiceAuth grants no token for half an hour unless it names a method."""
-    ask = partial((await side.account()).xrpc.query, GET_SERVICE_AUTH)
-    (await ask({"aud": NO_SERVICE, "lxm": UPLOAD_BLOB})).require()
-    expiry = int(time.time()) + _HALF_AN_HOUR
-    reply = await ask({"aud": NO_SERVICE, "exp": expiry})
+    alice, expiry = await server.account(), int(time.time()) + _HALF_AN_HOUR
+    (await service_token(alice, lxm=UPLOAD_BLOB)).require()
+    reply = await service_token(alice, lxm=None, exp=expiry)
     # A server may shorten the token rather than refuse it.
     token = read_jwt(reply.get("token"))
-    side.see("granted", token is not None and token.claims.get("exp") == expiry, reply)
+    server.see("granted", token is not None and token.claims.get("exp") == expiry, reply)
 
 
 @scenario(
@@ -172,11 +165,11 @@ async def unbound_is_brief(side: Side) -> None:
     why="Migration tools sign the answer into the DID, where a missing part stays the old host's.",
     endpoints=[GET_RECOMMENDED_DID_CREDENTIALS],
 )
-async def recommended_credentials(side: Side) -> None:
+async def recommended_credentials(server: ComparedServer) -> None:
     """getRecommendedDidCredentials gives the handle, both kinds of key, and the service."""
-    alice = await side.account()
+    alice = await server.account()
     reply = await alice.xrpc.query(GET_RECOMMENDED_DID_CREDENTIALS)
     parts = "alsoKnownAs", "verificationMethods.atproto", "services.atproto_pds"
-    side.see_fields("the answer", reply, *parts)
+    server.see_fields("the answer", reply, *parts)
     if alice.did.startswith("did:plc:"):
-        side.see("has a rotation key", bool(reply.get("rotationKeys")), reply)
+        server.see("has a rotation key", bool(reply.get("rotationKeys")), reply)

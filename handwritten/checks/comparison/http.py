@@ -5,23 +5,26 @@ from functools import partial
 
 from atcontract.client.endpoints import GET_PROOF, GET_RECORD, GET_SESSION, LIST_RECORDS, PUT_RECORD
 from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.side import Side, Story
+from atcontract.handwritten.checks.comparison.servers import ComparedServer, SharedSteps
 from atcontract.runner.dsl import Exchange, Skip
 
 
-async def record_params(side: Side) -> dict[str, str]:
-    hosted = await side.hosted()
+async def record_params(server: ComparedServer) -> dict[str, str]:
+    hosted = await server.hosted()
     collection, rkey = hosted.record_path
     return {"repo": hosted.did, "collection": collection, "rkey": rkey}
 
 
-@Story
-async def _invalid_query(side: Side) -> Exchange:
-    params = await record_params(side)
-    (await side.xrpc.query(GET_RECORD, params)).require()
-    reply = await side.xrpc.query(GET_RECORD, {**params, "collection": None}, audited=False)
+@SharedSteps
+async def _invalid_query(server: ComparedServer) -> Exchange:
+    params = await record_params(server)
+    (await server.xrpc.query(GET_RECORD, params)).require()
+    reply = await server.xrpc.query(GET_RECORD, {**params, "collection": None}, audited=False)
     if reply.status != 400 or reply.error is None:
-        raise Skip(f"needs a missing parameter to get a 400 with an error, not {reply.outcome}")
+        raise Skip(
+            f"needs a query without a required parameter to be refused with status 400 "
+            f"and an error name, but it got {reply.outcome}"
+        )
     return reply
 
 
@@ -31,10 +34,10 @@ async def _invalid_query(side: Side) -> Exchange:
     why="Client libraries map this name to their error for a request that is not worth retrying.",
     endpoints=[GET_RECORD],
 )
-async def invalid_request(side: Side) -> None:
+async def invalid_request(server: ComparedServer) -> None:
     """A query that lacks a required parameter gets the error InvalidRequest."""
-    reply = await side.use(_invalid_query)
-    side.see("error", reply.error or "", reply)
+    reply = await server.use(_invalid_query)
+    server.see("error", reply.error or "", reply)
 
 
 @scenario(
@@ -43,10 +46,10 @@ async def invalid_request(side: Side) -> None:
     why="Apps show the message to the person, and it is all that a developer has to go on.",
     endpoints=[GET_RECORD],
 )
-async def error_message(side: Side) -> None:
+async def error_message(server: ComparedServer) -> None:
     """The refusal of an invalid request has a message."""
-    reply = await side.use(_invalid_query)
-    side.see("has a message", bool(reply.get("message")), reply)
+    reply = await server.use(_invalid_query)
+    server.see("has a message", bool(reply.get("message")), reply)
 
 
 @scenario(
@@ -54,18 +57,18 @@ async def error_message(side: Side) -> None:
     "readonly",
     why="Without it, a browser repeats the preflight after five seconds, which doubles the wait.",
 )
-async def preflight_cached(side: Side) -> None:
+async def preflight_cached(server: ComparedServer) -> None:
     """A CORS preflight has an Access-Control-Max-Age."""
     headers = {
         "Origin": "https://app.example.com",
         "Access-Control-Request-Method": "GET",
         "Access-Control-Request-Headers": "authorization",
     }
-    reply = await side.xrpc.fetch("OPTIONS", f"/xrpc/{GET_SESSION}", headers=headers)
+    reply = await server.xrpc.fetch("OPTIONS", f"/xrpc/{GET_SESSION}", headers=headers)
     if not reply.ok or "Access-Control-Allow-Origin" not in reply.headers:
         raise Skip("needs a server that answers CORS preflights")
     lifetime = reply.headers.get("Access-Control-Max-Age", "")
-    side.see("may be cached", bool(re.fullmatch(r"0*[1-9][0-9]*", lifetime)), reply)
+    server.see("may be cached", bool(re.fullmatch(r"0*[1-9][0-9]*", lifetime)), reply)
 
 
 @scenario(
@@ -74,14 +77,14 @@ async def preflight_cached(side: Side) -> None:
     why="Apps read a record back after editing it, and a browser's cache would give the old one.",
     endpoints=[GET_RECORD],
 )
-async def reads_not_cached(side: Side) -> None:
+async def reads_not_cached(server: ComparedServer) -> None:
     """A getRecord answer is not marked as fresh for any time."""
-    reply = (await side.xrpc.query(GET_RECORD, await record_params(side))).require()
+    reply = (await server.xrpc.query(GET_RECORD, await record_params(server))).require()
     directives = ",".join(reply.headers.getall("Cache-Control", [])).lower()
     fresh = re.search(r'max-age="?0*[1-9]', directives) and not re.search(
         "no-cache|no-store", directives
     )
-    side.see("may be reused without asking", bool(fresh), reply)
+    server.see("may be reused without asking", bool(fresh), reply)
 
 
 @scenario(
@@ -90,12 +93,12 @@ async def reads_not_cached(side: Side) -> None:
     why="Clients send their token with every call, even when it is stale or for another server.",
     endpoints=[LIST_RECORDS],
 )
-async def public_read_with_token(side: Side) -> None:
+async def public_read_with_token(server: ComparedServer) -> None:
     """listRecords ignores an Authorization header that is not valid."""
-    params = {**await record_params(side), "rkey": None, "limit": 1}
-    reply = await side.xrpc.bearer("not-a-token").query(LIST_RECORDS, params)
-    plain = partial(side.xrpc.query, LIST_RECORDS, params)
-    await side.see_tolerance("with an invalid token", reply, plain)
+    params = {**await record_params(server), "rkey": None, "limit": 1}
+    reply = await server.xrpc.bearer("not-a-token").query(LIST_RECORDS, params)
+    plain = partial(server.xrpc.query, LIST_RECORDS, params)
+    await server.see_tolerance("with an invalid token", reply, plain)
 
 
 @scenario(
@@ -104,11 +107,11 @@ async def public_read_with_token(side: Side) -> None:
     why="Hand-made clients set one Content-Type for all their calls, queries included.",
     endpoints=[GET_RECORD],
 )
-async def query_content_type(side: Side) -> None:
+async def query_content_type(server: ComparedServer) -> None:
     """A query may carry a JSON Content-Type, though it has no body."""
-    ask = partial(side.xrpc.query, GET_RECORD, await record_params(side))
+    ask = partial(server.xrpc.query, GET_RECORD, await record_params(server))
     reply = await ask(headers={"Content-Type": "application/json"})
-    await side.see_tolerance("with a Content-Type", reply, ask)
+    await server.see_tolerance("with a Content-Type", reply, ask)
 
 
 @scenario(
@@ -117,12 +120,12 @@ async def query_content_type(side: Side) -> None:
     why="Clients that ask for JSON on every call still have to get CAR files.",
     endpoints=[GET_PROOF],
 )
-async def accept_ignored(side: Side) -> None:
+async def accept_ignored(server: ComparedServer) -> None:
     """sync.getRecord answers even if the Accept header names only JSON."""
-    params = await record_params(side)
+    params = await record_params(server)
     params["did"] = params.pop("repo")
-    ask = partial(side.xrpc.query, GET_PROOF, params)
-    await side.see_tolerance(
+    ask = partial(server.xrpc.query, GET_PROOF, params)
+    await server.see_tolerance(
         "asking for JSON", await ask(headers={"Accept": "application/json"}), ask
     )
 
@@ -133,10 +136,10 @@ async def accept_ignored(side: Side) -> None:
     why="The HTTP libraries of Java, .NET and Dart add a charset to a JSON body's type.",
     endpoints=[PUT_RECORD],
 )
-async def json_charset(side: Side) -> None:
+async def json_charset(server: ComparedServer) -> None:
     """A procedure takes a body of type application/json; charset=utf-8."""
-    alice, collection = await side.account(), side.collection()
+    alice, collection = await server.account(), server.collection()
     body = {"repo": alice.did, "collection": collection, "rkey": "self"}
     put = partial(alice.xrpc.procedure, PUT_RECORD, {**body, "record": {"$type": collection}})
     reply = await put(headers={"Content-Type": "application/json; charset=utf-8"})
-    await side.see_tolerance("with a charset", reply, put)
+    await server.see_tolerance("with a charset", reply, put)

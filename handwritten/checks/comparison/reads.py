@@ -1,6 +1,5 @@
 """What anyone can read: listings, optional fields, and what is not there."""
 
-import secrets
 from functools import partial
 
 from atcontract.client.endpoints import (
@@ -11,11 +10,10 @@ from atcontract.client.endpoints import (
     LIST_REPOS,
     RESOLVE_HANDLE,
 )
+from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.side import Side, Story
-from atcontract.runner.contracts.values import VALID_FORMATS
+from atcontract.handwritten.checks.comparison.servers import ComparedServer, SharedSteps
 from atcontract.runner.dsl import Exchange, Skip
-from atcontract.target.signup import HANDLE_PREFIX
 
 
 def _keys(page: Exchange) -> list[str]:
@@ -23,22 +21,22 @@ def _keys(page: Exchange) -> list[str]:
     return [page.need(str, "records", index, "uri").rpartition("/")[2] for index in range(count)]
 
 
-async def _listing(side: Side) -> dict[str, str]:
-    hosted = await side.hosted()
+async def _listing(server: ComparedServer) -> dict[str, str]:
+    hosted = await server.hosted()
     return {"repo": hosted.did, "collection": hosted.record_path[0]}
 
 
-@Story
-async def _first_page(side: Side) -> Exchange:
-    page = await side.xrpc.query(LIST_RECORDS, {**await _listing(side), "limit": 3})
+@SharedSteps
+async def _first_page(server: ComparedServer) -> Exchange:
+    page = await server.xrpc.query(LIST_RECORDS, {**await _listing(server), "limit": 3})
     if len(set(_keys(page))) < 2:
         raise Skip("needs a hosted account whose first collection has two records")
     return page
 
 
-@Story
-async def _handle_domains(side: Side) -> tuple[list[str], Exchange]:
-    reply = await side.xrpc.query(DESCRIBE_SERVER)
+@SharedSteps
+async def _handle_domains(server: ComparedServer) -> tuple[list[str], Exchange]:
+    reply = await server.xrpc.query(DESCRIBE_SERVER)
     domains = [each for each in reply.need(list, "availableUserDomains") if isinstance(each, str)]
     if not domains:
         raise Skip("the server lists no handle domain")
@@ -51,12 +49,12 @@ async def _handle_domains(side: Side) -> tuple[list[str], Exchange]:
     why="Keys are mostly timestamps, so apps take the first page for the latest records.",
     endpoints=[LIST_RECORDS],
 )
-async def newest_first(side: Side) -> None:
+async def newest_first(server: ComparedServer) -> None:
     """listRecords gives keys in descending order."""
-    page = await side.use(_first_page)
+    page = await server.use(_first_page)
     keys = _keys(page)
     orders = {tuple(sorted(keys)): "ascending", tuple(sorted(keys, reverse=True)): "descending"}
-    side.see("order of keys", orders.get(tuple(keys), "not sorted"), page)
+    server.see("order of keys", orders.get(tuple(keys), "not sorted"), page)
 
 
 @scenario(
@@ -65,12 +63,12 @@ async def newest_first(side: Side) -> None:
     why="It is the only way to start a listing at a key or a time, so tools make such cursors.",
     endpoints=[LIST_RECORDS],
 )
-async def key_as_cursor(side: Side) -> None:
+async def key_as_cursor(server: ComparedServer) -> None:
     """With a record key as its cursor, listRecords starts after that key."""
-    first, second, *_ = _keys(await side.use(_first_page))
-    params = {**await _listing(side), "limit": 1, "cursor": first}
-    reply = await side.xrpc.query(LIST_RECORDS, params)
-    side.see("starts after the key", reply.ok and _keys(reply)[:1] == [second], reply)
+    first, second, *_ = _keys(await server.use(_first_page))
+    params = {**await _listing(server), "limit": 1, "cursor": first}
+    reply = await server.xrpc.query(LIST_RECORDS, params)
+    server.see("starts after the key", reply.ok and _keys(reply)[:1] == [second], reply)
 
 
 @scenario(
@@ -79,19 +77,19 @@ async def key_as_cursor(side: Side) -> None:
     why="Clients in languages whose strings cannot be absent send `cursor=` for the first page.",
     endpoints=[LIST_RECORDS],
 )
-async def empty_cursor(side: Side) -> None:
+async def empty_cursor(server: ComparedServer) -> None:
     """An empty cursor gives the first page of a listing."""
-    hosted = await side.hosted()
+    hosted = await server.hosted()
     listings = {
-        LIST_RECORDS: ("records", await _listing(side)),
+        LIST_RECORDS: ("records", await _listing(server)),
         LIST_BLOBS: ("cids", {"did": hosted.did}),
         LIST_REPOS: ("repos", {}),
     }
     for method, (items, params) in listings.items():
-        reply = await side.xrpc.query(method, {**params, "limit": 1, "cursor": ""})
+        reply = await server.xrpc.query(method, {**params, "limit": 1, "cursor": ""})
         # Nothing at all is a fault only where the plain request finds something.
-        if reply.get(items) or (await side.xrpc.query(method, {**params, "limit": 1})).get(items):
-            side.see(f"{method} gives a page", bool(reply.get(items)), reply)
+        if reply.get(items) or (await server.xrpc.query(method, {**params, "limit": 1})).get(items):
+            server.see(f"{method} gives a page", bool(reply.get(items)), reply)
 
 
 @scenario(
@@ -100,10 +98,10 @@ async def empty_cursor(side: Side) -> None:
     why="An empty list would tell a backup tool that an account which has moved away has no data.",
     endpoints=[LIST_RECORDS],
 )
-async def unknown_repo(side: Side) -> None:
+async def unknown_repo(server: ComparedServer) -> None:
     """listRecords refuses a repository that the server does not host."""
-    params = {**await _listing(side), "repo": VALID_FORMATS["did"]}
-    side.see_outcome("an unknown DID", await side.xrpc.query(LIST_RECORDS, params))
+    params = {**await _listing(server), "repo": "did:plc:" + "a" * 24}
+    server.see_outcome("an unknown DID", await server.xrpc.query(LIST_RECORDS, params))
 
 
 @scenario(
@@ -112,13 +110,13 @@ async def unknown_repo(side: Side) -> None:
     why="Without it, a crawler has to ask for the status of each repository before it fetches.",
     endpoints=[LIST_REPOS],
 )
-async def listed_as_active(side: Side) -> None:
+async def listed_as_active(server: ComparedServer) -> None:
     """listRepos says of each account whether it is active."""
-    reply = await side.xrpc.query(LIST_REPOS, {"limit": 5})
+    reply = await server.xrpc.query(LIST_REPOS, {"limit": 5})
     if not (count := len(reply.need(list, "repos"))):
         raise Skip("listRepos lists no account")
     flags = [reply.get("repos", index, "active") for index in range(count)]
-    side.see("each entry has `active`", None not in flags, reply)
+    server.see("each entry has `active`", None not in flags, reply)
 
 
 @scenario(
@@ -127,12 +125,12 @@ async def listed_as_active(side: Side) -> None:
     why="Mirrors compare it with their own to learn, in one call, whether they are behind.",
     endpoints=[GET_REPO_STATUS],
 )
-async def status_rev(side: Side) -> None:
+async def status_rev(server: ComparedServer) -> None:
     """getRepoStatus gives an active repository's rev."""
-    reply = await side.xrpc.query(GET_REPO_STATUS, {"did": (await side.hosted()).did})
+    reply = await server.xrpc.query(GET_REPO_STATUS, {"did": (await server.hosted()).did})
     if not reply.need(bool, "active"):
         raise Skip("needs an active account")
-    side.see_fields("getRepoStatus", reply, "rev")
+    server.see_fields("getRepoStatus", reply, "rev")
 
 
 @scenario(
@@ -141,10 +139,10 @@ async def status_rev(side: Side) -> None:
     why="A signup form that appends the domain to the chosen name needs the dot between them.",
     endpoints=[DESCRIBE_SERVER],
 )
-async def handle_domains(side: Side) -> None:
+async def handle_domains(server: ComparedServer) -> None:
     """Each of describeServer's availableUserDomains starts with a dot."""
-    domains, reply = await side.use(_handle_domains)
-    side.see("each starts with a dot", all(each.startswith(".") for each in domains), reply)
+    domains, reply = await server.use(_handle_domains)
+    server.see("each starts with a dot", all(each.startswith(".") for each in domains), reply)
 
 
 @scenario(
@@ -153,13 +151,13 @@ async def handle_domains(side: Side) -> None:
     why="Apps look for these words to tell a free or mistyped handle from an outage.",
     endpoints=[RESOLVE_HANDLE],
 )
-async def unresolved_message(side: Side) -> None:
+async def unresolved_message(server: ComparedServer) -> None:
     """resolveHandle says 'Unable to resolve handle' of a handle that nobody holds."""
-    domains, _ = await side.use(_handle_domains)
-    resolve = partial(side.xrpc.query, RESOLVE_HANDLE)
-    (await resolve({"handle": (await side.hosted()).handle})).require()
-    free = f"{HANDLE_PREFIX}{secrets.token_hex(5)}.{domains[0].lstrip('.')}"
+    domains, _ = await server.use(_handle_domains)
+    resolve = partial(server.xrpc.query, RESOLVE_HANDLE)
+    (await resolve({"handle": (await server.hosted()).handle})).require()
+    free = f"{fresh_name()}.{domains[0].lstrip('.')}"
     reply = await resolve({"handle": free})
     if reply.ok:
         raise Skip("the server resolves a handle that nobody holds")
-    side.see("the message has those words", "Unable to resolve handle" in reply.summary, reply)
+    server.see("the message has those words", "Unable to resolve handle" in reply.summary, reply)

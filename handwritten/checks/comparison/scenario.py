@@ -8,54 +8,59 @@ from inspect import getdoc
 from pathlib import Path
 from typing import TypedDict
 
-from atcontract.handwritten.checks.comparison.side import OracleSide, Side, TargetSide
-from atcontract.runner.dsl import Check, Context, Inconclusive, Needs, Skip, divergence
-from atcontract.runner.modes import Mode
+from atcontract.handwritten.checks.comparison.servers import (
+    ComparedServer,
+    OracleServer,
+    TargetServer,
+)
+from atcontract.runner.dsl import Check, Context, Inconclusive, Mode, Needs, Skip, divergence
 
 ALIKE = "alike"
 RECORDING = Path(__file__).with_name("observations.json")
 
-Steps = Callable[[Side], Awaitable[None]]
+Steps = Callable[[ComparedServer], Awaitable[None]]
 
 
-class Recording(TypedDict):
+class RecordedObservations(TypedDict):
+    """What one release of the reference did in each scenario."""
+
     reference: str
-    # check id -> facet -> value
+    # check id -> aspect -> value
     observations: dict[str, dict[str, str]]
 
 
 @cache
-def recording() -> Recording:
-    recorded: Recording = json.loads(RECORDING.read_bytes())
+def recording() -> RecordedObservations:
+    recorded: RecordedObservations = json.loads(RECORDING.read_bytes())
     return recorded
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ScenarioBody:
     """The body of a tier 4 check."""
 
     id: str
     steps: Steps
 
-    async def observe(self, side: Side) -> dict[str, str]:
-        await side.play(self.steps)
-        return {facet: seen.value for facet, seen in side.observation.items()}
+    async def observe(self, server: ComparedServer) -> dict[str, str]:
+        await server.play(self.steps)
+        return {aspect: seen.value for aspect, seen in server.observations.items()}
 
     async def __call__(self, ctx: Context) -> None:
         # The target goes first, so that a scenario that it cannot play costs the oracle nothing.
-        target = TargetSide(ctx)
+        target = TargetServer(ctx)
         if not await self.observe(target):
             raise Skip("the server answered with a 5xx, which leaves nothing to compare")
         name, reference = await self._reference(ctx)
-        for facet, seen in target.observation.items():
-            if facet not in reference:
+        for aspect, seen in target.observations.items():
+            if aspect not in reference:
                 ctx.unevaluated(ALIKE, f"{name} shows nothing to compare with")
                 continue
             ctx.judge(
                 ALIKE,
-                seen.value == reference[facet] or seen.value in seen.permitted,
-                expected=f"{facet}: {reference[facet]}",
-                actual=f"{facet}: {seen.value}",
+                seen.value == reference[aspect] or seen.value in seen.permitted,
+                expected=f"{aspect}: {reference[aspect]}",
+                actual=f"{aspect}: {seen.value}",
                 on=seen.on,
                 note=f"Compared with {name}.",
             )
@@ -63,7 +68,7 @@ class Comparison:
     async def _reference(self, ctx: Context) -> tuple[str, dict[str, str]]:
         if not ctx.settings.oracle:
             return recording()["reference"], recording()["observations"][self.id]
-        oracle = OracleSide(ctx)
+        oracle = OracleServer(ctx)
         try:
             return f"the oracle at {oracle.xrpc.origin}", await self.observe(oracle)
         except (Skip, Inconclusive) as problem:
@@ -86,7 +91,7 @@ def scenario(
         expectations = [divergence(ALIKE, rule, cites=f"reference:{name}")]
         needs = Needs(endpoints=endpoints, options=options)
         return Check(
-            id, rule, 4, mode, "reference", why, expectations, Comparison(id, steps), needs
+            id, rule, 4, mode, "reference", why, expectations, ScenarioBody(id, steps), needs
         )
 
     return declare

@@ -5,21 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from atcontract.client.account import create_session
-from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
+from atcontract.client.endpoints import CREATE_SESSION, GET_SESSION, REFRESH_SESSION
 from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.side import Side, Story
+from atcontract.handwritten.checks.comparison.servers import ComparedServer, SharedSteps
+from atcontract.handwritten.kit.sessions import get_session, log_in, log_out, new_session, refresh
 from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Account, Exchange, Skip
 
 _LOGIN = [CREATE_SESSION, GET_SESSION]
 _REFRESH = [*_LOGIN, REFRESH_SESSION]
-
-
-async def sign_in(side: Side, alice: Account, password: str) -> Exchange:
-    """A session that ends with the scenario."""
-    session = (await create_session(side.xrpc, alice.handle, password)).require()
-    _end_later(side, session)
-    return session
 
 
 def claims_of(session: Exchange) -> dict[str, object]:
@@ -29,13 +23,8 @@ def claims_of(session: Exchange) -> dict[str, object]:
     return jwt.claims
 
 
-def _end_later(side: Side, session: Exchange) -> None:
-    if isinstance(token := session.get("refreshJwt"), str):
-        side.defer(partial(side.xrpc.bearer(token).procedure, DELETE_SESSION))
-
-
 @dataclass(frozen=True)
-class _Visit:
+class _SignIn:
     alice: Account
     login: Exchange
     described: Exchange
@@ -43,14 +32,14 @@ class _Visit:
     earlier: tuple[Exchange, Exchange]
 
 
-@Story
-async def _visit(side: Side) -> _Visit:
-    alice = await side.account()
+@SharedSteps
+async def _sign_in_and_out(server: ComparedServer) -> _SignIn:
+    alice = await server.account()
     before = await alice.xrpc.query(GET_SESSION)
-    login = (await create_session(side.xrpc, alice.handle, alice.password)).require()
-    described = await side.xrpc.bearer(login.need(str, "accessJwt")).query(GET_SESSION)
-    await side.xrpc.bearer(login.need(str, "refreshJwt")).procedure(DELETE_SESSION)
-    return _Visit(alice, login, described, (before, await restore_session(side, alice)))
+    login = (await create_session(server.xrpc, alice.handle, alice.password)).require()
+    described = await get_session(server, login.need(str, "accessJwt"))
+    await log_out(server, login.need(str, "refreshJwt"))
+    return _SignIn(alice, login, described, (before, await restore_session(server, alice)))
 
 
 @dataclass(frozen=True)
@@ -59,27 +48,25 @@ class _Rotation:
     old_refresh: Exchange
 
 
-@Story
-async def _rotation(side: Side) -> _Rotation:
+@SharedSteps
+async def _rotation(server: ComparedServer) -> _Rotation:
     # A server may take a reused refresh token for a theft, and end all of the account's sessions.
-    alice = await side.account("disposable")
-    login = (await create_session(side.xrpc, alice.handle, alice.password)).require()
-    refresh = partial(side.xrpc.bearer(login.need(str, "refreshJwt")).procedure, REFRESH_SESSION)
-    renewed = (await refresh()).require()
-    _end_later(side, renewed)
-    (await side.xrpc.bearer(renewed.need(str, "accessJwt")).query(GET_SESSION)).require()
-    old_access = await side.xrpc.bearer(login.need(str, "accessJwt")).query(GET_SESSION)
-    old_refresh = await refresh()
+    alice = await server.account("disposable")
+    session = await new_session(server, alice)
+    access, renewal = session.access_token, session.refresh_token
+    session.adopt(await refresh(server, renewal))
+    (await get_session(server, session.access_token)).require()
+    old_access, old_refresh = await get_session(server, access), await refresh(server, renewal)
     if not old_refresh.ok:
-        await restore_session(side, alice)
+        await restore_session(server, alice)
     return _Rotation(old_access, old_refresh)
 
 
-async def restore_session(side: Side, alice: Account) -> Exchange:
+async def restore_session(server: ComparedServer, alice: Account) -> Exchange:
     """Try the account's own token, and sign in again if the server has ended its session."""
-    probe = await side.xrpc.bearer(alice.access_token).query(GET_SESSION)
+    probe = await get_session(server, alice.access_token)
     if probe.status in (400, 401):
-        alice.adopt(await create_session(side.xrpc, alice.handle, alice.password))
+        alice.adopt(await create_session(server.xrpc, alice.handle, alice.password))
     return probe
 
 
@@ -89,11 +76,11 @@ async def restore_session(side: Side, alice: Account) -> Exchange:
     why="Apps choose between their home screen and the one for reactivation by this field.",
     endpoints=_LOGIN,
 )
-async def session_active(side: Side) -> None:
+async def session_active(server: ComparedServer) -> None:
     """createSession and getSession say whether the account is active."""
-    visit = await side.use(_visit)
-    side.see_fields("createSession", visit.login, "active")
-    side.see_fields("getSession", visit.described, "active")
+    steps = await server.use(_sign_in_and_out)
+    server.see_fields("createSession", steps.login, "active")
+    server.see_fields("getSession", steps.described, "active")
 
 
 @scenario(
@@ -102,13 +89,13 @@ async def session_active(side: Side) -> None:
     why="Apps show the address in their settings, and hold features back until it is confirmed.",
     endpoints=_LOGIN,
 )
-async def session_email(side: Side) -> None:
+async def session_email(server: ComparedServer) -> None:
     """createSession and getSession give the email address and whether it is confirmed."""
-    visit = await side.use(_visit)
-    if not visit.alice.created:
+    steps = await server.use(_sign_in_and_out)
+    if not steps.alice.created:
         raise Skip("needs an account that the run made: a supplied one may have no address")
-    side.see_fields("createSession", visit.login, "email", "emailConfirmed")
-    side.see_fields("getSession", visit.described, "email", "emailConfirmed")
+    server.see_fields("createSession", steps.login, "email", "emailConfirmed")
+    server.see_fields("getSession", steps.described, "email", "emailConfirmed")
 
 
 @scenario(
@@ -117,12 +104,12 @@ async def session_email(side: Side) -> None:
     why="Client libraries read the token to learn when to refresh it and what it may do.",
     endpoints=_LOGIN,
 )
-async def session_claims(side: Side) -> None:
+async def session_claims(server: ComparedServer) -> None:
     """An access token that is a JWT has the claims sub, exp and scope."""
-    login = (await side.use(_visit)).login
+    login = (await server.use(_sign_in_and_out)).login
     claims = claims_of(login)
     present = [name for name in ("sub", "exp", "scope") if name in claims]
-    side.see("claims", ", ".join(present) or "none", login)
+    server.see("claims", ", ".join(present) or "none", login)
 
 
 @scenario(
@@ -131,11 +118,11 @@ async def session_claims(side: Side) -> None:
     why="People are signed in on several devices, and sign in and out on one at a time.",
     endpoints=_LOGIN,
 )
-async def independent(side: Side) -> None:
+async def independent(server: ComparedServer) -> None:
     """Signing in and out again leaves the account's other sessions working."""
-    before, after = (await side.use(_visit)).earlier
+    before, after = (await server.use(_sign_in_and_out)).earlier
     before.require()
-    side.see_outcome("the earlier access token", after)
+    server.see_outcome("the earlier access token", after)
 
 
 @scenario(
@@ -144,9 +131,9 @@ async def independent(side: Side) -> None:
     why="Requests with the old token are still in flight while an app refreshes its session.",
     endpoints=_REFRESH,
 )
-async def access_outlives_refresh(side: Side) -> None:
+async def access_outlives_refresh(server: ComparedServer) -> None:
     """An access token goes on working after its session is refreshed."""
-    side.see_outcome("the old access token", (await side.use(_rotation)).old_access)
+    server.see_outcome("the old access token", (await server.use(_rotation)).old_access)
 
 
 @scenario(
@@ -155,9 +142,9 @@ async def access_outlives_refresh(side: Side) -> None:
     why="Two tabs refresh at once, or an answer is lost. With no grace, the person is signed out.",
     endpoints=_REFRESH,
 )
-async def refresh_grace(side: Side) -> None:
+async def refresh_grace(server: ComparedServer) -> None:
     """A refresh token that was used a moment ago still works."""
-    side.see_outcome("a second use", (await side.use(_rotation)).old_refresh)
+    server.see_outcome("a second use", (await server.use(_rotation)).old_refresh)
 
 
 @scenario(
@@ -166,17 +153,17 @@ async def refresh_grace(side: Side) -> None:
     why="Sign-in forms look for this error and these words to ask for the password again.",
     endpoints=[CREATE_SESSION],
 )
-async def wrong_password(side: Side) -> None:
+async def wrong_password(server: ComparedServer) -> None:
     """A wrong password gets 401 AuthenticationRequired, 'Invalid identifier or password'."""
-    await side.use(_visit)
+    await server.use(_sign_in_and_out)
     # A failed login can count towards locking an account.
-    alice = await side.account("disposable")
-    await side.release()
-    reply = await create_session(side.xrpc, alice.handle, secrets.token_urlsafe())
+    alice = await server.account("disposable")
+    await server.release()
+    reply = await create_session(server.xrpc, alice.handle, secrets.token_urlsafe())
     if reply.ok:
         raise Skip("the server accepts a wrong password")
-    side.see("answer", reply.outcome, reply)
-    side.see(
+    server.see("answer", reply.outcome, reply)
+    server.see(
         "the message has those words", "Invalid identifier or password" in reply.summary, reply
     )
 
@@ -187,17 +174,12 @@ async def wrong_password(side: Side) -> None:
     why="Phone keyboards put a capital at the start of an address.",
     endpoints=[CREATE_SESSION],
 )
-async def email_any_case(side: Side) -> None:
+async def email_any_case(server: ComparedServer) -> None:
     """An email address signs in whatever its letter case."""
-    alice = await side.account("disposable")
-    await side.release()
+    alice = await server.account("disposable")
+    await server.release()
     if not alice.email:
         raise Skip("needs an account with an email address")
-
-    async def log_in(address: str) -> Exchange:
-        session = await create_session(side.xrpc, address, alice.password)
-        _end_later(side, session)
-        return session
-
-    reply = await log_in(alice.email.upper())
-    await side.see_tolerance("in capitals", reply, partial(log_in, alice.email))
+    reply = await log_in(server, alice.email.upper(), alice.password)
+    as_given = partial(log_in, server, alice.email, alice.password)
+    await server.see_tolerance("in capitals", reply, as_given)

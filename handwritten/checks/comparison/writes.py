@@ -15,7 +15,7 @@ from atcontract.client.endpoints import (
 )
 from atcontract.client.forms import batch_write
 from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.side import Side
+from atcontract.handwritten.checks.comparison.servers import ComparedServer
 from atcontract.runner.dsl import Account, Exchange, Skip
 
 _LIKE = "app.bsky.feed.like"
@@ -27,7 +27,7 @@ def _create(collection: str, rkey: str) -> dict[str, Any]:
 
 
 async def _see_whether_it_commits(
-    side: Side, alice: Account, write: Callable[[], Awaitable[Exchange]]
+    server: ComparedServer, alice: Account, write: Callable[[], Awaitable[Exchange]]
 ) -> None:
     # Someone else may write to the account meanwhile, but hardly every time.
     for _ in range(_TRIES):
@@ -35,7 +35,7 @@ async def _see_whether_it_commits(
         reply = (await write()).require()
         if not (moved := await alice.head() != before):
             break
-    side.see("makes a commit", moved, reply)
+    server.see("makes a commit", moved, reply)
 
 
 @scenario(
@@ -44,13 +44,13 @@ async def _see_whether_it_commits(
     why="Bots put the same record again and again, and each commit goes out to the whole network.",
     endpoints=[PUT_RECORD, GET_LATEST_COMMIT],
 )
-async def unchanged_put(side: Side) -> None:
+async def unchanged_put(server: ComparedServer) -> None:
     """Putting a record that is already there, unchanged, makes no commit."""
-    alice = await side.account()
-    written = await alice.write(collection=side.collection())
+    alice = await server.account()
+    written = await alice.write(collection=server.collection())
     where = {"collection": written.collection, "rkey": written.rkey}
     put = partial(alice.repo, "putRecord", record=written.value, **where)
-    await _see_whether_it_commits(side, alice, put)
+    await _see_whether_it_commits(server, alice, put)
 
 
 @scenario(
@@ -59,11 +59,11 @@ async def unchanged_put(side: Side) -> None:
     why="Apps retry deletes, and consumers cannot undo a commit that deletes what was not there.",
     endpoints=[DELETE_RECORD, GET_LATEST_COMMIT],
 )
-async def absent_delete(side: Side) -> None:
+async def absent_delete(server: ComparedServer) -> None:
     """Deleting a record that is not there makes no commit."""
-    alice = await side.account()
-    delete = partial(alice.repo, "deleteRecord", collection=side.collection(), rkey="absent")
-    await _see_whether_it_commits(side, alice, delete)
+    alice = await server.account()
+    delete = partial(alice.repo, "deleteRecord", collection=server.collection(), rkey="absent")
+    await _see_whether_it_commits(server, alice, delete)
 
 
 @scenario(
@@ -72,9 +72,9 @@ async def absent_delete(side: Side) -> None:
     why="It is how an app learns that nobody has checked its record against the lexicon.",
     endpoints=[CREATE_RECORD],
 )
-async def validation_status(side: Side) -> None:
+async def validation_status(server: ComparedServer) -> None:
     """Each write method reports a validationStatus for a record of an unknown type."""
-    alice, collection = await side.account(), side.collection()
+    alice, collection = await server.account(), server.collection()
     record = {"collection": collection, "record": {"$type": collection}}
     created = (await alice.repo("createRecord", **record)).require()
     put = await alice.repo("putRecord", rkey="put", **record)
@@ -85,7 +85,7 @@ async def validation_status(side: Side) -> None:
         ("applyWrites", batch, batch.get("results", 0)),
     ):
         if reply.ok and isinstance(result, dict):
-            side.see(f"{method} reports it", "validationStatus" in result, reply)
+            server.see(f"{method} reports it", "validationStatus" in result, reply)
 
 
 @scenario(
@@ -94,11 +94,11 @@ async def validation_status(side: Side) -> None:
     why="Tools that batch their work send the last batch even when nothing is left for it.",
     endpoints=[APPLY_WRITES],
 )
-async def empty_batch(side: Side) -> None:
+async def empty_batch(server: ComparedServer) -> None:
     """applyWrites accepts an empty list of writes."""
-    apply = partial((await side.account("disposable")).repo, "applyWrites")
-    one_write = partial(apply, writes=[_create(side.collection(), "self")])
-    await side.see_tolerance("no writes", await apply(writes=[]), one_write)
+    apply = partial((await server.account("disposable")).repo, "applyWrites")
+    one_write = partial(apply, writes=[_create(server.collection(), "self")])
+    await server.see_tolerance("no writes", await apply(writes=[]), one_write)
 
 
 @scenario(
@@ -107,21 +107,21 @@ async def empty_batch(side: Side) -> None:
     why="Bluesky apps remove one like to unlike a post, so a second one would stay for ever.",
     endpoints=[CREATE_RECORD, GET_RECORD, DELETE_RECORD],
 )
-async def repeated_like(side: Side) -> None:
+async def repeated_like(server: ComparedServer) -> None:
     """Creating a second like of one subject removes the first."""
-    alice = await side.account("disposable")
-    liked = await alice.write(collection=side.collection())
+    alice = await server.account("disposable")
+    liked = await alice.write(collection=server.collection())
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     like = {"subject": {"uri": liked.uri, "cid": liked.cid}, "createdAt": now}
     reads = []
     for _ in range(2):
         written = await alice.write(like, collection=_LIKE)
         where = {"collection": _LIKE, "rkey": written.rkey}
-        side.defer(partial(alice.repo, "deleteRecord", **where))
-        reads.append(partial(side.xrpc.query, GET_RECORD, {"repo": alice.did, **where}))
+        server.defer(partial(alice.repo, "deleteRecord", **where))
+        reads.append(partial(server.xrpc.query, GET_RECORD, {"repo": alice.did, **where}))
     (await reads[1]()).require()
     first = await reads[0]()
-    side.see("the first like", "kept" if first.ok else "removed", first)
+    server.see("the first like", "kept" if first.ok else "removed", first)
 
 
 @scenario(
@@ -130,17 +130,17 @@ async def repeated_like(side: Side) -> None:
     why="Indexers take ops in turn, so a thread written in one batch has to arrive parent first.",
     endpoints=[APPLY_WRITES],
 )
-async def op_order(side: Side) -> None:
+async def op_order(server: ComparedServer) -> None:
     """A #commit lists its ops in the order of the batch that made it."""
-    firehose = await side.firehose()
-    alice, collection = await side.account(), side.collection()
+    firehose = await server.firehose()
+    alice, collection = await server.account(), server.collection()
     feed = firehose.follow(alice.did)
     keys = ["b", "d", "a", "c"]
     paths = [f"{collection}/{key}" for key in keys]
     (await alice.repo("applyWrites", writes=[_create(collection, key) for key in keys])).require()
-    await side.release()
+    await server.release()
     event = await feed.wait(lambda event: paths[0] in event.paths)
     if event is None or sorted(map(str, event.paths)) != sorted(paths):
         raise Skip("needs a batch to reach the firehose as one #commit")
     order = [str(path).rpartition("/")[2] for path in event.paths]
-    side.see(f"ops for the keys {', '.join(keys)}", ", ".join(order), event.handshake)
+    server.see(f"ops for the keys {', '.join(keys)}", ", ".join(order), event.handshake)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from atcontract.client.endpoints import CREATE_RECORD, GET_SESSION, UPLOAD_BLOB
-from atcontract.handwritten.checks.discovery.metadata import (
+from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.oauth_metadata import (
     RESOURCE_PATH,
     SERVER_PATH,
     authorization_server,
 )
-from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.runner.dsl import Context, Exchange, check, divergence, must, should
 
 APP_ORIGIN = "https://app.example.com"

@@ -1,9 +1,7 @@
 """Errors that belong to no one endpoint. Each contract audits its own."""
 
 from atcontract.client.endpoints import GET_SESSION
-from atcontract.runner.contracts.audit import ERROR_NAME
-from atcontract.runner.discovery import NO_SUCH_METHOD
-from atcontract.runner.dsl import Context, Needs, check, should
+from atcontract.runner.dsl import NO_SUCH_METHOD, Context, Needs, check, should
 
 
 @check(
@@ -73,7 +71,7 @@ def _is_envelope(body: object) -> bool:
 async def challenge(ctx: Context) -> None:
     """A demand for credentials says which kind."""
     reply = await ctx.xrpc.query(GET_SESSION)
-    # Being let in is the contract's finding, and a server that refuses everything earns nothing.
+    # The contract of getSession reports a success. A server that refuses every call proves nothing.
     if not reply.ok and ctx.description.ok:
         ctx.expect("status", reply.status, equals=401)
     if reply.status == 401:

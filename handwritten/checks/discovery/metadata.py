@@ -1,14 +1,14 @@
 """The two documents from which an OAuth client learns how to sign in."""
 
-from dataclasses import dataclass
-from typing import Any
-
 from yarl import URL
 
-from atcontract.runner.dsl import Context, Exchange, Skip, check, fixture, must
+from atcontract.handwritten.kit.oauth_metadata import (
+    authorization_server,
+    resource_metadata,
+    web_url,
+)
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, check, must
 
-RESOURCE_PATH = "/.well-known/oauth-protected-resource"
-SERVER_PATH = "/.well-known/oauth-authorization-server"
 ENDPOINTS = ("authorization_endpoint", "token_endpoint", "pushed_authorization_request_endpoint")
 _ROUTING = "a reverse proxy has to pass /.well-known/ and /oauth/ to the server"
 _PUBLIC_NAME = "the server has to be configured with the address that clients use"
@@ -28,31 +28,6 @@ _FLAGS = {
     "require_pushed_authorization_requests": "OAUTH-15",
     "client_id_metadata_document_supported": "OAUTH-18",
 }
-
-
-@dataclass(frozen=True)
-class AuthorizationServer:
-    origin: str
-    reply: Exchange
-
-    @property
-    def document(self) -> dict[str, Any]:
-        return self.reply.need(dict)
-
-
-@fixture()
-async def resource_metadata(ctx: Context) -> Exchange:
-    return await ctx.fetch("GET", RESOURCE_PATH)
-
-
-@fixture()
-async def authorization_server(ctx: Context) -> AuthorizationServer:
-    named = (await ctx.use(resource_metadata)).need(str, "authorization_servers", 0)
-    url = _web_url(named)
-    if url is None:
-        raise Skip("needs the resource metadata to name an authorization server by URL")
-    origin = str(url.origin())
-    return AuthorizationServer(origin, await ctx.fetch("GET", origin + SERVER_PATH))
 
 
 @check(
@@ -149,7 +124,7 @@ async def server(ctx: Context) -> None:
     _expect_document(ctx, reply)
     ctx.expect("issuer", reply.get("issuer"), equals=found.origin, on=reply, note=_PUBLIC_NAME)
     for field in ENDPOINTS:
-        secure = (lambda value: _is_secure(ctx, _web_url(value)), "an absolute https URL")
+        secure = (lambda value: _is_secure(ctx, web_url(value)), "an absolute https URL")
         ctx.expect(field, reply.get(field), satisfies=secure, on=reply)
     a_list = (lambda value: isinstance(value, list), "is a list")
     for field, (_, values) in _LISTS.items():
@@ -161,7 +136,7 @@ async def server(ctx: Context) -> None:
     for field in _FLAGS:
         ctx.expect(field, reply.get(field), equals=True, on=reply)
     field = "require_request_uri_registration"
-    ctx.expect(field, found.document.get(field, True), equals=True, on=reply)
+    ctx.expect(field, reply.json.get(field, True), equals=True, on=reply)
 
 
 def _expect_document(ctx: Context, reply: Exchange) -> None:
@@ -176,15 +151,7 @@ def _expect_document(ctx: Context, reply: Exchange) -> None:
         note=None if reply.ok else _ROUTING,
     )
     if not (reply.ok and is_object):
-        raise Skip("there is no document to read")
-
-
-def _web_url(value: object) -> URL | None:
-    try:
-        url = URL(value) if isinstance(value, str) else URL()
-        return url if url.scheme in ("http", "https") and url.host and url.port else None
-    except (ValueError, IndexError):
-        return None
+        raise BrokenPrerequisite("there is no document to read")
 
 
 def _is_secure(ctx: Context, url: URL | None) -> bool:
@@ -193,7 +160,7 @@ def _is_secure(ctx: Context, url: URL | None) -> bool:
 
 
 def _is_bare_origin(ctx: Context, value: object) -> bool:
-    url = _web_url(value)
+    url = web_url(value)
     return url is not None and _is_secure(ctx, url) and value == str(url.origin())
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from yarl import URL
 
-from atcontract.client.endpoints import DESCRIBE_REPO
 from atcontract.client.errors import Forbidden
 from atcontract.client.identity import document_url
+from atcontract.handwritten.kit.accounts import describe_repo
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.protocol.syntax import is_handle
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, fixture
@@ -16,7 +16,9 @@ _PRIVATE_ENDINGS = (".test", ".localhost", ".local", ".internal")
 
 
 @dataclass(frozen=True)
-class Subject:
+class HostedIdentity:
+    """An account's identity, as the server describes it and as the network finds it."""
+
     did: str
     described: Exchange
     # The request for the DID document, or why there is no answer.
@@ -48,14 +50,14 @@ class Subject:
 
 
 @fixture()
-async def subject(ctx: Context) -> Subject:
+async def subject(ctx: Context) -> HostedIdentity:
     did = (await ctx.use(hosted)).did
     async with ctx.pause_writes(did):
-        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
+        described = await describe_repo(ctx, did)
         try:
-            return Subject(did, described, await _look_up(ctx, did))
+            return HostedIdentity(did, described, await _look_up(ctx, did))
         except (Skip, NoAnswer) as problem:
-            return Subject(did, described, problem)
+            return HostedIdentity(did, described, problem)
 
 
 async def _look_up(ctx: Context, did: str) -> Exchange:
@@ -74,7 +76,7 @@ def is_development(ctx: Context) -> bool:
     return url.scheme == "http" or not is_handle(host) or host.endswith(_PRIVATE_ENDINGS)
 
 
-def issues(ctx: Context, handle: str) -> bool:
+def hands_out(ctx: Context, handle: str) -> bool:
     """Whether the handle is under a domain that the server hands out."""
     domains = ctx.description.get("availableUserDomains")
     listed = domains if isinstance(domains, list) else []

@@ -14,7 +14,7 @@ from atcontract.client.identity import (
     fetch_well_known,
     handle_records,
 )
-from atcontract.handwritten.checks.identity._subject import is_development, issues, subject
+from atcontract.handwritten.checks.identity._subject import hands_out, is_development, subject
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, check, must, should
 
 
@@ -77,7 +77,7 @@ def _remedy(ctx: Context, found: _Resolution, did: str) -> str:
         return f"keep only {record}"
     if any(did in each for each in found.records or []):
         return f"correct {record}, with nothing before or after it"
-    names = f"*.{handle.partition('.')[2]}" if issues(ctx, handle) else handle
+    names = f"*.{handle.partition('.')[2]}" if hands_out(ctx, handle) else handle
     if isinstance(page, Exchange) and did_in(page):
         web = f"make {WELL_KNOWN_DID} on {handle} answer {did}"
     elif isinstance(page, Exchange):
@@ -124,7 +124,7 @@ async def resolves(ctx: Context) -> None:
         handle = (claimed_handle(account.document) or "").lower()
         if not handle:
             raise Skip("the account claims no handle")
-    issued, development = issues(ctx, handle), is_development(ctx)
+    issued, development = hands_out(ctx, handle), is_development(ctx)
     at_target = development and (issued or handle.endswith(".test"))
     async with ctx.pause_writes(did):
         found = await _resolve(ctx, handle, at_target=at_target)
@@ -133,7 +133,7 @@ async def resolves(ctx: Context) -> None:
     ours = issued or bool(ctx.subject) or handle == URL(ctx.origin).raw_host
     id, other = ("confirmed", "own-domain") if ours else ("own-domain", "confirmed")
     ctx.unevaluated(other, f"{handle} is judged as {id}")
-    # A .test handle that the server issues has nowhere else to be published.
+    # A .test handle that the server hands_out has nowhere else to be published.
     asked_both = found.records is not None and not isinstance(found.page, Forbidden)
     certain = (issued and handle.endswith(".test")) if at_target else asked_both
 

@@ -1,23 +1,16 @@
 """The server as a resolver of handles, its own and others'."""
 
 import asyncio
-import secrets
 
 from atcontract.client.endpoints import DESCRIBE_REPO, RESOLVE_HANDLE, UPDATE_HANDLE
 from atcontract.client.identity import WELL_KNOWN_DID
-from atcontract.handwritten.checks.identity._subject import issues, subject
+from atcontract.client.oauth.clients import fresh_name
+from atcontract.handwritten.checks.identity._subject import hands_out, subject
+from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_at_server
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
 _SOMEONE, _ANOTHER = "did:web:someone.example.com", "did:web:another.example.com"
-
-
-def _new_label() -> str:
-    return f"atcontract{secrets.token_hex(4)}"
-
-
-async def _resolve(ctx: Context, handle: str) -> Exchange:
-    return await ctx.xrpc.query(RESOLVE_HANDLE, {"handle": handle})
 
 
 @check(
@@ -39,17 +32,19 @@ async def lookup(ctx: Context) -> None:
     if handle == "handle.invalid":
         raise Skip("the server itself reports that the account has no valid handle")
     async with ctx.pause_writes(did):
-        resolved, upper = await asyncio.gather(_resolve(ctx, handle), _resolve(ctx, handle.upper()))
+        resolved, upper = await asyncio.gather(
+            resolve_at_server(ctx, handle), resolve_at_server(ctx, handle.upper())
+        )
     if resolved.get("did") == did and ctx.expect_ok("any-case", upper):
         ctx.expect("any-case", upper.get("did"), equals=did, on=upper)
     await ctx.need_served(resolved)
     domain = handle.partition(".")[2]
-    if not issues(ctx, handle):
+    if not hands_out(ctx, handle):
         raise Skip(f"{handle} is not under a domain that the server hands out")
     if ctx.expect_ok("own", resolved):
         ctx.expect("own", resolved.get("did"), equals=did, on=resolved)
-    if issues(ctx, vacant := f"{_new_label()}.{domain}"):
-        ctx.expect_refused("unknown", await _resolve(ctx, vacant), control=resolved)
+    if hands_out(ctx, vacant := f"{fresh_name()}.{domain}"):
+        ctx.expect_refused("unknown", await resolve_at_server(ctx, vacant), control=resolved)
 
 
 @check(
@@ -72,15 +67,18 @@ async def lookup(ctx: Context) -> None:
 async def external(ctx: Context) -> None:
     """The server resolves handles that are hosted elsewhere."""
     home = await ctx.use(site)
-    label = _new_label()
+    label = fresh_name()
     visits = home.publish(home.url(WELL_KNOWN_DID, label), f"{_SOMEONE}\n")
-    replies = {"by-https": await _resolve(ctx, home.host(label))}
+    replies = {"by-https": await resolve_at_server(ctx, home.host(label))}
     ambiguous = None
     if ctx.settings.local:
-        single, double = home.host(_new_label()), home.host(_new_label())
+        single, double = home.host(fresh_name()), home.host(fresh_name())
         home.publish_txt(f"_atproto.{single}", "v=other", f"did={_SOMEONE}")
         home.publish_txt(f"_atproto.{double}", f"did={_SOMEONE}", f"did={_ANOTHER}")
-        replies["by-dns"], ambiguous = await _resolve(ctx, single), await _resolve(ctx, double)
+        replies["by-dns"], ambiguous = (
+            await resolve_at_server(ctx, single),
+            await resolve_at_server(ctx, double),
+        )
     if not visits and not any(reply.ok for reply in replies.values()):
         raise Skip(
             f"the server never asked {home.host(label)}: it leaves such handles to an appview, "
@@ -114,11 +112,9 @@ async def lapsed(ctx: Context) -> None:
     from aiohttp import web
 
     home, alice = await ctx.use(site), await ctx.account("alice")
-    (await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did})).require()
-    label = _new_label()
+    (await describe_repo(ctx, alice.did)).require()
+    label = fresh_name()
     handle = home.publish_handle(label, alice.did)
-    (await alice.xrpc.procedure(UPDATE_HANDLE, {"handle": handle})).require()
-    alice.handle = handle
-    ctx.save_credentials(alice)
+    (await rename(ctx.account_factory, alice, handle)).require()
     home.route(home.url(WELL_KNOWN_DID, label), lambda _: web.Response(status=404))
-    ctx.expect_ok("described", await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did}))
+    ctx.expect_ok("described", await describe_repo(ctx, alice.did))

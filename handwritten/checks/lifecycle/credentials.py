@@ -7,19 +7,20 @@ from atcontract.client.account import create_session
 from atcontract.client.endpoints import (
     CONFIRM_EMAIL,
     GET_SESSION,
-    REFRESH_SESSION,
     RESET_PASSWORD,
     UPDATE_ACCOUNT_PASSWORD,
     UPDATE_EMAIL,
 )
-from atcontract.handwritten.kit.lifecycle import lexicon
+from atcontract.handwritten.checks.lifecycle._shared import lexicon
+from atcontract.handwritten.kit.accounts import change_email, need_mailbox_or_admin
 from atcontract.handwritten.kit.mailed_tokens import (
     WRONG_TOKEN,
     confirmation_token,
     email_change_token,
     password_reset_token,
 )
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+from atcontract.handwritten.kit.sessions import refresh
+from atcontract.runner.dsl import Context, Exchange, Needs, check, divergence, must, should
 
 _CONFIRM, _UPDATE = lexicon("server.confirmEmail"), lexicon("server.updateEmail")
 _RESET = lexicon("server.resetPassword")
@@ -56,19 +57,10 @@ _RESET = lexicon("server.resetPassword")
 async def email(ctx: Context) -> None:
     """An email address is confirmed and changed only with the tokens mailed to it."""
     alice = await ctx.account("alice")
-    factory = ctx.account_factory
 
     async def confirm(token: str) -> Exchange:
         form = {"email": alice.email, "token": token}
         return await alice.xrpc.procedure(CONFIRM_EMAIL, form)
-
-    async def update(token: str | None) -> Exchange:
-        form = {"email": factory.signup.new_email()} | ({"token": token} if token else {})
-        reply = await alice.xrpc.procedure(UPDATE_EMAIL, form)
-        if reply.ok:
-            alice.email = form["email"]
-            factory.save(alice)
-        return reply
 
     async def session() -> Exchange:
         return (await alice.xrpc.query(GET_SESSION)).require()
@@ -89,11 +81,11 @@ async def email(ctx: Context) -> None:
         "a made-up token": WRONG_TOKEN,
         "a token for resetting the password": await password_reset_token(ctx, alice),
     }
-    refusals = {case: await update(token) for case, token in wrong.items()}
+    refusals = {case: await change_email(ctx, alice, token) for case, token in wrong.items()}
     control = None
     with ctx.attempt("changed", "unconfirmed-again"):
         token = await email_change_token(ctx, alice)
-        control = await update(token)
+        control = await change_email(ctx, alice, token)
         if ctx.expect_ok("changed", control):
             shown = await session()
             if shown.get("email") is not None:
@@ -132,8 +124,7 @@ async def email(ctx: Context) -> None:
 )
 async def password(ctx: Context) -> None:
     """A password reset replaces the old password."""
-    if not (ctx.settings.mailbox or ctx.settings.admin_password):
-        raise Skip("needs --mailbox or ATCONTRACT_ADMIN_PASSWORD")
+    need_mailbox_or_admin(ctx)
     alice = await ctx.account("alice")
     old, old_refresh = alice.password, alice.refresh_token
 
@@ -171,7 +162,7 @@ async def password(ctx: Context) -> None:
     login, stale, renewal = await asyncio.gather(
         create_session(ctx.xrpc, alice.did, alice.password),
         create_session(ctx.xrpc, alice.did, old),
-        ctx.xrpc.bearer(old_refresh or "").procedure(REFRESH_SESSION),
+        refresh(ctx, old_refresh),
     )
     ctx.expect_refused("old-refused", stale, control=login)
     ctx.expect_refused("sessions-ended", renewal, control=login)

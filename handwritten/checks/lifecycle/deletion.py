@@ -3,14 +3,21 @@
 import asyncio
 
 from atcontract.client.account import create_session
-from atcontract.client.endpoints import ADMIN_DELETE_ACCOUNT, DELETE_ACCOUNT, REFRESH_SESSION
+from atcontract.client.endpoints import ADMIN_DELETE_ACCOUNT, DELETE_ACCOUNT
 from atcontract.client.forms import OPAQUE
-from atcontract.handwritten.checks.lifecycle._surfaces import DELETED, HIDDEN, expect_hidden, stock
-from atcontract.handwritten.checks.lifecycle._watch import Watch
+from atcontract.handwritten.checks.lifecycle._events import AccountEvents
+from atcontract.handwritten.checks.lifecycle._shared import lexicon
+from atcontract.handwritten.checks.lifecycle._visibility import (
+    DELETED,
+    HIDDEN,
+    expect_hidden,
+    publish_sample,
+)
+from atcontract.handwritten.kit.accounts import bystander, need_mailbox_or_admin, try_write
 from atcontract.handwritten.kit.blobs import download
-from atcontract.handwritten.kit.lifecycle import bystander, lexicon
 from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
+from atcontract.handwritten.kit.sessions import refresh
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must, should
 
 _DELETE = lexicon("server.deleteAccount")
 
@@ -66,20 +73,19 @@ async def _delete_as_owner(ctx: Context, alice: Account, bob: Account) -> None:
 )
 async def deletion(ctx: Context) -> None:
     """A deleted account is gone from every surface."""
-    if not (ctx.settings.mailbox or ctx.settings.admin_password):
-        raise Skip("needs --mailbox or ATCONTRACT_ADMIN_PASSWORD")
-    bob, watch = await ctx.use(bystander), await Watch.begin(ctx)
+    need_mailbox_or_admin(ctx)
+    bob, watch = await ctx.use(bystander), await AccountEvents.begin(ctx)
     alice = await ctx.account("alice")
     watch.follow(alice.did)
-    stocked, login = await asyncio.gather(
-        stock(ctx, alice), create_session(ctx.xrpc, alice.did, alice.password)
+    sample, login = await asyncio.gather(
+        publish_sample(ctx, alice), create_session(ctx.xrpc, alice.did, alice.password)
     )
-    copy = (await bob.upload(stocked.text.encode(), OPAQUE)).get("blob", "ref", "$link")
-    await bob.write({"file": stocked.record.value.get("file")} if copy else None)
+    copy = (await bob.upload(sample.text.encode(), OPAQUE)).get("blob", "ref", "$link")
+    await bob.write({"file": sample.record.value.get("file")} if copy else None)
     was_served = isinstance(copy, str) and (await download(ctx, bob.did, copy)).ok
     with ctx.attempt():
         # Deletion may purge events that are still on their way, which would look like a gap.
-        await watch.feed.commit(stocked.record.commit)
+        await watch.feed.commit(sample.record.commit)
 
     if ctx.settings.mailbox:
         await _delete_as_owner(ctx, alice, bob)
@@ -89,16 +95,13 @@ async def deletion(ctx: Context) -> None:
         (await ctx.admin.procedure(ADMIN_DELETE_ACCOUNT, {"did": alice.did})).require()
 
     async def locked_out() -> None:
-        collection = stocked.record.collection
-        write = await alice.repo(
-            "createRecord", collection=collection, record={"$type": collection}
-        )
-        ctx.expect_refused("locked-out", write, control=stocked.record.reply)
-        renewal = await ctx.xrpc.bearer(alice.refresh_token or "").procedure(REFRESH_SESSION)
+        write = await try_write(alice, sample.record.collection)
+        ctx.expect_refused("locked-out", write, control=sample.record.reply)
+        renewal = await refresh(ctx, alice.refresh_token)
         ctx.expect_refused("locked-out", renewal, control=login)
         again = await create_session(ctx.xrpc, alice.did, alice.password)
         ctx.expect_refused("locked-out", again, control=login)
 
-    await ctx.gather(expect_hidden(ctx, stocked, DELETED, watch), locked_out())
+    await ctx.gather(expect_hidden(ctx, sample, DELETED, watch), locked_out())
     if was_served:
         ctx.expect_ok("others-kept", await download(ctx, bob.did, copy))

@@ -1,51 +1,18 @@
 """Changing an account's handle."""
 
-import secrets
-
-from atcontract.client.account import create_session
-from atcontract.client.endpoints import DESCRIBE_REPO, GET_SESSION, RESOLVE_HANDLE, UPDATE_HANDLE
+from atcontract.client.endpoints import GET_SESSION, UPDATE_HANDLE
 from atcontract.client.event import Event
 from atcontract.client.identity import claimed_handle, resolve_did
-from atcontract.handwritten.checks.lifecycle._watch import Watch
+from atcontract.client.oauth.clients import fresh_name
+from atcontract.handwritten.checks.lifecycle._events import AccountEvents
+from atcontract.handwritten.checks.lifecycle._shared import lexicon, reserved_handles, reversibly
+from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_at_server
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.keys import did_document
-from atcontract.handwritten.kit.lifecycle import lexicon, reversibly
-from atcontract.runner.dsl import (
-    Account,
-    Context,
-    Exchange,
-    Needs,
-    Skip,
-    check,
-    divergence,
-    must,
-    should,
-)
+from atcontract.handwritten.kit.sessions import log_in
+from atcontract.runner.dsl import Context, Needs, Skip, check, divergence, must, should
 
 _UPDATE = lexicon("identity.updateHandle")
-_RESERVED = ("alt", "arpa", "example", "internal", "invalid", "local", "localhost", "onion")
-
-
-def reserved_handles(ctx: Context) -> list[str]:
-    """A new handle under each reserved TLD, but for one that a development server lives under."""
-    label, *_, own = ctx.new_handle().split(".")
-    return [f"{label}.{tld}" for tld in _RESERVED if tld != own or not ctx.loopback]
-
-
-async def _rename(ctx: Context, account: Account, handle: str) -> Exchange:
-    reply = await account.xrpc.procedure(UPDATE_HANDLE, {"handle": handle})
-    if reply.ok:
-        account.handle = handle.lower()
-        ctx.save_credentials(account)
-    return reply
-
-
-async def _resolve(ctx: Context, handle: str) -> Exchange:
-    return await ctx.xrpc.query(RESOLVE_HANDLE, {"handle": handle})
-
-
-async def _describe(ctx: Context, account: Account) -> Exchange:
-    return await ctx.xrpc.query(DESCRIBE_REPO, {"repo": account.did})
 
 
 @check(
@@ -101,24 +68,24 @@ async def _describe(ctx: Context, account: Account) -> Exchange:
 )
 async def change(ctx: Context) -> None:
     """A new handle takes effect everywhere."""
-    watch = await Watch.begin(ctx)
+    watch = await AccountEvents.begin(ctx)
     alice = await ctx.account("alice")
     old, new = alice.handle, ctx.new_handle()
     if not alice.created:
         # There is no way back to a handle that the server would refuse as a new one.
-        (await _rename(ctx, alice, old)).require()
+        (await rename(ctx.account_factory, alice, old)).require()
     watch.follow(alice.did)
     before = await did_document(ctx, alice.did)
-    resolved_before = (await _resolve(ctx, old)).get("did") == alice.did
+    resolved_before = (await resolve_at_server(ctx, old)).get("did") == alice.did
     # Read now, so that a cache which the change does not clear shows.
-    await _describe(ctx, alice)
-    earlier = await watch.settled(alice)
+    await describe_repo(ctx, alice.did)
+    earlier = await watch.catch_up(alice)
 
     await reversibly(
         ctx,
         "changes-back",
-        lambda: _rename(ctx, alice, new),
-        lambda: _rename(ctx, alice, old),
+        lambda: rename(ctx.account_factory, alice, new),
+        lambda: rename(ctx.account_factory, alice, old),
         remedy=f"{alice.did} may be left as {new}: change it back to {old} by hand",
     )
 
@@ -131,29 +98,29 @@ async def change(ctx: Context) -> None:
         for section in ("verificationMethod", "service"):
             ctx.expect("rest-kept", after.get(section), equals=before.get(section), note=section)
         if published:
-            copy = (await _describe(ctx, alice)).need(dict, "didDoc")
+            copy = (await describe_repo(ctx, alice.did)).need(dict, "didDoc")
             note = "drop the cached DID document when the handle changes"
             ctx.expect("copy-renewed", claimed_handle(copy), equals=new, note=note)
 
     async def resolution() -> None:
         if resolved_before:
-            ctx.expect("resolves", (await _resolve(ctx, new)).get("did"), equals=alice.did)
+            ctx.expect("resolves", (await resolve_at_server(ctx, new)).get("did"), equals=alice.did)
         # An external handle goes on resolving for as long as its owner publishes it.
         if resolved_before and alice.created:
             ctx.expect(
-                "old-released", (await _resolve(ctx, old)).get("did"), differs_from=alice.did
+                "old-released",
+                (await resolve_at_server(ctx, old)).get("did"),
+                differs_from=alice.did,
             )
 
     async def shown() -> None:
         session = await alice.xrpc.query(GET_SESSION)
-        for reply in (session, await _describe(ctx, alice)):
+        for reply in (session, await describe_repo(ctx, alice.did)):
             if reply.ok:
                 ctx.expect("shown", reply.get("handle"), equals=new, on=reply)
 
     async def sign_in() -> None:
-        session = await create_session(ctx.xrpc, new, alice.password)
-        if ctx.expect_ok("signs-in", session):
-            await Account.from_session(ctx.xrpc, session, "", alice.namespace).sign_out()
+        ctx.expect_ok("signs-in", await log_in(ctx, new, alice.password))
 
     def announces(event: Event) -> bool:
         fits = event.payload.get("handle") in (new, "handle.invalid", None)
@@ -199,45 +166,40 @@ async def ownership(ctx: Context) -> None:
     """An account can take only a handle that is its own."""
     alice, bob = await ctx.account("alice"), await ctx.account("bob")
     free = ctx.new_handle()
-    control = await _rename(ctx, alice, free.upper())
+    control = await rename(ctx.account_factory, alice, free.upper())
     if control.ok:
         session = await alice.xrpc.query(GET_SESSION)
         if session.ok:
             ctx.expect("lowercased", session.get("handle"), equals=free)
     else:
-        control = (await _rename(ctx, alice, free)).require()
+        control = (await rename(ctx.account_factory, alice, free)).require()
 
     # The reference allows an account ten changes in five minutes, so the two share the cases.
     for handle in (free, free.capitalize()):
-        ctx.expect_refused("taken-refused", await _rename(ctx, bob, handle), control=control)
+        ctx.expect_refused(
+            "taken-refused", await rename(ctx.account_factory, bob, handle), control=control
+        )
     for number, handle in enumerate(reserved_handles(ctx)):
-        reply = await _rename(ctx, (alice, bob)[number % 2], handle)
+        reply = await rename(ctx.account_factory, (alice, bob)[number % 2], handle)
         ctx.expect_refused("reserved-refused", reply, control=control, note=handle)
 
     async def distrusted(handle: str, case: str) -> None:
-        reply = await _rename(ctx, bob, handle)
+        reply = await rename(ctx.account_factory, bob, handle)
         trusted = False
         if reply.ok:
-            described = await _describe(ctx, bob)
+            described = await describe_repo(ctx, bob.did)
             vouched = described.get("handle") == handle and described.get("handleIsCorrect")
-            trusted = bool(vouched) or (await _resolve(ctx, handle)).get("did") == bob.did
-        actual = "accepted, and reported as the account's own"
-        ctx.judge(
-            "unproven-distrusted",
-            not trusted,
-            expected="a refusal",
-            actual=actual,
-            on=reply,
-            note=case,
-        )
+            trusted = bool(vouched) or (await resolve_at_server(ctx, handle)).get("did") == bob.did
+        id, actual = "unproven-distrusted", "accepted, and reported as the account's own"
+        ctx.judge(id, not trusted, expected="a refusal", actual=actual, on=reply, note=case)
 
-    label = f"atc{secrets.token_hex(5)}"
+    label = fresh_name()
     await distrusted(f"{label}.example.edu", "a domain that resolves to nothing")
     with ctx.attempt("proven-accepted"):
         own = await ctx.use(site)
         visits = own.publish(own.url("/.well-known/atproto-did", label), alice.did)
         await distrusted(own.host(label), "a domain that resolves to another account")
-        reply = await _rename(ctx, alice, own.host(label))
+        reply = await rename(ctx.account_factory, alice, own.host(label))
         if not (reply.ok or visits or ctx.settings.local):
             raise Skip("needs the server to reach subdomains of --fixture-url")
         ctx.expect_ok("proven-accepted", reply)

@@ -2,48 +2,50 @@
 
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from atcontract.client.endpoints import SIGN_PLC_OPERATION, SUBMIT_PLC_OPERATION
 from atcontract.client.event import Event
-from atcontract.handwritten.checks.lifecycle._cargo import Cargo, expect_in_tree
-from atcontract.handwritten.checks.lifecycle._watch import Watch, describe, is_active, of_type
-from atcontract.handwritten.checks.lifecycle.imports import NEEDS_IMPORT
+from atcontract.handwritten.checks.lifecycle._content import RepoContent, expect_in_tree
+from atcontract.handwritten.checks.lifecycle._events import (
+    AccountEvents,
+    describe,
+    is_active,
+    of_type,
+)
+from atcontract.handwritten.checks.lifecycle._shared import FIRST_WRITE, NEEDS_IMPORT, lexicon
+from atcontract.handwritten.kit.accounts import activate, bystander
 from atcontract.handwritten.kit.keys import signing_key
-from atcontract.handwritten.kit.lifecycle import bystander, lexicon
 from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token, plc_token
 from atcontract.handwritten.kit.migration import (
-    activate,
-    arrive_alone,
     import_repo,
     own_signed_operation,
     recommended_credentials,
+    start_migration,
     submit_operation,
 )
+from atcontract.handwritten.kit.plc import OPERATION_FIELDS, latest_operation, next_operation
 from atcontract.handwritten.kit.reading import read_export
 from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.keys import PrivateKey, PublicKey
 from atcontract.protocol.tid import make_tid
 from atcontract.runner.dsl import (
-    Account,
+    BrokenPrerequisite,
     Context,
     Exchange,
     Needs,
-    Skip,
     check,
     divergence,
     must,
     should,
 )
 
-if TYPE_CHECKING:
-    from atcontract.protocol.keys import PublicKey
-
 _SIGN, _SUBMIT = lexicon("identity.signPlcOperation"), lexicon("identity.submitPlcOperation")
 # The former host's clock is this fast: well within what relays put up with.
 _SECONDS_AHEAD = 20
 
 
-def _asserts_new_state(event: Event, key: "PublicKey", former_rev: str) -> bool:
+def _asserts_new_state(event: Event, key: PublicKey, former_rev: str) -> bool:
     with suppress(ProtocolError):
         if event.type in ("#sync", "#commit"):
             event.commit.verify_signature(key)
@@ -89,16 +91,7 @@ def _asserts_new_state(event: Event, key: "PublicKey", former_rev: str) -> bool:
             "The commit that announces a migration has the new key's signature and a higher rev.",
             cites=["ACCT-20", "REPO-09"],
         ),
-        must(
-            "rev-rises",
-            "The first write after a migration has a revision above the former host's.",
-            cites="ACCT-09",
-        ),
-        must(
-            "new-key-signs",
-            "The first write after a migration verifies under the DID's new key.",
-            cites=["REPO-07", "REPO-09"],
-        ),
+        *FIRST_WRITE,
         must(
             "write-builds-on",
             "The first write after a migration keeps every imported record.",
@@ -109,12 +102,12 @@ def _asserts_new_state(event: Event, key: "PublicKey", former_rev: str) -> bool:
 )
 async def activation(ctx: Context) -> None:
     """Once the identity points here, the account goes live under its new key."""
-    bob, watch = await ctx.use(bystander), await Watch.begin(ctx)
-    identity, account = await arrive_alone(ctx)
+    bob, watch = await ctx.use(bystander), await AccountEvents.begin(ctx)
+    identity, account = await start_migration(ctx)
     watch.follow(account.did)
-    cargo = Cargo.of_notes(ctx.collection())
+    content = RepoContent.of_notes(ctx.collection())
     former_rev = make_tid(int((time.time() + _SECONDS_AHEAD) * 1e6))
-    (await import_repo(account, cargo.export(identity, former_rev))).require()
+    (await import_repo(account, content.export(identity, former_rev))).require()
     early = await activate(account)
     submitted = await submit_operation(account, await own_signed_operation(ctx, identity, account))
     ctx.expect_ok("submitted", submitted)
@@ -141,13 +134,13 @@ async def activation(ctx: Context) -> None:
                 on=activated,
             )
 
-    written = await account.write({"moved": True}, collection=cargo.collection, rkey="first")
-    cargo.add("first", moved=True)
+    written = await account.write({"moved": True}, collection=content.collection, rkey="first")
+    content.add("first", moved=True)
     note = f"the former host's clock was {_SECONDS_AHEAD} s fast"
     ctx.expect("rev-rises", written.rev, above=former_rev, note=note)
     with ctx.verifying("write-builds-on"):
         repo = await read_export(ctx.xrpc, account.did)
-    expect_in_tree(ctx, "write-builds-on", repo.tree.records, cargo, "getRepo")
+    expect_in_tree(ctx, "write-builds-on", repo.tree.records, content, "getRepo")
     with ctx.verifying("new-key-signs"):
         repo.commit.verify_signature(key)
 
@@ -174,9 +167,7 @@ async def activation(ctx: Context) -> None:
 )
 async def submission(ctx: Context) -> None:
     """submitPlcOperation publishes only what leaves the account working."""
-    from atcontract.handwritten.kit.plc import latest_operation, next_operation
-
-    identity, account = await arrive_alone(ctx)
+    identity, account = await start_migration(ctx)
     former = await latest_operation(ctx, account.did)
     recommended = await recommended_credentials(account)
     # Keeping the run's own rotation key lets it go on after an operation that slips through.
@@ -241,18 +232,12 @@ async def submission(ctx: Context) -> None:
         ),
     ],
     requires=Needs(
-        accounts=["alice"],
-        kind="fresh",
-        options=["mailbox"],
-        endpoints=[SIGN_PLC_OPERATION],
+        accounts=["alice"], kind="fresh", options=["mailbox"], endpoints=[SIGN_PLC_OPERATION]
     ),
 )
 async def signature(ctx: Context) -> None:
     """An owner can add a rotation key of their own."""
-    from atcontract.handwritten.kit.plc import latest_operation
-    from atcontract.protocol.keys import PrivateKey
-
-    watch = await Watch.begin(ctx)
+    watch = await AccountEvents.begin(ctx)
     alice = await ctx.account("alice")
     watch.follow(alice.did)
     before = await latest_operation(ctx, alice.did)
@@ -273,32 +258,27 @@ async def signature(ctx: Context) -> None:
             ctx.expect_refused("guarded", refusal, control=control, note=case)
     ctx.expect_ok("signed", control)
     operation = control.need(dict, "operation")
-    for name in ("rotationKeys", "alsoKnownAs", "verificationMethods", "services"):
+    for name in OPERATION_FIELDS:
         wanted = keys if name == "rotationKeys" else before.get(name)
         ctx.expect("as-asked", operation.get(name), equals=wanted, on=control, note=name)
     if not ctx.expect(
         "held-back", await latest_operation(ctx, alice.did), equals=before, on=control
     ):
-        raise Skip("needs an operation that is not yet published")
-    earlier = await watch.settled(alice)
+        raise BrokenPrerequisite("needs an operation that is not yet published")
+    earlier = await watch.catch_up(alice)
     submitted = await submit_operation(alice, operation)
     if ctx.expect_ok("takes-effect", submitted):
         await watch.expect("announced", "#identity", of_type("#identity"), after=earlier)
-    await _sign_as_labeler(ctx, alice, before, label_key=keys[0])
 
-
-async def _sign_as_labeler(
-    ctx: Context, account: Account, before: dict[str, Any], label_key: str
-) -> None:
-    """This is how an account becomes a labeler. The operation is never submitted."""
+    # This is how an account becomes a labeler. The operation is never submitted.
     labeler = {"type": "AtprotoLabeler", "endpoint": "https://labeler.example.com"}
     wanted = {
         "services": {**before["services"], "atproto_labeler": labeler},
-        "verificationMethods": {**before["verificationMethods"], "atproto_label": label_key},
+        "verificationMethods": {**before["verificationMethods"], "atproto_label": keys[0]},
         "alsoKnownAs": [*before["alsoKnownAs"], "https://alias.example.com"],
     }
-    form = {**wanted, "token": await plc_token(ctx, account)}
-    reply = await account.xrpc.procedure(SIGN_PLC_OPERATION, form)
+    form = {**wanted, "token": await plc_token(ctx, alice)}
+    reply = await alice.xrpc.procedure(SIGN_PLC_OPERATION, form)
     if ctx.expect_ok("other-entries", reply):
         for name, entries in wanted.items():
             ctx.expect("as-asked", reply.get("operation", name), equals=entries, note=name)

@@ -1,18 +1,17 @@
 """importRepo, on one server: the run plays the former host with a DID of its own."""
 
 from atcontract.client.endpoints import GET_BLOCKS, IMPORT_REPO
-from atcontract.handwritten.checks.lifecycle._cargo import Cargo, expect_records
-from atcontract.handwritten.checks.lifecycle._watch import Watch, describe
-from atcontract.handwritten.kit.lifecycle import bystander
-from atcontract.handwritten.kit.migration import arrive_alone, import_repo, settle
+from atcontract.handwritten.checks.lifecycle._content import RepoContent, expect_records
+from atcontract.handwritten.checks.lifecycle._events import AccountEvents, describe
+from atcontract.handwritten.checks.lifecycle._shared import NEEDS_IMPORT
+from atcontract.handwritten.kit.accounts import bystander
+from atcontract.handwritten.kit.migration import finish_migration, import_repo, start_migration
 from atcontract.handwritten.kit.reading import fetch_export
 from atcontract.protocol import cbor
 from atcontract.protocol.car import read_car, write_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.repo import verify_repo
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
-
-NEEDS_IMPORT = Needs(endpoints=[IMPORT_REPO])
 
 
 @check(
@@ -42,9 +41,9 @@ async def layout(ctx: Context) -> None:
     stray_cid = Cid.for_cbor(stray)
 
     async def laid_out(id: str) -> None:
-        identity, account = await arrive_alone(ctx)
-        cargo = Cargo.of_notes(ctx.collection())
-        plain = cargo.export(identity)
+        identity, account = await start_migration(ctx)
+        content = RepoContent.of_notes(ctx.collection())
+        plain = content.export(identity)
         car = read_car(plain)
         blocks = list(car.blocks.items())
         if id == "any-order":
@@ -57,8 +56,8 @@ async def layout(ctx: Context) -> None:
             # It is the layout's fault only if the usual one is taken.
             (await import_repo(account, plain)).require()
         if ctx.expect_ok(id, reply):
-            await settle(ctx, identity, account)
-            await expect_records(ctx, id, account, cargo)
+            await finish_migration(ctx, identity, account)
+            await expect_records(ctx, id, account, content)
         if reply.ok and id == "surplus":
             params = {"did": account.did, "cids": [str(stray_cid)]}
             asked = await ctx.xrpc.query(GET_BLOCKS, params)
@@ -108,21 +107,21 @@ def _damaged(export: bytes) -> dict[str, bytes]:
 )
 async def damaged(ctx: Context) -> None:
     """A damaged export is refused, and does not spoil the next attempt."""
-    identity, account = await arrive_alone(ctx)
-    cargo = Cargo.of_notes(ctx.collection())
-    export = cargo.export(identity)
+    identity, account = await start_migration(ctx)
+    content = RepoContent.of_notes(ctx.collection())
+    export = content.export(identity)
     refusals = {}
     for damage, car in _damaged(export).items():
         refusals[damage] = await import_repo(account, car)
         if refusals[damage].ok:
-            # What it kept would complete the next one.
+            # The blocks that it kept could fill the gap in the next damaged file.
             break
     control = await import_repo(account, export)
     for damage, refusal in refusals.items():
         ctx.expect_refused("refused", refusal, control=control, note=damage)
     control.require()
-    await settle(ctx, identity, account)
-    await expect_records(ctx, "retry-whole", account, cargo)
+    await finish_migration(ctx, identity, account)
+    await expect_records(ctx, "retry-whole", account, content)
 
 
 @check(
@@ -143,19 +142,19 @@ async def damaged(ctx: Context) -> None:
 )
 async def repeated(ctx: Context) -> None:
     """Importing again does no harm, and catches up."""
-    identity, account = await arrive_alone(ctx)
-    cargo = Cargo.of_notes(ctx.collection())
-    export = cargo.export(identity)
+    identity, account = await start_migration(ctx)
+    content = RepoContent.of_notes(ctx.collection())
+    export = content.export(identity)
     (await import_repo(account, export)).require()
     again = await import_repo(account, export)
     ctx.expect_ok("same-again", again)
     again.require()
-    del cargo.records["note00"], cargo.records["note07"]
-    cargo.add("note08", changed=True)
-    cargo.add("later", number=1)
-    if ctx.expect_ok("caught-up", await import_repo(account, cargo.export(identity))):
-        await settle(ctx, identity, account)
-        await expect_records(ctx, "caught-up", account, cargo)
+    del content.records["note00"], content.records["note07"]
+    content.add("note08", changed=True)
+    content.add("later", number=1)
+    if ctx.expect_ok("caught-up", await import_repo(account, content.export(identity))):
+        await finish_migration(ctx, identity, account)
+        await expect_records(ctx, "caught-up", account, content)
 
 
 @check(
@@ -175,7 +174,7 @@ async def repeated(ctx: Context) -> None:
 )
 async def while_active(ctx: Context) -> None:
     """Restoring a backup over an active repository is announced."""
-    bob, watch = await ctx.use(bystander), await Watch.begin(ctx)
+    bob, watch = await ctx.use(bystander), await AccountEvents.begin(ctx)
     alice = await ctx.account("alice")
     watch.follow(alice.did)
     await alice.write()

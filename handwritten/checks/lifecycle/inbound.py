@@ -7,30 +7,34 @@ from atcontract.client.endpoints import (
     CHECK_ACCOUNT_STATUS,
     CREATE_ACCOUNT,
     GET_RECORD,
-    GET_REPO_STATUS,
     LIST_MISSING_BLOBS,
 )
 from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
-from atcontract.handwritten.checks.auth.preferences import present_preferences, put_preferences
-from atcontract.handwritten.checks.lifecycle._cargo import (
-    Cargo,
+from atcontract.handwritten.checks.lifecycle._content import (
+    RepoContent,
     expect_blobs,
     expect_records,
-    new_preference,
 )
-from atcontract.handwritten.checks.lifecycle._watch import Watch, describe
-from atcontract.handwritten.checks.lifecycle.imports import NEEDS_IMPORT
-from atcontract.handwritten.kit.lifecycle import bystander, lexicon
+from atcontract.handwritten.checks.lifecycle._events import AccountEvents, describe
+from atcontract.handwritten.checks.lifecycle._shared import NEEDS_IMPORT, lexicon
+from atcontract.handwritten.kit.accounts import bystander, repo_status
 from atcontract.handwritten.kit.migration import (
-    arrive_alone,
-    claim,
+    create_for_did,
+    finish_migration,
     import_repo,
     service_did,
-    settle,
+    start_migration,
 )
+from atcontract.handwritten.kit.plc import new_identity
+from atcontract.handwritten.kit.preferences import (
+    get_preferences,
+    label_preference,
+    put_preferences,
+)
+from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.protocol.data_model import blob_references
-from atcontract.runner.dsl import Account, Context, Skip, check, should
+from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, check, should
 
 _STATUS = lexicon("server.checkAccountStatus")
 
@@ -69,9 +73,7 @@ _STATUS = lexicon("server.checkAccountStatus")
 )
 async def creation(ctx: Context) -> None:
     """An account for an existing DID takes proof of control, and starts out deactivated."""
-    from atcontract.handwritten.kit.plc import new_identity
-
-    bob, watch = await ctx.use(bystander), await Watch.begin(ctx)
+    bob, watch = await ctx.use(bystander), await AccountEvents.begin(ctx)
     target = ctx.account_factory
     owner, stranger = await new_identity(ctx), await new_identity(ctx)
     watch.follow(owner.did)
@@ -82,43 +84,48 @@ async def creation(ctx: Context) -> None:
     }
     refusals = {}
     for case, token in wrong.items():
-        refusals[case], squatter = await claim(target, owner.did, token)
-        if squatter:
+        refusals[case], taken = await create_for_did(target, owner.did, token)
+        if taken:
             ctx.expect_refused("proof-needed", refusals[case], control=None, note=case)
-            raise Skip("needs the DID to be unclaimed")
-    reply, account = await claim(target, owner.did, owner.service_token(audience, CREATE_ACCOUNT))
+            raise BrokenPrerequisite("needs the DID to be unclaimed")
+    reply, account = await create_for_did(
+        target, owner.did, owner.service_token(audience, CREATE_ACCOUNT)
+    )
     ctx.expect_ok("proof-accepted", reply)
     for case, refusal in refusals.items():
         ctx.expect_refused("proof-needed", refusal, control=reply, note=case)
     if account is None or not ctx.expect("same-did", account.did, equals=owner.did):
-        raise Skip("needs an account for the existing DID")
+        raise BrokenPrerequisite("needs an account for the existing DID")
 
-    status = await ctx.xrpc.query(GET_REPO_STATUS, {"did": account.did})
+    status = await repo_status(ctx, account.did)
     if status.ok:
         ctx.expect("deactivated", status.get("active"), equals=False)
     ctx.expect_ok("signs-in", await create_session(ctx.xrpc, account.did, account.password))
     with ctx.attempt("quiet"):
         # An #identity, or an #account that calls it inactive, misleads nobody.
-        loud = [
+        early = [
             event
             for event in await watch.feed.drain(bob)
             if event.type in ("#commit", "#sync") or event.payload.get("active") is True
         ]
-        ctx.judge("quiet", not loud, expected="no event", actual=describe(loud), on=reply)
+        ctx.judge("quiet", not early, expected="no event", actual=describe(early), on=reply)
 
 
-async def _expect_missing(ctx: Context, account: Account, cargo: Cargo, cids: set[str]) -> None:
+async def _expect_missing(
+    ctx: Context, account: Account, content: RepoContent, cids: set[str]
+) -> None:
     with ctx.attempt("missing-listed"):
-        nsid = LIST_MISSING_BLOBS
-        listing = await read_listing(account.xrpc, nsid, {"limit": 2}, "blobs", max_pages=10)
+        listing = await read_listing(
+            account.xrpc, LIST_MISSING_BLOBS, {"limit": 2}, "blobs", max_pages=10
+        )
         entries = [entry for entry in listing.items if isinstance(entry, dict)]
         # A blob in two records may be listed for each.
         listed = {str(entry.get("cid")) for entry in entries}
         ctx.expect("missing-listed", listed, equals=cids, on=listing.pages[0])
         for entry in (entry for entry in entries if str(entry.get("cid")) in cids):
             users = [
-                f"at://{account.did}/{cargo.collection}/{rkey}"
-                for rkey, value in cargo.records.items()
+                f"at://{account.did}/{content.collection}/{rkey}"
+                for rkey, value in content.records.items()
                 if entry["cid"] in map(str, blob_references(value))
             ]
             ctx.expect("missing-listed", entry.get("recordUri"), one_of=users, on=listing.pages[0])
@@ -165,43 +172,43 @@ async def _expect_progress(ctx: Context, account: Account, **wanted: Any) -> Non
     ],
     requires=NEEDS_IMPORT,
 )
-async def content(ctx: Context) -> None:
+async def content_kept(ctx: Context) -> None:
     """Records, blobs and preferences all arrive."""
-    identity, account = await arrive_alone(ctx)
-    cargo = Cargo.of_notes(ctx.collection()).add_files()
-    reply = await import_repo(account, cargo.export(identity))
+    identity, account = await start_migration(ctx)
+    content = RepoContent.of_notes(ctx.collection()).add_files()
+    reply = await import_repo(account, content.export(identity))
     ctx.expect_ok("imported", reply)
     reply.require()
-    counts = {"indexedRecords": len(cargo.records), "expectedBlobs": len(cargo.blobs)}
-    await _expect_missing(ctx, account, cargo, set(cargo.blobs))
+    counts = {"indexedRecords": len(content.records), "expectedBlobs": len(content.blobs)}
+    await _expect_missing(ctx, account, content, set(content.blobs))
     await _expect_progress(ctx, account, **counts, importedBlobs=0, activated=False, validDid=False)
 
-    late = max(cargo.blobs)
-    late_content = cargo.blobs.pop(late)
-    uploads = [await account.upload(content, OPAQUE) for content in cargo.blobs.values()]
+    late = max(content.blobs)
+    late_data = content.blobs.pop(late)
+    uploads = [await account.upload(data, OPAQUE) for data in content.blobs.values()]
     if uploaded := all(upload.ok for upload in uploads):
-        await _expect_missing(ctx, account, cargo, {late})
-        await _expect_progress(ctx, account, **counts, importedBlobs=len(cargo.blobs))
+        await _expect_missing(ctx, account, content, {late})
+        await _expect_progress(ctx, account, **counts, importedBlobs=len(content.blobs))
     preference = None
     with ctx.attempt("preferences-kept"):
-        (await put_preferences(account, [wanted := new_preference()])).require()
+        (await put_preferences(account, [wanted := label_preference(unique_text())])).require()
         preference = wanted
 
-    await settle(ctx, identity, account)
+    await finish_migration(ctx, identity, account)
     await _expect_progress(ctx, account, activated=True, validDid=True)
     with ctx.attempt("records-kept"):
-        await expect_records(ctx, "records-kept", account, cargo)
+        await expect_records(ctx, "records-kept", account, content)
     if preference:
         with ctx.attempt("preferences-kept"):
-            ctx.expect("preferences-kept", await present_preferences(account), contains=preference)
+            ctx.expect("preferences-kept", await get_preferences(account), contains=preference)
     if uploaded:
-        await expect_blobs(ctx, "blobs-kept", account, cargo)
+        await expect_blobs(ctx, "blobs-kept", account, content)
     # A refusal is down to the account's state only if an upload works now.
-    (await account.upload(late_content, OPAQUE)).require()
+    (await account.upload(late_data, OPAQUE)).require()
     for upload in uploads:
         ctx.expect_ok("uploads", upload)
     await expect_blobs(
-        ctx, "late-blob", account, Cargo(cargo.collection, blobs={late: late_content})
+        ctx, "late-blob", account, RepoContent(content.collection, blobs={late: late_data})
     )
 
 
@@ -227,18 +234,18 @@ async def content(ctx: Context) -> None:
 )
 async def legacy_blob(ctx: Context) -> None:
     """A record with a legacy blob reference can move in."""
-    identity, account = await arrive_alone(ctx)
+    identity, account = await start_migration(ctx)
     # The legacy form can be told only in a known lexicon.
-    cargo = Cargo("app.bsky.actor.profile")
-    cargo.add("self", avatar={"cid": str(cargo.new_blob()["ref"]), "mimeType": "image/png"})
-    reply = await import_repo(account, cargo.export(identity))
+    content = RepoContent("app.bsky.actor.profile")
+    content.add("self", avatar={"cid": str(content.new_blob()["ref"]), "mimeType": "image/png"})
+    reply = await import_repo(account, content.export(identity))
     if not reply.ok:
-        cargo.add("self")
-        (await import_repo(account, cargo.export(identity))).require()
+        content.add("self")
+        (await import_repo(account, content.export(identity))).require()
     if ctx.expect_ok("imported", reply):
-        await settle(ctx, identity, account)
-        params = {"repo": account.did, "collection": cargo.collection, "rkey": "self"}
+        await finish_migration(ctx, identity, account)
+        params = {"repo": account.did, "collection": content.collection, "rkey": "self"}
         read = await ctx.xrpc.query(GET_RECORD, params)
         if ctx.expect_ok("unchanged", read):
-            ctx.expect("unchanged", read.get("value"), equals=cargo.records["self"])
-        await expect_records(ctx, "unchanged", account, cargo)
+            ctx.expect("unchanged", read.get("value"), equals=content.records["self"])
+        await expect_records(ctx, "unchanged", account, content)

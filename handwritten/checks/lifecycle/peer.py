@@ -1,22 +1,20 @@
 """Whole migrations between the target and a second server, made as a migration tool makes them."""
 
-from atcontract.client.endpoints import DEACTIVATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS
+from atcontract.client.endpoints import IMPORT_REPO, LIST_BLOBS
 from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
-from atcontract.handwritten.checks.auth.preferences import present_preferences, put_preferences
-from atcontract.handwritten.checks.lifecycle._cargo import (
-    Cargo,
+from atcontract.handwritten.checks.lifecycle._content import (
+    RepoContent,
     expect_blobs,
     expect_records,
-    new_preference,
 )
-from atcontract.handwritten.checks.lifecycle._watch import Watch, is_active
+from atcontract.handwritten.checks.lifecycle._events import AccountEvents, is_active
+from atcontract.handwritten.checks.lifecycle._shared import FIRST_WRITE
+from atcontract.handwritten.kit.accounts import activate, bystander, deactivate
 from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.keys import signing_key
-from atcontract.handwritten.kit.lifecycle import bystander
 from atcontract.handwritten.kit.migration import (
-    activate,
-    claim,
+    create_for_did,
     create_recoverable,
     creation_token,
     host_signed_operation,
@@ -26,9 +24,24 @@ from atcontract.handwritten.kit.migration import (
     recommended_credentials,
     submit_operation,
 )
+from atcontract.handwritten.kit.plc import latest_operation
+from atcontract.handwritten.kit.preferences import (
+    get_preferences,
+    label_preference,
+    put_preferences,
+)
 from atcontract.handwritten.kit.reading import fetch_export, read_export
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, check, must, should
-from atcontract.target.factory import AccountFactory
+from atcontract.handwritten.kit.sessions import unique_text
+from atcontract.runner.dsl import (
+    Account,
+    AccountFactory,
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    should,
+)
 
 # More than a run stores, so that only a listing gone wrong is cut short.
 _MAX_BLOBS = 10
@@ -66,24 +79,24 @@ async def _migrate(
     ctx: Context, source: AccountFactory, destination: AccountFactory
 ) -> tuple[Account, Account]:
     """Move a new account with records, blobs and preferences. Returns it as it was and as it is."""
-    from atcontract.handwritten.kit.plc import latest_operation
-
     identity, former = await create_recoverable(source)
     # Two servers on different directories cannot know each other's accounts.
     rotation_keys = (await latest_operation(ctx, former.did))["rotationKeys"]
-    cargo = Cargo.of_notes(ctx.collection()).add_files()
-    await cargo.store(former)
+    content = RepoContent.of_notes(ctx.collection()).add_files()
+    await content.store(former)
 
-    reply, arrived = await claim(destination, former.did, await creation_token(former, destination))
+    reply, arrived = await create_for_did(
+        destination, former.did, await creation_token(former, destination)
+    )
     _step(ctx, reply)
     assert arrived is not None
     export = _step(ctx, await fetch_export(former.server, former.did))
     _step(ctx, await import_repo(arrived, export.body))
     await _copy_blobs(ctx, former, arrived)
     with ctx.attempt("preferences-kept"):
-        (await put_preferences(former, [preference := new_preference()])).require()
-        (await put_preferences(arrived, await present_preferences(former))).require()
-        ctx.expect("preferences-kept", await present_preferences(arrived), contains=preference)
+        (await put_preferences(former, [preference := label_preference(unique_text())])).require()
+        (await put_preferences(arrived, await get_preferences(former))).require()
+        ctx.expect("preferences-kept", await get_preferences(arrived), contains=preference)
 
     # Only the target is known to mail to the run.
     if ctx.settings.mailbox and former.server.origin == ctx.origin:
@@ -95,8 +108,8 @@ async def _migrate(
     _step(ctx, await submit_operation(arrived, operation))
     _step(ctx, await activate(arrived))
     await ctx.gather(
-        expect_records(ctx, "records-kept", arrived, cargo),
-        expect_blobs(ctx, "blobs-kept", arrived, cargo),
+        expect_records(ctx, "records-kept", arrived, content),
+        expect_blobs(ctx, "blobs-kept", arrived, content),
     )
     return former, arrived
 
@@ -109,16 +122,7 @@ async def _migrate(
     rationale="A server's first users mostly come from another one.",
     expectations=[
         *_BOTH_WAYS,
-        must(
-            "rev-rises",
-            "The first write after a migration has a revision above the former host's.",
-            cites="ACCT-09",
-        ),
-        must(
-            "new-key-signs",
-            "The first write after a migration verifies under the DID's new key.",
-            cites=["REPO-07", "REPO-09"],
-        ),
+        *FIRST_WRITE,
     ],
     requires=Needs(options=["other"], endpoints=[IMPORT_REPO]),
 )
@@ -128,7 +132,7 @@ async def inbound(ctx: Context) -> None:
     other, target = await ctx.use(other_server), ctx.account_factory
     former, arrived = await _migrate(ctx, other, target)
     _, former_rev = await former.head()
-    (await former.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
+    (await deactivate(former)).require()
     ctx.expect("rev-rises", (await arrived.write()).rev, above=former_rev)
     key = await signing_key(ctx, arrived.did)
     with ctx.verifying("new-key-signs"):
@@ -154,8 +158,8 @@ async def inbound(ctx: Context) -> None:
 async def outbound(ctx: Context) -> None:
     """An account moves out to the second server."""
     await ctx.use(bystander)
-    watch, other = await Watch.begin(ctx), await ctx.use(other_server)
+    watch, other = await AccountEvents.begin(ctx), await ctx.use(other_server)
     former, _ = await _migrate(ctx, ctx.account_factory, other)
     watch.follow(former.did)
-    _step(ctx, await former.xrpc.procedure(DEACTIVATE_ACCOUNT, {}))
+    _step(ctx, await deactivate(former))
     await watch.expect("left-announced", "#account with active false", is_active(False))

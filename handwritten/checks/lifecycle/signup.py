@@ -2,15 +2,23 @@
 
 import secrets
 
-from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE, GET_REPO_STATUS
+from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE
 from atcontract.client.identity import claimed_handle
-from atcontract.handwritten.checks.lifecycle._watch import Watch, is_active, of_type
-from atcontract.handwritten.checks.lifecycle.handles import reserved_handles
+from atcontract.handwritten.checks.lifecycle._events import AccountEvents, is_active, of_type
+from atcontract.handwritten.checks.lifecycle._shared import lexicon, reserved_handles
+from atcontract.handwritten.kit.accounts import bystander, repo_status
 from atcontract.handwritten.kit.keys import did_document, key_of
-from atcontract.handwritten.kit.lifecycle import bystander, lexicon
 from atcontract.handwritten.kit.reading import read_export
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
-from atcontract.target.signup import is_about_invites
+from atcontract.runner.dsl import (
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    is_about_invites,
+    must,
+    should,
+)
 
 _SIGNUP = lexicon("server.createAccount")
 _NEEDS = Needs(endpoints=[CREATE_ACCOUNT])
@@ -44,12 +52,12 @@ _NEEDS = Needs(endpoints=[CREATE_ACCOUNT])
 )
 async def announced(ctx: Context) -> None:
     """A new account is whole from the start, and the firehose says so."""
-    watch = await Watch.begin(ctx)
+    watch = await AccountEvents.begin(ctx)
     alice = await ctx.account("alice")
     watch.follow(alice.did)
 
     async def status() -> None:
-        reply = await ctx.xrpc.query(GET_REPO_STATUS, {"did": alice.did})
+        reply = await repo_status(ctx, alice.did)
         ctx.expect("active", reply.require().get("active"), equals=True)
 
     async def identity() -> None:

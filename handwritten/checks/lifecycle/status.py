@@ -1,7 +1,8 @@
 """Deactivation and takedown, and the way back from each."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from atcontract.client.account import create_session
@@ -9,25 +10,27 @@ from atcontract.client.endpoints import (
     ACTIVATE_ACCOUNT,
     CHECK_ACCOUNT_STATUS,
     DEACTIVATE_ACCOUNT,
-    GET_REPO_STATUS,
     GET_SESSION,
     UPDATE_SUBJECT_STATUS,
 )
-from atcontract.client.forms import BLOB_REF, repo_ref, strong_ref, takedown_status
-from atcontract.handwritten.checks.lifecycle._surfaces import (
+from atcontract.client.forms import BLOB_REF, repo_ref, strong_ref
+from atcontract.handwritten.checks.lifecycle._events import AccountEvents, describe, is_active
+from atcontract.handwritten.checks.lifecycle._shared import Step, lexicon, reversibly
+from atcontract.handwritten.checks.lifecycle._visibility import (
     DEACTIVATED,
     HIDDEN,
     TAKEN_DOWN,
-    State,
+    InactiveState,
     expect_hidden,
+    expect_not_shown,
     expect_shown,
-    stock,
+    publish_sample,
     try_writes,
 )
-from atcontract.handwritten.checks.lifecycle._watch import Watch, describe, is_active
-from atcontract.handwritten.kit.lifecycle import Step, lexicon, reversibly
+from atcontract.handwritten.kit.accounts import activate, deactivate, repo_status, set_takedown
 from atcontract.runner.dsl import (
     Account,
+    BrokenPrerequisite,
     Context,
     Exchange,
     Needs,
@@ -38,6 +41,9 @@ from atcontract.runner.dsl import (
     should,
 )
 
+_NEEDS_ADMIN = Needs(
+    accounts=["alice"], kind="fresh", endpoints=[UPDATE_SUBJECT_STATUS], options=["admin_password"]
+)
 _RETURN = [
     should("no-commits", "No #commit is broadcast for an inactive account.", cites="ACCT-14"),
     should(
@@ -60,38 +66,31 @@ _RETURN = [
 ]
 
 
-@dataclass
-class _Pause:
-    """A spell of inactivity."""
-
-    state: State
-    begin: Step
-    end: Step
-    # Judges signing in during the spell.
-    sign_in: Callable[[], Awaitable[None]]
-
-
-async def _go_through(ctx: Context, account: Account, pause: _Pause) -> None:
-    watch = await Watch.begin(ctx)
+@asynccontextmanager
+async def _inactive(
+    ctx: Context, account: Account, state: InactiveState, begin: Step, end: Step
+) -> AsyncIterator[None]:
+    """The account is inactive inside the block. Judges `HIDDEN` before it, and `_RETURN` after."""
+    watch = await AccountEvents.begin(ctx)
     watch.follow(account.did)
     collection = ctx.collection()
     await account.write(collection=collection, rkey="spare")
-    stocked = await stock(ctx, account)
+    sample = await publish_sample(ctx, account)
     remedy = f"{account.handle} may still be inactive: activate it by hand"
-    resume = await reversibly(ctx, "restored", pause.begin, pause.end, remedy=remedy)
-    left = await expect_hidden(ctx, stocked, pause.state, watch)
-    await pause.sign_in()
+    resume = await reversibly(ctx, "restored", begin, end, remedy=remedy)
+    left = await expect_hidden(ctx, sample, state, watch)
+    yield
     refusals = await try_writes(account, collection)
     resumed = await resume()
     controls = await try_writes(account, collection) if resumed else {}
     for method, refusal in refusals.items():
         ctx.expect_refused("writes-refused", refusal, control=controls.get(method), note=method)
     if not resumed:
-        raise Skip("needs the account to be active again")
-    # It worked before the pause. The other methods may be unserved.
+        raise BrokenPrerequisite("needs the account to be active again")
+    # createRecord worked before. The other methods may be unserved.
     ctx.expect_ok("writes-again", controls["createRecord"])
     await ctx.gather(
-        expect_shown(ctx, "served-again", stocked, stocked.shown), _expect_active(ctx, account.did)
+        expect_shown(ctx, "served-again", sample.shown), _expect_active(ctx, account.did)
     )
     wanted = "#account with active true"
     back = await watch.expect("return-announced", wanted, is_active(True), after=left)
@@ -104,7 +103,7 @@ async def _go_through(ctx: Context, account: Account, pause: _Pause) -> None:
 
 
 async def _expect_active(ctx: Context, did: str) -> None:
-    reply = (await ctx.xrpc.query(GET_REPO_STATUS, {"did": did})).require()
+    reply = (await repo_status(ctx, did)).require()
     ctx.expect("reported-active", reply.get("active"), equals=True, on=reply)
     stale = reply.get("status") in (*DEACTIVATED.statuses, *TAKEN_DOWN.statuses)
     actual = f"the status {reply.get('status')}"
@@ -143,9 +142,7 @@ async def _sign_in_anew(account: Account) -> Exchange:
         *_RETURN,
     ],
     requires=Needs(
-        accounts=["alice"],
-        kind="dedicated",
-        endpoints=[DEACTIVATE_ACCOUNT, ACTIVATE_ACCOUNT],
+        accounts=["alice"], kind="dedicated", endpoints=[DEACTIVATE_ACCOUNT, ACTIVATE_ACCOUNT]
     ),
 )
 async def deactivation(ctx: Context) -> None:
@@ -156,13 +153,13 @@ async def deactivation(ctx: Context) -> None:
         if status.get("validDid") is False:
             raise Skip("the server doubts the supplied account's DID, so may not activate it again")
 
-    async def activate() -> Exchange:
-        reply = await alice.xrpc.procedure(ACTIVATE_ACCOUNT)
+    async def reactivate() -> Exchange:
+        reply = await activate(alice)
         if not reply.ok and (await _sign_in_anew(alice)).ok:
-            return await alice.xrpc.procedure(ACTIVATE_ACCOUNT)
+            return await activate(alice)
         return reply
 
-    async def sign_in() -> None:
+    async with _inactive(ctx, alice, DEACTIVATED, partial(deactivate, alice), reactivate):
         login = await _sign_in_anew(alice)
         ctx.expect_ok("signs-in", login)
         session = await alice.xrpc.query(GET_SESSION)
@@ -170,15 +167,6 @@ async def deactivation(ctx: Context) -> None:
         for reply, name in ((login, "active"), (session, "active"), (status, "activated")):
             if reply.ok:
                 ctx.expect("owner-told", reply.get(name), differs_from=True, on=reply, note=name)
-
-    def deactivate() -> Awaitable[Exchange]:
-        return alice.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
-
-    await _go_through(ctx, alice, _Pause(DEACTIVATED, deactivate, activate, sign_in))
-
-
-def _take_down(ctx: Context, subject: dict[str, Any], applied: bool) -> Awaitable[Exchange]:
-    return ctx.admin.procedure(UPDATE_SUBJECT_STATUS, takedown_status(subject, applied))
 
 
 @check(
@@ -204,37 +192,26 @@ def _take_down(ctx: Context, subject: dict[str, Any], applied: bool) -> Awaitabl
         ),
         *_RETURN,
     ],
-    requires=Needs(
-        accounts=["alice"],
-        kind="fresh",
-        endpoints=[UPDATE_SUBJECT_STATUS],
-        options=["admin_password"],
-    ),
+    requires=_NEEDS_ADMIN,
 )
 async def takedown(ctx: Context) -> None:
     """A taken-down account is hidden and locked until the takedown is lifted."""
     alice = await ctx.account("alice")
-    subject = repo_ref(alice.did)
-    refused: list[Exchange] = []
-
-    async def sign_in() -> None:
-        refused.append(await create_session(ctx.xrpc, alice.did, alice.password))
-        await alice.xrpc.procedure(ACTIVATE_ACCOUNT)
-        status = await ctx.xrpc.query(GET_REPO_STATUS, {"did": alice.did})
-        if status.ok:
-            ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
+    take_down = partial(set_takedown, ctx.admin, repo_ref(alice.did))
+    refused: Exchange | None = None
 
     async def lift() -> Exchange:
-        reply = await _take_down(ctx, subject, False)
+        reply = await take_down(False)
         if reply.ok and refused:
             control = await _sign_in_anew(alice)
-            ctx.expect_refused(
-                "sign-in-refused", refused[0], control=control, error="AccountTakedown"
-            )
+            ctx.expect_refused("sign-in-refused", refused, control=control, error="AccountTakedown")
         return reply
 
-    pause = _Pause(TAKEN_DOWN, lambda: _take_down(ctx, subject, True), lift, sign_in)
-    await _go_through(ctx, alice, pause)
+    async with _inactive(ctx, alice, TAKEN_DOWN, partial(take_down, True), lift):
+        refused = await create_session(ctx.xrpc, alice.did, alice.password)
+        await activate(alice)
+        if (status := await repo_status(ctx, alice.did)).ok:
+            ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
 
 
 @check(
@@ -255,30 +232,23 @@ async def takedown(ctx: Context) -> None:
             cites="reference:content-takedown",
         ),
     ],
-    requires=Needs(
-        accounts=["alice"],
-        kind="fresh",
-        endpoints=[UPDATE_SUBJECT_STATUS],
-        options=["admin_password"],
-    ),
+    requires=_NEEDS_ADMIN,
 )
 async def content_takedown(ctx: Context) -> None:
     """A single record or blob can be taken down, and put back."""
     alice = await ctx.account("alice")
-    stocked = await stock(ctx, alice)
+    sample = await publish_sample(ctx, alice)
 
     async def round_trip(subject: dict[str, Any], *methods: str) -> None:
-        surfaces = stocked.showing(*methods)
-        (await _take_down(ctx, subject, True)).require()
-        for surface, reply in await stocked.read(ctx, surfaces):
-            hidden = not surface.shows(reply)
-            ctx.judge("hidden", hidden, expected="a refusal", actual="the content", on=reply)
-        (await _take_down(ctx, subject, False)).require()
-        await expect_shown(ctx, "lifted", stocked, surfaces)
+        reads = sample.showing(*methods)
+        (await set_takedown(ctx.admin, subject, True)).require()
+        await expect_not_shown(ctx, "hidden", reads)
+        (await set_takedown(ctx.admin, subject, False)).require()
+        await expect_shown(ctx, "lifted", reads)
 
-    for surface in stocked.showing("sync.getBlob"):
+    for read in sample.showing("sync.getBlob"):
         with ctx.attempt():
-            blob = {"$type": BLOB_REF, **surface.params}
+            blob = {"$type": BLOB_REF, **read.params}
             await round_trip(blob, "sync.getBlob")
-    written = stocked.record
+    written = sample.record
     await round_trip(strong_ref(written.uri, written.cid), "repo.getRecord", "repo.listRecords")

@@ -15,9 +15,9 @@ from atcontract.client.oauth.clients import (
 )
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.xrpc import query_string
-from atcontract.handwritten.checks.oauth._user import apps, provider
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
+from atcontract.handwritten.kit.oauth import provider, public_clients
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, check, must, should
 
 
 @check(
@@ -43,11 +43,11 @@ from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
     ],
 )
 async def localhost(ctx: Context) -> None:
-    """The exception for development clients is made, and no wider than it should be."""
-    made, _ = await apps(ctx)
+    """The exception for development clients is clients, and no wider than it should be."""
+    clients, _ = await public_clients(ctx)
 
     async def push(client: Client) -> Exchange:
-        return await Flow(made.provider, client).push()
+        return await Flow(clients.provider, client).push()
 
     client = localhost_client("atproto", f"http://127.0.0.1/{fresh_name()}")
     bare = Client("http://localhost", "http://127.0.0.1/", "atproto")
@@ -122,7 +122,7 @@ async def hosted_metadata(ctx: Context) -> None:
     from aiohttp import web
 
     server, host = await ctx.use(provider), await ctx.use(site)
-    await apps(ctx)
+    await public_clients(ctx)
 
     def new(**changes: Any) -> Client:
         return replace(site_client(host, "atproto"), **changes)
@@ -132,7 +132,7 @@ async def hosted_metadata(ctx: Context) -> None:
     if not visits:
         raise Skip(f"the server did not fetch {valid.id} ({control.summary}): check --fixture-url")
     if not ctx.expect_ok("web", control):
-        raise Skip("rests on web, which is broken")
+        raise BrokenPrerequisite("rests on web, which is broken")
 
     async def native(redirect_uri: str) -> None:
         client = published(host, new(redirect_uri=redirect_uri), application_type="native")

@@ -1,18 +1,19 @@
 """Ways to get tokens, or scopes, that were never meant to be given."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow
-from atcontract.client.oauth.jose import Key, unique, withheld
-from atcontract.handwritten.checks.oauth._user import (
+from atcontract.client.oauth.jose import Key, s256, unique, withheld
+from atcontract.handwritten.kit.oauth import (
     GENERIC,
     attempt,
-    driven_user,
+    automated_user,
     expect_no_grant,
-    robot_for,
+    new_browser,
 )
-from atcontract.runner.dsl import Context, check, must, should
+from atcontract.runner.dsl import Context, Exchange, check, must, should
 
 
 @check(
@@ -37,29 +38,18 @@ from atcontract.runner.dsl import Context, check, must, should
 )
 async def code_misuse(ctx: Context) -> None:
     """A code works only for the client that asked for it."""
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
     control = alice.first.tokens
 
     # Each case has a code of its own, as a refusal may spend it.
-    async def refused(id: str, flow: Flow, thief: Flow, **fields: str | None) -> None:
-        reply = await thief.redeem(await alice.code(flow), **fields)
+    async def refused(id: str, misuse: Callable[[Flow, str], Awaitable[Exchange]]) -> None:
+        flow = alice.clients.flow()
+        reply = await misuse(flow, await alice.code(flow))
         error = "invalid_grant" if id == "verifier" else None
         ctx.expect_refused(id, reply, control=control, error=error)
 
-    async def with_fields(id: str, **fields: str | None) -> None:
-        flow = alice.apps.flow()
-        await refused(id, flow, flow, **fields)
-
-    async def with_changes(id: str, **changes: object) -> None:
-        flow = alice.apps.flow()
-        await refused(id, flow, flow.but(**changes))
-
-    async def challenge_as_verifier() -> None:
-        flow = alice.apps.flow()
-        await refused("verifier", flow, flow, code_verifier=flow.parameters["code_challenge"])
-
     async def implied_plain() -> None:
-        flow = alice.apps.flow()
+        flow = alice.clients.flow()
         tried = await alice.attempt(flow, code_challenge=flow.verifier, code_challenge_method=None)
         expect_no_grant(ctx, "implied-plain", tried)
 
@@ -68,21 +58,26 @@ async def code_misuse(ctx: Context) -> None:
         expect_no_grant(ctx, "reused-challenge", await alice.attempt(flow))
 
     async def announced_key() -> None:
-        flow = alice.apps.flow()
+        flow = alice.clients.flow()
         pushed = await flow.but(proof=withheld).push(dpop_jkt=Key().thumbprint)
         expect_no_grant(ctx, "announced-key", await alice.attempt(flow, url=flow.page_url(pushed)))
 
+    other = alice.clients.flow().client
     await ctx.gather(
-        with_fields("verifier", code_verifier=unique()),
-        challenge_as_verifier(),
-        with_fields("no-verifier", code_verifier=None),
+        refused("verifier", lambda flow, code: flow.redeem(code, code_verifier=unique())),
+        refused(
+            "verifier", lambda flow, code: flow.redeem(code, code_verifier=s256(flow.verifier))
+        ),
+        refused("no-verifier", lambda flow, code: flow.redeem(code, code_verifier=None)),
         implied_plain(),
         reused_challenge(),
-        with_changes("other-key", key=Key()),
+        refused("other-key", lambda flow, code: flow.but(key=Key()).redeem(code)),
         announced_key(),
-        with_changes("no-proof", proof=withheld),
-        with_fields("other-client", client_id=alice.apps.flow().client.id),
-        with_fields("other-redirect", redirect_uri=alice.apps.flow().client.redirect_uri),
+        refused("no-proof", lambda flow, code: flow.but(proof=withheld).redeem(code)),
+        refused("other-client", lambda flow, code: flow.redeem(code, client_id=other.id)),
+        refused(
+            "other-redirect", lambda flow, code: flow.redeem(code, redirect_uri=other.redirect_uri)
+        ),
     )
 
 
@@ -99,11 +94,11 @@ async def code_misuse(ctx: Context) -> None:
 )
 async def code_replay(ctx: Context) -> None:
     """A code works once."""
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
     # In a browser of its own, which the server may rightly sign out.
-    robot = robot_for(ctx, alice.apps.provider, alice.account)
-    ctx.defer(robot.sign_out)
-    tried = await attempt(alice.apps.flow(), robot.approve)
+    browser = new_browser(ctx, alice.clients.provider, alice.account)
+    ctx.defer(browser.sign_out)
+    tried = await attempt(alice.clients.flow(), browser.approve)
     grant = alice.granted(tried)
     again = await tried.flow.redeem(tried.code)
     ctx.expect_refused("once", again, control=tried.tokens)
@@ -129,17 +124,17 @@ async def code_replay(ctx: Context) -> None:
 )
 async def scope_limits(ctx: Context) -> None:
     """A grant is no wider than the client declared and requested."""
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
     alice.granted(alice.first).need_scope("transition:generic")
 
     async def not_granted(id: str, declared: str, requested: str) -> None:
-        flow = alice.apps.flow(declared)
+        flow = alice.clients.flow(declared)
         tried = await alice.attempt(flow.but(client=replace(flow.client, scope=requested)))
         scopes = alice.granted(tried).scopes if tried.granted else []
         ctx.expect(id, scopes, lacks="transition:generic", on=tried.last)
 
     async def no_atproto() -> None:
-        tried = await alice.attempt(alice.apps.flow(GENERIC), scope="transition:generic")
+        tried = await alice.attempt(alice.clients.flow(GENERIC), scope="transition:generic")
         # A server may add the scope, and then has to say so.
         if not tried.granted or "atproto" in str(tried.tokens.get("scope")).split():
             ctx.holds("no-atproto")

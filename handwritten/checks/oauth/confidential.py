@@ -5,9 +5,9 @@ from dataclasses import replace
 from atcontract.client.oauth.clients import key_set, published, site_client
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, Tamper, unique, untouched, with_high_s, withheld
-from atcontract.handwritten.checks.oauth._user import driven_user, provider
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
+from atcontract.handwritten.kit.oauth import automated_user, provider
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, check, must, should
 
 
 @check(
@@ -44,7 +44,7 @@ async def assertions(ctx: Context) -> None:
         return await Flow(server, client, assertion=tamper).push()
 
     if not ctx.expect_ok("jwks", control := await push()):
-        raise Skip("rests on jwks, which is broken")
+        raise BrokenPrerequisite("rests on jwks, which is broken")
 
     async def refused(id: str, tamper: Tamper, note: str | None = None) -> None:
         ctx.expect_refused(id, await push(tamper), control=control, note=note)
@@ -101,8 +101,8 @@ async def assertions(ctx: Context) -> None:
 async def confidential_session(ctx: Context) -> None:
     """A confidential client's session stays bound to the key that began it."""
     host = await ctx.use(site)
-    alice = await driven_user(ctx)
-    server = alice.apps.provider
+    alice = await automated_user(ctx)
+    server = alice.clients.provider
     key, spare = Key(), Key()
 
     def new_flow() -> Flow:

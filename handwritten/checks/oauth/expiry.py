@@ -5,9 +5,14 @@ import time
 
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.jose import unique
-from atcontract.handwritten.checks.oauth._user import apps, driven_user, expect_no_grant, first_user
 from atcontract.handwritten.checks.oauth.resource import REJECTION, expect_rejection
-from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
+from atcontract.handwritten.kit.oauth import (
+    automated_user,
+    expect_no_grant,
+    first_user,
+    public_clients,
+)
+from atcontract.runner.dsl import Context, Exchange, NeedsOption, Skip, check, must, should
 
 _NONCE_LIFETIME = 5 * 60
 # For rounding, and for clocks that differ a little.
@@ -17,9 +22,9 @@ _MARGIN = 2
 def _need_time(ctx: Context, seconds: int) -> None:
     settings = ctx.settings
     if seconds > settings.timeout and not settings.allow_slow:
-        raise Skip(f"needs --allow-slow, to wait about {(seconds + 30) // 60} min")
+        raise NeedsOption(f"needs --allow-slow, to wait about {(seconds + 30) // 60} min")
     if seconds > settings.max_time - 2 * settings.timeout:
-        raise Skip(f"needs a longer --max-time, to wait about {(seconds + 30) // 60} min")
+        raise NeedsOption(f"needs a longer --max-time, to wait about {(seconds + 30) // 60} min")
 
 
 async def _outlive(ctx: Context, reply: Exchange) -> None:
@@ -39,11 +44,11 @@ async def _outlive(ctx: Context, reply: Exchange) -> None:
 )
 async def request_uri(ctx: Context) -> None:
     """A pushed request ends when the server said that it would."""
-    made, control = await apps(ctx)
+    clients, control = await public_clients(ctx)
     _need_time(ctx, control.need(int, "expires_in"))
-    pushed = await (flow := made.flow()).push()
+    pushed = await (flow := clients.flow()).push()
     await _outlive(ctx, pushed)
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
     expect_no_grant(ctx, "refused", await alice.attempt(flow, url=flow.page_url(pushed)))
 
 
@@ -90,7 +95,7 @@ async def access_token(ctx: Context) -> None:
 async def nonce(ctx: Context) -> None:
     """The authorization server replaces its DPoP nonce, with an overlap."""
     _need_time(ctx, _NONCE_LIFETIME)
-    flow = (await apps(ctx))[0].flow()
+    flow = (await public_clients(ctx))[0].flow()
 
     async def current() -> str:
         if found := (await flow.with_nonce(None).push()).headers.get("DPoP-Nonce"):

@@ -10,13 +10,13 @@ from atcontract.handwritten.checks.oauth._token_response import (
     TOKEN_RESPONSE,
     expect_token_response,
 )
-from atcontract.handwritten.checks.oauth._user import (
+from atcontract.handwritten.kit.oauth import (
     attempt,
-    driven_user,
+    automated_user,
     expect_no_grant,
     first_user,
-    robot_for,
-    stranger,
+    new_browser,
+    second_account,
 )
 from atcontract.runner.dsl import Context, Skip, check, must, should
 
@@ -68,7 +68,7 @@ async def code_flow(ctx: Context) -> None:
     ctx.expect("code", [*callback.url.query], contains="code", on=callback.reply)
     ctx.expect_ok("exchanged", tokens := alice.first.tokens)
     expect_token_response(ctx, tokens.require(), "access_token", "refresh_token")
-    if alice.driven:
+    if alice.automated:
         ctx.expect("sub", tokens.get("sub"), equals=alice.account.did, on=tokens)
     if type(lifetime := tokens.get("expires_in")) is int:
         ctx.expect("lifetime", lifetime, below=30 * 60, on=tokens)
@@ -93,29 +93,29 @@ async def code_flow(ctx: Context) -> None:
 )
 async def client_variety(ctx: Context) -> None:
     """The flow works for clients that use it in less common, valid ways."""
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
 
     async def approved(flow: Flow, **fields: str) -> Callback:
-        return await alice.robot.approve(flow.page_url(await flow.push(**fields)))
+        return await alice.browser.approve(flow.page_url(await flow.push(**fields)))
 
     async def odd_state() -> None:
-        callback = await approved(flow := alice.apps.flow().but(state=f"{unique()} +&=%2F#"))
+        callback = await approved(flow := alice.clients.flow().but(state=f"{unique()} +&=%2F#"))
         ctx.expect("state", callback.get("state"), equals=flow.state, on=callback.reply)
 
     async def empty_parameters() -> None:
-        code = await alice.code(flow := alice.apps.flow())
+        code = await alice.code(flow := alice.clients.flow())
         reply = await flow.redeem(code, client_assertion="", client_assertion_type="")
         ctx.expect_ok("empty-parameters", reply)
 
     async def redirect_query() -> None:
-        callback = await approved(alice.apps.flow(redirect_query="?app=one"))
+        callback = await approved(alice.clients.flow(redirect_query="?app=one"))
         ctx.expect("redirect-query", callback.url.query.get("app"), equals="one", on=callback.reply)
 
     async def fragment() -> None:
-        if "fragment" not in str(alice.apps.provider.metadata.get("response_modes_supported")):
+        if "fragment" not in str(alice.clients.provider.metadata.get("response_modes_supported")):
             ctx.unevaluated("fragment", "response_modes_supported does not list it")
             return
-        callback = await approved(alice.apps.flow(), response_mode="fragment")
+        callback = await approved(alice.clients.flow(), response_mode="fragment")
         names = [*URL(f"?{callback.url.raw_fragment}").query]
         ctx.expect("fragment", names, contains="code", on=callback.reply)
 
@@ -140,13 +140,13 @@ async def client_variety(ctx: Context) -> None:
 )
 async def consent(ctx: Context) -> None:
     """The user decides, and only the right user."""
-    alice = await driven_user(ctx)
-    account, server = alice.account, alice.apps.provider
+    alice = await automated_user(ctx)
+    account, server = alice.account, alice.clients.provider
 
     async def denied() -> None:
-        flow = alice.apps.flow()
+        flow = alice.clients.flow()
         # A decision can renew the cookies, which the shared browser's other flows depend on.
-        callback = await robot_for(ctx, server, account).deny(flow.page_url(await flow.push()))
+        callback = await new_browser(ctx, server, account).deny(flow.page_url(await flow.push()))
         outcome = "a code" if callback.get("code") else callback.get("error")
         ctx.expect("denied", outcome, equals="access_denied", on=callback.reply)
         _expect_redirect(ctx, flow, callback)
@@ -155,17 +155,17 @@ async def consent(ctx: Context) -> None:
         if not account.created:
             ctx.unevaluated("password", "a wrong password could lock a supplied account")
             return
-        robot = robot_for(ctx, server, account, password=unique())
-        expect_no_grant(ctx, "password", await attempt(alice.apps.flow(), robot.approve))
+        browser = new_browser(ctx, server, account, password=unique())
+        expect_no_grant(ctx, "password", await attempt(alice.clients.flow(), browser.approve))
 
     async def hinted(hint: str) -> None:
-        ctx.expect_ok("hint-accepted", await alice.apps.flow().push(login_hint=hint), note=hint)
+        ctx.expect_ok("hint-accepted", await alice.clients.flow().push(login_hint=hint), note=hint)
 
     async def hinted_at_another() -> None:
         with ctx.attempt("hint-binds"):
-            hint = (await ctx.use(stranger)).did
+            hint = (await ctx.use(second_account)).did
             expect_no_grant(
-                ctx, "hint-binds", await alice.attempt(alice.apps.flow(), login_hint=hint)
+                ctx, "hint-binds", await alice.attempt(alice.clients.flow(), login_hint=hint)
             )
 
     await ctx.gather(

@@ -5,7 +5,7 @@ import re
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow, challenge
 from atcontract.client.oauth.jose import Key, unique
-from atcontract.handwritten.checks.oauth._user import apps, user
+from atcontract.handwritten.kit.oauth import public_clients, user
 from atcontract.runner.dsl import Context, Exchange, check, must, should
 
 _FROM_A_PAGE = {"Origin": "https://atcontract.example.com"}
@@ -46,10 +46,10 @@ def _expect_exposed(ctx: Context, reply: Exchange, header: str) -> None:
 )
 async def server_nonces(ctx: Context) -> None:
     """The authorization server demands nonces, and always supplies one."""
-    made, control = await apps(ctx)
+    clients, control = await public_clients(ctx)
 
     def new() -> Flow:
-        return made.flow().but(headers=_FROM_A_PAGE)
+        return clients.flow().but(headers=_FROM_A_PAGE)
 
     def supplied(reply: Exchange, case: str) -> None:
         if _expect_nonce(ctx, reply, case):

@@ -7,7 +7,7 @@ from yarl import URL
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, Tamper, s256, unique, untouched, with_high_s
-from atcontract.handwritten.checks.oauth._user import apps, driven_user, user
+from atcontract.handwritten.kit.oauth import automated_user, public_clients, user
 from atcontract.runner.dsl import Context, Exchange, check, divergence, must, should
 
 _PROOFS = [
@@ -25,14 +25,16 @@ _PROOFS = [
     divergence("time", "A proof dated a day off is refused.", cites="reference:dpop-iat"),
 ]
 _DAY = 24 * 60 * 60
-Case = tuple[str, str, Tamper]
+# The expectation, the flaw in words, and the flaw.
+_Case = tuple[str, str, Tamper]
+_Send = Callable[[Tamper], Awaitable[Exchange]]
 
 
 def _claiming(**claims: object) -> Tamper:
     return lambda proof: proof.claiming(**claims)
 
 
-def _cases(flow: Flow) -> Iterator[Case]:
+def _cases(flow: Flow) -> Iterator[_Case]:
     secret = {"kty": "oct", "k": unique()}
     now = flow.provider.now()
 
@@ -55,18 +57,17 @@ def _cases(flow: Flow) -> Iterator[Case]:
     yield "time", "a day ahead", _claiming(iat=now + _DAY)
 
 
-async def _expect_refusals(
-    ctx: Context, send: Callable[[Tamper], Awaitable[Exchange]], cases: list[Case]
-) -> None:
-    """For a request that can be repeated at will."""
+async def _expect_only_valid_taken(ctx: Context, send: _Send, cases: list[_Case]) -> None:
+    """Judge `_PROOFS`, sending each of the faulty `cases` once."""
     same_jti = _claiming(jti=unique())
-    control = (await send(same_jti)).require()
-
-    async def refused(id: str, note: str, tamper: Tamper) -> None:
-        ctx.expect_refused(id, await send(tamper), control=control, note=note)
-
+    (await send(same_jti)).require()
     ctx.expect_ok("high-s", await send(with_high_s))
-    await ctx.gather(refused("replayed", "the same jti", same_jti), *(refused(*c) for c in cases))
+    cases = [("replayed", "the same jti", same_jti), *cases]
+    replies = [(id, note, await send(tamper)) for id, note, tamper in cases]
+    # The control comes last: had a refusal ended the session, the later ones would prove nothing.
+    control = await send(untouched)
+    for id, note, reply in replies:
+        ctx.expect_refused(id, reply, control=control, note=note)
 
 
 @check(
@@ -79,12 +80,12 @@ async def _expect_refusals(
 )
 async def par_proofs(ctx: Context) -> None:
     """A pushed request with a faulty DPoP proof is refused."""
-    flow = (await apps(ctx))[0].flow()
+    flow = (await public_clients(ctx))[0].flow()
 
     async def push(tamper: Tamper) -> Exchange:
         return await flow.but(proof=tamper, state=unique(), verifier=unique()).push()
 
-    await _expect_refusals(ctx, push, [*_cases(flow)])
+    await _expect_only_valid_taken(ctx, push, [*_cases(flow)])
 
 
 @check(
@@ -97,20 +98,12 @@ async def par_proofs(ctx: Context) -> None:
 )
 async def token_proofs(ctx: Context) -> None:
     """A token request with a faulty DPoP proof is refused."""
-    grant = await (await driven_user(ctx)).grant()
+    grant = await (await automated_user(ctx)).grant()
 
     async def refresh(tamper: Tamper) -> Exchange:
         return await grant.refresh(grant.flow.but(proof=tamper))
 
-    same_jti = _claiming(jti=unique())
-    (await refresh(same_jti)).require()
-    ctx.expect_ok("high-s", await refresh(with_high_s))
-    cases = [("replayed", "the same jti", same_jti), *_cases(grant.flow)]
-    replies = [(id, note, await refresh(tamper)) for id, note, tamper in cases]
-    # The control comes last: had a refusal ended the session, the later ones would prove nothing.
-    control = await refresh(untouched)
-    for id, note, reply in replies:
-        ctx.expect_refused(id, reply, control=control, note=note)
+    await _expect_only_valid_taken(ctx, refresh, [*_cases(grant.flow)])
 
 
 @check(
@@ -131,8 +124,8 @@ async def resource_proofs(ctx: Context) -> None:
     async def call(tamper: Tamper) -> Exchange:
         return await grant.app(grant.flow.but(proof=tamper)).xrpc.query(GET_SESSION)
 
-    hashes: list[Case] = [
+    hashes: list[_Case] = [
         ("token-hash", "no ath", _claiming(ath=None)),
         ("token-hash", "another token's", _claiming(ath=s256(unique()))),
     ]
-    await _expect_refusals(ctx, call, [*_cases(grant.flow), *hashes])
+    await _expect_only_valid_taken(ctx, call, [*_cases(grant.flow), *hashes])

@@ -8,7 +8,12 @@ from yarl import URL
 from atcontract.client.oauth.browser import Declined
 from atcontract.client.oauth.flow import Flow, asks_for_nonce
 from atcontract.client.oauth.jose import unique
-from atcontract.handwritten.checks.oauth._user import apps, driven_user, expect_no_grant, first_push
+from atcontract.handwritten.kit.oauth import (
+    automated_user,
+    expect_no_grant,
+    first_push,
+    public_clients,
+)
 from atcontract.runner.dsl import Context, check, must, should
 
 _PROXY = "behind a reverse proxy, the server has to know its public address, scheme included"
@@ -41,19 +46,19 @@ _UNUSED = {"client_assertion": "", "client_assertion_type": ""}
 )
 async def accepted(ctx: Context) -> None:
     """A valid pushed request is accepted."""
-    made, reply = await ctx.use(first_push)
+    clients, reply = await ctx.use(first_push)
     about_proof = "dpop" in reply.summary.lower() or asks_for_nonce(reply)
     # Any other refusal may be of localhost clients, which a server need not take.
     if reply.ok or about_proof or reply.status not in (400, 401, 403):
         ctx.expect_ok("accepted", reply, note=_PROXY if about_proof else None)
-    await apps(ctx)
+    await public_clients(ctx)
     ctx.expect("status", reply.status, equals=201, on=reply)
     text = (lambda value: isinstance(value, str) and value, "a string")
     ctx.expect("request-uri", reply.get("request_uri"), satisfies=text, on=reply)
     integer = (lambda value: type(value) is int, "an integer")
     ctx.expect("expires-in", reply.get("expires_in"), above=0, satisfies=integer, on=reply)
-    ctx.expect_ok("empty-parameters", await made.flow().push(**_UNUSED))
-    second = await made.flow().push(atcontract_extension="1")
+    ctx.expect_ok("empty-parameters", await clients.flow().push(**_UNUSED))
+    second = await clients.flow().push(atcontract_extension="1")
     if ctx.expect_ok("unknown-parameters", second):
         ctx.expect("request-uri", second.get("request_uri"), differs_from=reply.get("request_uri"))
 
@@ -77,8 +82,8 @@ async def accepted(ctx: Context) -> None:
 )
 async def invalid_requests(ctx: Context) -> None:
     """A pushed request that breaks a rule is refused."""
-    made, control = await apps(ctx)
-    flow = made.flow()
+    clients, control = await public_clients(ctx)
+    flow = clients.flow()
     declared = URL(flow.client.redirect_uri)
 
     async def refused(id: str, note: str, pushing: Flow | None = None, **fields: Any) -> None:
@@ -123,27 +128,27 @@ async def invalid_requests(ctx: Context) -> None:
 )
 async def required(ctx: Context) -> None:
     """Only what a client pushed can be authorized."""
-    alice = await driven_user(ctx)
-    server = alice.apps.provider
+    alice = await automated_user(ctx)
+    server = alice.clients.provider
 
     async def inline() -> None:
-        flow = alice.apps.flow()
+        flow = alice.clients.flow()
         url = ctx.xrpc.url(server.endpoint("authorization"), flow.parameters)
         expect_no_grant(ctx, "inline", await alice.attempt(flow, url=url))
 
     async def other_client() -> None:
-        flow = alice.apps.flow()
-        url = alice.apps.flow().page_url(await flow.push())
+        flow = alice.clients.flow()
+        url = alice.clients.flow().page_url(await flow.push())
         expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
 
     async def used_twice() -> None:
-        flow = alice.apps.flow()
+        flow = alice.clients.flow()
         url = flow.page_url(await flow.push())
         (await alice.attempt(flow, url=url)).tokens.require()
         # The second code is not exchanged: a server may take that for theft, and sign the user out.
         code = None
         with suppress(Declined):
-            code = (await alice.robot.approve(url)).get("code")
+            code = (await alice.browser.approve(url)).get("code")
         ctx.judge("single-use", not code, expected="a refusal", actual="another code")
 
     await ctx.gather(inline(), other_client(), used_twice())

@@ -1,21 +1,17 @@
 """An access token at the PDS."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
-from atcontract.client.endpoints import (
-    ACTIVATE_ACCOUNT,
-    CREATE_RECORD,
-    DEACTIVATE_ACCOUNT,
-    GET_SESSION,
-    UPDATE_SUBJECT_STATUS,
-)
-from atcontract.client.forms import repo_ref, takedown_status
+from atcontract.client.endpoints import GET_SESSION
+from atcontract.client.forms import repo_ref
 from atcontract.client.oauth.flow import challenge
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
-from atcontract.handwritten.checks.oauth._user import new_user, stranger, user
-from atcontract.handwritten.checks.permissions._limits import tidy_up
-from atcontract.handwritten.checks.permissions._probes import create, service_token, upload
+from atcontract.handwritten.kit.accounts import activate, deactivate, set_takedown, try_write
+from atcontract.handwritten.kit.forgery import forgeries
+from atcontract.handwritten.kit.oauth import new_user, purge_later, second_account, user
+from atcontract.handwritten.kit.probes import create, mint_token, upload
 from atcontract.runner.dsl import Account, Context, Exchange, check, divergence, must, should
 
 REJECTION = [
@@ -25,7 +21,7 @@ REJECTION = [
 
 
 def expect_rejection(ctx: Context, reply: Exchange, case: str) -> None:
-    """What tells a client that it is time to refresh."""
+    """Judge `REJECTION`, the answer that tells a client to refresh."""
     ctx.expect("challenge", challenge(reply) or None, differs_from=None, on=reply, note=case)
     ctx.expect("invalid-token", reply.status, equals=401, on=reply, note=case)
     if challenge(reply):
@@ -54,8 +50,8 @@ async def access(ctx: Context) -> None:
     """The PDS takes an access token only with the key that it is bound to."""
     alice = await user(ctx)
     grant = await alice.session(ctx)
-    if not alice.driven:
-        tidy_up(ctx, grant.app())
+    if not alice.automated:
+        purge_later(ctx, grant.app())
     session = await grant.app().xrpc.query(GET_SESSION)
     if ctx.expect_ok("session", session):
         ctx.expect("session", session.get("did"), equals=alice.account.did)
@@ -79,11 +75,10 @@ async def access(ctx: Context) -> None:
 
     async def other_account() -> None:
         with ctx.attempt("other-account"):
-            victim, collection = await ctx.use(stranger), ctx.collection()
+            victim, collection = await ctx.use(second_account), ctx.collection()
             async with alice.writing:
                 control = await create(collection).send(grant.app())
-            record = {"repo": victim.did, "collection": collection, "record": {"$type": collection}}
-            reply = await grant.app().xrpc.procedure(CREATE_RECORD, record)
+            reply = await try_write(grant.app(), collection, repo=victim.did)
             # Some servers ignore `repo`, and write to the token's own repository.
             if not str(reply.get("uri")).startswith(f"at://{alice.account.did}/"):
                 ctx.expect_refused("other-account", reply, control=control)
@@ -98,20 +93,13 @@ async def access(ctx: Context) -> None:
         refused(lambda app: app.xrpc.query(GET_SESSION), impostors),
         refused(create(ctx.collection()).send, []),
         refused(upload("text/plain").send, []),
-        refused(service_token().send, []),
+        refused(mint_token().send, []),
         other_account(),
     )
 
 
 def _forgeries(grant: Grant) -> dict[str, str]:
-    token = grant.access_token
-    # Not the very end, whose bits base64 may not use.
-    altered = token[:-5] + ("b" if token[-5:-4] == "a" else "a") + token[-4:]
-    found = {"an altered token": altered, "an invented token": unique()}
-    if token.count(".") == 2:
-        unsigned = "eyJhbGciOiJub25lIiwidHlwIjoiYXQrand0In0"  # {"alg":"none","typ":"at+jwt"}
-        found["an unsigned token"] = f"{unsigned}.{token.split('.')[1]}."
-    return found
+    return {"a made-up value": unique(), **forgeries(grant.access_token)}
 
 
 @check(
@@ -134,8 +122,10 @@ async def rejection(ctx: Context) -> None:
             if not reply.ok:
                 expect_rejection(ctx, reply, case)
 
-    await ctx.gather(*(rejected(*each) for each in _forgeries(grant).items()))
-    if alice.driven and "revocation_endpoint" in alice.apps.provider.metadata:
+    await ctx.gather(
+        *(rejected(f"a token with {how}", token) for how, token in _forgeries(grant).items())
+    )
+    if alice.automated and "revocation_endpoint" in alice.clients.provider.metadata:
         await grant.flow.revoke(grant.refresh_token)
         await rejected("a revoked token", grant.access_token)
 
@@ -162,17 +152,13 @@ async def inactive_account(ctx: Context) -> None:
     app = alice.granted(alice.first).app()
     control = (await write(app)).require()
     with ctx.attempt("deactivated"):
-        (await owner.xrpc.procedure(DEACTIVATE_ACCOUNT, {})).require()
+        (await deactivate(owner)).require()
         ctx.expect_refused("deactivated", await write(app), control=control)
-        (await owner.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
-
-    async def take_down(*, applied: bool) -> Exchange:
-        status = takedown_status(repo_ref(owner.did), applied)
-        return await ctx.admin.procedure(UPDATE_SUBJECT_STATUS, status)
-
+        (await activate(owner)).require()
+    take_down = partial(set_takedown, ctx.admin, repo_ref(owner.did))
     # Deactivating may have ended the first session.
     app = (await alice.session(ctx)).app()
     control = await write(app)
-    (await take_down(applied=True)).require()
-    ctx.defer(lambda: take_down(applied=False))
+    (await take_down(True)).require()
+    ctx.defer(lambda: take_down(False))
     ctx.expect_refused("taken-down", await write(app), control=control)

@@ -1,13 +1,12 @@
 """Renewing and ending a session."""
 
 from atcontract.client.endpoints import GET_SESSION
-from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
 from atcontract.handwritten.checks.oauth._token_response import (
     TOKEN_RESPONSE,
     expect_token_response,
 )
-from atcontract.handwritten.checks.oauth._user import GENERIC, apps, driven_user, user
+from atcontract.handwritten.kit.oauth import GENERIC, automated_user, public_clients, user
 from atcontract.runner.dsl import Context, Exchange, check, must, should
 
 
@@ -60,7 +59,7 @@ async def refresh(ctx: Context) -> None:
 )
 async def refresh_misuse(ctx: Context) -> None:
     """A refresh token works only for its own client, key and scope."""
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
     rotating = await alice.grant()
     spent = rotating.refresh_token
     control = (await rotating.refresh()).require()
@@ -81,13 +80,13 @@ async def refresh_misuse(ctx: Context) -> None:
         ctx.expect_refused("access-token", reply, control=control)
 
     async def wider_scope() -> None:
-        grant = alice.granted(await alice.attempt(alice.apps.flow(GENERIC), scope="atproto"))
+        grant = alice.granted(await alice.attempt(alice.clients.flow(GENERIC), scope="atproto"))
         reply = await grant.refresh(scope=GENERIC)
         ctx.expect("wider-scope", str(reply.get("scope")).split(), lacks="transition:generic")
 
     await ctx.gather(
         reused(),
-        changed("other-client", client=alice.apps.flow().client),
+        changed("other-client", client=alice.clients.flow().client),
         changed("other-key", key=Key()),
         changed("no-proof", proof=withheld),
         access_token(),
@@ -112,27 +111,23 @@ async def refresh_misuse(ctx: Context) -> None:
 )
 async def revocation(ctx: Context) -> None:
     """A revoked token stops working."""
-    alice = await driven_user(ctx)
-    alice.apps.provider.endpoint("revocation")
+    alice = await automated_user(ctx)
+    alice.clients.provider.endpoint("revocation")
     ended, other = await alice.grant(), await alice.session(ctx)
     control = (await ended.refresh()).require()
     ctx.expect_ok("accepted", revoked := await ended.flow.revoke(ended.refresh_token))
     revoked.require()
     ctx.expect_refused("refresh-ends", await ended.refresh(), control=control)
     ctx.expect_ok("others-remain", await other.refresh())
-    await _expect_revocable(ctx, other)
-
-
-async def _expect_revocable(ctx: Context, grant: Grant) -> None:
-    lifetime = grant.reply.get("expires_in")
+    lifetime = other.reply.get("expires_in")
     if type(lifetime) is not int:
         ctx.unevaluated("access-ends", "the server does not say how long its tokens last")
     elif lifetime <= 15 * 60:
         ctx.holds("access-ends")
     else:
-        control = await grant.app().xrpc.query(GET_SESSION)
-        await grant.flow.revoke(grant.access_token)
-        reply = await grant.app().xrpc.query(GET_SESSION)
+        control = await other.app().xrpc.query(GET_SESSION)
+        await other.flow.revoke(other.access_token)
+        reply = await other.app().xrpc.query(GET_SESSION)
         ctx.expect_refused("access-ends", reply, control=control, note=f"it lasts {lifetime} s")
 
 
@@ -172,8 +167,8 @@ def _audit_crashes(ctx: Context, exchange: Exchange) -> None:
 )
 async def errors(ctx: Context) -> None:
     """The token endpoint refuses in the form that OAuth defines."""
-    made, _ = await apps(ctx)
-    flow = made.flow()
+    clients, _ = await public_clients(ctx)
+    flow = clients.flow()
     replies: dict[str, Exchange] = {
         "an unknown code": await flow.redeem(unique()),
         "an unknown refresh token": await flow.refresh(unique()),

@@ -10,13 +10,15 @@ from atcontract.client.forms import CAR_TYPE
 from atcontract.client.hosting import Site, Visit
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.repo import build_repo
-from atcontract.runner.dsl import Skip
+from atcontract.runner.dsl import NeedsOption
 
 _SCHEMAS = "com.atproto.lexicon.schema"
 
 
 @dataclass
-class Authority:
+class LexiconAuthority:
+    """A did:web on the run's site, whose repository holds the sets."""
+
     site: Site
     did: str
     _records: dict[str, Any] = field(default_factory=dict)
@@ -24,7 +26,7 @@ class Authority:
     def __post_init__(self) -> None:
         host = self.did.removeprefix("did:web:")
         if not f".{host}".endswith(f".{self.site.host()}"):
-            raise Skip("needs --lexicon-authority to be a did:web at or under --fixture-url")
+            raise NeedsOption("needs --lexicon-authority to be a did:web at or under --fixture-url")
         subdomain = host.removesuffix(self.site.host()).rstrip(".")
         # The same in every run, since servers keep the document. It is no secret: a proof is
         # only ever fetched from the site.

@@ -4,17 +4,12 @@ from dataclasses import dataclass
 
 from atcontract.client.endpoints import CHAT_METHOD
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.handwritten.checks.permissions._probes import (
-    METHOD,
-    SERVICE,
-    Probe,
-    proxied,
-    service_token,
-)
 from atcontract.handwritten.kit.fixtures import site
+from atcontract.handwritten.kit.probes import Probe, mint_token, proxied
+from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE
 from atcontract.runner.dsl import Context, fixture
 
-OTHER_METHOD = f"{METHOD}Else"
+OTHER_METHOD = f"{NO_METHOD}Else"
 
 
 @dataclass(frozen=True)
@@ -29,7 +24,7 @@ class Services:
 
     def calls(self, lxm: str, aud: str) -> list[Probe]:
         """Both ways of calling a service."""
-        return [service_token(lxm, aud), *self.proxying(lxm, aud)]
+        return [mint_token(lxm, aud), *self.proxying(lxm, aud)]
 
     def proxying(self, lxm: str, aud: str) -> list[Probe]:
         return [proxied(lxm, aud)] if self.hosted else []
@@ -38,13 +33,15 @@ class Services:
 @fixture()
 async def services(ctx: Context) -> Services:
     hosted = bool(ctx.settings.fixture_url and ctx.settings.fixture_listen)
-    first, second = [await _host(ctx) for _ in "12"] if hosted else [SERVICE, f"{SERVICE}.test"]
+    first, second = (
+        [await _host(ctx) for _ in "12"] if hosted else [NO_SERVICE, f"{NO_SERVICE}.test"]
+    )
     return Services(f"{first}#one", f"{first}#two", f"{second}#one", hosted)
 
 
 async def _host(ctx: Context) -> str:
     host, name = await ctx.use(site), fresh_name()
-    for lxm in (METHOD, OTHER_METHOD, CHAT_METHOD):
+    for lxm in (NO_METHOD, OTHER_METHOD, CHAT_METHOD):
         host.publish(host.url(f"/xrpc/{lxm}", name), {})
     entry = {"type": "AtcontractService", "serviceEndpoint": host.url(subdomain=name)}
     return host.publish_did(name, service=[{"id": id, **entry} for id in ("#one", "#two")])

@@ -1,19 +1,19 @@
 """Scopes for single collections, services, media types and the email address."""
 
 from atcontract.client.endpoints import LIST_RECORDS
-from atcontract.handwritten.checks.oauth._user import User, driven_user
-from atcontract.handwritten.checks.permissions._limits import Limits, holding, limits_of
-from atcontract.handwritten.checks.permissions._probes import (
-    METHOD,
+from atcontract.handwritten.checks.permissions._services import OTHER_METHOD, in_scope, services
+from atcontract.handwritten.checks.permissions._token import ScopedToken, scoped_token, token_with
+from atcontract.handwritten.kit.oauth import OAuthUser, automated_user
+from atcontract.handwritten.kit.probes import (
     Probe,
     batch,
     create,
+    mint_token,
     operation,
-    service_token,
     upload,
     writes_to,
 )
-from atcontract.handwritten.checks.permissions._services import OTHER_METHOD, in_scope, services
+from atcontract.handwritten.kit.sessions import NO_METHOD
 from atcontract.runner.dsl import Account, Context, check, must
 
 
@@ -40,9 +40,9 @@ async def _records(account: Account, collection: str) -> object:
 )
 async def collections(ctx: Context) -> None:
     """A repo scope allows writes to the collections that it names."""
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
     named, other = ctx.collection(), ctx.collection()
-    token = await holding(ctx, alice, f"repo:{named}")
+    token = await token_with(ctx, alice, f"repo:{named}")
     async with alice.writing:
         inside, outside = await writes_to(alice.account, named, other)
     await token.may("named", *inside.every)
@@ -58,13 +58,13 @@ async def collections(ctx: Context) -> None:
         token.may_not("look-alikes", *map(create, similar)),
         token.may_not("mixed-batch", mixed(named, other), mixed(other, named)),
     )
-    if not ctx.breaches:
+    if not ctx.has_broken("named", "others", "look-alikes", "mixed-batch"):
         after = [await _records(alice.account, name) for name in (named, other)]
         ctx.expect("no-trace", after, equals=before)
 
-    anything = await holding(ctx, alice, "repo:*")
+    anything = await token_with(ctx, alice, "repo:*")
     await anything.may("wildcard", *outside.create[:1], create(ctx.collection()))
-    await anything.may_not("records-only", upload("image/png"), service_token())
+    await anything.may_not("records-only", upload("image/png"), mint_token())
     anything.sees_no_email("records-only")
 
 
@@ -89,11 +89,11 @@ async def collections(ctx: Context) -> None:
 )
 async def actions(ctx: Context) -> None:
     """A repo scope with actions allows only those."""
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
     granted = ("create", "update", "delete", "create&action=update")
     names = [ctx.collection() for _ in granted]
     scopes = (f"repo:{name}?action={action}" for name, action in zip(names, granted, strict=True))
-    token = await holding(ctx, alice, *scopes)
+    token = await token_with(ctx, alice, *scopes)
     async with alice.writing:
         adding, changing, removing, both = await writes_to(alice.account, *names)
     allowed = [*adding.create, *changing.update, *removing.delete, both.put_new, both.put_over]
@@ -106,7 +106,7 @@ async def actions(ctx: Context) -> None:
         token.may_not("no-delete", *adding.delete, *changing.delete, both.delete[0]),
         token.may_not("mixed-batch", batch("create", *smuggled)),
     )
-    anywhere = await holding(ctx, alice, "repo:*?action=create", like=token)
+    anywhere = await token_with(ctx, alice, "repo:*?action=create", like=token)
     await anywhere.may("wildcard", create(ctx.collection()))
     await anywhere.may_not("wildcard", both.delete[1], *both.update)
 
@@ -127,24 +127,24 @@ async def actions(ctx: Context) -> None:
 )
 async def audiences(ctx: Context) -> None:
     """An rpc scope allows its method at its service, by token and by proxy."""
-    remote, alice = await ctx.use(services), await driven_user(ctx)
+    remote, alice = await ctx.use(services), await automated_user(ctx)
     calls, aud = remote.calls, in_scope(remote.one)
-    token = await holding(ctx, alice, f"rpc:{METHOD}?aud={aud}")
-    await token.may("named", *calls(METHOD, remote.one))
+    token = await token_with(ctx, alice, f"rpc:{NO_METHOD}?aud={aud}")
+    await token.may("named", *calls(NO_METHOD, remote.one))
 
     async def wildcards() -> None:
-        scopes = f"rpc:{METHOD}?aud=*", f"rpc:*?aud={aud}"
-        wide = await holding(ctx, alice, *scopes, like=token)
-        await wide.may("any-service", *calls(METHOD, remote.other))
+        scopes = f"rpc:{NO_METHOD}?aud=*", f"rpc:*?aud={aud}"
+        wide = await token_with(ctx, alice, *scopes, like=token)
+        await wide.may("any-service", *calls(NO_METHOD, remote.other))
         await wide.may("any-method", *calls(OTHER_METHOD, remote.one))
         await wide.may_not("any-service", *calls(OTHER_METHOD, remote.other))
         await wide.may_not("any-method", *calls(OTHER_METHOD, remote.neighbour))
 
-    unbound = service_token(None, remote.one)
+    unbound = mint_token(None, remote.one)
     await ctx.gather(
         token.may_not("other-method", *calls(OTHER_METHOD, remote.one), unbound),
-        token.may_not("other-service", *calls(METHOD, remote.neighbour)),
-        token.may_not("other-service", *calls(METHOD, remote.other)),
+        token.may_not("other-service", *calls(NO_METHOD, remote.neighbour)),
+        token.may_not("other-service", *calls(NO_METHOD, remote.other)),
         wildcards(),
     )
 
@@ -163,11 +163,11 @@ async def audiences(ctx: Context) -> None:
 )
 async def blob_types(ctx: Context) -> None:
     """A blob scope allows the media types that it accepts."""
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
     png, text, html = map(upload, ("image/png", "text/plain", "text/html"))
 
     async def accepts(scope: str, allowed: list[Probe], refused: list[Probe]) -> None:
-        token = await holding(ctx, alice, scope)
+        token = await token_with(ctx, alice, scope)
         await token.may("matching", *allowed)
         await token.may_not("others", *refused)
         await token.may_not("blobs-only", create(ctx.collection()))
@@ -193,13 +193,13 @@ async def blob_types(ctx: Context) -> None:
 )
 async def email(ctx: Context) -> None:
     """Only account:email reveals the email address."""
-    alice = await driven_user(ctx)
+    alice = await automated_user(ctx)
 
     async def reveals(id: str, scope: str) -> None:
-        await (await holding(ctx, alice, scope)).sees_email(id)
+        await (await token_with(ctx, alice, scope)).sees_email(id)
 
     async def hides() -> None:
-        (await holding(ctx, alice, "account:repo", "identity:handle")).sees_no_email("others")
+        (await token_with(ctx, alice, "account:repo", "identity:handle")).sees_no_email("others")
 
     await ctx.gather(
         reveals("read", "account:email"), reveals("manage", "account:email?action=manage"), hides()
@@ -227,16 +227,16 @@ async def email(ctx: Context) -> None:
 )
 async def syntax(ctx: Context) -> None:
     """Every spelling of a scope means the same, and an invalid one means nothing."""
-    remote, alice = await ctx.use(services), await driven_user(ctx)
+    remote, alice = await ctx.use(services), await automated_user(ctx)
     name, second, third = (ctx.collection() for _ in range(3))
-    plain = await holding(ctx, alice, f"repo:{name}")
+    plain = await token_with(ctx, alice, f"repo:{name}")
     await plain.may("spellings", create(name))
     group, did = name.rpartition(".")[0], remote.one.partition("#")[0]
     encoded = third.replace(".", "%2E")
 
     async def spellings() -> None:
         # Only a server that grants this much in the usual spelling is held to it in another.
-        await holding(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
+        await token_with(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
         scopes = f"repo?collection={name}&collection={second}", f"repo:{encoded}"
         if token := await _unless_refused(ctx, alice, " ".join(scopes), plain, "spellings"):
             await token.may("spellings", create(name), create(second), create(third))
@@ -247,26 +247,26 @@ async def syntax(ctx: Context) -> None:
         else:
             ctx.holds(id)
 
-    call = remote.calls(METHOD, remote.one)
+    call = remote.calls(NO_METHOD, remote.one)
     await ctx.gather(
         spellings(),
         nothing("partial-wildcard", f"repo:{group}.*", create(name)),
-        nothing("partial-wildcard", f"rpc:{METHOD.rpartition('.')[0]}.*?aud=*", *call),
+        nothing("partial-wildcard", f"rpc:{NO_METHOD.rpartition('.')[0]}.*?aud=*", *call),
         nothing("given-twice", f"repo:{name}?collection={second}", create(name), create(second)),
         nothing("unknown-action", f"repo:{name}?action=read", create(name)),
         nothing("rpc-everything", "rpc:*?aud=*", *call),
-        nothing("rpc-audience", f"rpc:{METHOD}", *call),
-        nothing("rpc-audience", f"rpc:{METHOD}?aud={in_scope(did)}", service_token(aud=did), *call),
+        nothing("rpc-audience", f"rpc:{NO_METHOD}", *call),
+        nothing("rpc-audience", f"rpc:{NO_METHOD}?aud={in_scope(did)}", mint_token(aud=did), *call),
     )
 
 
 async def _unless_refused(
-    ctx: Context, alice: User, scope: str, like: Limits, valid: str | None = None
-) -> Limits | None:
+    ctx: Context, alice: OAuthUser, scope: str, like: ScopedToken, valid: str | None = None
+) -> ScopedToken | None:
     """None if the server refuses the scope outright, which breaks the expectation `valid`."""
-    tried = await alice.attempt(alice.apps.flow(f"atproto {scope}"))
+    tried = await alice.attempt(alice.clients.flow(f"atproto {scope}"))
     if tried.granted:
-        return await limits_of(ctx, alice, alice.granted(tried), like)
+        return await scoped_token(ctx, alice, alice.granted(tried), like)
     if valid:
         ctx.judge(valid, False, expected="tokens", actual="a refusal", on=tried.last, note=scope)
     return None

@@ -1,7 +1,6 @@
-"""The calls that can take an account from its owner. A new account is put at stake."""
+"""The calls that can take an account from its owner. Each check uses a new account."""
 
 from atcontract.client.endpoints import (
-    ACTIVATE_ACCOUNT,
     CREATE_APP_PASSWORD,
     DEACTIVATE_ACCOUNT,
     GET_REPO,
@@ -12,30 +11,24 @@ from atcontract.client.endpoints import (
     UPDATE_EMAIL,
     UPDATE_HANDLE,
 )
-from atcontract.handwritten.checks.oauth._user import new_user
-from atcontract.handwritten.checks.permissions._limits import Limits, holding
-from atcontract.handwritten.checks.permissions._probes import Probe, procedure
+from atcontract.handwritten.checks.permissions._token import ScopedToken, token_with
+from atcontract.handwritten.kit.accounts import activate, change_email, deactivate, rename
 from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import import_repo
+from atcontract.handwritten.kit.oauth import new_user
+from atcontract.handwritten.kit.probes import Probe, procedure
 from atcontract.runner.dsl import Account, Context, Exchange, check, must, should
 
 
-def _change(ctx: Context, owner: Account, field: str) -> Probe:
-    """Give the account a new handle or email address."""
-    factory = ctx.account_factory
-    nsid, new = {
-        "handle": (UPDATE_HANDLE, factory.signup.new_handle),
-        "email": (UPDATE_EMAIL, factory.signup.new_email),
-    }[field]
-
+def _new_handle(ctx: Context, owner: Account) -> Probe:
     async def send(actor: Account) -> Exchange:
-        reply = await actor.xrpc.procedure(nsid, {field: (value := new())})
-        if reply.ok:
-            setattr(owner, field, value)
-            factory.save(owner)
-        return reply
+        return await rename(ctx.account_factory, owner, ctx.new_handle(), caller=actor)
 
-    return Probe(nsid, nsid, send)
+    return Probe(UPDATE_HANDLE, UPDATE_HANDLE, send)
+
+
+def _new_email(ctx: Context, owner: Account) -> Probe:
+    return Probe(UPDATE_EMAIL, UPDATE_EMAIL, lambda actor: change_email(ctx, owner, caller=actor))
 
 
 def _import(owner: Account) -> Probe:
@@ -47,17 +40,17 @@ def _import(owner: Account) -> Probe:
 
 
 def _deactivate(owner: Account) -> Probe:
-    nsid = DEACTIVATE_ACCOUNT
-
     async def send(actor: Account) -> Exchange:
-        if (reply := await actor.xrpc.procedure(nsid, {})).ok:
-            (await owner.xrpc.procedure(ACTIVATE_ACCOUNT)).require()
+        if (reply := await deactivate(actor)).ok:
+            (await activate(owner)).require()
         return reply
 
-    return Probe(nsid, nsid, send)
+    return Probe(DEACTIVATE_ACCOUNT, DEACTIVATE_ACCOUNT, send)
 
 
-async def _may_not_change_document(ctx: Context, id: str, token: Limits, owner: Account) -> None:
+async def _may_not_change_document(
+    ctx: Context, id: str, token: ScopedToken, owner: Account
+) -> None:
     """Each step is refused to the token, then taken by the owner. The operation changes nothing."""
     mailed = await plc_token(ctx, owner)
     await token.may_not(id, procedure(SIGN_PLC_OPERATION, {"token": mailed}))
@@ -86,11 +79,11 @@ async def transitional(ctx: Context) -> None:
     """The transitional scopes allow no account management."""
     alice = await new_user(ctx)
     owner = alice.account
-    listed = str(alice.apps.provider.metadata.get("scopes_supported"))
+    listed = str(alice.clients.provider.metadata.get("scopes_supported"))
     more = [scope for scope in ("transition:email", "transition:chat.bsky") if scope in listed]
-    token = await holding(ctx, alice, "transition:generic", *more)
-    await token.may_not("handle", _change(ctx, owner, "handle"))
-    await token.may_not("email", _change(ctx, owner, "email"))
+    token = await token_with(ctx, alice, "transition:generic", *more)
+    await token.may_not("handle", _new_handle(ctx, owner))
+    await token.may_not("email", _new_email(ctx, owner))
     password = procedure(CREATE_APP_PASSWORD, {"name": "atcontract"})
     await token.may_not("app-password", password)
     await token.may_not("deactivate", _deactivate(owner))
@@ -123,12 +116,12 @@ async def granular(ctx: Context) -> None:
     """Changing the handle, DID document, address or whole repository takes its own scope."""
     alice = await new_user(ctx)
     owner = alice.account
-    handle, email = _change(ctx, owner, "handle"), _change(ctx, owner, "email")
-    reading = await holding(ctx, alice, "account:email", "account:repo", "repo:*", "blob:*/*")
-    renaming = await holding(ctx, alice, "identity:handle", like=reading)
-    identity = await holding(ctx, alice, "identity:*", like=reading)
-    mailing = await holding(ctx, alice, "account:email?action=manage", like=reading)
-    importing = await holding(ctx, alice, "account:repo?action=manage", like=reading)
+    handle, email = _new_handle(ctx, owner), _new_email(ctx, owner)
+    reading = await token_with(ctx, alice, "account:email", "account:repo", "repo:*", "blob:*/*")
+    renaming = await token_with(ctx, alice, "identity:handle", like=reading)
+    identity = await token_with(ctx, alice, "identity:*", like=reading)
+    mailing = await token_with(ctx, alice, "account:email?action=manage", like=reading)
+    importing = await token_with(ctx, alice, "account:repo?action=manage", like=reading)
 
     await renaming.may("handle", handle)
     await identity.may("handle", handle)

@@ -3,16 +3,12 @@
 from typing import Any
 
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.handwritten.checks.oauth._user import Attempt, driven_user, expect_no_grant
-from atcontract.handwritten.checks.permissions._limits import Limits, limits_of
-from atcontract.handwritten.checks.permissions._probes import (
-    create,
-    service_token,
-    upload,
-    writes_to,
-)
+from atcontract.handwritten.checks.permissions._authority import LexiconAuthority
 from atcontract.handwritten.checks.permissions._services import in_scope, services
+from atcontract.handwritten.checks.permissions._token import ScopedToken, scoped_token
 from atcontract.handwritten.kit.fixtures import site
+from atcontract.handwritten.kit.oauth import FlowOutcome, automated_user, expect_no_grant
+from atcontract.handwritten.kit.probes import create, mint_token, upload, writes_to
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
 
@@ -46,22 +42,20 @@ def _rpc(lxm: str, **more: Any) -> dict[str, Any]:
 )
 async def include(ctx: Context) -> None:
     """An included set grants what it validly lists, within its own namespace."""
-    from atcontract.handwritten.checks.permissions._authority import Authority
-
-    authority = Authority(await ctx.use(site), ctx.settings.lexicon_authority or "")
-    remote, alice = await ctx.use(services), await driven_user(ctx)
+    authority = LexiconAuthority(await ctx.use(site), ctx.settings.lexicon_authority or "")
+    remote, alice = await ctx.use(services), await automated_user(ctx)
     parent = ctx.collection().rpartition(".")[0]
     group, aud = f"{parent}.app", f"?aud={in_scope(remote.one)}"
     note, deep, added = f"{group}.note", f"{group}.deep.er.note", f"{group}.added"
     inheriting, anywhere = f"{group}.getOne", f"{group}.getAny"
 
-    async def including(*permissions: dict[str, Any], query: str = aud) -> Attempt:
+    async def including(*permissions: dict[str, Any], query: str = aud) -> FlowOutcome:
         nsid = authority.publish(f"{group}.{fresh_name()}", *permissions)
-        return await alice.attempt(alice.apps.flow(f"atproto include:{nsid}{query}"))
+        return await alice.attempt(alice.clients.flow(f"atproto include:{nsid}{query}"))
 
-    async def token_of(tried: Attempt, id: str, like: Limits | None = None) -> Limits:
+    async def token_of(tried: FlowOutcome, id: str, like: ScopedToken | None = None) -> ScopedToken:
         ctx.judge(id, tried.granted, expected="tokens", actual="a refusal", on=tried.last)
-        return await limits_of(ctx, alice, alice.granted(tried), like)
+        return await scoped_token(ctx, alice, alice.granted(tried), like)
 
     valid = [_repo(note), _repo(deep), _repo(added, action=["create"])]
     tried = await including(*valid, _rpc(inheriting, inheritAud=True), _rpc(anywhere, aud="*"))
@@ -72,9 +66,9 @@ async def include(ctx: Context) -> None:
     async def listed() -> None:
         async with alice.writing:
             (writes,) = await writes_to(alice.account, added)
-        calls = service_token(inheriting, remote.one), service_token(anywhere, remote.other)
+        calls = mint_token(inheriting, remote.one), mint_token(anywhere, remote.other)
         await token.may("granted", create(note), create(deep), writes.create[0], *calls)
-        elsewhere = service_token(inheriting, remote.other)
+        elsewhere = mint_token(inheriting, remote.other)
         await token.may_not("no-more", create(f"{group}.unlisted"), writes.delete[0], elsewhere)
 
     async def overreaching() -> None:
@@ -94,9 +88,9 @@ async def include(ctx: Context) -> None:
         await wide.may("rest-applies", create(note))
         await ctx.gather(
             wide.may_not("unknown", create(narrowed), create(misspelt)),
-            wide.may_not("unknown", service_token(fixed, remote.one)),
-            wide.may_not("inherit-aud", service_token(both, remote.one)),
-            wide.may_not("namespace", *map(create, outside), service_token(outside[1], remote.one)),
+            wide.may_not("unknown", mint_token(fixed, remote.one)),
+            wide.may_not("inherit-aud", mint_token(both, remote.one)),
+            wide.may_not("namespace", *map(create, outside), mint_token(outside[1], remote.one)),
         )
 
     async def forbidden_resources() -> None:
@@ -108,16 +102,16 @@ async def include(ctx: Context) -> None:
         )
         wide = await token_of(tried, "rest-applies", token)
         wide.sees_no_email("resources")
-        probes = upload("image/png"), create(note), service_token(anywhere, remote.one)
+        probes = upload("image/png"), create(note), mint_token(anywhere, remote.one)
         await wide.may_not("resources", *probes)
 
     async def no_audience() -> None:
         tried = await including(_repo(note), _rpc(inheriting, inheritAud=True), query="")
         bare = await token_of(tried, "rest-applies", token)
-        await bare.may_not("inherit-aud", service_token(inheriting, remote.one))
+        await bare.may_not("inherit-aud", mint_token(inheriting, remote.one))
 
     async def unresolved() -> None:
-        tried = await alice.attempt(alice.apps.flow(f"atproto include:{group}.unpublished"))
+        tried = await alice.attempt(alice.clients.flow(f"atproto include:{group}.unpublished"))
         expect_no_grant(ctx, "unresolved", tried)
 
     await ctx.gather(listed(), overreaching(), forbidden_resources(), no_audience(), unresolved())

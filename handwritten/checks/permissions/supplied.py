@@ -7,24 +7,18 @@ from urllib.parse import parse_qs, unquote
 from atcontract.client.endpoints import CHAT_METHOD, GET_SESSION
 from atcontract.client.exchange import Authorization
 from atcontract.client.oauth.grant import Delegate, known_by_token
-from atcontract.handwritten.checks.permissions._limits import Limits, tidy_up
-from atcontract.handwritten.checks.permissions._probes import (
-    METHOD,
-    SERVICE,
-    Probe,
-    create,
-    service_token,
-    upload,
-    writes_to,
-)
-from atcontract.runner.dsl import Context, Needs, Skip, check, must
+from atcontract.handwritten.checks.permissions._token import ScopedToken
+from atcontract.handwritten.kit.oauth import purge_later
+from atcontract.handwritten.kit.probes import Probe, create, mint_token, upload, writes_to
+from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE
+from atcontract.runner.dsl import Context, Needs, NeedsOption, check, must
 
 _POSITIONAL = {"repo": "collection", "rpc": "lxm", "blob": "accept", "account": "attr"}
 _ACTIONS = {"create", "update", "delete"}
 
 
 class Scopes:
-    """What a scope string allows of the probes below, whose names no set can speak for."""
+    """Which of the probes below a scope string allows. No permission set can cover them."""
 
     def __init__(self, text: str) -> None:
         self._given = text.replace(",", " ").split()
@@ -90,11 +84,11 @@ async def supplied_token(ctx: Context) -> None:
     header = Authorization(ctx.origin, f"Bearer {given}")
     session = await ctx.xrpc.using(header).query(GET_SESSION)
     if not session.ok:
-        raise Skip(
+        raise NeedsOption(
             f"getSession refuses --token ({session.summary}); it must be a live bearer token"
         )
     app = Delegate(known_by_token(ctx.xrpc, session.need(str, "did"), ctx.namespace), header)
-    token = Limits(ctx, app, None, session, asyncio.Lock())
+    token = ScopedToken(ctx, app, None, session, asyncio.Lock())
 
     async def expect(allowed: bool, *probes: Probe) -> None:
         await (token.may("allowed", *probes) if allowed else token.may_not("refused", *probes))
@@ -105,16 +99,16 @@ async def supplied_token(ctx: Context) -> None:
         ctx.unevaluated("email", "transition:generic is not plainly forbidden to see the address")
     else:
         token.sees_no_email("email")
-    await expect(scopes.calls(METHOD), service_token(METHOD, SERVICE))
+    await expect(scopes.calls(NO_METHOD), mint_token(NO_METHOD, NO_SERVICE))
     if not scopes.includes_a_set():
-        await expect(scopes.calls(CHAT_METHOD), service_token(CHAT_METHOD, SERVICE))
+        await expect(scopes.calls(CHAT_METHOD), mint_token(CHAT_METHOD, NO_SERVICE))
 
     ctx.need_mode("mutate")
     await ctx.enter(ctx.pause_writes(app.did))
     for mime_type in ("image/png", "text/plain"):
         await expect(scopes.accepts(mime_type), upload(mime_type))
     actions = scopes.actions_anywhere()
-    tidy_up(ctx, app)
+    purge_later(ctx, app)
     if actions >= _ACTIONS:
         await token.may("allowed", create(ctx.collection()))
         await token.may("allowed", *(await writes_to(app, ctx.collection()))[0].every)

@@ -1,18 +1,18 @@
 """The broad scopes that stand in for app passwords, and the bare atproto scope."""
 
 from atcontract.client.endpoints import CHAT_METHOD, GET_PREFERENCES, PUT_PREFERENCES
-from atcontract.handwritten.checks.oauth._user import driven_user, user
-from atcontract.handwritten.checks.permissions._limits import Limits, holding, limits_of, tidy_up
-from atcontract.handwritten.checks.permissions._probes import (
-    METHOD,
+from atcontract.handwritten.checks.permissions._services import services
+from atcontract.handwritten.checks.permissions._token import scoped_token, token_with
+from atcontract.handwritten.kit.oauth import automated_user, purge_later, user
+from atcontract.handwritten.kit.probes import (
     Probe,
     create,
+    mint_token,
     procedure,
-    service_token,
     upload,
     writes_to,
 )
-from atcontract.handwritten.checks.permissions._services import services
+from atcontract.handwritten.kit.sessions import NO_METHOD
 from atcontract.runner.dsl import Context, check, must, should
 
 _READ_PREFERENCES = Probe(
@@ -45,24 +45,20 @@ async def generic(ctx: Context) -> None:
     remote, alice = await ctx.use(services), await user(ctx)
     grant = await alice.session(ctx)
     grant.need_scope("transition:generic")
-    if not alice.driven:
-        tidy_up(ctx, grant.app())
-    token = await limits_of(ctx, alice, grant)
+    if not alice.automated:
+        purge_later(ctx, grant.app())
+    token = await scoped_token(ctx, alice, grant)
     token.sees_no_email("no-email")
     await token.may("blobs", upload("image/png"))
-    await token.may("services", service_token(), *remote.proxying(METHOD, remote.one))
-    chat = [service_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
+    await token.may("services", mint_token(), *remote.proxying(NO_METHOD, remote.one))
+    chat = [mint_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
     await token.may_not("no-chat", *chat)
     async with alice.writing:
         (writes,) = await writes_to(token.owner or token.app, ctx.collection())
     await token.may("records", *writes.every)
-    await _preferences(token, changing=alice.account.disposable)
-
-
-async def _preferences(token: Limits, *, changing: bool) -> None:
     await token.may("preferences", _READ_PREFERENCES)
     read = token.controls.get(GET_PREFERENCES)
-    if changing and read and read.ok:
+    if alice.account.disposable and read and read.ok:
         await token.may("preferences", procedure(PUT_PREFERENCES, read.json))
 
 
@@ -81,22 +77,22 @@ async def _preferences(token: Limits, *, changing: bool) -> None:
 )
 async def additions(ctx: Context) -> None:
     """The chat and email scopes add what they name, and no more."""
-    remote, alice = await ctx.use(services), await driven_user(ctx)
-    chat = [service_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
+    remote, alice = await ctx.use(services), await automated_user(ctx)
+    chat = [mint_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
 
     async def with_generic() -> None:
         with ctx.attempt("chat"):
-            token = await holding(ctx, alice, "transition:generic", "transition:chat.bsky")
+            token = await token_with(ctx, alice, "transition:generic", "transition:chat.bsky")
             await token.may("chat", *chat)
 
     async def alone() -> None:
         with ctx.attempt("chat-alone"):
-            token = await holding(ctx, alice, "transition:chat.bsky")
+            token = await token_with(ctx, alice, "transition:chat.bsky")
             await token.may_not("chat-alone", *chat)
 
     async def email() -> None:
         with ctx.attempt("email", "email-only"):
-            token = await holding(ctx, alice, "transition:email")
+            token = await token_with(ctx, alice, "transition:email")
             await token.sees_email("email")
             await token.may_not("email-only", create(ctx.collection()), upload("image/png"))
 
@@ -122,12 +118,12 @@ async def additions(ctx: Context) -> None:
 )
 async def identity_only(ctx: Context) -> None:
     """The atproto scope alone allows nothing."""
-    remote, alice = await ctx.use(services), await driven_user(ctx)
-    token = await limits_of(ctx, alice, grant := await alice.grant())
+    remote, alice = await ctx.use(services), await automated_user(ctx)
+    token = await scoped_token(ctx, alice, grant := await alice.grant())
     token.sees_no_email("no-email")
     async with alice.writing:
         (writes,) = await writes_to(alice.account, ctx.collection())
-    calls = [service_token(), service_token(None), *remote.proxying(METHOD, remote.one)]
+    calls = [mint_token(), mint_token(None), *remote.proxying(NO_METHOD, remote.one)]
     await ctx.gather(
         token.may_not("no-records", *writes.every),
         token.may_not("no-blobs", upload("image/png")),

@@ -3,7 +3,7 @@
 import secrets
 
 import atcontract
-from atcontract.handwritten.checks.auth._forgery import forgeries
+from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.protocol.jwt import read_jwt
 from tests.faults.auth_kit import act_as, bearer
 from tests.rig import error, fault

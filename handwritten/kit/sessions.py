@@ -1,7 +1,9 @@
 """Sessions and app passwords of a check's own, which end when the check does."""
 
 import secrets
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from typing import Protocol
 
 from atcontract.client.account import NAMESPACE, create_session
 from atcontract.client.endpoints import (
@@ -12,43 +14,56 @@ from atcontract.client.endpoints import (
     REFRESH_SESSION,
     REVOKE_APP_PASSWORD,
 )
-from atcontract.runner.dsl import Account, Context, Exchange
+from atcontract.client.xrpc import Xrpc
+from atcontract.runner.dsl import Account, Exchange
 
 # A token for this service and method opens nothing anywhere.
 NO_SERVICE = "did:web:service.example.com"
 NO_METHOD = f"{NAMESPACE}.echo"
 
 
-def holding(account: Account, token: str) -> Account:
-    """The account as the bearer of this token: still guarded, and never renewed."""
+class Caller(Protocol):
+    """What these steps take from a check's context, so that they work on a second server too."""
+
+    xrpc: Xrpc
+
+    def defer(self, undo: Callable[[], Awaitable[object]]) -> None: ...
+
+
+def with_token(account: Account, token: str) -> Account:
+    """The account as the bearer of this token: its safety rules apply, and it is never renewed."""
     return replace(account, access_token=token, refresh_token=None)
 
 
-async def log_in(ctx: Context, identifier: str, password: str) -> Exchange:
+async def log_in(ctx: Caller, identifier: str, password: str) -> Exchange:
     reply = await create_session(ctx.xrpc, identifier, password)
     if reply.ok and isinstance(token := reply.get("refreshJwt"), str):
         ctx.defer(lambda: log_out(ctx, token))
     return reply
 
 
-async def new_session(ctx: Context, account: Account) -> tuple[str, str]:
-    """An access and a refresh token that no other check relies on. The caller logs out."""
-    return tokens_of(await create_session(ctx.xrpc, account.handle, account.password))
+async def new_session(ctx: Caller, account: Account) -> Account:
+    """The account in a session that no other check relies on. `adopt` follows a refresh."""
+    session = replace(account)
+    login = await create_session(ctx.xrpc, account.handle, account.password)
+    session.access_token, session.refresh_token = tokens_of(login)
+    ctx.defer(session.sign_out)
+    return session
 
 
 def tokens_of(session: Exchange) -> tuple[str, str]:
     return session.need(str, "accessJwt"), session.need(str, "refreshJwt")
 
 
-async def refresh(ctx: Context, token: str) -> Exchange:
-    return await ctx.xrpc.bearer(token).procedure(REFRESH_SESSION)
+async def refresh(ctx: Caller, token: str | None) -> Exchange:
+    return await ctx.xrpc.bearer(token or "").procedure(REFRESH_SESSION)
 
 
-async def log_out(ctx: Context, token: str) -> Exchange:
-    return await ctx.xrpc.bearer(token).procedure(DELETE_SESSION)
+async def log_out(ctx: Caller, token: str | None) -> Exchange:
+    return await ctx.xrpc.bearer(token or "").procedure(DELETE_SESSION)
 
 
-async def who_is(ctx: Context, token: str) -> Exchange:
+async def get_session(ctx: Caller, token: str) -> Exchange:
     return await ctx.xrpc.bearer(token).query(GET_SESSION)
 
 
@@ -58,23 +73,23 @@ async def service_token(
     return await account.xrpc.query(GET_SERVICE_AUTH, {"aud": aud, "lxm": lxm, "exp": exp})
 
 
-def canary() -> str:
+def unique_text() -> str:
     """Text that can turn up somewhere only by way of the call that it was sent in."""
     return f"atcontract-{secrets.token_hex(6)}"
 
 
 async def add_app_password(
-    ctx: Context, caller: Account, owner: Account, *, privileged: bool = False
+    ctx: Caller, owner: Account, *, caller: Account | None = None, privileged: bool = False
 ) -> Exchange:
-    form = {"name": canary(), "privileged": privileged}
-    reply = await caller.xrpc.procedure(CREATE_APP_PASSWORD, form)
+    form = {"name": unique_text()} | ({"privileged": True} if privileged else {})
+    reply = await (caller or owner).xrpc.procedure(CREATE_APP_PASSWORD, form)
     if reply.ok:
         ctx.defer(lambda: owner.xrpc.procedure(REVOKE_APP_PASSWORD, {"name": form["name"]}))
     return reply
 
 
-async def app_session(ctx: Context, account: Account, created: Exchange) -> Account:
-    """The account as an app that was given a new app password sees it."""
+async def app_session(ctx: Caller, account: Account, created: Exchange) -> Account:
+    """The account, signed in with the app password that `created` gave."""
     password = created.need(str, "password")
     # Revoking the password ends the session.
     access, renewal = tokens_of(await create_session(ctx.xrpc, account.handle, password))

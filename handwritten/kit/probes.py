@@ -2,21 +2,20 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from atcontract.client.endpoints import GET_SERVICE_AUTH
 from atcontract.client.forms import batch_write
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.kit.media import png
+from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, service_token
 from atcontract.runner.dsl import Account, Exchange
-
-METHOD = "com.example.atcontract.getThing"
-# A reserved name, for tokens that are never sent anywhere.
-SERVICE = "did:web:atcontract.example.com"
 
 
 @dataclass(frozen=True)
 class Probe:
+    """One call, which any holder of the account can be made to send."""
+
     # Probes of one kind differ only in the permission that they need.
     kind: str
     about: str
@@ -91,12 +90,13 @@ def upload(mime_type: str) -> Probe:
     return Probe(mime_type, f"uploading {mime_type}", lambda actor: actor.upload(body, mime_type))
 
 
-def service_token(lxm: str | None = METHOD, aud: str = SERVICE) -> Probe:
-    async def send(actor: Account) -> Exchange:
-        return await actor.xrpc.query(GET_SERVICE_AUTH, {"aud": aud, "lxm": lxm})
-
+def mint_token(lxm: str | None = NO_METHOD, aud: str = NO_SERVICE) -> Probe:
     kind = f"token, {'#' in aud}, {lxm and lxm.partition('.')[0]}"
-    return Probe(kind, f"getServiceAuth for {lxm or 'any method'} at {aud}", send)
+    return Probe(
+        kind,
+        f"getServiceAuth for {lxm or 'any method'} at {aud}",
+        partial(service_token, aud=aud, lxm=lxm),
+    )
 
 
 def proxied(lxm: str, aud: str) -> Probe:

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from atcontract.client.account import Written
-from atcontract.client.endpoints import GET_REPO_STATUS, LIST_REPOS
+from atcontract.client.endpoints import LIST_REPOS
 from atcontract.client.event import Event
 from atcontract.client.forms import OPAQUE, batch_write
 from atcontract.client.listing import read_listing
-from atcontract.handwritten.checks.lifecycle._watch import Watch, is_active
+from atcontract.handwritten.checks.lifecycle._events import AccountEvents, is_active
+from atcontract.handwritten.checks.lifecycle._shared import lexicon
+from atcontract.handwritten.kit.accounts import repo_status
 from atcontract.handwritten.kit.blobs import download
-from atcontract.handwritten.kit.lifecycle import lexicon
+from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
 
 HIDDEN = [
@@ -61,96 +63,105 @@ HIDDEN = [
 ]
 
 
-class Surface(NamedTuple):
-    # The expectation that hides it.
+class PublicRead(NamedTuple):
+    """One request with which anyone can get at an account's content."""
+
+    # The expectation under which it is refused.
     hidden: str
     method: str
     params: dict[str, Any]
     # What an answer holds if it gives the content away. Empty where any success does.
-    telltale: str = ""
+    marker: str = ""
 
-    async def read(self, ctx: Context) -> Exchange:
+    async def send(self, ctx: Context) -> Exchange:
         if self.method == "sync.getBlob":
             return await download(ctx, **self.params)
         return await ctx.xrpc.query(f"com.atproto.{self.method}", self.params)
 
     def shows(self, reply: Exchange) -> bool:
-        return reply.ok and self.telltale.encode() in reply.body
+        return reply.ok and self.marker.encode() in reply.body
 
 
 @dataclass
-class Stock:
-    """A record and a blob on an account, and the surfaces that were seen to show them."""
+class PublishedSample:
+    """A record and a blob on an account, and the reads that were seen to show them."""
 
     account: Account
     record: Written
     # The blob's content, which the record holds too.
     text: str
-    shown: list[Surface] = field(default_factory=list)
+    shown: list[PublicRead] = field(default_factory=list)
 
-    async def read(self, ctx: Context, surfaces: list[Surface]) -> list[tuple[Surface, Exchange]]:
-        replies = await asyncio.gather(*(surface.read(ctx) for surface in surfaces))
-        return list(zip(surfaces, replies, strict=True))
-
-    def showing(self, *methods: str) -> list[Surface]:
-        return [surface for surface in self.shown if surface.method in methods]
+    def showing(self, *methods: str) -> list[PublicRead]:
+        return [read for read in self.shown if read.method in methods]
 
 
-async def stock(ctx: Context, account: Account) -> Stock:
-    text = f"atcontract {secrets.token_hex(8)}"
+async def _send_all(ctx: Context, reads: list[PublicRead]) -> list[tuple[PublicRead, Exchange]]:
+    replies = await asyncio.gather(*(read.send(ctx) for read in reads))
+    return list(zip(reads, replies, strict=True))
+
+
+async def publish_sample(ctx: Context, account: Account) -> PublishedSample:
+    text = unique_text()
     upload = await account.upload(text.encode(), OPAQUE)
     value = {"text": text, "file": upload.get("blob")} if upload.ok else {"text": text}
     record = await account.write(value, collection=ctx.collection())
-    stocked = Stock(account, record, text)
-    replies = await stocked.read(ctx, _surfaces(stocked, upload.get("blob", "ref", "$link")))
-    stocked.shown = [surface for surface, reply in replies if surface.shows(reply)]
-    return stocked
+    sample = PublishedSample(account, record, text)
+    replies = await _send_all(ctx, _public_reads(sample, upload.get("blob", "ref", "$link")))
+    sample.shown = [read for read, reply in replies if read.shows(reply)]
+    return sample
 
 
-def _surfaces(stocked: Stock, blob: object) -> list[Surface]:
-    account, record, text = stocked.account, stocked.record, stocked.text
+def _public_reads(sample: PublishedSample, blob: object) -> list[PublicRead]:
+    account, record, text = sample.account, sample.record, sample.text
     did, repo = {"did": account.did}, {"repo": account.did}
     path = {"collection": record.collection, "rkey": record.rkey}
-    surfaces = [
-        Surface("export-hidden", "sync.getBlocks", {**did, "cids": [record.cid]}, text),
-        Surface("records-hidden", "sync.getRecord", {**did, **path}, text),
-        Surface("records-hidden", "repo.getRecord", {**repo, **path}, text),
-        Surface("records-hidden", "repo.getRecord", {"repo": account.handle, **path}, text),
-        Surface(
+    reads = [
+        PublicRead("export-hidden", "sync.getBlocks", {**did, "cids": [record.cid]}, text),
+        PublicRead("records-hidden", "sync.getRecord", {**did, **path}, text),
+        PublicRead("records-hidden", "repo.getRecord", {**repo, **path}, text),
+        PublicRead("records-hidden", "repo.getRecord", {"repo": account.handle, **path}, text),
+        PublicRead(
             "records-hidden", "repo.listRecords", {**repo, "collection": record.collection}, text
         ),
-        Surface("head-hidden", "sync.getLatestCommit", did),
+        PublicRead("head-hidden", "sync.getLatestCommit", did),
     ]
     if account.created:
-        surfaces += [
-            Surface("export-hidden", method, did, text)
+        reads += [
+            PublicRead("export-hidden", method, did, text)
             for method in ("sync.getRepo", "sync.getCheckout")
         ]
     else:
         # The whole of a supplied repository may be too much to fetch.
-        surfaces.append(Surface("export-hidden", "sync.getRepo", {**did, "since": record.rev}))
+        reads.append(PublicRead("export-hidden", "sync.getRepo", {**did, "since": record.rev}))
     if isinstance(blob, str):
-        surfaces += [
-            Surface("blobs-hidden", "sync.getBlob", {**did, "cid": blob}, text),
-            Surface("blobs-hidden", "sync.listBlobs", did, blob),
+        reads += [
+            PublicRead("blobs-hidden", "sync.getBlob", {**did, "cid": blob}, text),
+            PublicRead("blobs-hidden", "sync.listBlobs", did, blob),
         ]
-    return surfaces
+    return reads
 
 
-class State(NamedTuple):
+class InactiveState(NamedTuple):
+    """The statuses and error names that fit one reason for being inactive."""
+
     statuses: Collection[str]
     errors: Collection[str]
 
 
-DEACTIVATED = State(["deactivated"], ["RepoDeactivated"])
-TAKEN_DOWN = State(["takendown", "suspended"], ["RepoTakendown", "RepoSuspended"])
-DELETED = State(["deleted"], ["RepoNotFound", "BlobNotFound", "BlockNotFound", "RecordNotFound"])
+DEACTIVATED = InactiveState(["deactivated"], ["RepoDeactivated"])
+TAKEN_DOWN = InactiveState(["takendown", "suspended"], ["RepoTakendown", "RepoSuspended"])
+DELETED = InactiveState(
+    ["deleted"], ["RepoNotFound", "BlobNotFound", "BlockNotFound", "RecordNotFound"]
+)
 
 
-async def expect_hidden(ctx: Context, stocked: Stock, state: State, watch: Watch) -> Event | None:
+async def expect_hidden(
+    ctx: Context, sample: PublishedSample, state: InactiveState, watch: AccountEvents
+) -> Event | None:
     """Judge all of `HIDDEN`. Returns the event that announced the state."""
     await ctx.gather(
-        _expect_unserved(ctx, stocked, state), _expect_reported(ctx, stocked.account.did, state)
+        _expect_unserved(ctx, sample, state), _expect_reported(ctx, sample.account.did, state)
     )
     event = await watch.expect("announced", "#account with active false", is_active(False))
     if event:
@@ -159,23 +170,24 @@ async def expect_hidden(ctx: Context, stocked: Stock, state: State, watch: Watch
     return event
 
 
-async def _expect_unserved(ctx: Context, stocked: Stock, state: State) -> None:
-    for surface, reply in await stocked.read(ctx, stocked.shown):
-        hidden, method = not surface.shows(reply), surface.method
-        ctx.judge(
-            surface.hidden,
-            hidden,
-            expected="a refusal",
-            actual="the content",
-            on=reply,
-            note=method,
-        )
-        declares_errors = method.startswith("sync.") and method != "sync.getCheckout"
-        if declares_errors and reply.error:
-            ctx.expect("error-name", reply.error, one_of=state.errors, on=reply, note=method)
+async def _expect_unserved(ctx: Context, sample: PublishedSample, state: InactiveState) -> None:
+    for read, reply in await _send_all(ctx, sample.shown):
+        _expect_not_shown(ctx, read.hidden, read, reply)
+        if read.method.startswith("sync.") and read.method != "sync.getCheckout" and reply.error:
+            ctx.expect("error-name", reply.error, one_of=state.errors, on=reply, note=read.method)
 
 
-async def _expect_reported(ctx: Context, did: str, state: State) -> None:
+async def expect_not_shown(ctx: Context, id: str, reads: list[PublicRead]) -> None:
+    for read, reply in await _send_all(ctx, reads):
+        _expect_not_shown(ctx, id, read, reply)
+
+
+def _expect_not_shown(ctx: Context, id: str, read: PublicRead, reply: Exchange) -> None:
+    hidden = not read.shows(reply)
+    ctx.judge(id, hidden, expected="a refusal", actual="the content", on=reply, note=read.method)
+
+
+async def _expect_reported(ctx: Context, did: str, state: InactiveState) -> None:
     def judge(id: str, entry: Any, on: Exchange) -> None:
         if entry is None:
             ctx.holds(id)
@@ -183,12 +195,11 @@ async def _expect_reported(ctx: Context, did: str, state: State) -> None:
             ctx.expect("status-name", entry.get("status"), one_of=[*state.statuses, None], on=on)
 
     with ctx.attempt("reported-inactive"):
-        status = await ctx.xrpc.query(GET_REPO_STATUS, {"did": did})
+        status = await repo_status(ctx, did)
         unknown = status.error == "RepoNotFound"
         judge("reported-inactive", None if unknown else status.need(dict), status)
     with ctx.attempt("listed-inactive"):
-        nsid = LIST_REPOS
-        listing = await read_listing(ctx.xrpc, nsid, {"limit": 1000}, "repos", max_pages=2)
+        listing = await read_listing(ctx.xrpc, LIST_REPOS, {"limit": 1000}, "repos", max_pages=2)
         repos = [repo for repo in listing.items if isinstance(repo, dict)]
         listed = next((repo for repo in repos if repo.get("did") == did), None)
         if listed is None and not listing.ended:
@@ -197,15 +208,15 @@ async def _expect_reported(ctx: Context, did: str, state: State) -> None:
             judge("listed-inactive", listed, listing.pages[0])
 
 
-async def expect_shown(ctx: Context, id: str, stocked: Stock, surfaces: list[Surface]) -> None:
-    for surface, reply in await stocked.read(ctx, surfaces):
+async def expect_shown(ctx: Context, id: str, reads: list[PublicRead]) -> None:
+    for read, reply in await _send_all(ctx, reads):
         actual = "an answer without it" if reply.ok else reply.summary
-        shown = surface.shows(reply)
-        ctx.judge(id, shown, expected="the content", actual=actual, on=reply, note=surface.method)
+        shown = read.shows(reply)
+        ctx.judge(id, shown, expected="the content", actual=actual, on=reply, note=read.method)
 
 
 async def try_writes(account: Account, collection: str) -> dict[str, Exchange]:
-    """One write by each method, away from the stocked record. They can be repeated."""
+    """One write by each method, away from the sample record. They can be repeated."""
     record = {"$type": collection, "text": secrets.token_hex(4)}
     inputs: dict[str, dict[str, Any]] = {
         "deleteRecord": {"collection": collection, "rkey": "spare"},

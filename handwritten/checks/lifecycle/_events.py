@@ -9,7 +9,7 @@ from atcontract.runner.dsl import Account, Context, Exchange, Skip
 
 
 @dataclass
-class Watch:
+class AccountEvents:
     """Judges events where there is a firehose, and leaves them unevaluated where there is none."""
 
     ctx: Context
@@ -18,7 +18,7 @@ class Watch:
     _feed: Feed | None = None
 
     @classmethod
-    async def begin(cls, ctx: Context) -> "Watch":
+    async def begin(cls, ctx: Context) -> "AccountEvents":
         try:
             firehose = await ctx.use(stream)
         except Skip as missing:
@@ -35,7 +35,7 @@ class Watch:
             raise Skip(str(self._firehose))
         return self._feed
 
-    async def settled(self, writer: Account) -> Event | None:
+    async def catch_up(self, writer: Account) -> Event | None:
         """Let earlier events arrive, and return the last, so that a later one can be told apart."""
         try:
             await self.feed.drain(writer)

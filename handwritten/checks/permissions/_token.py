@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.grant import Grant
-from atcontract.handwritten.checks.oauth._user import User
-from atcontract.handwritten.checks.permissions._probes import Probe
-from atcontract.runner.dsl import Account, Context, Exchange, Inconclusive, Skip
+from atcontract.handwritten.kit.oauth import OAuthUser
+from atcontract.handwritten.kit.probes import Probe
+from atcontract.runner.dsl import Account, Context, Exchange
 
 
 @dataclass
-class Limits:
+class ScopedToken:
     """Judges what one token can do. The owner's password session shows that a call is valid."""
 
     ctx: Context
@@ -20,6 +20,7 @@ class Limits:
     owner: Account | None
     # What getSession answers the token.
     session: Exchange
+    # Held for each call that may write.
     turn: asyncio.Lock
     controls: dict[str, Exchange] = field(default_factory=dict)
 
@@ -66,27 +67,21 @@ class Limits:
         return self.controls[probe.kind]
 
 
-async def limits_of(ctx: Context, alice: User, grant: Grant, like: Limits | None = None) -> Limits:
-    """`like` lends the controls that it has found."""
+async def scoped_token(
+    ctx: Context, alice: OAuthUser, grant: Grant, like: ScopedToken | None = None
+) -> ScopedToken:
+    """It shares the controls of `like`, so that the owner sends each kind of call once."""
     session = await grant.app().xrpc.query(GET_SESSION)
-    owner = alice.account if alice.driven else None
-    return Limits(ctx, grant.app(), owner, session, alice.writing, like.controls if like else {})
+    owner = alice.account if alice.automated else None
+    return ScopedToken(
+        ctx, grant.app(), owner, session, alice.writing, like.controls if like else {}
+    )
 
 
-async def holding(ctx: Context, alice: User, *scopes: str, like: Limits | None = None) -> Limits:
+async def token_with(
+    ctx: Context, alice: OAuthUser, *scopes: str, like: ScopedToken | None = None
+) -> ScopedToken:
     """A new token with all of these scopes."""
     grant = await alice.grant(*scopes)
     grant.need_scope(*scopes)
-    return await limits_of(ctx, alice, grant, like)
-
-
-def tidy_up(ctx: Context, app: Account) -> None:
-    """The run cleans the accounts that it has a password for. For any other, the token has to."""
-
-    async def purge() -> None:
-        try:
-            await app.purge(f"{ctx.namespace}.")
-        except (Skip, Inconclusive) as problem:
-            ctx.error = f"records under {ctx.namespace} may remain on {app.did}: {problem}"
-
-    ctx.defer(purge)
+    return await scoped_token(ctx, alice, grant, like)

@@ -1,4 +1,4 @@
-"""The two sides of a comparison. A scenario is written once, against either."""
+"""The two servers of a comparison. A scenario is written once, and played on either."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -13,19 +13,26 @@ from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.kit.fixtures import Hosted, hosted
 from atcontract.handwritten.kit.stream import stream
 from atcontract.protocol.text import shorten
-from atcontract.runner.check import AccountKind
-from atcontract.runner.context import quietly
-from atcontract.runner.dsl import Account, Context, Exchange, Skip, fixture
-from atcontract.target.factory import AccountFactory
-from atcontract.target.signup import is_ours
+from atcontract.runner.dsl import (
+    Account,
+    AccountFactory,
+    AccountKind,
+    Context,
+    Exchange,
+    NeedsOption,
+    Skip,
+    fixture,
+    is_ours,
+    quietly,
+)
 
 T = TypeVar("T")
 _REPOS_TRIED = 6
 
 
 @dataclass(frozen=True)
-class Seen:
-    """One facet of an observation, in words that hold no DID, CID or time."""
+class Observation:
+    """One thing that a server did, in words that hold no DID, CID or time."""
 
     value: str
     on: Exchange | None = None
@@ -33,13 +40,12 @@ class Seen:
     permitted: Collection[str] = ()
 
 
-Observation = dict[str, Seen]
+class ComparedServer(ABC):
+    """The server that a scenario is played on, and what was observed there."""
 
-
-class Side(ABC):
     def __init__(self, ctx: Context, xrpc: Xrpc) -> None:
         self.xrpc = xrpc
-        self.observation: Observation = {}
+        self.observations: dict[str, Observation] = {}
         self.collection = ctx.collection
         self._ctx = ctx
         self._held = AsyncExitStack()
@@ -65,11 +71,11 @@ class Side(ABC):
     async def admin(self) -> Xrpc:
         password = (await self.factory()).signup.admin_password
         if not password:
-            raise Skip("needs the admin password")
+            raise NeedsOption("needs the admin password")
         return self.xrpc.basic(password)
 
-    async def use(self, story: "Story[T]") -> T:
-        return await self._ctx.use(story.by_side[type(self)])
+    async def use(self, steps: "SharedSteps[T]") -> T:
+        return await self._ctx.use(steps.by_server[type(self)])
 
     def defer(self, undo: Callable[[], Awaitable[object]]) -> None:
         self._held.push_async_callback(quietly, undo)
@@ -78,31 +84,31 @@ class Side(ABC):
         """Undo what was deferred, and hand the account back."""
         await self._held.aclose()
 
-    async def play(self, steps: Callable[["Side"], Awaitable[T]]) -> T:
+    async def play(self, steps: Callable[["ComparedServer"], Awaitable[T]]) -> T:
         try:
             return await steps(self)
         finally:
             await self.release()
 
     def see(
-        self, facet: str, value: str | bool, on: Exchange, permitted: Collection[str] = ()
+        self, aspect: str, value: str | bool, on: Exchange, permitted: Collection[str] = ()
     ) -> None:
         """Note what the server did. A 5xx is no behaviour to compare: contracts report it."""
         if on.status < 500:
             words = shorten(value, 120) if isinstance(value, str) else "yes" if value else "no"
-            self.observation[facet] = Seen(words, on, permitted)
+            self.observations[aspect] = Observation(words, on, permitted)
 
-    def see_outcome(self, facet: str, reply: Exchange) -> None:
+    def see_outcome(self, aspect: str, reply: Exchange) -> None:
         """For where it matters whether a request works, and not how it is refused."""
-        self.see(facet, "accepted" if reply.ok else "refused", reply)
+        self.see(aspect, "accepted" if reply.ok else "refused", reply)
 
     async def see_tolerance(
-        self, facet: str, reply: Exchange, control: Callable[[], Awaitable[Exchange]]
+        self, aspect: str, reply: Exchange, control: Callable[[], Awaitable[Exchange]]
     ) -> None:
         """The outcome of an unusual request. If the plain one fails too, that is another fault."""
         if not reply.ok:
             (await control()).require()
-        self.see_outcome(facet, reply)
+        self.see_outcome(aspect, reply)
 
     def see_fields(self, name: str, reply: Exchange, *fields: str) -> None:
         """Which of the fields that a lexicon leaves optional are there."""
@@ -111,7 +117,9 @@ class Side(ABC):
         self.see(f"optional fields of {name}", ", ".join(present) or "none", reply)
 
 
-class TargetSide(Side):
+class TargetServer(ComparedServer):
+    """The server under test."""
+
     def __init__(self, ctx: Context) -> None:
         super().__init__(ctx, ctx.xrpc)
 
@@ -128,7 +136,7 @@ class TargetSide(Side):
         return self._ctx.lease(kind)
 
 
-class OracleSide(Side):
+class OracleServer(ComparedServer):
     """The server named by --oracle. The run's mode and transport bind it as they do the target."""
 
     def __init__(self, ctx: Context) -> None:
@@ -153,18 +161,18 @@ class OracleSide(Side):
             yield [shared.account]
 
 
-class Story(Generic[T]):
-    """Steps that several scenarios look at. They are played once a run on each side."""
+class SharedSteps(Generic[T]):
+    """Steps that several scenarios look at. They are played once a run on each server."""
 
-    def __init__(self, steps: Callable[[Side], Awaitable[T]]) -> None:
-        self.by_side = {
-            TargetSide: fixture()(lambda ctx: TargetSide(ctx).play(steps)),
-            OracleSide: fixture()(lambda ctx: OracleSide(ctx).play(steps)),
+    def __init__(self, steps: Callable[[ComparedServer], Awaitable[T]]) -> None:
+        self.by_server = {
+            TargetServer: fixture()(lambda ctx: TargetServer(ctx).play(steps)),
+            OracleServer: fixture()(lambda ctx: OracleServer(ctx).play(steps)),
         }
 
 
 @dataclass
-class _Shared:
+class _LockedAccount:
     account: Account
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -210,6 +218,6 @@ async def _oracle_factory(ctx: Context) -> AccountFactory:
 
 
 @fixture()
-async def _oracle_account(ctx: Context) -> _Shared:
+async def _oracle_account(ctx: Context) -> _LockedAccount:
     factory = await ctx.use(_oracle_factory)
-    return _Shared(await factory.reuse() or await factory.create(reusable=True))
+    return _LockedAccount(await factory.reuse() or await factory.create(reusable=True))

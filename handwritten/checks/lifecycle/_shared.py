@@ -3,9 +3,24 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from atcontract.runner.dsl import Account, Context, Exchange, Inconclusive, fixture
+from atcontract.client.endpoints import IMPORT_REPO
+from atcontract.runner.dsl import Context, Exchange, Inconclusive, Needs, must
 
 Step = Callable[[], Awaitable[Exchange]]
+NEEDS_IMPORT = Needs(endpoints=[IMPORT_REPO])
+FIRST_WRITE = [
+    must(
+        "rev-rises",
+        "The first write after a migration has a revision above the former host's.",
+        cites="ACCT-09",
+    ),
+    must(
+        "new-key-signs",
+        "The first write after a migration verifies under the DID's new key.",
+        cites=["REPO-07", "REPO-09"],
+    ),
+]
+_RESERVED = ("alt", "arpa", "example", "internal", "invalid", "local", "localhost", "onion")
 
 
 def lexicon(method: str) -> str:
@@ -13,11 +28,10 @@ def lexicon(method: str) -> str:
     return f"lexicon:com.atproto.{method}#main"
 
 
-@fixture()
-async def bystander(ctx: Context) -> Account:
-    """An account that stays active. Using it first shows that the run may create accounts."""
-    ctx.need_mode("lifecycle")
-    return await ctx.new_account()
+def reserved_handles(ctx: Context) -> list[str]:
+    """A new handle under each reserved TLD, except one that a development server itself uses."""
+    label, *_, own = ctx.new_handle().split(".")
+    return [f"{label}.{tld}" for tld in _RESERVED if tld != own or not ctx.loopback]
 
 
 async def reversibly(
@@ -42,7 +56,7 @@ async def reversibly(
             except Inconclusive as problem:
                 raise Inconclusive(f"{problem}; {remedy}") from problem
             undone = reply.ok
-            # After a 5xx it is undone in case it was made, which shows nothing.
+            # A change that got a 5xx may never have been made, so its undoing is not judged.
             if not isinstance(sent, Exchange) or sent.ok:
                 ctx.expect_ok(id, reply, note=remedy)
         return undone

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.runner.dsl import Context, Exchange, Skip, fixture
+from atcontract.runner.dsl import Context, Exchange, NeedsOption, Skip, fixture
 
 if TYPE_CHECKING:
     from atcontract.client.hosting import Site, Visit
@@ -19,14 +19,16 @@ _numbers = count(1)
 
 @dataclass(frozen=True)
 class Route:
-    """One method of the upstream, and the requests that have reached it."""
+    """One method of the service, and the requests that have reached it."""
 
     nsid: str
     visits: "list[Visit]"
 
 
 @dataclass(frozen=True)
-class Upstream:
+class ProxiedService:
+    """A service with a did:web of its own, which records what the server forwards to it."""
+
     site: "Site"
     did: str
     namespace: str
@@ -83,14 +85,14 @@ class Upstream:
 
 
 def unreached(reply: Exchange) -> Skip:
-    return Skip(
+    return NeedsOption(
         f"needs the server to proxy to the run's own service, but it answered {reply.summary}; "
         "give an address that it can reach with --fixture-url and --fixture-listen"
     )
 
 
 @fixture()
-async def upstream(ctx: Context) -> Upstream:
+async def proxied_service(ctx: Context) -> ProxiedService:
     from atcontract.client.hosting import Site, listening
 
     if ctx.settings.fixture_url or not ctx.loopback:
@@ -104,4 +106,4 @@ async def upstream(ctx: Context) -> Upstream:
     service = {"id": _SERVICE, "type": "AtcontractEcho", "serviceEndpoint": home.url()}
     document = {"@context": ["https://www.w3.org/ns/did/v1"], "id": did, "service": [service]}
     lookups = home.publish(home.url("/.well-known/did.json"), document)
-    return Upstream(home, did, ctx.namespace, lookups)
+    return ProxiedService(home, did, ctx.namespace, lookups)

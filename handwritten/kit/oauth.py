@@ -11,9 +11,17 @@ from atcontract.client.oauth.drivers.driver import Login
 from atcontract.client.oauth.flow import Flow, Provider
 from atcontract.client.oauth.grant import Grant, known_by_token
 from atcontract.client.oauth.person import Approve, Robot, real_browser
-from atcontract.handwritten.checks.discovery.metadata import authorization_server, resource_metadata
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.runner.dsl import Account, Context, Exchange, Skip, fixture
+from atcontract.handwritten.kit.oauth_metadata import authorization_server, resource_metadata
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Inconclusive,
+    NeedsOption,
+    Skip,
+    fixture,
+)
 
 if TYPE_CHECKING:
     from atcontract.client.hosting import Site
@@ -28,8 +36,9 @@ async def provider(ctx: Context) -> Provider:
     own_name = str((await ctx.use(resource_metadata)).get("resource")).rstrip("/")
     if ctx.loopback and own_name != ctx.origin:
         raise Skip(f"DPoP proofs name the server, so check it as {own_name}, as it calls itself")
-    issuer = str(found.document.get("issuer", found.origin))
-    return Provider(ctx.xrpc, issuer, found.document, _clock_offset(found.reply))
+    document = found.reply.need(dict)
+    issuer = str(document.get("issuer", found.origin))
+    return Provider(ctx.xrpc, issuer, document, _clock_offset(found.reply))
 
 
 def _clock_offset(reply: Exchange) -> float:
@@ -45,7 +54,7 @@ def _clock_offset(reply: Exchange) -> float:
 
 
 @dataclass(frozen=True)
-class Apps:
+class PublicClients:
     """Makes public clients of the kind that this server takes."""
 
     provider: Provider
@@ -62,30 +71,30 @@ class Apps:
 
 
 @fixture()
-async def first_push(ctx: Context) -> tuple[Apps, Exchange]:
+async def first_push(ctx: Context) -> tuple[PublicClients, Exchange]:
     """A valid push, by a localhost client or else a hosted one, and its answer."""
-    made = Apps(await ctx.use(provider), None)
-    reply = await made.flow().push()
+    clients = PublicClients(await ctx.use(provider), None)
+    reply = await clients.flow().push()
     if not reply.ok and ctx.settings.fixture_url:
-        hosted = Apps(made.provider, await ctx.use(site))
+        hosted = PublicClients(clients.provider, await ctx.use(site))
         if (second := await hosted.flow().push()).ok:
             return hosted, second
-    return made, reply
+    return clients, reply
 
 
-async def apps(ctx: Context) -> tuple[Apps, Exchange]:
-    """With a push that succeeded, which is the control for those that should not."""
-    made, reply = await ctx.use(first_push)
+async def public_clients(ctx: Context) -> tuple[PublicClients, Exchange]:
+    """The kind of client that works, and a successful push as the control for refusals."""
+    clients, reply = await ctx.use(first_push)
     if not reply.ok:
         raise Skip(
             f"needs a client that the server takes, but a localhost client got {reply.summary}; "
             "to try a hosted one, give --fixture-url and --fixture-listen"
         )
-    return made, reply
+    return clients, reply
 
 
 @dataclass
-class Attempt:
+class FlowOutcome:
     """How far a flow got."""
 
     flow: Flow
@@ -106,9 +115,11 @@ class Attempt:
         return self.last
 
 
-async def attempt(flow: Flow, approve: Approve, url: str | None = None, **fields: Any) -> Attempt:
+async def attempt(
+    flow: Flow, approve: Approve, url: str | None = None, **fields: Any
+) -> FlowOutcome:
     """Push with these fields, or start at `url`, and go on for as long as the server does."""
-    tried = Attempt(flow)
+    tried = FlowOutcome(flow)
     if url is None:
         tried.last = pushed = await flow.push(**fields)
         if not pushed.ok:
@@ -128,94 +139,99 @@ async def attempt(flow: Flow, approve: Approve, url: str | None = None, **fields
     return tried
 
 
-def expect_no_grant(ctx: Context, id: str, tried: Attempt) -> None:
+def expect_no_grant(ctx: Context, id: str, tried: FlowOutcome) -> None:
     """Any step may refuse. The control is the user's first grant, which every check rests on."""
     ctx.judge(id, not tried.granted, expected="a refusal", actual="tokens", on=tried.last)
 
 
 @dataclass
-class User:
-    apps: Apps
+class OAuthUser:
+    """An account that signs in to apps, and the outcome of its first sign-in."""
+
+    clients: PublicClients
     account: Account
-    first: Attempt
-    # None when a person signed in by hand, who is asked only once.
-    driven: Robot | None
+    first: FlowOutcome
+    # None with --interactive, which asks for one approval only.
+    automated: Robot | None
     # Lax servers fail on concurrent writes to one repository, which is not the subject here.
     writing: asyncio.Lock = field(default_factory=asyncio.Lock)
     _only_grant: Grant | None = None
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
-    def robot(self) -> Robot:
-        if self.driven is None:
-            raise Skip(_ONE_APPROVAL)
-        return self.driven
+    def browser(self) -> Robot:
+        if self.automated is None:
+            raise NeedsOption(_ONE_APPROVAL)
+        return self.automated
 
     async def code(self, flow: Flow) -> str:
-        callback = await self.robot.approve(flow.page_url(await flow.push()))
+        callback = await self.browser.approve(flow.page_url(await flow.push()))
         if code := callback.get("code"):
             return code
         raise Skip(f"needs a code, but the client was sent {callback.get('error')}")
 
-    async def attempt(self, flow: Flow, **fields: Any) -> Attempt:
-        return await attempt(flow, self.robot.approve, **fields)
+    async def attempt(self, flow: Flow, **fields: Any) -> FlowOutcome:
+        return await attempt(flow, self.browser.approve, **fields)
 
     async def grant(self, *scopes: str) -> Grant:
-        return self.granted(await self.attempt(self.apps.flow(" ".join(["atproto", *scopes]))))
+        return self.granted(await self.attempt(self.clients.flow(" ".join(["atproto", *scopes]))))
 
-    def granted(self, tried: Attempt) -> Grant:
+    def granted(self, tried: FlowOutcome) -> Grant:
         tried.tokens.need(str, "access_token")
         return Grant(tried.flow, self.account, tried.tokens)
 
     async def session(self, ctx: Context) -> Grant:
         """A grant like the first, for a check that leaves it working."""
-        if self.driven:
-            return self.granted(await self.attempt(self.apps.flow(self.first.flow.client.scope)))
+        if self.automated:
+            return self.granted(await self.attempt(self.clients.flow(self.first.flow.client.scope)))
         await ctx.enter(self._turn)
         self._only_grant = self._only_grant or self.granted(self.first)
         return self._only_grant
 
 
-def robot_for(ctx: Context, server: Provider, account: Account, password: str = "") -> Robot:
-    """A new browser."""
+def new_browser(ctx: Context, server: Provider, account: Account, password: str = "") -> Robot:
     origin = origin_of(server.endpoint("authorization"))
     named = ctx.settings.auth_server
     if origin not in (ctx.origin, named):
-        raise Skip(f"a password goes to {origin} only if you name it with --auth-server")
+        raise NeedsOption(f"a password goes to {origin} only if you name it with --auth-server")
     login = Login(account.did, account.handle, password or account.password)
     return Robot(Browser(ctx.xrpc, origin), login)
 
 
-async def _sign_in(ctx: Context, account: Account) -> User:
-    made, _ = await apps(ctx)
-    robot = robot_for(ctx, made.provider, account)
+async def _sign_in(ctx: Context, account: Account) -> OAuthUser:
+    clients, _ = await public_clients(ctx)
+    browser = new_browser(ctx, clients.provider, account)
     if not account.created:
-        ctx.defer(robot.sign_out)
-        ctx.defer(made.provider.revoke_all)
-    flow = made.flow(GENERIC)
+        ctx.defer(browser.sign_out)
+        ctx.defer(clients.provider.revoke_all)
+    flow = clients.flow(GENERIC)
     # Transitional scopes are optional.
     if not (pushed := await flow.push()).ok:
-        pushed = await (flow := made.flow()).push()
-    return User(made, account, await attempt(flow, robot.approve, flow.page_url(pushed)), robot)
+        pushed = await (flow := clients.flow()).push()
+    return OAuthUser(
+        clients, account, await attempt(flow, browser.approve, flow.page_url(pushed)), browser
+    )
 
 
-async def _sign_in_by_hand(ctx: Context) -> User:
-    made, _ = await apps(ctx)
-    if made.site:
+async def _sign_in_by_hand(ctx: Context) -> OAuthUser:
+    clients, _ = await public_clients(ctx)
+    if clients.site:
         raise Skip("--interactive needs the server to take localhost clients")
-    ctx.defer(made.provider.revoke_all)
+    ctx.defer(clients.provider.revoke_all)
     async with real_browser(ctx.secrets) as (redirect_uri, approve):
-        first = await attempt(Flow(made.provider, localhost_client(GENERIC, redirect_uri)), approve)
+        first = await attempt(
+            Flow(clients.provider, localhost_client(GENERIC, redirect_uri)), approve
+        )
     account = known_by_token(ctx.xrpc, first.tokens.need(str, "sub"), ctx.namespace)
-    return User(made, account, first, None)
+    return OAuthUser(clients, account, first, None)
 
 
 @fixture()
-async def first_user(ctx: Context) -> User:
-    """Signed in once, however that flow ended."""
+async def first_user(ctx: Context) -> OAuthUser:
+    """The user that the checks share, whether or not the first sign-in worked."""
     if ctx.settings.interactive:
         return await _sign_in_by_hand(ctx)
-    await apps(ctx)
+    await public_clients(ctx)
     try:
         account = await ctx.new_account()
     except Skip:
@@ -224,28 +240,42 @@ async def first_user(ctx: Context) -> User:
     return await _sign_in(ctx, account)
 
 
-async def user(ctx: Context) -> User:
-    """One whose first grant worked. If other checks use the account, they wait for this one."""
+async def user(ctx: Context) -> OAuthUser:
+    """The shared user, if the first sign-in worked. Other writers to the account wait."""
     found = await ctx.use(first_user)
     found.first.tokens.need(str, "access_token")
     await ctx.enter(ctx.pause_writes(found.account.did))
     return found
 
 
-async def driven_user(ctx: Context) -> User:
+async def automated_user(ctx: Context) -> OAuthUser:
     """For a check that needs grants of its own."""
     if ctx.settings.interactive:
-        raise Skip(_ONE_APPROVAL)
+        raise NeedsOption(_ONE_APPROVAL)
     return await user(ctx)
 
 
-async def new_user(ctx: Context) -> User:
-    """One whose account no other check uses."""
-    await driven_user(ctx)
+async def new_user(ctx: Context) -> OAuthUser:
+    """A user whose account no other check uses."""
+    await automated_user(ctx)
     return await _sign_in(ctx, await ctx.new_account())
 
 
 @fixture()
-async def stranger(ctx: Context) -> Account:
+async def second_account(ctx: Context) -> Account:
     """An account that the user has no claim on."""
     return await ctx.new_account()
+
+
+def purge_later(ctx: Context, app: Account) -> None:
+    """The run cleans the accounts that it has a password for. For any other, the token has to."""
+
+    async def purge() -> None:
+        with ctx.attempt():
+            try:
+                await app.purge(f"{ctx.namespace}.")
+            except (Skip, Inconclusive) as problem:
+                left = f"records under {ctx.namespace} may remain on {app.did}"
+                raise Inconclusive(f"{left}: {problem}") from problem
+
+    ctx.defer(purge)

@@ -1,0 +1,82 @@
+"""Changes to an account that several areas make. Nothing here judges."""
+
+from typing import Any
+
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    DEACTIVATE_ACCOUNT,
+    DESCRIBE_REPO,
+    GET_REPO_STATUS,
+    RESOLVE_HANDLE,
+    UPDATE_EMAIL,
+    UPDATE_HANDLE,
+    UPDATE_SUBJECT_STATUS,
+)
+from atcontract.client.forms import takedown_status
+from atcontract.client.xrpc import Xrpc
+from atcontract.runner.dsl import Account, AccountFactory, Context, Exchange, NeedsOption, fixture
+
+
+@fixture()
+async def bystander(ctx: Context) -> Account:
+    """An account that stays active. Using it first shows that the run may create accounts."""
+    ctx.need_mode("lifecycle")
+    return await ctx.new_account()
+
+
+def need_mailbox_or_admin(ctx: Context) -> None:
+    if not (ctx.settings.mailbox or ctx.settings.admin_password):
+        raise NeedsOption("needs --mailbox or ATCONTRACT_ADMIN_PASSWORD")
+
+
+async def try_write(account: Account, collection: str, **fields: Any) -> Exchange:
+    """Create an empty record. Unlike `Account.write`, it returns a refusal."""
+    record = {"$type": collection}
+    return await account.repo("createRecord", collection=collection, record=record, **fields)
+
+
+async def activate(account: Account) -> Exchange:
+    return await account.xrpc.procedure(ACTIVATE_ACCOUNT)
+
+
+async def deactivate(account: Account) -> Exchange:
+    return await account.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
+
+
+async def set_takedown(admin: Xrpc, subject: dict[str, Any], applied: bool) -> Exchange:
+    return await admin.procedure(UPDATE_SUBJECT_STATUS, takedown_status(subject, applied))
+
+
+async def rename(
+    factory: AccountFactory, account: Account, handle: str, *, caller: Account | None = None
+) -> Exchange:
+    """Change the handle, and record the new one for the clean-up."""
+    reply = await (caller or account).xrpc.procedure(UPDATE_HANDLE, {"handle": handle})
+    if reply.ok:
+        account.handle = handle.lower()
+        factory.save(account)
+    return reply
+
+
+async def change_email(
+    ctx: Context, account: Account, token: str | None = None, *, caller: Account | None = None
+) -> Exchange:
+    """Move the account to a new address, and record it for the clean-up."""
+    form = {"email": ctx.new_email()} | ({"token": token} if token else {})
+    reply = await (caller or account).xrpc.procedure(UPDATE_EMAIL, form)
+    if reply.ok:
+        account.email = form["email"]
+        ctx.save_credentials(account)
+    return reply
+
+
+async def resolve_at_server(ctx: Context, handle: str) -> Exchange:
+    return await ctx.xrpc.query(RESOLVE_HANDLE, {"handle": handle})
+
+
+async def describe_repo(ctx: Context, did: str) -> Exchange:
+    return await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
+
+
+async def repo_status(ctx: Context, did: str) -> Exchange:
+    return await ctx.xrpc.query(GET_REPO_STATUS, {"did": did})
