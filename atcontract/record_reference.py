@@ -10,7 +10,7 @@ from atcontract.handwritten.checks.comparison.scenario import (
     ScenarioBody,
     RecordedObservations,
 )
-from atcontract.handwritten.checks.comparison.servers import TargetServer
+from atcontract.handwritten.checks.comparison.servers import ComparedServer
 from atcontract.local import LocalStack
 from atcontract.local.stack import NODE_FILES
 from atcontract.runner.check import Check
@@ -29,7 +29,7 @@ def record() -> str:
 
     def observing(check: Check, comparison: ScenarioBody) -> Check:
         async def body(ctx: Context) -> None:
-            observations[check.id] = await comparison.observe(TargetServer(ctx))
+            observations[check.id] = await comparison.observe(ComparedServer(ctx))
             ctx.expect(ALIKE, observations[check.id], differs_from={})
 
         return replace(check, body=body)

@@ -2,16 +2,7 @@
 
 from typing import Any
 
-from atcontract.client.endpoints import (
-    ACTIVATE_ACCOUNT,
-    DEACTIVATE_ACCOUNT,
-    DESCRIBE_REPO,
-    GET_REPO_STATUS,
-    RESOLVE_HANDLE,
-    UPDATE_EMAIL,
-    UPDATE_HANDLE,
-    UPDATE_SUBJECT_STATUS,
-)
+from atcontract.client import endpoints
 from atcontract.client.forms import takedown_status
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.dsl import Account, AccountFactory, Context, Exchange, NeedsOption, fixture
@@ -36,22 +27,22 @@ async def try_write(account: Account, collection: str, **fields: Any) -> Exchang
 
 
 async def activate(account: Account) -> Exchange:
-    return await account.xrpc.procedure(ACTIVATE_ACCOUNT)
+    return await account.xrpc.procedure(endpoints.ACTIVATE_ACCOUNT)
 
 
 async def deactivate(account: Account) -> Exchange:
-    return await account.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
+    return await account.xrpc.procedure(endpoints.DEACTIVATE_ACCOUNT, {})
 
 
 async def set_takedown(admin: Xrpc, subject: dict[str, Any], applied: bool) -> Exchange:
-    return await admin.procedure(UPDATE_SUBJECT_STATUS, takedown_status(subject, applied))
+    return await admin.procedure(endpoints.UPDATE_SUBJECT_STATUS, takedown_status(subject, applied))
 
 
 async def rename(
     factory: AccountFactory, account: Account, handle: str, *, caller: Account | None = None
 ) -> Exchange:
     """Change the handle, and record the new one for the clean-up."""
-    reply = await (caller or account).xrpc.procedure(UPDATE_HANDLE, {"handle": handle})
+    reply = await (caller or account).xrpc.procedure(endpoints.UPDATE_HANDLE, {"handle": handle})
     if reply.ok:
         account.handle = handle.lower()
         factory.save(account)
@@ -63,7 +54,7 @@ async def change_email(
 ) -> Exchange:
     """Move the account to a new address, and record it for the clean-up."""
     form = {"email": ctx.new_email()} | ({"token": token} if token else {})
-    reply = await (caller or account).xrpc.procedure(UPDATE_EMAIL, form)
+    reply = await (caller or account).xrpc.procedure(endpoints.UPDATE_EMAIL, form)
     if reply.ok:
         account.email = form["email"]
         ctx.save_credentials(account)
@@ -71,12 +62,12 @@ async def change_email(
 
 
 async def resolve_at_server(ctx: Context, handle: str) -> Exchange:
-    return await ctx.xrpc.query(RESOLVE_HANDLE, {"handle": handle})
+    return await ctx.xrpc.query(endpoints.RESOLVE_HANDLE, {"handle": handle})
 
 
 async def describe_repo(ctx: Context, did: str) -> Exchange:
-    return await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
+    return await ctx.xrpc.query(endpoints.DESCRIBE_REPO, {"repo": did})
 
 
 async def repo_status(ctx: Context, did: str) -> Exchange:
-    return await ctx.xrpc.query(GET_REPO_STATUS, {"did": did})
+    return await ctx.xrpc.query(endpoints.GET_REPO_STATUS, {"did": did})

@@ -1,13 +1,6 @@
 """Steps that take a mailed token. Each raises Skip where the server or the run cannot do it."""
 
-from atcontract.client.endpoints import (
-    CONFIRM_EMAIL,
-    REQUEST_ACCOUNT_DELETE,
-    REQUEST_EMAIL_CONFIRMATION,
-    REQUEST_EMAIL_UPDATE,
-    REQUEST_PASSWORD_RESET,
-    REQUEST_PLC_OPERATION_SIGNATURE,
-)
+from atcontract.client import endpoints
 from atcontract.runner.dsl import Account, Context, Exchange, Skip
 
 # In the usual form, so that it is refused for being unknown.
@@ -19,19 +12,19 @@ async def _mailed(ctx: Context, account: Account, nsid: str) -> str:
 
 
 async def confirmation_token(ctx: Context, account: Account) -> str:
-    return await _mailed(ctx, account, REQUEST_EMAIL_CONFIRMATION)
+    return await _mailed(ctx, account, endpoints.REQUEST_EMAIL_CONFIRMATION)
 
 
 async def confirm_email(ctx: Context, account: Account) -> None:
     form = {"email": account.email, "token": await confirmation_token(ctx, account)}
-    (await account.xrpc.procedure(CONFIRM_EMAIL, form)).require()
+    (await account.xrpc.procedure(endpoints.CONFIRM_EMAIL, form)).require()
 
 
 async def email_change_token(ctx: Context, account: Account) -> str:
     """Only an account whose address is confirmed is sent one."""
 
     async def ask() -> Exchange:
-        reply = await account.xrpc.procedure(REQUEST_EMAIL_UPDATE)
+        reply = await account.xrpc.procedure(endpoints.REQUEST_EMAIL_UPDATE)
         if reply.get("tokenRequired") is False:
             raise Skip("needs a server that asks for a token to change this email address")
         return reply
@@ -42,13 +35,13 @@ async def email_change_token(ctx: Context, account: Account) -> str:
 async def password_reset_token(ctx: Context, account: Account) -> str:
     form = {"email": account.email}
     return await ctx.mailed_token(
-        account, lambda: account.server.procedure(REQUEST_PASSWORD_RESET, form)
+        account, lambda: account.server.procedure(endpoints.REQUEST_PASSWORD_RESET, form)
     )
 
 
 async def deletion_token(ctx: Context, account: Account) -> str:
-    return await _mailed(ctx, account, REQUEST_ACCOUNT_DELETE)
+    return await _mailed(ctx, account, endpoints.REQUEST_ACCOUNT_DELETE)
 
 
 async def plc_token(ctx: Context, account: Account) -> str:
-    return await _mailed(ctx, account, REQUEST_PLC_OPERATION_SIGNATURE)
+    return await _mailed(ctx, account, endpoints.REQUEST_PLC_OPERATION_SIGNATURE)

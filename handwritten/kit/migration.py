@@ -3,14 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from atcontract.client.endpoints import (
-    CREATE_ACCOUNT,
-    GET_RECOMMENDED_DID_CREDENTIALS,
-    GET_SERVICE_AUTH,
-    IMPORT_REPO,
-    SIGN_PLC_OPERATION,
-    SUBMIT_PLC_OPERATION,
-)
+from atcontract.client import endpoints
 from atcontract.client.forms import CAR_TYPE
 from atcontract.handwritten.kit.accounts import activate
 from atcontract.handwritten.kit.mailed_tokens import plc_token
@@ -43,8 +36,8 @@ def service_did(factory: AccountFactory) -> str:
 
 async def creation_token(account: Account, destination: AccountFactory) -> str:
     """The service token with which the present host lets the destination create the account."""
-    params = {"aud": service_did(destination), "lxm": CREATE_ACCOUNT}
-    return (await account.xrpc.query(GET_SERVICE_AUTH, params)).need(str, "token")
+    params = {"aud": service_did(destination), "lxm": endpoints.CREATE_ACCOUNT}
+    return (await account.xrpc.query(endpoints.GET_SERVICE_AUTH, params)).need(str, "token")
 
 
 async def create_for_did(
@@ -66,7 +59,7 @@ async def create_for_did(
 async def start_migration(ctx: Context) -> tuple[Identity, Account]:
     """A DID that the run controls, and its deactivated account on the target."""
     identity, target = await new_identity(ctx), ctx.account_factory
-    token = identity.service_token(service_did(target), CREATE_ACCOUNT)
+    token = identity.service_token(service_did(target), endpoints.CREATE_ACCOUNT)
     reply, account = await create_for_did(target, identity.did, token)
     if account is None:
         raise BrokenPrerequisite(
@@ -77,11 +70,11 @@ async def start_migration(ctx: Context) -> tuple[Identity, Account]:
 
 async def import_repo(account: Account, car: bytes) -> Exchange:
     headers = {"Content-Type": CAR_TYPE}
-    return await account.xrpc.procedure(IMPORT_REPO, body=car, headers=headers)
+    return await account.xrpc.procedure(endpoints.IMPORT_REPO, body=car, headers=headers)
 
 
 async def recommended_credentials(account: Account) -> dict[str, Any]:
-    return (await account.xrpc.query(GET_RECOMMENDED_DID_CREDENTIALS)).need(dict)
+    return (await account.xrpc.query(endpoints.GET_RECOMMENDED_DID_CREDENTIALS)).need(dict)
 
 
 async def host_signed_operation(
@@ -89,11 +82,13 @@ async def host_signed_operation(
 ) -> dict[str, Any]:
     """A PLC operation that the account's present host signs, given a mailed token."""
     form = {**changes, "token": await plc_token(ctx, account)}
-    return (await account.xrpc.procedure(SIGN_PLC_OPERATION, form)).need(dict, "operation")
+    return (await account.xrpc.procedure(endpoints.SIGN_PLC_OPERATION, form)).need(
+        dict, "operation"
+    )
 
 
 async def submit_operation(account: Account, operation: dict[str, Any]) -> Exchange:
-    return await account.xrpc.procedure(SUBMIT_PLC_OPERATION, {"operation": operation})
+    return await account.xrpc.procedure(endpoints.SUBMIT_PLC_OPERATION, {"operation": operation})
 
 
 async def own_signed_operation(

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from atcontract.client.exchange import origin_of
@@ -20,11 +21,15 @@ from atcontract.runner.dsl import (
     Inconclusive,
     NeedsOption,
     Skip,
+    check,
     fixture,
 )
 
 if TYPE_CHECKING:
     from atcontract.client.hosting import Site
+
+# Signing in makes a session, so even a check that writes no record needs the mode mutate.
+oauth_check = partial(check, tier=3, mode="mutate", authority="spec")
 
 GENERIC = "atproto transition:generic"
 _ONE_APPROVAL = "needs a sign-in driver, as --interactive asks for one approval only"

@@ -5,15 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Protocol
 
+from atcontract.client import endpoints
 from atcontract.client.account import NAMESPACE, create_session
-from atcontract.client.endpoints import (
-    CREATE_APP_PASSWORD,
-    DELETE_SESSION,
-    GET_SERVICE_AUTH,
-    GET_SESSION,
-    REFRESH_SESSION,
-    REVOKE_APP_PASSWORD,
-)
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.dsl import Account, Exchange
 
@@ -56,21 +49,23 @@ def tokens_of(session: Exchange) -> tuple[str, str]:
 
 
 async def refresh(ctx: Caller, token: str | None) -> Exchange:
-    return await ctx.xrpc.bearer(token or "").procedure(REFRESH_SESSION)
+    return await ctx.xrpc.bearer(token or "").procedure(endpoints.REFRESH_SESSION)
 
 
 async def log_out(ctx: Caller, token: str | None) -> Exchange:
-    return await ctx.xrpc.bearer(token or "").procedure(DELETE_SESSION)
+    return await ctx.xrpc.bearer(token or "").procedure(endpoints.DELETE_SESSION)
 
 
 async def get_session(ctx: Caller, token: str) -> Exchange:
-    return await ctx.xrpc.bearer(token).query(GET_SESSION)
+    return await ctx.xrpc.bearer(token).query(endpoints.GET_SESSION)
 
 
 async def service_token(
     account: Account, aud: str = NO_SERVICE, lxm: str | None = NO_METHOD, exp: int | None = None
 ) -> Exchange:
-    return await account.xrpc.query(GET_SERVICE_AUTH, {"aud": aud, "lxm": lxm, "exp": exp})
+    return await account.xrpc.query(
+        endpoints.GET_SERVICE_AUTH, {"aud": aud, "lxm": lxm, "exp": exp}
+    )
 
 
 def unique_text() -> str:
@@ -82,9 +77,11 @@ async def add_app_password(
     ctx: Caller, owner: Account, *, caller: Account | None = None, privileged: bool = False
 ) -> Exchange:
     form = {"name": unique_text()} | ({"privileged": True} if privileged else {})
-    reply = await (caller or owner).xrpc.procedure(CREATE_APP_PASSWORD, form)
+    reply = await (caller or owner).xrpc.procedure(endpoints.CREATE_APP_PASSWORD, form)
     if reply.ok:
-        ctx.defer(lambda: owner.xrpc.procedure(REVOKE_APP_PASSWORD, {"name": form["name"]}))
+        ctx.defer(
+            lambda: owner.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, {"name": form["name"]})
+        )
     return reply
 
 

@@ -2,20 +2,7 @@
 
 from typing import Any
 
-from atcontract.client.endpoints import (
-    ADMIN_DELETE_ACCOUNT,
-    CREATE_INVITE_CODE,
-    CREATE_INVITE_CODES,
-    DISABLE_ACCOUNT_INVITES,
-    DISABLE_INVITE_CODES,
-    ENABLE_ACCOUNT_INVITES,
-    GET_ACCOUNT_INFO,
-    SEND_EMAIL,
-    UPDATE_ACCOUNT_EMAIL,
-    UPDATE_ACCOUNT_HANDLE,
-    UPDATE_ACCOUNT_PASSWORD,
-    UPDATE_SUBJECT_STATUS,
-)
+from atcontract.client import endpoints
 from atcontract.client.forms import repo_ref, takedown_status
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must
@@ -62,7 +49,7 @@ async def _read(caller: Xrpc, method: str, **params: Any) -> Exchange:
             "other-password", "No password but the admin's opens an admin query.", cites="XRPC-29"
         ),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[GET_ACCOUNT_INFO]),
+    requires=Needs(accounts=["alice"], endpoints=[endpoints.GET_ACCOUNT_INFO]),
 )
 async def reads(ctx: Context) -> None:
     """A signed-in user cannot read what the administrator can."""
@@ -90,21 +77,21 @@ def _harmless_writes(ctx: Context, alice: Account) -> dict[str, dict[str, Any]]:
     """Each concerns only the caller's own new account, in case the server carries it out."""
     did = alice.did
     writes: dict[str, dict[str, Any]] = {
-        ENABLE_ACCOUNT_INVITES: {"account": did},
-        DISABLE_ACCOUNT_INVITES: {"account": did},
-        UPDATE_ACCOUNT_EMAIL: {"account": did, "email": alice.email},
-        UPDATE_ACCOUNT_HANDLE: {"did": did, "handle": alice.handle},
-        UPDATE_SUBJECT_STATUS: takedown_status(repo_ref(did), False),
-        CREATE_INVITE_CODE: {"useCount": 1, "forAccount": did},
-        CREATE_INVITE_CODES: {"codeCount": 1, "useCount": 1, "forAccounts": [did]},
-        DISABLE_INVITE_CODES: {"accounts": [did]},
+        endpoints.ENABLE_ACCOUNT_INVITES: {"account": did},
+        endpoints.DISABLE_ACCOUNT_INVITES: {"account": did},
+        endpoints.UPDATE_ACCOUNT_EMAIL: {"account": did, "email": alice.email},
+        endpoints.UPDATE_ACCOUNT_HANDLE: {"did": did, "handle": alice.handle},
+        endpoints.UPDATE_SUBJECT_STATUS: takedown_status(repo_ref(did), False),
+        endpoints.CREATE_INVITE_CODE: {"useCount": 1, "forAccount": did},
+        endpoints.CREATE_INVITE_CODES: {"codeCount": 1, "useCount": 1, "forAccounts": [did]},
+        endpoints.DISABLE_INVITE_CODES: {"accounts": [did]},
     }
     if ctx.settings.mailbox:
         mail = {"recipientDid": did, "senderDid": did, "content": "A test by atcontract"}
-        writes[SEND_EMAIL] = mail
+        writes[endpoints.SEND_EMAIL] = mail
     # These two come last, as either would end the caller's session.
-    writes[UPDATE_ACCOUNT_PASSWORD] = {"did": did, "password": alice.password}
-    writes[ADMIN_DELETE_ACCOUNT] = {"did": did}
+    writes[endpoints.UPDATE_ACCOUNT_PASSWORD] = {"did": did, "password": alice.password}
+    writes[endpoints.ADMIN_DELETE_ACCOUNT] = {"did": did}
     return writes
 
 

@@ -3,16 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from atcontract.client.endpoints import (
-    CHAT_METHOD,
-    CREATE_ACCOUNT,
-    CREATE_APP_PASSWORD,
-    DELETE_ACCOUNT,
-    LIST_APP_PASSWORDS,
-    REQUEST_ACCOUNT_DELETE,
-    REQUEST_PLC_OPERATION_SIGNATURE,
-    REVOKE_APP_PASSWORD,
-)
+from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import activate, change_email, deactivate, try_write
 from atcontract.handwritten.kit.mailed_tokens import deletion_token
 from atcontract.handwritten.kit.probes import procedure
@@ -27,8 +18,8 @@ from atcontract.handwritten.kit.sessions import (
 )
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, divergence, must, should
 
-_NEEDS = Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_APP_PASSWORD])
-_LISTING = f"lexicon:{LIST_APP_PASSWORDS}#main"
+_NEEDS = Needs(accounts=["alice"], kind="disposable", endpoints=[endpoints.CREATE_APP_PASSWORD])
+_LISTING = f"lexicon:{endpoints.LIST_APP_PASSWORDS}#main"
 _PRIVILEGE = "reference:privileged-app-passwords"
 
 
@@ -72,11 +63,11 @@ async def revocation(ctx: Context) -> None:
     # A refreshed session must still be tied to its password.
     renewed = await refresh(ctx, renewal)
     with ctx.attempt("listed", "shown-once"):
-        listing = await alice.xrpc.query(LIST_APP_PASSWORDS)
+        listing = await alice.xrpc.query(endpoints.LIST_APP_PASSWORDS)
         ctx.expect("listed", _names(listing), contains=name)
         ctx.expect("shown-once", listing.text, lacks=password)
 
-    (await alice.xrpc.procedure(REVOKE_APP_PASSWORD, {"name": name})).require()
+    (await alice.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, {"name": name})).require()
     passwords = password, kept.need(str, "password")
     late, other = await asyncio.gather(*(log_in(ctx, alice.handle, each) for each in passwords))
     ctx.expect_refused("revoked", late, control=session)
@@ -84,7 +75,7 @@ async def revocation(ctx: Context) -> None:
     with ctx.attempt("sessions-end"):
         stale = await refresh(ctx, tokens_of(renewed)[1])
         ctx.expect_refused("sessions-end", stale, control=renewed)
-    names = _names(await alice.xrpc.query(LIST_APP_PASSWORDS))
+    names = _names(await alice.xrpc.query(endpoints.LIST_APP_PASSWORDS))
     ctx.expect("listed", names, lacks=name, contains=kept.get("name"))
 
 
@@ -136,11 +127,11 @@ async def limits(ctx: Context) -> None:
         if ctx.expect_refused("no-creating", reply, control=first, note=f"the password is {kind}"):
             ctx.expect("status", reply.status, equals=403)
 
-    for method in (CHAT_METHOD, CREATE_ACCOUNT):
+    for method in (endpoints.CHAT_METHOD, endpoints.CREATE_ACCOUNT):
         control = await service_token(alice, lxm=method)
         reply = await service_token(plain, lxm=method)
         ctx.expect_refused("unprivileged", reply, control=control, note=method)
-        if method == CHAT_METHOD and control.ok and second.get("privileged") is True:
+        if method == endpoints.CHAT_METHOD and control.ok and second.get("privileged") is True:
             ctx.expect_ok("privileged", await service_token(privileged, lxm=method))
     ctx.unevaluated("privileged", "the server has no privileged app passwords, or no chat tokens")
 
@@ -151,8 +142,8 @@ async def limits(ctx: Context) -> None:
         )
 
     form = {"name": second.need(str, "name")}
-    reply = await plain.xrpc.procedure(REVOKE_APP_PASSWORD, form)
-    control = await alice.xrpc.procedure(REVOKE_APP_PASSWORD, form)
+    reply = await plain.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, form)
+    control = await alice.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, form)
     ctx.expect_refused("no-revoking", reply, control=control)
 
 
@@ -176,7 +167,7 @@ async def limits(ctx: Context) -> None:
             cites="XRPC-28",
         ),
     ],
-    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[CREATE_APP_PASSWORD]),
+    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[endpoints.CREATE_APP_PASSWORD]),
 )
 async def account_safe(ctx: Context) -> None:
     """Not even a privileged app password can take over or destroy the account."""
@@ -194,12 +185,16 @@ async def account_safe(ctx: Context) -> None:
         (await activate(alice)).require()
     # The rest makes the server send mail.
     ctx.need_options("mailbox")
-    await owner_only("no-identity-change", procedure(REQUEST_PLC_OPERATION_SIGNATURE).send)
+    await owner_only(
+        "no-identity-change", procedure(endpoints.REQUEST_PLC_OPERATION_SIGNATURE).send
+    )
     await owner_only("no-email-change", lambda caller: change_email(ctx, alice, caller=caller))
-    if (asked := await app.xrpc.procedure(REQUEST_ACCOUNT_DELETE)).ok:
+    if (asked := await app.xrpc.procedure(endpoints.REQUEST_ACCOUNT_DELETE)).ok:
         ctx.expect_refused("no-deletion", asked, control=None)
         return
     form = {"did": alice.did, "token": await deletion_token(ctx, alice)}
-    reply = await app.xrpc.procedure(DELETE_ACCOUNT, {**form, "password": app.password})
-    control = await alice.xrpc.procedure(DELETE_ACCOUNT, {**form, "password": alice.password})
+    reply = await app.xrpc.procedure(endpoints.DELETE_ACCOUNT, {**form, "password": app.password})
+    control = await alice.xrpc.procedure(
+        endpoints.DELETE_ACCOUNT, {**form, "password": alice.password}
+    )
     ctx.expect_refused("no-deletion", reply, control=control)

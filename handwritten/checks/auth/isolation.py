@@ -3,19 +3,7 @@
 import asyncio
 from typing import Any
 
-from atcontract.client.endpoints import (
-    CHECK_ACCOUNT_STATUS,
-    DESCRIBE_REPO,
-    GET_PREFERENCES,
-    GET_REPO,
-    GET_REPO_STATUS,
-    GET_SESSION,
-    LIST_APP_PASSWORDS,
-    LIST_REPOS,
-    RESOLVE_HANDLE,
-    RESOLVE_IDENTITY,
-    REVOKE_APP_PASSWORD,
-)
+from atcontract.client import endpoints
 from atcontract.client.forms import batch_write
 from atcontract.handwritten.kit.preferences import (
     label_preference,
@@ -128,7 +116,12 @@ async def private_state(ctx: Context) -> None:
 
     # Parameters that no lexicon has, in case a handler reads them anyway.
     about = {"did": alice.did, "actor": alice.did, "repo": alice.did}
-    private = (GET_SESSION, LIST_APP_PASSWORDS, GET_PREFERENCES, CHECK_ACCOUNT_STATUS)
+    private = (
+        endpoints.GET_SESSION,
+        endpoints.LIST_APP_PASSWORDS,
+        endpoints.GET_PREFERENCES,
+        endpoints.CHECK_ACCOUNT_STATUS,
+    )
     views = {
         "hidden-from-users": [bob.xrpc.query(nsid, about, audited=False) for nsid in private],
         "hidden-from-public": [
@@ -143,7 +136,7 @@ async def private_state(ctx: Context) -> None:
 
     password = alice.password
     if created.ok:
-        await bob.xrpc.procedure(REVOKE_APP_PASSWORD, {"name": created.need(str, "name")})
+        await bob.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, {"name": created.need(str, "name")})
         password = created.need(str, "password")
     own, *crossed = await asyncio.gather(
         log_in(ctx, alice.handle, password),
@@ -162,13 +155,13 @@ async def private_state(ctx: Context) -> None:
 
 def _public_queries(alice: Account) -> dict[str, dict[str, Any]]:
     return {
-        DESCRIBE_REPO: {"repo": alice.did},
-        GET_REPO_STATUS: {"did": alice.did},
-        GET_REPO: {"did": alice.did},
-        LIST_REPOS: {"limit": 100},
-        RESOLVE_HANDLE: {"handle": alice.handle},
-        RESOLVE_IDENTITY: {"identifier": alice.did},
-        GET_PREFERENCES: {"did": alice.did},
+        endpoints.DESCRIBE_REPO: {"repo": alice.did},
+        endpoints.GET_REPO_STATUS: {"did": alice.did},
+        endpoints.GET_REPO: {"did": alice.did},
+        endpoints.LIST_REPOS: {"limit": 100},
+        endpoints.RESOLVE_HANDLE: {"handle": alice.handle},
+        endpoints.RESOLVE_IDENTITY: {"identifier": alice.did},
+        endpoints.GET_PREFERENCES: {"did": alice.did},
     }
 
 

@@ -2,18 +2,13 @@
 
 from collections.abc import Sized
 
-from atcontract.client.endpoints import (
-    CHAT_METHOD,
-    CREATE_APP_PASSWORD,
-    DEACTIVATE_ACCOUNT,
-    GET_SERVICE_AUTH,
-    GET_SESSION,
-)
-from atcontract.handwritten.checks.auth._service import proxied_service
+from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import activate, deactivate
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, add_app_password, app_session
 from atcontract.runner.dsl import Context, Exchange, Needs, check, divergence, must
+
+from ._service import proxied_service
 
 
 def _expect_not_forwarded(ctx: Context, id: str, reply: Exchange, visits: Sized, note: str) -> bool:
@@ -89,7 +84,10 @@ async def refused(ctx: Context) -> None:
 async def own_methods(ctx: Context) -> None:
     """The header does not send the PDS's own methods elsewhere."""
     service, alice = await ctx.use(proxied_service), await ctx.account("alice")
-    calls = {GET_SESSION: {}, GET_SERVICE_AUTH: {"aud": NO_SERVICE, "lxm": NO_METHOD}}
+    calls = {
+        endpoints.GET_SESSION: {},
+        endpoints.GET_SERVICE_AUTH: {"aud": NO_SERVICE, "lxm": NO_METHOD},
+    }
     for nsid, params in calls.items():
         route = service.route(nsid)
         reply = await service.query(alice.xrpc, route, params)
@@ -113,16 +111,18 @@ async def own_methods(ctx: Context) -> None:
             cites="reference:privileged-app-passwords",
         )
     ],
-    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_APP_PASSWORD]),
+    requires=Needs(
+        accounts=["alice"], kind="disposable", endpoints=[endpoints.CREATE_APP_PASSWORD]
+    ),
 )
 async def chat(ctx: Context) -> None:
     """Chat is closed to an unprivileged app password."""
     service, alice = await ctx.use(proxied_service), await ctx.account("alice")
-    route = service.route(CHAT_METHOD, body=b'{"convos":[]}')
+    route = service.route(endpoints.CHAT_METHOD, body=b'{"convos":[]}')
     (await service.query(alice.xrpc, route)).require()
     app = await app_session(ctx, alice, await add_app_password(ctx, alice))
     # Services match method names without regard to case, so a filter has to as well.
-    for nsid in (CHAT_METHOD, CHAT_METHOD.lower()):
+    for nsid in (endpoints.CHAT_METHOD, endpoints.CHAT_METHOD.lower()):
         route = service.route(nsid)
         _expect_not_forwarded(
             ctx, "withheld", await service.query(app.xrpc, route), route.visits, nsid
@@ -138,7 +138,7 @@ async def chat(ctx: Context) -> None:
     expectations=[
         must("refused", "Nothing is forwarded for a deactivated account.", cites="XRPC-48")
     ],
-    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[DEACTIVATE_ACCOUNT]),
+    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[endpoints.DEACTIVATE_ACCOUNT]),
 )
 async def inactive(ctx: Context) -> None:
     """Nothing is forwarded for a deactivated account."""

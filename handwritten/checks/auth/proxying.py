@@ -3,12 +3,13 @@
 import json
 
 from atcontract.client.endpoints import GET_RECORD, GET_SESSION
-from atcontract.handwritten.checks.auth import _claims
-from atcontract.handwritten.checks.auth._service import proxied_service, unreached
 from atcontract.handwritten.kit.preferences import get_preferences
 from atcontract.handwritten.kit.sessions import NO_SERVICE, unique_text
 from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+
+from . import _claims
+from ._service import proxied_service, unreached
 
 _ALICE = Needs(accounts=["alice"])
 _LABELERS = "did:web:one.example.com;redact, did:web:two.example.com"

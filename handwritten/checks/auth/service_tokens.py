@@ -3,10 +3,11 @@
 import time
 
 from atcontract.client.endpoints import CREATE_APP_PASSWORD, GET_SERVICE_AUTH
-from atcontract.handwritten.checks.auth import _claims
 from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, service_token
 from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Context, Needs, Skip, check, divergence, must, should
+
+from . import _claims
 
 _NEEDS = Needs(accounts=["alice"], endpoints=[GET_SERVICE_AUTH])
 _LEXICON = f"lexicon:{GET_SERVICE_AUTH}#main"

@@ -4,22 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from atcontract.client.endpoints import (
-    ACTIVATE_ACCOUNT,
-    CREATE_ACCOUNT,
-    CREATE_RECORD,
-    CREATE_SESSION,
-    DEACTIVATE_ACCOUNT,
-    GET_BLOB,
-    GET_REPO,
-    UPDATE_HANDLE,
-    UPDATE_SUBJECT_STATUS,
-)
+from atcontract.client import endpoints
 from atcontract.client.event import Event
 from atcontract.client.forms import repo_ref
-from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.servers import ComparedServer, SharedSteps
-from atcontract.handwritten.checks.comparison.sessions import restore_session
 from atcontract.handwritten.kit.accounts import (
     activate,
     deactivate,
@@ -28,6 +15,10 @@ from atcontract.handwritten.kit.accounts import (
     try_write,
 )
 from atcontract.runner.dsl import Account, Exchange, NeedsOption, Skip, is_about_invites
+
+from .scenario import scenario
+from .servers import ComparedServer, SharedSteps
+from .sessions import restore_session
 
 _REPOSITORY_EVENTS = ("#commit", "#sync")
 
@@ -70,7 +61,7 @@ async def _events_after(
     "signup.event-order",
     "lifecycle",
     why="A consumer that meets a commit first has to look up an account that it has not heard of.",
-    endpoints=[CREATE_ACCOUNT],
+    endpoints=[endpoints.CREATE_ACCOUNT],
 )
 async def event_order(server: ComparedServer) -> None:
     """A new account's #identity and #account events come before its repository's."""
@@ -87,7 +78,7 @@ async def event_order(server: ComparedServer) -> None:
     "signup.identity-handle",
     "lifecycle",
     why="Simple consumers keep their table of handles from this field, without resolving DIDs.",
-    endpoints=[CREATE_ACCOUNT],
+    endpoints=[endpoints.CREATE_ACCOUNT],
 )
 async def identity_handle(server: ComparedServer) -> None:
     """A new account's #identity event carries its handle."""
@@ -103,7 +94,7 @@ async def identity_handle(server: ComparedServer) -> None:
     "signup.taken-handle",
     "lifecycle",
     why="Signup forms and scripts tell a taken handle from other refusals by one or the other.",
-    endpoints=[CREATE_ACCOUNT],
+    endpoints=[endpoints.CREATE_ACCOUNT],
 )
 async def taken_handle(server: ComparedServer) -> None:
     """A taken handle gets 'Handle already taken', or the declared error HandleNotAvailable."""
@@ -119,7 +110,7 @@ async def taken_handle(server: ComparedServer) -> None:
     "signup.taken-email",
     "lifecycle",
     why="Signing in and resetting a password find the account by its address.",
-    endpoints=[CREATE_ACCOUNT],
+    endpoints=[endpoints.CREATE_ACCOUNT],
 )
 async def taken_email(server: ComparedServer) -> None:
     """Signup refuses another account's email address, even in other letter case."""
@@ -133,13 +124,13 @@ async def taken_email(server: ComparedServer) -> None:
     "handle.set-again",
     "lifecycle",
     why="It is how people make the network look again at a handle that shows as invalid.",
-    endpoints=[UPDATE_HANDLE],
+    endpoints=[endpoints.UPDATE_HANDLE],
 )
 async def handle_set_again(server: ComparedServer) -> None:
     """Setting the handle that an account already has succeeds, and brings an #identity event."""
 
     async def set_handle(alice: Account) -> Exchange:
-        reply = await alice.xrpc.procedure(UPDATE_HANDLE, {"handle": alice.handle})
+        reply = await alice.xrpc.procedure(endpoints.UPDATE_HANDLE, {"handle": alice.handle})
         if not reply.ok:
             factory = await server.factory()
             (await rename(factory, alice, factory.signup.new_handle())).require()
@@ -155,7 +146,7 @@ async def handle_set_again(server: ComparedServer) -> None:
     "activation.again",
     "lifecycle",
     why="Operators activate an account again when a relay has missed its migration.",
-    endpoints=[ACTIVATE_ACCOUNT],
+    endpoints=[endpoints.ACTIVATE_ACCOUNT],
 )
 async def activation_again(server: ComparedServer) -> None:
     """Activating an account that is active succeeds, and brings an #account event."""
@@ -186,8 +177,8 @@ async def _deactivated(server: ComparedServer) -> _Deactivated:
     upload = await alice.upload(f"A file of {alice.did}\n".encode(), "text/plain")
     await alice.write({"file": upload.get("blob")}, collection=server.collection())
     blob = upload.get("blob", "ref", "$link")
-    served = await server.xrpc.query(GET_BLOB, {"did": alice.did, "cid": str(blob)})
-    (await server.xrpc.query(GET_REPO, {"did": alice.did})).require()
+    served = await server.xrpc.query(endpoints.GET_BLOB, {"did": alice.did, "cid": str(blob)})
+    (await server.xrpc.query(endpoints.GET_REPO, {"did": alice.did})).require()
     (await deactivate(alice)).require()
     await restore_session(server, alice)
     again = await deactivate(alice)
@@ -199,22 +190,24 @@ async def _deactivated(server: ComparedServer) -> _Deactivated:
     "deactivated.owner-export",
     "lifecycle",
     why="People come back for missing blobs after a migration has deactivated the old account.",
-    endpoints=[DEACTIVATE_ACCOUNT, GET_REPO],
+    endpoints=[endpoints.DEACTIVATE_ACCOUNT, endpoints.GET_REPO],
 )
 async def owner_export(server: ComparedServer) -> None:
     """The owner of a deactivated account can still fetch its repository and blobs."""
     steps = await server.use(_deactivated)
     ask, did = steps.alice.xrpc.query, steps.alice.did
-    server.see_outcome("getRepo", await ask(GET_REPO, {"did": did}))
+    server.see_outcome("getRepo", await ask(endpoints.GET_REPO, {"did": did}))
     if steps.blob:
-        server.see_outcome("getBlob", await ask(GET_BLOB, {"did": did, "cid": steps.blob}))
+        server.see_outcome(
+            "getBlob", await ask(endpoints.GET_BLOB, {"did": did, "cid": steps.blob})
+        )
 
 
 @scenario(
     "deactivated.write-error",
     "lifecycle",
     why="On this error an app offers to reactivate. On another it may sign the person out.",
-    endpoints=[DEACTIVATE_ACCOUNT, CREATE_RECORD],
+    endpoints=[endpoints.DEACTIVATE_ACCOUNT, endpoints.CREATE_RECORD],
 )
 async def write_error(server: ComparedServer) -> None:
     """A deactivated account's write gets the error AccountDeactivated."""
@@ -228,7 +221,7 @@ async def write_error(server: ComparedServer) -> None:
     "deactivated.again",
     "lifecycle",
     why="Migration tools that are run a second time repeat their last step.",
-    endpoints=[DEACTIVATE_ACCOUNT],
+    endpoints=[endpoints.DEACTIVATE_ACCOUNT],
 )
 async def deactivated_again(server: ComparedServer) -> None:
     """Deactivating an account that is deactivated succeeds."""
@@ -239,18 +232,18 @@ async def deactivated_again(server: ComparedServer) -> None:
     "takedown.owner-export",
     "lifecycle",
     why="It is how someone who was taken down gets their data out, to move elsewhere.",
-    endpoints=[UPDATE_SUBJECT_STATUS, GET_REPO],
+    endpoints=[endpoints.UPDATE_SUBJECT_STATUS, endpoints.GET_REPO],
     options=["admin_password"],
 )
 async def takedown_export(server: ComparedServer) -> None:
     """With allowTakendown, the owner of a taken-down account can sign in and fetch its export."""
     admin, alice = await server.admin(), await server.account("fresh")
-    (await server.xrpc.query(GET_REPO, {"did": alice.did})).require()
+    (await server.xrpc.query(endpoints.GET_REPO, {"did": alice.did})).require()
     server.defer(partial(set_takedown, admin, repo_ref(alice.did), False))
     (await set_takedown(admin, repo_ref(alice.did), True)).require()
     login = {"identifier": alice.handle, "password": alice.password, "allowTakendown": True}
-    session = await server.xrpc.procedure(CREATE_SESSION, login)
+    session = await server.xrpc.procedure(endpoints.CREATE_SESSION, login)
     server.see_outcome("signing in", session)
     if session.ok:
         owner = server.xrpc.bearer(session.need(str, "accessJwt"))
-        server.see_outcome("getRepo", await owner.query(GET_REPO, {"did": alice.did}))
+        server.see_outcome("getRepo", await owner.query(endpoints.GET_REPO, {"did": alice.did}))

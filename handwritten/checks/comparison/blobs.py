@@ -4,9 +4,10 @@ import secrets
 
 from atcontract.client.endpoints import GET_BLOB, UPLOAD_BLOB
 from atcontract.client.forms import OPAQUE
-from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.servers import ComparedServer
 from atcontract.handwritten.kit.media import png
+
+from .scenario import scenario
+from .servers import ComparedServer
 
 
 @scenario(

@@ -5,19 +5,7 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
-from atcontract.client.endpoints import (
-    CREATE_APP_PASSWORD,
-    GET_PREFERENCES,
-    GET_RECOMMENDED_DID_CREDENTIALS,
-    GET_SERVICE_AUTH,
-    LIST_APP_PASSWORDS,
-    PUT_PREFERENCES,
-    REVOKE_APP_PASSWORD,
-    UPLOAD_BLOB,
-)
-from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.servers import ComparedServer, SharedSteps
-from atcontract.handwritten.checks.comparison.sessions import claims_of
+from atcontract.client import endpoints
 from atcontract.handwritten.kit.preferences import (
     PREFERENCE_TYPES,
     get_preferences,
@@ -28,7 +16,11 @@ from atcontract.handwritten.kit.sessions import add_app_password, app_session, l
 from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Exchange, Skip
 
-_APP_PASSWORDS = [CREATE_APP_PASSWORD, REVOKE_APP_PASSWORD]
+from .scenario import scenario
+from .servers import ComparedServer, SharedSteps
+from .sessions import claims_of
+
+_APP_PASSWORDS = [endpoints.CREATE_APP_PASSWORD, endpoints.REVOKE_APP_PASSWORD]
 _BIRTH_DATE = PREFERENCE_TYPES + "personalDetailsPref"
 _HALF_AN_HOUR = 1800
 
@@ -46,9 +38,11 @@ class _AppPassword:
 async def _app_password(server: ComparedServer) -> _AppPassword:
     alice = await server.account("disposable")
     created = (await add_app_password(server, alice)).require()
-    listed = await alice.xrpc.query(LIST_APP_PASSWORDS)
+    listed = await alice.xrpc.query(endpoints.LIST_APP_PASSWORDS)
     login = (await log_in(server, alice.handle, created.need(str, "password"))).require()
-    revoke = partial(alice.xrpc.procedure, REVOKE_APP_PASSWORD, {"name": created.get("name")})
+    revoke = partial(
+        alice.xrpc.procedure, endpoints.REVOKE_APP_PASSWORD, {"name": created.get("name")}
+    )
     return _AppPassword(created, listed, login, await revoke(), await revoke())
 
 
@@ -84,7 +78,7 @@ async def app_password_scope(server: ComparedServer) -> None:
     "app-password.privilege-listed",
     "mutate",
     why="Settings screens mark the app passwords that can read direct messages.",
-    endpoints=[*_APP_PASSWORDS, LIST_APP_PASSWORDS],
+    endpoints=[*_APP_PASSWORDS, endpoints.LIST_APP_PASSWORDS],
 )
 async def privilege_listed(server: ComparedServer) -> None:
     """An app password that was not asked to be privileged is listed as not privileged."""
@@ -125,9 +119,9 @@ async def birth_date(server: ComparedServer) -> None:
     if _BIRTH_DATE not in str(await get_preferences(alice)):
         raise Skip("needs a server that keeps a birth date")
     app = (await app_session(server, alice, await add_app_password(server, alice))).xrpc
-    shown = await app.query(GET_PREFERENCES)
+    shown = await app.query(endpoints.GET_PREFERENCES)
     server.see("it is shown", _BIRTH_DATE in str(shown.get("preferences")), shown)
-    emptied = await app.procedure(PUT_PREFERENCES, {"preferences": []})
+    emptied = await app.procedure(endpoints.PUT_PREFERENCES, {"preferences": []})
     server.see("it is erased", _BIRTH_DATE not in str(await get_preferences(alice)), emptied)
 
 
@@ -135,11 +129,11 @@ async def birth_date(server: ComparedServer) -> None:
     "service-token.half-hour",
     "mutate",
     why="Video uploads ask for such a token, since the service uses it only after transcoding.",
-    endpoints=[GET_SERVICE_AUTH],
+    endpoints=[endpoints.GET_SERVICE_AUTH],
 )
 async def half_hour_token(server: ComparedServer) -> None:
     """getServiceAuth grants a token for uploadBlob that lasts half an hour."""
-    ask = partial(service_token, await server.account(), lxm=UPLOAD_BLOB)
+    ask = partial(service_token, await server.account(), lxm=endpoints.UPLOAD_BLOB)
     await server.see_tolerance("half an hour", await ask(exp=int(time.time()) + _HALF_AN_HOUR), ask)
 
 
@@ -147,12 +141,12 @@ async def half_hour_token(server: ComparedServer) -> None:
     "service-token.unbound-is-brief",
     "mutate",
     why="A token that names no method opens every method of a service for as long as it lasts.",
-    endpoints=[GET_SERVICE_AUTH],
+    endpoints=[endpoints.GET_SERVICE_AUTH],
 )
 async def unbound_is_brief(server: ComparedServer) -> None:
     """getServiceAuth grants no token for half an hour unless it names a method."""
     alice, expiry = await server.account(), int(time.time()) + _HALF_AN_HOUR
-    (await service_token(alice, lxm=UPLOAD_BLOB)).require()
+    (await service_token(alice, lxm=endpoints.UPLOAD_BLOB)).require()
     reply = await service_token(alice, lxm=None, exp=expiry)
     # A server may shorten the token rather than refuse it.
     token = read_jwt(reply.get("token"))
@@ -163,12 +157,12 @@ async def unbound_is_brief(server: ComparedServer) -> None:
     "identity.recommended-credentials",
     "mutate",
     why="Migration tools sign the answer into the DID, where a missing part stays the old host's.",
-    endpoints=[GET_RECOMMENDED_DID_CREDENTIALS],
+    endpoints=[endpoints.GET_RECOMMENDED_DID_CREDENTIALS],
 )
 async def recommended_credentials(server: ComparedServer) -> None:
     """getRecommendedDidCredentials gives the handle, both kinds of key, and the service."""
     alice = await server.account()
-    reply = await alice.xrpc.query(GET_RECOMMENDED_DID_CREDENTIALS)
+    reply = await alice.xrpc.query(endpoints.GET_RECOMMENDED_DID_CREDENTIALS)
     parts = "alsoKnownAs", "verificationMethods.atproto", "services.atproto_pds"
     server.see_fields("the answer", reply, *parts)
     if alice.did.startswith("did:plc:"):

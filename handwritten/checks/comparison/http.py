@@ -4,9 +4,10 @@ import re
 from functools import partial
 
 from atcontract.client.endpoints import GET_PROOF, GET_RECORD, GET_SESSION, LIST_RECORDS, PUT_RECORD
-from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.servers import ComparedServer, SharedSteps
 from atcontract.runner.dsl import Exchange, Skip
+
+from .scenario import scenario
+from .servers import ComparedServer, SharedSteps
 
 
 async def record_params(server: ComparedServer) -> dict[str, str]:

@@ -2,18 +2,12 @@
 
 from functools import partial
 
-from atcontract.client.endpoints import (
-    DESCRIBE_SERVER,
-    GET_REPO_STATUS,
-    LIST_BLOBS,
-    LIST_RECORDS,
-    LIST_REPOS,
-    RESOLVE_HANDLE,
-)
+from atcontract.client import endpoints
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.servers import ComparedServer, SharedSteps
 from atcontract.runner.dsl import Exchange, Skip
+
+from .scenario import scenario
+from .servers import ComparedServer, SharedSteps
 
 
 def _keys(page: Exchange) -> list[str]:
@@ -28,7 +22,7 @@ async def _listing(server: ComparedServer) -> dict[str, str]:
 
 @SharedSteps
 async def _first_page(server: ComparedServer) -> Exchange:
-    page = await server.xrpc.query(LIST_RECORDS, {**await _listing(server), "limit": 3})
+    page = await server.xrpc.query(endpoints.LIST_RECORDS, {**await _listing(server), "limit": 3})
     if len(set(_keys(page))) < 2:
         raise Skip("needs a hosted account whose first collection has two records")
     return page
@@ -36,7 +30,7 @@ async def _first_page(server: ComparedServer) -> Exchange:
 
 @SharedSteps
 async def _handle_domains(server: ComparedServer) -> tuple[list[str], Exchange]:
-    reply = await server.xrpc.query(DESCRIBE_SERVER)
+    reply = await server.xrpc.query(endpoints.DESCRIBE_SERVER)
     domains = [each for each in reply.need(list, "availableUserDomains") if isinstance(each, str)]
     if not domains:
         raise Skip("the server lists no handle domain")
@@ -47,7 +41,7 @@ async def _handle_domains(server: ComparedServer) -> tuple[list[str], Exchange]:
     "list.newest-first",
     "readonly",
     why="Keys are mostly timestamps, so apps take the first page for the latest records.",
-    endpoints=[LIST_RECORDS],
+    endpoints=[endpoints.LIST_RECORDS],
 )
 async def newest_first(server: ComparedServer) -> None:
     """listRecords gives keys in descending order."""
@@ -61,13 +55,13 @@ async def newest_first(server: ComparedServer) -> None:
     "list.key-as-cursor",
     "readonly",
     why="It is the only way to start a listing at a key or a time, so tools make such cursors.",
-    endpoints=[LIST_RECORDS],
+    endpoints=[endpoints.LIST_RECORDS],
 )
 async def key_as_cursor(server: ComparedServer) -> None:
     """With a record key as its cursor, listRecords starts after that key."""
     first, second, *_ = _keys(await server.use(_first_page))
     params = {**await _listing(server), "limit": 1, "cursor": first}
-    reply = await server.xrpc.query(LIST_RECORDS, params)
+    reply = await server.xrpc.query(endpoints.LIST_RECORDS, params)
     server.see("starts after the key", reply.ok and _keys(reply)[:1] == [second], reply)
 
 
@@ -75,15 +69,15 @@ async def key_as_cursor(server: ComparedServer) -> None:
     "list.empty-cursor",
     "readonly",
     why="Clients in languages whose strings cannot be absent send `cursor=` for the first page.",
-    endpoints=[LIST_RECORDS],
+    endpoints=[endpoints.LIST_RECORDS],
 )
 async def empty_cursor(server: ComparedServer) -> None:
     """An empty cursor gives the first page of a listing."""
     hosted = await server.hosted()
     listings = {
-        LIST_RECORDS: ("records", await _listing(server)),
-        LIST_BLOBS: ("cids", {"did": hosted.did}),
-        LIST_REPOS: ("repos", {}),
+        endpoints.LIST_RECORDS: ("records", await _listing(server)),
+        endpoints.LIST_BLOBS: ("cids", {"did": hosted.did}),
+        endpoints.LIST_REPOS: ("repos", {}),
     }
     for method, (items, params) in listings.items():
         reply = await server.xrpc.query(method, {**params, "limit": 1, "cursor": ""})
@@ -96,23 +90,23 @@ async def empty_cursor(server: ComparedServer) -> None:
     "list.unknown-repo",
     "readonly",
     why="An empty list would tell a backup tool that an account which has moved away has no data.",
-    endpoints=[LIST_RECORDS],
+    endpoints=[endpoints.LIST_RECORDS],
 )
 async def unknown_repo(server: ComparedServer) -> None:
     """listRecords refuses a repository that the server does not host."""
     params = {**await _listing(server), "repo": "did:plc:" + "a" * 24}
-    server.see_outcome("an unknown DID", await server.xrpc.query(LIST_RECORDS, params))
+    server.see_outcome("an unknown DID", await server.xrpc.query(endpoints.LIST_RECORDS, params))
 
 
 @scenario(
     "list-repos.active",
     "readonly",
     why="Without it, a crawler has to ask for the status of each repository before it fetches.",
-    endpoints=[LIST_REPOS],
+    endpoints=[endpoints.LIST_REPOS],
 )
 async def listed_as_active(server: ComparedServer) -> None:
     """listRepos says of each account whether it is active."""
-    reply = await server.xrpc.query(LIST_REPOS, {"limit": 5})
+    reply = await server.xrpc.query(endpoints.LIST_REPOS, {"limit": 5})
     if not (count := len(reply.need(list, "repos"))):
         raise Skip("listRepos lists no account")
     flags = [reply.get("repos", index, "active") for index in range(count)]
@@ -123,11 +117,11 @@ async def listed_as_active(server: ComparedServer) -> None:
     "repo-status.rev",
     "readonly",
     why="Mirrors compare it with their own to learn, in one call, whether they are behind.",
-    endpoints=[GET_REPO_STATUS],
+    endpoints=[endpoints.GET_REPO_STATUS],
 )
 async def status_rev(server: ComparedServer) -> None:
     """getRepoStatus gives an active repository's rev."""
-    reply = await server.xrpc.query(GET_REPO_STATUS, {"did": (await server.hosted()).did})
+    reply = await server.xrpc.query(endpoints.GET_REPO_STATUS, {"did": (await server.hosted()).did})
     if not reply.need(bool, "active"):
         raise Skip("needs an active account")
     server.see_fields("getRepoStatus", reply, "rev")
@@ -137,7 +131,7 @@ async def status_rev(server: ComparedServer) -> None:
     "server.handle-domains",
     "readonly",
     why="A signup form that appends the domain to the chosen name needs the dot between them.",
-    endpoints=[DESCRIBE_SERVER],
+    endpoints=[endpoints.DESCRIBE_SERVER],
 )
 async def handle_domains(server: ComparedServer) -> None:
     """Each of describeServer's availableUserDomains starts with a dot."""
@@ -149,12 +143,12 @@ async def handle_domains(server: ComparedServer) -> None:
     "handle.unresolved-message",
     "readonly",
     why="Apps look for these words to tell a free or mistyped handle from an outage.",
-    endpoints=[RESOLVE_HANDLE],
+    endpoints=[endpoints.RESOLVE_HANDLE],
 )
 async def unresolved_message(server: ComparedServer) -> None:
     """resolveHandle says 'Unable to resolve handle' of a handle that nobody holds."""
     domains, _ = await server.use(_handle_domains)
-    resolve = partial(server.xrpc.query, RESOLVE_HANDLE)
+    resolve = partial(server.xrpc.query, endpoints.RESOLVE_HANDLE)
     (await resolve({"handle": (await server.hosted()).handle})).require()
     free = f"{fresh_name()}.{domains[0].lstrip('.')}"
     reply = await resolve({"handle": free})

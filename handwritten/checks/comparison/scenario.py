@@ -8,12 +8,9 @@ from inspect import getdoc
 from pathlib import Path
 from typing import TypedDict
 
-from atcontract.handwritten.checks.comparison.servers import (
-    ComparedServer,
-    OracleServer,
-    TargetServer,
-)
 from atcontract.runner.dsl import Check, Context, Inconclusive, Mode, Needs, Skip, divergence
+
+from .servers import ComparedServer
 
 ALIKE = "alike"
 RECORDING = Path(__file__).with_name("observations.json")
@@ -48,7 +45,7 @@ class ScenarioBody:
 
     async def __call__(self, ctx: Context) -> None:
         # The target goes first, so that a scenario that it cannot play costs the oracle nothing.
-        target = TargetServer(ctx)
+        target = ComparedServer(ctx)
         if not await self.observe(target):
             raise Skip("the server answered with a 5xx, which leaves nothing to compare")
         name, reference = await self._reference(ctx)
@@ -68,7 +65,7 @@ class ScenarioBody:
     async def _reference(self, ctx: Context) -> tuple[str, dict[str, str]]:
         if not ctx.settings.oracle:
             return recording()["reference"], recording()["observations"][self.id]
-        oracle = OracleServer(ctx)
+        oracle = ComparedServer(ctx, oracle=True)
         try:
             return f"the oracle at {oracle.xrpc.origin}", await self.observe(oracle)
         except (Skip, Inconclusive) as problem:

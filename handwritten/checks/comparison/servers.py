@@ -1,10 +1,9 @@
 """The two servers of a comparison. A scenario is written once, and played on either."""
 
 import asyncio
-from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from atcontract.client.endpoints import DESCRIBE_REPO, LIST_BLOBS, LIST_RECORDS, LIST_REPOS
@@ -40,32 +39,39 @@ class Observation:
     permitted: Collection[str] = ()
 
 
-class ComparedServer(ABC):
-    """The server that a scenario is played on, and what was observed there."""
+class ComparedServer:
+    """The server that a scenario is played on, and what was observed there.
 
-    def __init__(self, ctx: Context, xrpc: Xrpc) -> None:
-        self.xrpc = xrpc
+    It is the target, or the one named by --oracle, which the run's mode binds just the same.
+    """
+
+    def __init__(self, ctx: Context, *, oracle: bool = False) -> None:
+        self.xrpc = _oracle(ctx) if oracle else ctx.xrpc
         self.observations: dict[str, Observation] = {}
         self.collection = ctx.collection
         self._ctx = ctx
+        self._oracle = oracle
         self._held = AsyncExitStack()
 
-    @abstractmethod
     async def hosted(self) -> Hosted:
         """An account to read. Ask for it before taking an `account`."""
+        return await self._ctx.use(_oracle_hosted if self._oracle else hosted)
 
-    @abstractmethod
-    async def firehose(self) -> Firehose: ...
+    async def firehose(self) -> Firehose:
+        return await self._ctx.use(_oracle_stream if self._oracle else stream)
 
-    @abstractmethod
-    async def factory(self) -> AccountFactory: ...
-
-    @abstractmethod
-    def _lease(self, kind: AccountKind) -> AbstractAsyncContextManager[list[Account]]: ...
+    async def factory(self) -> AccountFactory:
+        return await self._ctx.use(_oracle_factory) if self._oracle else self._ctx.account_factory
 
     async def account(self, kind: AccountKind = "any") -> Account:
         """It is this scenario's alone until `release`."""
-        (account,) = await self._held.enter_async_context(self._lease(kind))
+        if not self._oracle:
+            (account,) = await self._held.enter_async_context(self._ctx.lease(kind))
+        elif kind == "fresh":
+            account = await (await self.factory()).create()
+        else:
+            account, turn = await self._ctx.use(_oracle_account)
+            await self._held.enter_async_context(turn)
         return account
 
     async def admin(self) -> Xrpc:
@@ -75,7 +81,7 @@ class ComparedServer(ABC):
         return self.xrpc.basic(password)
 
     async def use(self, steps: "SharedSteps[T]") -> T:
-        return await self._ctx.use(steps.by_server[type(self)])
+        return await self._ctx.use(steps.on_oracle if self._oracle else steps.on_target)
 
     def defer(self, undo: Callable[[], Awaitable[object]]) -> None:
         self._held.push_async_callback(quietly, undo)
@@ -117,64 +123,12 @@ class ComparedServer(ABC):
         self.see(f"optional fields of {name}", ", ".join(present) or "none", reply)
 
 
-class TargetServer(ComparedServer):
-    """The server under test."""
-
-    def __init__(self, ctx: Context) -> None:
-        super().__init__(ctx, ctx.xrpc)
-
-    async def hosted(self) -> Hosted:
-        return await self._ctx.use(hosted)
-
-    async def firehose(self) -> Firehose:
-        return await self._ctx.use(stream)
-
-    async def factory(self) -> AccountFactory:
-        return self._ctx.account_factory
-
-    def _lease(self, kind: AccountKind) -> AbstractAsyncContextManager[list[Account]]:
-        return self._ctx.lease(kind)
-
-
-class OracleServer(ComparedServer):
-    """The server named by --oracle. The run's mode and transport bind it as they do the target."""
-
-    def __init__(self, ctx: Context) -> None:
-        super().__init__(ctx, _oracle(ctx))
-
-    async def hosted(self) -> Hosted:
-        return await self._ctx.use(_oracle_hosted)
-
-    async def firehose(self) -> Firehose:
-        return await self._ctx.use(_oracle_stream)
-
-    async def factory(self) -> AccountFactory:
-        return await self._ctx.use(_oracle_factory)
-
-    @asynccontextmanager
-    async def _lease(self, kind: AccountKind) -> AsyncIterator[list[Account]]:
-        if kind == "fresh":
-            yield [await (await self.factory()).create()]
-            return
-        shared = await self._ctx.use(_oracle_account)
-        async with shared.turn:
-            yield [shared.account]
-
-
 class SharedSteps(Generic[T]):
     """Steps that several scenarios look at. They are played once a run on each server."""
 
     def __init__(self, steps: Callable[[ComparedServer], Awaitable[T]]) -> None:
-        self.by_server = {
-            TargetServer: fixture()(lambda ctx: TargetServer(ctx).play(steps)),
-            OracleServer: fixture()(lambda ctx: OracleServer(ctx).play(steps)),
-        }
-
-
-@dataclass
-class _LockedAccount:
-    account: Account
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+        self.on_target = fixture()(lambda ctx: ComparedServer(ctx).play(steps))
+        self.on_oracle = fixture()(lambda ctx: ComparedServer(ctx, oracle=True).play(steps))
 
 
 def _oracle(ctx: Context) -> Xrpc:
@@ -218,6 +172,6 @@ async def _oracle_factory(ctx: Context) -> AccountFactory:
 
 
 @fixture()
-async def _oracle_account(ctx: Context) -> _LockedAccount:
+async def _oracle_account(ctx: Context) -> tuple[Account, asyncio.Lock]:
     factory = await ctx.use(_oracle_factory)
-    return _LockedAccount(await factory.reuse() or await factory.create(reusable=True))
+    return await factory.reuse() or await factory.create(reusable=True), asyncio.Lock()

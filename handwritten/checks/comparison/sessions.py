@@ -6,11 +6,12 @@ from functools import partial
 
 from atcontract.client.account import create_session
 from atcontract.client.endpoints import CREATE_SESSION, GET_SESSION, REFRESH_SESSION
-from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.servers import ComparedServer, SharedSteps
 from atcontract.handwritten.kit.sessions import get_session, log_in, log_out, new_session, refresh
 from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Account, Exchange, Skip
+
+from .scenario import scenario
+from .servers import ComparedServer, SharedSteps
 
 _LOGIN = [CREATE_SESSION, GET_SESSION]
 _REFRESH = [*_LOGIN, REFRESH_SESSION]

@@ -5,18 +5,12 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from atcontract.client.endpoints import (
-    APPLY_WRITES,
-    CREATE_RECORD,
-    DELETE_RECORD,
-    GET_LATEST_COMMIT,
-    GET_RECORD,
-    PUT_RECORD,
-)
+from atcontract.client import endpoints
 from atcontract.client.forms import batch_write
-from atcontract.handwritten.checks.comparison.scenario import scenario
-from atcontract.handwritten.checks.comparison.servers import ComparedServer
 from atcontract.runner.dsl import Account, Exchange, Skip
+
+from .scenario import scenario
+from .servers import ComparedServer
 
 _LIKE = "app.bsky.feed.like"
 _TRIES = 3
@@ -42,7 +36,7 @@ async def _see_whether_it_commits(
     "write.unchanged-put",
     "mutate",
     why="Bots put the same record again and again, and each commit goes out to the whole network.",
-    endpoints=[PUT_RECORD, GET_LATEST_COMMIT],
+    endpoints=[endpoints.PUT_RECORD, endpoints.GET_LATEST_COMMIT],
 )
 async def unchanged_put(server: ComparedServer) -> None:
     """Putting a record that is already there, unchanged, makes no commit."""
@@ -57,7 +51,7 @@ async def unchanged_put(server: ComparedServer) -> None:
     "write.absent-delete",
     "mutate",
     why="Apps retry deletes, and consumers cannot undo a commit that deletes what was not there.",
-    endpoints=[DELETE_RECORD, GET_LATEST_COMMIT],
+    endpoints=[endpoints.DELETE_RECORD, endpoints.GET_LATEST_COMMIT],
 )
 async def absent_delete(server: ComparedServer) -> None:
     """Deleting a record that is not there makes no commit."""
@@ -70,7 +64,7 @@ async def absent_delete(server: ComparedServer) -> None:
     "write.validation-status",
     "mutate",
     why="It is how an app learns that nobody has checked its record against the lexicon.",
-    endpoints=[CREATE_RECORD],
+    endpoints=[endpoints.CREATE_RECORD],
 )
 async def validation_status(server: ComparedServer) -> None:
     """Each write method reports a validationStatus for a record of an unknown type."""
@@ -92,7 +86,7 @@ async def validation_status(server: ComparedServer) -> None:
     "write.empty-batch",
     "mutate",
     why="Tools that batch their work send the last batch even when nothing is left for it.",
-    endpoints=[APPLY_WRITES],
+    endpoints=[endpoints.APPLY_WRITES],
 )
 async def empty_batch(server: ComparedServer) -> None:
     """applyWrites accepts an empty list of writes."""
@@ -105,7 +99,7 @@ async def empty_batch(server: ComparedServer) -> None:
     "write.repeated-like",
     "mutate",
     why="Bluesky apps remove one like to unlike a post, so a second one would stay for ever.",
-    endpoints=[CREATE_RECORD, GET_RECORD, DELETE_RECORD],
+    endpoints=[endpoints.CREATE_RECORD, endpoints.GET_RECORD, endpoints.DELETE_RECORD],
 )
 async def repeated_like(server: ComparedServer) -> None:
     """Creating a second like of one subject removes the first."""
@@ -118,7 +112,7 @@ async def repeated_like(server: ComparedServer) -> None:
         written = await alice.write(like, collection=_LIKE)
         where = {"collection": _LIKE, "rkey": written.rkey}
         server.defer(partial(alice.repo, "deleteRecord", **where))
-        reads.append(partial(server.xrpc.query, GET_RECORD, {"repo": alice.did, **where}))
+        reads.append(partial(server.xrpc.query, endpoints.GET_RECORD, {"repo": alice.did, **where}))
     (await reads[1]()).require()
     first = await reads[0]()
     server.see("the first like", "kept" if first.ok else "removed", first)
@@ -128,7 +122,7 @@ async def repeated_like(server: ComparedServer) -> None:
     "firehose.op-order",
     "mutate",
     why="Indexers take ops in turn, so a thread written in one batch has to arrive parent first.",
-    endpoints=[APPLY_WRITES],
+    endpoints=[endpoints.APPLY_WRITES],
 )
 async def op_order(server: ComparedServer) -> None:
     """A #commit lists its ops in the order of the batch that made it."""

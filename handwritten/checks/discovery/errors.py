@@ -1,6 +1,7 @@
 """Errors that belong to no one endpoint. Each contract audits its own."""
 
 from atcontract.client.endpoints import GET_SESSION
+from atcontract.runner.contracts.audit import ERROR_NAME
 from atcontract.runner.dsl import NO_SUCH_METHOD, Context, Needs, check, should
 
 

@@ -7,12 +7,13 @@ from yarl import URL
 
 from atcontract.client.identity import claimed_handle, entry, pds_endpoint
 from atcontract.client.network import is_loopback
-from atcontract.handwritten.checks.identity._subject import is_development, subject
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.keys import key_of
 from atcontract.handwritten.kit.reading import read_proof, some_path
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, check, must, should
+
+from ._subject import is_development, subject
 
 _BLESSED = re.compile(r"did:plc:[a-z2-7]{24}|did:web:(?:[A-Za-z0-9.-]+|localhost%3[Aa]\d+)")
 _PDS_TYPE = "AtprotoPersonalDataServer"

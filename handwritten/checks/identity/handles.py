@@ -14,8 +14,9 @@ from atcontract.client.identity import (
     fetch_well_known,
     handle_records,
 )
-from atcontract.handwritten.checks.identity._subject import hands_out, is_development, subject
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, check, must, should
+
+from ._subject import hands_out, is_development, subject
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ import asyncio
 from atcontract.client.endpoints import DESCRIBE_REPO, RESOLVE_HANDLE, UPDATE_HANDLE
 from atcontract.client.identity import WELL_KNOWN_DID
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.handwritten.checks.identity._subject import hands_out, subject
 from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_at_server
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+
+from ._subject import hands_out, subject
 
 _SOMEONE, _ANOTHER = "did:web:someone.example.com", "did:web:another.example.com"
 

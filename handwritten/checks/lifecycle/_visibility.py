@@ -11,12 +11,13 @@ from atcontract.client.endpoints import LIST_REPOS
 from atcontract.client.event import Event
 from atcontract.client.forms import OPAQUE, batch_write
 from atcontract.client.listing import read_listing
-from atcontract.handwritten.checks.lifecycle._events import AccountEvents, is_active
-from atcontract.handwritten.checks.lifecycle._shared import lexicon
 from atcontract.handwritten.kit.accounts import repo_status
 from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
+
+from ._events import AccountEvents, is_active
+from ._shared import lexicon
 
 HIDDEN = [
     should(

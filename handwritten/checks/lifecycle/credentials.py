@@ -3,15 +3,8 @@
 import asyncio
 import secrets
 
+from atcontract.client import endpoints
 from atcontract.client.account import create_session
-from atcontract.client.endpoints import (
-    CONFIRM_EMAIL,
-    GET_SESSION,
-    RESET_PASSWORD,
-    UPDATE_ACCOUNT_PASSWORD,
-    UPDATE_EMAIL,
-)
-from atcontract.handwritten.checks.lifecycle._shared import lexicon
 from atcontract.handwritten.kit.accounts import change_email, need_mailbox_or_admin
 from atcontract.handwritten.kit.mailed_tokens import (
     WRONG_TOKEN,
@@ -21,6 +14,8 @@ from atcontract.handwritten.kit.mailed_tokens import (
 )
 from atcontract.handwritten.kit.sessions import refresh
 from atcontract.runner.dsl import Context, Exchange, Needs, check, divergence, must, should
+
+from ._shared import lexicon
 
 _CONFIRM, _UPDATE = lexicon("server.confirmEmail"), lexicon("server.updateEmail")
 _RESET = lexicon("server.resetPassword")
@@ -51,7 +46,7 @@ _RESET = lexicon("server.resetPassword")
         accounts=["alice"],
         kind="fresh",
         options=["mailbox"],
-        endpoints=[CONFIRM_EMAIL, UPDATE_EMAIL],
+        endpoints=[endpoints.CONFIRM_EMAIL, endpoints.UPDATE_EMAIL],
     ),
 )
 async def email(ctx: Context) -> None:
@@ -60,10 +55,10 @@ async def email(ctx: Context) -> None:
 
     async def confirm(token: str) -> Exchange:
         form = {"email": alice.email, "token": token}
-        return await alice.xrpc.procedure(CONFIRM_EMAIL, form)
+        return await alice.xrpc.procedure(endpoints.CONFIRM_EMAIL, form)
 
     async def session() -> Exchange:
-        return (await alice.xrpc.query(GET_SESSION)).require()
+        return (await alice.xrpc.query(endpoints.GET_SESSION)).require()
 
     token = await confirmation_token(ctx, alice)
     refusal = await confirm(WRONG_TOKEN)
@@ -134,10 +129,10 @@ async def password(ctx: Context) -> None:
         ctx.secrets.add(new)
         if token:
             form = {"token": token, "password": new}
-            reply = await ctx.xrpc.procedure(RESET_PASSWORD, form)
+            reply = await ctx.xrpc.procedure(endpoints.RESET_PASSWORD, form)
         else:
             form = {"did": alice.did, "password": new}
-            reply = await ctx.admin.procedure(UPDATE_ACCOUNT_PASSWORD, form)
+            reply = await ctx.admin.procedure(endpoints.UPDATE_ACCOUNT_PASSWORD, form)
         if reply.ok:
             alice.password = new
             ctx.save_credentials(alice)

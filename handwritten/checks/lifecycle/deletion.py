@@ -5,19 +5,15 @@ import asyncio
 from atcontract.client.account import create_session
 from atcontract.client.endpoints import ADMIN_DELETE_ACCOUNT, DELETE_ACCOUNT
 from atcontract.client.forms import OPAQUE
-from atcontract.handwritten.checks.lifecycle._events import AccountEvents
-from atcontract.handwritten.checks.lifecycle._shared import lexicon
-from atcontract.handwritten.checks.lifecycle._visibility import (
-    DELETED,
-    HIDDEN,
-    expect_hidden,
-    publish_sample,
-)
 from atcontract.handwritten.kit.accounts import bystander, need_mailbox_or_admin, try_write
 from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token
 from atcontract.handwritten.kit.sessions import refresh
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must, should
+
+from ._events import AccountEvents
+from ._shared import lexicon
+from ._visibility import DELETED, HIDDEN, expect_hidden, publish_sample
 
 _DELETE = lexicon("server.deleteAccount")
 

@@ -4,13 +4,14 @@ from atcontract.client.endpoints import GET_SESSION, UPDATE_HANDLE
 from atcontract.client.event import Event
 from atcontract.client.identity import claimed_handle, resolve_did
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.handwritten.checks.lifecycle._events import AccountEvents
-from atcontract.handwritten.checks.lifecycle._shared import lexicon, reserved_handles, reversibly
 from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_at_server
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.keys import did_document
 from atcontract.handwritten.kit.sessions import log_in
 from atcontract.runner.dsl import Context, Needs, Skip, check, divergence, must, should
+
+from ._events import AccountEvents
+from ._shared import lexicon, reserved_handles, reversibly
 
 _UPDATE = lexicon("identity.updateHandle")
 

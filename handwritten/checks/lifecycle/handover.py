@@ -6,14 +6,6 @@ from typing import Any
 
 from atcontract.client.endpoints import SIGN_PLC_OPERATION, SUBMIT_PLC_OPERATION
 from atcontract.client.event import Event
-from atcontract.handwritten.checks.lifecycle._content import RepoContent, expect_in_tree
-from atcontract.handwritten.checks.lifecycle._events import (
-    AccountEvents,
-    describe,
-    is_active,
-    of_type,
-)
-from atcontract.handwritten.checks.lifecycle._shared import FIRST_WRITE, NEEDS_IMPORT, lexicon
 from atcontract.handwritten.kit.accounts import activate, bystander
 from atcontract.handwritten.kit.keys import signing_key
 from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token, plc_token
@@ -39,6 +31,10 @@ from atcontract.runner.dsl import (
     must,
     should,
 )
+
+from ._content import RepoContent, expect_in_tree
+from ._events import AccountEvents, describe, is_active, of_type
+from ._shared import FIRST_WRITE, NEEDS_IMPORT, lexicon
 
 _SIGN, _SUBMIT = lexicon("identity.signPlcOperation"), lexicon("identity.submitPlcOperation")
 # The former host's clock is this fast: well within what relays put up with.

@@ -1,9 +1,6 @@
 """importRepo, on one server: the run plays the former host with a DID of its own."""
 
 from atcontract.client.endpoints import GET_BLOCKS, IMPORT_REPO
-from atcontract.handwritten.checks.lifecycle._content import RepoContent, expect_records
-from atcontract.handwritten.checks.lifecycle._events import AccountEvents, describe
-from atcontract.handwritten.checks.lifecycle._shared import NEEDS_IMPORT
 from atcontract.handwritten.kit.accounts import bystander
 from atcontract.handwritten.kit.migration import finish_migration, import_repo, start_migration
 from atcontract.handwritten.kit.reading import fetch_export
@@ -12,6 +9,10 @@ from atcontract.protocol.car import read_car, write_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.repo import verify_repo
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+
+from ._content import RepoContent, expect_records
+from ._events import AccountEvents, describe
+from ._shared import NEEDS_IMPORT
 
 
 @check(

@@ -2,22 +2,10 @@
 
 from typing import Any
 
+from atcontract.client import endpoints
 from atcontract.client.account import create_session
-from atcontract.client.endpoints import (
-    CHECK_ACCOUNT_STATUS,
-    CREATE_ACCOUNT,
-    GET_RECORD,
-    LIST_MISSING_BLOBS,
-)
 from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
-from atcontract.handwritten.checks.lifecycle._content import (
-    RepoContent,
-    expect_blobs,
-    expect_records,
-)
-from atcontract.handwritten.checks.lifecycle._events import AccountEvents, describe
-from atcontract.handwritten.checks.lifecycle._shared import NEEDS_IMPORT, lexicon
 from atcontract.handwritten.kit.accounts import bystander, repo_status
 from atcontract.handwritten.kit.migration import (
     create_for_did,
@@ -35,6 +23,10 @@ from atcontract.handwritten.kit.preferences import (
 from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.protocol.data_model import blob_references
 from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, check, should
+
+from ._content import RepoContent, expect_blobs, expect_records
+from ._events import AccountEvents, describe
+from ._shared import NEEDS_IMPORT, lexicon
 
 _STATUS = lexicon("server.checkAccountStatus")
 
@@ -80,7 +72,7 @@ async def creation(ctx: Context) -> None:
     audience = service_did(target)
     wrong = {
         "no token": None,
-        "another DID's token": stranger.service_token(audience, CREATE_ACCOUNT),
+        "another DID's token": stranger.service_token(audience, endpoints.CREATE_ACCOUNT),
     }
     refusals = {}
     for case, token in wrong.items():
@@ -89,7 +81,7 @@ async def creation(ctx: Context) -> None:
             ctx.expect_refused("proof-needed", refusals[case], control=None, note=case)
             raise BrokenPrerequisite("needs the DID to be unclaimed")
     reply, account = await create_for_did(
-        target, owner.did, owner.service_token(audience, CREATE_ACCOUNT)
+        target, owner.did, owner.service_token(audience, endpoints.CREATE_ACCOUNT)
     )
     ctx.expect_ok("proof-accepted", reply)
     for case, refusal in refusals.items():
@@ -116,7 +108,7 @@ async def _expect_missing(
 ) -> None:
     with ctx.attempt("missing-listed"):
         listing = await read_listing(
-            account.xrpc, LIST_MISSING_BLOBS, {"limit": 2}, "blobs", max_pages=10
+            account.xrpc, endpoints.LIST_MISSING_BLOBS, {"limit": 2}, "blobs", max_pages=10
         )
         entries = [entry for entry in listing.items if isinstance(entry, dict)]
         # A blob in two records may be listed for each.
@@ -133,7 +125,7 @@ async def _expect_missing(
 
 async def _expect_progress(ctx: Context, account: Account, **wanted: Any) -> None:
     with ctx.attempt("progress"):
-        status = (await account.xrpc.query(CHECK_ACCOUNT_STATUS)).require()
+        status = (await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)).require()
         for name, value in wanted.items():
             ctx.expect("progress", status.get(name), equals=value, note=name)
         for name in ("repoBlocks", "privateStateValues"):
@@ -245,7 +237,7 @@ async def legacy_blob(ctx: Context) -> None:
     if ctx.expect_ok("imported", reply):
         await finish_migration(ctx, identity, account)
         params = {"repo": account.did, "collection": content.collection, "rkey": "self"}
-        read = await ctx.xrpc.query(GET_RECORD, params)
+        read = await ctx.xrpc.query(endpoints.GET_RECORD, params)
         if ctx.expect_ok("unchanged", read):
             ctx.expect("unchanged", read.get("value"), equals=content.records["self"])
         await expect_records(ctx, "unchanged", account, content)

@@ -3,13 +3,6 @@
 from atcontract.client.endpoints import IMPORT_REPO, LIST_BLOBS
 from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
-from atcontract.handwritten.checks.lifecycle._content import (
-    RepoContent,
-    expect_blobs,
-    expect_records,
-)
-from atcontract.handwritten.checks.lifecycle._events import AccountEvents, is_active
-from atcontract.handwritten.checks.lifecycle._shared import FIRST_WRITE
 from atcontract.handwritten.kit.accounts import activate, bystander, deactivate
 from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.keys import signing_key
@@ -42,6 +35,10 @@ from atcontract.runner.dsl import (
     check,
     should,
 )
+
+from ._content import RepoContent, expect_blobs, expect_records
+from ._events import AccountEvents, is_active
+from ._shared import FIRST_WRITE
 
 # More than a run stores, so that only a listing gone wrong is cut short.
 _MAX_BLOBS = 10

@@ -4,8 +4,6 @@ import secrets
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE
 from atcontract.client.identity import claimed_handle
-from atcontract.handwritten.checks.lifecycle._events import AccountEvents, is_active, of_type
-from atcontract.handwritten.checks.lifecycle._shared import lexicon, reserved_handles
 from atcontract.handwritten.kit.accounts import bystander, repo_status
 from atcontract.handwritten.kit.keys import did_document, key_of
 from atcontract.handwritten.kit.reading import read_export
@@ -19,6 +17,9 @@ from atcontract.runner.dsl import (
     must,
     should,
 )
+
+from ._events import AccountEvents, is_active, of_type
+from ._shared import lexicon, reserved_handles
 
 _SIGNUP = lexicon("server.createAccount")
 _NEEDS = Needs(endpoints=[CREATE_ACCOUNT])

@@ -5,28 +5,9 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
+from atcontract.client import endpoints
 from atcontract.client.account import create_session
-from atcontract.client.endpoints import (
-    ACTIVATE_ACCOUNT,
-    CHECK_ACCOUNT_STATUS,
-    DEACTIVATE_ACCOUNT,
-    GET_SESSION,
-    UPDATE_SUBJECT_STATUS,
-)
 from atcontract.client.forms import BLOB_REF, repo_ref, strong_ref
-from atcontract.handwritten.checks.lifecycle._events import AccountEvents, describe, is_active
-from atcontract.handwritten.checks.lifecycle._shared import Step, lexicon, reversibly
-from atcontract.handwritten.checks.lifecycle._visibility import (
-    DEACTIVATED,
-    HIDDEN,
-    TAKEN_DOWN,
-    InactiveState,
-    expect_hidden,
-    expect_not_shown,
-    expect_shown,
-    publish_sample,
-    try_writes,
-)
 from atcontract.handwritten.kit.accounts import activate, deactivate, repo_status, set_takedown
 from atcontract.runner.dsl import (
     Account,
@@ -41,8 +22,25 @@ from atcontract.runner.dsl import (
     should,
 )
 
+from ._events import AccountEvents, describe, is_active
+from ._shared import Step, lexicon, reversibly
+from ._visibility import (
+    DEACTIVATED,
+    HIDDEN,
+    TAKEN_DOWN,
+    InactiveState,
+    expect_hidden,
+    expect_not_shown,
+    expect_shown,
+    publish_sample,
+    try_writes,
+)
+
 _NEEDS_ADMIN = Needs(
-    accounts=["alice"], kind="fresh", endpoints=[UPDATE_SUBJECT_STATUS], options=["admin_password"]
+    accounts=["alice"],
+    kind="fresh",
+    endpoints=[endpoints.UPDATE_SUBJECT_STATUS],
+    options=["admin_password"],
 )
 _RETURN = [
     should("no-commits", "No #commit is broadcast for an inactive account.", cites="ACCT-14"),
@@ -142,14 +140,16 @@ async def _sign_in_anew(account: Account) -> Exchange:
         *_RETURN,
     ],
     requires=Needs(
-        accounts=["alice"], kind="dedicated", endpoints=[DEACTIVATE_ACCOUNT, ACTIVATE_ACCOUNT]
+        accounts=["alice"],
+        kind="dedicated",
+        endpoints=[endpoints.DEACTIVATE_ACCOUNT, endpoints.ACTIVATE_ACCOUNT],
     ),
 )
 async def deactivation(ctx: Context) -> None:
     """A deactivated account is hidden and frozen until it is activated."""
     alice = await ctx.account("alice")
     if not alice.created:
-        status = await alice.xrpc.query(CHECK_ACCOUNT_STATUS)
+        status = await alice.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
         if status.get("validDid") is False:
             raise Skip("the server doubts the supplied account's DID, so may not activate it again")
 
@@ -162,8 +162,8 @@ async def deactivation(ctx: Context) -> None:
     async with _inactive(ctx, alice, DEACTIVATED, partial(deactivate, alice), reactivate):
         login = await _sign_in_anew(alice)
         ctx.expect_ok("signs-in", login)
-        session = await alice.xrpc.query(GET_SESSION)
-        status = await alice.xrpc.query(CHECK_ACCOUNT_STATUS)
+        session = await alice.xrpc.query(endpoints.GET_SESSION)
+        status = await alice.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
         for reply, name in ((login, "active"), (session, "active"), (status, "activated")):
             if reply.ok:
                 ctx.expect("owner-told", reply.get(name), differs_from=True, on=reply, note=name)

@@ -16,15 +16,12 @@ from atcontract.client.oauth.clients import (
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.xrpc import query_string
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.handwritten.kit.oauth import provider, public_clients
-from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, check, must, should
+from atcontract.handwritten.kit.oauth import oauth_check, provider, public_clients
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, must, should
 
 
-@check(
+@oauth_check(
     "oauth.client.localhost",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="App authors sign in this way while they develop, on whatever port is free.",
     expectations=[
         should(
@@ -86,11 +83,8 @@ _INCOMPLETE: dict[str, dict[str, Any]] = {
 }
 
 
-@check(
+@oauth_check(
     "oauth.client.metadata",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="The document at its client_id is all that tells one app from an impostor.",
     expectations=[
         must("web", "A web client with valid metadata is taken.", cites="OAUTH-90"),

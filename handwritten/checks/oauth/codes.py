@@ -12,15 +12,13 @@ from atcontract.handwritten.kit.oauth import (
     automated_user,
     expect_no_grant,
     new_browser,
+    oauth_check,
 )
-from atcontract.runner.dsl import Context, Exchange, check, must, should
+from atcontract.runner.dsl import Context, Exchange, must, should
 
 
-@check(
+@oauth_check(
     "oauth.grant.code-misuse",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A code passes through the browser, so a thief must be unable to use it.",
     expectations=[
         must("verifier", "A wrong PKCE verifier gets invalid_grant.", cites="OAUTH-42"),
@@ -81,11 +79,8 @@ async def code_misuse(ctx: Context) -> None:
     )
 
 
-@check(
+@oauth_check(
     "oauth.grant.code-replay",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A code that arrives twice was stolen, and either holder may be the thief.",
     expectations=[
         should("once", "A code cannot be exchanged twice.", cites="OAUTH-40"),
@@ -106,11 +101,8 @@ async def code_replay(ctx: Context) -> None:
     ctx.expect_refused("revokes", await grant.refresh(), control=control)
 
 
-@check(
+@oauth_check(
     "oauth.grant.scope-limits",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="An app's declared scopes are the most that it can ever be given.",
     expectations=[
         must(

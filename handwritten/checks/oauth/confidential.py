@@ -6,15 +6,12 @@ from atcontract.client.oauth.clients import key_set, published, site_client
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, Tamper, unique, untouched, with_high_s, withheld
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.handwritten.kit.oauth import automated_user, provider
-from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, check, must, should
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check, provider
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, must, should
 
 
-@check(
+@oauth_check(
     "oauth.client.assertions",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A confidential client gets long sessions because nobody else can pose as it.",
     expectations=[
         must("jwks", "An assertion by a key in jwks is taken.", cites="OAUTH-53"),
@@ -85,11 +82,8 @@ async def assertions(ctx: Context) -> None:
     )
 
 
-@check(
+@oauth_check(
     "oauth.client.confidential-session",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Removing a leaked key ends its sessions only if each is bound to one key.",
     expectations=[
         must("granted", "A confidential client gets tokens and renews them.", cites="OAUTH-53"),

@@ -5,14 +5,16 @@ import time
 
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.jose import unique
-from atcontract.handwritten.checks.oauth.resource import REJECTION, expect_rejection
 from atcontract.handwritten.kit.oauth import (
     automated_user,
     expect_no_grant,
     first_user,
+    oauth_check,
     public_clients,
 )
-from atcontract.runner.dsl import Context, Exchange, NeedsOption, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, NeedsOption, Skip, must, should
+
+from .resource import REJECTION, expect_rejection
 
 _NONCE_LIFETIME = 5 * 60
 # For rounding, and for clocks that differ a little.
@@ -34,11 +36,8 @@ async def _outlive(ctx: Context, reply: Exchange) -> None:
     await asyncio.sleep(reply.received_at + lifetime + _MARGIN - time.time())
 
 
-@check(
+@oauth_check(
     "oauth.expiry.request-uri",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A request_uri stays in the browser's history, so it must not work for ever.",
     expectations=[must("refused", "An expired request_uri is refused.", cites="OAUTH-47")],
 )
@@ -52,11 +51,8 @@ async def request_uri(ctx: Context) -> None:
     expect_no_grant(ctx, "refused", await alice.attempt(flow, url=flow.page_url(pushed)))
 
 
-@check(
+@oauth_check(
     "oauth.expiry.access-token",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Every session that outlasts one access token goes through this.",
     expectations=[
         should("expires", "An access token ends when expires_in says.", cites="OAUTH-95"),
@@ -81,11 +77,8 @@ async def access_token(ctx: Context) -> None:
     ctx.expect_ok("refreshable", await grant.refresh())
 
 
-@check(
+@oauth_check(
     "oauth.expiry.nonce",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A nonce limits how long a captured proof lasts, but must not fail calls in flight.",
     expectations=[
         must("rotates", "The DPoP nonce changes within five minutes.", cites="OAUTH-69"),

@@ -6,19 +6,18 @@ from atcontract.client.oauth.browser import Callback
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import unique
-from atcontract.handwritten.checks.oauth._token_response import (
-    TOKEN_RESPONSE,
-    expect_token_response,
-)
 from atcontract.handwritten.kit.oauth import (
     attempt,
     automated_user,
     expect_no_grant,
     first_user,
     new_browser,
+    oauth_check,
     second_account,
 )
-from atcontract.runner.dsl import Context, Skip, check, must, should
+from atcontract.runner.dsl import Context, Skip, must, should
+
+from ._token_response import TOKEN_RESPONSE, expect_token_response
 
 _REDIRECT = [
     must(
@@ -38,11 +37,8 @@ def _expect_redirect(ctx: Context, flow: Flow, callback: Callback) -> None:
     ctx.expect("iss", callback.url.query.get("iss"), equals=flow.provider.issuer, on=callback.reply)
 
 
-@check(
+@oauth_check(
     "oauth.grant.code-flow",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Client libraries check each of these, and refuse the session when one is wrong.",
     expectations=[
         *_REDIRECT,
@@ -78,11 +74,8 @@ async def code_flow(ctx: Context) -> None:
             ctx.expect("advertised", listed, contains=scope, on=tokens)
 
 
-@check(
+@oauth_check(
     "oauth.grant.client-variety",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Client libraries differ in these ways, so a server can work with one and no other.",
     expectations=[
         must("state", "A state that needs escaping comes back unchanged.", cites="OAUTH-49"),
@@ -122,11 +115,8 @@ async def client_variety(ctx: Context) -> None:
     await ctx.gather(odd_state(), empty_parameters(), redirect_query(), fragment())
 
 
-@check(
+@oauth_check(
     "oauth.grant.consent",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Only the account's owner may let an app in, and a refusal has to reach the app.",
     expectations=[
         must("denied", "Denying gives access_denied and no code.", cites="OAUTH-83"),

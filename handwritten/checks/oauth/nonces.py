@@ -5,8 +5,8 @@ import re
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow, challenge
 from atcontract.client.oauth.jose import Key, unique
-from atcontract.handwritten.kit.oauth import public_clients, user
-from atcontract.runner.dsl import Context, Exchange, check, must, should
+from atcontract.handwritten.kit.oauth import oauth_check, public_clients, user
+from atcontract.runner.dsl import Context, Exchange, must, should
 
 _FROM_A_PAGE = {"Origin": "https://atcontract.example.com"}
 
@@ -28,11 +28,8 @@ def _expect_exposed(ctx: Context, reply: Exchange, header: str) -> None:
     ctx.judge("exposed", held, expected=expected, actual=repr(listed), on=reply)
 
 
-@check(
+@oauth_check(
     "oauth.dpop.server-nonces",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A client that cannot read the nonce can never make a request that succeeds.",
     expectations=[
         must(
@@ -82,11 +79,8 @@ async def server_nonces(ctx: Context) -> None:
         ctx.expect_ok("demand", await grant.refresh(), note=note)
 
 
-@check(
+@oauth_check(
     "oauth.dpop.resource-nonces",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Clients look for this exact challenge to learn that they should try again.",
     expectations=[
         must(

@@ -7,8 +7,8 @@ from yarl import URL
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, Tamper, s256, unique, untouched, with_high_s
-from atcontract.handwritten.kit.oauth import automated_user, public_clients, user
-from atcontract.runner.dsl import Context, Exchange, check, divergence, must, should
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check, public_clients, user
+from atcontract.runner.dsl import Context, Exchange, divergence, must, should
 
 _PROOFS = [
     must("type", "A proof whose typ is not dpop+jwt is refused.", cites="OAUTH-72"),
@@ -70,11 +70,8 @@ async def _expect_only_valid_taken(ctx: Context, send: _Send, cases: list[_Case]
         ctx.expect_refused(id, reply, control=control, note=note)
 
 
-@check(
+@oauth_check(
     "oauth.dpop.par-proofs",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="The proof on a pushed request decides which key the session is bound to.",
     expectations=_PROOFS,
 )
@@ -88,11 +85,8 @@ async def par_proofs(ctx: Context) -> None:
     await _expect_only_valid_taken(ctx, push, [*_cases(flow)])
 
 
-@check(
+@oauth_check(
     "oauth.dpop.token-proofs",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A public client's proof is all that keeps a stolen refresh token from working.",
     expectations=_PROOFS,
 )
@@ -106,11 +100,8 @@ async def token_proofs(ctx: Context) -> None:
     await _expect_only_valid_taken(ctx, refresh, [*_cases(grant.flow)])
 
 
-@check(
+@oauth_check(
     "oauth.dpop.resource-proofs",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="The proof is all that keeps a stolen access token from working.",
     expectations=[
         *_PROOFS,

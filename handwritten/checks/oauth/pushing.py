@@ -12,20 +12,18 @@ from atcontract.handwritten.kit.oauth import (
     automated_user,
     expect_no_grant,
     first_push,
+    oauth_check,
     public_clients,
 )
-from atcontract.runner.dsl import Context, check, must, should
+from atcontract.runner.dsl import Context, must, should
 
 _PROXY = "behind a reverse proxy, the server has to know its public address, scheme included"
 # What client libraries send for the options that they do not use.
 _UNUSED = {"client_assertion": "", "client_assertion_type": ""}
 
 
-@check(
+@oauth_check(
     "oauth.par.accepted",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Every sign-in starts with this request, so when it fails no app can sign in.",
     expectations=[
         must("accepted", "A valid push with an ES256 proof succeeds.", cites="OAUTH-67"),
@@ -63,11 +61,8 @@ async def accepted(ctx: Context) -> None:
         ctx.expect("request-uri", second.get("request_uri"), differs_from=reply.get("request_uri"))
 
 
-@check(
+@oauth_check(
     "oauth.par.invalid-requests",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Each of these lets an attacker steal a code, or use a stolen one.",
     expectations=[
         must("response-type", "Only the response type code is taken.", cites="OAUTH-28"),
@@ -114,11 +109,8 @@ async def invalid_requests(ctx: Context) -> None:
     )
 
 
-@check(
+@oauth_check(
     "oauth.par.required",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Parameters in the address can be forged, and skip the client's authentication.",
     expectations=[
         must("inline", "Parameters that were never pushed lead to no tokens.", cites="OAUTH-43"),

@@ -10,9 +10,15 @@ from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
 from atcontract.handwritten.kit.accounts import activate, deactivate, set_takedown, try_write
 from atcontract.handwritten.kit.forgery import forgeries
-from atcontract.handwritten.kit.oauth import new_user, purge_later, second_account, user
+from atcontract.handwritten.kit.oauth import (
+    new_user,
+    oauth_check,
+    purge_later,
+    second_account,
+    user,
+)
 from atcontract.handwritten.kit.probes import create, mint_token, upload
-from atcontract.runner.dsl import Account, Context, Exchange, check, divergence, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
 
 REJECTION = [
     should("challenge", "Rejecting a token comes with WWW-Authenticate.", cites="OAUTH-99"),
@@ -28,11 +34,8 @@ def expect_rejection(ctx: Context, reply: Exchange, case: str) -> None:
         ctx.expect("invalid-token", challenge(reply), contains="invalid_token", on=reply, note=case)
 
 
-@check(
+@oauth_check(
     "oauth.resource.access",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A token has to work for its holder on every endpoint, and for nobody else on any.",
     expectations=[
         must("session", "getSession takes an OAuth token and names its account.", cites="OAUTH-67"),
@@ -102,11 +105,8 @@ def _forgeries(grant: Grant) -> dict[str, str]:
     return {"a made-up value": unique(), **forgeries(grant.access_token)}
 
 
-@check(
+@oauth_check(
     "oauth.resource.rejection",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Clients refresh only on this answer. On any other they stay signed in, and broken.",
     expectations=REJECTION,
 )
@@ -130,11 +130,9 @@ async def rejection(ctx: Context) -> None:
         await rejected("a revoked token", grant.access_token)
 
 
-@check(
+@oauth_check(
     "oauth.resource.inactive-account",
-    tier=3,
     mode="lifecycle",
-    authority="spec",
     rationale="OAuth tokens take a path of their own through a server, which can miss the status.",
     expectations=[
         must("deactivated", "A token cannot write for a deactivated account.", cites="ACCT-08"),

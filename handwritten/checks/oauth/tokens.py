@@ -2,19 +2,20 @@
 
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.jose import Key, unique, withheld
-from atcontract.handwritten.checks.oauth._token_response import (
-    TOKEN_RESPONSE,
-    expect_token_response,
+from atcontract.handwritten.kit.oauth import (
+    GENERIC,
+    automated_user,
+    oauth_check,
+    public_clients,
+    user,
 )
-from atcontract.handwritten.kit.oauth import GENERIC, automated_user, public_clients, user
-from atcontract.runner.dsl import Context, Exchange, check, must, should
+from atcontract.runner.dsl import Context, Exchange, must, should
+
+from ._token_response import TOKEN_RESPONSE, expect_token_response
 
 
-@check(
+@oauth_check(
     "oauth.token.refresh",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Access tokens are short-lived, so every lasting session depends on this.",
     expectations=[
         must("renewed", "A refresh token, and its successor, get new tokens.", cites="OAUTH-59"),
@@ -42,11 +43,8 @@ async def refresh(ctx: Context) -> None:
         ctx.expect("usable", after.get("did"), equals=before.get("did"))
 
 
-@check(
+@oauth_check(
     "oauth.token.refresh-misuse",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A refresh token lasts for weeks, so a stolen one must be useless.",
     expectations=[
         should("reused", "A superseded refresh token is refused.", cites="OAUTH-60"),
@@ -94,11 +92,8 @@ async def refresh_misuse(ctx: Context) -> None:
     )
 
 
-@check(
+@oauth_check(
     "oauth.token.revocation",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Signing out of an app has to end its access.",
     expectations=[
         must("accepted", "A client can revoke its refresh token.", cites="OAUTH-82"),
@@ -144,11 +139,8 @@ def _audit_crashes(ctx: Context, exchange: Exchange) -> None:
         )
 
 
-@check(
+@oauth_check(
     "oauth.token.errors",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A client ends a session on invalid_grant, and retries on anything it cannot read.",
     expectations=[
         must("refused", "An invented code, token or grant type is refused.", cites="OAUTH-96"),

@@ -1,9 +1,7 @@
 """Scopes for single collections, services, media types and the email address."""
 
 from atcontract.client.endpoints import LIST_RECORDS
-from atcontract.handwritten.checks.permissions._services import OTHER_METHOD, in_scope, services
-from atcontract.handwritten.checks.permissions._token import ScopedToken, scoped_token, token_with
-from atcontract.handwritten.kit.oauth import OAuthUser, automated_user
+from atcontract.handwritten.kit.oauth import OAuthUser, automated_user, oauth_check
 from atcontract.handwritten.kit.probes import (
     Probe,
     batch,
@@ -14,7 +12,10 @@ from atcontract.handwritten.kit.probes import (
     writes_to,
 )
 from atcontract.handwritten.kit.sessions import NO_METHOD
-from atcontract.runner.dsl import Account, Context, check, must
+from atcontract.runner.dsl import Account, Context, must
+
+from ._services import OTHER_METHOD, in_scope, services
+from ._token import ScopedToken, scoped_token, token_with
 
 
 async def _records(account: Account, collection: str) -> object:
@@ -22,11 +23,8 @@ async def _records(account: Account, collection: str) -> object:
     return (await account.server.query(LIST_RECORDS, params)).need(list, "records")
 
 
-@check(
+@oauth_check(
     "permissions.repo.collections",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="An app that may write its own records must be unable to touch any other app's.",
     expectations=[
         must("named", "A repo scope allows every write to its collection.", cites="PERM-05"),
@@ -68,11 +66,8 @@ async def collections(ctx: Context) -> None:
     anything.sees_no_email("records-only")
 
 
-@check(
+@oauth_check(
     "permissions.repo.actions",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="An app that may only add records must be unable to change or delete them.",
     expectations=[
         must("named", "A repo scope's actions work, by every method.", cites="PERM-06"),
@@ -111,11 +106,8 @@ async def actions(ctx: Context) -> None:
     await anywhere.may_not("wildcard", both.delete[1], *both.update)
 
 
-@check(
+@oauth_check(
     "permissions.rpc.audiences",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A service token speaks for the user, so it must reach only what was granted.",
     expectations=[
         must("named", "An rpc scope allows its method at its service.", cites="PERM-08"),
@@ -149,11 +141,8 @@ async def audiences(ctx: Context) -> None:
     )
 
 
-@check(
+@oauth_check(
     "permissions.blob.types",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="An app that may upload pictures must be unable to host web pages as the user.",
     expectations=[
         must("matching", "A blob scope allows the types that it accepts.", cites="PERM-12"),
@@ -179,11 +168,8 @@ async def blob_types(ctx: Context) -> None:
     )
 
 
-@check(
+@oauth_check(
     "permissions.account.email",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="The address is the one private fact that a sign-in can give away.",
     expectations=[
         must("read", "account:email reveals the address and its state.", cites="PERM-13"),
@@ -206,11 +192,8 @@ async def email(ctx: Context) -> None:
     )
 
 
-@check(
+@oauth_check(
     "permissions.scope.syntax",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A scope that is half understood grants more than the user was shown.",
     expectations=[
         must("spellings", "Named and percent-encoded scopes work alike.", cites="PERM-17"),

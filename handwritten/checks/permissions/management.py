@@ -1,42 +1,37 @@
 """The calls that can take an account from its owner. Each check uses a new account."""
 
-from atcontract.client.endpoints import (
-    CREATE_APP_PASSWORD,
-    DEACTIVATE_ACCOUNT,
-    GET_REPO,
-    IMPORT_REPO,
-    REQUEST_ACCOUNT_DELETE,
-    SIGN_PLC_OPERATION,
-    SUBMIT_PLC_OPERATION,
-    UPDATE_EMAIL,
-    UPDATE_HANDLE,
-)
-from atcontract.handwritten.checks.permissions._token import ScopedToken, token_with
+from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import activate, change_email, deactivate, rename
 from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import import_repo
-from atcontract.handwritten.kit.oauth import new_user
+from atcontract.handwritten.kit.oauth import new_user, oauth_check
 from atcontract.handwritten.kit.probes import Probe, procedure
-from atcontract.runner.dsl import Account, Context, Exchange, check, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, must, should
+
+from ._token import ScopedToken, token_with
 
 
 def _new_handle(ctx: Context, owner: Account) -> Probe:
     async def send(actor: Account) -> Exchange:
         return await rename(ctx.account_factory, owner, ctx.new_handle(), caller=actor)
 
-    return Probe(UPDATE_HANDLE, UPDATE_HANDLE, send)
+    return Probe(endpoints.UPDATE_HANDLE, endpoints.UPDATE_HANDLE, send)
 
 
 def _new_email(ctx: Context, owner: Account) -> Probe:
-    return Probe(UPDATE_EMAIL, UPDATE_EMAIL, lambda actor: change_email(ctx, owner, caller=actor))
+    return Probe(
+        endpoints.UPDATE_EMAIL,
+        endpoints.UPDATE_EMAIL,
+        lambda actor: change_email(ctx, owner, caller=actor),
+    )
 
 
 def _import(owner: Account) -> Probe:
     async def send(actor: Account) -> Exchange:
-        export = await owner.server.query(GET_REPO, {"did": owner.did})
+        export = await owner.server.query(endpoints.GET_REPO, {"did": owner.did})
         return await import_repo(actor, export.require().body)
 
-    return Probe(IMPORT_REPO, IMPORT_REPO, send)
+    return Probe(endpoints.IMPORT_REPO, endpoints.IMPORT_REPO, send)
 
 
 def _deactivate(owner: Account) -> Probe:
@@ -45,7 +40,7 @@ def _deactivate(owner: Account) -> Probe:
             (await activate(owner)).require()
         return reply
 
-    return Probe(DEACTIVATE_ACCOUNT, DEACTIVATE_ACCOUNT, send)
+    return Probe(endpoints.DEACTIVATE_ACCOUNT, endpoints.DEACTIVATE_ACCOUNT, send)
 
 
 async def _may_not_change_document(
@@ -53,17 +48,15 @@ async def _may_not_change_document(
 ) -> None:
     """Each step is refused to the token, then taken by the owner. The operation changes nothing."""
     mailed = await plc_token(ctx, owner)
-    await token.may_not(id, procedure(SIGN_PLC_OPERATION, {"token": mailed}))
-    if signed := token.controls.pop(SIGN_PLC_OPERATION, None):
+    await token.may_not(id, procedure(endpoints.SIGN_PLC_OPERATION, {"token": mailed}))
+    if signed := token.controls.pop(endpoints.SIGN_PLC_OPERATION, None):
         operation = {"operation": signed.need(dict, "operation")}
-        await token.may_not(id, procedure(SUBMIT_PLC_OPERATION, operation))
+        await token.may_not(id, procedure(endpoints.SUBMIT_PLC_OPERATION, operation))
 
 
-@check(
+@oauth_check(
     "permissions.transitional.management",
-    tier=3,
     mode="lifecycle",
-    authority="spec",
     rationale="Otherwise any app that a user signs in to could take the account over.",
     expectations=[
         must("handle", "Transitional scopes cannot change the handle.", cites="PERM-02"),
@@ -84,20 +77,18 @@ async def transitional(ctx: Context) -> None:
     token = await token_with(ctx, alice, "transition:generic", *more)
     await token.may_not("handle", _new_handle(ctx, owner))
     await token.may_not("email", _new_email(ctx, owner))
-    password = procedure(CREATE_APP_PASSWORD, {"name": "atcontract"})
+    password = procedure(endpoints.CREATE_APP_PASSWORD, {"name": "atcontract"})
     await token.may_not("app-password", password)
     await token.may_not("deactivate", _deactivate(owner))
     with ctx.attempt("document", "delete"):
         await _may_not_change_document(ctx, "document", token, owner)
-        await token.may_not("delete", procedure(REQUEST_ACCOUNT_DELETE))
+        await token.may_not("delete", procedure(endpoints.REQUEST_ACCOUNT_DELETE))
     await token.may_not("import", _import(owner))
 
 
-@check(
+@oauth_check(
     "permissions.account.management",
-    tier=3,
     mode="lifecycle",
-    authority="spec",
     rationale="Each of these can take the account from its owner, so each has a scope of its own.",
     expectations=[
         must("handle", "identity:handle and identity:* change the handle.", cites="PERM-16"),
@@ -132,7 +123,7 @@ async def granular(ctx: Context) -> None:
     with ctx.attempt("document", "document-needed"):
         await _may_not_change_document(ctx, "document-needed", renaming, owner)
         mailed = await plc_token(ctx, owner)
-        await identity.may("document", procedure(SIGN_PLC_OPERATION, {"token": mailed}))
+        await identity.may("document", procedure(endpoints.SIGN_PLC_OPERATION, {"token": mailed}))
     await importing.may("import", _import(owner))
     for token in (reading, mailing):
         await token.may_not("import-needed", _import(owner))

@@ -3,13 +3,19 @@
 from typing import Any
 
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.handwritten.checks.permissions._authority import LexiconAuthority
-from atcontract.handwritten.checks.permissions._services import in_scope, services
-from atcontract.handwritten.checks.permissions._token import ScopedToken, scoped_token
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.handwritten.kit.oauth import FlowOutcome, automated_user, expect_no_grant
+from atcontract.handwritten.kit.oauth import (
+    FlowOutcome,
+    automated_user,
+    expect_no_grant,
+    oauth_check,
+)
 from atcontract.handwritten.kit.probes import create, mint_token, upload, writes_to
-from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, must, should
+
+from ._authority import LexiconAuthority
+from ._services import in_scope, services
+from ._token import ScopedToken, scoped_token
 
 
 def _repo(collection: str, **more: Any) -> dict[str, Any]:
@@ -20,11 +26,8 @@ def _rpc(lxm: str, **more: Any) -> dict[str, Any]:
     return {"resource": "rpc", "lxm": [lxm], **more}
 
 
-@check(
+@oauth_check(
     "permissions.sets.include",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Anyone can publish a set, and users see only its title, so its reach is bounded.",
     expectations=[
         must("granted", "A set grants its entries, in its group and below.", cites="PERM-19"),

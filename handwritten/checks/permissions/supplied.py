@@ -7,11 +7,12 @@ from urllib.parse import parse_qs, unquote
 from atcontract.client.endpoints import CHAT_METHOD, GET_SESSION
 from atcontract.client.exchange import Authorization
 from atcontract.client.oauth.grant import Delegate, known_by_token
-from atcontract.handwritten.checks.permissions._token import ScopedToken
-from atcontract.handwritten.kit.oauth import purge_later
+from atcontract.handwritten.kit.oauth import oauth_check, purge_later
 from atcontract.handwritten.kit.probes import Probe, create, mint_token, upload, writes_to
 from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE
-from atcontract.runner.dsl import Context, Needs, NeedsOption, check, must
+from atcontract.runner.dsl import Context, Needs, NeedsOption, must
+
+from ._token import ScopedToken
 
 _POSITIONAL = {"repo": "collection", "rpc": "lxm", "blob": "accept", "account": "attr"}
 _ACTIONS = {"create", "update", "delete"}
@@ -56,11 +57,9 @@ class Scopes:
         return found
 
 
-@check(
+@oauth_check(
     "permissions.supplied-token",
-    tier=3,
     mode="readonly",
-    authority="spec",
     rationale="Where no sign-in can be automated, a token still shows whether scopes are enforced.",
     expectations=[
         must(

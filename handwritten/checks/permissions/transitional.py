@@ -1,9 +1,7 @@
 """The broad scopes that stand in for app passwords, and the bare atproto scope."""
 
 from atcontract.client.endpoints import CHAT_METHOD, GET_PREFERENCES, PUT_PREFERENCES
-from atcontract.handwritten.checks.permissions._services import services
-from atcontract.handwritten.checks.permissions._token import scoped_token, token_with
-from atcontract.handwritten.kit.oauth import automated_user, purge_later, user
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check, purge_later, user
 from atcontract.handwritten.kit.probes import (
     Probe,
     create,
@@ -13,18 +11,18 @@ from atcontract.handwritten.kit.probes import (
     writes_to,
 )
 from atcontract.handwritten.kit.sessions import NO_METHOD
-from atcontract.runner.dsl import Context, check, must, should
+from atcontract.runner.dsl import Context, must, should
+
+from ._services import services
+from ._token import scoped_token, token_with
 
 _READ_PREFERENCES = Probe(
     GET_PREFERENCES, GET_PREFERENCES, lambda actor: actor.xrpc.query(GET_PREFERENCES)
 )
 
 
-@check(
+@oauth_check(
     "permissions.transitional.generic",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Most apps ask for this one scope, and users trust it to keep out of their messages.",
     expectations=[
         must(
@@ -62,11 +60,8 @@ async def generic(ctx: Context) -> None:
         await token.may("preferences", procedure(PUT_PREFERENCES, read.json))
 
 
-@check(
+@oauth_check(
     "permissions.transitional.additions",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Users grant access to their messages and their address apart from all else.",
     expectations=[
         must("chat", "transition:chat.bsky with transition:generic reaches chat.", cites="PERM-03"),
@@ -99,11 +94,8 @@ async def additions(ctx: Context) -> None:
     await ctx.gather(with_generic(), alone(), email())
 
 
-@check(
+@oauth_check(
     "permissions.identity-only",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="An app that only wants to know who the user is must get nothing more.",
     expectations=[
         must("no-records", "The atproto scope allows no way of writing a record.", cites="PERM-25"),
