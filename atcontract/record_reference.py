@@ -7,8 +7,8 @@ from dataclasses import replace
 from atcontract.handwritten.checks.comparison.scenario import (
     ALIKE,
     RECORDING,
-    ScenarioBody,
     RecordedObservations,
+    ScenarioBody,
 )
 from atcontract.handwritten.checks.comparison.servers import ComparedServer
 from atcontract.local import LocalStack

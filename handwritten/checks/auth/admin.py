@@ -5,7 +5,9 @@ from typing import Any
 from atcontract.client import endpoints
 from atcontract.client.forms import repo_ref, takedown_status
 from atcontract.client.xrpc import Xrpc
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, must
+
+from . import auth_check
 
 _ADMIN = "com.atproto.admin."
 
@@ -37,11 +39,8 @@ async def _read(caller: Xrpc, method: str, **params: Any) -> Exchange:
     return await caller.query(_ADMIN + method, params, audited=False)
 
 
-@check(
+@auth_check(
     "auth.admin.reads",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Admin queries show every account's email address and the server's invite codes.",
     expectations=[
         must("user-token", "A user's access token opens no admin query.", cites="XRPC-29"),
@@ -95,11 +94,9 @@ def _harmless_writes(ctx: Context, alice: Account) -> dict[str, dict[str, Any]]:
     return writes
 
 
-@check(
+@auth_check(
     "auth.admin.writes",
-    tier=3,
     mode="lifecycle",
-    authority="spec",
     rationale="Admin procedures can reset any password, take down any account and mint invites.",
     expectations=[
         must("user-token", "A user's access token opens no admin procedure.", cites="XRPC-29")

@@ -16,18 +16,17 @@ from atcontract.handwritten.kit.sessions import (
     tokens_of,
     with_token,
 )
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, divergence, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, divergence, must, should
+
+from . import auth_check
 
 _NEEDS = Needs(accounts=["alice"], kind="disposable", endpoints=[endpoints.CREATE_APP_PASSWORD])
 _LISTING = f"lexicon:{endpoints.LIST_APP_PASSWORDS}#main"
 _PRIVILEGE = "reference:privileged-app-passwords"
 
 
-@check(
+@auth_check(
     "auth.app-password.revocation",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Revoking an app password is how a person shuts out an app that has turned on them.",
     expectations=[
         must("logs-in", "A new app password logs in, and its session can write.", cites="XRPC-26"),
@@ -84,11 +83,8 @@ def _names(listing: Exchange) -> list[object]:
     return [listing.get("passwords", index, "name") for index in range(count)]
 
 
-@check(
+@auth_check(
     "auth.app-password.limits",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="People trust an app with an app password because it cannot widen its access.",
     expectations=[
         must("no-creating", "An app password cannot create another.", cites="XRPC-28"),
@@ -147,11 +143,9 @@ async def limits(ctx: Context) -> None:
     ctx.expect_refused("no-revoking", reply, control=control)
 
 
-@check(
+@auth_check(
     "auth.app-password.account-safe",
-    tier=3,
     mode="lifecycle",
-    authority="spec",
     rationale="An app that can change the email address or the DID can take the account for good.",
     expectations=[
         must("no-email-change", "An app password cannot change the email.", cites="XRPC-28"),

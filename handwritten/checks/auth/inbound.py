@@ -15,7 +15,9 @@ from atcontract.handwritten.kit.sessions import (
 )
 from atcontract.protocol.jwt import base64url, read_jwt
 from atcontract.protocol.keys import PrivateKey
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
+
+from . import auth_check
 
 _AUD = must("aud", "A service token for another service is refused.", cites="XRPC-41")
 _LXM = must("lxm", "A service token for another method is refused.", cites="XRPC-55")
@@ -24,11 +26,8 @@ _SIGNATURE = must(
 )
 
 
-@check(
+@auth_check(
     "auth.inbound.upload",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A video service uploads for the user with a service token, and others must not.",
     expectations=[
         divergence("accepted", "uploadBlob takes a service token.", cites="reference:video-upload"),
@@ -64,11 +63,9 @@ async def upload(ctx: Context) -> None:
         ctx.expect_refused("replay", await send(token), control=control)
 
 
-@check(
+@auth_check(
     "auth.inbound.create-account",
-    tier=3,
     mode="lifecycle",
-    authority="spec",
     rationale="This token is the only proof that whoever brings a DID to a server controls it.",
     expectations=[
         _AUD,

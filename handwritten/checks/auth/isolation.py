@@ -11,27 +11,16 @@ from atcontract.handwritten.kit.preferences import (
     restore_preferences_later,
 )
 from atcontract.handwritten.kit.sessions import add_app_password, log_in, unique_text
-from atcontract.runner.dsl import (
-    Account,
-    Context,
-    Exchange,
-    Needs,
-    Skip,
-    check,
-    divergence,
-    must,
-    should,
-)
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, divergence, must, should
+
+from . import auth_check
 
 _TWO = Needs(accounts=["alice", "bob"], kind="disposable")
 _PRIVATE = "reference:private-state"
 
 
-@check(
+@auth_check(
     "auth.isolation.writes",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A server that trusts the repo field lets any user post and delete as any other.",
     expectations=[
         must(
@@ -77,11 +66,8 @@ async def writes(ctx: Context) -> None:
             ctx.expect("status", reply.status, equals=403, on=reply, note=method)
 
 
-@check(
+@auth_check(
     "auth.isolation.private-state",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A query that forgets whose rows it reads hands one person's secrets to another.",
     expectations=[
         must("own-passwords", "An account's passwords log in to no other.", cites="XRPC-52"),

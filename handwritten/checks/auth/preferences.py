@@ -8,15 +8,15 @@ from atcontract.handwritten.kit.preferences import (
     restore_preferences_later,
 )
 from atcontract.handwritten.kit.sessions import unique_text
-from atcontract.runner.dsl import Context, Needs, check, divergence
+from atcontract.runner.dsl import Context, Needs, divergence
+
+from . import auth_check
 
 _STORED = "reference:preferences"
 
 
-@check(
+@auth_check(
     "auth.preferences.round-trip",
-    tier=3,
-    mode="mutate",
     authority="reference",
     rationale="Apps read all preferences and write all back, so whatever a server drops is lost.",
     expectations=[

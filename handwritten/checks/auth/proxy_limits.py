@@ -6,8 +6,9 @@ from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import activate, deactivate
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, add_app_password, app_session
-from atcontract.runner.dsl import Context, Exchange, Needs, check, divergence, must
+from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must
 
+from . import auth_check
 from ._service import proxied_service
 
 
@@ -17,11 +18,8 @@ def _expect_not_forwarded(ctx: Context, id: str, reply: Exchange, visits: Sized,
     )
 
 
-@check(
+@auth_check(
     "proxy.request.refused",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A proxy without these limits sends strangers' requests anywhere, in its own name.",
     expectations=[
         must("no-session", "Nothing is forwarded without a valid session.", cites="XRPC-47"),
@@ -66,10 +64,8 @@ async def refused(ctx: Context) -> None:
         _expect_not_forwarded(ctx, id, reply, visits, path)
 
 
-@check(
+@auth_check(
     "proxy.request.own-methods",
-    tier=3,
-    mode="mutate",
     authority="reference",
     rationale="Bluesky's app sets atproto-proxy on calls that only the PDS itself can answer.",
     expectations=[
@@ -98,10 +94,8 @@ async def own_methods(ctx: Context) -> None:
             ctx.expect_ok("answered", reply, note=nsid)
 
 
-@check(
+@auth_check(
     "proxy.chat.privilege",
-    tier=3,
-    mode="mutate",
     authority="reference",
     rationale="People give out unprivileged app passwords to keep their direct messages private.",
     expectations=[
@@ -129,11 +123,9 @@ async def chat(ctx: Context) -> None:
         )
 
 
-@check(
+@auth_check(
     "proxy.account.inactive",
-    tier=3,
     mode="lifecycle",
-    authority="spec",
     rationale="An account that has left, or was switched off, should no longer speak through it.",
     expectations=[
         must("refused", "Nothing is forwarded for a deactivated account.", cites="XRPC-48")

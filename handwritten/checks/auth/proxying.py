@@ -6,9 +6,9 @@ from atcontract.client.endpoints import GET_RECORD, GET_SESSION
 from atcontract.handwritten.kit.preferences import get_preferences
 from atcontract.handwritten.kit.sessions import NO_SERVICE, unique_text
 from atcontract.protocol.jwt import read_jwt
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
 
-from . import _claims
+from . import _claims, auth_check
 from ._service import proxied_service, unreached
 
 _ALICE = Needs(accounts=["alice"])
@@ -25,11 +25,8 @@ def _listed(reply: Exchange, name: str) -> list[str]:
     return _items(",".join(reply.headers.getall(name, ())))
 
 
-@check(
+@auth_check(
     "proxy.request.forwarded",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Timelines, chat and reports all reach their services through the PDS.",
     expectations=[
         must("arrives", "A proxied query or procedure reaches the service once.", cites="XRPC-44"),
@@ -99,11 +96,8 @@ def _meaning(body: bytes) -> object:
         return body
 
 
-@check(
+@auth_check(
     "proxy.response.relayed",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="An app sees the service only through what the PDS hands back.",
     expectations=[
         must("body", "A proxied answer comes back whole, compressed or not.", cites="XRPC-44"),
@@ -155,10 +149,8 @@ async def relayed(ctx: Context) -> None:
         ctx.expect("errors", reply.outcome, equals=f"{status} AtcontractRefusal")
 
 
-@check(
+@auth_check(
     "proxy.feed.audience",
-    tier=3,
-    mode="mutate",
     authority="reference",
     rationale="The appview hands this token on to the feed's generator, which refuses any other.",
     expectations=[

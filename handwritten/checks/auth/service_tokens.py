@@ -5,20 +5,17 @@ import time
 from atcontract.client.endpoints import CREATE_APP_PASSWORD, GET_SERVICE_AUTH
 from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, service_token
 from atcontract.protocol.jwt import read_jwt
-from atcontract.runner.dsl import Context, Needs, Skip, check, divergence, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
-from . import _claims
+from . import _claims, auth_check
 
 _NEEDS = Needs(accounts=["alice"], endpoints=[GET_SERVICE_AUTH])
 _LEXICON = f"lexicon:{GET_SERVICE_AUTH}#main"
 _DAY = 24 * 60 * 60
 
 
-@check(
+@auth_check(
     "auth.service-token.claims",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Feeds, video uploads and migration all rest on another service accepting the token.",
     expectations=[
         *_claims.EXPECTATIONS,
@@ -43,10 +40,8 @@ async def claims(ctx: Context) -> None:
         ctx.expect("no-lxm", jwt.claims.get("lxm"), equals=None)
 
 
-@check(
+@auth_check(
     "auth.service-token.limits",
-    tier=3,
-    mode="mutate",
     authority="lexicon",
     rationale="A service token cannot be revoked, so only its lifetime and method limit it.",
     expectations=[

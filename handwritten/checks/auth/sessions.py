@@ -13,17 +13,16 @@ from atcontract.handwritten.kit.sessions import (
     tokens_of,
 )
 from atcontract.protocol.jwt import read_jwt
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
+
+from . import auth_check
 
 _LOGOUT = f"lexicon:{DELETE_SESSION}#main"
 _OTHER_IDENTIFIERS = "reference:login-identifiers"
 
 
-@check(
+@auth_check(
     "auth.session.login",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Apps pass on whatever identifier a person types, and rely on the password's check.",
     expectations=[
         must("by-handle", "The handle and password open the account's session.", cites="XRPC-22"),
@@ -83,11 +82,8 @@ async def _expect_owner(ctx: Context, id: str, token: str, did: str) -> None:
         ctx.expect(id, reply.get("did"), equals=did, on=reply)
 
 
-@check(
+@auth_check(
     "auth.session.refresh",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="Apps keep a session for months by refreshing it, and trust a logout to end it.",
     expectations=[
         must("renews", "A refresh gives a working access token for the account.", cites="XRPC-23"),
@@ -122,10 +118,8 @@ async def refresh_and_logout(ctx: Context) -> None:
             ctx.expect("ended-error", late.error, one_of=["ExpiredToken", "InvalidToken"])
 
 
-@check(
+@auth_check(
     "auth.session.expiry",
-    tier=3,
-    mode="mutate",
     authority="reference",
     rationale="Apps refresh a session on ExpiredToken. Any other error logs the person out.",
     expectations=[

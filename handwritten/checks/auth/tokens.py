@@ -12,7 +12,9 @@ from atcontract.handwritten.kit.sessions import (
     with_token,
 )
 from atcontract.protocol.jwt import read_jwt
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, must, should
+
+from . import auth_check
 
 
 async def _uses(ctx: Context, account: Account, token: str) -> list[Exchange]:
@@ -30,11 +32,8 @@ def _expect_all_refused(
         ctx.expect_refused(id, reply, control=control, note=note)
 
 
-@check(
+@auth_check(
     "auth.token.forged",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="A server that reads a token without verifying it lets anyone act as any account.",
     expectations=[
         must("access", "An altered or unsigned access token is refused.", cites="XRPC-53"),
@@ -60,11 +59,8 @@ async def forged(ctx: Context) -> None:
     session.adopt(control)
 
 
-@check(
+@auth_check(
     "auth.token.kinds",
-    tier=3,
-    mode="mutate",
-    authority="spec",
     rationale="If one kind passes for another, a short-lived or lent token becomes a full session.",
     expectations=[
         should("typ", "Session JWTs have typ at+jwt and refresh+jwt.", cites="XRPC-24"),

@@ -9,7 +9,9 @@ from atcontract.handwritten.kit.oauth_metadata import (
     SERVER_PATH,
     authorization_server,
 )
-from atcontract.runner.dsl import Context, Exchange, check, divergence, must, should
+from atcontract.runner.dsl import Context, Exchange, divergence, must, should
+
+from . import discovery_check
 
 APP_ORIGIN = "https://app.example.com"
 _FROM_APP = {"Origin": APP_ORIGIN}
@@ -67,11 +69,8 @@ async def _preflight(ctx: Context, id: str, method: str, url: str, names: Sequen
     )
 
 
-@check(
+@discovery_check(
     "xrpc.cors.responses",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="A web app that cannot read an error cannot tell an expired token from an outage.",
     expectations=[
         should("success", "A page on another origin can read an answer.", cites="XRPC-06"),
@@ -102,11 +101,8 @@ async def responses(ctx: Context) -> None:
         await read("sync.getBlob", did=account.did, cid=account.blob)
 
 
-@check(
+@discovery_check(
     "xrpc.cors.preflight",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="A browser drops the whole call if the preflight leaves out one of its headers.",
     expectations=[
         should("credentials", _allows("credentials"), cites="XRPC-06"),
@@ -127,11 +123,8 @@ async def preflight(ctx: Context) -> None:
     await ctx.gather(*(ask(method, nsid) for method, nsid in _PREFLIGHTED))
 
 
-@check(
+@discovery_check(
     "oauth.metadata.cors",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="An app that runs only in the browser makes every OAuth request across origins.",
     expectations=[
         must(

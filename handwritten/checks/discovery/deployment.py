@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from atcontract.client.endpoints import GET_BLOB, GET_SESSION, LIST_REPOS, SUBSCRIBE_REPOS
 from atcontract.client.socket import UpgradeRefused
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, must, should
+
+from . import discovery_check
 
 # Half of a service token's usual life.
 _CLOCK_TOLERANCE = 30
@@ -12,11 +14,8 @@ _CLOCK_TOLERANCE = 30
 _DOWNLOADS = (GET_BLOB,)
 
 
-@check(
+@discovery_check(
     "deployment.websocket.upgrade",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="Behind a proxy that drops the upgrade, everything works except federation.",
     expectations=[
         must("upgrades", "The firehose accepts a WebSocket.", cites="SYNC-08", kind="no WebSocket")
@@ -35,11 +34,8 @@ async def upgrade(ctx: Context) -> None:
     ctx.expect("upgrades", reply.status, equals=101, on=reply, note=remedy)
 
 
-@check(
+@discovery_check(
     "deployment.clock.skew",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="A wrong clock makes service tokens expire early and revisions lie in the future.",
     expectations=[
         should("close", f"The Date header is within {_CLOCK_TOLERANCE} s of ours.", cites="XRPC-51")
@@ -73,11 +69,8 @@ def _audit_redirects(ctx: Context, exchange: Exchange) -> None:
         )
 
 
-@check(
+@discovery_check(
     "deployment.proxy.redirects",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="Clients need not follow a redirect, and those that do may drop body or credentials.",
     expectations=[
         should("direct", "XRPC calls are answered where they are sent.", cites="XRPC-01")
@@ -89,11 +82,8 @@ async def redirects(ctx: Context) -> None:
     await ctx.xrpc.query(LIST_REPOS, {"limit": 1})
 
 
-@check(
+@discovery_check(
     "deployment.proxy.error-pages",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="A proxy that swaps errors for its own pages hides the names that clients act on.",
     expectations=[should("not-html", "A refusal is not an HTML page.", cites="XRPC-11")],
 )
@@ -109,11 +99,8 @@ async def error_pages(ctx: Context) -> None:
                 ctx.expect("not-html", reply.media_type, differs_from="text/html", note=remedy)
 
 
-@check(
+@discovery_check(
     "deployment.tls.https",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="Passwords and tokens cross the internet with every call.",
     expectations=[should("https", "A public server is reached over HTTPS.", cites="XRPC-50")],
 )

@@ -1,7 +1,9 @@
 """Whether the endpoints that the rest of the network relies on are there at all."""
 
 from atcontract.handwritten.kit.fixtures import hosted
-from atcontract.runner.dsl import Context, Skip, check, divergence, must, should
+from atcontract.runner.dsl import Context, Skip, divergence, must, should
+
+from . import discovery_check
 
 _FEDERATION = {
     "sync.getRepo": (must, ["SYNC-04", "XRPC-01"]),
@@ -16,11 +18,8 @@ _FEDERATION = {
 }
 
 
-@check(
+@discovery_check(
     "discovery.endpoints.federation",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="Relays and appviews cannot follow a server that lacks these.",
     expectations=[
         level(name, f"com.atproto.{name} is served to anyone.", cites=cites)
@@ -57,10 +56,8 @@ async def _serves_a_real_request(ctx: Context, nsid: str) -> bool:
     return not await ctx.looks_unserved(reply)
 
 
-@check(
+@discovery_check(
     "discovery.server.health",
-    tier=0,
-    mode="readonly",
     authority="reference",
     rationale="Installers, uptime monitors and server directories poll this path.",
     expectations=[

@@ -2,14 +2,13 @@
 
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.runner.contracts.audit import ERROR_NAME
-from atcontract.runner.dsl import NO_SUCH_METHOD, Context, Needs, check, should
+from atcontract.runner.dsl import NO_SUCH_METHOD, Context, Needs, should
+
+from . import discovery_check
 
 
-@check(
+@discovery_check(
     "xrpc.errors.unknown-method",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="Clients probe for optional endpoints, and have to be able to read the answer.",
     expectations=[
         should("refused", "A method that cannot exist does not succeed.", cites="XRPC-19"),
@@ -57,11 +56,8 @@ def _is_envelope(body: object) -> bool:
     )
 
 
-@check(
+@discovery_check(
     "xrpc.errors.challenge",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="HTTP clients learn from the status and the challenge that they have to sign in.",
     expectations=[
         should("status", "A protected call without credentials gets 401.", cites="XRPC-16"),

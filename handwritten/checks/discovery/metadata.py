@@ -7,7 +7,9 @@ from atcontract.handwritten.kit.oauth_metadata import (
     resource_metadata,
     web_url,
 )
-from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, check, must
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, must
+
+from . import discovery_check
 
 ENDPOINTS = ("authorization_endpoint", "token_endpoint", "pushed_authorization_request_endpoint")
 _ROUTING = "a reverse proxy has to pass /.well-known/ and /oauth/ to the server"
@@ -30,11 +32,8 @@ _FLAGS = {
 }
 
 
-@check(
+@discovery_check(
     "oauth.metadata.resource",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="Every OAuth sign-in starts by asking the PDS which server authorizes for it.",
     expectations=[
         must(
@@ -82,11 +81,8 @@ async def resource(ctx: Context) -> None:
     )
 
 
-@check(
+@discovery_check(
     "oauth.metadata.server",
-    tier=0,
-    mode="readonly",
-    authority="spec",
     rationale="Client libraries refuse to sign in when any of these fields is missing or wrong.",
     expectations=[
         must(

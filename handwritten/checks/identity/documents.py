@@ -11,8 +11,9 @@ from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.keys import key_of
 from atcontract.handwritten.kit.reading import read_proof, some_path
 from atcontract.protocol.errors import ProtocolError
-from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, must, should
 
+from . import identity_check
 from ._subject import is_development, subject
 
 _BLESSED = re.compile(r"did:plc:[a-z2-7]{24}|did:web:(?:[A-Za-z0-9.-]+|localhost%3[Aa]\d+)")
@@ -26,11 +27,8 @@ def _how_to_change(did: str) -> str:
     return "submit a PLC operation"
 
 
-@check(
+@identity_check(
     "identity.did.resolves",
-    tier=3,
-    mode="readonly",
-    authority="spec",
     rationale="An account whose DID does not resolve does not exist for any other service.",
     expectations=[
         must("method", "An account's DID is a did:plc or a hostname-only did:web.", cites="ID-01"),
@@ -70,11 +68,8 @@ async def resolves(ctx: Context) -> None:
         ctx.judge("found", False, expected="a DID document", actual=actual, on=lookup, note=remedy)
 
 
-@check(
+@identity_check(
     "identity.document.service",
-    tier=3,
-    mode="readonly",
-    authority="spec",
     rationale="Apps and relays find an account's server through this entry and no other way.",
     expectations=[
         must("listed", f"The DID document has an #atproto_pds of type {_PDS_TYPE}.", cites="ID-04"),
@@ -123,11 +118,8 @@ def _is_target(ctx: Context, origin: URL) -> bool:
     return by_its_own_name and (origin.scheme, origin.port) == ("https", 443)
 
 
-@check(
+@identity_check(
     "identity.document.key",
-    tier=3,
-    mode="readonly",
-    authority="spec",
     rationale="Relays drop every commit that does not verify under the key in the DID document.",
     expectations=[
         must(
@@ -181,11 +173,8 @@ async def key(ctx: Context) -> None:
     ctx.judge("signs", not wrong_key, expected=expected, actual="another key", on=on, note=note)
 
 
-@check(
+@identity_check(
     "identity.document.handle",
-    tier=3,
-    mode="readonly",
-    authority="spec",
     rationale="A handle counts only if the DID document claims it. Otherwise apps show it invalid.",
     expectations=[
         must("claimed", "The first handle in alsoKnownAs is the account's.", cites="ID-06"),
@@ -223,10 +212,8 @@ async def handle(ctx: Context) -> None:
     )
 
 
-@check(
+@identity_check(
     "identity.document.current",
-    tier=3,
-    mode="readonly",
     authority="lexicon",
     rationale="Apps take the server's copy of the document on trust, to save a lookup.",
     expectations=[

@@ -14,8 +14,9 @@ from atcontract.client.identity import (
     fetch_well_known,
     handle_records,
 )
-from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, must, should
 
+from . import identity_check
 from ._subject import hands_out, is_development, subject
 
 
@@ -92,11 +93,8 @@ def _remedy(ctx: Context, found: _Resolution, did: str) -> str:
     return f"{web}; or add {record}"
 
 
-@check(
+@identity_check(
     "identity.handle.resolves",
-    tier=3,
-    mode="readonly",
-    authority="spec",
     rationale="Until the handle leads back to the DID, every app shows it as invalid.",
     expectations=[
         must("confirmed", "The handle resolves to the DID, by DNS or HTTPS.", cites="ID-12"),

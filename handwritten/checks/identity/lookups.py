@@ -7,18 +7,16 @@ from atcontract.client.identity import WELL_KNOWN_DID
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_at_server
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, must, should
 
+from . import identity_check
 from ._subject import hands_out, subject
 
 _SOMEONE, _ANOTHER = "did:web:someone.example.com", "did:web:another.example.com"
 
 
-@check(
+@identity_check(
     "identity.handle.lookup",
-    tier=3,
-    mode="readonly",
-    authority="spec",
     rationale="Apps leave the resolving of handles to the PDS, and pass them on as typed.",
     expectations=[
         should("own", "resolveHandle knows the handles that the server issued.", cites="ID-13"),
@@ -48,11 +46,8 @@ async def lookup(ctx: Context) -> None:
         ctx.expect_refused("unknown", await resolve_at_server(ctx, vacant), control=resolved)
 
 
-@check(
+@identity_check(
     "identity.handle.external",
-    tier=3,
-    mode="readonly",
-    authority="spec",
     rationale="Apps ask the PDS about every handle on the network, however it is published.",
     expectations=[
         should("by-https", "resolveHandle follows the well-known path.", cites="ID-13"),
@@ -93,9 +88,8 @@ async def external(ctx: Context) -> None:
     ctx.expect_refused("ambiguous", ambiguous, control=replies["by-dns"])
 
 
-@check(
+@identity_check(
     "identity.handle.lapsed",
-    tier=3,
     mode="lifecycle",
     authority="lexicon",
     rationale="Domains expire. The DID is the account, and its data has to stay within reach.",

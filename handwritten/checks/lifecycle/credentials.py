@@ -13,18 +13,18 @@ from atcontract.handwritten.kit.mailed_tokens import (
     password_reset_token,
 )
 from atcontract.handwritten.kit.sessions import refresh
-from atcontract.runner.dsl import Context, Exchange, Needs, check, divergence, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must, should
 
+from . import lifecycle_check
 from ._shared import lexicon
 
 _CONFIRM, _UPDATE = lexicon("server.confirmEmail"), lexicon("server.updateEmail")
 _RESET = lexicon("server.resetPassword")
 
 
-@check(
+@lifecycle_check(
     "account.email.confirm-and-change",
     tier=3,
-    mode="lifecycle",
     authority="lexicon",
     rationale="Whoever controls the address can reset the password and sign away the identity.",
     expectations=[
@@ -92,10 +92,9 @@ async def email(ctx: Context) -> None:
         ctx.expect_refused("change-guarded", refusal, control=control, note=case)
 
 
-@check(
+@lifecycle_check(
     "account.password.reset",
     tier=3,
-    mode="lifecycle",
     authority="lexicon",
     rationale="A reset is how an owner takes an account back, and how a thief would take it.",
     expectations=[

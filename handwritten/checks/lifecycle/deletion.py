@@ -9,8 +9,9 @@ from atcontract.handwritten.kit.accounts import bystander, need_mailbox_or_admin
 from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token
 from atcontract.handwritten.kit.sessions import refresh
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, must, should
 
+from . import lifecycle_check
 from ._events import AccountEvents
 from ._shared import lexicon
 from ._visibility import DELETED, HIDDEN, expect_hidden, publish_sample
@@ -44,11 +45,8 @@ async def _delete_as_owner(ctx: Context, alice: Account, bob: Account) -> None:
     reply.require()
 
 
-@check(
+@lifecycle_check(
     "account.deletion.complete",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="Deletion cannot be undone: it must take only the owner's word, and leave nothing.",
     expectations=[
         should("deleted", "The right token and password delete the account.", cites=_DELETE),

@@ -8,19 +8,17 @@ from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_a
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.keys import did_document
 from atcontract.handwritten.kit.sessions import log_in
-from atcontract.runner.dsl import Context, Needs, Skip, check, divergence, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
+from . import lifecycle_check
 from ._events import AccountEvents
 from ._shared import lexicon, reserved_handles, reversibly
 
 _UPDATE = lexicon("identity.updateHandle")
 
 
-@check(
+@lifecycle_check(
     "identity.handle.change",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="A change that reaches only some places leaves the account with an invalid handle.",
     expectations=[
         must(
@@ -136,11 +134,8 @@ async def change(ctx: Context) -> None:
     )
 
 
-@check(
+@lifecycle_check(
     "identity.handle.ownership",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="A server that takes a handle on trust lets its users pass for anyone.",
     expectations=[
         must(

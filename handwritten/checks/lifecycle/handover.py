@@ -26,12 +26,12 @@ from atcontract.runner.dsl import (
     Context,
     Exchange,
     Needs,
-    check,
     divergence,
     must,
     should,
 )
 
+from . import lifecycle_check
 from ._content import RepoContent, expect_in_tree
 from ._events import AccountEvents, describe, is_active, of_type
 from ._shared import FIRST_WRITE, NEEDS_IMPORT, lexicon
@@ -49,11 +49,9 @@ def _asserts_new_state(event: Event, key: PublicKey, former_rev: str) -> bool:
     return False
 
 
-@check(
+@lifecycle_check(
     "migration.inbound.activation",
     tier=2,
-    mode="lifecycle",
-    authority="spec",
     rationale="Relays follow a moved account only if its commits verify and its revision rises.",
     expectations=[
         divergence(
@@ -141,10 +139,8 @@ async def activation(ctx: Context) -> None:
         repo.commit.verify_signature(key)
 
 
-@check(
+@lifecycle_check(
     "identity.plc.submission",
-    tier=1,
-    mode="lifecycle",
     authority="lexicon",
     rationale="The new server is the last that can stop an operation which strands the account.",
     expectations=[
@@ -188,10 +184,9 @@ async def submission(ctx: Context) -> None:
     ctx.expect("published", latest, equals=operation, on=control)
 
 
-@check(
+@lifecycle_check(
     "identity.plc.signature",
     tier=3,
-    mode="lifecycle",
     authority="lexicon",
     rationale="A signed operation can give the identity away for good.",
     expectations=[

@@ -8,18 +8,16 @@ from atcontract.protocol import cbor
 from atcontract.protocol.car import read_car, write_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.repo import verify_repo
-from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, must, should
 
+from . import lifecycle_check
 from ._content import RepoContent, expect_records
 from ._events import AccountEvents, describe
 from ._shared import NEEDS_IMPORT
 
 
-@check(
+@lifecycle_check(
     "migration.import.layout",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="Each server lays its export out differently, and people move from all of them.",
     expectations=[
         must("any-order", "importRepo takes a CAR's blocks in any order.", cites="REPO-24"),
@@ -90,11 +88,8 @@ def _damaged(export: bytes) -> dict[str, bytes]:
     }
 
 
-@check(
+@lifecycle_check(
     "migration.import.damaged",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="Someone whose broken download is accepted leaves the old host, and loses records.",
     expectations=[
         should("refused", "importRepo refuses an incomplete or corrupt CAR.", cites="REPO-31"),
@@ -125,11 +120,8 @@ async def damaged(ctx: Context) -> None:
     await expect_records(ctx, "retry-whole", account, content)
 
 
-@check(
+@lifecycle_check(
     "migration.import.repeated",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="Migration tools import again after a failure, and the account has changed by then.",
     expectations=[
         should("same-again", "The same export can be imported twice.", cites="ACCT-17"),
@@ -158,11 +150,9 @@ async def repeated(ctx: Context) -> None:
         await expect_records(ctx, "caught-up", account, content)
 
 
-@check(
+@lifecycle_check(
     "migration.import.while-active",
     tier=2,
-    mode="lifecycle",
-    authority="spec",
     rationale="Unless a restore is announced, the network keeps records that the account has lost.",
     expectations=[
         must(

@@ -22,8 +22,9 @@ from atcontract.handwritten.kit.preferences import (
 )
 from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.protocol.data_model import blob_references
-from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, check, should
+from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, should
 
+from . import lifecycle_check
 from ._content import RepoContent, expect_blobs, expect_records
 from ._events import AccountEvents, describe
 from ._shared import NEEDS_IMPORT, lexicon
@@ -31,11 +32,9 @@ from ._shared import NEEDS_IMPORT, lexicon
 _STATUS = lexicon("server.checkAccountStatus")
 
 
-@check(
+@lifecycle_check(
     "migration.inbound.creation",
     tier=3,
-    mode="lifecycle",
-    authority="spec",
     rationale="Whoever can claim a DID without proof locks its owner out of that server.",
     expectations=[
         should(
@@ -132,11 +131,8 @@ async def _expect_progress(ctx: Context, account: Account, **wanted: Any) -> Non
             ctx.expect("progress", status.get(name), at_least=0, note=name)
 
 
-@check(
+@lifecycle_check(
     "migration.inbound.content",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="Migration tools go by these answers when they decide that nothing is left behind.",
     expectations=[
         should("imported", "A migrating account's export can be imported.", cites="ACCT-17"),
@@ -204,11 +200,8 @@ async def content_kept(ctx: Context) -> None:
     )
 
 
-@check(
+@lifecycle_check(
     "migration.inbound.legacy-blob",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="Accounts from the network's first months still hold such records.",
     expectations=[
         should(

@@ -25,17 +25,9 @@ from atcontract.handwritten.kit.preferences import (
 )
 from atcontract.handwritten.kit.reading import fetch_export, read_export
 from atcontract.handwritten.kit.sessions import unique_text
-from atcontract.runner.dsl import (
-    Account,
-    AccountFactory,
-    Context,
-    Exchange,
-    Needs,
-    Skip,
-    check,
-    should,
-)
+from atcontract.runner.dsl import Account, AccountFactory, Context, Exchange, Needs, Skip, should
 
+from . import lifecycle_check
 from ._content import RepoContent, expect_blobs, expect_records
 from ._events import AccountEvents, is_active
 from ._shared import FIRST_WRITE
@@ -111,11 +103,8 @@ async def _migrate(
     return former, arrived
 
 
-@check(
+@lifecycle_check(
     "migration.peer.inbound",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="A server's first users mostly come from another one.",
     expectations=[
         *_BOTH_WAYS,
@@ -136,11 +125,8 @@ async def inbound(ctx: Context) -> None:
         await read_export(ctx.xrpc, arrived.did, key=key)
 
 
-@check(
+@lifecycle_check(
     "migration.peer.outbound",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="Being able to leave is the promise that the network makes to every user.",
     expectations=[
         *_BOTH_WAYS,

@@ -7,17 +7,9 @@ from atcontract.client.identity import claimed_handle
 from atcontract.handwritten.kit.accounts import bystander, repo_status
 from atcontract.handwritten.kit.keys import did_document, key_of
 from atcontract.handwritten.kit.reading import read_export
-from atcontract.runner.dsl import (
-    Context,
-    Exchange,
-    Needs,
-    Skip,
-    check,
-    is_about_invites,
-    must,
-    should,
-)
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, is_about_invites, must, should
 
+from . import lifecycle_check
 from ._events import AccountEvents, is_active, of_type
 from ._shared import lexicon, reserved_handles
 
@@ -25,11 +17,9 @@ _SIGNUP = lexicon("server.createAccount")
 _NEEDS = Needs(endpoints=[CREATE_ACCOUNT])
 
 
-@check(
+@lifecycle_check(
     "account.signup.announced",
     tier=2,
-    mode="lifecycle",
-    authority="spec",
     rationale="An account that the network is not told of shows an invalid handle, or not at all.",
     expectations=[
         should("identity-event", "An #identity event announces a new account.", cites="ACCT-10"),
@@ -78,11 +68,8 @@ async def announced(ctx: Context) -> None:
     )
 
 
-@check(
+@lifecycle_check(
     "account.signup.handles",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="A handle that is taken or can never resolve breaks one account, or two.",
     expectations=[
         must("reserved-refused", "A handle under a reserved TLD is refused.", cites="ID-11"),
@@ -124,10 +111,9 @@ async def handles(ctx: Context) -> None:
     )
 
 
-@check(
+@lifecycle_check(
     "account.signup.invites",
     tier=3,
-    mode="lifecycle",
     authority="lexicon",
     rationale="Invite codes are all that keeps strangers off a private server.",
     expectations=[

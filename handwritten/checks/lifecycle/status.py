@@ -16,12 +16,12 @@ from atcontract.runner.dsl import (
     Exchange,
     Needs,
     Skip,
-    check,
     divergence,
     must,
     should,
 )
 
+from . import lifecycle_check
 from ._events import AccountEvents, describe, is_active
 from ._shared import Step, lexicon, reversibly
 from ._visibility import (
@@ -118,11 +118,8 @@ async def _sign_in_anew(account: Account) -> Exchange:
     return session
 
 
-@check(
+@lifecycle_check(
     "account.deactivation.round-trip",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="People deactivate to take their content off the network, and expect it all back.",
     expectations=[
         *HIDDEN,
@@ -169,11 +166,8 @@ async def deactivation(ctx: Context) -> None:
                 ctx.expect("owner-told", reply.get(name), differs_from=True, on=reply, note=name)
 
 
-@check(
+@lifecycle_check(
     "account.takedown.round-trip",
-    tier=1,
-    mode="lifecycle",
-    authority="spec",
     rationale="An operator who must remove an account needs every route to its content closed.",
     expectations=[
         *HIDDEN,
@@ -214,10 +208,8 @@ async def takedown(ctx: Context) -> None:
             ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
 
 
-@check(
+@lifecycle_check(
     "account.takedown.content",
-    tier=1,
-    mode="lifecycle",
     authority="reference",
     rationale="Operators take down one image or record far more often than a whole account.",
     expectations=[
