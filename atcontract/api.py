@@ -1,29 +1,26 @@
 """A whole run, from settings to report."""
 
 import asyncio
-import json
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
 from dataclasses import replace
-from importlib.resources import files
-from typing import Any, ParamSpec
-
-from yarl import URL
+from typing import ParamSpec
 
 from atcontract import __version__
-from atcontract.claim import standings
-from atcontract.client.network import is_loopback
+from atcontract.claim import requirement_results
 from atcontract.handwritten.checks.comparison.scenario import ScenarioBody
 from atcontract.handwritten.checks.interop.vectors import refuse_wrong_folder
+from atcontract.lexicons import read_manifest
+from atcontract.local_target import local_stack, with_local_server
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile, load_profile
-from atcontract.runner.results import Report
+from atcontract.runner.results import CheckResult, Report
 from atcontract.runner.schedule import Hooks, Interrupted, run_checks
 from atcontract.runner.selection import select
 from atcontract.runner.settings import Settings
-from atcontract.runner.target import find_target, server_origin
 from atcontract.runner.verdicts import stale_waivers
 from atcontract.suite import assemble
+from atcontract.target.locate import locate
 
 P = ParamSpec("P")
 REFERENCE_PROFILE = "reference-pds"
@@ -40,16 +37,18 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
     profile = load_profile(named) if named else Profile("")
 
     def completed(report: Report) -> Report:
-        pin = json.loads(files("atcontract.lexicons").joinpath("manifest.json").read_bytes())
-        report.suite_version, report.lexicon_pin = __version__, f"{pin['source']} {pin['version']}"
-        report.requirements = standings(report.results)
-        report.stale_waivers = stale_waivers(profile, report.results, suite.checks)
-        if profile.name != REFERENCE_PROFILE:
-            _mark_shared_findings(report)
-        return report
+        shared = None if profile.name == REFERENCE_PROFILE else load_profile(REFERENCE_PROFILE)
+        return replace(
+            report,
+            suite_version=__version__,
+            lexicon_pin=read_manifest().label,
+            results=[_with_shared(each, shared) for each in report.results],
+            requirements=requirement_results(report.results),
+            stale_waivers=stale_waivers(profile, report.results, suite.checks),
+        )
 
     compares = any(isinstance(check.body, ScenarioBody) for check in checks)
-    with with_target(settings) as settings, ExitStack() as held:
+    with with_local_server(settings) as settings, ExitStack() as held:
         settings = await _with_oracle(settings, held) if compares else settings
         try:
             return completed(await run_checks(settings, checks, suite.endpoints, profile, hooks))
@@ -58,55 +57,35 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
             raise asyncio.CancelledError from None
 
 
-def _mark_shared_findings(report: Report) -> None:
-    """The reference's profile waives every finding that it has."""
-    reference = load_profile(REFERENCE_PROFILE)
-    for result in report.results:
-        for each in result.broken:
-            each.reference_too = reference.waiver(result.id, each.id) is not None
-
-
-@contextmanager
-def with_target(settings: Settings) -> Iterator[Settings]:
-    """With `local` and no target, the run has a stack of its own, which takes its state along."""
-    if settings.target:
-        if settings.local and not is_loopback(URL(server_origin(settings.target)).host or ""):
-            raise InputError(f"--local checks a server on loopback, which {settings.target} is not")
-        yield settings
-        return
-    from atcontract.local import LocalStack
-
-    # The reference serves preferences only when it has an appview.
-    appview, second_pds = settings.mode != "readonly", settings.mode == "lifecycle"
-    with LocalStack(appview=appview, second_pds=second_pds) as stack:
-        own: dict[str, Any] = {
-            "identifier": None,
-            "password": None,
-            "invite_code": None,
-            **stack.options(),
-        }
-        yield replace(settings, target=stack.url, state_dir=stack.folder, **own)
+def _with_shared(result: CheckResult, reference: Profile | None) -> CheckResult:
+    """Mark the findings that the reference has too. Its profile waives every one of its own."""
+    if not (reference and result.broken):
+        return result
+    marked = [
+        replace(
+            each, reference_too=each.held is False and bool(reference.waiver(result.id, each.id))
+        )
+        for each in result.expectations
+    ]
+    return replace(result, expectations=marked)
 
 
 async def _with_oracle(settings: Settings, held: ExitStack) -> Settings:
     """Start the oracle, or see that it answers, before anything is written to the target."""
     if not settings.oracle:
         return settings
-    if settings.oracle.strip().lower() == "local":
-        from atcontract.local import LocalStack
-
-        stack = held.enter_context(LocalStack(appview=True))
+    if settings.oracle == "local":
+        stack = held.enter_context(local_stack(appview=True))
         admin = stack.admin_password
         return replace(
             settings, oracle=stack.url, oracle_admin_password=admin, oracle_invite_code=None
         )
-    origin = server_origin(settings.oracle, "the oracle")
     try:
         # --header is for the target alone.
-        await find_target(replace(settings, target=origin, headers=()))
+        await locate(replace(settings, target=settings.oracle, headers=()))
     except InputError as problem:
         raise InputError(f"--oracle: {problem}") from None
-    return replace(settings, oracle=origin)
+    return settings
 
 
 def _asynchronous(settings: Callable[P, Settings]) -> Callable[P, Awaitable[Report]]:

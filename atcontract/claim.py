@@ -12,7 +12,7 @@ from atcontract.runner.results import (
 )
 
 
-def standings(results: Sequence[CheckResult]) -> list[RequirementResult]:
+def requirement_results(results: Sequence[CheckResult]) -> list[RequirementResult]:
     citing = defaultdict(list)
     for result in results:
         for expectation in result.expectations:
@@ -21,13 +21,13 @@ def standings(results: Sequence[CheckResult]) -> list[RequirementResult]:
                 citing[id].append(expectation)
     return [
         RequirementResult(
-            row.id, row.level, _standing(row, citing[row.id]), row.statement, row.source
+            row.id, row.level, _status(row, citing[row.id]), row.statement, row.source
         )
         for row in requirements().values()
     ]
 
 
-def _standing(row: Requirement, expectations: Sequence[ExpectationResult]) -> RequirementStatus:
+def _status(row: Requirement, expectations: Sequence[ExpectationResult]) -> RequirementStatus:
     if broken := [each for each in expectations if each.held is False]:
         return "waived" if all(each.waiver for each in broken) else "failed"
     if any(each.held for each in expectations):

@@ -9,23 +9,23 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from atcontract.api import with_target
 from atcontract.client.account import Account
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.firehose import Feed, open_firehose
 from atcontract.client.tasks import cancel_all
 from atcontract.client.xrpc import Xrpc
+from atcontract.local_target import with_local_server
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.tid import next_tid
-from atcontract.runner.run import Run, transport_for
-from atcontract.runner.settings import Settings
-from atcontract.runner.target import find_target, server_origin
+from atcontract.target.settings import TargetSettings, as_origin
+from atcontract.target.target import Target, open_target
 from atcontract.testing.constellation import POLL_SECONDS, get_backlinks
-from atcontract.testing.pds import third_party
 
 
 @dataclass(frozen=True)
 class Plan:
+    """How many writes to time, how far apart, and where else to look for them."""
+
     count: int
     interval: float
     relay: str | None = None
@@ -63,29 +63,25 @@ class _Sightings:
 
 
 async def measure_lag(
-    settings: Settings, plan: Plan, confirm: Callable[[str], bool], tell: Callable[[str], None]
+    settings: TargetSettings,
+    plan: Plan,
+    confirm: Callable[[str], bool],
+    tell: Callable[[str], None],
 ) -> list[Lags]:
     """`tell` hears of whatever could not be removed afterwards."""
-    relay = plan.relay and server_origin(plan.relay, "--relay")
-    backlinks = plan.backlinks and server_origin(plan.backlinks, "--backlinks")
-    with with_target(replace(settings, mode="mutate")) as settings:
-        target = await find_target(settings)
-        async with transport_for(settings, target) as transport:
-            question = f"A new account on {target.origin} leaves a permanent, public DID. Go on?"
-            run = Run(settings, target, transport, {}, lambda _: confirm(question))
+    relay, backlinks = as_origin(plan.relay, "--relay"), as_origin(plan.backlinks, "--backlinks")
+    plan = replace(plan, relay=relay, backlinks=backlinks)
+    with with_local_server(replace(settings, mode="mutate")) as settings:
+        async with open_target(settings, confirm, tell=tell) as target:
             try:
-                async with run.accounts.lease("any", 1) as (account,):
-                    plan = replace(plan, relay=relay, backlinks=backlinks)
-                    return await _measure(account, plan, settings)
+                (account,) = await target.pool.first(1)
+                return await _measure(target, account, plan, settings.timeout)
             except (Skip, Inconclusive) as problem:
-                why = transport.secrets.redact(run.accounts.problem or str(problem))
+                why = target.transport.secrets.redact(str(problem))
                 raise InputError(f"cannot measure: {why}") from None
-            finally:
-                for leftover in await run.close():
-                    tell(transport.secrets.redact(f"Remains: {leftover}"))
 
 
-async def _measure(account: Account, plan: Plan, settings: Settings) -> list[Lags]:
+async def _measure(target: Target, account: Account, plan: Plan, timeout: float) -> list[Lags]:
     rkeys = [next_tid() for _ in range(plan.count)]
     collection = f"{account.namespace}.lag"
     seen = {"response": _Sightings(set(rkeys))}
@@ -99,12 +95,12 @@ async def _measure(account: Account, plan: Plan, settings: Settings) -> list[Lag
     async with AsyncExitStack() as held:
         streams = {"firehose": account.server}
         if plan.relay:
-            streams["relay"] = await held.enter_async_context(third_party(plan.relay, settings))
+            streams["relay"] = await held.enter_async_context(target.third_party(plan.relay))
         for place, server in streams.items():
-            firehose = await held.enter_async_context(open_firehose(server, settings.timeout))
+            firehose = await held.enter_async_context(open_firehose(server, timeout))
             watch(place, partial(_read, firehose.follow(account.did)))
         if plan.backlinks:
-            index = await held.enter_async_context(third_party(plan.backlinks, settings))
+            index = await held.enter_async_context(target.third_party(plan.backlinks))
             watch("backlinks", partial(_poll, index, account.did, collection))
         sent = {}
         for rkey in rkeys:
@@ -114,7 +110,7 @@ async def _measure(account: Account, plan: Plan, settings: Settings) -> list[Lag
             sent[rkey] = time.monotonic()
             await account.write({"subject": account.did}, collection=collection, rkey=rkey)
             seen["response"].note([rkey])
-        await asyncio.wait(watchers, timeout=settings.timeout, return_when=asyncio.FIRST_EXCEPTION)
+        await asyncio.wait(watchers, timeout=timeout, return_when=asyncio.FIRST_EXCEPTION)
         _raise_failures(watchers)
     return [
         Lags(place, [each.times.get(rkey, math.inf) - sent[rkey] for rkey in rkeys])

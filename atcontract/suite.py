@@ -8,15 +8,19 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 
-import atcontract.handwritten as handwritten
 from atcontract.generated.contracts import CONTRACTS
+from atcontract.handwritten import checks as areas
+from atcontract.handwritten.notes import NOTES
 from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Check
+from atcontract.runner.contracts.checks import contract_checks
 from atcontract.runner.settings import FilePath
 
 
 @dataclass(frozen=True)
 class Suite:
+    """The checks that a run chooses from."""
+
     checks: Sequence[Check]
     # NSID -> query, procedure or subscription
     endpoints: Mapping[str, str]
@@ -43,10 +47,11 @@ def assemble(
 
 @cache
 def _built_in() -> list[Check]:
-    modules = pkgutil.walk_packages(handwritten.__path__, f"{handwritten.__name__}.")
+    modules = pkgutil.walk_packages(areas.__path__, f"{areas.__name__}.")
     # Private modules hold heavy machinery, which checks import only when they run.
     public = [import_module(module.name) for module in modules if "._" not in module.name]
-    return [check for module in public for check in _declared(vars(module))]
+    written = [check for module in public for check in _declared(vars(module))]
+    return [*written, *contract_checks(CONTRACTS, NOTES)]
 
 
 def _from_file(file: FilePath) -> list[Check]:

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 
 from atcontract import Settings
-from atcontract.runner.modes import MODES
+from atcontract.target.modes import MODES
 from benchmarks.recording import record
 from benchmarks.replay import replayed, simulated
 from benchmarks.server import MeasuredStack

@@ -6,25 +6,23 @@ from functools import cached_property
 from inspect import getdoc
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
-from atcontract.runner.modes import Mode
+from atcontract.client.exchange import Exchange
+from atcontract.target.modes import Mode
+from atcontract.target.pool import AccountKind as AccountKind
 
 if TYPE_CHECKING:
-    from atcontract.client.exchange import Exchange
     from atcontract.runner.context import Context
 
 T = TypeVar("T")
 Authority = Literal["spec", "lexicon", "interop", "reference"]
 Level = Literal["must", "should", "divergence"]
-# any:        perhaps the user's own account, so only valid writes to `ctx.collection()`
-# disposable: may take invalid writes, real collections, app passwords and preferences
-# dedicated:  may change handle or status; new if possible, else the user's disposable one
-# fresh:      new and empty, never used again, and may be deleted
-AccountKind = Literal["any", "disposable", "dedicated", "fresh"]
 Body = Callable[["Context"], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Expectation:
+    """One rule that a check judges, with the source that it comes from."""
+
     id: str
     level: Level
     rule: str
@@ -71,6 +69,8 @@ class Needs:
 
 @dataclass(frozen=True, eq=False)
 class Check:
+    """A function that tries the server, and the expectations that it judges."""
+
     id: str
     title: str
     tier: int
@@ -102,7 +102,7 @@ def check(
     *,
     tier: int,
     mode: Mode,
-    authority: Authority,
+    authority: Authority = "spec",
     rationale: str,
     expectations: Sequence[Expectation],
     requires: Needs | None = None,
@@ -122,6 +122,8 @@ def check(
 
 @dataclass(frozen=True, eq=False)
 class Fixture(Generic[T]):
+    """A value that several checks share."""
+
     build: Callable[["Context"], Awaitable[T]]
     requires: Needs
 

@@ -6,51 +6,86 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from functools import cached_property
 from itertools import count
 from random import Random
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, TypeVar
 
 from atcontract.client.account import Account
 from atcontract.client.errors import Inconclusive, NeedsMode, NeedsOption, Skip, Unserved
 from atcontract.client.exchange import Exchange
+from atcontract.client.tasks import cancel_all
 from atcontract.client.transport import latest_exchange
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.check import AccountKind, Fixture, Needs
 from atcontract.runner.evidence import Evidence
-from atcontract.runner.modes import Mode, allows
-from atcontract.runner.settings import spelling
-
-if TYPE_CHECKING:
-    from atcontract.runner.run import Run
+from atcontract.runner.settings import Settings, spelling
+from atcontract.target.discovery import Discovery
+from atcontract.target.modes import Mode, allows
+from atcontract.target.target import Target
 
 T = TypeVar("T")
 _collection_numbers = count(1)
 
 
+class Run:
+    """What the checks of one run share: the target, its endpoints, and the fixtures."""
+
+    def __init__(self, settings: Settings, target: Target, discovery: Discovery) -> None:
+        self.settings = settings
+        self.target = target
+        self.discovery = discovery
+        self._fixtures: dict[Fixture[Any], tuple[Context, asyncio.Task[Any]]] = {}
+
+    def has_built(self, fixture: Fixture[Any]) -> bool:
+        return fixture in self._fixtures and self._fixtures[fixture][1].done()
+
+    async def build(self, fixture: Fixture[T]) -> T:
+        async def build() -> T:
+            latest_exchange.set(None)
+            try:
+                await context.meet_needs()
+                return await fixture.build(context)
+            finally:
+                await context.release()
+
+        if fixture not in self._fixtures:
+            context = Context(self, fixture.build.__name__, fixture.requires)
+            self._fixtures[fixture] = context, asyncio.create_task(build())
+        value: T = await asyncio.shield(self._fixtures[fixture][1])
+        return value
+
+    async def close(self) -> None:
+        await cancel_all(*(task for _, task in self._fixtures.values()))
+        await self.discovery.close()
+        await self.target.transport.begin_clean_up()
+        for context, _ in reversed(list(self._fixtures.values())):
+            await context.close()
+
+
 class Context(Evidence):
-    def __init__(self, run: "Run", name: str, needs: Needs, declared: Collection[str] = ()) -> None:
+    """A running check's view of the target, and the place where it judges what it sees."""
+
+    def __init__(self, run: Run, name: str, needs: Needs, declared: Collection[str] = ()) -> None:
         super().__init__(declared)
-        self._run = run
-        self.namespace = run.namespace
-        self.directory = run.directory
-        self.description = run.target.description
-        self.subject = run.target.subject
-        self.zone = run.transport.policy.zone
-        self.loopback = run.transport.loopback
-        self.secrets = run.transport.secrets
-        self.serves = run.discovery.serves
-        self.looks_unserved = run.discovery.looks_unserved
-        self.pause_writes = run.accounts.hold
-        self.account_factory = run.accounts.factory
-        self.account_factory_at = run.factory_at
-        self.save_credentials = run.accounts.factory.save
-        self.new_handle = run.accounts.factory.signup.new_handle
-        self.new_email = run.accounts.factory.signup.new_email
-        self.mailbox = run.mailbox
-        self.mailed_token = run.mailed_token
+        target, transport = run.target, run.target.transport
         self.settings = run.settings
+        self.origin = target.origin
         # The target, with no credentials.
-        self.xrpc = run.xrpc
-        self.fetch = run.xrpc.fetch
-        self.origin = run.xrpc.origin
+        self.xrpc = target.xrpc
+        self.fetch = target.xrpc.fetch
+        # The answer to describeServer, and the DID that the user named, if any.
+        self.description, self.subject = target.description, target.subject
+        self.directory = target.directory
+        self.zone, self.loopback = transport.policy.zone, transport.loopback
+        self.secrets = transport.secrets
+        # The NSID prefix of the run's own collections.
+        self.namespace = target.namespace
+        self.serves, self.looks_unserved = run.discovery.serves, run.discovery.looks_unserved
+        self.pause_writes = target.pool.pause_writes
+        self.account_factory, self.account_factory_at = target.factory, target.factory_at
+        self.new_handle = target.factory.signup.new_handle
+        self.new_email = target.factory.signup.new_email
+        self.save_credentials = target.factory.save
+        self.mailbox, self.mailed_token = target.mail.mailbox, target.mail.token
+        self._run = run
         self._name = name
         self._needs = needs
         self._accounts: asyncio.Task[list[Account]] | None = None
@@ -86,12 +121,12 @@ class Context(Evidence):
 
     async def need_endpoints(self, *nsids: str) -> None:
         for nsid in nsids:
-            if await self._run.discovery.serves(nsid) is False:
+            if await self.serves(nsid) is False:
                 raise Unserved(nsid)
 
     async def need_served(self, reply: Exchange) -> None:
         """Skip if a refusal is only what the server says to any method that it lacks."""
-        if await self._run.discovery.looks_unserved(reply):
+        if await self.looks_unserved(reply):
             raise Unserved(reply.request.nsid or "")
 
     async def meet_needs(self) -> None:
@@ -102,7 +137,7 @@ class Context(Evidence):
 
     def collection(self, name: str = "note") -> str:
         """A new collection in the run's namespace, emptied when the run ends."""
-        return f"{self._run.namespace}.c{next(_collection_numbers)}.{name}"
+        return f"{self.namespace}.c{next(_collection_numbers)}.{name}"
 
     async def account(self, name: str) -> Account:
         """One of the declared accounts. The first call leases them all, exclusively."""
@@ -120,8 +155,8 @@ class Context(Evidence):
         """Accounts for a part of a check that can be skipped. Waiting for a second lease while
         holding one from the pool can deadlock, unless the second is `fresh`."""
         self.need_mode("mutate")
-        async with self._run.accounts.lease(kind, count) as accounts:
-            pooled = any(map(self._run.accounts.is_pooled, accounts))
+        async with self._run.target.pool.lease(kind, count) as accounts:
+            pooled = any(map(self._run.target.pool.is_shared, accounts))
             self._holding += pooled
             try:
                 yield accounts

@@ -24,11 +24,11 @@ from atcontract.runner.check import (
     should,
 )
 from atcontract.runner.context import Context, quietly
-from atcontract.runner.discovery import NO_SUCH_METHOD
 from atcontract.runner.evidence import same
-from atcontract.runner.modes import Mode
 from atcontract.runner.settings import Settings
+from atcontract.target.discovery import NO_SUCH_METHOD
 from atcontract.target.factory import AccountFactory
+from atcontract.target.modes import Mode
 from atcontract.target.signup import HANDLE_PREFIX, is_about_invites, is_ours
 
 __all__ = [

@@ -21,6 +21,8 @@ _UNSET: Any = object()
 
 @dataclass(frozen=True)
 class Breach:
+    """One time that an expectation broke, before it is redacted for a report."""
+
     expected: str
     actual: str
     note: str | None

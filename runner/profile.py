@@ -6,19 +6,37 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StrictBool, StrictStr, ValidationError
 
 from atcontract.protocol.errors import InputError
 from atcontract.runner.results import Waiver
 from atcontract.runner.settings import FilePath
 
 FORMAT = 1
-_PROFILE_KEYS = {"format": int, "description": str, "serves": list, "waiver": list}
-_WAIVER_KEYS = {"check": str, "expectation": str, "note": str, "link": str, "intermittent": bool}
+_Text = Annotated[StrictStr, Field(pattern=r"\S")]
+
+
+class _WaiverTable(BaseModel, extra="forbid", defer_build=True):
+    check: _Text
+    expectation: _Text
+    note: _Text
+    link: _Text
+    intermittent: StrictBool = False
+
+
+class _ProfileFile(BaseModel, extra="forbid", defer_build=True):
+    format: Literal[1] = 1
+    description: StrictStr = ""
+    serves: list[StrictStr] = []
+    waiver: list[_WaiverTable] = []
 
 
 @dataclass(frozen=True)
 class Profile:
+    """A server's known findings, and what it is known to serve."""
+
     name: str
     description: str = ""
     # Losing one of these endpoints fails its contract rather than skipping it.
@@ -51,8 +69,7 @@ def built_in() -> dict[str, Path]:
 def load_profile(name_or_file: FilePath) -> Profile:
     path = built_in().get(str(name_or_file)) or Path(name_or_file).expanduser()
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return _parse(path.stem, document)
+        file = _ProfileFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as problem:
         raise InputError(
             f"cannot read the profile {path} ({problem.strerror}); "
@@ -60,33 +77,28 @@ def load_profile(name_or_file: FilePath) -> Profile:
         ) from None
     except UnicodeDecodeError:
         raise InputError(f"the profile {path} is not UTF-8 text; save it as UTF-8") from None
+    except ValidationError as problem:
+        raise InputError(f"the profile {path} is broken: {_explained(problem)}") from None
     except (ValueError, RecursionError) as problem:
         raise InputError(f"the profile {path} is broken: {problem}") from None
 
-
-def _parse(name: str, document: dict[str, Any]) -> Profile:
-    _check_keys("the top level", document, _PROFILE_KEYS)
-    if document.get("format", FORMAT) != FORMAT:
-        raise ValueError(f"this version reads format {FORMAT}; upgrade atcontract")
-    if not all(isinstance(nsid, str) for nsid in document.get("serves", ())):
-        raise ValueError("`serves` must be a list of NSIDs")
-    waivers = []
-    for number, table in enumerate(document.get("waiver", ()), 1):
-        _check_keys(f"waiver {number}", table, _WAIVER_KEYS)
-        for key in ("check", "expectation", "note", "link"):
-            if not table.get(key, "").strip():
-                raise ValueError(f"waiver {number} needs a `{key}`")
-        waivers.append(Waiver(**table))
-    serves = frozenset(document.get("serves", ()))
-    return Profile(name, document.get("description", ""), serves, waivers)
+    waivers = [Waiver(**dict(table)) for table in file.waiver]
+    return Profile(path.stem, file.description, frozenset(file.serves), waivers)
 
 
-def _check_keys(where: str, table: Any, allowed: dict[str, type]) -> None:
-    if not isinstance(table, dict):
-        raise ValueError(f"{where} must be a table")
-    for key, value in table.items():
-        if key not in allowed:
-            raise ValueError(f"{where} has the unknown key `{key}`; use {', '.join(allowed)}")
-        if type(value) is not allowed[key]:
-            hint = " (write [[waiver]])" if key == "waiver" else ""
-            raise ValueError(f"`{key}` in {where} must be of type {allowed[key].__name__}{hint}")
+def _explained(problem: ValidationError) -> str:
+    # A misspelt key is both unknown and missing, and the first says more.
+    error = min(problem.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    *table, key = error["loc"]
+    where = f"waiver {int(table[1]) + 1}" if len(table) == 2 else "the top level"
+    if error["type"] == "extra_forbidden":
+        known = (_WaiverTable if table else _ProfileFile).model_fields
+        return f"{where} has the unknown key `{key}`; use {', '.join(known)}"
+    if error["type"] in ("missing", "string_pattern_mismatch"):
+        return f"{where} needs a `{key}`"
+    remedies = {
+        "format": f"this version reads format {FORMAT}; upgrade atcontract",
+        "waiver": "write [[waiver]]",
+    }
+    key = table[0] if isinstance(key, int) else key
+    return f"`{key}` in {where}: {remedies.get(str(key), error['msg'].lower())}"

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from atcontract.client.errors import SkipKind
 from atcontract.runner.check import Authority, Level
-from atcontract.runner.modes import Mode
+from atcontract.target.modes import Mode
 
 Verdict = Literal["fail", "error", "warn", "pass", "skip"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)

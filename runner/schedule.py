@@ -6,7 +6,6 @@ import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,13 +14,13 @@ from atcontract.client.exchange import Exchange
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.text import printable, shorten
 from atcontract.runner.check import Check
-from atcontract.runner.context import Context
+from atcontract.runner.context import Context, Run
 from atcontract.runner.profile import Profile
-from atcontract.runner.results import CheckResult, Report
-from atcontract.runner.run import Run, transport_for
+from atcontract.runner.results import Report
 from atcontract.runner.settings import Settings
-from atcontract.runner.target import find_target
-from atcontract.runner.verdicts import result_of
+from atcontract.runner.verdicts import Job, result_of
+from atcontract.target.discovery import Discovery
+from atcontract.target.target import open_target
 
 
 class Hooks:
@@ -45,14 +44,6 @@ class Interrupted(Exception):
         self.report = report
 
 
-@dataclass(eq=False)
-class _Job:
-    check: Check
-    context: Context
-    began: bool = False
-    seconds: float = 0.0
-
-
 async def run_checks(
     settings: Settings,
     checks: Sequence[Check],
@@ -61,30 +52,29 @@ async def run_checks(
     hooks: Hooks,
 ) -> Report:
     started, clock = datetime.now(UTC), time.monotonic()
-    target = await find_target(settings)
-    hooks.started(target.origin, checks)
-    interrupted = False
-    async with transport_for(settings, target) as transport:
-        run = Run(settings, target, transport, endpoints, hooks.confirm)
-        jobs = [_Job(c, Context(run, c.id, c.requires, c.expectation_ids)) for c in checks]
-        audit = _Audit(run, jobs)
-        transport.observers += [run.discovery.observe, audit]
+    interrupted, problems = False, []
+    async with open_target(settings, hooks.confirm) as target:
+        hooks.started(target.origin, checks)
+        run = Run(settings, target, Discovery(target.xrpc, endpoints))
+        jobs = [Job(c, Context(run, c.id, c.requires, c.expectation_ids)) for c in checks]
+        audit = _Audit(target.origin, jobs)
+        target.transport.observers += [run.discovery.observe, audit]
         # Checks that are cut off still undo what they did.
-        transport.wind_down(after=settings.max_time)
-        problems = []
+        target.transport.wind_down(after=settings.max_time)
         try:
             async with asyncio.timeout(settings.max_time):
                 for wave in _waves(jobs, settings):
                     await _perform_all(wave, hooks)
-                await asyncio.gather(*map(_excuse_unserved, jobs))
+                await asyncio.gather(*map(_find_unserved, jobs))
         except TimeoutError:
             problems.append(f"the run reached its limit of {settings.max_time:g} s (--max-time)")
         except asyncio.CancelledError:
             problems.append("the run was interrupted")
             interrupted = True
         finally:
-            leftovers = await run.close()
-    redact = transport.secrets.redact
+            target.transport.observers.remove(audit)
+            await run.close()
+    redact = target.transport.secrets.redact
     report = Report(
         target=target.origin,
         mode=settings.mode,
@@ -94,16 +84,16 @@ async def run_checks(
         profile=profile.name or None,
         strict=settings.strict,
         requests=audit.requests,
-        results=[_result(job, profile) for job in jobs],
-        problems=[redact(text) for text in (run.accounts.problem, *problems) if text],
-        leftovers=[redact(text) for text in leftovers],
+        results=[result_of(job, profile) for job in jobs],
+        problems=[redact(text) for text in (target.pool.problem, *problems) if text],
+        leftovers=target.leftovers,
     )
     if interrupted:
         raise Interrupted(report)
     return report
 
 
-def _waves(jobs: Sequence[_Job], settings: Settings) -> list[Sequence[_Job]]:
+def _waves(jobs: Sequence[Job], settings: Settings) -> list[Sequence[Job]]:
     """Others read a supplied account without a lease, so changes to its status come last."""
     last = [job for job in jobs if job.check.requires.kind == "dedicated"]
     if not settings.disposable_account:
@@ -111,7 +101,7 @@ def _waves(jobs: Sequence[_Job], settings: Settings) -> list[Sequence[_Job]]:
     return [[job for job in jobs if job not in last], last]
 
 
-async def _perform_all(jobs: Sequence[_Job], hooks: Hooks) -> None:
+async def _perform_all(jobs: Sequence[Job], hooks: Hooks) -> None:
     try:
         async with asyncio.TaskGroup() as group:
             for job in jobs:
@@ -120,7 +110,7 @@ async def _perform_all(jobs: Sequence[_Job], hooks: Hooks) -> None:
         raise problems.exceptions[0] from None
 
 
-async def _perform(job: _Job, hooks: Hooks) -> None:
+async def _perform(job: Job, hooks: Hooks) -> None:
     context, clock = job.context, time.monotonic()
     try:
         with _containing_faults(context):
@@ -153,41 +143,27 @@ def _containing_faults(context: Context) -> Iterator[None]:
         context.error = f"the check itself failed at {where}: {type(fault).__name__}: {fault}"
 
 
-async def _excuse_unserved(job: _Job) -> None:
-    """Withdraw findings about an endpoint that turns out not to be there at all."""
-    context = discovery = job.context
-    for id, breaches in list(context.breaches.items()):
-        reply = breaches[0].exchange
-        if reply is None or reply.request.origin != context.origin:
-            continue
-        nsid = reply.request.nsid or ""
-        if nsid not in job.check.requires.endpoints or not reply.request.audited:
-            continue
-        with suppress(Skip, Inconclusive):
-            if await discovery.serves(nsid) is None and await discovery.looks_unserved(reply):
-                del context.breaches[id]
-                context.held.clear()
-                context.skipped = Unserved(nsid)
-
-
-def _result(job: _Job, profile: Profile) -> CheckResult:
+async def _find_unserved(job: Job) -> None:
+    """Notice findings about an endpoint that turns out not to be there at all."""
     context = job.context
-    if not job.began:
-        # What the audit saw can break a check that never ran, but cannot make it pass.
-        context.held.clear()
-    result = result_of(job.check, context, profile, context.secrets)
-    result.seconds = job.seconds
-    return result
+    for id, (first, *_) in list(context.breaches.items()):
+        reply = first.exchange
+        if reply is None or reply.request.origin != context.origin or not reply.request.audited:
+            continue
+        if (nsid := reply.request.nsid or "") in job.check.requires.endpoints:
+            with suppress(Skip, Inconclusive):
+                if await context.serves(nsid) is None and await context.looks_unserved(reply):
+                    job.unserved[id] = Unserved(nsid)
 
 
 class _Audit:
     """Shows each exchange with the target to the checks that audit it."""
 
-    def __init__(self, run: Run, jobs: Sequence[_Job]) -> None:
+    def __init__(self, origin: str, jobs: Sequence[Job]) -> None:
         self.requests = 0
         self.server_version: str | None = None
-        self._origin = run.target.origin
-        self._auditors: defaultdict[str | None, list[_Job]] = defaultdict(list)
+        self._origin = origin
+        self._auditors: defaultdict[str | None, list[Job]] = defaultdict(list)
         for job in jobs:
             if job.check.audit:
                 self._auditors[job.check.endpoint].append(job)

@@ -1,13 +1,16 @@
 """Turns a check's evidence into its result."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 from atcontract.client.errors import Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.client.secrets import Secrets
 from atcontract.protocol.text import shorten
-from atcontract.runner.check import Check
-from atcontract.runner.evidence import Breach, Evidence
+from atcontract.runner.check import Check, Expectation
+from atcontract.runner.context import Context
+from atcontract.runner.evidence import Breach
 from atcontract.runner.profile import Profile, matches
 from atcontract.runner.results import (
     CheckResult,
@@ -25,26 +28,51 @@ _URL_SHOWN = 4000
 _REDACTED = 2**14
 
 
-def result_of(check: Check, evidence: Evidence, profile: Profile, secrets: Secrets) -> CheckResult:
+@dataclass(eq=False)
+class Job:
+    """One check in one run."""
+
+    check: Check
+    context: Context
+    # Whether its needs were met. What the audit saw can break a check that never began,
+    # but cannot make it pass.
+    began: bool = False
+    seconds: float = 0.0
+    # The expectations that broke only because an endpoint is not served.
+    unserved: dict[str, Unserved] = field(default_factory=dict)
+
+
+def result_of(job: Job, profile: Profile) -> CheckResult:
+    check, evidence, secrets = job.check, job.context, job.context.secrets
+
     def shown(text: str | None) -> str | None:
         return text and _clean(text, secrets, _VALUE_SHOWN)
 
-    reason = shown(evidence.error or (str(evidence.skipped) if evidence.skipped else None))
-    expectations = []
-    for each in check.expectations:
-        broken = each.id in evidence.breaches
-        held = False if broken else True if each.id in evidence.held else None
-        result = ExpectationResult(each.id, each.level, held, [*each.cites], each.rule, each.kind)
-        if broken:
-            result.findings = [_finding(breach, secrets) for breach in evidence.breaches[each.id]]
-            result.times_broken = evidence.times_broken[each.id]
-            result.waiver = profile.waiver(check.id, each.id)
-        elif held is None:
-            result.reason = (
-                shown(evidence.reasons.get(each.id)) or reason or "the case did not arise"
+    def outcome(each: Expectation) -> ExpectationResult:
+        about = partial(
+            ExpectationResult,
+            each.id,
+            each.level,
+            cites=[*each.cites],
+            rule=each.rule,
+            kind=each.kind,
+        )
+        if each.id in evidence.breaches and each.id not in job.unserved:
+            return about(
+                held=False,
+                findings=[_finding(breach, secrets) for breach in evidence.breaches[each.id]],
+                times_broken=evidence.times_broken[each.id],
+                waiver=profile.waiver(check.id, each.id),
             )
-        expectations.append(result)
-    lost = evidence.skipped
+        if each.id in evidence.held and job.began and not job.unserved:
+            return about(held=True)
+        why = shown(evidence.reasons.get(each.id)) or reason or "the case did not arise"
+        return about(held=None, reason=why)
+
+    skipped = next(iter(job.unserved.values()), evidence.skipped)
+    reason = shown(evidence.error or (str(skipped) if skipped else None))
+    expectations = [outcome(each) for each in check.expectations]
+    lost = skipped
     if isinstance(lost, Unserved) and lost.nsid == check.endpoint and lost.nsid in profile.serves:
         rule = "The server still serves each endpoint that its profile lists."
         served = ExpectationResult("served", "must", False, [f"profile:{profile.name}"], rule)
@@ -53,12 +81,12 @@ def result_of(check: Check, evidence: Evidence, profile: Profile, secrets: Secre
     verdict = _verdict(expectations, errored=evidence.error is not None)
     skip = None
     if verdict == "skip":
-        skip = evidence.skipped.kind if evidence.skipped else "inapplicable"
+        skip = skipped.kind if skipped else "inapplicable"
         reason = (
             reason or shown(next(iter(evidence.reasons.values()), None)) or expectations[0].reason
         )
     about = check.authority, check.title, check.tier, check.mode, check.rationale
-    return CheckResult(check.id, verdict, *about, expectations, reason, skip)
+    return CheckResult(check.id, verdict, *about, expectations, reason, skip, job.seconds)
 
 
 def stale_waivers(

@@ -1,7 +1,6 @@
 """A run as the person at the terminal sees it."""
 
 import asyncio
-import signal
 import sys
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from atcontract.api import run
+from atcontract.cli._signals import stop_as_on_ctrl_c
 from atcontract.protocol.text import printable
 from atcontract.runner.check import Check
 from atcontract.runner.results import Report
@@ -20,10 +20,8 @@ T = TypeVar("T")
 
 
 def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
-    """Ctrl-C cancels the work, which then cleans up. So does SIGTERM, with which CI ends a job."""
-    # A shell's background job starts with SIGINT ignored.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    """A signal to stop cancels the work, which then cleans up."""
+    stop_as_on_ctrl_c()
     return asyncio.run(work)
 
 

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import click
 
 from atcontract.protocol.errors import InputError
-from atcontract.runner.modes import MODES
 from atcontract.runner.settings import METADATA, Settings, spelling, variable
+from atcontract.target.modes import MODES
 
 F = TypeVar("F", bound=Callable[..., Any])
 CONNECTION_OPTIONS = ("timeout", "headers", "ca_file", "proxy", "dns_server", "connect_to")

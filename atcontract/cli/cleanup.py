@@ -22,7 +22,7 @@ def command(target: str | None, **options: Any) -> None:
     """
     import asyncio
 
-    from atcontract.runner.cleanup import clean_up
+    from atcontract.target.cleanup import clean_up
     from atcontract.target.state import read_all, state_folder
 
     if target is None:

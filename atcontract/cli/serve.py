@@ -1,10 +1,11 @@
 """`atcontract serve`: leave the local stack running."""
 
-import signal
 import threading
 from contextlib import suppress
 
 import click
+
+from atcontract.cli._signals import stop_as_on_ctrl_c
 
 _PORT = click.IntRange(0, 65535)
 
@@ -38,9 +39,7 @@ def command(**options: object) -> None:
     """
     from atcontract.local import LocalStack
 
-    # SIGINT too, as a shell's background job starts with it ignored.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
+    stop_as_on_ctrl_c()
     with suppress(KeyboardInterrupt), LocalStack(**options) as stack:  # type: ignore[arg-type]
         account = stack.account
         lines = [

@@ -13,39 +13,51 @@ from atcontract.client.endpoints import (
     GET_REPO_STATUS,
     REQUEST_ACCOUNT_DELETE,
 )
-from atcontract.client.errors import Inconclusive, Skip
+from atcontract.client.errors import Inconclusive, NeedsOption, Skip
 from atcontract.client.exchange import Exchange
+from atcontract.target.consent import Consent
+from atcontract.target.mail import MailedTokens
 from atcontract.target.signup import Signup
-from atcontract.target.state import Credentials, Entry, claim_all
-
-# Given an account and a call that makes the server mail it, returns the mailed token.
-MailedToken = Callable[[Account, Callable[[], Awaitable[Exchange]]], Awaitable[str]]
+from atcontract.target.state import AccountFile, Credentials, claim_all
 
 
 class AccountFactory:
+    """Creates accounts on one server, and deletes them when the run ends."""
+
     def __init__(
         self,
         signup: Signup,
         namespace: str,
         folder: Path,
-        permit: Callable[[], Awaitable[None]],
-        mailed_token: MailedToken | None = None,
+        consent: Consent,
+        mail: MailedTokens,
     ) -> None:
         self.signup = signup
         self.server = signup.server
-        self._namespace = namespace
+        self.namespace = namespace
+        # Why no account may be created here, if none may.
+        self.ruled_out: str | None = None
         self._folder = folder
-        # Raises Skip unless the user has agreed to new DIDs.
-        self.permit = permit
-        self._mailed_token = mailed_token
-        self._entries: dict[Entry, Account | None] = {}
+        self._consent = consent
+        self._mail = mail
+        self._entries: dict[AccountFile, Account | None] = {}
+
+    @property
+    def remaining(self) -> int:
+        return len(self._entries)
+
+    async def permit(self) -> None:
+        """Call this before making a DID. It skips unless the user has agreed to one."""
+        if self.ruled_out:
+            raise NeedsOption(f"needs a new account: {self.ruled_out}")
+        await self._consent.require()
 
     async def create(self, *, reusable: bool = False) -> Account:
         reply, account = await self.attempt(await self.signup.form(), reusable=reusable)
         if account is None:
-            raise Skip(
+            raise NeedsOption(
                 f"the server refused to create an account ({reply.summary}); "
-                f"check {self.signup.variables}INVITE_CODE and --handle-domain"
+                f"check {self.signup.access.variables}INVITE_CODE and --handle-domain"
             )
         return account
 
@@ -60,7 +72,7 @@ class AccountFactory:
         refused is cleaned up. `send` makes the call if it is not simply `form`, sent plainly."""
         await self.permit()
         handle, password = str(form.get("handle")), str(form.get("password"))
-        entry = Entry.create(
+        entry = AccountFile.create(
             self._folder, Credentials(self.server.origin, handle, password, form.get("email"))
         )
         self._entries[entry] = None
@@ -107,8 +119,8 @@ class AccountFactory:
         outcomes = await asyncio.gather(*map(self._remove, list(self._entries)))
         return sorted(filter(None, outcomes))
 
-    async def _remove(self, entry: Entry) -> str | None:
-        why = f"deleting needs {self.signup.variables}ADMIN_PASSWORD or --mailbox"
+    async def _remove(self, entry: AccountFile) -> str | None:
+        why = f"deleting needs {self.signup.access.variables}ADMIN_PASSWORD or --mailbox"
         if account := self._entries[entry]:
             self.save(account)
         try:
@@ -127,24 +139,24 @@ class AccountFactory:
             "its credentials are kept for `atcontract cleanup`"
         )
 
-    async def _delete(self, entry: Entry) -> bool:
+    async def _delete(self, entry: AccountFile) -> bool:
         kept = entry.credentials
         account = self._entries[entry] or await self._sign_in(entry)
         if account is None and (kept.did is None or await self._is_gone(kept.did)):
             return True
-        if self.signup.admin_password:
-            admin = self.server.basic(self.signup.admin_password)
+        if self.signup.access.admin_password:
+            admin = self.server.basic(self.signup.access.admin_password)
             reply = await admin.procedure(ADMIN_DELETE_ACCOUNT, {"did": kept.did})
             if reply.ok:
                 return True
         if await self._is_gone(kept.did):
             return True
-        if account and self._mailed_token:
+        if account and self._mail.available:
             request = REQUEST_ACCOUNT_DELETE
-            token = await self._mailed_token(account, lambda: account.xrpc.procedure(request))
+            token = await self._mail.token(account, lambda: account.xrpc.procedure(request))
             form = {"did": account.did, "password": account.password, "token": token}
             reply = await self.server.procedure(DELETE_ACCOUNT, form)
-        elif not self.signup.admin_password:
+        elif not self.signup.access.admin_password:
             return False
         return reply.require().ok
 
@@ -152,7 +164,7 @@ class AccountFactory:
         status = await self.server.query(GET_REPO_STATUS, {"did": did})
         return status.error == "RepoNotFound" or status.get("status") == "deleted"
 
-    async def _sign_in(self, entry: Entry) -> Account | None:
+    async def _sign_in(self, entry: AccountFile) -> Account | None:
         kept = entry.credentials
         self.server.transport.secrets.add(kept.password)
         session = await create_session(self.server, kept.did or kept.handle, kept.password)
@@ -163,13 +175,13 @@ class AccountFactory:
             kept.did = did
         return self._signed_in(entry, session)
 
-    def _signed_in(self, entry: Entry, session: Exchange) -> Account:
+    def _signed_in(self, entry: AccountFile, session: Exchange) -> Account:
         kept = entry.credentials
-        account = Account.from_session(self.server, session, kept.password, self._namespace)
+        account = Account.from_session(self.server, session, kept.password, self.namespace)
         account.email, account.created, account.disposable = kept.email, True, True
         self._entries[entry] = account
         return account
 
-    def _forget(self, entry: Entry) -> None:
+    def _forget(self, entry: AccountFile) -> None:
         entry.forget()
         del self._entries[entry]

@@ -2,14 +2,14 @@
 
 import re
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE
-from atcontract.client.errors import Skip
+from atcontract.client.errors import NeedsOption
 from atcontract.client.exchange import Exchange
 from atcontract.client.xrpc import Xrpc
+from atcontract.target.settings import SignupAccess
 
 HANDLE_PREFIX = "atc"
 
@@ -26,22 +26,21 @@ def is_about_invites(reply: Exchange) -> bool:
 
 @dataclass
 class Signup:
+    """Fills in and sends createAccount forms for one server."""
+
     server: Xrpc
     # The answer to describeServer.
     description: Exchange
-    invite_codes: Sequence[str] = field(default=(), repr=False)
-    admin_password: str | None = field(default=None, repr=False)
+    access: SignupAccess
     handle_domain: str | None = None
     # Accounts get plus-addressed forms of it. Without one, mail goes to a reserved domain.
     email: str | None = None
-    # How the variables that hold this server's secrets start, for naming them in a remedy.
-    variables: str = "ATCONTRACT_"
     _spent: set[str] = field(default_factory=set, repr=False)
 
     def new_handle(self) -> str:
         domain = self.handle_domain or self.description.get("availableUserDomains", 0)
         if not isinstance(domain, str):
-            raise Skip("the server lists no handle domain: give --handle-domain")
+            raise NeedsOption("the server lists no handle domain: give --handle-domain")
         return f"{HANDLE_PREFIX}{secrets.token_hex(5)}.{domain.strip('.').lower()}"
 
     def new_email(self) -> str:
@@ -60,7 +59,7 @@ class Signup:
         while True:
             reply = await self.server.procedure(CREATE_ACCOUNT, form)
             code = form.get("inviteCode", "")
-            if code not in self.invite_codes or not is_about_invites(reply):
+            if code not in self.access.invite_codes or not is_about_invites(reply):
                 return reply
             self._spent.add(code)
             form = await self._with_invite(form)
@@ -70,19 +69,21 @@ class Signup:
         return {name: value for name, value in form.items() if value is not None}
 
     async def _invite_code(self) -> str | None:
-        if unspent := [code for code in self.invite_codes if code not in self._spent]:
+        if unspent := [code for code in self.access.invite_codes if code not in self._spent]:
             return unspent[0]
         if self.description.get("inviteCodeRequired") is not True:
             return None
-        if not self.admin_password:
-            raise Skip(
+        if not self.access.admin_password:
+            raise NeedsOption(
                 "the server needs an unused invite code: "
-                f"set {self.variables}INVITE_CODE or {self.variables}ADMIN_PASSWORD"
+                f"set {self.access.variables}INVITE_CODE "
+                f"or {self.access.variables}ADMIN_PASSWORD"
             )
-        admin = self.server.basic(self.admin_password)
+        admin = self.server.basic(self.access.admin_password)
         minted = await admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})
         if not minted.ok:
-            raise Skip(
-                f"minting an invite code got {minted.summary}; check {self.variables}ADMIN_PASSWORD"
+            raise NeedsOption(
+                f"minting an invite code got {minted.summary}; "
+                f"check {self.access.variables}ADMIN_PASSWORD"
             )
         return minted.need(str, "code")

@@ -17,6 +17,8 @@ FORMAT = 1
 
 @dataclass
 class Credentials:
+    """What it takes to sign in to a created account again, and so to delete it."""
+
     server: str
     handle: str
     password: str = field(repr=False)
@@ -31,7 +33,7 @@ def state_folder(override: str | os.PathLike[str] | None) -> Path:
     return Path(override or user_state_path("atcontract")) / "accounts"
 
 
-class Entry:
+class AccountFile:
     """An account's file, locked so that two runs never share the account."""
 
     def __init__(self, path: Path, credentials: Credentials, lock: FileLock) -> None:
@@ -40,7 +42,7 @@ class Entry:
         self._lock = lock
 
     @classmethod
-    def create(cls, folder: Path, credentials: Credentials) -> "Entry":
+    def create(cls, folder: Path, credentials: Credentials) -> "AccountFile":
         path = folder / f"{secrets.token_hex(8)}.json"
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -87,12 +89,12 @@ def read_all(folder: Path) -> Iterator[tuple[Path, Credentials]]:
             raise InputError(f"{path} is not a usable account file: {problem}") from None
 
 
-def claim_all(folder: Path, server: str, *, reusable_only: bool = False) -> Iterator[Entry]:
+def claim_all(folder: Path, server: str, *, reusable_only: bool = False) -> Iterator[AccountFile]:
     """Lock and yield, one at a time, the server's accounts that no other run is using."""
     for path, credentials in read_all(folder):
         if credentials.server == server and (credentials.reusable or not reusable_only):
             try:
-                entry = Entry(path, credentials, _locked(path))
+                entry = AccountFile(path, credentials, _locked(path))
             except Timeout:
                 continue
             if path.exists():

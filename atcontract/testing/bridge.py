@@ -20,9 +20,11 @@ class PdsError(Exception):
 
 
 class Bridge:
-    def __init__(self, background: Background, secrets: Secrets) -> None:
+    """Runs calls in the background thread, and redacts `secrets` from their errors."""
+
+    def __init__(self, background: Background) -> None:
         self._background = background
-        self._secrets = secrets
+        self.secrets = Secrets()
         self._calls: set[asyncio.Task[Any]] = set()
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
@@ -30,7 +32,7 @@ class Bridge:
         try:
             return self._background.run(self._tracked(work))
         except (Skip, Inconclusive, ProtocolError) as problem:
-            message = printable(self._secrets.redact(str(problem)))
+            message = printable(self.secrets.redact(str(problem)))
         # Out here the error has no cause attached, whose frames would hold tokens.
         raise PdsError(message)
 

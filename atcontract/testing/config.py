@@ -11,8 +11,9 @@ from atcontract.cli._options import CONNECTION_OPTIONS, setting_options, setting
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.syntax import is_nsid
 from atcontract.runner.settings import Settings
-from atcontract.runner.target import server_origin
-from atcontract.testing.logins import URL_VARIABLE, Login, read_logins
+from atcontract.target.address import server_origin
+from atcontract.target.settings import Login
+from atcontract.testing.logins import URL_VARIABLE, read_logins
 
 _OPTIONS = (
     *("plc_url", "handle_domain", "email", "disposable_account", "yes", "state_dir", "mailbox"),
@@ -22,6 +23,8 @@ _OPTIONS = (
 
 @dataclass(frozen=True)
 class Config:
+    """The settings of a test session."""
+
     namespace: str
     settings: Settings
     # Without any, accounts are created.
@@ -49,7 +52,7 @@ def read_config(
             origin = server_origin(target, "the PDS")
             options |= {"identifier": None, "password": None, "yes": yes or options["yes"]}
             settings = settings_from(origin, options)
-            logins = [login for login in read_logins(os.environ) if login.server == origin]
+            logins = read_logins(os.environ, origin)
         index = index and server_origin(index, "the backlink index")
         return Config(_namespace(namespace), replace(settings, mode="mutate"), logins, index)
 

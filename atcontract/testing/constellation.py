@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from atcontract.client.account import Account
 from atcontract.client.errors import Inconclusive
+from atcontract.client.listing import follow_cursors
 from atcontract.client.xrpc import Xrpc
 from atcontract.testing.records import Backlink
 from atcontract.testing.user import list_records
 
 POLL_SECONDS = 0.25
+_GET_BACKLINKS = "blue.microcosm.links.getBacklinks"
 _PAGE = 1000
 _MAX_PAGES = 200
 
@@ -19,24 +22,22 @@ async def get_backlinks(
 ) -> set[Backlink]:
     """The records of those accounts that link to the subject, each once."""
     params = {"subject": subject, "source": f"{collection}:{path}", "did": dids, "limit": _PAGE}
-    found = set()
-    for _ in range(_MAX_PAGES):
-        page = await server.query(
-            "blue.microcosm.links.getBacklinks", params, headers={"Accept": "application/json"}
-        )
-        for index in range(len(page.need(list, "records"))):
-            fields = (
-                page.need(str, "records", index, key) for key in ("did", "collection", "rkey")
-            )
-            found.add(Backlink(*fields))
-        # Deleted links keep their place, so a page that is short or empty need not be the last.
-        params["cursor"] = page.get("cursor")
-        if not params["cursor"]:
-            return found
-    raise Inconclusive(f"{server.origin} lists over {_MAX_PAGES} pages of backlinks")
+    fetch = partial(server.query, _GET_BACKLINKS, headers={"Accept": "application/json"})
+    listing = await follow_cursors(
+        lambda cursor: fetch(params | {"cursor": cursor}), "records", max_pages=_MAX_PAGES
+    )
+    if not listing.ended:
+        raise Inconclusive(f"{server.origin} did not list backlinks to their end")
+    return {
+        Backlink(*(page.need(str, "records", index, key) for key in ("did", "collection", "rkey")))
+        for page in listing.pages
+        for index in range(len(page.get("records")))
+    }
 
 
 class ConstellationIndex:
+    """Backlinks as a Constellation server has them."""
+
     def __init__(self, server: Xrpc, accounts: Sequence[Account]) -> None:
         self.name = server.origin
         self._server = server

@@ -2,27 +2,19 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from atcontract.client.account import Account
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.text import printable
-from atcontract.runner.target import server_origin
+from atcontract.target.address import server_origin
+from atcontract.target.settings import Login
 
 URL_VARIABLE = "ATCONTRACT_URL"
 _PREFIX = "ATCONTRACT_ACCOUNT_"
 
 
-@dataclass(frozen=True)
-class Login:
-    # The only origin that the password may go to.
-    server: str
-    identifier: str
-    password: str = field(repr=False)
-
-
-def read_logins(variables: Mapping[str, str]) -> list[Login]:
-    """In the order of their names."""
+def read_logins(variables: Mapping[str, str], origin: str) -> list[Login]:
+    """Those of one server, the only one that their passwords may go to, in order of name."""
     matches = (re.fullmatch(rf"({_PREFIX}\w+)_IDENTIFIER", name) for name in sorted(variables))
     logins = []
     for name in (match[1] for match in matches if match):
@@ -32,8 +24,8 @@ def read_logins(variables: Mapping[str, str]) -> list[Login]:
             raise InputError(
                 f"{name}_IDENTIFIER needs {name}_{'SERVER' if password else 'PASSWORD'}"
             )
-        identifier = variables[f"{name}_IDENTIFIER"].lstrip("@")
-        logins.append(Login(server_origin(server, f"{name}_SERVER"), identifier, password))
+        if server_origin(server, f"{name}_SERVER") == origin:
+            logins.append(Login(variables[f"{name}_IDENTIFIER"].lstrip("@"), password, f"{name}_"))
     return logins
 
 

@@ -10,6 +10,7 @@ from atcontract.client.endpoints import LIST_RECORDS
 from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.forms import batch_write
+from atcontract.client.listing import read_listing
 from atcontract.protocol.fields import Blob, Model, RecordModel
 from atcontract.protocol.validation import Problems, validate_json
 from atcontract.testing.bridge import Bridge
@@ -25,6 +26,7 @@ M = TypeVar("M", bound=Model)
 R = TypeVar("R", bound=RecordModel)
 # The reference's limit for one applyWrites.
 _BATCH = 200
+_PAGES = 1000
 
 
 class User:
@@ -103,21 +105,17 @@ class User:
 
 async def list_records(account: Account, collection: str) -> dict[str, Any]:
     """Values by record key."""
-    found: dict[str, Any] = {}
     params = {"repo": account.did, "collection": collection, "limit": 100}
-    while True:
-        page = await account.server.query(LIST_RECORDS, params)
-        before = len(found)
-        for index in range(len(page.need(list, "records"))):
-            rkey = page.need(str, "records", index, "uri").rpartition("/")[2]
-            found[rkey] = page.get("records", index, "value")
-        if not page.get("cursor"):
-            return found
-        if len(found) == before and page.get("records"):
-            raise Skip(f"the server's listing of {collection} goes round in circles")
-        if page.get("cursor") == params.get("cursor"):
-            return found
-        params["cursor"] = page.get("cursor")
+    listing = await read_listing(account.server, LIST_RECORDS, params, "records", max_pages=_PAGES)
+    if listing.refusal:
+        listing.refusal.require()
+    if not listing.ended and listing.pages[-1].get("records"):
+        raise Skip(f"the server's listing of {collection} does not end")
+    return {
+        page.need(str, "records", index, "uri").rpartition("/")[2]: record.get("value")
+        for page in listing.pages
+        for index, record in enumerate(page.need(list, "records"))
+    }
 
 
 def _creation(collection: str, rkey: str | None, record: dict[str, Any]) -> dict[str, Any]:

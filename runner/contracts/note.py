@@ -10,7 +10,7 @@ from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.request import Request
-from atcontract.runner.modes import Mode
+from atcontract.target.modes import Mode
 
 Role = Literal["pds", "relay", "labeler", "entryway", "service"]
 # token: the bearer token that the user gave.

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from atcontract.runner.modes import MODES
 from atcontract.suite import assemble
+from atcontract.target.modes import MODES
 from tests.rig.faults import declared_faults
 
 CHECKS = {check.id: check for check in assemble().checks}

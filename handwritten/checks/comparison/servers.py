@@ -75,7 +75,7 @@ class ComparedServer:
         return account
 
     async def admin(self) -> Xrpc:
-        password = (await self.factory()).signup.admin_password
+        password = (await self.factory()).signup.access.admin_password
         if not password:
             raise NeedsOption("needs the admin password")
         return self.xrpc.basic(password)

@@ -29,7 +29,7 @@ def sessions(server, text, tmp_path):
             "server.createSession",
             {"identifier": each.identifier, "password": each.password},
         )
-        for each in read_logins(read_env_file(tmp_path / "read.env"))
+        for each in read_logins(read_env_file(tmp_path / "read.env"), server.url)
     ]
 
 

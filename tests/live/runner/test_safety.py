@@ -3,16 +3,17 @@
 import asyncio
 import dataclasses
 import json
+import socket
 import stat
 
 import pytest
-from aiohttp import ThreadedResolver, encode_basic_auth, web
+from aiohttp import encode_basic_auth, web
 
 from atcontract.client.account import NAMESPACE
-from atcontract.runner.cleanup import clean_up
 from atcontract.runner.profile import Profile
 from atcontract.runner.schedule import Hooks, Interrupted, run_checks
 from atcontract.runner.settings import Settings
+from atcontract.target.cleanup import clean_up
 from tests.live.runner.declare import declared, mutating, supplied, writes
 from tests.rig import Reply, fault, wire
 
@@ -261,7 +262,7 @@ def test_a_public_target_cannot_lead_to_a_private_address(
 
 
 def test_a_loopback_target_causes_no_lookup(perform, monkeypatch):
-    async def resolve(_, host, *rest):
+    def resolve(host, *rest, **more):
         lookups.append(host)
         raise OSError
 
@@ -270,6 +271,6 @@ def test_a_loopback_target_causes_no_lookup(perform, monkeypatch):
         ctx.expect_ok("a", await ctx.fetch("GET", "https://elsewhere.invalid"))
 
     lookups = []
-    monkeypatch.setattr(ThreadedResolver, "resolve", resolve)
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
     (result,) = perform(declared(follows), dns_server=None, plc_url=None).results
     assert (lookups, result["b"].held, "no traffic" in result.reason) == ([], True, True)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import atcontract
 from atcontract import InputError
-from atcontract.runner.target import server_origin
+from atcontract.target.address import server_origin
 from tests.rig import Reply, fault
 
 QUICK = {"only": ["discovery.server.health"]}

@@ -4,8 +4,6 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 from yarl import URL
 
@@ -19,19 +17,21 @@ from atcontract.client.identity import (
     resolve_did,
     resolve_handle,
 )
-from atcontract.client.network import Network, is_loopback, split_address
 from atcontract.client.transport import Transport
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.syntax import is_did, is_handle
 from atcontract.protocol.text import shorten
-from atcontract.runner.settings import Settings, spelling
+from atcontract.target.address import server_origin
+from atcontract.target.settings import TargetSettings
 
 _POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class Target:
+class Location:
+    """Where the target is, and how it describes itself."""
+
     origin: str
     # The answer to describeServer.
     description: Exchange
@@ -39,61 +39,7 @@ class Target:
     subject: str | None = None
 
 
-def server_origin(typed: str, what: str = "the target") -> str:
-    """The origin meant by a URL, a bare hostname or a pasted /xrpc/ address."""
-    text = typed.strip().strip("<>\"'")
-    try:
-        url = URL(text if "://" in text else f"//{text}")
-        plain = "http" if is_loopback(url.host or "") else "https"
-        scheme = {"": plain, "ws": "http", "wss": "https"}.get(url.scheme, url.scheme)
-        if scheme not in ("http", "https") or not url.host or " " in url.host:
-            raise ValueError("write it like https://pds.example.com")
-        return str(URL.build(scheme=scheme, host=url.host, port=url.explicit_port).origin())
-    except (ValueError, IndexError) as problem:
-        shown = text.rpartition("@")[2]
-        raise InputError(f"{what}, {shown!r}, is not a server's address: {problem}") from None
-
-
-def with_origins(settings: Settings) -> Settings:
-    """Every other server's address, as typed, becomes an origin too."""
-    names = ("plc_url", "other", "upstream", "auth_server", "fixture_url")
-    typed = {name: getattr(settings, name) for name in names}
-    origins: dict[str, Any] = {
-        name: server_origin(url, spelling(name)) for name, url in typed.items() if url
-    }
-    return replace(settings, **origins)
-
-
-def network_of(settings: Settings) -> Network:
-    def pairs(name: str, separator: str, shape: str) -> dict[str, str]:
-        split = [text.partition(separator) for text in getattr(settings, name)]
-        if not all(key.strip() and found and " " not in key.strip() for key, found, _ in split):
-            raise InputError(f"write {spelling(name)} as {shape}")
-        return {key.strip(): value.strip() for key, _, value in split}
-
-    routes = pairs("connect_to", "=", "HOST:PORT=ADDRESS:PORT")
-    try:
-        for address in (*routes.values(), settings.dns_server or "localhost"):
-            split_address(address)
-    except ValueError:
-        raise InputError(f"{address!r} is not of the form ADDRESS:PORT") from None
-    proxy = settings.proxy
-    if proxy:
-        proxy = proxy if "://" in proxy else f"http://{proxy}"
-        server_origin(proxy, "--proxy")
-    return Network(
-        timeout=settings.timeout,
-        concurrency=settings.concurrency,
-        ca_file=Path(settings.ca_file) if settings.ca_file else None,
-        proxy=proxy,
-        headers=pairs("headers", ":", "'Name: value'"),
-        dns_server=settings.dns_server,
-        connect_to=routes,
-    )
-
-
-async def find_target(settings: Settings) -> Target:
-    settings = with_origins(settings)
+async def locate(settings: TargetSettings) -> Location:
     typed = (settings.target or "").strip()
     identity = typed.removeprefix("at://").removeprefix("@").partition("/")[0]
     if typed.startswith(("did:", "@", "at://")):
@@ -101,7 +47,7 @@ async def find_target(settings: Settings) -> Target:
     origin = server_origin(typed)
     could_be_handle = "://" not in typed and is_handle(identity)
     try:
-        async with Transport(origin, network_of(settings), readonly=True) as transport:
+        async with Transport(origin, settings.network, readonly=True) as transport:
             description = await _describe(Xrpc(transport, origin), settings)
     except InputError as no_server:
         if not could_be_handle:
@@ -120,10 +66,10 @@ async def find_target(settings: Settings) -> Target:
     ):
         with suppress(InputError):
             return await _host_of(identity, settings)
-    return Target(origin, description)
+    return Location(origin, description)
 
 
-async def _host_of(identity: str, settings: Settings) -> Target:
+async def _host_of(identity: str, settings: TargetSettings) -> Location:
     if not (is_did(identity) or is_handle(identity)):
         raise InputError(f"{identity!r} is neither a handle nor a DID")
     directory = settings.plc_url or PUBLIC_DIRECTORY
@@ -131,9 +77,7 @@ async def _host_of(identity: str, settings: Settings) -> Target:
         # Where the lookup starts decides which addresses it may lead to.
         start = document_url(identity, directory) if is_did(identity) else f"https://{identity}"
         start = settings.plc_url or start
-        async with Transport(
-            start, replace(network_of(settings), headers={}), readonly=True
-        ) as lookup:
+        async with Transport(start, replace(settings.network, headers={}), readonly=True) as lookup:
             web = Xrpc(lookup, lookup.target)
             did = identity if is_did(identity) else await resolve_handle(web, identity.lower())
             if did is None:
@@ -148,16 +92,16 @@ async def _host_of(identity: str, settings: Settings) -> Target:
             await lookup.policy.resolve(URL(origin).raw_host or "", URL(origin).port or 0)
     except (Skip, Inconclusive, OSError) as problem:
         raise InputError(f"cannot find the server of {identity}: {problem}") from None
-    async with Transport(origin, network_of(settings), readonly=True) as transport:
-        return Target(origin, await _describe(Xrpc(transport, origin), settings), did)
+    async with Transport(origin, settings.network, readonly=True) as transport:
+        return Location(origin, await _describe(Xrpc(transport, origin), settings), did)
 
 
-async def _describe(server: Xrpc, settings: Settings) -> Exchange:
+async def _describe(server: Xrpc, settings: TargetSettings) -> Exchange:
     give_up_at = time.monotonic() + settings.wait
     while True:
         try:
             reply = await server.query(DESCRIBE_SERVER)
-            if settings.lexicons or await _is_pds(server, reply):
+            if not settings.must_be_pds or await _is_pds(server, reply):
                 return reply
             problem = _why_no_pds(server.origin, reply)
         except Inconclusive as failure:

@@ -1,7 +1,7 @@
 """Tells served endpoints from unserved ones.
 
 Many servers, the reference among them, never answer 404 or 501: they hand unknown methods to
-a proxy, which may first demand credentials. So an answer is compared with its twin, the answer
+a proxy, which may first demand credentials. So an answer is compared with the one
 that the same caller gets for a method that cannot exist.
 """
 
@@ -23,6 +23,8 @@ _NOT_IMPLEMENTED = ("MethodNotImplemented", "XRPCNotSupported", "NotImplemented"
 
 
 class Discovery:
+    """Finds out which endpoints the target serves, and remembers."""
+
     def __init__(self, xrpc: Xrpc, kinds: Mapping[str, str]) -> None:
         self._xrpc = xrpc
         self._kinds = kinds
@@ -37,7 +39,7 @@ class Discovery:
         """Whether the refusal of a valid request is just what an unknown method gets."""
         if reply.ok or reply.request.nsid is None or reply.request.nsid in self._succeeded:
             return False
-        return _says_unserved(reply) or _alike(reply, await self._twin(reply))
+        return _says_unserved(reply) or _alike(reply, await self._ask_unknown_method(reply))
 
     def observe(self, exchange: Exchange) -> None:
         if exchange.ok and exchange.request.origin == self._xrpc.origin:
@@ -59,11 +61,11 @@ class Discovery:
         )
         if _says_unserved(reply):
             return False
-        twin = await self._twin(reply)
-        if not _alike(reply, twin):
+        unknown = await self._ask_unknown_method(reply)
+        if not _alike(reply, unknown):
             return True
         # A blanket 400 or 401 is also what a served method says to an empty request.
-        return False if twin.status == 404 or NO_SUCH_METHOD in twin.text else None
+        return False if unknown.status == 404 or NO_SUCH_METHOD in unknown.text else None
 
     async def _probe_stream(self, nsid: str) -> bool | None:
         try:
@@ -80,16 +82,16 @@ class Discovery:
             await self._xrpc.query(NO_SUCH_METHOD, audited=False)
             return False
 
-    async def _twin(self, reply: Exchange) -> Exchange:
+    async def _ask_unknown_method(self, reply: Exchange) -> Exchange:
         sent = reply.request
         # Its body stays behind, since an unknown method may be forwarded to another service.
         url = self._xrpc.url(f"/xrpc/{NO_SUCH_METHOD}")
         headers = (
             {} if sent.auth else {k: v for k, v in sent.headers.items() if k == "Authorization"}
         )
-        twin = replace(sent, url=url, headers=headers, body=None, audited=False)
+        unknown = replace(sent, url=url, headers=headers, body=None, audited=False)
         key = (sent.method, sent.headers.get("Authorization"))
-        return await self._once(key, lambda: self._xrpc.transport.send(twin))
+        return await self._once(key, lambda: self._xrpc.transport.send(unknown))
 
     async def _once(self, key: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
         if key not in self._answers:
@@ -105,9 +107,9 @@ def _says_unserved(reply: Exchange) -> bool:
     return reply.status == 501 or reply.error in _NOT_IMPLEMENTED
 
 
-def _alike(reply: Exchange, twin: Exchange) -> bool:
+def _alike(reply: Exchange, unknown: Exchange) -> bool:
     def gist(exchange: Exchange) -> tuple[int, str]:
         words = exchange.summary if exchange.error else exchange.media_type
         return exchange.status, words.replace(exchange.request.nsid or "", "")
 
-    return gist(reply) == gist(twin)
+    return gist(reply) == gist(unknown)

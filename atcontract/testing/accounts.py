@@ -7,15 +7,14 @@ from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock
 
-from atcontract.client.account import Account, create_session
+from atcontract.client.account import Account
 from atcontract.client.endpoints import DESCRIBE_REPO
-from atcontract.client.errors import Skip
 from atcontract.protocol.errors import InputError
-from atcontract.runner.run import Run
+from atcontract.target.consent import NoConsent
 from atcontract.target.signup import is_ours
 from atcontract.target.state import state_folder
+from atcontract.target.target import Target
 from atcontract.testing.config import Config
-from atcontract.testing.logins import Login
 
 # Everyday accounts keep their real data here, or beneath.
 _SHARED = ("app.bsky.", "chat.bsky.", "com.atproto.", "tools.ozone.")
@@ -23,23 +22,36 @@ _OVERRIDE = "If nothing there matters, set ATCONTRACT_DISPOSABLE_ACCOUNT=true"
 _CREATE = "`atcontract accounts create {count} {origin} >> .env`"
 
 
-class Roster:
-    def __init__(self, run: Run, config: Config) -> None:
-        self._run = run
+class SessionAccounts:
+    """The accounts of a test session. It refuses to empty one that holds somebody's data."""
+
+    def __init__(self, target: Target, config: Config) -> None:
+        self._target = target
         self._config = config
         self._prefix = f"{config.namespace}."
-        self._accounts: list[Account] = []
 
     async def first(self, count: int) -> list[Account]:
         """Accounts are signed in, or created, when a test first needs them."""
-        if len(self._accounts) < count:
-            await (self._sign_in(count) if self._config.logins else self._create(count))
-        return self._accounts[:count]
+        if self._config.logins:
+            self._require_usable_logins(count)
+        try:
+            accounts = await self._target.pool.first(count)
+        except NoConsent as refusal:
+            create = _CREATE.format(count=count, origin=self._target.origin)
+            raise InputError(
+                f"{refusal.cost}. Make some to keep with {create}, or agree with --atcontract-yes"
+            ) from None
+        if len({account.did for account in accounts}) < count:
+            raise InputError("two ATCONTRACT_ACCOUNT_*_IDENTIFIER variables name the same account")
+        for account in accounts:
+            # Unless it is disposable, the account itself refuses a write outside the namespace.
+            account.namespace, account.disposable = self._config.namespace, account.created
+        return accounts
 
     @contextmanager
     def exclusive(self, accounts: Sequence[Account]) -> Iterator[None]:
         """Processes that were given the same accounts, as xdist's workers are, take turns."""
-        folder = state_folder(self._run.settings.state_dir).with_name("turns")
+        folder = state_folder(self._config.settings.state_dir).with_name("turns")
         with ExitStack() as held:
             for did in sorted(account.did for account in accounts if not account.created):
                 try:
@@ -53,7 +65,7 @@ class Roster:
 
     async def refuse_real_data(self, account: Account) -> None:
         """Tests leave nothing behind, so records on a person's own account are the person's."""
-        if account.created or is_ours(account.handle) or self._run.settings.disposable_account:
+        if account.created or is_ours(account.handle) or self._config.settings.disposable_account:
             return
         reply = await account.server.query(DESCRIBE_REPO, {"repo": account.did})
         held = [
@@ -72,42 +84,16 @@ class Roster:
             if outcome:
                 raise outcome
 
-    async def sign_out(self) -> None:
-        await asyncio.gather(*(each.sign_out() for each in self._accounts if not each.created))
-
-    async def _create(self, count: int) -> None:
-        factory, origin = self._run.accounts.factory, self._run.target.origin
-        while len(self._accounts) < count:
-            account = await factory.reuse()
-            if not (account or self._run.transport.loopback or self._run.settings.yes):
-                raise InputError(
-                    f"each new account on {origin} leaves a permanent, public DID. Make some to "
-                    f"keep with {_CREATE.format(count=count, origin=origin)}, "
-                    "or agree with --atcontract-yes"
-                )
-            self._accounts.append(account or await factory.create(reusable=True))
-
-    async def _sign_in(self, count: int) -> None:
-        logins, settings = self._config.logins, self._run.settings
+    def _require_usable_logins(self, count: int) -> None:
+        logins, settings = self._config.logins, self._config.settings
         if self._prefix.lower().startswith(_SHARED) and not settings.disposable_account:
             raise InputError(
                 f"{self._config.namespace} holds people's real data, so it is not emptied on "
                 f"accounts that you supply. Name the app's own namespace. {_OVERRIDE}"
             )
         if len(logins) < count:
-            more = _CREATE.format(count=count - len(logins), origin=self._run.target.origin)
+            more = _CREATE.format(count=count - len(logins), origin=self._target.origin)
             raise InputError(
                 f"the test needs {count} accounts and {len(logins)} are supplied. Lower "
                 f"atcontract_accounts, or add more with {more}"
             )
-        joined = await asyncio.gather(*map(self._session, logins[len(self._accounts) : count]))
-        if len({account.did for account in (*self._accounts, *joined)}) < count:
-            raise InputError("two ATCONTRACT_ACCOUNT_*_IDENTIFIER variables name the same account")
-        self._accounts += joined
-
-    async def _session(self, login: Login) -> Account:
-        reply = await create_session(self._run.xrpc, login.identifier, login.password)
-        if not reply.ok:
-            raise Skip(f"signing in as {login.identifier} got {reply.summary}")
-        # Not being disposable, the account itself refuses any write outside the namespace.
-        return Account.from_session(self._run.xrpc, reply, login.password, self._config.namespace)

@@ -1,0 +1,178 @@
+"""The accounts that a run shares out: those that the user supplied, and new ones."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Literal
+
+from atcontract.client.account import Account, confirm_owner, create_session
+from atcontract.client.errors import BrokenPrerequisite, Inconclusive, NeedsMode, NeedsOption, Skip
+from atcontract.client.tasks import cancel_all
+from atcontract.target.factory import AccountFactory
+from atcontract.target.settings import Login, TargetSettings
+
+# any:        perhaps the user's own account, so only valid writes to `ctx.collection()`
+# disposable: may take invalid writes, real collections, app passwords and preferences
+# dedicated:  may change handle or status; new if possible, else the user's disposable one
+# fresh:      new and empty, never used again, and may be deleted
+AccountKind = Literal["any", "disposable", "dedicated", "fresh"]
+POOL_ON_LOOPBACK = 8
+POOL_ELSEWHERE = 3
+
+
+class Pool:
+    """Signs accounts in, or creates them, when they are first needed."""
+
+    def __init__(
+        self, settings: TargetSettings, factory: AccountFactory, logins: Sequence[Login]
+    ) -> None:
+        # Why the run got no account at all.
+        self.problem: str | None = None
+        self._settings = settings
+        self._factory = factory
+        self._logins = logins
+        self._loopback = factory.server.transport.loopback
+        self._supplied: list[Account] = []
+        self._created: list[Account] = []
+        self._busy: set[Account] = set()
+        self._changed = asyncio.Condition()
+        self._opening: asyncio.Task[None] | None = None
+        self._growing = asyncio.Lock()
+        if logins and not (settings.invite_code or settings.admin_password):
+            factory.ruled_out = (
+                "with a supplied account, the run creates others only if "
+                "ATCONTRACT_INVITE_CODE or ATCONTRACT_ADMIN_PASSWORD is set too"
+            )
+        self._no_signup = factory.ruled_out
+
+    async def first(self, count: int) -> list[Account]:
+        """The same accounts at every call: the supplied ones if there are any, else new ones."""
+        if self._logins:
+            waiting = self._logins[len(self._supplied) : count]
+            self._supplied += await asyncio.gather(*map(self._sign_in, waiting))
+            return self._supplied[:count]
+        while len(self._created) < count:
+            await self._add()
+        return self._created[:count]
+
+    @asynccontextmanager
+    async def lease(self, kind: AccountKind, count: int) -> AsyncIterator[list[Account]]:
+        """Accounts that nobody else gets within the block."""
+        await self._opened()
+        if self.problem:
+            raise BrokenPrerequisite("needs an account, and the run could not get one")
+        if kind in ("fresh", "dedicated") and not self._why_no_new():
+            yield [await self._factory.create() for _ in range(count)]
+            return
+        async with self._taken(await self._candidates(kind, count), count) as accounts:
+            yield accounts
+
+    @asynccontextmanager
+    async def pause_writes(self, did: str) -> AsyncIterator[None]:
+        """Keep the run's own checks from writing to a repository, if any of them could."""
+        if self._logins and self._settings.mode != "readonly":
+            # A supplied account's DID is not known until it has signed in.
+            await self._opened()
+        ours = [account for account in (*self._supplied, *self._created) if account.did == did]
+        async with self._taken(ours, len(ours)):
+            yield
+
+    def is_shared(self, account: Account) -> bool:
+        return account in self._supplied or account in self._created
+
+    async def close(self) -> list[str]:
+        """Remove the run's records from the supplied accounts, and describe what remains."""
+        if self._opening:
+            await cancel_all(self._opening)
+        leftovers, namespace = [], self._factory.namespace
+        for account in self._supplied:
+            try:
+                await account.purge(f"{namespace}.")
+            except (Skip, Inconclusive) as problem:
+                leftovers.append(
+                    f"records under {namespace} on {account.handle}: {problem}; "
+                    "`atcontract cleanup` removes them"
+                )
+            await account.sign_out()
+        return leftovers
+
+    async def _opened(self) -> None:
+        if self._opening is None:
+            self._opening = asyncio.create_task(self._open())
+        await asyncio.shield(self._opening)
+
+    async def _open(self) -> None:
+        try:
+            await self.first(len(self._logins) or 1)
+        except (Skip, Inconclusive) as problem:
+            supply = ", or supply an account with ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD"
+            self.problem = f"{problem}{'' if self._logins else supply}"
+
+    async def _sign_in(self, login: Login) -> Account:
+        server, disposable = self._factory.server, self._settings.disposable_account
+        session = await create_session(server, login.identifier, login.password)
+        if not session.ok:
+            raise NeedsOption(
+                f"signing in as {login.identifier} got {session.summary}; check "
+                f"{login.variables}IDENTIFIER and {login.variables}PASSWORD "
+                "(with two-factor sign-in, use an app password)"
+            )
+        account = Account.from_session(server, session, login.password, self._factory.namespace)
+        if disposable and account.did != login.identifier:
+            await confirm_owner(server, account.did, login.identifier, login.password)
+        account.disposable = disposable
+        return account
+
+    def _why_no_new(self) -> Skip | None:
+        if not self._loopback and self._settings.mode != "lifecycle":
+            why = "each leaves a permanent DID, so on a remote server that takes --mode lifecycle"
+            return NeedsMode(f"needs a new account: {why}")
+        return NeedsOption(f"needs a new account: {self._no_signup}") if self._no_signup else None
+
+    async def _candidates(self, kind: AccountKind, count: int) -> list[Account]:
+        spare = [a for a in self._supplied if kind == "any" or (a.disposable and kind != "fresh")]
+        if count <= len(spare):
+            return spare
+        if kind in ("fresh", "dedicated") and (why := self._why_no_new()):
+            raise why
+        await self._grow(count)
+        if len(self._created) >= count:
+            return self._created
+        if len(self._created) + len(spare) >= count:
+            return self._created + spare
+        wanted = "a second account" if count > 1 else "--disposable-account, or a new account"
+        raise NeedsOption(f"needs {wanted}: {self._no_signup}")
+
+    async def _grow(self, count: int) -> None:
+        """Add accounts while too few are idle, up to the pool's size."""
+        size = POOL_ON_LOOPBACK if self._loopback else POOL_ELSEWHERE
+        async with self._growing:
+            while len(self._created) < size and len(set(self._created) - self._busy) < count:
+                if self._no_signup:
+                    return
+                try:
+                    await self._add()
+                except Skip as problem:
+                    self._no_signup = str(problem)
+
+    async def _add(self) -> None:
+        account = await self._factory.reuse() or await self._factory.create(reusable=True)
+        self._created.append(account)
+        async with self._changed:
+            self._changed.notify_all()
+
+    @asynccontextmanager
+    async def _taken(self, candidates: list[Account], count: int) -> AsyncIterator[list[Account]]:
+        def idle() -> list[Account]:
+            return [account for account in candidates if account not in self._busy]
+
+        async with self._changed:
+            await self._changed.wait_for(lambda: len(idle()) >= count)
+            accounts = idle()[:count]
+            self._busy.update(accounts)
+        try:
+            yield accounts
+        finally:
+            self._busy.difference_update(accounts)
+            async with self._changed:
+                self._changed.notify_all()
