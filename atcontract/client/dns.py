@@ -8,28 +8,29 @@ import dns.name
 import dns.resolver
 
 from atcontract.client.errors import NoAnswer
-from atcontract.client.network import Network, split_address
+
+Server = tuple[str, int] | None
 
 
-def _resolver(network: Network) -> dns.asyncresolver.Resolver:
-    resolver = dns.asyncresolver.Resolver(configure=network.dns_server is None)
-    resolver.lifetime = min(network.timeout, 5)
-    if network.dns_server:
-        address, resolver.port = split_address(network.dns_server, 53)
+def _resolver(server: Server, timeout: float) -> dns.asyncresolver.Resolver:
+    resolver = dns.asyncresolver.Resolver(configure=server is None)
+    resolver.lifetime = timeout
+    if server:
+        address, resolver.port = server
         resolver.nameservers = ["127.0.0.1" if address == "localhost" else address]
     return resolver
 
 
-async def addresses_of(host: str, network: Network) -> list[str]:
+async def addresses_of(host: str, server: Server, timeout: float) -> list[str]:
     try:
-        return list((await _resolver(network).resolve_name(host)).addresses())
+        return list((await _resolver(server, timeout).resolve_name(host)).addresses())
     except dns.exception.DNSException as problem:
         raise socket.gaierror(socket.EAI_NONAME, str(problem)) from None
 
 
-async def txt_records(name: str, network: Network) -> list[str]:
+async def txt_records(name: str, server: Server, timeout: float) -> list[str]:
     try:
-        answer = await _resolver(network).resolve(name, "TXT", search=False)
+        answer = await _resolver(server, timeout).resolve(name, "TXT", search=False)
     except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer, dns.name.NameTooLong):
         return []
     except dns.exception.DNSException as problem:

@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 @dataclass(eq=False)
 class Event:
+    """One firehose frame, as far as it can be read."""
+
     data: bytes = field(repr=False)
     # The connection that brought it, to show with a finding.
     handshake: Exchange = field(repr=False)

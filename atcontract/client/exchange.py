@@ -30,6 +30,8 @@ def origin_of(url: str) -> str:
 
 @dataclass(frozen=True)
 class Request:
+    """What to send, and how to treat the answer. The URL is sent as it is written."""
+
     method: str
     url: str
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -70,6 +72,8 @@ class Authorization:
 
 @dataclass(frozen=True)
 class Exchange:
+    """A request and the answer that it got, whatever its status."""
+
     request: Request
     status: int
     headers: MultiMapping[str] = field(default_factory=CIMultiDict, repr=False)

@@ -8,7 +8,7 @@ from weakref import WeakSet
 
 from atcontract.client.account import Account, Written
 from atcontract.client.endpoints import SUBSCRIBE_REPOS
-from atcontract.client.errors import Inconclusive, NoAnswer, Skip
+from atcontract.client.errors import BrokenPrerequisite, Inconclusive, NoAnswer
 from atcontract.client.event import Event
 from atcontract.client.memory import letting_go
 from atcontract.client.socket import Message, Socket
@@ -117,7 +117,7 @@ class Feed:
             sent.append(await writer.write())
         sentinel = await sentinels.wait(lambda event: _shows(event, sent[-1]))
         if sentinel is None:
-            raise Skip("needs writes to reach the firehose, and one did not in time")
+            raise BrokenPrerequisite("needs writes to reach the firehose, and one did not in time")
         if self._problem:
             raise self._problem
         arrived = [e for e in self.events[self._drained :] if e.number <= sentinel.number]
@@ -126,7 +126,9 @@ class Feed:
 
     def _offer(self, event: Event) -> None:
         if event.problem and self.did.encode() in event.data:
-            self._problem = Skip(f"needs a firehose that can be read: {event.problem}")
+            self._problem = BrokenPrerequisite(
+                f"needs a firehose that can be read: {event.problem}"
+            )
         elif event.did == self.did:
             self._bytes += _cost(event)
             if self._bytes <= MAX_FEED_BYTES:

@@ -4,17 +4,20 @@ It listens on plain HTTP. The server reaches it at a public https origin, throug
 the local stack's routing, and at any subdomain of that origin.
 """
 
+import gzip
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from aiohttp import web
 from multidict import CIMultiDictProxy
 from yarl import URL
 
 from atcontract.protocol.errors import InputError
+
+if TYPE_CHECKING:
+    from aiohttp.web import BaseRequest, StreamResponse
 
 # Where the local stack's DNS stub asks for the TXT records that a run has published.
 TXT_PATH = "/.atcontract/txt"
@@ -30,7 +33,27 @@ class Visit:
     body: bytes
 
 
-Responder = Callable[[Visit], web.Response]
+@dataclass(frozen=True)
+class Response:
+    """What one of our own sites answers."""
+
+    body: bytes = b""
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+Responder = Callable[[Visit], "Response | StreamResponse"]
+
+
+def document_response(document: Any, status: int = 200) -> Response:
+    """Text, bytes or a JSON value, with the content type that fits."""
+    if isinstance(document, bytes):
+        body, kind = document, "application/octet-stream"
+    elif isinstance(document, str):
+        body, kind = document.encode(), "text/plain"
+    else:
+        body, kind = json.dumps(document).encode(), "application/json"
+    return Response(body, status, {"Content-Type": kind})
 
 
 def host_and_port(address: str) -> tuple[str, int]:
@@ -47,13 +70,19 @@ def cannot_listen(host: str, port: int, problem: OSError) -> InputError:
 
 @asynccontextmanager
 async def listening(
-    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
+    handler: Callable[["BaseRequest"], Awaitable["Response | StreamResponse"]],
     host: str = "127.0.0.1",
     port: int = 0,
     **parser_options: Any,
 ) -> AsyncIterator[int]:
     """Answer every HTTP request with `handler`. Yields the port."""
-    server = web.Server(handler, access_log=None, handler_cancellation=True, **parser_options)
+    from aiohttp import web  # It takes over 100 ms to load, and most runs serve nothing.
+
+    async def answer(request: web.BaseRequest) -> web.StreamResponse:
+        reply = await handler(request)
+        return web.Response(**vars(reply)) if isinstance(reply, Response) else reply
+
+    server = web.Server(answer, access_log=None, handler_cancellation=True, **parser_options)
     runner = web.ServerRunner(server, shutdown_timeout=0.1)
     await runner.setup()
     try:
@@ -67,7 +96,7 @@ async def listening(
 
 
 class Site:
-    """Servers cache what they fetch, so give each document a name that is new to them."""
+    """The documents that a run serves. Servers cache them, so give each a new name."""
 
     def __init__(self, origin: str) -> None:
         self.origin = URL(origin).origin()
@@ -90,16 +119,22 @@ class Site:
         self._routes[address.host, address.path] = respond, visits
         return visits
 
-    def publish(self, url: str, document: Any, content_type: str | None = None) -> list[Visit]:
+    def publish(
+        self,
+        url: str,
+        document: Any,
+        content_type: str | None = None,
+        *,
+        status: int = 200,
+        headers: Mapping[str, str] | None = None,
+        compressed: bool = False,
+    ) -> list[Visit]:
         """Serve text, bytes or a JSON value at `url`."""
-        if isinstance(document, bytes):
-            body, usual = document, "application/octet-stream"
-        elif isinstance(document, str):
-            body, usual = document.encode(), "text/plain"
-        else:
-            body, usual = json.dumps(document).encode(), "application/json"
-        headers = {"Content-Type": content_type or usual}
-        return self.route(url, lambda _: web.Response(body=body, headers=headers))
+        plain = document_response(document)
+        body, usual = plain.body, {"Content-Type": content_type or plain.headers["Content-Type"]}
+        if compressed:
+            body, usual["Content-Encoding"] = gzip.compress(body), "gzip"
+        return self.route(url, lambda _: Response(body, status, {**usual, **(headers or {})}))
 
     def publish_did(self, subdomain: str = "", **fields: Any) -> str:
         """Serve a did:web document with these fields. Returns the DID."""
@@ -117,15 +152,15 @@ class Site:
         """Set a name's TXT records. Only the local stack's DNS stub serves them."""
         self._txt[name.lower()] = list(values)
 
-    async def answer(self, request: web.BaseRequest) -> web.Response:
+    async def answer(self, request: "BaseRequest") -> "Response | StreamResponse":
         if request.path == TXT_PATH:
-            return web.json_response(self._txt.get(request.query.get("name", ""), []))
+            return document_response(self._txt.get(request.query.get("name", ""), []))
         # Some tunnels put their own address in Host; such a request was for the origin itself.
         host = request.url.host or ""
         if not host.endswith(f".{self.host()}"):
             host = self.host()
         if (route := self._routes.get((host, request.path))) is None:
-            return web.Response(status=404)
+            return Response(status=404)
         respond, visits = route
         url = self.origin.with_host(host).join(request.rel_url)
         visits.append(visit := Visit(request.method, url, request.headers, await request.read()))

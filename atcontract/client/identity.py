@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from atcontract.client.errors import NoAnswer, Skip
+from atcontract.client.errors import NeedsOption, NoAnswer, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.syntax import is_did, is_handle
@@ -24,7 +24,7 @@ def document_url(did: str, directory: str | None) -> str:
     if method != "plc":
         raise Skip(f"{did} is neither a did:plc nor a hostname-only did:web")
     if directory is None:
-        raise Skip("needs the PLC directory that this server uses: give --plc-url")
+        raise NeedsOption("needs the PLC directory that this server uses: give --plc-url")
     return f"{directory.rstrip('/')}/{did}"
 
 
@@ -44,12 +44,7 @@ async def resolve_handle(web: Xrpc, handle: str) -> str | None:
 
 async def handle_records(web: Xrpc, handle: str) -> list[str] | None:
     """The handle's TXT records, or None where asking would leave loopback."""
-    network = web.transport.network
-    if web.transport.loopback and not network.dns_server:
-        return None
-    from atcontract.client.dns import txt_records
-
-    return await txt_records(f"_atproto.{handle}", network)
+    return await web.transport.policy.txt_records(f"_atproto.{handle}")
 
 
 def dids_in(records: list[str]) -> list[str]:

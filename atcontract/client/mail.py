@@ -4,19 +4,24 @@ import asyncio
 import email
 import email.policy
 import html
+import math
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-import aiohttp
-from aiohttp import web
 from aiosmtpd.smtp import SMTP, Envelope
 
-from atcontract.client.hosting import cannot_listen, host_and_port
+from atcontract.client.errors import NoAnswer, Skip
+from atcontract.client.hosting import Response, cannot_listen, document_response, host_and_port
+from atcontract.client.network import Network
+from atcontract.client.xrpc import Xrpc, open_server
 from atcontract.protocol.errors import InputError
+
+if TYPE_CHECKING:
+    from aiohttp.web import BaseRequest
 
 _MARKUP = re.compile(r"<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.DOTALL | re.IGNORECASE)
 # No rule fixes a token's form. This is the reference's, which other servers have copied.
@@ -26,6 +31,8 @@ _MAX_MAIL_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Mail:
+    """One received mail, as plain text."""
+
     subject: str
     text: str = field(repr=False)
 
@@ -77,14 +84,14 @@ class MailSink:
             await self._arrival.wait_for(lambda: index < len(received))
         return received[index]
 
-    async def answer(self, request: web.BaseRequest) -> web.Response:
+    async def answer(self, request: "BaseRequest") -> Response:
         """Over HTTP, `?to=ADDRESS` counts its mail, and `&index=N` waits for one."""
         address, index = request.query.get("to"), request.query.get("index")
         if not address or not (index is None or index.isdecimal()):
-            return web.Response(status=400, text="Ask for /?to=ADDRESS or /?to=ADDRESS&index=0\n")
+            return document_response("Ask for /?to=ADDRESS or /?to=ADDRESS&index=0\n", 400)
         if index is None:
-            return web.json_response({"count": await self.count(address)})
-        return web.json_response(asdict(await self.wait_for(address, int(index))))
+            return document_response({"count": await self.count(address)})
+        return document_response(asdict(await self.wait_for(address, int(index))))
 
 
 @asynccontextmanager
@@ -108,16 +115,16 @@ async def mail_sink(host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[Mai
 
 @dataclass(frozen=True)
 class _RemoteSink:
-    session: aiohttp.ClientSession
-    url: str
+    server: Xrpc
 
     async def _ask(self, **query: str | int) -> Any:
         try:
-            async with self.session.get(self.url, params=query, raise_for_status=True) as reply:
-                return await reply.json()
-        except aiohttp.ClientError:
+            # In a task of its own, so that a finding does not take this exchange for its evidence.
+            reply = await asyncio.create_task(self.server.fetch("GET", "/", params=query))
+            return reply.need(dict)
+        except (NoAnswer, Skip):
             raise InputError(
-                f"No mailbox answers at {self.url}. Is `atcontract serve` still running?"
+                f"No mailbox answers at {self.server.origin}. Is `atcontract serve` still running?"
             ) from None
 
     async def count(self, address: str) -> int:
@@ -147,6 +154,8 @@ class Inbox:
 
 @dataclass(frozen=True)
 class Mailbox:
+    """All the mail that the server under test sends."""
+
     _store: _Store
 
     async def watch(self, address: str) -> Inbox:
@@ -161,8 +170,9 @@ async def open_mailbox(url: str) -> AsyncIterator[Mailbox]:
         async with mail_sink(*host_and_port(url)) as sink:
             yield Mailbox(sink)
     elif url.startswith("http://"):
-        async with aiohttp.ClientSession() as session:
-            yield Mailbox(_RemoteSink(session, url))
+        # Each wait for a mail holds a request open, for as long as its caller likes.
+        async with open_server(url, Network(timeout=math.inf, concurrency=1000)) as server:
+            yield Mailbox(_RemoteSink(server))
     else:
         raise InputError(
             f"{url!r} is no mailbox. Give smtp://HOST:PORT, where the server delivers its mail,"

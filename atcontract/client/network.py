@@ -1,5 +1,6 @@
 """Which addresses a run may reach, given where its target lives."""
 
+import asyncio
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +9,6 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from typing import Literal
 
-from aiohttp import ThreadedResolver
-from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from atcontract.client.errors import Forbidden
@@ -61,7 +60,7 @@ def split_address(text: str, default_port: int = 0) -> tuple[str, int]:
     return url.host or "", url.explicit_port or default_port
 
 
-class AddressPolicy(AbstractResolver):
+class AddressPolicy:
     """Resolves names, and keeps a target from steering the run to where it should not go.
 
     Origins that the user named are always reachable. Any other must be on loopback if the
@@ -72,39 +71,42 @@ class AddressPolicy(AbstractResolver):
         self.zone: Zone = "public"
         self._network = network
         self._named = {(url.raw_host, url.port) for url in map(URL, named)}
-        self._system = ThreadedResolver()
+        server = split_address(network.dns_server, 53) if network.dns_server else None
+        self._name_server = server, min(network.timeout, 5)
 
     async def zone_of(self, origin: str) -> Zone:
         url = URL(origin)
         try:
-            found = await self._look_up(url.raw_host or "", url.port or 0)
-        except OSError:
+            found = await self.look_up(url.raw_host or "", url.port or 0)
+        except (OSError, UnicodeError):
             return "public"
-        zones = {_zone_of(entry["host"]) for entry in found}
+        zones = {_zone_of(address) for address, _ in found}
         return zones.pop() if len(zones) == 1 else "public"
 
-    async def admit(self, url: URL, *, proxied: bool) -> None:
-        """Cover the two cases in which aiohttp does not ask the resolver."""
-        if proxied or _literal(url.raw_host or ""):
-            host, port = url.raw_host or "", url.port or 0
-            if (host, port) not in self._named:
-                await self.resolve(host, port)
+    async def admit(self, host: str, port: int) -> None:
+        """Apply the rule to a host that a proxy will look up and dial for us."""
+        if (host, port) not in self._named:
+            await self.resolve(host, port)
 
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
-    ) -> list[ResolveResult]:
+    async def resolve(self, host: str, port: int) -> list[tuple[str, int]]:
+        """The addresses to dial, or Forbidden."""
         if (host, port) in self._named or self._rerouted(host, port):
-            return await self._look_up(host, port)
+            return await self.look_up(host, port)
         stays_local = _literal(host) or _is_localhost(host) or self._network.dns_server
         if self.zone == "loopback" and not stays_local:
             raise Forbidden(f"a loopback target causes no traffic to {host}")
-        found = await self._look_up(host, port)
-        if not all(self._allows(entry["host"]) for entry in found):
+        found = await self.look_up(host, port)
+        if not all(self._allows(address) for address, _ in found):
             raise Forbidden(f"a {self.zone} target may not lead the run to the address of {host}")
         return found
 
-    async def close(self) -> None:
-        await self._system.close()
+    async def txt_records(self, name: str) -> list[str] | None:
+        """None where asking would leave loopback."""
+        if self.zone == "loopback" and not self._network.dns_server:
+            return None
+        from atcontract.client.dns import txt_records  # dnspython is slow to load
+
+        return await txt_records(name, *self._name_server)
 
     def _allows(self, host: str) -> bool:
         if self.zone != "private":
@@ -116,7 +118,8 @@ class AddressPolicy(AbstractResolver):
         routes = self._network.connect_to.items()
         return next((to for key, to in routes if fnmatchcase(f"{host}:{port}", key)), None)
 
-    async def _look_up(self, host: str, port: int) -> list[ResolveResult]:
+    async def look_up(self, host: str, port: int) -> list[tuple[str, int]]:
+        """The addresses of a host, whether or not they may be dialled."""
         if route := self._rerouted(host, port):
             host, port = split_address(route, port)
         if _is_localhost(host):
@@ -126,17 +129,9 @@ class AddressPolicy(AbstractResolver):
         elif self._network.dns_server:
             from atcontract.client.dns import addresses_of
 
-            addresses = await addresses_of(host, self._network)
+            addresses = await addresses_of(host, *self._name_server)
         else:
-            return await self._system.resolve(host, port, socket.AF_UNSPEC)
-        return [
-            ResolveResult(
-                hostname=host,
-                host=address,
-                port=port,
-                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
-                proto=0,
-                flags=socket.AI_NUMERICHOST,
-            )
-            for address in addresses
-        ]
+            loop = asyncio.get_running_loop()
+            found = await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+            addresses = [str(address[0]) for *_, address in found]
+        return [(address, port) for address in addresses]

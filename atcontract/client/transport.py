@@ -2,25 +2,33 @@
 
 import asyncio
 import math
-import ssl
+import re
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    aclosing,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
 from typing import Self
-from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
+import httpx
 from yarl import URL
 
+from atcontract.client.connection import ResponseStream
 from atcontract.client.errors import BrokenOff, Forbidden, Inconclusive, NoAnswer, TooLarge
-from atcontract.client.exchange import Exchange, Request, origin_of
+from atcontract.client.exchange import Exchange, Request, Send, origin_of
 from atcontract.client.memory import Memory, letting_go
-from atcontract.client.network import AddressPolicy, Network, is_loopback
+from atcontract.client.network import AddressPolicy, Network
+from atcontract.client.pool import ConnectionPool
 from atcontract.client.secrets import Secrets
-from atcontract.client.socket import MAX_FRAME, Socket, UpgradeRefused
-from atcontract.protocol.errors import InputError
+from atcontract.client.socket import Socket, UpgradeRefused, upgrade_headers
+from atcontract.client.wire import decoded, responding
 
 MAX_429_WAIT = 30.0
 MAX_RUN_BYTES = 256 * 2**20
@@ -29,16 +37,21 @@ MAX_FAILURES = 16
 # The clean-up may take as long as this many requests that time out.
 CLEAN_UP_TIMEOUTS = 20
 
+_REFUSAL_BYTES = 2**16
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _CREDENTIAL_HEADERS = frozenset({"authorization", "cookie"})
+_LINE_BREAK = re.compile(r"[\r\n\0]")
 
 # The current task's latest exchange: the default evidence for a finding.
 latest_exchange: ContextVar[Exchange | None] = ContextVar("latest_exchange", default=None)
 
 
 class Transport:
-    """`named` lists the other origins that the user gave. Only those and the target ever
-    receive a write or a credential. Redirects are never followed."""
+    """Sends a run's requests, and holds them to its safety rules and limits.
+
+    `named` lists the other origins that the user gave. Only those and the target ever
+    receive a write or a credential. Redirects are never followed.
+    """
 
     def __init__(
         self,
@@ -65,81 +78,49 @@ class Transport:
         self._writes: set[asyncio.Task[Exchange]] = set()
 
     async def __aenter__(self) -> Self:
-        trust = _trust(self.network)
-        self._proxies = getproxies()
-        proxies = [self.network.proxy or "", *self._proxies.values()]
-        self.policy = AddressPolicy(
-            self.network, [*self.named, *(p for p in proxies if "://" in p)]
-        )
+        self.policy = AddressPolicy(self.network, list(self.named))
         self.policy.zone = await self.policy.zone_of(self.target)
-        self._session = aiohttp.ClientSession(
-            # Idle connections go before Node's five seconds, so no write meets a dying one.
-            connector=aiohttp.TCPConnector(
-                resolver=self.policy, limit=0, keepalive_timeout=4, ssl=trust
-            ),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": "atcontract"},
-            skip_auto_headers=["Content-Type"],
-            timeout=aiohttp.ClientTimeout(total=None),
-            middlewares=[_refuse_all_but_upgrade],
-        )
+        pool = ConnectionPool(self.network, self.policy, self.target)
+        self._client = httpx.AsyncClient(transport=pool, trust_env=False)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
+        await self._client.aclose()
 
     @property
     def loopback(self) -> bool:
         return self.policy.zone == "loopback"
 
     async def send(self, request: Request) -> Exchange:
-        give_up_at = time.monotonic() + MAX_429_WAIT
-        while True:
-            once = request.auth(request, self._once) if request.auth else self._once(request)
-            exchange = await once
-            if exchange.status != 429 or not request.wait_out_429:
-                return exchange
-            delay = _retry_delay(exchange)
-            if time.monotonic() + delay > give_up_at:
-                self._failed(request, "it keeps answering 429")
-                raise Inconclusive(
-                    f"rate limited for longer than {MAX_429_WAIT:.0f} s; run again later, "
-                    "or give the server's bypass key with --header"
-                )
-            await asyncio.sleep(delay)
+        return await self._persist(request, self._once)
 
     @asynccontextmanager
     async def connect(self, request: Request) -> AsyncIterator[Socket]:
         """Open a WebSocket at an http(s) URL, or raise UpgradeRefused."""
-        proxy = await self._admit(request)
-        give_up_at = time.monotonic() + MAX_429_WAIT
-        while True:
-            try:
-                with self._answering(request):
-                    async with asyncio.timeout(self.network.timeout):
-                        connection = await self._session.ws_connect(
-                            URL(request.url, encoded=True),
-                            headers=self._headers(request),
-                            proxy=proxy,
-                            max_msg_size=MAX_FRAME,
-                            decode_text=False,
-                        )
-                break
-            except _NotUpgraded as answer:
-                exchange = Exchange(request, *answer.args)
+        sockets: list[Socket] = []
+
+        async def upgrade(request: Request) -> Exchange:
+            await held.aclose()
+            self._admit(request)
+            headers = upgrade_headers()
+            with self._answering(request):
+                async with asyncio.timeout(self.network.timeout):
+                    opening = self._responding(request.with_headers(headers))
+                    response = await held.enter_async_context(opening)
+                    body = await self._read(response, _REFUSAL_BYTES)
+                exchange = Exchange(request, response.status, response.headers, body)
+                if response.status == 101:
+                    key = headers["Sec-WebSocket-Key"]
+                    sockets.append(Socket(response, key, exchange, self._memory))
+                    held.callback(sockets[0].close)
             latest_exchange.set(exchange)
-            if exchange.status != 429:
+            return exchange
+
+        async with AsyncExitStack() as held:
+            exchange = await self._persist(request, upgrade)
+            if not sockets:
                 raise UpgradeRefused(exchange)
-            if time.monotonic() + _retry_delay(exchange) > give_up_at:
-                raise Inconclusive("rate limited while opening the stream")
-            await asyncio.sleep(_retry_delay(exchange))
-        handshake = Exchange(request, 101)
-        latest_exchange.set(handshake)
-        socket = Socket(connection, handshake, self._memory)
-        try:
-            yield socket
-        finally:
-            await socket.close()
+            yield sockets[0]
 
     def forgive(self) -> None:
         """Give servers that were written off another chance."""
@@ -157,14 +138,30 @@ class Transport:
         self._bytes_left = max(self._bytes_left, MAX_RUN_BYTES // 8)
         self.observers.clear()
 
+    async def _persist(self, request: Request, once: Send) -> Exchange:
+        """Send a request, and again for as long as it is worth waiting out a rate limit."""
+        give_up_at = time.monotonic() + MAX_429_WAIT
+        while True:
+            exchange = await (request.auth(request, once) if request.auth else once(request))
+            if exchange.status != 429 or not request.wait_out_429:
+                return exchange
+            delay = _retry_delay(exchange)
+            if time.monotonic() + delay > give_up_at:
+                self._failed(request, "it keeps answering 429")
+                raise Inconclusive(
+                    f"rate limited for longer than {MAX_429_WAIT:.0f} s; run again later, "
+                    "or give the server's bypass key with --header"
+                )
+            await asyncio.sleep(delay)
+
     async def _once(self, request: Request) -> Exchange:
         async with self._slots:
-            proxy = await self._admit(request)
+            self._admit(request)
             if request.method in _SAFE_METHODS:
-                exchange = await self._exchange(request, proxy)
+                exchange = await self._exchange(request)
             else:
                 # A write abandoned on Ctrl-C could land after the clean-up had looked for it.
-                write = asyncio.create_task(self._exchange(request, proxy))
+                write = asyncio.create_task(self._exchange(request))
                 self._writes.add(write)
                 write.add_done_callback(self._settled)
                 exchange = await asyncio.shield(write)
@@ -179,8 +176,8 @@ class Transport:
             # If its caller is gone, asyncio would print the failure that nobody asked for.
             write.exception()
 
-    async def _admit(self, request: Request) -> str | None:
-        """Apply the safety rules, and return the proxy to go through."""
+    def _admit(self, request: Request) -> None:
+        """Apply the safety rules. Those about addresses apply when one is dialled."""
         try:
             url, origin = URL(request.url), request.origin
         except (ValueError, IndexError):
@@ -197,10 +194,10 @@ class Transport:
                 f"writes and credentials go only to servers that you named; if {origin} is "
                 "this server's authorization server, name it with --auth-server"
             )
-        if any(
-            "\r" in value or "\n" in value or "\0" in value for value in request.headers.values()
+        if " " in request.url or any(
+            map(_LINE_BREAK.search, [request.url, *request.headers.values()])
         ):
-            raise Forbidden("a value from the server cannot be sent back in a header")
+            raise Forbidden("a value from the server cannot be sent back in a header or URL")
         for guard in self.guards:
             guard(request)
         if time.monotonic() > self._closes_at:
@@ -208,41 +205,18 @@ class Transport:
         failures = self._failures.get(origin, [])
         if len(failures) >= MAX_FAILURES:
             raise NoAnswer(f"gave up on {origin}: {failures[-1]}")
-        proxy = self._proxy_for(url)
-        with self._answering(request):
-            await self.policy.admit(url, proxied=bool(proxy))
-        return proxy
 
-    def _proxy_for(self, url: URL) -> str | None:
-        host = url.host or ""
-        if is_loopback(host) and str(url.origin()) != self.target:
-            return None
-        if self.network.proxy or self.loopback or not self._proxies or proxy_bypass(host):
-            return self.network.proxy
-        return self._proxies.get(url.scheme)
-
-    def _headers(self, request: Request) -> dict[str, str]:
+    def _responding(self, request: Request) -> AbstractAsyncContextManager[ResponseStream]:
         extra = self.network.headers if request.origin == self.target else {}
-        return {**extra, **request.headers}
+        return responding(self._client, request, extra)
 
-    async def _exchange(self, request: Request, proxy: str | None) -> Exchange:
+    async def _exchange(self, request: Request) -> Exchange:
         with self._answering(request), letting_go():
-            return self._accept(await self._fetch(request, proxy))
+            return self._accept(await self._fetch(request))
 
-    async def _fetch(self, request: Request, proxy: str | None) -> Exchange:
+    async def _fetch(self, request: Request) -> Exchange:
         started = time.monotonic()
-        async with (
-            asyncio.timeout(self.network.timeout),
-            self._session.request(
-                request.method,
-                URL(request.url, encoded=True),
-                headers=self._headers(request),
-                data=request.body,
-                proxy=proxy,
-                allow_redirects=False,
-                middlewares=(),
-            ) as response,
-        ):
+        async with asyncio.timeout(self.network.timeout), self._responding(request) as response:
             body = await self._read(response, request.max_body)
         truncated = len(body) > request.max_body
         if truncated and not request.truncate:
@@ -260,60 +234,32 @@ class Transport:
             self._failures.pop(exchange.request.origin, None)
         return exchange
 
-    async def _read(self, response: aiohttp.ClientResponse, limit: int) -> bytes:
+    async def _read(self, response: ResponseStream, limit: int) -> bytes:
         """The decompressed body, stopping as soon as it is known to be over the limit."""
         body = bytearray()
-        while len(body) <= limit and (chunk := await response.content.read(2**16)):
-            body += chunk
-            self._bytes_left -= len(chunk)
-            if self._bytes_left < 0:
-                raise TooLarge(f"the run has read its limit of {MAX_RUN_BYTES:,} bytes")
+        async with aclosing(decoded(response)) as chunks:
+            async for chunk in chunks:
+                body += chunk
+                self._bytes_left -= len(chunk)
+                if self._bytes_left < 0:
+                    raise TooLarge(f"the run has read its limit of {MAX_RUN_BYTES:,} bytes")
+                if len(body) > limit:
+                    break
         return bytes(body)
 
     @contextmanager
     def _answering(self, request: Request) -> Iterator[None]:
         try:
             yield
-        except (aiohttp.ClientError, OSError, ValueError, TooLarge) as problem:
+        except (httpx.TransportError, httpx.InvalidURL, OSError, ValueError, NoAnswer) as problem:
             timed_out = isinstance(problem, TimeoutError)
-            why = f"no full answer in {self.network.timeout:g} s" if timed_out else _cause(problem)
+            why = f"no full answer in {self.network.timeout:g} s" if timed_out else str(problem)
             self._failed(request, why)
-            where = request.url.partition("?")[0]
-            kind = BrokenOff if isinstance(problem, aiohttp.ClientPayloadError) else NoAnswer
-            raise kind(f"{request.method} {where}: {why}") from problem
+            kind = BrokenOff if isinstance(problem, BrokenOff) else NoAnswer
+            raise kind(f"{request.method} {request.url.partition('?')[0]}: {why}") from problem
 
     def _failed(self, request: Request, why: str) -> None:
         self._failures.setdefault(request.origin, []).append(why)
-
-
-class _NotUpgraded(Exception):
-    pass
-
-
-async def _refuse_all_but_upgrade(
-    request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    # Left alone, ws_connect would follow a redirect and discard the body of a refusal.
-    response = await handler(request)
-    if response.status == 101:
-        return response
-    async with response:
-        raise _NotUpgraded(response.status, response.headers, await response.content.read(2**16))
-
-
-def _cause(problem: Exception) -> str:
-    if isinstance(problem, aiohttp.ClientConnectorCertificateError):
-        error = problem.certificate_error
-        return f"the TLS certificate is not valid ({getattr(error, 'verify_message', error)})"
-    if isinstance(problem, aiohttp.ClientSSLError):
-        return f"the TLS handshake failed ({getattr(problem.os_error, 'reason', problem)})"
-    if isinstance(problem, aiohttp.ClientConnectorDNSError):
-        return f"the name {problem.host} does not resolve"
-    if isinstance(problem, aiohttp.ClientConnectorError):
-        return f"nothing accepts connections on {problem.host}:{problem.port}"
-    if isinstance(problem, aiohttp.ClientResponseError):
-        return f"the answer is not valid HTTP ({' '.join(problem.message.split())})"
-    return str(problem) or type(problem).__name__
 
 
 def _retry_delay(exchange: Exchange) -> float:
@@ -324,16 +270,3 @@ def _retry_delay(exchange: Exchange) -> float:
             return max(parsedate_to_datetime(after).timestamp() - time.time(), 0.1)
         return max(float(seconds), 0.1)
     return 1.0
-
-
-def _trust(network: Network) -> ssl.SSLContext | bool:
-    if network.ca_file is None:
-        return True
-    context = ssl.create_default_context()
-    try:
-        context.load_verify_locations(network.ca_file)
-    except OSError as problem:
-        raise InputError(
-            f"{network.ca_file} is not a file of PEM certificates: {problem}"
-        ) from None
-    return context

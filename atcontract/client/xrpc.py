@@ -2,8 +2,8 @@
 
 import json as json_module
 from base64 import b64encode
-from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote, urlencode
@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 from yarl import URL
 
 from atcontract.client.exchange import Auth, Authorization, Exchange, Request
+from atcontract.client.network import Network
 from atcontract.client.socket import Socket
 from atcontract.client.transport import Transport
 
@@ -133,3 +134,10 @@ class Xrpc:
         url = self.origin + path if path.startswith("/") else path
         query = query_string(params)
         return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
+
+
+@asynccontextmanager
+async def open_server(url: str, network: Network | None = None) -> AsyncIterator[Xrpc]:
+    """A server of our own, such as a mail sink, on a transport apart from the run's."""
+    async with Transport(url, network) as transport:
+        yield Xrpc(transport, transport.target)

@@ -10,6 +10,8 @@ T = TypeVar("T")
 
 
 class Background:
+    """An event loop in a thread of its own, for callers that are not async."""
+
     def __enter__(self) -> Self:
         self._held = AsyncExitStack()
         self._loop = asyncio.new_event_loop()

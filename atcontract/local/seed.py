@@ -5,9 +5,9 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-import aiohttp
-
 from atcontract.client.forms import batch_write
+from atcontract.client.network import Network
+from atcontract.client.xrpc import open_server
 from atcontract.protocol.errors import InputError
 
 _NOTES = "com.example.seed.note"
@@ -18,19 +18,23 @@ _NOTE_COUNT = 150
 
 @dataclass(frozen=True)
 class SeededAccount:
+    """The account that a local server starts with."""
+
     did: str
     handle: str
     email: str
     password: str = field(repr=False)
 
 
-async def _call(url: str, method: str, authorization: str = "", **body: Any) -> Any:
+async def _call(url: str, method: str, authorization: str = "", **content: Any) -> Any:
     headers = {"Authorization": authorization} if authorization else {}
-    endpoint = f"{url}/xrpc/com.atproto.{method}"
-    async with aiohttp.request("POST", endpoint, headers=headers, **body) as reply:
-        if not reply.ok:
-            raise InputError(f"The local server refused {method}: {await reply.text()}")
-        return await reply.json()
+    if "body" in content:
+        headers["Content-Type"] = "application/octet-stream"
+    async with open_server(url, Network(timeout=300)) as server:
+        reply = await server.procedure(f"com.atproto.{method}", headers=headers, **content)
+    if not reply.ok:
+        raise InputError(f"The local server refused {method}: {reply.text}")
+    return reply.json
 
 
 async def invite_code(url: str, admin_password: str) -> str:
@@ -72,8 +76,8 @@ async def seed(url: str, handle: str, invite: str | None = None) -> SeededAccoun
         signup["inviteCode"] = invite
     session = await _call(url, "server.createAccount", json=signup)
     did, bearer = session["did"], f"Bearer {session['accessJwt']}"
-    blob = (await _call(url, "repo.uploadBlob", bearer, data=b"A small blob.\n"))["blob"]
-    second = (await _call(url, "repo.uploadBlob", bearer, data=b"One to page to.\n"))["blob"]
+    blob = (await _call(url, "repo.uploadBlob", bearer, body=b"A small blob.\n"))["blob"]
+    second = (await _call(url, "repo.uploadBlob", bearer, body=b"One to page to.\n"))["blob"]
     every_type = {
         "file": blob,
         "files": [second],

@@ -16,7 +16,7 @@ from atcontract.local.background import Background
 from atcontract.local.names import name_server
 from atcontract.local.process import running
 from atcontract.local.seed import invite_code, seed
-from atcontract.local.upstream import Upstream
+from atcontract.local.upstream import StandInService
 
 NODE_FILES = Path(__file__).parent / "node"
 
@@ -105,7 +105,7 @@ class LocalStack:
         return {name: value for name, value in options.items() if value}
 
     def _start_sinks(self, background: Background) -> None:
-        mail, upstream = background.enter(mail_sink(port=self.smtp_port)), Upstream()
+        mail, upstream = background.enter(mail_sink(port=self.smtp_port)), StandInService()
         self.smtp_url = f"smtp://127.0.0.1:{mail.port}"
         self.reports = upstream.reports
         self._mailbox = f"http://127.0.0.1:{background.enter(listening(mail.answer))}"

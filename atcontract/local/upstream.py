@@ -29,7 +29,9 @@ def _feed_generator(request: web.BaseRequest) -> web.Response:
     return web.json_response({"uri": f"at://{repo}/{_FEED}/{rkey}", "value": value})
 
 
-class Upstream:
+class StandInService:
+    """Keeps the reports that it is sent, and knows no account or record."""
+
     def __init__(self) -> None:
         self.reports: list[dict[str, Any]] = []
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from yarl import URL
 
-from atcontract.client.errors import Forbidden, Skip
+from atcontract.client.errors import BrokenPrerequisite, Forbidden
 from atcontract.client.exchange import Exchange, origin_of
 from atcontract.client.xrpc import Xrpc
 
 _MAX_REDIRECTS = 8
 
 
-class Declined(Skip):
+class Declined(BrokenPrerequisite):
     """The authorization interface did not send the user back to the client."""
 
     def __init__(self, step: str, reply: Exchange) -> None:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Client:
+    """An OAuth client, as the authorization server knows it."""
+
     id: str
     redirect_uri: str
     scope: str

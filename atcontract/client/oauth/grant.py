@@ -38,6 +38,8 @@ def _values_of(scope: str) -> set[tuple[str, str]]:
 
 @dataclass
 class Grant:
+    """The tokens of one completed authorization."""
+
     flow: Flow
     account: Account
     # The latest token response.

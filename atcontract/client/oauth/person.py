@@ -4,30 +4,35 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from yarl import URL
 
-from atcontract.client.errors import Skip
+from atcontract.client.errors import NeedsOption, Skip
 from atcontract.client.exchange import Exchange
+from atcontract.client.hosting import Response, document_response, listening
 from atcontract.client.oauth.browser import Browser, Callback, Declined
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.client.oauth.drivers.driver import Driver, Login
+from atcontract.client.oauth.drivers.driver import SignInDetails, Driver
 from atcontract.client.oauth.drivers.form import HtmlForm
 from atcontract.client.oauth.drivers.reference import OldReference, Reference
 from atcontract.client.oauth.drivers.tranquil import Tranquil
 from atcontract.client.secrets import Secrets
 
+if TYPE_CHECKING:
+    from aiohttp.web import BaseRequest
+
 DRIVERS: list[type[Driver]] = [Reference, OldReference, Tranquil, HtmlForm]
-PATIENCE = 300
+APPROVAL_SECONDS = 300
 
 # Takes the authorization URL through to the client's callback, or raises Declined.
 Approve = Callable[[str], Awaitable[Callback]]
 
 
-class Robot:
-    """One person in one browser, who stays signed in from flow to flow."""
+class ScriptedUser:
+    """Signs in and consents through a driver, and stays signed in from flow to flow."""
 
-    def __init__(self, browser: Browser, login: Login) -> None:
+    def __init__(self, browser: Browser, login: SignInDetails) -> None:
         self._browser, self._login = browser, login
         self._driver: Driver | None = None
         self._first_page: Exchange | None = None
@@ -53,15 +58,18 @@ class Robot:
         if isinstance(reached, Exchange):
             raise Declined("signing in", reached)
         if not (reached.get("code") or reached.get("error") or reached.get("state")):
-            raise Skip(_no_driver(f"sends the user on to {reached.url.host}"))
+            raise NeedsOption(_no_driver(f"sends the user on to {reached.url.host}"))
         return reached
 
     def _choose(self, page: Exchange) -> Driver:
         kind = next((each for each in DRIVERS if each.recognises(page)), None)
         if kind is None:
-            raise Skip(_no_driver("has a sign-in page that no driver knows"))
+            raise NeedsOption(_no_driver("has a sign-in page that no driver knows"))
         self._driver, self._first_page = kind(self._browser, self._login), page
         return self._driver
+
+
+Robot = ScriptedUser
 
 
 def _no_driver(why: str) -> str:
@@ -71,26 +79,22 @@ def _no_driver(why: str) -> str:
 @asynccontextmanager
 async def real_browser(secrets: Secrets) -> AsyncIterator[tuple[str, Approve]]:
     """A redirect URI on loopback, and a way to ask for one approval that lands there."""
-    from aiohttp import web
-
-    from atcontract.client.hosting import listening
-
     path = f"/{fresh_name()}"
     arrivals: asyncio.Queue[URL] = asyncio.Queue()
 
-    async def answer(request: web.BaseRequest) -> web.Response:
+    async def answer(request: "BaseRequest") -> Response:
         if request.path != path:
-            return web.Response(status=404)
+            return Response(status=404)
         secrets.add(request.query.get("code"))
         arrivals.put_nowait(request.url)
-        return web.Response(text="atcontract has the server's answer. You can close this tab.")
+        return document_response("atcontract has the server's answer. You can close this tab.")
 
     async def approve(url: str) -> Callback:
         print(f"\nOpen this address, sign in and approve:\n{url}\n", file=sys.stderr, flush=True)
         try:
-            return Callback(await asyncio.wait_for(arrivals.get(), PATIENCE))
+            return Callback(await asyncio.wait_for(arrivals.get(), APPROVAL_SECONDS))
         except TimeoutError:
-            raise Skip(f"nobody approved the request within {PATIENCE} s") from None
+            raise Skip(f"nobody approved the request within {APPROVAL_SECONDS} s") from None
 
     async with listening(answer) as port:
         yield f"http://127.0.0.1:{port}{path}", approve

@@ -14,6 +14,7 @@ from dotenv import dotenv_values
 from atcontract.client.hosting import host_and_port
 from atcontract.local import LocalStack
 from atcontract.protocol.errors import InputError
+from atcontract.protocol.mst_node import layer_of
 from atcontract.protocol.repo import verify_repo
 
 
@@ -22,7 +23,7 @@ async def test_the_seeded_repository_has_depth_and_blobs(rig):
     async with aiohttp.ClientSession(f"{rig.url}/xrpc/") as http:
         export = await (await http.get("com.atproto.sync.getRepo", params=did)).read()
         blobs = await (await http.get("com.atproto.sync.listBlobs", params=did)).json()
-    assert verify_repo(export).tree.layer >= 3
+    assert max(map(layer_of, verify_repo(export).tree.records)) >= 3
     assert len(blobs["cids"]) == 2
 
 

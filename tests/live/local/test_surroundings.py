@@ -13,10 +13,9 @@ import dns.rcode
 import pytest
 from aiohttp import web
 
-from atcontract.client.dns import txt_records
 from atcontract.client.hosting import host_and_port, listening, open_site
 from atcontract.client.mail import open_mailbox
-from atcontract.client.network import Network
+from atcontract.client.network import AddressPolicy, Network
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.repo import build_repo
 
@@ -165,7 +164,9 @@ async def test_the_stub_knows_local_handles_only(rig):
 
 async def test_the_name_server_knows_the_hosted_handles(rig):
     network = Network(dns_server=rig.options()["dns_server"])
-    assert await txt_records("_atproto.alice.test", network) == [f"did={rig.stack.account.did}"]
+    assert await AddressPolicy(network, []).txt_records("_atproto.alice.test") == [
+        f"did={rig.stack.account.did}"
+    ]
 
 
 async def test_a_mailed_token_can_be_read_and_used(rig, user, account):

@@ -11,10 +11,15 @@ from atcontract.client.oauth.browser import Browser, Callback, Declined, resolve
 
 
 @dataclass(frozen=True)
-class Login:
+class SignInDetails:
+    """Who signs in, and with what."""
+
     did: str
     handle: str
     password: str = field(repr=False)
+
+
+Login = SignInDetails
 
 
 @dataclass
@@ -22,7 +27,7 @@ class Driver(ABC):
     """Works one server's pages for one person. `page` is where the authorization URL led."""
 
     browser: Browser
-    login: Login
+    login: SignInDetails
     # Whether one browser can have several requests pending.
     concurrent: ClassVar[bool] = True
 

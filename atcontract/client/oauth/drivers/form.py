@@ -67,6 +67,8 @@ class _Forms(HTMLParser):
 
 
 class HtmlForm(Driver):
+    """Works any sign-in that is made of plain HTML forms."""
+
     # Such servers tend to keep the pending request in the session cookie.
     concurrent = False
 

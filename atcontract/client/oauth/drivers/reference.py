@@ -16,6 +16,8 @@ _API = "/@atproto/oauth-provider/~api"
 
 @dataclass
 class Reference(Driver):
+    """Works the reference server's sign-in pages through their JSON API."""
+
     # How the API names the account, once it is signed in.
     account: dict[str, str] | None = None
 

@@ -12,6 +12,8 @@ _REMEMBERED = "/app/oauth/accounts"
 
 
 class Tranquil(Driver):
+    """Works Tranquil's sign-in pages through their JSON API."""
+
     @staticmethod
     def recognises(page: Exchange) -> bool:
         return URL(page.request.url).path in ("/app/oauth/login", _REMEMBERED)
