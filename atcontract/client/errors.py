@@ -12,7 +12,7 @@ Inconclusive          the result is unknown
     BrokenOff         it began, but its body never came whole
 """
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 SkipKind = Literal["mode", "option", "unserved", "prerequisite", "safety", "inapplicable"]
 
@@ -21,6 +21,12 @@ class Skip(Exception):
     """The work does not apply. The message says why, and what would enable it."""
 
     kind: ClassVar[SkipKind] = "inapplicable"
+
+    def __copy__(self) -> Self:
+        # The default calls the constructor with the message, which some subclasses do not take.
+        duplicate = type(self).__new__(type(self), *self.args)
+        vars(duplicate).update(vars(self))
+        return duplicate
 
 
 class NeedsMode(Skip):

@@ -47,9 +47,8 @@ def upgrade_headers() -> dict[str, str]:
 class Socket:
     """Speaks WebSocket on the connection of a request that was upgraded."""
 
-    def __init__(
-        self, response: ResponseStream, key: str, handshake: Exchange, memory: Memory
-    ) -> None:
+    def __init__(self, response: ResponseStream, handshake: Exchange, memory: Memory) -> None:
+        key = handshake.request.headers["Sec-WebSocket-Key"]
         if response.headers.get("Sec-WebSocket-Accept") != accept_key(key):
             raise NoAnswer("the answer is not a valid WebSocket handshake")
         self.handshake = handshake

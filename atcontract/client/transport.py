@@ -67,7 +67,7 @@ class Transport:
         self.secrets = Secrets()
         self.secrets.add(*self.network.headers.values(), URL(self.network.proxy or "").password)
         self.observers: list[Callable[[Exchange], None]] = []
-        # Called before each attempt is sent. They stop it by raising Skip.
+        # Called before each attempt is sent. They stop it by raising.
         self.guards: list[Callable[[Request], None]] = []
         self.named = {self.target, *map(origin_of, named)}
         self._slots = asyncio.Semaphore(self.network.concurrency)
@@ -102,16 +102,14 @@ class Transport:
         async def upgrade(request: Request) -> Exchange:
             await held.aclose()
             self._admit(request)
-            headers = upgrade_headers()
+            request = request.with_headers(upgrade_headers())
             with self._answering(request):
                 async with asyncio.timeout(self.network.timeout):
-                    opening = self._responding(request.with_headers(headers))
-                    response = await held.enter_async_context(opening)
+                    response = await held.enter_async_context(self._responding(request))
                     body = await self._read(response, _REFUSAL_BYTES)
                 exchange = Exchange(request, response.status, response.headers, body)
                 if response.status == 101:
-                    key = headers["Sec-WebSocket-Key"]
-                    sockets.append(Socket(response, key, exchange, self._memory))
+                    sockets.append(Socket(response, exchange, self._memory))
                     held.callback(sockets[0].close)
             latest_exchange.set(exchange)
             return exchange
@@ -136,7 +134,6 @@ class Transport:
         self.wind_down()
         self._memory.make_room()
         self._bytes_left = max(self._bytes_left, MAX_RUN_BYTES // 8)
-        self.observers.clear()
 
     async def _persist(self, request: Request, once: Send) -> Exchange:
         """Send a request, and again for as long as it is worth waiting out a rate limit."""
