@@ -13,7 +13,7 @@ from atcontract.client.exchange import Exchange
 from atcontract.client.hosting import Response, document_response, listening
 from atcontract.client.oauth.browser import Browser, Callback, Declined
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.client.oauth.drivers.driver import SignInDetails, Driver
+from atcontract.client.oauth.drivers.driver import Driver, SignInDetails
 from atcontract.client.oauth.drivers.form import HtmlForm
 from atcontract.client.oauth.drivers.reference import OldReference, Reference
 from atcontract.client.oauth.drivers.tranquil import Tranquil
