@@ -3,15 +3,16 @@
 import asyncio
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from atcontract.client.exchange import origin_of
+from atcontract.client.hosting import Site
 from atcontract.client.oauth.browser import Browser, Callback, Declined
 from atcontract.client.oauth.clients import fresh_name, localhost_client, published, site_client
-from atcontract.client.oauth.drivers.driver import Login
+from atcontract.client.oauth.drivers.driver import SignInDetails
 from atcontract.client.oauth.flow import Flow, Provider
 from atcontract.client.oauth.grant import Grant, known_by_token
-from atcontract.client.oauth.person import Approve, Robot, real_browser
+from atcontract.client.oauth.person import Approve, ScriptedUser, real_browser
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.oauth_metadata import authorization_server, resource_metadata
 from atcontract.runner.dsl import (
@@ -25,11 +26,8 @@ from atcontract.runner.dsl import (
     fixture,
 )
 
-if TYPE_CHECKING:
-    from atcontract.client.hosting import Site
-
 # Signing in makes a session, so even a check that writes no record needs the mode mutate.
-oauth_check = partial(check, tier=3, mode="mutate", authority="spec")
+oauth_check = partial(check, tier=3, mode="mutate")
 
 GENERIC = "atproto transition:generic"
 _ONE_APPROVAL = "needs a sign-in driver, as --interactive asks for one approval only"
@@ -64,7 +62,7 @@ class PublicClients:
 
     provider: Provider
     # None for localhost clients.
-    site: "Site | None"
+    site: Site | None
 
     def flow(self, scope: str = "atproto", *, redirect_query: str = "") -> Flow:
         if self.site is None:
@@ -157,14 +155,14 @@ class OAuthUser:
     account: Account
     first: FlowOutcome
     # None with --interactive, which asks for one approval only.
-    automated: Robot | None
+    automated: ScriptedUser | None
     # Lax servers fail on concurrent writes to one repository, which is not the subject here.
     writing: asyncio.Lock = field(default_factory=asyncio.Lock)
     _only_grant: Grant | None = None
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
-    def browser(self) -> Robot:
+    def browser(self) -> ScriptedUser:
         if self.automated is None:
             raise NeedsOption(_ONE_APPROVAL)
         return self.automated
@@ -194,13 +192,15 @@ class OAuthUser:
         return self._only_grant
 
 
-def new_browser(ctx: Context, server: Provider, account: Account, password: str = "") -> Robot:
+def new_browser(
+    ctx: Context, server: Provider, account: Account, password: str = ""
+) -> ScriptedUser:
     origin = origin_of(server.endpoint("authorization"))
     named = ctx.settings.auth_server
     if origin not in (ctx.origin, named):
         raise NeedsOption(f"a password goes to {origin} only if you name it with --auth-server")
-    login = Login(account.did, account.handle, password or account.password)
-    return Robot(Browser(ctx.xrpc, origin), login)
+    login = SignInDetails(account.did, account.handle, password or account.password)
+    return ScriptedUser(Browser(ctx.xrpc, origin), login)
 
 
 async def _sign_in(ctx: Context, account: Account) -> OAuthUser:

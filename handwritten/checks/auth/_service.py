@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
+from atcontract.client.hosting import Site, Visit, listening
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.runner.dsl import Context, Exchange, NeedsOption, Skip, fixture
-
-if TYPE_CHECKING:
-    from atcontract.client.hosting import Site, Visit
 
 _SERVICE = "#atcontract_echo"
 _numbers = count(1)
@@ -22,18 +20,18 @@ class Route:
     """One method of the service, and the requests that have reached it."""
 
     nsid: str
-    visits: "list[Visit]"
+    visits: list[Visit]
 
 
 @dataclass(frozen=True)
 class ProxiedService:
     """A service with a did:web of its own, which records what the server forwards to it."""
 
-    site: "Site"
+    site: Site
     did: str
     namespace: str
     # The requests for its DID document.
-    lookups: "list[Visit]"
+    lookups: list[Visit]
 
     @property
     def service(self) -> str:
@@ -46,24 +44,15 @@ class ProxiedService:
     def route(
         self,
         nsid: str | None = None,
-        *,
-        status: int = 200,
         body: bytes = b"{}",
-        headers: Mapping[str, str] | None = None,
-        compressed: bool = False,
+        media_type: str = "application/json",
+        **answer: Any,
     ) -> Route:
-        """Answer a method, by default one that no other check uses."""
-        from aiohttp import web
-
-        def respond(_: "Visit") -> web.Response:
-            sent = {"Content-Type": "application/json", **(headers or {})}
-            response = web.Response(status=status, body=body, headers=sent)
-            if compressed:
-                response.enable_compression()
-            return response
+        """Answer a method, by default one that no other check uses. See `Site.publish`."""
 
         nsid = nsid or f"{self.namespace}.echo{next(_numbers)}"
-        return Route(nsid, self.site.route(self.site.url(f"/xrpc/{nsid}"), respond))
+        url = self.site.url(f"/xrpc/{nsid}")
+        return Route(nsid, self.site.publish(url, body, media_type, **answer))
 
     async def query(
         self,
@@ -93,8 +82,6 @@ def unreached(reply: Exchange) -> Skip:
 
 @fixture()
 async def proxied_service(ctx: Context) -> ProxiedService:
-    from atcontract.client.hosting import Site, listening
-
     if ctx.settings.fixture_url or not ctx.loopback:
         home = await ctx.use(site)
     else:

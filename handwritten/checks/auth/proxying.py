@@ -124,8 +124,7 @@ async def relayed(ctx: Context) -> None:
         ("application/octet-stream", bytes(range(256)), False),
         ("application/json", document, True),
     ):
-        sent = {**headers, "Content-Type": media_type}
-        route = service.route(body=body, headers=sent, compressed=compressed)
+        route = service.route(None, body, media_type, headers=headers, compressed=compressed)
         reply = await service.query(alice.xrpc, route, headers=browser)
         if not ctx.expect_ok("body", reply, note=media_type):
             return

@@ -1,10 +1,13 @@
 """Errors that belong to no one endpoint. Each contract audits its own."""
 
+import re
+
 from atcontract.client.endpoints import GET_SESSION
-from atcontract.runner.contracts.audit import ERROR_NAME
 from atcontract.runner.dsl import NO_SUCH_METHOD, Context, Needs, should
 
 from . import discovery_check
+
+_PLAIN_NAME = re.compile(r"[!-~]+")
 
 
 @discovery_check(
@@ -40,7 +43,7 @@ async def unknown_method(ctx: Context) -> None:
         if not ctx.expect("json", reply.media_type, equals="application/json"):
             return
         if ctx.expect("envelope", reply.json, satisfies=(_is_envelope, "{error, message?}")):
-            ctx.expect("name", reply.error, satisfies=(ERROR_NAME.fullmatch, "a plain name"))
+            ctx.expect("name", reply.error, satisfies=(_PLAIN_NAME.fullmatch, "a plain name"))
 
     await call("GET", NO_SUCH_METHOD)
     await call("GET", "not-an-nsid")

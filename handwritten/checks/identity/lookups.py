@@ -104,12 +104,10 @@ async def external(ctx: Context) -> None:
 )
 async def lapsed(ctx: Context) -> None:
     """An account outlives its handle's domain."""
-    from aiohttp import web
-
     home, alice = await ctx.use(site), await ctx.account("alice")
     (await describe_repo(ctx, alice.did)).require()
     label = fresh_name()
     handle = home.publish_handle(label, alice.did)
     (await rename(ctx.account_factory, alice, handle)).require()
-    home.route(home.url(WELL_KNOWN_DID, label), lambda _: web.Response(status=404))
+    home.publish(home.url(WELL_KNOWN_DID, label), "", status=404)
     ctx.expect_ok("described", await describe_repo(ctx, alice.did))

@@ -4,4 +4,4 @@ from functools import partial
 
 from atcontract.runner.dsl import check
 
-lifecycle_check = partial(check, tier=1, mode="lifecycle", authority="spec")
+lifecycle_check = partial(check, tier=1, mode="lifecycle")

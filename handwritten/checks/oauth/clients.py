@@ -113,8 +113,6 @@ _INCOMPLETE: dict[str, dict[str, Any]] = {
 )
 async def hosted_metadata(ctx: Context) -> None:
     """A hosted client is taken if, and only if, its metadata is valid."""
-    from aiohttp import web
-
     server, host = await ctx.use(provider), await ctx.use(site)
     await public_clients(ctx)
 
@@ -137,13 +135,13 @@ async def hosted_metadata(ctx: Context) -> None:
 
     def served(**response: Any) -> Client:
         client = new()
-        host.route(client.id, lambda _: web.json_response(metadata(client), **response))
+        host.publish(client.id, metadata(client), **response)
         return client
 
     def redirected() -> Client:
         client = new()
         host.publish(moved := new().id, metadata(client))
-        host.route(client.id, lambda _: web.Response(status=302, headers={"Location": moved}))
+        host.publish(client.id, "", status=302, headers={"Location": moved})
         return client
 
     def redirecting(uri: str, kind: str = "web") -> Client:

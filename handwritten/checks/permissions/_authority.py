@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
-from aiohttp import web
-
 from atcontract.client.forms import CAR_TYPE
-from atcontract.client.hosting import Site, Visit
+from atcontract.client.hosting import Response, Site, Visit
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.repo import build_repo
 from atcontract.runner.dsl import NeedsOption
@@ -48,8 +46,10 @@ class LexiconAuthority:
         self._records[f"{_SCHEMAS}/{nsid}"] = schema
         return nsid
 
-    def _prove(self, visit: Visit) -> web.Response:
+    def _prove(self, visit: Visit) -> Response:
         if f"{_SCHEMAS}/{visit.url.query.get('rkey')}" not in self._records:
-            return web.json_response({"error": "RecordNotFound"}, status=400)
+            return Response(
+                b'{"error":"RecordNotFound"}', 400, {"Content-Type": "application/json"}
+            )
         export = build_repo(self.did, self._records, self._key)
-        return web.Response(body=export, content_type=CAR_TYPE)
+        return Response(export, headers={"Content-Type": CAR_TYPE})

@@ -1,5 +1,5 @@
 // Shortens the reference's lifetimes from minutes to seconds, so that tests can outlive them.
-import { editOnLoad } from '../rig/edit.mjs'
+import { editOnLoad } from '../../rig/edit.mjs'
 
 const MILLISECONDS = { PAR_EXPIRES_IN: 5000, TOKEN_MAX_AGE: 3000, DPOP_NONCE_MAX_AGE: 6000 }
 
