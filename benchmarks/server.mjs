@@ -1,5 +1,5 @@
-// Loaded into the local stack's Node process. It stamps each answer with the time, delays the
-// checker's requests on demand, and reports the CPU time that the process has used.
+// Loaded into the local stack's Node process. It delays the checker's requests on demand,
+// and reports the CPU time that the process has used.
 import { Server } from 'node:http'
 
 let delay = 0
@@ -13,11 +13,6 @@ Server.prototype.emit = function (event, ...rest) {
       delay = Number(request.url.split('=')[1])
       const { user, system } = process.cpuUsage()
       return response.end(String((user + system) / 1e6))
-    }
-    const writeHead = response.writeHead
-    response.writeHead = (...head) => {
-      response.setHeader('Answered-At', (performance.timeOrigin + performance.now()) / 1e3)
-      return writeHead.apply(response, head)
     }
   } else if (event !== 'upgrade') return go()
   // What the servers ask of each other is not delayed.

@@ -8,7 +8,7 @@ import socket
 import ssl
 import time
 from base64 import b64encode
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -26,6 +26,9 @@ _KEEP_ALIVE = 4.0
 # How long one address of a host may stay silent before the next is tried too (RFC 8305).
 _NEXT_ADDRESS = 0.25
 
+# Open connections, each with the time when it was last used.
+_Idle = list[tuple[Connection, float]]
+
 
 class ConnectionPool(httpx.AsyncBaseTransport):
     """Sends each request to an address that the policy allows, or through a proxy."""
@@ -35,7 +38,7 @@ class ConnectionPool(httpx.AsyncBaseTransport):
         self._policy = policy
         self._target = httpx.URL(target)
         self._proxies = {} if network.proxy else getproxies()
-        self._idle: defaultdict[httpx.URL, deque[tuple[Connection, float]]] = defaultdict(deque)
+        self._idle: defaultdict[tuple[str, bytes], _Idle] = defaultdict(list)
         if network.ca_file:
             self._trust  # noqa: B018 (a bad file is refused before any request)
 
@@ -47,11 +50,10 @@ class ConnectionPool(httpx.AsyncBaseTransport):
                 await self._policy.admit(*_address(origin))
             if origin.scheme == "http":
                 target, headers = b"http://" + origin.netloc + target, headers + _login(proxy)
-        connection = self._reuse(origin) or await self._open(origin, proxy)
+        idle = self._idle[origin.scheme, origin.netloc]
+        connection = _reuse(idle) or await self._open(origin, proxy)
         stream = ResponseStream(
-            connection,
-            request.method,
-            lambda kept: self._idle[origin].append((kept, time.monotonic())),
+            connection, request.method, lambda kept: idle.append((kept, time.monotonic()))
         )
         try:
             connection.write(_head(request.method, target, headers) + await request.aread())
@@ -68,15 +70,6 @@ class ConnectionPool(httpx.AsyncBaseTransport):
                 connection.close()
         self._idle.clear()
         await asyncio.sleep(0)  # Sockets close on the loop's next turn.
-
-    def _reuse(self, origin: httpx.URL) -> Connection | None:
-        idle = self._idle[origin]
-        while idle:
-            connection, since = idle.pop()
-            if connection.quiet and time.monotonic() - since < _KEEP_ALIVE:
-                return connection
-            connection.close()
-        return None
 
     def _proxy_for(self, origin: httpx.URL) -> httpx.URL | None:
         proxy = self._network.proxy
@@ -136,6 +129,15 @@ class ConnectionPool(httpx.AsyncBaseTransport):
             except OSError as problem:
                 raise InputError(f"{path} is not a file of PEM certificates: {problem}") from None
         return context
+
+
+def _reuse(idle: _Idle) -> Connection | None:
+    while idle:
+        connection, since = idle.pop()
+        if connection.quiet and time.monotonic() - since < _KEEP_ALIVE:
+            return connection
+        connection.close()
+    return None
 
 
 @contextmanager
