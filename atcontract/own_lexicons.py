@@ -1,8 +1,7 @@
 """The checks for `check --lexicons`: someone's own endpoints and record types."""
 
 import atexit
-import importlib.machinery
-import importlib.util
+import importlib
 import secrets
 import shutil
 import sys
@@ -52,9 +51,7 @@ def _compiled(folder: Path, package: str) -> tuple[Contract, ...]:
         ) from None
     out = Path(tempfile.mkdtemp(prefix="atcontract-"))
     atexit.register(shutil.rmtree, out, ignore_errors=True)
-    generate(folder, out, package)
-    spec = importlib.machinery.ModuleSpec(package, None, is_package=True)
-    spec.submodule_search_locations = [str(out)]
-    sys.modules[package] = importlib.util.module_from_spec(spec)
+    generate(folder, out / package, package)
+    sys.path.append(str(out))
     contracts: tuple[Contract, ...] = importlib.import_module(f"{package}.contracts").CONTRACTS
     return contracts

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,15 @@ from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from atcontract.protocol.errors import InputError
 from atcontract.runner.contracts.contract import Contract
-from atcontract.runner.contracts.note import Auth, Call, Effect, Note, Scene
-from atcontract.runner.contracts.request import sample_request
+from atcontract.runner.contracts.note import Auth, Effect, Note, Setup
+from atcontract.runner.contracts.request import RequestData, sample_request, substitute
 
 _PLACEHOLDERS = ("did", "handle")
 
 
 class _Table(BaseModel):
+    """One endpoint's table in the notes file."""
+
     model_config = ConfigDict(strict=True, extra="forbid")
 
     effect: Effect | None = None
@@ -27,8 +30,8 @@ class _Table(BaseModel):
 
 
 def guessed_note(contract: Contract) -> Note:
-    async def build(scene: Scene) -> Call:
-        return Call(sample_request(contract).params, guessed=True)
+    async def build(setup: Setup) -> RequestData:
+        return RequestData(sample_request(contract).params, guessed=True)
 
     return Note("read", "none", build, role="service")
 
@@ -90,21 +93,19 @@ def _note(contract: Contract, table: _Table) -> Note:
         sample.params.keys() - table.params.keys() or (sample.body or {}).keys() - fields.keys()
     )
 
-    async def build(scene: Scene) -> Call:
-        params, body, live = await _filled([table.params, table.body, table.live], scene)
+    async def build(setup: Setup) -> RequestData:
+        params, body, live = await substitute(
+            [table.params, table.body, table.live], partial(_filled, setup)
+        )
         body = body.encode() if isinstance(body, str) else {**(sample.body or {}), **body}
-        return Call({**sample.params, **params}, body, live, guessed=bool(guessed))
+        return RequestData({**sample.params, **params}, body, live, guessed=bool(guessed))
 
     return Note(table.effect or "read", table.auth, build, role="service", free=table.free)
 
 
-async def _filled(value: Any, scene: Scene) -> Any:
+async def _filled(setup: Setup, value: Any) -> Any:
     """Put the run's account in place of `{did}` and `{handle}`."""
-    if isinstance(value, list):
-        return [await _filled(item, scene) for item in value]
-    if isinstance(value, dict):
-        return {name: await _filled(item, scene) for name, item in value.items()}
     for name in _PLACEHOLDERS:
         if isinstance(value, str) and f"{{{name}}}" in value:
-            value = value.replace(f"{{{name}}}", getattr(await scene.account(), name))
+            value = value.replace(f"{{{name}}}", getattr(await setup.account(), name))
     return value

@@ -7,6 +7,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Requirement:
+    """One rule of the specification, which expectations cite by its id."""
+
     id: str
     # must, should or may
     level: str

@@ -7,6 +7,7 @@ from atcontract.protocol.errors import InputError
 from atcontract.runner.contracts import values
 
 Schema = dict[str, Any]
+Refs = tuple[str, ...]
 
 MAX_SAMPLE_SIZE = 10_000
 _RAW_CID = "bafkreihdwdcefgh4dqkjv67uzcmw7ojee6xedzdetojuzjevtenxquvyku"
@@ -16,7 +17,7 @@ class NoSample(InputError):
     """The schema requires a value that cannot be written down."""
 
 
-def sample(lexicons: Lexicons, schema: Schema, within: tuple[str, ...] = ()) -> Any:
+def sample(lexicons: Lexicons, schema: Schema, within: Refs = ()) -> Any:
     """`within` holds the refs being expanded, so that a cycle is noticed."""
     if "const" in schema:
         return schema["const"]
@@ -30,7 +31,7 @@ def sample(lexicons: Lexicons, schema: Schema, within: tuple[str, ...] = ()) -> 
         case "object" | "params":
             fields = schema.get("properties", {})
             return {
-                name: _field(lexicons, fields.get(name, {"type": "unknown"}), schema, within)
+                name: field_sample(lexicons, fields.get(name, {"type": "unknown"}), schema, within)
                 for name in schema.get("required", ())
             }
         case "array":
@@ -55,11 +56,7 @@ def sample(lexicons: Lexicons, schema: Schema, within: tuple[str, ...] = ()) -> 
             return {}
 
 
-def field_sample(lexicons: Lexicons, schema: Schema, owner: Schema) -> Any:
-    return _field(lexicons, schema, owner, ())
-
-
-def member_sample(lexicons: Lexicons, ref: str, within: tuple[str, ...] = ()) -> dict[str, Any]:
+def member_sample(lexicons: Lexicons, ref: str, within: Refs = ()) -> dict[str, Any]:
     fields = _referenced(lexicons, ref, within)
     return {"$type": ref.removesuffix("#main"), **(fields if isinstance(fields, dict) else {})}
 
@@ -100,14 +97,14 @@ def clamp(number: int, low: int | None, high: int | None) -> int:
     return number if high is None else min(number, high)
 
 
-def _field(lexicons: Lexicons, schema: Schema, owner: Schema, within: tuple[str, ...]) -> Any:
+def field_sample(lexicons: Lexicons, schema: Schema, owner: Schema, within: Refs = ()) -> Any:
     if owner["type"] == "params" and schema["type"] == "array":
         # A URL cannot carry an empty list.
         schema = schema | {"minLength": max(1, schema.get("minLength", 0))}
     return sample(lexicons, schema, within)
 
 
-def _referenced(lexicons: Lexicons, ref: str, within: tuple[str, ...]) -> Any:
+def _referenced(lexicons: Lexicons, ref: str, within: Refs) -> Any:
     if ref in within:
         raise NoSample(f"{ref} requires itself without end. Make a field on that cycle optional.")
     target = resolve(lexicons, ref)
@@ -117,7 +114,7 @@ def _referenced(lexicons: Lexicons, ref: str, within: tuple[str, ...]) -> Any:
     return sample(lexicons, target, (*within, ref))
 
 
-def _first_member(lexicons: Lexicons, union: Schema, within: tuple[str, ...]) -> dict[str, Any]:
+def _first_member(lexicons: Lexicons, union: Schema, within: Refs) -> dict[str, Any]:
     for ref in union["refs"]:
         try:
             return member_sample(lexicons, ref, within)

@@ -4,42 +4,30 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from atcontract.codegen.compile.variants_samples import (
-    Schema,
-    fits,
-    fitted,
-    graphemes_for,
-    size_for,
-)
+from atcontract.codegen.compile import variants_samples as samples
+from atcontract.codegen.compile.variants_samples import Schema
 from atcontract.runner.contracts import values
 from atcontract.runner.contracts import variants as v
-from atcontract.runner.contracts.variants import Kind, Variant
+from atcontract.runner.contracts.variants import Variant, VariantKind
 
-_TEXT_LIMITS = {
-    "minLength": (v.at_min_length, v.below_min_length, -1),
-    "maxLength": (v.at_max_length, v.above_max_length, 1),
-    "minGraphemes": (v.at_min_graphemes, v.below_min_graphemes, -1),
-    "maxGraphemes": (v.at_max_graphemes, v.above_max_graphemes, 1),
-}
+# For each type and keyword, the kinds at the limit and past it.
 _LIMITS = {
-    "integer": {
-        "minimum": (v.at_minimum, v.below_minimum),
-        "maximum": (v.at_maximum, v.above_maximum),
-    },
-    "bytes": {
-        "minLength": (v.at_min_bytes, v.below_min_bytes),
-        "maxLength": (v.at_max_bytes, v.above_max_bytes),
-    },
-    "array": {
-        "minLength": (v.at_min_items, v.below_min_items),
-        "maxLength": (v.at_max_items, v.above_max_items),
-    },
-    "blob": {"maxSize": (v.at_max_size, v.above_max_size)},
+    ("string", "minLength"): (v.at_min_length, v.below_min_length),
+    ("string", "maxLength"): (v.at_max_length, v.above_max_length),
+    ("string", "minGraphemes"): (v.at_min_graphemes, v.below_min_graphemes),
+    ("string", "maxGraphemes"): (v.at_max_graphemes, v.above_max_graphemes),
+    ("integer", "minimum"): (v.at_minimum, v.below_minimum),
+    ("integer", "maximum"): (v.at_maximum, v.above_maximum),
+    ("bytes", "minLength"): (v.at_min_bytes, v.below_min_bytes),
+    ("bytes", "maxLength"): (v.at_max_bytes, v.above_max_bytes),
+    ("array", "minLength"): (v.at_min_items, v.below_min_items),
+    ("array", "maxLength"): (v.at_max_items, v.above_max_items),
+    ("blob", "maxSize"): (v.at_max_size, v.above_max_size),
 }
 
 
 def constraint_variants(schema: Schema, path: str, *, in_url: bool) -> Iterator[Variant]:
-    for variant in (*_listed(schema, path), *_limits(schema, path), *_text(schema, path)):
+    for variant in (*_listed(schema, path), *_limits(schema, path)):
         if not (in_url and _vanishes(variant)):
             yield variant
     if schema["type"] == "boolean" and in_url and "const" not in schema:
@@ -69,7 +57,9 @@ def _listed(schema: Schema, path: str) -> Iterator[Variant]:
     elif schema.get("knownValues"):
         yield from (v.known_value(path, value) for value in schema["knownValues"])
         word = values.VALID_FORMATS.get(schema.get("format", ""), "unlisted")
-        yield v.unknown_value(path, fitted(schema, word))
+        yield v.unknown_value(path, samples.fitted(schema, word))
+    if schema.get("format") in values.INVALID_FORMATS:
+        yield v.bad_format(path, schema["format"])
 
 
 def _other_than(schema: Schema, listed: list[Any]) -> Any:
@@ -81,49 +71,36 @@ def _other_than(schema: Schema, listed: list[Any]) -> Any:
 
 
 def _limits(schema: Schema, path: str) -> Iterator[Variant]:
-    for keyword, (at, beyond) in _LIMITS.get(schema["type"], {}).items():
-        if keyword not in schema:
+    for (type_, keyword), (at, past) in _LIMITS.items():
+        if type_ != schema["type"] or keyword not in schema:
             continue
-        if not _closed(schema):
-            yield at(path, schema[keyword])
-        if keyword != "minLength" or schema[keyword] > 0:
-            yield beyond(path, schema[keyword])
-
-
-def _text(schema: Schema, path: str) -> Iterator[Variant]:
-    if schema["type"] != "string":
-        return
-    if schema.get("format") in values.INVALID_FORMATS:
-        yield v.bad_format(path, schema["format"])
-    for keyword, (at, beyond, step) in _TEXT_LIMITS.items():
-        if keyword not in schema:
-            continue
+        step = 1 if keyword.startswith("max") else -1
         variant, reachable = _sized(at, schema, path, keyword, 0)
-        if reachable and not _closed(schema):
+        # Where only listed values are valid, the limit itself may not be.
+        if reachable and "const" not in schema and "enum" not in schema:
             yield variant
-        if schema[keyword] + step >= 0:
-            yield _sized(beyond, schema, path, keyword, step)[0]
+        if type_ == "integer" or schema[keyword] + step >= 0:
+            yield _sized(past, schema, path, keyword, step)[0]
 
 
-def _sized(kind: Kind, schema: Schema, path: str, keyword: str, step: int) -> tuple[Variant, bool]:
+def _sized(
+    kind: VariantKind, schema: Schema, path: str, keyword: str, step: int
+) -> tuple[Variant, bool]:
     """The variant `step` from a limit, and whether its text satisfies the whole schema."""
     limit = schema[keyword]
     length = limit + step
+    if schema["type"] != "string":
+        return kind(path, limit), True
     if "format" in schema:
         shortest = values.STRETCHABLE_FORMATS.get(schema["format"])
         longest = {"record-key": 512, "did": 2048}.get(schema["format"], 8000)
         stretches = shortest is not None and len(shortest) <= length <= longest
-        valid = stretches and fits(schema, length, length)
+        valid = stretches and samples.fits(schema, length, length)
         return kind(path, limit, format=schema["format"]), valid
     if keyword.endswith("Length"):
-        size, graphemes = length, graphemes_for(schema, length)
+        size, graphemes = length, samples.graphemes_for(schema, length)
         detail = {} if graphemes == values.usual_graphemes(size) else {"graphemes": graphemes}
     else:
-        size, graphemes = size_for(schema, length), length
+        size, graphemes = samples.size_for(schema, length), length
         detail = {} if size == values.usual_size(graphemes) else {"size": size}
-    return kind(path, limit, **detail), fits(schema, size, graphemes)
-
-
-def _closed(schema: Schema) -> bool:
-    """Whether only listed values are valid, so that a limit itself may not be."""
-    return "const" in schema or "enum" in schema
+    return kind(path, limit, **detail), samples.fits(schema, size, graphemes)

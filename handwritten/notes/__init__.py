@@ -1,8 +1,6 @@
 """A note for every endpoint of the pin: who may call it, what it changes, and a valid request."""
 
-from atcontract.generated.contracts import CONTRACTS
 from atcontract.handwritten.notes import admin, identity, mail, others, repo, server, sync
-from atcontract.runner.contracts.checks import contract_checks
 from atcontract.runner.contracts.note import Note
 
 NOTES: dict[str, Note] = {
@@ -10,5 +8,3 @@ NOTES: dict[str, Note] = {
     for table in (admin, identity, mail, others, repo, server, sync)
     for name, note in table.NOTES.items()
 }
-
-CHECKS = contract_checks(CONTRACTS, NOTES)

@@ -6,58 +6,63 @@ from atcontract.client.endpoints import UPDATE_HANDLE
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import host_signed_operation, recommended_credentials
-from atcontract.handwritten.notes._common import (
-    IDENTITY_ACCOUNT,
-    account_as,
-    changing,
-    hosted_as,
-    plain,
+from atcontract.handwritten.notes import _accounts as accounts
+from atcontract.handwritten.notes._values import (
+    body,
+    hosted_did,
+    no_input,
+    obtained,
+    own_did,
+    params,
+    public_read,
+    user_read,
 )
-from atcontract.runner.contracts.note import Call, Note, Scene
+from atcontract.runner.contracts.note import Note, Setup
+from atcontract.runner.contracts.request import RequestData
 from atcontract.runner.dsl import Skip
 
 
-async def _resolve_handle(scene: Scene) -> Call:
-    handle = (await scene.ctx.use(hosted)).handle
+async def _resolve_handle(setup: Setup) -> RequestData:
+    handle = (await setup.ctx.use(hosted)).handle
     if handle in (None, "handle.invalid"):
         raise Skip("needs a hosted account with a valid handle: name one by handle or DID")
-    return Call({"handle": handle})
+    return RequestData({"handle": handle})
 
 
-async def _update_handle(scene: Scene) -> Call:
-    account = await scene.account()
-    handle = scene.ctx.new_handle()
-    if not account.created and scene.first_time():
+async def _update_handle(setup: Setup) -> RequestData:
+    account = await setup.account()
+    handle = setup.ctx.new_handle()
+    if not account.created:
         restore = partial(account.xrpc.procedure, UPDATE_HANDLE, {"handle": account.handle})
-        scene.ctx.defer(partial(changing(scene, account, "handle", account.handle), restore))
-    return Call(body={"handle": handle}, around=changing(scene, account, "handle", handle))
+        setup.defer_once(
+            partial(accounts.changing(setup, account, "handle", account.handle), restore)
+        )
+    return RequestData(
+        body={"handle": handle}, around=accounts.changing(setup, account, "handle", handle)
+    )
 
 
-async def _sign_operation(scene: Scene) -> Call:
-    account = await scene.account()
+async def _sign_operation(setup: Setup) -> RequestData:
+    account = await setup.account()
     live = await recommended_credentials(account)
-    return Call(body={"token": await plc_token(scene.ctx, account)}, live=live)
+    return RequestData(body={"token": await plc_token(setup.ctx, account)}, live=live)
 
 
-async def _submit_operation(scene: Scene) -> Call:
-    """An operation that changes nothing."""
-    operation = await host_signed_operation(scene.ctx, await scene.account(), {})
-    return Call(body={"operation": operation})
-
-
-_plc = partial(Note, "lifecycle", "user", reaches="mail", lease=IDENTITY_ACCOUNT)
+# An operation that changes nothing.
+_SIGNED = obtained(lambda ctx, account: host_signed_operation(ctx, account, {}))
+_plc = partial(Note, "lifecycle", "user", reaches="mail", lease=accounts.IDENTITY)
 
 NOTES = {
-    "identity.getRecommendedDidCredentials": Note("read", "user", plain),
+    "identity.getRecommendedDidCredentials": user_read(no_input),
     # Its lexicon leaves authentication to the server, so being let in without it is no fault.
     "identity.refreshIdentity": Note(
-        "settings", "none", account_as("identifier"), excuses=["AuthMissing"]
+        "settings", "none", body(identifier=own_did), skip_on=["AuthMissing"]
     ),
-    "identity.requestPlcOperationSignature": _plc(plain),
-    "identity.resolveDid": Note("read", "none", hosted_as("did")),
-    "identity.resolveHandle": Note("read", "none", _resolve_handle, excuses=["HandleNotFound"]),
-    "identity.resolveIdentity": Note("read", "none", hosted_as("identifier")),
+    "identity.requestPlcOperationSignature": _plc(no_input),
+    "identity.resolveDid": public_read(params(did=hosted_did)),
+    "identity.resolveHandle": public_read(_resolve_handle, skip_on=["HandleNotFound"]),
+    "identity.resolveIdentity": public_read(params(identifier=hosted_did)),
     "identity.signPlcOperation": _plc(_sign_operation),
-    "identity.submitPlcOperation": _plc(_submit_operation),
-    "identity.updateHandle": Note("lifecycle", "user", _update_handle, lease=IDENTITY_ACCOUNT),
+    "identity.submitPlcOperation": _plc(body(operation=_SIGNED)),
+    "identity.updateHandle": Note("lifecycle", "user", _update_handle, lease=accounts.IDENTITY),
 }

@@ -4,86 +4,78 @@ from atcontract.client.endpoints import GET_LATEST_COMMIT, GET_RECORD
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.reading import small_hosted
 from atcontract.handwritten.kit.relay import hostname_of
-from atcontract.handwritten.notes._common import NO_SUCH_BLOB, NO_SUCH_CID, NOBODY, hosted_as, plain
-from atcontract.runner.contracts.note import Call, Note, Scene
+from atcontract.handwritten.notes._values import body, hosted_did, no_input, params, public_read
+from atcontract.runner.contracts.note import Note, Setup
+from atcontract.runner.contracts.request import RequestData
+from atcontract.runner.contracts.values import VALID_FORMATS
 
-_NO_REPO = {"RepoNotFound": ("did", NOBODY)}
-
-
-async def _since(scene: Scene) -> Call:
-    did = (await scene.ctx.use(hosted)).did
-    latest = await scene.ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did})
-    return Call({"did": did}, live={"since": rev} if (rev := latest.get("rev")) else {})
+_NO_REPO = {"RepoNotFound": ("did", VALID_FORMATS["did"])}
+_NO_BLOCK = {"BlockNotFound": ("cids/0", VALID_FORMATS["cid"])}
+_NO_BLOB = {"BlobNotFound": ("cid", "bafkreigbtj4x7ip5legnfznufuopl4sg4knzc2cof6duas4b3q2fy6swua")}
 
 
-async def _checkout(scene: Scene) -> Call:
-    return Call({"did": (await scene.ctx.use(small_hosted)).did})
+async def _since(setup: Setup) -> RequestData:
+    did = (await setup.ctx.use(hosted)).did
+    latest = await setup.ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did})
+    return RequestData({"did": did}, live={"since": rev} if (rev := latest.get("rev")) else {})
 
 
-async def _export(scene: Scene) -> Call:
-    await scene.ctx.use(small_hosted)
-    return await _since(scene)
+async def _small_repo(setup: Setup) -> str:
+    return (await setup.ctx.use(small_hosted)).did
 
 
-async def _blob(scene: Scene) -> Call:
-    subject = await scene.ctx.use(hosted)
-    return Call({"did": subject.did, "cid": subject.blob})
+async def _export(setup: Setup) -> RequestData:
+    await _small_repo(setup)
+    return await _since(setup)
 
 
-async def _record(scene: Scene) -> Call:
-    subject = await scene.ctx.use(hosted)
+async def _blob(setup: Setup) -> RequestData:
+    subject = await setup.ctx.use(hosted)
+    return RequestData({"did": subject.did, "cid": subject.blob})
+
+
+async def _record(setup: Setup) -> RequestData:
+    subject = await setup.ctx.use(hosted)
     collection, rkey = subject.record_path
-    return Call({"did": subject.did, "collection": collection, "rkey": rkey})
+    return RequestData({"did": subject.did, "collection": collection, "rkey": rkey})
 
 
-async def _blocks(scene: Scene) -> Call:
+async def _blocks(setup: Setup) -> RequestData:
     # A record's block, unlike a commit's, outlasts other writes.
-    params = dict((await _record(scene)).params)
-    did = params.pop("did")
-    record = await scene.ctx.xrpc.query(GET_RECORD, {"repo": did, **params})
-    return Call({"did": did, "cids": [record.need(str, "cid")]})
+    query = dict((await _record(setup)).params)
+    did = query.pop("did")
+    record = await setup.ctx.xrpc.query(GET_RECORD, {"repo": did, **query})
+    return RequestData({"did": did, "cids": [record.need(str, "cid")]})
 
 
-async def _collection(scene: Scene) -> Call:
-    return Call({"collection": (await scene.ctx.use(hosted)).record_path[0]})
+async def _collection(setup: Setup) -> str:
+    return (await setup.ctx.use(hosted)).record_path[0]
 
 
-def _hostname(scene: Scene) -> dict[str, str]:
-    return {"hostname": hostname_of(scene.ctx)}
+async def _hostname(setup: Setup) -> str:
+    return hostname_of(setup.ctx)
 
 
-async def _own_host_query(scene: Scene) -> Call:
-    return Call(_hostname(scene))
-
-
-async def _own_host_input(scene: Scene) -> Call:
-    return Call(body=_hostname(scene))
-
-
-_CRAWL = Note("write", "none", _own_host_input, role="relay", reaches="outsiders")
+_CRAWL = Note("write", "none", body(hostname=_hostname), role="relay", reaches="outsiders")
 
 NOTES = {
-    "sync.getBlob": Note(
-        "read", "none", _blob, errors={**_NO_REPO, "BlobNotFound": ("cid", NO_SUCH_BLOB)}
+    "sync.getBlob": public_read(_blob, errors=_NO_REPO | _NO_BLOB),
+    "sync.getBlocks": public_read(_blocks, errors=_NO_REPO | _NO_BLOCK),
+    "sync.getCheckout": public_read(params(did=_small_repo)),
+    "sync.getHead": public_read(params(did=hosted_did)),
+    "sync.getHostStatus": public_read(
+        params(hostname=_hostname), role="relay", skip_on=["HostNotFound"]
     ),
-    "sync.getBlocks": Note(
-        "read", "none", _blocks, errors={**_NO_REPO, "BlockNotFound": ("cids/0", NO_SUCH_CID)}
-    ),
-    "sync.getCheckout": Note("read", "none", _checkout),
-    "sync.getHead": Note("read", "none", hosted_as("did")),
-    "sync.getHostStatus": Note(
-        "read", "none", _own_host_query, role="relay", excuses=["HostNotFound"]
-    ),
-    "sync.getLatestCommit": Note("read", "none", hosted_as("did"), errors=_NO_REPO),
+    "sync.getLatestCommit": public_read(params(did=hosted_did), errors=_NO_REPO),
     # An absent record may be proved absent, so RecordNotFound has no sure situation.
-    "sync.getRecord": Note("read", "none", _record, errors=_NO_REPO),
-    "sync.getRepo": Note("read", "none", _export, errors=_NO_REPO),
-    "sync.getRepoStatus": Note("read", "none", hosted_as("did"), errors=_NO_REPO),
-    "sync.listBlobs": Note("read", "none", _since, errors=_NO_REPO),
-    "sync.listHosts": Note("read", "none", plain, role="relay"),
-    "sync.listRepos": Note("read", "none", plain),
-    "sync.listReposByCollection": Note("read", "none", _collection, role="relay"),
+    "sync.getRecord": public_read(_record, errors=_NO_REPO),
+    "sync.getRepo": public_read(_export, errors=_NO_REPO),
+    "sync.getRepoStatus": public_read(params(did=hosted_did), errors=_NO_REPO),
+    "sync.listBlobs": public_read(_since, errors=_NO_REPO),
+    "sync.listHosts": public_read(no_input, role="relay"),
+    "sync.listRepos": public_read(no_input),
+    "sync.listReposByCollection": public_read(params(collection=_collection), role="relay"),
     "sync.notifyOfUpdate": _CRAWL,
     "sync.requestCrawl": _CRAWL,
-    "sync.subscribeRepos": Note("read", "none", plain, dropped=["rebase"]),
+    "sync.subscribeRepos": public_read(no_input, no_longer_required=["rebase"]),
 }

@@ -3,9 +3,9 @@
 import re
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
-from typing import Any
 
 from atcontract.client.exchange import Exchange
+from atcontract.protocol.validation import Problems, validate_json
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.expectations import CONTENT_TYPE, ENVELOPE, NO_CRASH, OUTPUT
@@ -34,16 +34,11 @@ def _success(contract: Contract, ctx: Context, reply: Exchange, encoding: str) -
     ctx.judge(CONTENT_TYPE, typed, expected=encoding, actual=declared or "none", on=reply)
     if encoding != JSON or reply.truncated:
         return
-    problems = "the body is not JSON" if reply.json is None else _problems(contract, reply.json)
-    ctx.judge(OUTPUT, not problems, expected="the lexicon's output", actual=problems, on=reply)
-
-
-def _problems(contract: Contract, body: Any) -> str:
-    from atcontract.protocol.validation import Problems, validate_json
-
     model = contract.model("Output")
-    result = None if model is None else validate_json(model, body)
-    return str(result) if isinstance(result, Problems) else ""
+    result = model and reply.json is not None and validate_json(model, reply.json)
+    problems = str(result) if isinstance(result, Problems) else ""
+    problems = "the body is not JSON" if reply.json is None else problems
+    ctx.judge(OUTPUT, not problems, expected="the lexicon's output", actual=problems, on=reply)
 
 
 def _refusal(contract: Contract, ctx: Context, reply: Exchange) -> None:
@@ -52,8 +47,8 @@ def _refusal(contract: Contract, ctx: Context, reply: Exchange) -> None:
     if problem := _envelope_problem(reply):
         expected = 'application/json such as {"error": "InvalidRequest", "message": "…"}'
         ctx.judge(ENVELOPE, False, expected=expected, actual=problem, on=reply)
-    elif contract.sampled[""].id in ctx.held:
-        # A server that refuses everything, however neatly, earns nothing by it.
+    elif ctx.has_held(contract.sampled[""].id):
+        # Otherwise a server that refuses everything in the right form would pass.
         ctx.holds(ENVELOPE)
 
 

@@ -7,11 +7,12 @@ from atcontract.client.errors import Skip
 from atcontract.runner.check import Check, Needs
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.audit import audit
+from atcontract.runner.contracts.calls import EndpointCalls
 from atcontract.runner.contracts.contract import Contract
 from atcontract.runner.contracts.expectations import of_answers, of_variant, variants_of
-from atcontract.runner.contracts.note import MODE_OF, Call, Note, Scene
+from atcontract.runner.contracts.note import MODE_OF, Note, Setup
+from atcontract.runner.contracts.request import RequestData
 from atcontract.runner.contracts.stream import try_stream
-from atcontract.runner.contracts.trial import Trial
 
 _RATIONALE = (
     "Clients are generated from this lexicon. They send whatever it allows, "
@@ -30,7 +31,7 @@ def _check(contract: Contract, given: Note | None) -> Check:
         if contract.type == "subscription":
             await try_stream(ctx, contract, note)
         else:
-            await Trial(ctx, contract, note).run()
+            await EndpointCalls(ctx, contract, note).run()
 
     variants = [of_variant(contract, note, variant) for variant in variants_of(contract, note)]
     whose = "" if note.role in ("pds", "service") else f"{note.role} "
@@ -50,5 +51,5 @@ def _check(contract: Contract, given: Note | None) -> Check:
     )
 
 
-async def _never_called(scene: Scene) -> Call:
+async def _never_called(setup: Setup) -> RequestData:
     raise Skip("has no endpoint note to say what calling it would do, so it is never called")

@@ -14,6 +14,8 @@ JSON = "application/json"
 
 @dataclass(frozen=True, eq=False)
 class Contract:
+    """What a lexicon says of one endpoint or record type, as requests to accept and to reject."""
+
     type: Literal["query", "procedure", "subscription", "record"]
     nsid: str
     models: str

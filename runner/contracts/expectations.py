@@ -1,8 +1,8 @@
-"""What a contract expects, and how firmly."""
+"""What a contract expects, and at which level."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from atcontract.runner.check import Expectation, must, should
+from atcontract.runner.check import Expectation, Level, must, should
 from atcontract.runner.contracts import variants as v
 from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.note import Note
@@ -56,29 +56,27 @@ def of_variant(contract: Contract, note: Note, variant: Variant) -> Expectation:
 
 
 def of_answers(contract: Contract) -> Iterator[Expectation]:
-    def expectation(
-        level: Callable[..., Expectation], id: str, rule: str, *rules: str
-    ) -> Expectation:
-        return level(id, rule, cites=[_source(contract), *rules], kind=id)
+    def expectation(level: Level, id: str, rule: str, *rules: str) -> Expectation:
+        return Expectation(id, level, rule, (_source(contract), *rules), kind=id)
 
     if contract.type == "subscription":
-        yield expectation(must, OUTPUT, "Messages match the lexicon.", "LEX-02")
+        yield expectation("must", OUTPUT, "Messages match the lexicon.", "LEX-02")
     if contract.type not in ("query", "procedure"):
         return
     if contract.output == JSON:
-        yield expectation(must, OUTPUT, "Every successful answer matches the lexicon.", "LEX-01")
+        yield expectation("must", OUTPUT, "Every successful answer matches the lexicon.", "LEX-01")
     if contract.output == "*/*":
-        yield expectation(should, CONTENT_TYPE, "Successful answers declare a type.", "XRPC-14")
+        yield expectation("should", CONTENT_TYPE, "Successful answers declare a type.", "XRPC-14")
     elif contract.output:
         rule = f"Successful answers have the content type {contract.output}."
-        yield expectation(must, CONTENT_TYPE, rule, "LEX-01")
+        yield expectation("must", CONTENT_TYPE, rule, "LEX-01")
     rule = "Every refusal is a JSON object that names its error."
-    yield expectation(should, ENVELOPE, rule, "XRPC-07", "XRPC-08", "XRPC-09")
+    yield expectation("should", ENVELOPE, rule, "XRPC-07", "XRPC-08", "XRPC-09")
     rule = "No request, whichever check sends it, is answered with a 500."
-    yield expectation(should, NO_CRASH, rule, "XRPC-15")
+    yield expectation("should", NO_CRASH, rule, "XRPC-15")
     if contract.pages:
         rule = f"Small pages of `{contract.pages}` add up to what one large page holds."
-        yield expectation(must, PAGINATION, rule, "XRPC-12", "XRPC-13")
+        yield expectation("must", PAGINATION, rule, "XRPC-12", "XRPC-13")
 
 
 def _source(contract: Contract) -> str:

@@ -7,9 +7,8 @@ from typing import Any, Literal
 
 from atcontract.client.account import Account
 from atcontract.client.errors import Skip
-from atcontract.client.exchange import Exchange
 from atcontract.runner.context import Context
-from atcontract.runner.contracts.request import Request
+from atcontract.runner.contracts.request import RequestData
 from atcontract.target.modes import Mode
 
 Role = Literal["pds", "relay", "labeler", "entryway", "service"]
@@ -30,26 +29,14 @@ MODE_OF: Mapping[Effect, Mode] = {
     "lifecycle": "lifecycle",
 }
 
-Send = Callable[[], Awaitable[Exchange]]
-Around = Callable[[Send], Awaitable[Exchange]]
-Build = Callable[["Scene"], Awaitable["Call"]]
+Build = Callable[["Setup"], Awaitable[RequestData]]
 Lease = Callable[[Context], AbstractAsyncContextManager[Account]]
 
 
 @dataclass(frozen=True)
-class Call(Request):
-    """A request that the server should accept, made from live values."""
-
-    bearer: str | None = field(default=None, repr=False)
-    """A token to send in place of the caller's usual credentials."""
-    around: Around = field(default=lambda send: send())
-    """Wraps the sending of every variant, to keep track of whatever one of them makes."""
-    guessed: bool = False
-    """It rests on the schema alone, so the server is free to refuse it."""
-
-
-@dataclass(frozen=True)
 class Note:
+    """How to call one endpoint safely and validly."""
+
     effect: Effect
     auth: Auth
     build: Build
@@ -58,31 +45,32 @@ class Note:
     reaches: Reach | None = None
     lease: Lease | None = None
     """Where its account comes from, if not from the pool."""
-    special: Mapping[str, Build] = field(default_factory=dict)
+    builds_at: Mapping[str, Build] = field(default_factory=dict)
     """Another base, for the variants at and under a path that the usual one cannot carry."""
     free: Collection[str] = ()
-    """Paths that take any value the lexicon allows. Elsewhere a made-up value may be refused."""
+    """Paths that take any value the lexicon allows. Elsewhere a placeholder may be refused."""
     errors: Mapping[str, tuple[str, Any]] = field(default_factory=dict)
     """Declared errors, each with the path and value that cause it."""
-    excuses: Collection[str] = ()
+    skip_on: Collection[str] = ()
     """Errors that say the run's circumstances are wrong, and nothing about the server."""
-    dropped: Collection[str] = ()
+    no_longer_required: Collection[str] = ()
     """Fields of a message that the lexicon still requires, and the specification does not."""
 
 
-class Scene:
-    """What the builders of one contract's requests share."""
+class Setup:
+    """What a note builds its requests from: the check's context, and one leased account."""
 
     def __init__(self, ctx: Context, note: Note) -> None:
         self.ctx = ctx
         self.leased: Account | None = None
         self._note = note
-        self._built = False
+        self._deferred = False
 
-    def first_time(self) -> bool:
-        """True when first asked, so that a builder can arrange its clean-up once."""
-        first, self._built = not self._built, True
-        return first
+    def defer_once(self, undo: Callable[[], Awaitable[object]]) -> None:
+        """Arrange the clean-up, unless an earlier build of this contract's request has."""
+        if not self._deferred:
+            self._deferred = True
+            self.ctx.defer(undo)
 
     async def account(self) -> Account:
         """The account that the calls are made as or about. It is held until the check ends."""
@@ -90,9 +78,9 @@ class Scene:
             account = await self._lease()
             if not account.created:
                 if self._note.reaches == "mail":
-                    raise Skip("needs a new account, as mail to a supplied one reaches a person")
+                    raise Skip("needs a new account: mail to a supplied one reaches a person")
                 if self._note.auth == "admin":
-                    raise Skip("needs a new account, as admin calls change only what the run made")
+                    raise Skip("needs a new account: admin calls change only what the run made")
             self.leased = account
         return self.leased
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from atcontract.client.errors import Skip
-from atcontract.client.exchange import Exchange
+from atcontract.client.listing import Listing, read_listing
+from atcontract.client.xrpc import Xrpc
 from atcontract.runner.context import Context
 from atcontract.runner.contracts import variants as v
 from atcontract.runner.contracts.contract import Contract
 from atcontract.runner.contracts.expectations import PAGINATION
-from atcontract.runner.contracts.sender import Sender
 
 _PAGES = 3
 # A listing that others are changing can look wrong once. A broken one looks wrong every time.
@@ -17,59 +17,35 @@ _ATTEMPTS = 3
 _IDENTIFYING = ("uri", "did", "cid", "code", "hostname")
 
 
-class Pager:
-    def __init__(self, contract: Contract, sender: Sender, params: Mapping[str, Any]) -> None:
-        self._field = contract.pages or ""
-        self._sender = sender
-        self._params = params
-        self._small = contract.sampled["limit"].constraint[0]
-        maxima = [
-            variant.constraint[0]
-            for variant in contract.accepts
-            if variant.kind is v.at_maximum and variant.path == "limit"
-        ]
-        self._large = min([self._small * _PAGES, *maxima])
+async def judge_paging(
+    ctx: Context, contract: Contract, caller: Xrpc, params: Mapping[str, Any]
+) -> None:
+    small = contract.sampled["limit"].constraint[0]
+    maxima = [e for e in contract.accepts if e.kind is v.at_maximum and e.path == "limit"]
+    large = min([small * _PAGES, *(each.constraint[0] for each in maxima)])
 
-    async def first_cursor(self) -> str | None:
-        cursor = (await self._page(self._small)).get("cursor")
-        return cursor if isinstance(cursor, str) and cursor else None
+    async def read(limit: int, pages: int) -> tuple[list[Any], Listing]:
+        limited, field = {**params, "limit": limit}, contract.pages or ""
+        listing = await read_listing(caller, contract.nsid, limited, field, max_pages=pages)
+        return [_identity(item) for item in listing.items], listing
 
-    async def judge(self, ctx: Context) -> None:
-        steady = True
-        for _ in range(_ATTEMPTS):
-            whole = self._items(await self._page(self._large))
-            if len(whole) <= self._small:
-                raise Skip("needs a listing that fills more than one page")
-            walked, ended, last = await self._walk()
-            shared = len(whole) if ended else min(len(whole), len(walked))
-            if held := last.ok and walked[:shared] == whole[:shared]:
-                break
-            steady = steady and whole == self._items(await self._page(self._large))
-        if not (held or steady):
-            raise Skip("the listing kept changing while it was read")
-        ending = f", and then {'no cursor' if last.ok else last.summary}" if ended else ""
-        ctx.judge(PAGINATION, held, expected=str(whole), actual=f"{walked}{ending}", on=last)
-
-    async def _walk(self) -> tuple[list[Any], bool, Exchange]:
-        """The items of the first few pages, whether the listing ended there, and the last page."""
-        walked: list[Any] = []
-        page = await self._page(self._small)
-        for remaining in reversed(range(_PAGES)):
-            walked += self._items(page)
-            cursor = page.get("cursor")
-            if not (isinstance(cursor, str) and cursor):
-                return walked, True, page
-            if remaining:
-                page = await self._page(self._small, cursor)
-                if not page.ok and page.status < 502:
-                    return walked, True, page
-        return walked, False, page
-
-    async def _page(self, limit: int, cursor: str | None = None) -> Exchange:
-        return await self._sender.query({**self._params, "limit": limit, "cursor": cursor})
-
-    def _items(self, page: Exchange) -> list[Any]:
-        return [_identity(item) for item in page.need(list, self._field)]
+    steady = True
+    for _ in range(_ATTEMPTS):
+        whole = (await read(large, 1))[0]
+        if len(whole) <= small:
+            raise Skip("needs a listing that fills more than one page")
+        walked, walk = await read(small, _PAGES)
+        if walk.refusal and walk.refusal.status >= 502:
+            walk.refusal.require()
+        shared = len(whole) if walk.ended else min(len(whole), len(walked))
+        if held := not walk.refusal and walked[:shared] == whole[:shared]:
+            break
+        steady = steady and whole == (await read(large, 1))[0]
+    if not (held or steady):
+        raise Skip("the listing kept changing while it was read")
+    ending = walk.refusal.summary if walk.refusal else "no cursor" if walk.ended else "a cursor"
+    actual, last = f"{walked}, and then {ending}", walk.refusal or walk.pages[-1]
+    ctx.judge(PAGINATION, held, expected=str(whole), actual=actual, on=last)
 
 
 def _identity(item: Any) -> Any:

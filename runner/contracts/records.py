@@ -14,8 +14,8 @@ from atcontract.runner.check import Check, Expectation, Needs, must, should
 from atcontract.runner.context import Context
 from atcontract.runner.contracts import variants as v
 from atcontract.runner.contracts.contract import Contract
-from atcontract.runner.contracts.gates import admit_size
-from atcontract.runner.contracts.request import apply, sample_request
+from atcontract.runner.contracts.request import apply, sample_request, substitute
+from atcontract.runner.contracts.safety import need_allowed_size
 from atcontract.runner.contracts.values import VALID_FORMATS
 from atcontract.runner.contracts.variants import Variant
 
@@ -34,7 +34,7 @@ def record_check(contract: Contract, key: str) -> Check:
     async def body(ctx: Context) -> None:
         usual = VALID_FORMATS["nsid"] if key == "nsid" else next_tid()
         rkey = key.removeprefix("literal:") if key.startswith("literal:") else usual
-        await _Slot(ctx, contract, await ctx.account("author"), rkey).try_variants()
+        await _RecordWriter(ctx, contract, await ctx.account("author"), rkey).try_variants()
 
     reads_back = "A valid record is read back unchanged, under the CID of its content."
     return Check(
@@ -54,8 +54,8 @@ def record_check(contract: Contract, key: str) -> Check:
 
 
 @dataclass
-class _Slot:
-    """The one place in a repository that every variant is written to."""
+class _RecordWriter:
+    """Writes every variant to the same record key."""
 
     ctx: Context
     contract: Contract
@@ -77,8 +77,8 @@ class _Slot:
                 record, replies[variant] = await self._write(variant, validate=known or None)
                 if ctx.expect_ok(variant.id, replies[variant]):
                     await self._compare(variant, record, replies[variant])
-            if contract.sampled[""].id not in ctx.held:
-                raise Skip("rests on only-required, which did not hold")
+            if not ctx.has_held(contract.sampled[""].id):
+                raise Skip("the other variants need the simplest record to be accepted")
         if not known:
             raise Skip("the server does not know this lexicon, so it may accept invalid records")
         for variant in contract.rejects:
@@ -89,23 +89,20 @@ class _Slot:
 
     async def _write(self, variant: Variant, *, validate: bool | None) -> tuple[Any, Exchange]:
         if variant.kind in v.SIZED:
-            admit_size(variant.constraint[0], self.ctx.settings)
+            need_allowed_size(variant.constraint[0], self.ctx.settings)
         sample = apply(self.contract, variant, sample_request(self.contract)).body
-        record = await self._with_real_blobs(sample)
+        record = await substitute(sample, self._uploaded)
         place = {"collection": self.contract.nsid, "rkey": self.rkey}
         return record, await self.account.repo(
             "putRecord", **place, record=record, validate=validate
         )
 
-    async def _with_real_blobs(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [await self._with_real_blobs(item) for item in value]
-        if not isinstance(value, dict):
+    async def _uploaded(self, value: Any) -> Any:
+        """A real blob in place of a sample one."""
+        if not isinstance(value, dict) or value.get("$type") != "blob":
             return value
-        if value.get("$type") != "blob":
-            return {name: await self._with_real_blobs(item) for name, item in value.items()}
         size, mime_type = value["size"], value["mimeType"]
-        admit_size(size, self.ctx.settings)
+        need_allowed_size(size, self.ctx.settings)
         # A server remembers one type for each content, so the content follows the type.
         filler = bytes([sum(mime_type.encode()) % 256])
         upload = await self.account.upload(filler * size, mime_type)

@@ -1,31 +1,56 @@
-"""Applying a variant to a base request. Nothing here does I/O or changes its arguments."""
+"""The data of a request, and how a variant edits and serialises it. Nothing here does I/O."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
 from atcontract.client.errors import Skip
-from atcontract.runner.contracts import paths
-from atcontract.runner.contracts.contract import Contract
+from atcontract.client.exchange import Exchange
+from atcontract.client.xrpc import query_string
+from atcontract.runner.contracts import paths, values
+from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.variants import ABSENT, Variant
+
+Send = Callable[[], Awaitable[Exchange]]
+Around = Callable[[Send], Awaitable[Exchange]]
 
 
 @dataclass(frozen=True)
-class Request:
+class RequestData:
+    """The parameters and body of a request. A note builds a valid one, the base of all variants."""
+
     params: Mapping[str, Any] = field(default_factory=dict)
     body: Any = None
     """JSON data, raw bytes, or None for no body."""
     live: Mapping[str, Any] = field(default_factory=dict)
     """Real values for what the request leaves out, by path. They replace the lexicon's samples."""
+    bearer: str | None = field(default=None, repr=False)
+    """A token to send in place of the caller's usual credentials."""
+    around: Around = field(default=lambda send: send())
+    """Wraps the sending of every variant, to keep track of whatever one of them makes."""
+    guessed: bool = False
+    """It rests on the schema alone, so the server is free to refuse it."""
 
 
-def sample_request(contract: Contract) -> Request:
+@dataclass(frozen=True)
+class Serialised:
+    """A variant as it goes over HTTP."""
+
+    method: str
+    query: str
+    body: bytes | None = None
+    content_type: str | None = None
+
+
+def sample_request(contract: Contract) -> RequestData:
     """The least that the lexicon alone calls valid."""
-    return Request(**contract.sampled[""].detail)
+    return RequestData(**contract.sampled[""].detail)
 
 
-def apply(contract: Contract, variant: Variant, base: Request) -> Request:
+def apply(contract: Contract, variant: Variant, base: RequestData) -> RequestData:
     """`base` with all that leads to the variant's path present, and then the variant's edit."""
     request = base
     for path in paths.lineage(contract.control(variant).path):
@@ -36,7 +61,32 @@ def apply(contract: Contract, variant: Variant, base: Request) -> Request:
     return _update(contract, request, variant.path, variant.edited)
 
 
-def _supply(contract: Contract, request: Request, path: str) -> Request:
+def serialise(contract: Contract, variant: Variant, base: RequestData) -> Serialised:
+    request = apply(contract, variant, base)
+    posts = (contract.type == "procedure") != (variant.kind is v.wrong_method)
+    method, query, body = "POST" if posts else "GET", query_string(request.params), request.body
+    if contract.input is None or variant.kind is v.missing_body:
+        return Serialised(method, query)
+    if not isinstance(body, bytes):
+        body = json.dumps({} if body is None else body, ensure_ascii=False).encode(errors="replace")
+    if variant.kind is v.malformed_json:
+        body = body[:-1]
+    content_type = values.concrete_mime_type(contract.input)
+    if variant.kind is v.wrong_content_type:
+        content_type = JSON if content_type.startswith("text/") else "text/plain"
+    return Serialised(method, query, body, content_type)
+
+
+async def substitute(value: Any, change: Callable[[Any], Awaitable[Any]]) -> Any:
+    """A copy of JSON data in which `change` has replaced each value, innermost first."""
+    if isinstance(value, list):
+        value = [await substitute(item, change) for item in value]
+    elif isinstance(value, dict):
+        value = {name: await substitute(item, change) for name, item in value.items()}
+    return await change(value)
+
+
+def _supply(contract: Contract, request: RequestData, path: str) -> RequestData:
     (sample,) = contract.sampled[path].constraint
 
     def supplied(present: Any) -> Any:
@@ -49,8 +99,8 @@ def _supply(contract: Contract, request: Request, path: str) -> Request:
 
 
 def _update(
-    contract: Contract, request: Request, path: str, change: Callable[[Any], Any]
-) -> Request:
+    contract: Contract, request: RequestData, path: str, change: Callable[[Any], Any]
+) -> RequestData:
     steps = [paths.last_step(step) for step in paths.lineage(path)]
     steps = [step for step in steps if not paths.is_member(step)]
     try:

@@ -9,16 +9,19 @@ from atcontract.client.event import Event
 from atcontract.client.exchange import Exchange
 from atcontract.client.firehose import Subscription
 from atcontract.client.socket import Socket, UpgradeRefused
+from atcontract.protocol.validation import Problems, validate_cbor
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.contract import Contract
 from atcontract.runner.contracts.expectations import OUTPUT, variants_of
-from atcontract.runner.contracts.note import Note, Scene
-from atcontract.runner.contracts.request import Request, apply
+from atcontract.runner.contracts.note import Note, Setup
+from atcontract.runner.contracts.request import RequestData, apply
 from atcontract.runner.contracts.variants import Variant
 
 
 @dataclass(frozen=True)
 class _Opening:
+    """How a subscription began: refused, or open and perhaps with a first message."""
+
     handshake: Exchange
     refusal: str | None = None
     error: object = None
@@ -26,7 +29,7 @@ class _Opening:
 
 
 async def try_stream(ctx: Context, contract: Contract, note: Note) -> None:
-    base = await note.build(Scene(ctx, note))
+    base = await note.build(Setup(ctx, note))
     variants = variants_of(contract, note)
     openings: dict[Variant, _Opening] = {}
 
@@ -62,20 +65,18 @@ def _judge(
 def _validate(
     ctx: Context, contract: Contract, note: Note, frame: Event, handshake: Exchange
 ) -> None:
-    from atcontract.protocol.validation import Problems, validate_cbor
-
     model, short = contract.model("Message"), frame.type or ""
     if model is not None:
         name = contract.nsid + short if short.startswith("#") else short
         result = validate_cbor(model, {**frame.payload, "$type": name})
-        excused = {name for name in note.dropped if name not in frame.payload}
+        left_out = {name for name in note.no_longer_required if name not in frame.payload}
         found = result if isinstance(result, Problems) else []
-        problems = Problems(each for each in found if each.path not in excused)
+        problems = Problems(each for each in found if each.path not in left_out)
         actual = f"{short}: {problems}"
         ctx.judge(OUTPUT, not problems, expected="a valid message", actual=actual, on=handshake)
 
 
-async def _open(ctx: Context, contract: Contract, request: Request) -> _Opening:
+async def _open(ctx: Context, contract: Contract, request: RequestData) -> _Opening:
     try:
         async with ctx.xrpc.subscribe(contract.nsid, request.params) as socket:
             with suppress(TimeoutError):

@@ -7,6 +7,7 @@ with `?`. Profiles waive variants by id, so neither a kind's name nor the path s
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -17,17 +18,17 @@ ABSENT: Any = object()
 
 UNLISTED_TYPE = "com.example.unlisted#member"
 
-_WRONG_TYPES = {"string": 1, "integer": "many", "boolean": "maybe"}
+Edit = Callable[..., Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class VariantKind:
     """A kind of variant. Calling it with a path and the lexicon's constraint makes a variant."""
 
-    name: str
     valid: bool
+    name: str
     situation: str
-    edit: Callable[..., Any] | None = None
+    edit: Edit | None = None
     """From the value at the path and the constraint to the value to send."""
 
     @property
@@ -40,7 +41,9 @@ class Kind:
 
 @dataclass(frozen=True, eq=False)
 class Variant:
-    kind: Kind
+    """One edit to a valid request, which makes one expectation."""
+
+    kind: VariantKind
     path: str
     constraint: tuple[Any, ...]
     detail: Mapping[str, Any]
@@ -67,42 +70,51 @@ class Variant:
         return value if edit is None else edit(value, *self.constraint, **self.detail)
 
 
+_valid = partial(VariantKind, True)
+_invalid = partial(VariantKind, False)
+
+
+def _limit(name: str, unit: str, edit: Edit) -> tuple[VariantKind, VariantKind]:
+    """The kinds at a limit and one past it. `edit` makes a value of a given size."""
+    step, side = (1, "above") if name.startswith("max") else (-1, "below")
+
+    def past(value: Any, limit: int, **detail: Any) -> Any:
+        return edit(value, limit + step, **detail)
+
+    return (
+        _valid(f"at_{name}", f"with {{path}} at its {name[:3]}imum of {{0}}{unit}", edit),
+        _invalid(f"{side}_{name}", f"with {{path}} {side} {{0}}{unit}", past),
+    )
+
+
 def _set(_: Any, value: Any) -> Any:
     return value
 
 
-def _number(step: int) -> Callable[..., int]:
-    return lambda _, limit: limit + step
+def _length(_: str, size: int, **detail: Any) -> str:
+    return values.text(size, **detail)
 
 
-def _length(step: int) -> Callable[..., str]:
-    return lambda _, limit, **detail: values.text(limit + step, **detail)
+def _graphemes(_: str, count: int, size: int | None = None, format: str | None = None) -> str:
+    if format is not None:
+        return values.text(count, format=format)
+    return values.text(values.usual_size(count) if size is None else size, count)
 
 
-def _graphemes(step: int) -> Callable[..., str]:
-    def edit(_: str, limit: int, size: int | None = None, format: str | None = None) -> str:
-        count = limit + step
-        if format is not None:
-            return values.text(count, format=format)
-        return values.text(values.usual_size(count) if size is None else size, count)
-
-    return edit
+def _bytes(_: Any, size: int) -> dict[str, str]:
+    return values.json_bytes(size)
 
 
-def _bytes(step: int) -> Callable[..., dict[str, str]]:
-    return lambda _, limit: values.json_bytes(limit + step)
-
-
-def _items(step: int) -> Callable[..., list[Any]]:
-    return lambda items, limit: items[:1] * (limit + step)
-
-
-def _blob_size(step: int) -> Callable[..., dict[str, Any]]:
-    return lambda blob, limit: blob | {"size": limit + step}
+def _items(items: list[Any], count: int) -> list[Any]:
+    return items[:1] * count
 
 
 def _mime_type(blob: dict[str, Any], pattern: str) -> dict[str, Any]:
     return blob | {"mimeType": values.concrete_mime_type(pattern)}
+
+
+def _other_type(_: Any, type: str) -> Any:
+    return {"string": 1, "integer": "many", "boolean": "maybe"}.get(type, "text")
 
 
 def _untyped(member: dict[str, Any]) -> dict[str, Any]:
@@ -114,73 +126,57 @@ def _unlisted_member(_: Any) -> dict[str, Any]:
 
 
 # These four carry a sample, which stands in where the endpoint's note has no live value.
-only_required = Kind("only_required", True, "with only what is required")
-optional = Kind("optional", True, "with the optional {path}")
-item = Kind("item", True, "with the item {path}")
-member = Kind("member", True, "with the union member {path}")
+only_required = _valid("only_required", "with only what is required")
+optional = _valid("optional", "with the optional {path}")
+item = _valid("item", "with the item {path}")
+member = _valid("member", "with the union member {path}")
 
-unknown_field = Kind("unknown_field", True, "with {path}, which no lexicon defines,", _set)
-boolean = Kind("boolean", True, "with {path} set to {0}", _set)
-nullable = Kind("nullable", True, "with null for {path}", lambda _: None)
-at_default = Kind("at_default", True, "with {path} at its default, {0!r},", _set)
-at_const = Kind("at_const", True, "with {path} at its constant, {0!r},", _set)
-in_enum = Kind("in_enum", True, "with {path} set to {0!r}", _set)
-known_value = Kind("known_value", True, "with {path} set to the known value {0!r}", _set)
-unknown_value = Kind("unknown_value", True, "with {path} outside its known values", _set)
-unknown_member = Kind("unknown_member", True, "with a new member in {path}", _unlisted_member)
-at_minimum = Kind("at_minimum", True, "with {path} at its minimum, {0},", _number(0))
-at_maximum = Kind("at_maximum", True, "with {path} at its maximum, {0},", _number(0))
-at_min_length = Kind("at_min_length", True, "with {0} UTF-8 bytes in {path}", _length(0))
-at_max_length = Kind("at_max_length", True, "with {0} UTF-8 bytes in {path}", _length(0))
-at_min_graphemes = Kind("at_min_graphemes", True, "with {0} graphemes in {path}", _graphemes(0))
-at_max_graphemes = Kind("at_max_graphemes", True, "with {0} graphemes in {path}", _graphemes(0))
-at_min_bytes = Kind("at_min_bytes", True, "with {0} bytes in {path}", _bytes(0))
-at_max_bytes = Kind("at_max_bytes", True, "with {0} bytes in {path}", _bytes(0))
-at_min_items = Kind("at_min_items", True, "with {0} items in {path}", _items(0))
-at_max_items = Kind("at_max_items", True, "with {0} items in {path}", _items(0))
-at_max_size = Kind("at_max_size", True, "with a blob of {0} bytes in {path}", _blob_size(0))
-accepted_mime = Kind("accepted_mime", True, "with a blob of type {0} in {path}", _mime_type)
+unknown_field = _valid("unknown_field", "with {path}, which no lexicon defines,", _set)
+boolean = _valid("boolean", "with {path} set to {0}", _set)
+nullable = _valid("nullable", "with null for {path}", lambda _: None)
+at_default = _valid("at_default", "with {path} at its default, {0!r},", _set)
+at_const = _valid("at_const", "with {path} at its constant, {0!r},", _set)
+in_enum = _valid("in_enum", "with {path} set to {0!r}", _set)
+known_value = _valid("known_value", "with {path} set to the known value {0!r}", _set)
+unknown_value = _valid("unknown_value", "with {path} outside its known values", _set)
+unknown_member = _valid("unknown_member", "with a new member in {path}", _unlisted_member)
+accepted_mime = _valid("accepted_mime", "with a blob of type {0} in {path}", _mime_type)
 
-missing = Kind("missing", False, "without {path}", lambda _: ABSENT)
-null = Kind("null", False, "with null for {path}", lambda _: None)
-wrong_type = Kind(
-    "wrong_type", False, "in which {path} is no {0}", lambda _, type: _WRONG_TYPES.get(type, "text")
+missing = _invalid("missing", "without {path}", lambda _: ABSENT)
+null = _invalid("null", "with null for {path}", lambda _: None)
+wrong_type = _invalid("wrong_type", "in which {path} is not of type {0}", _other_type)
+fraction = _invalid("fraction", "with a fraction for {path}", lambda number: number + 0.5)
+bad_format = _invalid(
+    "bad_format", "with an invalid {0} in {path}", lambda _, name: values.INVALID_FORMATS[name]
 )
-fraction = Kind("fraction", False, "with a fraction for {path}", lambda number: number + 0.5)
-bad_format = Kind(
-    "bad_format", False, "in which {path} is no {0}", lambda _, name: values.INVALID_FORMATS[name]
-)
-not_const = Kind("not_const", False, "with {path} other than its constant", _set)
-not_in_enum = Kind("not_in_enum", False, "with {path} outside its enum", _set)
-untyped = Kind("untyped", False, "without a $type in {path}", _untyped)
-unlisted_member = Kind("unlisted_member", False, "with a foreign type in {path}", _unlisted_member)
-below_minimum = Kind("below_minimum", False, "with {path} below {0}", _number(-1))
-above_maximum = Kind("above_maximum", False, "with {path} above {0}", _number(1))
-below_min_length = Kind("below_min_length", False, "with {path} under {0} UTF-8 bytes", _length(-1))
-above_max_length = Kind("above_max_length", False, "with {path} over {0} UTF-8 bytes", _length(1))
-below_min_graphemes = Kind(
-    "below_min_graphemes", False, "with {path} under {0} graphemes", _graphemes(-1)
-)
-above_max_graphemes = Kind(
-    "above_max_graphemes", False, "with {path} over {0} graphemes", _graphemes(1)
-)
-below_min_bytes = Kind("below_min_bytes", False, "with {path} under {0} bytes", _bytes(-1))
-above_max_bytes = Kind("above_max_bytes", False, "with {path} over {0} bytes", _bytes(1))
-below_min_items = Kind("below_min_items", False, "with {path} under {0} items", _items(-1))
-above_max_items = Kind("above_max_items", False, "with {path} over {0} items", _items(1))
-above_max_size = Kind("above_max_size", False, "with {path} over {0} bytes", _blob_size(1))
-unaccepted_mime = Kind("unaccepted_mime", False, "with a blob of type {0} in {path}", _mime_type)
+not_const = _invalid("not_const", "with {path} other than its constant", _set)
+not_in_enum = _invalid("not_in_enum", "with {path} outside its enum", _set)
+untyped = _invalid("untyped", "without a $type in {path}", _untyped)
+unlisted_member = _invalid("unlisted_member", "with an unlisted type in {path}", _unlisted_member)
+unaccepted_mime = _invalid("unaccepted_mime", "with a blob of type {0} in {path}", _mime_type)
+
+at_minimum, below_minimum = _limit("minimum", "", _set)
+at_maximum, above_maximum = _limit("maximum", "", _set)
+at_min_length, below_min_length = _limit("min_length", " UTF-8 bytes", _length)
+at_max_length, above_max_length = _limit("max_length", " UTF-8 bytes", _length)
+at_min_graphemes, below_min_graphemes = _limit("min_graphemes", " graphemes", _graphemes)
+at_max_graphemes, above_max_graphemes = _limit("max_graphemes", " graphemes", _graphemes)
+at_min_bytes, below_min_bytes = _limit("min_bytes", " bytes", _bytes)
+at_max_bytes, above_max_bytes = _limit("max_bytes", " bytes", _bytes)
+at_min_items, below_min_items = _limit("min_items", " items", _items)
+at_max_items, above_max_items = _limit("max_items", " items", _items)
+at_max_size, above_max_size = _limit("max_size", " bytes", lambda blob, size: blob | {"size": size})
 
 # These leave the data alone and change how it is sent.
-wrong_method = Kind("wrong_method", False, "with the wrong HTTP method")
-wrong_content_type = Kind("wrong_content_type", False, "with the wrong content type")
-malformed_json = Kind("malformed_json", False, "with malformed JSON")
-missing_body = Kind("missing_body", False, "without a body")
-no_credentials = Kind("no_credentials", False, "without credentials")
-bad_credentials = Kind("bad_credentials", False, "with false credentials")
+wrong_method = _invalid("wrong_method", "with the wrong HTTP method")
+wrong_content_type = _invalid("wrong_content_type", "with the wrong content type")
+malformed_json = _invalid("malformed_json", "with malformed JSON")
+missing_body = _invalid("missing_body", "without a body")
+no_credentials = _invalid("no_credentials", "without credentials")
+bad_credentials = _invalid("bad_credentials", "with invalid credentials")
 
-# This one comes from an endpoint's note: only a person knows what causes a declared error.
-declared_error = Kind("declared_error", False, "", lambda _, value, name: value)
+# This one comes from an endpoint's note, as a lexicon does not say what causes its errors.
+declared_error = _invalid("declared_error", "", lambda _, value, name: value)
 
 SAMPLED = frozenset({only_required, optional, item, member})
 CREDENTIALS = frozenset({no_credentials, bad_credentials})

@@ -4,12 +4,10 @@ import json
 import subprocess
 from pathlib import Path
 
-from atcontract.client.xrpc import query_string
 from atcontract.local import provision
 from atcontract.local.stack import NODE_FILES
 from atcontract.runner.contracts import variants as v
-from atcontract.runner.contracts.request import sample_request
-from atcontract.runner.contracts.wire import serialise
+from atcontract.runner.contracts.request import sample_request, serialise
 from tests.live.contracts.corpus import CONTRACTS, LEXICONS
 
 NOT_ABOUT_DATA = {v.wrong_method, v.wrong_content_type, *v.CREDENTIALS}
@@ -23,8 +21,7 @@ SETTLED = {
 
 
 def on_the_wire(contract, variant):
-    wire = serialise(contract, variant, sample_request(contract))
-    return wire.method, query_string(wire.params), wire.body, dict(wire.headers)
+    return serialise(contract, variant, sample_request(contract))
 
 
 def test_the_makers_validator_agrees_with_every_label():
@@ -36,8 +33,9 @@ def test_the_makers_validator_agrees_with_every_label():
     ]
     requests = []
     for contract, variant in cases:
-        _, query, body, _ = on_the_wire(contract, variant)
-        requests.append({"nsid": contract.nsid, "query": query, "body": (body or b"").decode()})
+        sent = on_the_wire(contract, variant)
+        body = (sent.body or b"").decode()
+        requests.append({"nsid": contract.nsid, "query": sent.query, "body": body})
     oracle = subprocess.run(
         [provision.node(), Path(__file__).parent / "oracle.mjs", provision.packages(NODE_FILES)],
         input=json.dumps({"documents": list(LEXICONS.values()), "requests": requests}),

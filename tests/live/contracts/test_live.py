@@ -31,7 +31,7 @@ def test_every_endpoint_has_a_note_that_fits_its_lexicon():
     for contract in CONTRACTS:
         note = NOTES[contract.nsid]
         known = {step for variant in contract.variants for step in paths.lineage(variant.path)}
-        named = {*note.free, *note.special, *(path for path, _ in note.errors.values())}
+        named = {*note.free, *note.builds_at, *(path for path, _ in note.errors.values())}
         assert named <= known, contract.nsid
         assert note.errors.keys() <= set(contract.errors), contract.nsid
         assert contract.type != "procedure" or note.effect != "read", contract.nsid

@@ -104,7 +104,7 @@ def kinds(report, held):
 
 
 def labels(*, valid):
-    every = [kind for kind in vars(v).values() if isinstance(kind, v.Kind)]
+    every = [kind for kind in vars(v).values() if isinstance(kind, v.VariantKind)]
     return {kind.label for kind in every if kind.valid is valid and kind is not v.declared_error}
 
 

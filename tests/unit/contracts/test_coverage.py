@@ -92,5 +92,5 @@ def test_ids_are_unique_within_a_contract():
 def test_every_kind_of_variant_is_derived_somewhere():
     derived = {variant.kind for contract in CONTRACTS for variant in contract.variants}
     assert derived | {v.declared_error} == {
-        kind for kind in vars(v).values() if isinstance(kind, v.Kind)
+        kind for kind in vars(v).values() if isinstance(kind, v.VariantKind)
     }

@@ -12,30 +12,30 @@ OVERSIZED = 100_000
 NEVER_BUILT = 5_000_000
 
 
-def admit_endpoint(note: Note, settings: Settings) -> None:
+def need_allowed_endpoint(note: Note, settings: Settings) -> None:
     if note.reaches == "outsiders" and not settings.local:
         raise Forbidden("its calls reach people or other services, so it runs only with --local")
     if note.reaches == "mail" and not (settings.mailbox or settings.email):
         raise Forbidden("its calls send mail, so it needs --mailbox or --email")
 
 
-def admit_size(size: int, settings: Settings) -> None:
+def need_allowed_size(size: int, settings: Settings) -> None:
     if size > NEVER_BUILT:
         raise Forbidden(f"no value longer than {NEVER_BUILT:,} is ever built")
     if size > OVERSIZED and not settings.allow_load:
         raise Forbidden("so large a value needs --allow-load")
 
 
-def admit_variant(
+def need_allowed_variant(
     variant: Variant, note: Note, settings: Settings, account: Account | None
 ) -> None:
     if variant.kind in v.SIZED:
-        admit_size(variant.constraint[0], settings)
-    # Without credentials, a valid write is still only that write.
+        need_allowed_size(variant.constraint[0], settings)
+    # A valid write does no more harm for lacking credentials.
     if note.effect == "read" or variant.kind.valid or variant.kind in v.CREDENTIALS:
         return
-    cared_for = note.auth == "token" or (account and not account.disposable)
-    if cared_for and not settings.disposable_account:
+    in_real_use = note.auth == "token" or (account and not account.disposable)
+    if in_real_use and not settings.disposable_account:
         raise Forbidden(
             "a lax server could harm the supplied account by executing this; "
             "allow it with --disposable-account, or let the run create accounts"

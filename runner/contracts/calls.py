@@ -1,19 +1,20 @@
-"""Tries a contract's variants on a server, and judges each by the rules of evidence."""
+"""Calls a query or procedure with each of its variants, and judges the answers."""
 
 from collections.abc import Sequence
 
 from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
+from atcontract.client.listing import cursor_of
 from atcontract.runner.context import Context
 from atcontract.runner.contracts import paths
 from atcontract.runner.contracts import variants as v
 from atcontract.runner.contracts.contract import Contract
 from atcontract.runner.contracts.expectations import NO_CRASH, PAGINATION, of_variant, variants_of
-from atcontract.runner.contracts.gates import admit_endpoint
-from atcontract.runner.contracts.made_up import is_made_up
-from atcontract.runner.contracts.note import Call, Note
-from atcontract.runner.contracts.paging import Pager
-from atcontract.runner.contracts.request import apply
+from atcontract.runner.contracts.note import Note
+from atcontract.runner.contracts.paging import judge_paging
+from atcontract.runner.contracts.placeholders import sends_placeholder
+from atcontract.runner.contracts.request import RequestData, apply
+from atcontract.runner.contracts.safety import need_allowed_endpoint
 from atcontract.runner.contracts.sender import Sender
 from atcontract.runner.contracts.variants import Variant
 
@@ -21,7 +22,9 @@ _TOO_LARGE = (413, 414, 431)
 _NOT_ALLOWED = ("InvalidToken", "AuthMissing", "AuthenticationRequired", "Forbidden")
 
 
-class Trial:
+class EndpointCalls:
+    """One run of a contract: the valid base request first, and then each variant of it."""
+
     def __init__(self, ctx: Context, contract: Contract, note: Note) -> None:
         self._ctx = ctx
         self._contract = contract
@@ -31,11 +34,11 @@ class Trial:
         self._replies: dict[Variant, Exchange] = {}
 
     async def run(self) -> None:
-        admit_endpoint(self._note, self._ctx.settings)
+        need_allowed_endpoint(self._note, self._ctx.settings)
         try:
             await self._sender.sign_in()
         except Skip:
-            await self._try_as_a_stranger()
+            await self._try_without_credentials()
             raise
         base = await self._try_the_base()
         try:
@@ -46,8 +49,8 @@ class Trial:
         finally:
             self._judge_negatives()
 
-    async def _try_as_a_stranger(self) -> None:
-        """With no credentials there is no control, but being let in is a finding all the same."""
+    async def _try_without_credentials(self) -> None:
+        """The run cannot sign in, so a refusal proves nothing. Being let in is still a finding."""
         if self._note.effect == "read" or self._note.auth == "admin":
             for variant in self._variants:
                 if variant.kind in v.CREDENTIALS:
@@ -58,22 +61,22 @@ class Trial:
                     if self._replies[variant].ok:
                         self._ctx.expect_refused(variant.id, self._replies[variant], control=None)
 
-    async def _try_the_base(self) -> Call:
+    async def _try_the_base(self) -> RequestData:
         base = await self._sender.base(self._root)
         reply = self._replies[self._root] = await self._sender.send(self._root, base)
         if not reply.ok:
-            await self._excuse(reply)
+            await self._skip_if_blameless(reply)
         self._judge_positive(self._root, base, reply)
         if not reply.ok:
             hint = "; give real values with --notes" if self._note.role == "service" else ""
-            raise Skip(f"rests on {self._root.id}, which got {reply.summary}{hint}")
+            raise Skip(f"needs a valid request to succeed, but it got {reply.summary}{hint}")
         return base
 
-    async def _excuse(self, reply: Exchange) -> None:
+    async def _skip_if_blameless(self, reply: Exchange) -> None:
         """Stop where the refusal of the base request is no fault of the endpoint's."""
-        note, account = self._note, self._sender.scene.leased
+        note, account = self._note, self._sender.setup.leased
         await self._ctx.need_served(reply)
-        if reply.error in note.excuses or 300 <= reply.status < 400:
+        if reply.error in note.skip_on or 300 <= reply.status < 400:
             raise Skip(f"cannot be tried here: a valid request got {reply.summary}")
         if reply.status in (401, 403) or reply.error in _NOT_ALLOWED:
             if note.auth in ("admin", "token"):
@@ -83,16 +86,16 @@ class Trial:
             if account and not account.created:
                 raise Skip(f"the supplied password may not allow this call: {reply.summary}")
 
-    async def _try_reads(self, base: Call) -> None:
-        ctx = self._ctx
-        pager = Pager(self._contract, self._sender, base.params) if self._contract.pages else None
-        if pager and (cursor := await pager.first_cursor()):
-            self._sender.learned["cursor"] = cursor
+    async def _try_reads(self, base: RequestData) -> None:
+        ctx, contract, sender = self._ctx, self._contract, self._sender
+        if contract.pages:
+            first = await sender.send(contract.sampled["limit"], base)
+            sender.learned |= {"cursor": cursor} if (cursor := cursor_of(first)) else {}
 
         async def page() -> None:
-            with ctx.attempt(PAGINATION):
-                if pager:
-                    await pager.judge(ctx)
+            if contract.pages:
+                with ctx.attempt(PAGINATION):
+                    await judge_paging(ctx, contract, sender.caller, base.params)
 
         await ctx.gather(*map(self._attempt, self._variants), page())
 
@@ -102,8 +105,9 @@ class Trial:
             negatives = [variant for variant in remaining if not variant.kind.valid]
             remaining = [variant for variant in remaining if variant.kind.valid]
             remaining += await self._try_together(negatives)
-        # Refusals use nothing up, so those of one control share its base and go first.
-        for variant in sorted(remaining, key=self._turn):
+        # A refused request leaves its base usable. So each invalid variant goes before the valid
+        # one that it differs from, which saves building a base for each.
+        for variant in sorted(remaining, key=self._order):
             await self._attempt(variant)
 
     async def _try_together(self, negatives: Sequence[Variant]) -> list[Variant]:
@@ -115,14 +119,14 @@ class Trial:
         # A write that was let through may have made the base stale, which explains any refusal.
         return refused if len(refused) < len(sent) else []
 
-    def _turn(self, variant: Variant) -> tuple[list[str], bool]:
+    def _order(self, variant: Variant) -> tuple[list[str], bool]:
         return paths.lineage(self._contract.control(variant).path), variant.kind.valid
 
-    async def _attempt(self, variant: Variant, base: Call | None = None) -> None:
+    async def _attempt(self, variant: Variant, base: RequestData | None = None) -> None:
         with self._ctx.attempt(variant.id):
             await self._try(variant, base)
 
-    async def _try(self, variant: Variant, base: Call | None = None) -> None:
+    async def _try(self, variant: Variant, base: RequestData | None = None) -> None:
         base = base or await self._sender.base(variant)
         if self._repeats_the_base(variant, base):
             self._replies[variant] = self._replies[self._root]
@@ -131,25 +135,25 @@ class Trial:
         if variant.kind.valid:
             self._judge_positive(variant, base, self._replies[variant])
 
-    def _repeats_the_base(self, variant: Variant, base: Call) -> bool:
-        usual = not any(path in self._note.special for path in paths.lineage(variant.path))
+    def _repeats_the_base(self, variant: Variant, base: RequestData) -> bool:
+        usual = not any(path in self._note.builds_at for path in paths.lineage(variant.path))
         return usual and variant.kind in v.SAMPLED and apply(self._contract, variant, base) == base
 
-    def _judge_positive(self, variant: Variant, base: Call, reply: Exchange) -> None:
+    def _judge_positive(self, variant: Variant, base: RequestData, reply: Exchange) -> None:
         ctx, contract = self._ctx, self._contract
-        if reply.error in self._note.excuses or reply.status in _TOO_LARGE:
+        if reply.error in self._note.skip_on or reply.status in _TOO_LARGE:
             ctx.unevaluated(variant.id, f"cannot be tried here: it got {reply.summary}")
-        elif reply.ok or not is_made_up(contract, variant, base, self._note.free):
+        elif reply.ok or not sends_placeholder(contract, variant, base, self._note.free):
             ctx.expect_ok(variant.id, reply)
         elif reply.error in contract.errors:
             ctx.holds(variant.id)
         elif reply.status == 500:
-            # Refusing was allowed, so only the manner is wrong, and that is never a must.
+            # The server may refuse a placeholder, so crashing on one breaks no must.
             firm = of_variant(contract, self._note, variant).level == "must"
             self._crashed(NO_CRASH if firm else variant.id, reply)
-            ctx.unevaluated(variant.id, f"its made-up value got {reply.summary}")
+            ctx.unevaluated(variant.id, f"its placeholder value got {reply.summary}")
         else:
-            reason = f"it has a made-up value, which the server may refuse: {reply.summary}"
+            reason = f"it has a placeholder value, which the server may refuse: {reply.summary}"
             ctx.unevaluated(variant.id, reason)
 
     def _crashed(self, id: str, reply: Exchange) -> None:
