@@ -1,7 +1,6 @@
 """The checks for `check --lexicons`: someone's own endpoints and record types."""
 
 import atexit
-import importlib
 import secrets
 import shutil
 import sys
@@ -10,12 +9,12 @@ from pathlib import Path
 
 from atcontract.codegen.compile.names import module_paths
 from atcontract.codegen.compile.variants import derive_contract
+from atcontract.codegen.read.grammar import ENDPOINT_TYPES
 from atcontract.codegen.read.lexicons import read_lexicons
 from atcontract.handwritten.notes import NOTES
 from atcontract.own_notes import guessed_note, read_notes
 from atcontract.protocol.errors import InputError
 from atcontract.runner.contracts.checks import contract_checks
-from atcontract.runner.contracts.contract import Contract
 from atcontract.runner.contracts.records import record_check
 from atcontract.runner.settings import FilePath
 from atcontract.suite import Suite
@@ -25,23 +24,26 @@ def own_suite(folder: FilePath, notes_file: FilePath | None = None) -> Suite:
     folder = Path(folder).expanduser()
     lexicons = read_lexicons(folder)
     package = f"atcontract_lexicons_{secrets.token_hex(4)}"
-    contracts = _compiled(folder, package)
+    _generate_models(folder, package)
+    mains = {nsid: lexicon["defs"].get("main", {}) for nsid, lexicon in lexicons.items()}
+    derived = [
+        derive_contract(lexicons, nsid, f"{package}.models.{module}")
+        for nsid, module in module_paths(lexicons).items()
+        if mains[nsid].get("type") in (*ENDPOINT_TYPES, "record")
+    ]
+    contracts = [contract for contract in derived if contract.type != "record"]
     # The pin's notes know which of its queries have effects.
     notes = {c.nsid: guessed_note(c) for c in contracts if c.type != "procedure"} | NOTES
     if notes_file:
         notes |= read_notes(Path(notes_file).expanduser(), contracts)
     checks = contract_checks(contracts, notes)
-    for nsid, module in module_paths(lexicons).items():
-        main = lexicons[nsid]["defs"].get("main", {})
-        if main.get("type") == "record":
-            contract = derive_contract(lexicons, nsid, f"{package}.models.{module}")
-            checks.append(record_check(contract, main["key"]))
+    checks += [record_check(c, mains[c.nsid]["key"]) for c in derived if c.type == "record"]
     if not checks:
         raise InputError(f"{folder} defines no endpoint and no record type: nothing to check.")
     return Suite(checks, {contract.nsid: contract.type for contract in contracts})
 
 
-def _compiled(folder: Path, package: str) -> tuple[Contract, ...]:
+def _generate_models(folder: Path, package: str) -> None:
     """Generate a package that lasts as long as the process, since its models load lazily."""
     try:
         from atcontract.codegen.compile.generate import generate
@@ -53,5 +55,3 @@ def _compiled(folder: Path, package: str) -> tuple[Contract, ...]:
     atexit.register(shutil.rmtree, out, ignore_errors=True)
     generate(folder, out / package, package)
     sys.path.append(str(out))
-    contracts: tuple[Contract, ...] = importlib.import_module(f"{package}.contracts").CONTRACTS
-    return contracts

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Literal
 
 from atcontract.client.account import create_session
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.handwritten.notes._values import on_success
-from atcontract.runner.contracts.note import Lease, Setup
-from atcontract.runner.contracts.request import Around
+from atcontract.runner.contracts.note import Build, Lease, Setup
+from atcontract.runner.contracts.request import Around, RequestData
 from atcontract.runner.dsl import Account, AccountKind, Context, Exchange, Skip, fixture
 
 
@@ -52,8 +53,20 @@ def changing(setup: Setup, account: Account, name: str, value: str) -> Around:
     return on_success(remember)
 
 
-async def password_account(setup: Setup) -> Account:
-    """Setting a password may end its sessions, so it signs in again for the clean-up."""
+def setting(name: Literal["email", "handle"], did_field: str | None = None) -> Build:
+    """A call that gives the leased account a new email address or handle."""
+
+    async def build(setup: Setup) -> RequestData:
+        account = await setup.account()
+        value = setup.ctx.new_email() if name == "email" else setup.ctx.new_handle()
+        form = {did_field: account.did, name: value} if did_field else {name: value}
+        return RequestData(body=form, around=changing(setup, account, name, value))
+
+    return build
+
+
+async def same_password(setup: Setup) -> str:
+    """Setting even the same password may end its sessions, so it signs in again afterwards."""
     account = await setup.account()
 
     async def sign_in() -> None:
@@ -61,4 +74,4 @@ async def password_account(setup: Setup) -> Account:
             account.adopt(await create_session(account.server, account.did, account.password))
 
     setup.defer_once(sign_in)
-    return account
+    return account.password

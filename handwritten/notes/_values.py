@@ -2,15 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from inspect import isawaitable
 from typing import Any
 
-from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.fixtures import Hosted, hosted
 from atcontract.protocol.keys import PrivateKey
 from atcontract.runner.contracts.note import Build, Note, Setup
 from atcontract.runner.contracts.request import Around, RequestData, Send, substitute
 from atcontract.runner.dsl import Account, Context, Exchange
 
-Value = Callable[[Setup], Awaitable[Any]]
+# Gives a live value, or an awaitable of one.
+Value = Callable[[Setup], Any]
 
 public_read = partial(Note, "read", "none")
 user_read = partial(Note, "read", "user")
@@ -21,7 +23,8 @@ def request(**parts: Any) -> Build:
 
     async def build(setup: Setup) -> RequestData:
         async def computed(value: Any) -> Any:
-            return await value(setup) if callable(value) else value
+            value = value(setup) if callable(value) else value
+            return await value if isawaitable(value) else value
 
         return RequestData(**await substitute(parts, computed))
 
@@ -39,9 +42,13 @@ def body(**values: Any) -> Build:
 no_input = request()
 
 
-async def hosted_did(setup: Setup) -> str:
-    """The account that the run reads from."""
-    return (await setup.ctx.use(hosted)).did
+def of_hosted(part: Callable[[Hosted], Any]) -> Value:
+    """Something of the account that the run reads from."""
+
+    async def value(setup: Setup) -> Any:
+        return part(await setup.ctx.use(hosted))
+
+    return value
 
 
 def own(name: str) -> Value:
@@ -53,6 +60,7 @@ def own(name: str) -> Value:
     return value
 
 
+hosted_did = of_hosted(lambda account: account.did)
 own_did = own("did")
 
 
@@ -75,5 +83,5 @@ def on_success(then: Callable[[Exchange], object]) -> Around:
     return around
 
 
-async def new_key(_: Setup) -> str:
+def new_key(_: Setup) -> str:
     return PrivateKey.generate("k256").public_key.did_key

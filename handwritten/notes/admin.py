@@ -87,23 +87,7 @@ async def _new_did(setup: Setup) -> str:
     return (await setup.ctx.new_account()).did
 
 
-async def _update_email(setup: Setup) -> RequestData:
-    account, email = await setup.account(), setup.ctx.new_email()
-    form = {"account": account.did, "email": email}
-    return RequestData(body=form, around=accounts.changing(setup, account, "email", email))
-
-
-async def _update_handle(setup: Setup) -> RequestData:
-    account, handle = await setup.account(), setup.ctx.new_handle()
-    form = {"did": account.did, "handle": handle}
-    return RequestData(body=form, around=accounts.changing(setup, account, "handle", handle))
-
-
-async def _update_password(setup: Setup) -> RequestData:
-    account = await accounts.password_account(setup)
-    return RequestData(body={"did": account.did, "password": account.password})
-
-
+_PASSWORD = body(did=own_did, password=accounts.same_password)
 _NEW_KEY = body(did=own_did, signingKey=new_key)
 _MAIL = body(recipientDid=own_did, senderDid=own_did, content="A test by atcontract.")
 _read = partial(Note, "read", "admin")
@@ -124,9 +108,13 @@ NOTES = {
     "admin.sendEmail": _lifecycle(
         _MAIL, reaches="mail", lease=accounts.EMAIL, free=["comment", "subject"]
     ),
-    "admin.updateAccountEmail": _lifecycle(_update_email, lease=accounts.EMAIL),
-    "admin.updateAccountHandle": _lifecycle(_update_handle, lease=accounts.IDENTITY),
-    "admin.updateAccountPassword": _lifecycle(_update_password, lease=accounts.PASSWORD),
+    "admin.updateAccountEmail": _lifecycle(
+        accounts.setting("email", "account"), lease=accounts.EMAIL
+    ),
+    "admin.updateAccountHandle": _lifecycle(
+        accounts.setting("handle", "did"), lease=accounts.IDENTITY
+    ),
+    "admin.updateAccountPassword": _lifecycle(_PASSWORD, lease=accounts.PASSWORD),
     "admin.updateAccountSigningKey": _lifecycle(
         _NEW_KEY, role="entryway", lease=accounts.shared_account()
     ),

@@ -31,15 +31,12 @@ async def _resolve_handle(setup: Setup) -> RequestData:
 
 async def _update_handle(setup: Setup) -> RequestData:
     account = await setup.account()
-    handle = setup.ctx.new_handle()
     if not account.created:
         restore = partial(account.xrpc.procedure, UPDATE_HANDLE, {"handle": account.handle})
         setup.defer_once(
             partial(accounts.changing(setup, account, "handle", account.handle), restore)
         )
-    return RequestData(
-        body={"handle": handle}, around=accounts.changing(setup, account, "handle", handle)
-    )
+    return await accounts.setting("handle")(setup)
 
 
 async def _sign_operation(setup: Setup) -> RequestData:

@@ -10,6 +10,7 @@ from atcontract.runner.contracts.note import Note, Setup
 from atcontract.runner.contracts.request import RequestData
 
 _WRONG_TOKEN = {"InvalidToken": ("token", flows.WRONG_TOKEN)}
+_RESET = body(password=accounts.same_password, token=obtained(flows.password_reset_token))
 _CONFIRMATION = body(email=own("email"), token=obtained(flows.confirmation_token))
 
 
@@ -19,24 +20,16 @@ async def _is_confirmed(setup: Setup) -> bool:
 
 
 async def _update_email(setup: Setup) -> RequestData:
-    account = await setup.account()
-    form = {"email": setup.ctx.new_email()}
-    around = accounts.changing(setup, account, "email", form["email"])
+    data = await accounts.setting("email")(setup)
     if await _is_confirmed(setup):
-        form["token"] = await flows.email_change_token(setup.ctx, account)
-    return RequestData(body=form, around=around)
+        data.body["token"] = await flows.email_change_token(setup.ctx, await setup.account())
+    return data
 
 
 async def _update_confirmed_email(setup: Setup) -> RequestData:
     if not await _is_confirmed(setup):
         await flows.confirm_email(setup.ctx, await setup.account())
     return await _update_email(setup)
-
-
-async def _reset_password(setup: Setup) -> RequestData:
-    account = await accounts.password_account(setup)
-    token = await flows.password_reset_token(setup.ctx, account)
-    return RequestData(body={"token": token, "password": account.password})
 
 
 async def _delete_account(setup: Setup) -> RequestData:
@@ -56,7 +49,7 @@ NOTES = {
     "server.requestEmailConfirmation": _signed_in(no_input),
     "server.requestEmailUpdate": _signed_in(no_input),
     "server.requestPasswordReset": _signed_out(body(email=own("email"))),
-    "server.resetPassword": _signed_out(_reset_password, errors=_WRONG_TOKEN),
+    "server.resetPassword": _signed_out(_RESET, errors=_WRONG_TOKEN),
     "server.updateEmail": _signed_in(
         _update_email, builds_at={"token": _update_confirmed_email}, errors=_WRONG_TOKEN
     ),

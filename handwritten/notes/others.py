@@ -10,7 +10,6 @@ from atcontract.handwritten.notes._values import (
     user_read,
 )
 from atcontract.runner.contracts.note import Note, Setup
-from atcontract.runner.contracts.request import RequestData
 
 _OTHER_REASON = "com.atproto.moderation.defs#reasonOther"
 _RECORD_SUBJECT = f"subject/{STRONG_REF}#main"
@@ -18,21 +17,18 @@ _RECORD_SUBJECT = f"subject/{STRONG_REF}#main"
 _FICTIONAL_PHONE = "+12025550100"
 
 
-async def _report(setup: Setup) -> RequestData:
-    """The account reports itself."""
-    subject = repo_ref((await setup.account()).did)
-    return RequestData(body={"reasonType": _OTHER_REASON, "subject": subject})
-
-
-async def _report_record(setup: Setup) -> RequestData:
+async def _own_record(setup: Setup) -> dict[str, str]:
     record = await (await setup.account()).write(collection=setup.ctx.collection())
-    subject = strong_ref(record.uri, record.cid)
-    return RequestData(body=(await _report(setup)).body, live={_RECORD_SUBJECT: subject})
+    return strong_ref(record.uri, record.cid)
 
 
-async def _new_handle(setup: Setup) -> str:
-    return setup.ctx.new_handle()
+async def _own_repo(setup: Setup) -> dict[str, str]:
+    return repo_ref((await setup.account()).did)
 
+
+# The account reports itself.
+_REPORT = {"reasonType": _OTHER_REASON, "subject": _own_repo}
+_HANDLE = {"handle": lambda setup: setup.ctx.new_handle()}
 
 NOTES = {
     "label.queryLabels": public_read(params(uriPatterns=["*"]), role="labeler"),
@@ -43,17 +39,17 @@ NOTES = {
     "moderation.createReport": Note(
         "settings",
         "user",
-        _report,
+        request(body=_REPORT),
         role="labeler",
         reaches="outsiders",
-        builds_at={_RECORD_SUBJECT: _report_record},
+        builds_at={_RECORD_SUBJECT: request(body=_REPORT, live={_RECORD_SUBJECT: _own_record})},
         free=["reason", "reasonType", "modTool", "modTool/meta"],
     ),
     # A reservation binds every other user, and cannot be undone.
     "temp.addReservedHandle": Note(
-        "lifecycle", "admin", body(handle=_new_handle), role="entryway", reaches="outsiders"
+        "lifecycle", "admin", body(**_HANDLE), role="entryway", reaches="outsiders"
     ),
-    "temp.checkHandleAvailability": public_read(params(handle=_new_handle), role="entryway"),
+    "temp.checkHandleAvailability": public_read(params(**_HANDLE), role="entryway"),
     "temp.checkSignupQueue": user_read(no_input, role="entryway"),
     "temp.dereferenceScope": public_read(
         request(params={"scope": "ref:unknown"}, guessed=True), role="entryway"

@@ -88,7 +88,7 @@ async def _create_account(setup: Setup) -> RequestData:
     async def recorded(send: Send) -> Exchange:
         return (await factory.attempt(form, send))[0]
 
-    return RequestData(body=form, live={"recoveryKey": await new_key(setup)}, around=recorded)
+    return RequestData(body=form, live={"recoveryKey": new_key(setup)}, around=recorded)
 
 
 async def _create_invited_account(setup: Setup) -> RequestData:

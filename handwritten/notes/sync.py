@@ -4,7 +4,14 @@ from atcontract.client.endpoints import GET_LATEST_COMMIT, GET_RECORD
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.reading import small_hosted
 from atcontract.handwritten.kit.relay import hostname_of
-from atcontract.handwritten.notes._values import body, hosted_did, no_input, params, public_read
+from atcontract.handwritten.notes._values import (
+    body,
+    hosted_did,
+    no_input,
+    of_hosted,
+    params,
+    public_read,
+)
 from atcontract.runner.contracts.note import Note, Setup
 from atcontract.runner.contracts.request import RequestData
 from atcontract.runner.contracts.values import VALID_FORMATS
@@ -29,52 +36,39 @@ async def _export(setup: Setup) -> RequestData:
     return await _since(setup)
 
 
-async def _blob(setup: Setup) -> RequestData:
-    subject = await setup.ctx.use(hosted)
-    return RequestData({"did": subject.did, "cid": subject.blob})
-
-
-async def _record(setup: Setup) -> RequestData:
-    subject = await setup.ctx.use(hosted)
-    collection, rkey = subject.record_path
-    return RequestData({"did": subject.did, "collection": collection, "rkey": rkey})
+_COLLECTION = of_hosted(lambda account: account.record_path[0])
+_BLOB = params(did=hosted_did, cid=of_hosted(lambda account: account.blob))
+_RECORD = params(
+    did=hosted_did, collection=_COLLECTION, rkey=of_hosted(lambda it: it.record_path[1])
+)
 
 
 async def _blocks(setup: Setup) -> RequestData:
     # A record's block, unlike a commit's, outlasts other writes.
-    query = dict((await _record(setup)).params)
+    query = dict((await _RECORD(setup)).params)
     did = query.pop("did")
     record = await setup.ctx.xrpc.query(GET_RECORD, {"repo": did, **query})
     return RequestData({"did": did, "cids": [record.need(str, "cid")]})
 
 
-async def _collection(setup: Setup) -> str:
-    return (await setup.ctx.use(hosted)).record_path[0]
-
-
-async def _hostname(setup: Setup) -> str:
-    return hostname_of(setup.ctx)
-
-
-_CRAWL = Note("write", "none", body(hostname=_hostname), role="relay", reaches="outsiders")
+_HOST = {"hostname": lambda setup: hostname_of(setup.ctx)}
+_CRAWL = Note("write", "none", body(**_HOST), role="relay", reaches="outsiders")
 
 NOTES = {
-    "sync.getBlob": public_read(_blob, errors=_NO_REPO | _NO_BLOB),
+    "sync.getBlob": public_read(_BLOB, errors=_NO_REPO | _NO_BLOB),
     "sync.getBlocks": public_read(_blocks, errors=_NO_REPO | _NO_BLOCK),
     "sync.getCheckout": public_read(params(did=_small_repo)),
     "sync.getHead": public_read(params(did=hosted_did)),
-    "sync.getHostStatus": public_read(
-        params(hostname=_hostname), role="relay", skip_on=["HostNotFound"]
-    ),
+    "sync.getHostStatus": public_read(params(**_HOST), role="relay", skip_on=["HostNotFound"]),
     "sync.getLatestCommit": public_read(params(did=hosted_did), errors=_NO_REPO),
     # An absent record may be proved absent, so RecordNotFound has no sure situation.
-    "sync.getRecord": public_read(_record, errors=_NO_REPO),
+    "sync.getRecord": public_read(_RECORD, errors=_NO_REPO),
     "sync.getRepo": public_read(_export, errors=_NO_REPO),
     "sync.getRepoStatus": public_read(params(did=hosted_did), errors=_NO_REPO),
     "sync.listBlobs": public_read(_since, errors=_NO_REPO),
     "sync.listHosts": public_read(no_input, role="relay"),
     "sync.listRepos": public_read(no_input),
-    "sync.listReposByCollection": public_read(params(collection=_collection), role="relay"),
+    "sync.listReposByCollection": public_read(params(collection=_COLLECTION), role="relay"),
     "sync.notifyOfUpdate": _CRAWL,
     "sync.requestCrawl": _CRAWL,
     "sync.subscribeRepos": public_read(no_input, no_longer_required=["rebase"]),
