@@ -7,7 +7,7 @@ from typing import Any
 
 from atcontract.client.endpoints import GET_BLOB, LIST_BLOBS
 from atcontract.client.listing import Listing, read_listing
-from atcontract.handwritten.kit.media import Sample, png
+from atcontract.handwritten.kit.media import MediaFile, png
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, must, should
 
@@ -62,14 +62,14 @@ async def list_blobs(ctx: Context, did: str, *, max_pages: int = 4, **params: An
     return await read_listing(ctx.xrpc, LIST_BLOBS, params, "cids", max_pages=max_pages)
 
 
-async def upload(account: Account, sample: Sample) -> dict[str, Any]:
+async def upload(account: Account, sample: MediaFile) -> dict[str, Any]:
     """The blob object of an upload that a check rests on."""
     reply = await account.upload(sample.data, sample.declared)
     reply.need(str, "blob", "ref", "$link")
     return reply.need(dict, "blob")
 
 
-class Store:
+class BlobFiles:
     """Small files of one account, each known by the name of its case."""
 
     def __init__(self, ctx: Context, account: Account, salt: str) -> None:
@@ -77,7 +77,7 @@ class Store:
         self._cids: dict[str, str] = {}
 
     async def upload(self, case: str, declared: str = "image/png") -> dict[str, Any]:
-        sample = Sample(case, png(f"{self._salt} {case}").data, declared)
+        sample = MediaFile(case, png(f"{self._salt} {case}").data, declared)
         blob = await upload(self._account, sample)
         self._cids[case] = blob["ref"]["$link"]
         return blob

@@ -13,9 +13,8 @@ from atcontract.client.endpoints import (
     LIST_REPOS,
 )
 from atcontract.client.forms import OPAQUE
-from atcontract.runner.check import AccountKind
-from atcontract.runner.dsl import Context, Needs, Skip, fixture
-from atcontract.target.signup import is_ours
+from atcontract.client.xrpc import Xrpc
+from atcontract.runner.dsl import AccountKind, Context, Needs, Skip, fixture, is_ours
 
 if TYPE_CHECKING:
     from atcontract.client.hosting import Site
@@ -24,7 +23,7 @@ T = TypeVar("T")
 # Both are fixed, so that finding an account costs the same on a server of any size.
 _REPOS_LISTED = 25
 _REPOS_TRIED = 6
-_STEADY_ATTEMPTS = 3
+_READ_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,20 @@ class Hosted:
 
 @fixture()
 async def hosted(ctx: Context) -> Hosted:
-    """The account that the user named, or a well-stocked one among the first few listed."""
+    """The account that the user named, or else one that the server lists."""
     if ctx.subject:
-        return await _look_at(ctx, ctx.subject)
-    listing = await ctx.xrpc.query(LIST_REPOS, {"limit": _REPOS_LISTED})
+        return await _look_at(ctx, ctx.xrpc, ctx.subject)
+    best = await choose_hosted(ctx, ctx.xrpc)
+    if ctx.allows("mutate") and not (best and best.records):
+        return await _seed(ctx)
+    if best is None:
+        raise Skip("needs a hosted account, but listRepos gives none: name one by handle or DID")
+    return best
+
+
+async def choose_hosted(ctx: Context, server: Xrpc) -> Hosted | None:
+    """Of the first few active accounts that a server lists, the one with most to read."""
+    listing = await server.query(LIST_REPOS, {"limit": _REPOS_LISTED})
     dids = [
         repo["did"]
         for repo in _items(listing.get("repos"), dict)
@@ -67,29 +76,24 @@ async def hosted(ctx: Context) -> Hosted:
     ]
     found = []
     for batch in (dids[:1], dids[1:_REPOS_TRIED]):
-        looks = await asyncio.gather(*(_look_at(ctx, did) for did in batch))
+        looks = await asyncio.gather(*(_look_at(ctx, server, did) for did in batch))
         # Accounts made by a run change and vanish while they are read.
         found += [look for look in looks if not is_ours(look.handle or "")]
         if found and found[0].records and found[0].blobs:
             break
-    best = max(found, key=lambda look: (bool(look.records), bool(look.blobs)), default=None)
-    if ctx.allows("mutate") and not (best and best.records):
-        return await _seed(ctx)
-    if best is None:
-        seen = "lists no active account" if listing.ok else f"answered {listing.outcome}"
-        raise Skip(f"needs a hosted account, but listRepos {seen}: name one by handle or DID")
-    return best
+    return max(found, key=lambda look: (bool(look.records), bool(look.blobs)), default=None)
 
 
 @fixture(Needs(options=["fixture_url", "fixture_listen"]))
 async def site(ctx: Context) -> "Site":
+    # Its web server is slow to import, and most runs have no site.
     from atcontract.client.hosting import open_site
 
     settings = ctx.settings
     return await ctx.enter(open_site(settings.fixture_url or "", settings.fixture_listen or ""))
 
 
-async def steady(ctx: Context, did: str, read: Callable[[], Awaitable[T]]) -> T:
+async def read_at_one_commit(ctx: Context, did: str, read: Callable[[], Awaitable[T]]) -> T:
     """Read live data that has to be compared, until its repository stays at one commit throughout.
 
     `read` only fetches: judge what it returns.
@@ -100,7 +104,7 @@ async def steady(ctx: Context, did: str, read: Callable[[], Awaitable[T]]) -> T:
 
     async with ctx.pause_writes(did):
         before = await head()
-        for _ in range(_STEADY_ATTEMPTS):
+        for _ in range(_READ_ATTEMPTS):
             value = await read()
             after = await head()
             if after == before:
@@ -109,24 +113,24 @@ async def steady(ctx: Context, did: str, read: Callable[[], Awaitable[T]]) -> T:
     raise Skip("the repository kept changing while it was read: name a quieter account")
 
 
-async def _look_at(ctx: Context, did: str) -> Hosted:
+async def _look_at(ctx: Context, server: Xrpc, did: str) -> Hosted:
     described, blobs = await asyncio.gather(
-        ctx.xrpc.query(DESCRIBE_REPO, {"repo": did}),
-        ctx.xrpc.query(LIST_BLOBS, {"did": did, "limit": 10}),
+        server.query(DESCRIBE_REPO, {"repo": did}),
+        server.query(LIST_BLOBS, {"did": did, "limit": 10}),
     )
     collections = [
         name for name in _items(described.get("collections"), str) if ctx.namespace not in name
     ]
-    return await _with_records(ctx, did, described.get("handle"), collections, blobs.get("cids"))
+    return await _with_records(server, did, described.get("handle"), collections, blobs.get("cids"))
 
 
 async def _with_records(
-    ctx: Context, did: str, handle: object, collections: list[str], blobs: object
+    server: Xrpc, did: str, handle: object, collections: list[str], blobs: object
 ) -> Hosted:
     records = []
     if collections:
         params = {"repo": did, "collection": collections[0], "limit": 3}
-        page = await ctx.xrpc.query(LIST_RECORDS, params)
+        page = await server.query(LIST_RECORDS, params)
         records = [r for r in _items(page.get("records"), dict) if "/" in str(r.get("uri"))]
     handle = handle if isinstance(handle, str) else None
     return Hosted(did, handle, collections, records, _items(blobs, str))
@@ -148,7 +152,7 @@ async def _seed_on(ctx: Context, kind: AccountKind) -> Hosted:
         for number in range(5):
             await account.write({"number": number, "file": blob}, collection=collection)
     blobs = [upload.get("blob", "ref", "$link")]
-    return await _with_records(ctx, account.did, account.handle, [collection], blobs)
+    return await _with_records(ctx.xrpc, account.did, account.handle, [collection], blobs)
 
 
 def _items(value: object, kind: type[T]) -> list[T]:

@@ -12,7 +12,9 @@ from atcontract.protocol.cid import Cid
 
 
 @dataclass(frozen=True)
-class Sample:
+class MediaFile:
+    """Bytes to upload, and the types that a server may report for them."""
+
     name: str
     data: bytes
     # The Content-Type of the upload.
@@ -31,12 +33,12 @@ class Sample:
         return {"$type": "blob", "ref": ref, "mimeType": self.declared, "size": size}
 
 
-def binary(salt: str, size: int = 100) -> Sample:
+def binary(salt: str, size: int = 100) -> MediaFile:
     data = b"\0\x01\xfe\x80" + Random(salt).randbytes(size - 5) + b"\0"
-    return Sample("binary data", data, OPAQUE)
+    return MediaFile("binary data", data, OPAQUE)
 
 
-def png(salt: str, size: int = 1000) -> Sample:
+def png(salt: str, size: int = 1000) -> MediaFile:
     """A real image of grey noise, of exactly this many bytes (at least 1,000).
 
     A small one is what a server is surest to accept, so checks that are not about types use that.
@@ -51,10 +53,10 @@ def png(salt: str, size: int = 1000) -> Sample:
     start += chunk(b"IDAT", zlib.compress(rows, 0))
     comment = b"Comment\0".ljust(size - len(start) - 24, b".")
     data = start + chunk(b"tEXt", comment) + chunk(b"IEND", b"")
-    return Sample(f"a PNG of {size:,} bytes", data, "image/png")
+    return MediaFile(f"a PNG of {size:,} bytes", data, "image/png")
 
 
-def jpeg(salt: str, size: int) -> Sample:
+def jpeg(salt: str, size: int) -> MediaFile:
     """A real image of one grey block, filled out with comments to about this many bytes."""
 
     def segment(marker: int, body: bytes) -> bytes:
@@ -72,11 +74,11 @@ def jpeg(salt: str, size: int) -> Sample:
         segment(0xDA, b"\x01\x01\0\0\x3f\0"),
         b"\x3f\xff\xd9",
     ]
-    return Sample(f"a JPEG of about {size:,} bytes", b"".join(parts), "image/jpeg")
+    return MediaFile(f"a JPEG of about {size:,} bytes", b"".join(parts), "image/jpeg")
 
 
-def mp4(salt: str, size: int) -> Sample:
+def mp4(salt: str, size: int) -> MediaFile:
     """Noise in an MP4 container."""
     start = b"\0\0\0\x18ftypisom\0\0\x02\0isommp41" + struct.pack(">I4s", size - 24, b"mdat")
     data = start + Random(salt).randbytes(size - len(start))
-    return Sample(f"an MP4 of {size:,} bytes", data, "video/mp4", ("application/mp4",))
+    return MediaFile(f"an MP4 of {size:,} bytes", data, "video/mp4", ("application/mp4",))

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from atcontract.client.endpoints import GET_PROOF, GET_RECORD, GET_REPO
 from atcontract.client.xrpc import Xrpc
@@ -17,13 +17,11 @@ from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.keys import PublicKey
 from atcontract.protocol.mst import prove, verify_tree
 from atcontract.protocol.records import read_record
 from atcontract.protocol.repo import Repo, verify_repo
 from atcontract.runner.dsl import Context, Exchange, Skip, fixture
-
-if TYPE_CHECKING:
-    from atcontract.protocol.keys import PublicKey
 
 EXPORT_BYTES = 4 * 2**20
 EXPORT_RECORDS = 4000
@@ -41,7 +39,7 @@ async def fetch_export(xrpc: Xrpc, did: str, *, since: str | None = None) -> Exc
     return await xrpc.query(GET_REPO, params, max_body=EXPORT_BYTES, truncate=True)
 
 
-async def read_export(xrpc: Xrpc, did: str, *, key: "PublicKey | None" = None) -> Repo:
+async def read_export(xrpc: Xrpc, did: str, *, key: PublicKey | None = None) -> Repo:
     """A whole, verified export. With no `key` the signature is let be."""
     reply = need_whole((await fetch_export(xrpc, did)).require())
     return verify_repo(reply.body, key=key, did=did)

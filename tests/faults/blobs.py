@@ -1,7 +1,7 @@
 import json
 
-from atcontract.handwritten.checks.values.writer import Draft
 from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import cid_of
 from tests.live.values.edits import WRITES, blobs, raw_cid, records, refusing, rewrite, writes
 from tests.rig import Reply, error, fault, repair
 
@@ -243,7 +243,7 @@ async def puts_any_reference(call):
 @fault({LIMITS: ["accept", "max-size", "misstated", "legacy"]}, on="repo.createRecord")
 async def ignores_limits_on_blobs(call):
     if not (await call.forward()).ok:
-        return Reply(200, {"cid": Draft("", call.json["record"]).cid})
+        return Reply(200, {"cid": str(cid_of(call.json["record"]))})
     return None
 
 

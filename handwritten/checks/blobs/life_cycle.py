@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from atcontract.client.endpoints import GET_BLOB
-from atcontract.handwritten.checks.values.writer import METHODS, REPLACING, Draft, Method, Writer
-from atcontract.handwritten.kit.blobs import UPLOADER, Store
+from atcontract.client.endpoints import APPLY_WRITES, GET_BLOB
+from atcontract.handwritten.kit.blobs import UPLOADER, BlobFiles
+from atcontract.handwritten.kit.cases import METHODS, REPLACING, CaseWriter
+from atcontract.handwritten.kit.writer import Draft, Method
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
@@ -28,44 +29,43 @@ from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 )
 async def publication(ctx: Context) -> None:
     """Each write method publishes the blobs that its record refers to, and no others."""
-    alice = await ctx.account("alice")
-    writer = Writer(ctx, alice)
-    store = Store(ctx, alice, writer.collection)
+    writer = CaseWriter(ctx, await ctx.account("alice"))
+    files = BlobFiles(ctx, writer.account, writer.collection)
     # Only this one is asked for while private, so that no cache learns that the rest are absent.
     waiting = "an upload named only by a plain link and by a refused write"
-    blob = await store.upload(waiting)
+    blob = await files.upload(waiting)
     stale = str(Cid.for_cbor(b"\xa0"))
     with ctx.attempt():
-        await writer.create(writer.draft({"link": blob["ref"], "text": store.cid(waiting)}))
-    refused = await writer.send(Method.CREATE, writer.draft({"file": blob}), swapCommit=stale)
+        await writer.prepare(writer.draft({"link": blob["ref"], "text": files.cid(waiting)}))
+    refused = await writer.write(Method.CREATE, writer.draft({"file": blob}), swapCommit=stale)
     if refused.ok:
         waiting = "an upload that no record names"
-        await store.upload(waiting)
+        await files.upload(waiting)
 
     published = []
     for method in METHODS:
         case = writer.describe("a blob deep in a record", method)
-        member = {"$type": f"{writer.collection}#item", "file": await store.upload(case)}
+        member = {"$type": f"{writer.collection}#item", "file": await files.upload(case)}
         # The first method also meets several blobs in a record, and one of them twice.
         fields: dict[str, Any] = {"embed": {"rows": [[None, member]]}}
         cases = [case]
         if method is Method.CREATE:
             cases.append("a blob that one record refers to twice")
-            twice = await store.upload(cases[1])
+            twice = await files.upload(cases[1])
             fields |= {"file": twice, "files": [twice]}
         with ctx.attempt("accepted"):
-            draft = await writer.aim(method, writer.draft(fields))
-            if reply := await writer.accepts("accepted", method, "a blob reference", draft):
+            draft = await writer.placed(method, writer.draft(fields))
+            if reply := await writer.expect_accepted("accepted", method, "a blob reference", draft):
                 writer.expect_cid("accepted", reply, case, draft)
-                await store.expect_served("served", *cases)
+                await files.expect_served("served", *cases)
                 # The next replacement takes this one's reference away.
                 if method is not REPLACING[0]:
                     published += cases
     if published:
-        control = await store.download(published[0])
-        ctx.expect_refused("private", await store.download(waiting), control=control, note=waiting)
-        await store.expect_listing("listed", dict.fromkeys(published, True))
-        await store.expect_listing("unlisted", {waiting: False})
+        control = await files.download(published[0])
+        ctx.expect_refused("private", await files.download(waiting), control=control, note=waiting)
+        await files.expect_listing("listed", dict.fromkeys(published, True))
+        await files.expect_listing("unlisted", {waiting: False})
 
 
 @check(
@@ -87,13 +87,12 @@ async def publication(ctx: Context) -> None:
 )
 async def retention(ctx: Context) -> None:
     """A blob stays for as long as any record refers to it."""
-    alice = await ctx.account("alice")
-    writer = Writer(ctx, alice)
-    store = Store(ctx, alice, writer.collection)
-    waiting = await store.upload("an upload made before other writes")
+    writer = CaseWriter(ctx, await ctx.account("alice"))
+    files = BlobFiles(ctx, writer.account, writer.collection)
+    waiting = await files.upload("an upload made before other writes")
     edited = {method: writer.describe("kept in an edit", method) for method in REPLACING}
     shared, moved, again = "shared by four records", "moved by applyWrites", "uploaded twice"
-    blobs = {case: await store.upload(case) for case in (*edited.values(), shared, moved, again)}
+    blobs = {case: await files.upload(case) for case in (*edited.values(), shared, moved, again)}
     drafts = {case: writer.draft({"file": blob}) for case, blob in blobs.items()}
     # The same key in another collection: references that are tracked by key would merge.
     survivor = drafts[shared]
@@ -101,48 +100,50 @@ async def retention(ctx: Context) -> None:
         {"file": blobs[shared]}, rkey=survivor.rkey, collection=ctx.collection()
     )
     deleted, emptied = (writer.draft({"file": blobs[shared], "copy": n}) for n in range(2))
-    await writer.create(*drafts.values(), elsewhere, deleted, emptied)
-    before = (await store.download(again)).require()
+    await writer.prepare(*drafts.values(), elsewhere, deleted, emptied)
+    before = (await files.download(again)).require()
     kept: dict[str, str] = {}
 
     for method, case in edited.items():
         draft = writer.draft({"file": blobs[case], "edited": True}, rkey=drafts[case].rkey)
         # Twice: an edit that changes nothing often takes a path of its own.
-        replies = [await writer.send(method, draft) for _ in range(2)]
+        replies = [await writer.write(method, draft) for _ in range(2)]
         if any(reply.ok for reply in replies):
             kept[case] = "edited"
         else:
-            await writer.accepts("edited", method, "an edit that keeps a blob", draft)
+            await writer.expect_accepted("edited", method, "an edit that keeps a blob", draft)
 
     await writer.delete(elsewhere)
-    await writer.batch(delete=[deleted])
-    await writer.send(Method.PUT_OVER, writer.draft(rkey=emptied.rkey))
+    await writer.send(APPLY_WRITES, deleted.deletion)
+    await writer.write(Method.PUT_OVER, writer.draft(rkey=emptied.rkey))
     kept[shared] = "shared"
 
     # Not an equal value: some servers lose a block that one batch both deletes and creates.
     successor = writer.draft({"file": blobs[moved], "moved": True})
-    move = await writer.batch(delete=[drafts[moved]], create=[successor])
+    move = await writer.send(APPLY_WRITES, drafts[moved].deletion, successor)
     if move.ok or (await writer.control(Method.BATCH_CREATE)).ok:
         ctx.expect_ok("moved", move, note="a batch that deletes a record and reuses its blob")
         kept[moved] = "moved"
 
     with ctx.attempt("uploaded-again"):
         try:
-            await store.upload(again, "image/gif")
+            await files.upload(again, "image/gif")
         except Skip:  # A server may refuse a false type.
-            await store.upload(again)
-        after = await store.download(again)
+            await files.upload(again)
+        after = await files.download(again)
         if ctx.expect_ok("uploaded-again", after, note=again):
             seen, wanted = ((each.media_type, Cid.for_raw(each.body)) for each in (after, before))
             ctx.expect("uploaded-again", seen, equals=wanted, note=again)
         kept[again] = "uploaded-again"
 
     case = "an upload made before other writes"
-    if await writer.accepts("waiting", Method.CREATE, case, writer.draft({"file": waiting})):
+    if await writer.expect_accepted(
+        "waiting", Method.CREATE, case, writer.draft({"file": waiting})
+    ):
         kept[case] = "waiting"
     # Last, so that a collector in the background has had time to do its harm.
-    await ctx.gather(*(store.expect_served(id, case) for case, id in kept.items()))
-    await store.expect_listing("listed", dict.fromkeys(kept, True))
+    await ctx.gather(*(files.expect_served(id, case) for case, id in kept.items()))
+    await files.expect_listing("listed", dict.fromkeys(kept, True))
 
 
 @check(
@@ -162,33 +163,37 @@ async def retention(ctx: Context) -> None:
 )
 async def removal(ctx: Context) -> None:
     """A blob goes when its last reference does, by each write method."""
-    alice = await ctx.account("alice")
-    writer = Writer(ctx, alice)
-    store = Store(ctx, alice, writer.collection)
+    writer = CaseWriter(ctx, await ctx.account("alice"))
+    files = BlobFiles(ctx, writer.account, writer.collection)
     single, batched = "its record went by deleteRecord", "its two records went by applyWrites"
     dropped = {method: writer.describe("dropped in an edit", method) for method in REPLACING}
     stays = "still referred to"
     drafts: dict[str, Draft] = {}
     for case in (single, batched, *dropped.values(), stays):
-        blob = await store.upload(case)
+        blob = await files.upload(case)
         drafts[case] = writer.draft({"file": blob, "again": [blob]})
     second = replace(drafts[batched], rkey="second")
-    await writer.create(*drafts.values(), second)
-    control = (await store.download(stays)).require()
+    await writer.prepare(*drafts.values(), second)
+    control = (await files.download(stays)).require()
 
     steps = {
         single: ("deleted", await writer.delete(drafts[single])),
-        batched: ("deleted", await writer.batch(delete=[drafts[batched], second])),
+        batched: (
+            "deleted",
+            await writer.send(APPLY_WRITES, drafts[batched].deletion, second.deletion),
+        ),
     }
     for method, case in dropped.items():
-        steps[case] = ("replaced", await writer.send(method, writer.draft(rkey=drafts[case].rkey)))
+        steps[case] = ("replaced", await writer.write(method, writer.draft(rkey=drafts[case].rkey)))
     gone = {case: id for case, (id, reply) in steps.items() if reply.ok}
-    await ctx.gather(*(store.expect_gone(id, case, control) for case, id in gone.items()))
-    await store.expect_listing("unlisted", dict.fromkeys(gone, False))
+    await ctx.gather(*(files.expect_gone(id, case, control) for case, id in gone.items()))
+    await files.expect_listing("unlisted", dict.fromkeys(gone, False))
 
-    draft = writer.draft({"file": await store.upload(single)})
-    if await writer.accepts("restored", Method.CREATE, "a blob uploaded after its removal", draft):
-        await store.expect_served("restored", single)
+    draft = writer.draft({"file": await files.upload(single)})
+    if await writer.expect_accepted(
+        "restored", Method.CREATE, "a blob uploaded after its removal", draft
+    ):
+        await files.expect_served("restored", single)
 
 
 @check(
@@ -207,18 +212,18 @@ async def removal(ctx: Context) -> None:
 async def accounts(ctx: Context) -> None:
     """Two accounts that hold the same bytes do not affect each other."""
     alice, bob = await ctx.account("alice"), await ctx.account("bob")
-    hers, his = Writer(ctx, alice), Writer(ctx, bob)
-    her_store, his_store = (Store(ctx, account, hers.collection) for account in (alice, bob))
+    hers, his = CaseWriter(ctx, alice), CaseWriter(ctx, bob)
+    her_files, his_files = (BlobFiles(ctx, account, hers.collection) for account in (alice, bob))
     case = "a file that both accounts uploaded"
-    await hers.create(hers.draft({"file": await her_store.upload(case)}))
-    control = (await her_store.download(case)).require()
+    await hers.prepare(hers.draft({"file": await her_files.upload(case)}))
+    control = (await her_files.download(case)).require()
 
-    copy = his.draft({"file": await his_store.upload(case)})
-    reply = await his_store.download(case)
+    copy = his.draft({"file": await his_files.upload(case)})
+    reply = await his_files.download(case)
     ctx.expect_refused("separate", reply, control=control, note="only the other has published it")
-    await his_store.expect_listing("unlisted", {case: False})
+    await his_files.expect_listing("unlisted", {case: False})
 
-    if await his.accepts("kept", Method.CREATE, case, copy):
-        await his_store.expect_served("kept", case)
+    if await his.expect_accepted("kept", Method.CREATE, case, copy):
+        await his_files.expect_served("kept", case)
         (await his.delete(copy)).require()
-        await her_store.expect_served("kept", case)
+        await her_files.expect_served("kept", case)

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import Counter
+from dataclasses import replace
 
 from atcontract.client.endpoints import LIST_BLOBS
 from atcontract.client.listing import Listing
-from atcontract.handwritten.checks.values.writer import Method, Writer
-from atcontract.handwritten.kit.blobs import Store, list_blobs
-from atcontract.handwritten.kit.fixtures import hosted, steady
+from atcontract.handwritten.kit.blobs import BlobFiles, list_blobs
+from atcontract.handwritten.kit.cases import CaseWriter
+from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
 _LEXICON = f"lexicon:{LIST_BLOBS}#main"
@@ -35,27 +36,26 @@ _PAGE = 2
 )
 async def pages(ctx: Context) -> None:
     """listBlobs gives each blob once, page by page or since a revision."""
-    alice = await ctx.account("alice")
-    writer = Writer(ctx, alice)
-    store = Store(ctx, alice, writer.collection)
+    writer = CaseWriter(ctx, await ctx.account("alice"))
+    files = BlobFiles(ctx, writer.account, writer.collection)
     # All are uploaded first: a blob is new from when a record refers to it.
-    older, *newer = [await store.upload(str(number)) for number in range(5)]
-    old, *new = (store.cid(str(number)) for number in range(5))
+    older, *newer = [await files.upload(str(number)) for number in range(5)]
+    old, *new = (files.cid(str(number)) for number in range(5))
     edited = writer.draft()
-    await writer.create(writer.draft({"file": older}), edited)
+    await writer.prepare(writer.draft({"file": older}), edited)
     # A commit in between, since nothing says whether `since` takes in its own revision.
-    since = (await alice.write(collection=writer.collection)).rev
-    await writer.create(writer.draft({"files": newer[1:]}), writer.draft({"file": newer[1]}))
-    (
-        await writer.send(Method.PUT_OVER, writer.draft({"file": newer[0]}, rkey=edited.rkey))
-    ).require()
+    since = (await writer.account.write(collection=writer.collection)).rev
+    await writer.prepare(writer.draft({"files": newer[1:]}), writer.draft({"file": newer[1]}))
+    await writer.prepare(
+        replace(writer.draft({"file": newer[0]}), action="update", rkey=edited.rkey)
+    )
 
-    recent = await list_blobs(ctx, alice.did, since=since, limit=_PAGE, max_pages=6)
+    recent = await list_blobs(ctx, writer.did, since=since, limit=_PAGE, max_pages=6)
     ctx.expect("since-older", recent.items, lacks=old, on=recent.pages[0])
     _expect_walk(ctx, "since-newer", recent, new)
     # On an account with many blobs, this walk stops before it can tell.
     _expect_walk(
-        ctx, "complete", await list_blobs(ctx, alice.did, limit=_PAGE, max_pages=10), [old, *new]
+        ctx, "complete", await list_blobs(ctx, writer.did, limit=_PAGE, max_pages=10), [old, *new]
     )
 
 
@@ -106,13 +106,9 @@ async def hosted_pages(ctx: Context) -> None:
             list_blobs(ctx, account.did, limit=1, max_pages=3),
         )
 
-    whole, walk = await steady(ctx, account.did, read)
+    whole, walk = await read_at_one_commit(ctx, account.did, read)
     _expect_once(ctx, whole)
     _expect_once(ctx, walk)
     # A walk that has not ended is only a start, and either may be the longer.
-    length = (
-        None
-        if walk.ended and len(walk.items) < len(whole.items)
-        else min(len(walk.items), len(whole.items))
-    )
+    length = len(whole.items) if walk.ended else min(len(walk.items), len(whole.items))
     ctx.expect("same", walk.items[:length], equals=whole.items[:length], on=walk.pages[-1])

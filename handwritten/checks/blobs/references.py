@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from atcontract.handwritten.checks.values.known import DISPOSABLE, GENERATOR, knowing
-from atcontract.handwritten.checks.values.writer import METHODS, Draft, Writer
 from atcontract.handwritten.kit.blobs import upload
+from atcontract.handwritten.kit.cases import DISPOSABLE, METHODS, Cases, CaseWriter
+from atcontract.handwritten.kit.known_lexicons import GENERATOR, validating_writer
 from atcontract.handwritten.kit.media import binary, png
 from atcontract.runner.dsl import Context, check, must, should
 
@@ -36,21 +36,21 @@ async def invalid(ctx: Context) -> None:
     alice = await ctx.account("alice")
     name = ctx.collection()
     real = await upload(alice, png(name))
-    writer = Writer(ctx, alice, name, {"file": real})
+    writer = CaseWriter(ctx, alice, name, {"file": real})
     missing = png(f"{name}, never uploaded").reference
     cases = {
         "a missing blob": writer.draft({"file": missing}),
         "a missing blob beside one that exists": writer.draft({"more": [{"file": missing}]}),
     }
-    await writer.refuses("missing", cases, METHODS)
-    await writer.validating(False).refuses(
+    await writer.expect_refused("missing", cases, METHODS)
+    await writer.validating(False).expect_refused(
         "missing", {"a missing blob": writer.draft({"file": missing})}
     )
 
     waiting = await upload(alice, png(f"{name}, waiting"))
     for id, blob, methods in (("size", waiting, METHODS), ("size-later", real, METHODS[:1])):
         misstated = {"a size of 1": writer.draft({"file": {**blob, "size": 1}})}
-        await writer.refuses(id, misstated, methods)
+        await writer.expect_refused(id, misstated, methods)
 
 
 @check(
@@ -74,24 +74,26 @@ async def limits(ctx: Context) -> None:
     alice = await ctx.account("alice")
     salt = ctx.collection()
     small = await upload(alice, png(salt))
-    bare = await knowing(ctx, alice, GENERATOR)
-    writer = Writer(ctx, alice, GENERATOR, {**bare.plain, "avatar": small}, validate=True)
+    bare = await validating_writer(ctx, alice, GENERATOR)
+    writer = CaseWriter(ctx, alice, GENERATOR, {**bare.plain, "avatar": small}, validate=True)
 
-    def avatar(case: str, blob: dict[str, Any]) -> dict[str, Draft]:
+    def avatar(case: str, blob: dict[str, Any]) -> Cases:
         return {case: writer.draft({"avatar": blob})}
 
     data = await upload(alice, binary(salt))
-    await writer.refuses("accept", avatar("binary data as an avatar", data))
-    await writer.refuses(
+    await writer.expect_refused("accept", avatar("binary data as an avatar", data))
+    await writer.expect_refused(
         "misstated", avatar("binary data called a PNG", {**data, "mimeType": "image/png"})
     )
 
     legacy = avatar("a legacy reference", {"cid": small["ref"]["$link"], "mimeType": "image/png"})
-    await writer.refuses("legacy", legacy, or_stores=writer.draft())
+    await writer.expect_refused("legacy", legacy, or_stores=writer.draft())
 
     with ctx.attempt("within", "max-size"):
         largest = await upload(alice, png(salt, _AVATAR_BYTES))
-        await writer.accepts_all("within", avatar("an avatar of 1,000,000 bytes", largest))
+        await writer.expect_all_accepted("within", avatar("an avatar of 1,000,000 bytes", largest))
         over = await upload(alice, png(salt, _AVATAR_BYTES + 1))
-        await writer.refuses("max-size", avatar("an avatar of 1,000,001 bytes", over))
-        await writer.refuses("misstated", avatar("a large file called small", {**over, "size": 9}))
+        await writer.expect_refused("max-size", avatar("an avatar of 1,000,001 bytes", over))
+        await writer.expect_refused(
+            "misstated", avatar("a large file called small", {**over, "size": 9})
+        )

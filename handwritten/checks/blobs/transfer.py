@@ -7,7 +7,6 @@ from typing import Any
 
 from atcontract.client.endpoints import GET_BLOB
 from atcontract.client.forms import OPAQUE
-from atcontract.handwritten.checks.values.writer import Writer
 from atcontract.handwritten.kit.blobs import (
     DOWNLOAD,
     UPLOADER,
@@ -15,19 +14,20 @@ from atcontract.handwritten.kit.blobs import (
     expect_download,
     is_concrete,
 )
+from atcontract.handwritten.kit.cases import CaseWriter
 from atcontract.handwritten.kit.fixtures import hosted
-from atcontract.handwritten.kit.media import Sample, binary, jpeg, mp4, png
+from atcontract.handwritten.kit.media import MediaFile, binary, jpeg, mp4, png
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Context, Exchange, Needs, NoAnswer, Skip, check, must, should
 
 _HOSTED_SAMPLE = 2
 
 
-def _photos(salt: str) -> list[Sample]:
+def _photos(salt: str) -> list[MediaFile]:
     return [png(salt, 950_000), jpeg(salt, 300_000)]
 
 
-def _other_files(salt: str) -> list[Sample]:
+def _other_files(salt: str) -> list[MediaFile]:
     """A server may turn any of these away, as a matter of policy."""
     # Servers rightly make these harmless by serving them as something else.
     inert = ("text/plain", OPAQUE)
@@ -35,9 +35,9 @@ def _other_files(salt: str) -> list[Sample]:
     return [
         mp4(salt, 2_500_000),
         # Frameworks parse or re-encode bodies of these types unless they are told not to.
-        Sample("JSON", f'{{ "b": 1.0,\n "a": "{salt}" }}\n'.encode(), "application/json", inert),
-        Sample("Latin-1 text", f"café\r\n{salt}\r\n".encode("latin-1"), "text/plain", inert),
-        Sample("an SVG", svg.encode(), "image/svg+xml", (*inert, "application/xml", "text/xml")),
+        MediaFile("JSON", f'{{ "b": 1.0,\n "a": "{salt}" }}\n'.encode(), "application/json", inert),
+        MediaFile("Latin-1 text", f"café\r\n{salt}\r\n".encode("latin-1"), "text/plain", inert),
+        MediaFile("an SVG", svg.encode(), "image/svg+xml", (*inert, "application/xml", "text/xml")),
         binary(salt, 70_000),
         replace(
             png(salt, 2000), name="a PNG sent as a JPEG", declared="image/jpeg", also=("image/png",)
@@ -76,11 +76,11 @@ def _other_files(salt: str) -> list[Sample]:
 async def round_trip(ctx: Context) -> None:
     """Files of everyday sizes and types come back exactly as they were uploaded."""
     alice = await ctx.account("alice")
-    writer = Writer(ctx, alice)
+    writer = CaseWriter(ctx, alice)
     salt = writer.collection
-    uploaded: dict[Sample, dict[str, Any]] = {}
+    uploaded: dict[MediaFile, dict[str, Any]] = {}
 
-    async def upload(sample: Sample) -> Exchange:
+    async def upload(sample: MediaFile) -> Exchange:
         reply = await alice.upload(sample.data, sample.declared)
         if reply.ok and _expect_object(ctx, reply, sample):
             uploaded[sample] = reply.get("blob")
@@ -95,9 +95,9 @@ async def round_trip(ctx: Context) -> None:
             await upload(sample)
     if not uploaded:
         return
-    await writer.create(writer.draft({"files": list(uploaded.values())}))
+    await writer.prepare(writer.draft({"files": list(uploaded.values())}))
 
-    async def fetch(sample: Sample) -> None:
+    async def fetch(sample: MediaFile) -> None:
         reply = await download(ctx, alice.did, sample.cid)
         if ctx.expect_ok("served", reply, note=sample.name):
             expect_download(ctx, reply, sample.cid, sample.name)
@@ -109,7 +109,7 @@ async def round_trip(ctx: Context) -> None:
     await ctx.gather(*map(fetch, uploaded))
 
 
-def _expect_object(ctx: Context, reply: Exchange, sample: Sample) -> bool:
+def _expect_object(ctx: Context, reply: Exchange, sample: MediaFile) -> bool:
     """Whether the blob object is fit to go into a record."""
     note = sample.name
     mime_type = reply.get("blob", "mimeType")
@@ -124,7 +124,7 @@ def _expect_object(ctx: Context, reply: Exchange, sample: Sample) -> bool:
     return ctx.expect("size", reply.get("blob", "size"), equals=len(sample.data), note=note) and cid
 
 
-def _types_of(sample: Sample) -> list[str]:
+def _types_of(sample: MediaFile) -> list[str]:
     return list(filter(is_concrete, (sample.declared, *sample.also)))
 
 

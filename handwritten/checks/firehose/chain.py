@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from atcontract.client.event import Event
-from atcontract.handwritten.checks.firehose.watch import Case, watch_in_order
-from atcontract.handwritten.kit.stream import NEEDS_STREAM
+from atcontract.handwritten.checks.firehose.rules import event_check
+from atcontract.handwritten.kit.events import EventContext
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.syntax import is_tid
 from atcontract.protocol.tid import tid_time
-from atcontract.runner.dsl import Context, check, must, should
+from atcontract.runner.dsl import must, should
 
 # The specification allows "a few minutes".
 CLOCK_DRIFT = timedelta(minutes=5)
@@ -23,11 +23,8 @@ class _Head:
     data: Cid | None
 
 
-@check(
+@event_check(
     "firehose.commit.chain",
-    tier=2,
-    mode="readonly",
-    authority="spec",
     rationale="A relay remembers each account's last rev and tree root. It ignores a commit whose "
     "rev is not higher, and refetches the repository when since or prevData names anything else.",
     expectations=[
@@ -39,54 +36,34 @@ class _Head:
         ),
         should("rev-not-ahead", "A rev is not dated after its own event.", cites="SYNC-02"),
     ],
-    requires=NEEDS_STREAM,
 )
-async def chain(ctx: Context) -> None:
+def chain(ctx: EventContext, event: Event) -> None:
     """An account's commits form an unbroken chain."""
-    await watch_in_order(ctx, lambda: _Chain().judge)
-
-
-class _Chain:
-    def __init__(self) -> None:
-        self._heads: dict[str | None, _Head] = {}
-
-    def judge(self, case: Case) -> None:
-        event = case.event
-        if event.problem:
-            # It may have been anyone's commit.
-            self._heads.clear()
-        elif event.type == "#commit" and event.did:
-            before = self._heads.pop(event.did, None)
-            if event.rev and is_tid(event.rev):
-                self._heads[event.did] = _Head(event.rev, _tree_root(event))
-                _judge_link(case, event.rev, before)
-        elif self._may_reset(event):
-            self._heads.pop(event.did, None)
-
-    def _may_reset(self, event: Event) -> bool:
-        """An inactive account changes unannounced, and a #sync may set any state."""
-        if event.type == "#sync":
-            return self._heads.get(event.did) != _Head(event.rev or "", _tree_root(event))
-        return event.type == "#account"
-
-
-def _judge_link(case: Case, rev: str, before: _Head | None) -> None:
-    event = case.event
-    since = event.get("since", str)
+    if event.problem:
+        # It may have been anyone's commit.
+        ctx.memory.clear()
+    if not event.did or event.type not in ("#commit", "#sync", "#account"):
+        return
+    # An inactive account changes unannounced, and a #sync may set any state.
+    before: _Head | None = ctx.memory.pop(event.did, None)
+    rev, since = event.rev or "", event.get("since", str)
+    if event.type == "#sync" and before == _Head(rev, _tree_root(event)):
+        ctx.memory[event.did] = before
+    if event.type != "#commit" or not is_tid(rev):
+        return
+    ctx.memory[event.did] = _Head(rev, _tree_root(event))
     if event.time:
         ahead = tid_time(rev) - event.time
-        case.judge("rev-not-ahead", ahead <= CLOCK_DRIFT, "the event's time", f"{ahead} later")
+        ctx.judge("rev-not-ahead", ahead <= CLOCK_DRIFT, "the event's time", f"{ahead} later")
     if before is None:
         if since and is_tid(since):
-            case.expect("since", since, "since", below=rev)
-        return
-    if not case.expect("rev-rises", rev, "the rev", above=before.rev):
-        return
-    if case.judge("since-given", event.payload.get("since"), before.rev, "no since"):
-        case.expect("since", since, "since", equals=before.rev)
-    # Where since is set, a missing prevData is the finding of the inversion check.
-    if before.data and (not since or event.get("prevData", Cid)):
-        case.expect("prev-data", event.payload.get("prevData"), "prevData", equals=before.data)
+            ctx.expect("since", since, "since", below=rev)
+    elif ctx.expect("rev-rises", rev, "the rev", above=before.rev):
+        if ctx.judge("since-given", event.payload.get("since"), before.rev, "no since"):
+            ctx.expect("since", since, "since", equals=before.rev)
+        # Where since is set, a missing prevData is the finding of the inversion check.
+        if before.data and (not since or event.get("prevData", Cid)):
+            ctx.expect("prev-data", event.payload.get("prevData"), "prevData", equals=before.data)
 
 
 def _tree_root(event: Event) -> Cid | None:

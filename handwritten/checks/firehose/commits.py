@@ -1,133 +1,87 @@
 """What a #commit or #sync carries: its blocks, and the proof that its ops are the whole change."""
 
 from atcontract.client.event import Event
-from atcontract.handwritten.checks.firehose.watch import Case, watch
-from atcontract.handwritten.kit.stream import NEEDS_STREAM
+from atcontract.handwritten.checks.firehose.rules import event_check
+from atcontract.handwritten.kit.events import LIMITS, EventContext, has_blocks, within_limits
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import verify_tree
 from atcontract.protocol.mst_build import Op, invert_ops
-from atcontract.runner.dsl import Context, check, must, should
+from atcontract.runner.dsl import must, should
 
-MAX_OPS = 200
-MAX_RECORD_BYTES = 1_000_000
-MAX_BLOCKS_BYTES = 2_000_000
-# "5 MBytes" can be read two ways, and this is the larger.
-MAX_FRAME_BYTES = 5 * 2**20
-
-_COMMIT_RULES = ["REPO-02", "REPO-03", "REPO-04", "REPO-05", "REPO-06", "REPO-07"]
-LIMITS = [
-    must("ops", "A commit lists at most 200 ops.", cites="SYNC-28", kind="commit-ops-limit"),
-    must("record", "A record is at most 1,000,000 bytes.", cites="SYNC-27", kind="record-limit"),
-    must(
-        "blocks",
-        "A commit's blocks are at most 2,000,000 bytes.",
-        cites="SYNC-26",
-        kind="blocks-limit",
-    ),
-    must("frame", "A frame is at most 5 MB.", cites="SYNC-10", kind="frame-limit"),
-]
+_WELL_FORMED = must(
+    "commit-object",
+    "An event's commit is well formed, and is its account's.",
+    cites=["REPO-02", "REPO-03", "REPO-04", "REPO-05", "REPO-06", "REPO-07"],
+)
 
 
-def has_blocks(event: Event, *types: str) -> bool:
-    return event.type in types and event.get("blocks", bytes) is not None
-
-
-@check(
+@event_check(
     "firehose.commit.blocks",
-    tier=2,
-    mode="readonly",
-    authority="spec",
     rationale="Consumers take the signed commit and the records from the event itself, and reject "
     "an event whose fields disagree with what was signed.",
     expectations=[
         must("car", "A #commit's blocks are a CAR, and match their CIDs.", cites="SYNC-17"),
         must("root", "A #commit's CAR has the event's commit as its first root.", cites="SYNC-17"),
-        must(
-            "commit-object",
-            "An event's commit is well formed, and is its account's.",
-            cites=_COMMIT_RULES,
-        ),
+        _WELL_FORMED,
         must("rev", "An event's rev is that of its signed commit.", cites="SYNC-16"),
         must("created-records", "A #commit holds each record that it creates.", cites="REPO-28"),
         should("updated-records", "A #commit holds each record that it updates.", cites="REPO-29"),
         should("no-old-records", "A #commit omits deleted and replaced records.", cites="REPO-30"),
     ],
-    requires=NEEDS_STREAM,
 )
-async def commit_blocks(ctx: Context) -> None:
+def commit_blocks(ctx: EventContext, event: Event) -> None:
     """A #commit carries its commit and its records."""
-    await watch(ctx, _judge_blocks)
-
-
-def _judge_blocks(case: Case) -> None:
-    event = case.event
     if not has_blocks(event, "#commit"):
         return
-    _judge_commit(case, event.get("commit", Cid))
+    _expect_commit(ctx, event, event.get("commit", Cid))
     if event.repeats_a_path:
         return
     blocks, current = event.car.blocks, [op.get("cid") for op in event.ops]
     for op in event.ops:
         action, cid, prev, path = map(op.get, ("action", "cid", "prev", "path"))
         if isinstance(cid, Cid) and action in ("create", "update") and cid != prev:
-            case.judge(f"{action}d-records", cid in blocks, f"{cid}, for {path}", "no such block")
+            ctx.judge(f"{action}d-records", cid in blocks, f"{cid}, for {path}", "no such block")
         if isinstance(prev, Cid) and prev not in current:
-            case.judge("no-old-records", prev not in blocks, "no old block", f"{prev}, of {path}")
+            ctx.judge("no-old-records", prev not in blocks, "no old block", f"{prev}, of {path}")
 
 
-def _judge_commit(case: Case, named: Cid | None) -> None:
-    event = case.event
-    with case.verifying("car"):
+def _expect_commit(ctx: EventContext, event: Event, named: Cid | None) -> None:
+    with ctx.verifying("car"):
         car = event.car
-    if named and not case.expect("root", car.roots[:1], "the first root", equals=[named]):
+    if named and not ctx.expect("root", car.roots[:1], "the first root", equals=[named]):
         return
     included = car.roots and car.root in car.blocks
-    if not case.judge("root", included, "the commit's block", "no block for the first root"):
+    if not ctx.judge("root", included, "the commit's block", "no block for the first root"):
         return
-    with case.verifying("commit-object"):
+    with ctx.verifying("commit-object"):
         commit = event.commit
     if event.did:
-        case.expect("commit-object", commit.did, "the signed did", equals=event.did)
+        ctx.expect("commit-object", commit.did, "the signed did", equals=event.did)
     if event.rev:
-        case.expect("rev", event.rev, "the rev", equals=commit.rev)
+        ctx.expect("rev", event.rev, "the rev", equals=commit.rev)
 
 
-@check(
+@event_check(
     "firehose.sync.blocks",
-    tier=2,
-    mode="readonly",
-    authority="spec",
     rationale="A #sync resets what consumers hold for an account, so they verify it like a commit.",
     expectations=[
         must("car", "A #sync's blocks are a CAR, and match their CIDs.", cites="SYNC-31"),
         must("root", "A #sync's CAR holds the block of its first root.", cites="SYNC-31"),
-        must(
-            "commit-object",
-            "An event's commit is well formed, and is its account's.",
-            cites=_COMMIT_RULES,
-        ),
+        _WELL_FORMED,
         must("rev", "An event's rev is that of its signed commit.", cites="SYNC-32"),
         should("commit-only", "A #sync holds the commit block and no other.", cites="SYNC-31"),
     ],
-    requires=NEEDS_STREAM,
 )
-async def sync_blocks(ctx: Context) -> None:
+def sync_blocks(ctx: EventContext, event: Event) -> None:
     """A #sync carries the current commit."""
-
-    def judge(case: Case) -> None:
-        if has_blocks(case.event, "#sync"):
-            _judge_commit(case, None)
-            case.expect("commit-only", len(case.event.car.blocks), "the blocks", at_most=1)
-
-    await watch(ctx, judge)
+    if has_blocks(event, "#sync"):
+        _expect_commit(ctx, event, None)
+        ctx.expect("commit-only", len(event.car.blocks), "the blocks", at_most=1)
 
 
-@check(
+@event_check(
     "firehose.commit.inversion",
-    tier=2,
-    mode="readonly",
-    authority="spec",
     rationale="Relays keep no repositories. They verify a commit by undoing its ops on the blocks "
     "that came with it, and treat the account as out of sync if that does not give prevData.",
     expectations=[
@@ -146,22 +100,16 @@ async def sync_blocks(ctx: Context) -> None:
             "gives-prev-data", "Undoing a #commit's ops gives the previous tree.", cites="SYNC-30"
         ),
     ],
-    requires=NEEDS_STREAM,
 )
-async def inversion(ctx: Context) -> None:
+def inversion(ctx: EventContext, event: Event) -> None:
     """Every commit can be undone from its own blocks."""
-    await watch(ctx, _judge_inversion)
-
-
-def _judge_inversion(case: Case) -> None:
-    event = case.event
     if not has_blocks(event, "#commit"):
         return
     prev_data = event.get("prevData", Cid)
     if event.payload.get("since") is not None:
-        case.judge("prev-data", prev_data, "a link in prevData", f"the fields {[*event.payload]}")
+        ctx.judge("prev-data", prev_data, "a link in prevData", f"the fields {[*event.payload]}")
     blocks, root, ops = event.car.blocks, event.commit.data, _net_ops(event)
-    with case.verifying("tree"):
+    with ctx.verifying("tree"):
         verify_tree(blocks, root, partial=True)
     if ops is None or prev_data is None:
         return
@@ -169,10 +117,10 @@ def _judge_inversion(case: Case) -> None:
         undone = invert_ops(blocks, root, ops)
     except ProtocolError as problem:
         id = "enough-nodes" if problem.rule == "SYNC-29" else "gives-prev-data"
-        case.judge(id, False, "ops that can be undone", str(problem))
+        ctx.judge(id, False, "ops that can be undone", str(problem))
         return
-    case.holds("enough-nodes")
-    case.judge(
+    ctx.check.holds("enough-nodes")
+    ctx.judge(
         "gives-prev-data", undone == prev_data, f"prevData, {prev_data}", f"the root {undone}"
     )
 
@@ -200,27 +148,8 @@ def _net_ops(event: Event) -> list[Op] | None:
     return list(ops.values()) if event.get("ops", list) is not None else None
 
 
-@check(
+limits = event_check(
     "firehose.commit.limits",
-    tier=2,
-    mode="readonly",
-    authority="spec",
     rationale="Relays reject an oversized event, and the account is then out of sync.",
     expectations=LIMITS,
-    requires=NEEDS_STREAM,
-)
-async def limits(ctx: Context) -> None:
-    """No event is over the size limits."""
-    await watch(ctx, judge_limits)
-
-
-def judge_limits(case: Case) -> None:
-    event = case.event
-    case.expect("frame", len(event.data), "the size", at_most=MAX_FRAME_BYTES)
-    if not has_blocks(event, "#commit"):
-        return
-    case.expect("ops", len(event.ops), "the ops", at_most=MAX_OPS)
-    case.expect("blocks", len(event.payload["blocks"]), "the blocks", at_most=MAX_BLOCKS_BYTES)
-    cids = [op["cid"] for op in event.ops if isinstance(op.get("cid"), Cid)]
-    if records := [event.car.blocks.get(cid, b"") for cid in cids]:
-        case.expect("record", max(map(len, records)), "a record", at_most=MAX_RECORD_BYTES)
+)(within_limits)

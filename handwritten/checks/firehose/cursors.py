@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Sequence
 
 from atcontract.client.socket import UpgradeRefused
-from atcontract.handwritten.checks.firehose.recording import (
+from atcontract.handwritten.checks.firehose.own_writes import own_writes
+from atcontract.handwritten.kit.capture import (
     MAX_SEQ,
-    Recording,
+    Capture,
+    capture,
+    capture_refusal,
     far_future,
     oldest,
-    record,
-    record_refusal,
 )
-from atcontract.handwritten.checks.firehose.story import story
 from atcontract.handwritten.kit.stream import NEEDS_STREAM
 from atcontract.runner.dsl import Context, Skip, check, must
 
@@ -31,17 +31,17 @@ async def absent(ctx: Context) -> None:
     """Without a cursor, the stream starts at the present."""
     window, clock = ctx.settings.idle_window, asyncio.get_running_loop().time
 
-    def judge(heard: Recording, old: Sequence[object]) -> None:
+    def judge(received: Capture, old: Sequence[object]) -> None:
         actual = f"events that had been sent before it connected: seq {old}"
-        ctx.judge("live-only", not old, expected="new events", actual=actual, on=heard.handshake)
+        ctx.judge("live-only", not old, expected="new events", actual=actual, on=received.handshake)
 
     async def by_reading() -> None:
         # An event may be in flight as a subscriber connects, but not for two of them in turn.
         deadline = clock() + window
-        first = await record(ctx, None, window, lambda heard: len(heard.seqs) > 1)
+        first = await capture(ctx, None, window, lambda received: len(received.seqs) > 1)
         if len(first.seqs) > 1:
             wait = max(deadline - clock(), window / 4)
-            second = await record(ctx, None, wait, lambda heard: heard.seqs)
+            second = await capture(ctx, None, wait, lambda received: received.seqs)
             judge(second, [seq for seq in second.seqs if seq == first.seqs[0]])
         elif len((await ctx.use(oldest)).seqs) > 1 and first.readable and not first.ended:
             judge(first, [])
@@ -51,9 +51,9 @@ async def absent(ctx: Context) -> None:
     async def by_writing() -> None:
         if not ctx.allows("mutate"):
             return
-        told = await ctx.use(story)
-        heard, present = told.recording("live"), told.middle and told.middle.seq
-        judge(heard, [seq for seq in heard.seqs if seq < (present or 0)])
+        own = await ctx.use(own_writes)
+        received, present = own.capture("live"), own.middle and own.middle.seq
+        judge(received, [seq for seq in received.seqs if seq < (present or 0)])
 
     await ctx.gather(by_reading(), by_writing(), ctx.use(oldest))
 
@@ -79,27 +79,27 @@ async def absent(ctx: Context) -> None:
 async def future(ctx: Context) -> None:
     """A cursor in the future is refused."""
     try:
-        _judge_refusal(ctx, await ctx.use(far_future))
+        _expect_future_cursor(ctx, await ctx.use(far_future))
     except UpgradeRefused as refusal:
         await ctx.use(oldest)
         reply = refusal.exchange
         ctx.judge("refused", False, expected="an error frame", actual=reply.summary, on=reply)
-    if ctx.allows("mutate") and not ctx.breaches:
-        last = (await ctx.use(story)).last
+    if ctx.allows("mutate") and not ctx.has_broken():
+        last = (await ctx.use(own_writes)).last
         # Sequence numbers may be timestamps, so only a multiple is safely ahead.
         if last and last.seq and (near := 2 * last.seq + 100_000) < MAX_SEQ:
-            _judge_refusal(ctx, await record_refusal(ctx, near))
+            _expect_future_cursor(ctx, await capture_refusal(ctx, near))
 
 
-def _judge_refusal(ctx: Context, heard: Recording) -> None:
-    if not heard.readable:
+def _expect_future_cursor(ctx: Context, received: Capture) -> None:
+    if not received.readable:
         raise Skip("needs frames that can be read")
-    if heard.seqs and heard.seqs[0] >= MAX_SEQ:
+    if received.seqs and received.seqs[0] >= MAX_SEQ:
         raise Skip("the server's sequence numbers are already past the largest safe cursor")
-    on, error = heard.handshake, heard.error
-    actual = str(heard.events[0]) if heard.events else heard.ending
+    on, error = received.handshake, received.error
+    actual = str(received.events[0]) if received.events else received.ending
     ctx.judge("refused", error is not None, expected="an error frame", actual=actual, on=on)
     if error:
         ctx.expect("named", error.payload.get("error"), equals="FutureCursor", on=on)
-        actual = "an open connection" if heard.events[-1] is error else str(heard.events[-1])
-        ctx.judge("closes", heard.ended, expected="a closed connection", actual=actual, on=on)
+        actual = "an open connection" if received.events[-1] is error else str(received.events[-1])
+        ctx.judge("closes", received.ended, expected="a closed connection", actual=actual, on=on)

@@ -5,22 +5,18 @@ from contextlib import suppress
 from yarl import URL
 
 from atcontract.client.endpoints import DESCRIBE_SERVER, SUBSCRIBE_REPOS
+from atcontract.client.event import Event
 from atcontract.client.firehose import subscribe
 from atcontract.client.socket import UpgradeRefused
-from atcontract.handwritten.checks.firehose.recording import (
-    MAX_SEQ,
-    Recording,
-    far_future,
-    newest,
-    take,
-)
-from atcontract.handwritten.checks.firehose.watch import Case, Rule, apply, watch, watch_in_order
+from atcontract.handwritten.checks.firehose.rules import apply_to_all, event_check
+from atcontract.handwritten.kit.capture import MAX_SEQ, Capture, far_future, newest, take
+from atcontract.handwritten.kit.events import EventContext, apply_rule
 from atcontract.handwritten.kit.stream import NEEDS_STREAM
 from atcontract.protocol.frames import Frame, encode_frame
 from atcontract.protocol.limits import LimitError
 from atcontract.runner.dsl import Context, NoAnswer, Skip, check, must, should
 
-SEQUENCED = ("#commit", "#sync", "#identity", "#account")
+_SEQUENCED = ("#commit", "#sync", "#identity", "#account")
 _PROBLEMS = {"STREAM-05": "two-objects", "STREAM-06": "op", "STREAM-07": "short-type"}
 
 
@@ -110,24 +106,26 @@ async def plain_requests(ctx: Context) -> None:
 async def ignores_input(ctx: Context) -> None:
     """The stream carries on when a subscriber sends something."""
 
-    async def interrupt() -> Recording:
+    async def send_and_listen() -> Capture:
         async with subscribe(ctx.xrpc) as subscription:
             with suppress(NoAnswer):
                 await subscription.socket.send(encode_frame(Frame({"op": 1, "t": "#hello"}, {})))
                 await subscription.socket.send("hello")
             return await take(subscription, ctx.settings.idle_window)
 
-    async def speak() -> None:
-        heard = await interrupt()
-        if heard.cut_off:
+    async def expect_open() -> None:
+        received = await send_and_listen()
+        if received.cut_off:
             if (await ctx.use(newest)).cut_off:
                 raise Skip("the server also cuts off a subscriber that sends nothing")
             # Any one connection may be dropped for other reasons.
-            heard = await interrupt()
-        expected, on = "an open stream", heard.handshake
-        ctx.judge("stays-open", not heard.cut_off, expected=expected, actual=heard.ending, on=on)
+            received = await send_and_listen()
+        expected, on = "an open stream", received.handshake
+        ctx.judge(
+            "stays-open", not received.cut_off, expected=expected, actual=received.ending, on=on
+        )
 
-    await ctx.gather(speak(), ctx.use(newest))
+    await ctx.gather(expect_open(), ctx.use(newest))
 
 
 @check(
@@ -158,58 +156,43 @@ async def encoding(ctx: Context) -> None:
     """Every frame is a well-formed header and payload."""
 
     async def errors() -> None:
-        apply(ctx, _judge_frame, *(await ctx.use(far_future)).events)
+        apply_rule(ctx, _well_formed, (await ctx.use(far_future)).events)
 
-    await ctx.gather(watch(ctx, _judge_frame), errors())
+    await ctx.gather(apply_to_all(ctx, _well_formed), errors())
 
 
-def _judge_frame(case: Case) -> None:
-    event = case.event
+def _well_formed(ctx: EventContext, event: Event) -> None:
     if isinstance(event.problem, LimitError):
         raise event.problem
     if event.problem:
         actual = f"{event.problem}; it starts {event.data[:48].hex()}"
-        case.judge(_PROBLEMS[event.problem.rule], False, "a frame that decodes", actual)
+        ctx.judge(_PROBLEMS[event.problem.rule], False, "a frame that decodes", actual)
         return
-    case.holds("two-objects")
+    ctx.check.holds("two-objects")
     # Consumers ignore an unknown op, which is harmless unless the frame was meant for them.
-    if event.header.get("t") in SEQUENCED or "error" in event.payload:
-        case.expect("op", event.header["op"], equals=1 if event.seq else -1)
+    if event.header.get("t") in _SEQUENCED or "error" in event.payload:
+        ctx.expect("op", event.header["op"], equals=1 if event.seq else -1)
     if event.is_error:
-        case.expect("error-header", event.header, lacks="t")
+        ctx.expect("error-header", event.header, lacks="t")
         name, message = event.get("error", str), event.payload.get("message", "")
         sound = name and not {*"#. "} & {*name} and isinstance(message, str)
-        case.judge("error-payload", sound, "a name such as FutureCursor", repr(event.payload))
+        ctx.judge("error-payload", sound, "a name such as FutureCursor", repr(event.payload))
     elif event.type is not None:
-        case.expect("short-type", event.type, satisfies=(lambda t: t[:1] == "#", "a #fragment"))
-        case.expect("no-type-field", event.payload.get("$type"), "$type", equals=None)
+        ctx.expect("short-type", event.type, satisfies=(lambda t: t[:1] == "#", "a #fragment"))
+        ctx.expect("no-type-field", event.payload.get("$type"), "$type", equals=None)
 
 
-@check(
+@event_check(
     "firehose.seq.rising",
-    tier=2,
-    mode="readonly",
-    authority="spec",
     rationale="Consumers resume from the last number they saw, and drop a stream that repeats one.",
     expectations=[
         must("rises", "Each seq is positive, and above the one before.", cites="STREAM-14"),
         should("safe-integer", "Each seq is below 2^53.", cites="STREAM-15"),
     ],
-    requires=NEEDS_STREAM,
 )
-async def rising(ctx: Context) -> None:
+def rising(ctx: EventContext, event: Event) -> None:
     """Sequence numbers only ever rise."""
-
-    def new_rule() -> Rule:
-        previous = 0
-
-        def judge(case: Case) -> None:
-            nonlocal previous
-            if (seq := case.event.seq) is not None and case.event.type in SEQUENCED:
-                case.expect("rises", seq, above=max(previous, 0))
-                case.expect("safe-integer", seq, at_most=MAX_SEQ)
-                previous = seq
-
-        return judge
-
-    await watch_in_order(ctx, new_rule)
+    if event.seq is not None and event.type in _SEQUENCED:
+        ctx.expect("rises", event.seq, above=max(ctx.memory.get("seq", 0), 0))
+        ctx.expect("safe-integer", event.seq, at_most=MAX_SEQ)
+        ctx.memory["seq"] = event.seq

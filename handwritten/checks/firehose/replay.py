@@ -5,13 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from atcontract.client.event import Event
-from atcontract.handwritten.checks.firehose.recording import (
-    Recording,
-    newest,
-    oldest,
-    record,
-)
-from atcontract.handwritten.checks.firehose.story import NEEDS_WRITES, Story, story
+from atcontract.handwritten.checks.firehose.own_writes import NEEDS_WRITES, OwnWrites, own_writes
+from atcontract.handwritten.kit.capture import Capture, capture, newest, oldest
 from atcontract.handwritten.kit.stream import NEEDS_STREAM
 from atcontract.runner.dsl import Context, Skip, check, must, should
 
@@ -44,8 +39,8 @@ async def replay(ctx: Context) -> None:
 
 
 async def _start_at_zero(ctx: Context) -> None:
-    async def start(cursor: int, within: float) -> Recording:
-        return await record(ctx, cursor, within, lambda heard: heard.error or heard.seqs)
+    async def start(cursor: int, within: float) -> Capture:
+        return await capture(ctx, cursor, within, lambda received: received.error or received.seqs)
 
     def skips() -> bool:
         return bool(one.seqs) and not (zero.seqs and zero.seqs[0] <= one.seqs[0])
@@ -69,10 +64,12 @@ async def _resume_at_the_end(ctx: Context) -> None:
     if not (seqs := [*history.seqs, *live.seqs]):
         ctx.unevaluated("caught-up", "the server has no past events")
         return
-    heard = await record(ctx, max(seqs), ctx.settings.idle_window / 4, lambda r: r.error or r.seqs)
-    error = heard.error and heard.error.get("error", str)
+    received = await capture(
+        ctx, max(seqs), ctx.settings.idle_window / 4, lambda r: r.error or r.seqs
+    )
+    error = received.error and received.error.get("error", str)
     note = f"cursor {max(seqs)}, which the server had sent"
-    ctx.expect("caught-up", error, differs_from="FutureCursor", on=heard.handshake, note=note)
+    ctx.expect("caught-up", error, differs_from="FutureCursor", on=received.handshake, note=note)
 
 
 async def _resume_twice(ctx: Context) -> None:
@@ -83,36 +80,36 @@ async def _resume_twice(ctx: Context) -> None:
     await ctx.gather(*(_resume(ctx, history, index) for index in {0, middle}))
 
 
-async def _resume(ctx: Context, history: Recording, index: int) -> None:
+async def _resume(ctx: Context, history: Capture, index: int) -> None:
     cursor, *later = history.seqs[index : index + 1 + _REPLAYED]
-    heard = await record(
+    received = await capture(
         ctx, cursor, ctx.settings.timeout, lambda r: r.error or max(r.seqs, default=0) >= later[-1]
     )
-    if heard.outdated or heard.full or not heard.readable:
+    if received.outdated or received.full or not received.readable:
         raise Skip("the events had expired, or could not be read, when they were asked for again")
-    got = [seq for seq in heard.seqs if seq != cursor and seq <= later[-1]]
+    got = [seq for seq in received.seqs if seq != cursor and seq <= later[-1]]
     if got != later:
         # Events also vanish for good reasons: they expire, or their account is deleted.
-        kept = (await record(ctx, 0, ctx.settings.idle_window)).seqs
+        kept = (await capture(ctx, 0, ctx.settings.idle_window)).seqs
         if not kept or kept[0] > cursor:
             raise Skip("the events had expired when they were asked for again")
         later = [seq for seq in later if seq in kept or seq in got]
-    note = None if got else f"then {heard.ending}"
-    ctx.expect("resumes", got, equals=later, on=heard.handshake, note=note)
-    _judge_sameness(ctx, history.sequenced, heard)
+    note = None if got else f"then {received.ending}"
+    ctx.expect("resumes", got, equals=later, on=received.handshake, note=note)
+    _expect_same_events(ctx, history.sequenced, received)
 
 
-def _judge_sameness(ctx: Context, originals: Sequence[Event], heard: Recording) -> None:
-    def gist(event: Event) -> dict[str, Any]:
+def _expect_same_events(ctx: Context, originals: Sequence[Event], received: Capture) -> None:
+    def identity(event: Event) -> dict[str, Any]:
         fields = {name: event.payload[name] for name in _LASTING if name in event.payload}
         ops = [sorted(op.items()) for op in event.ops]
         return {"t": event.type, **fields, "ops": sorted(map(str, ops))}
 
     by_seq = {event.seq: event for event in originals}
-    for event in heard.sequenced:
+    for event in received.sequenced:
         if original := by_seq.get(event.seq):
-            on, note = heard.handshake, f"seq {event.seq}"
-            ctx.expect("same-events", gist(event), equals=gist(original), on=on, note=note)
+            on, note = received.handshake, f"seq {event.seq}"
+            ctx.expect("same-events", identity(event), equals=identity(original), on=on, note=note)
 
 
 @check(
@@ -137,25 +134,27 @@ async def outdated(ctx: Context) -> None:
     history = await ctx.use(oldest)
     if not history.seqs or history.seqs[0] <= 2:
         raise Skip("needs a server that has dropped its earliest events")
-    heard = await record(ctx, 1, ctx.settings.timeout, lambda r: r.error or r.seqs)
-    if not heard.readable:
+    received = await capture(ctx, 1, ctx.settings.timeout, lambda r: r.error or r.seqs)
+    if not received.readable:
         raise Skip("needs frames that can be read")
-    on, start = heard.handshake, history.seqs[0]
-    if heard.seqs and heard.seqs[0] > start:
+    on, start = received.handshake, history.seqs[0]
+    if received.seqs and received.seqs[0] > start:
         # The window may have moved on meanwhile.
-        again = await record(ctx, 0, ctx.settings.idle_window, lambda r: r.seqs)
-        start = again.seqs[0] if again.seqs else heard.seqs[0]
-    actual = str(heard.sequenced[0]) if heard.seqs else heard.ending
-    reached = bool(heard.seqs) and heard.seqs[0] <= start
+        again = await capture(ctx, 0, ctx.settings.idle_window, lambda r: r.seqs)
+        start = again.seqs[0] if again.seqs else received.seqs[0]
+    actual = str(received.sequenced[0]) if received.seqs else received.ending
+    reached = bool(received.seqs) and received.seqs[0] <= start
     if not ctx.judge("carries-on", reached, expected=f"seq {start}", actual=actual, on=on):
         return
-    if heard.outdated or history.outdated or _starts_midway(history):
-        ctx.judge("informs", heard.outdated, expected="#info OutdatedCursor", actual=actual, on=on)
+    if received.outdated or history.outdated or _starts_midway(history):
+        ctx.judge(
+            "informs", received.outdated, expected="#info OutdatedCursor", actual=actual, on=on
+        )
     else:
         ctx.unevaluated("informs", "the server's numbering may simply start above 1")
 
 
-def _starts_midway(history: Recording) -> bool:
+def _starts_midway(history: Capture) -> bool:
     """Whether some account's oldest event follows a commit that is no longer there."""
     firsts = {event.did: event for event in reversed(history.sequenced)}
     return any(event.type == "#commit" and event.get("since", str) for event in firsts.values())
@@ -166,7 +165,7 @@ def _starts_midway(history: Recording) -> bool:
     tier=2,
     mode="mutate",
     authority="spec",
-    rationale="A server switches from stored events to live ones while writes go on. That seam is "
+    rationale="A server switches from stored events to live ones while writes go on. That is "
     "where events get lost or repeated.",
     expectations=[
         must(
@@ -183,32 +182,39 @@ def _starts_midway(history: Recording) -> bool:
 )
 async def catches_up(ctx: Context) -> None:
     """Every subscriber gets the same events, wherever it started."""
-    told = await ctx.use(story)
+    own = await ctx.use(own_writes)
     starts = {"first": "from-earlier", "middle": "from-newest", "zero": "from-zero"}
     for start, id in {**starts, "live": "without-cursor"}.items():
         with ctx.attempt(id):
-            _judge_catching_up(ctx, id, told, start)
+            _expect_caught_up(ctx, id, own, start)
 
 
-def _judge_catching_up(ctx: Context, id: str, told: Story, start: str) -> None:
-    heard = told.recording(start)
-    too_slow = heard.error and heard.error.get("error", str) == "ConsumerTooSlow"
-    if heard.full or too_slow or (heard.outdated and start != "zero") or not heard.readable:
+def _expect_caught_up(ctx: Context, id: str, own: OwnWrites, start: str) -> None:
+    received = own.capture(start)
+    too_slow = received.error and received.error.get("error", str) == "ConsumerTooSlow"
+    if (
+        received.full
+        or too_slow
+        or (received.outdated and start != "zero")
+        or not received.readable
+    ):
         raise Skip("the stream is too long or too busy to be read up to the run's own events")
-    live = [event.seq for event in told.events if event.seq is not None]
-    middle = (told.middle and told.middle.seq) or 0
+    live = [event.seq for event in own.events if event.seq is not None]
+    middle = (own.middle and own.middle.seq) or 0
     after = live[0] if start == "first" else middle
     if start == "zero":
         # A server may keep very little, so cursor 0 need only reach back to the newest event.
-        after = min([middle, *heard.seqs]) - 1
+        after = min([middle, *received.seqs]) - 1
     got = [
-        seq for seq in heard.seqs if seq > after or (start in ("first", "middle") and seq < after)
+        seq
+        for seq in received.seqs
+        if seq > after or (start in ("first", "middle") and seq < after)
     ]
     wanted = [seq for seq in live if seq > after]
     if wanted != sorted(set(wanted)):
         raise Skip("needs the live stream to be in order")
     # What only the live stream lacks is that stream's fault, and a finding elsewhere.
     got = [seq for seq in got if seq in wanted or seq <= after]
-    note = None if got[-1:] == wanted[-1:] else f"then {heard.ending}"
-    ctx.expect(id, got, equals=wanted, on=heard.handshake, note=note)
-    _judge_sameness(ctx, told.events, heard)
+    note = None if got[-1:] == wanted[-1:] else f"then {received.ending}"
+    ctx.expect(id, got, equals=wanted, on=received.handshake, note=note)
+    _expect_same_events(ctx, own.events, received)

@@ -1,19 +1,19 @@
 """Each write appears on the stream, once and as it was made."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from atcontract.client.event import Event
 from atcontract.handwritten.checks.firehose.chain import CLOCK_DRIFT
-from atcontract.handwritten.checks.firehose.script import Write, action_of
-from atcontract.handwritten.checks.firehose.story import (
+from atcontract.handwritten.checks.firehose.own_writes import (
     NEEDS_WRITES,
-    Story,
+    OwnWrites,
+    own_writes,
     server_time,
     shows,
-    story,
 )
-from atcontract.handwritten.checks.firehose.watch import Case
+from atcontract.handwritten.checks.firehose.varied_writes import SentWrite
+from atcontract.handwritten.kit.events import EventContext
+from atcontract.protocol.mst_build import Op
 from atcontract.protocol.syntax import is_tid
 from atcontract.protocol.tid import tid_time
 from atcontract.runner.dsl import Context, check, divergence, must, should
@@ -49,12 +49,12 @@ _STRAY_SYNCS = 2
 )
 async def delivered(ctx: Context) -> None:
     """Every kind of write is broadcast exactly once."""
-    told = await ctx.use(story)
-    _judge_delivery(ctx, told, racing=False)
-    if told.last and told.last.rev and is_tid(told.last.rev):
-        dated, now = tid_time(told.last.rev), server_time(told.writes[-1].reply)
+    own = await ctx.use(own_writes)
+    _expect_delivered(ctx, own, racing=False)
+    if own.last and own.last.rev and is_tid(own.last.rev):
+        dated, now = tid_time(own.last.rev), server_time(own.writes[-1].reply)
         near = abs(dated - now) <= CLOCK_DRIFT
-        Case(ctx, told.last).judge("rev-is-now", near, f"about {now}", f"a rev for {dated}")
+        EventContext(ctx, own.last).judge("rev-is-now", near, f"about {now}", f"a rev for {dated}")
 
 
 @check(
@@ -72,12 +72,12 @@ async def delivered(ctx: Context) -> None:
 )
 async def racing(ctx: Context) -> None:
     """Concurrent writes are each broadcast once, in commit order."""
-    told = await ctx.use(story)
-    if not any(event.type == "#commit" for event in told.events):
+    own = await ctx.use(own_writes)
+    if not any(event.type == "#commit" for event in own.events):
         ctx.unevaluated("announced", "needs writes to reach the firehose at all")
         return
-    _judge_delivery(ctx, told, racing=True)
-    raced = [e for e in told.events if any(w.racing and shows(e, w) for w in told.writes)]
+    _expect_delivered(ctx, own, racing=True)
+    raced = [e for e in own.events if any(w.racing and shows(e, w) for w in own.writes)]
     if revs := [event.rev for event in raced if event.rev]:
         ctx.expect("in-order", revs, equals=sorted(revs), on=raced[0].handshake)
 
@@ -97,47 +97,43 @@ async def racing(ctx: Context) -> None:
 )
 async def no_resync(ctx: Context) -> None:
     """Ordinary writes are not followed by #sync events."""
-    told = await ctx.use(story)
-    if told.last:
-        syncs = sum(event.type == "#sync" for event in told.events)
-        actual = f"{syncs} among {len(told.writes)} writes"
-        Case(ctx, told.last).judge("no-sync", syncs <= _STRAY_SYNCS, "no #sync", actual)
+    own = await ctx.use(own_writes)
+    if own.last:
+        syncs = sum(event.type == "#sync" for event in own.events)
+        actual = f"{syncs} among {len(own.writes)} writes"
+        EventContext(ctx, own.last).judge("no-sync", syncs <= _STRAY_SYNCS, "no #sync", actual)
 
 
-def _judge_delivery(ctx: Context, told: Story, *, racing: bool) -> None:
-    for write in (write for write in told.writes if write.racing == racing):
-        events = [event for event in told.events if shows(event, write)]
+def _expect_delivered(ctx: Context, own: OwnWrites, *, racing: bool) -> None:
+    for write in (write for write in own.writes if write.racing == racing):
+        events = [event for event in own.events if shows(event, write)]
         found = ", ".join(map(str, events)) or "none"
         seen: dict[str, Any] = {"actual": found, "on": write.reply, "note": write.name}
         if ctx.judge("announced", bool(events), expected="a #commit", **seen):
             ctx.judge("once", len(events) == 1, expected="one #commit", **seen)
-            _judge_event(ctx, write, events[0])
+            _expect_event(ctx, write, events[0])
     # Absence shows only once a later write has arrived.
-    for write in (write for write in told.refused if write.racing == racing and told.last):
-        shown = [str(event) for event in told.events if shows(event, write)]
+    for write in (write for write in own.refused if write.racing == racing and own.last):
+        shown = [str(event) for event in own.events if shows(event, write)]
         ctx.expect("refusals-unseen", shown, equals=[], on=write.reply, note=write.name)
 
 
-def _judge_event(ctx: Context, write: Write, event: Event) -> None:
+def _expect_event(ctx: Context, write: SentWrite, event: Event) -> None:
     about: dict[str, Any] = {"on": write.reply, "note": f"{write.name}, seen as {event}"}
     wanted = {op.path: op for op in write.ops}
     # A server may put writes that arrive together into one commit.
     listed = [op for op in event.ops if not write.racing or str(op.get("path")) in wanted]
-    ctx.expect(
-        "ops",
-        _lines((op.get("action"), op.get("path"), op.get("cid")) for op in listed),
-        equals=_lines((action_of(op), op.path, op.cid) for op in write.ops),
-        **about,
-    )
+    found = [f"{op.get('action')} {op.get('path')} {op.get('cid') or 'null'}" for op in listed]
+    ctx.expect("ops", sorted(found), equals=sorted(map(_spelled, write.ops)), **about)
     for op in listed:
         if op.get("prev") and (made := wanted.get(str(op.get("path")))) and made.prev:
             ctx.expect("prev", str(op["prev"]), equals=str(made.prev), **about)
     if returned := write.reply.get("commit", "cid"):
         announced = str(event.payload.get("commit")), event.rev
-        ctx.expect(
-            "same-commit", announced, equals=(returned, write.reply.get("commit", "rev")), **about
-        )
+        answered = returned, write.reply.get("commit", "rev")
+        ctx.expect("same-commit", announced, equals=answered, **about)
 
 
-def _lines(ops: Iterable[tuple[object, object, object]]) -> list[str]:
-    return sorted(f"{action} {path} {cid or 'null'}" for action, path, cid in ops)
+def _spelled(op: Op) -> str:
+    action = "delete" if op.cid is None else "update" if op.prev else "create"
+    return f"{action} {op.path} {op.cid or 'null'}"

@@ -4,16 +4,10 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 from atcontract.client.endpoints import GET_HOST_STATUS, GET_LATEST_COMMIT, GET_REPO_STATUS
-from atcontract.client.event import Event
-from atcontract.client.firehose import subscribe
+from atcontract.handwritten.kit.capture import capture
 from atcontract.handwritten.kit.fixtures import hosted
-from atcontract.handwritten.kit.relay import (
-    NEEDS_RELAY,
-    crawl_request,
-    hostname_of,
-    relay_of,
-)
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, should
+from atcontract.handwritten.kit.relay import NEEDS_RELAY, crawl_request, hostname_of, relay_of
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Needs, Skip, check, should
 
 _HOST_STATUS = "lexicon:com.atproto.sync.getHostStatus#main"
 _REPO_STATUS = "lexicon:com.atproto.sync.getRepoStatus#main"
@@ -63,21 +57,6 @@ async def host_known(ctx: Context) -> None:
     ctx.judge("followed", followed, expected="active or idle", actual=status, note=remedy)
 
 
-async def _first_after(ctx: Context, seq: int) -> Event | None:
-    async with subscribe(ctx.xrpc, max(seq, 0)) as subscription:
-        async for event in subscription.events(ctx.settings.idle_window):
-            if event.is_error or (event.seq or 0) > seq:
-                return event
-    return None
-
-
-def _age(event: Event) -> timedelta:
-    try:
-        return datetime.now(UTC) - datetime.fromisoformat(event.get("time", str) or "")
-    except (ValueError, TypeError):
-        raise Skip(f"needs a time that can be read on {event}") from None
-
-
 @check(
     "integration.host.sequence",
     tier=2,
@@ -100,7 +79,9 @@ async def host_sequence(ctx: Context) -> None:
     """The relay's sequence number agrees with the server's."""
     status = await _host_status(ctx)
     seq = status.need(int, "seq")
-    event = await _first_after(ctx, seq)
+    window = ctx.settings.idle_window
+    replay = await capture(ctx, max(seq, 0), window, lambda r: r.error or max([seq, *r.seqs]) > seq)
+    event = replay.error or next((each for each in replay.events if (each.seq or 0) > seq), None)
     ahead = event is not None and event.payload.get("error") == "FutureCursor"
     if event and event.is_error and not ahead:
         raise Skip(f"needs a replay from {seq}, but got {event}")
@@ -112,7 +93,9 @@ async def host_sequence(ctx: Context) -> None:
     if ctx.judge(
         "not-ahead", not ahead, expected="a past seq", actual=actual, on=status, note=restarted
     ):
-        age = _age(event) if event else timedelta()
+        if event and not event.time:
+            raise BrokenPrerequisite(f"needs a time that can be read on {event}")
+        age = datetime.now(UTC) - event.time if event and event.time else timedelta()
         ctx.judge(
             "not-behind",
             age <= _STORED_WITHIN,

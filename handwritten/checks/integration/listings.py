@@ -5,17 +5,18 @@ from typing import Any
 from atcontract.client.endpoints import LIST_HOSTS, LIST_REPOS_BY_COLLECTION
 from atcontract.client.listing import read_listing
 from atcontract.client.xrpc import Xrpc
+from atcontract.generated.models.com.atproto.sync import list_hosts, list_repos_by_collection
 from atcontract.handwritten.kit.fixtures import hosted
-from atcontract.handwritten.kit.relay import (
-    NEEDS_RELAY,
-    crawl_request,
-    hostname_of,
-    relay_of,
-)
+from atcontract.handwritten.kit.relay import NEEDS_RELAY, crawl_request, hostname_of, relay_of
+from atcontract.protocol.validation import Problems, validate_json
 from atcontract.runner.dsl import Context, Exchange, Expectation, Skip, check, should
 
 # A relay lists the whole network, and a run reads only this much of it.
 _PAGE, _MAX_PAGES = 1000, 5
+_OUTPUTS = {
+    LIST_HOSTS: list_hosts.Output,
+    LIST_REPOS_BY_COLLECTION: list_repos_by_collection.Output,
+}
 
 
 def _expectations(nsid: str, listed: str) -> list[Expectation]:
@@ -54,9 +55,6 @@ async def _route_through_target(
 async def _compare(
     ctx: Context, nsid: str, params: dict[str, Any], field: str, entry: tuple[str, str], remedy: str
 ) -> None:
-    from atcontract.generated.contracts import CONTRACTS
-    from atcontract.protocol.validation import Problems, validate_json
-
     name, wanted = entry
 
     async def expect_listed(id: str, server: Xrpc, note: str) -> bool:
@@ -72,8 +70,7 @@ async def _compare(
     with ctx.attempt("listed"):
         listed = await expect_listed("listed", relay_of(ctx), remedy)
     caller, reply = await _route_through_target(ctx, nsid, {**params, "limit": 10})
-    contract = next(each for each in CONTRACTS if each.nsid == nsid)
-    problems = validate_json(contract.model("Output"), reply.json)
+    problems = validate_json(_OUTPUTS[nsid], reply.json)
     malformed = isinstance(problems, Problems)
     ctx.judge(
         "well-formed", not malformed, expected="its output schema", actual=str(problems), on=reply

@@ -21,14 +21,8 @@ def fetch(source: str, commit: str, folder: Path) -> None:
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             clone = Path(scratch, "clone")
             _git(f"clone {source}", "clone", "--no-checkout", "--", source, str(clone))
-            _git(
-                f"find commit {commit} in {source}",
-                "-C",
-                str(clone),
-                "checkout",
-                "--detach",
-                commit,
-            )
+            checkout = "-C", str(clone), "checkout", "--detach", commit
+            _git(f"find commit {commit} in {source}", *checkout)
             shutil.rmtree(clone / ".git")
             clone.rename(folder)
     except OSError as problem:

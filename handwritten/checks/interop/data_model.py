@@ -3,10 +3,8 @@
 from typing import Any
 
 from atcontract.handwritten.checks.interop.vectors import read_entries
-from atcontract.handwritten.checks.values.known import DISPOSABLE
-from atcontract.handwritten.checks.values.surfaces import expect_listed
-from atcontract.handwritten.checks.values.writer import Writer
 from atcontract.handwritten.kit.blobs import upload
+from atcontract.handwritten.kit.cases import DISPOSABLE, CaseWriter
 from atcontract.handwritten.kit.media import png
 from atcontract.protocol import data_model
 from atcontract.protocol.errors import ProtocolError
@@ -45,7 +43,7 @@ async def vectors(ctx: Context) -> None:
     valid = _named(ctx, _FIXTURES) | _named(ctx, _VALID)
     invalid = _named(ctx, _INVALID)
     alice = await ctx.account("alice")
-    writer = Writer(ctx, alice, validate=False)
+    writer = CaseWriter(ctx, alice, validate=False)
     try:
         blob = await upload(alice, png(writer.collection))
     except Skip:
@@ -58,15 +56,15 @@ async def vectors(ctx: Context) -> None:
         and not any(isinstance(part, float) for part in _parts(value))
         and (blob or not any(map(_is_blob, _parts(value))))
     }
-    accepted = await writer.accepts_all("valid", drafts, unchanged="unchanged")
-    await ctx.gather(expect_listed(ctx, "unchanged", alice.did, accepted))
+    accepted = await writer.expect_all_accepted("valid", drafts, unchanged="unchanged")
+    await writer.expect_listed("unchanged", accepted)
 
     for case, value in invalid.items():
         # As a field, a value that is no object would be valid.
         if isinstance(value, dict) and (rule := _broken_rule(value)):
             plain = rule != "LEX-03" and not any(map(_is_crowded, _parts(value)))
             draft = writer.draft({"value": _with_blob(value, blob)})
-            await writer.refuses("invalid" if plain else "ambiguous", {case: draft})
+            await writer.expect_refused("invalid" if plain else "ambiguous", {case: draft})
 
 
 def _named(ctx: Context, file: str) -> dict[str, Any]:

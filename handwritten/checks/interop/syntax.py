@@ -2,10 +2,12 @@
 
 from atcontract.handwritten.checks.interop.screening import is_disputed, naming_nobody
 from atcontract.handwritten.checks.interop.vectors import read_lines
-from atcontract.handwritten.checks.values.formats import cases
-from atcontract.handwritten.checks.values.known import DISPOSABLE, collection_for, knowing
-from atcontract.handwritten.checks.values.names import in_collections, under_keys
-from atcontract.handwritten.checks.values.writer import Draft, Writer
+from atcontract.handwritten.kit.cases import DISPOSABLE, Cases, CaseWriter
+from atcontract.handwritten.kit.known_lexicons import (
+    collection_for,
+    format_cases,
+    validating_writer,
+)
 from atcontract.runner.dsl import Check, Context, must, should
 
 
@@ -14,10 +16,10 @@ def usable(ctx: Context, format: str, file: str, *, valid: bool) -> list[str]:
     return [text for text in texts if not is_disputed(format, text, valid=valid)]
 
 
-def _drafts(writer: Writer, format: str, texts: list[str]) -> dict[str, Draft]:
+def _drafts(writer: CaseWriter, format: str, texts: list[str]) -> Cases:
     if format == "record-key":
-        return under_keys(writer, texts)
-    return in_collections(writer, texts) if format == "nsid" else cases(writer, format, texts)
+        return writer.under_keys(texts)
+    return writer.in_collections(texts) if format == "nsid" else format_cases(writer, format, texts)
 
 
 def _check(format: str, noun: str) -> Check:
@@ -43,12 +45,12 @@ def _check(format: str, noun: str) -> Check:
         alice = await ctx.account("alice")
         if format in ("record-key", "nsid"):
             # Unvalidated, so that the server looks up no lexicon under these domains.
-            writer = Writer(ctx, alice, validate=False)
+            writer = CaseWriter(ctx, alice, validate=False)
         else:
-            writer = await knowing(ctx, alice, collection_for(format))
+            writer = await validating_writer(ctx, alice, collection_for(format))
         for id, texts in vectors.items():
-            judge = writer.accepts_all if id == "valid" else writer.refuses
-            await judge(id, _drafts(writer, format, texts))
+            expect = writer.expect_all_accepted if id == "valid" else writer.expect_refused
+            await expect(id, _drafts(writer, format, texts))
 
     return Check(
         f"interop.syntax.{format}",

@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
+from platformdirs import user_cache_path
+
 from atcontract.protocol.errors import InputError
-from atcontract.runner.dsl import Inconclusive, Skip
-from atcontract.runner.settings import Settings
+from atcontract.runner.dsl import Inconclusive, NeedsOption, Settings
 
 REPOSITORY = "https://github.com/bluesky-social/atproto-interop-tests"
 COMMIT = "056e5741bb330757205d6b16db5266fffcae937b"
@@ -14,8 +15,6 @@ COMMIT = "056e5741bb330757205d6b16db5266fffcae937b"
 
 def cached() -> Path:
     """Where `atcontract interop fetch` puts the pinned commit."""
-    from platformdirs import user_cache_path
-
     return user_cache_path("atcontract") / f"interop-{COMMIT[:12]}"
 
 
@@ -49,7 +48,9 @@ def read_entries(settings: Settings, name: str) -> list[dict[str, Any]]:
 def _read(settings: Settings, name: str) -> str:
     folder = Path(settings.interop).expanduser() if settings.interop else cached()
     if not settings.interop and not folder.is_dir():
-        raise Skip("needs the interop vectors: run `atcontract interop fetch`, or give --interop")
+        raise NeedsOption(
+            "needs the interop vectors: run `atcontract interop fetch`, or give --interop"
+        )
     try:
         return (folder / name).read_text(encoding="utf-8-sig")
     except (OSError, ValueError) as problem:

@@ -8,8 +8,8 @@ from typing import Any
 
 from atcontract.client.endpoints import CREATE_SESSION, DESCRIBE_SERVER
 from atcontract.client.firehose import subscribe
-from atcontract.handwritten.checks.firehose.recording import take
 from atcontract.handwritten.checks.load.sizes import NEEDS_LOAD_AND_STREAM, delete_afterwards
+from atcontract.handwritten.kit.capture import take
 from atcontract.handwritten.kit.stream import stream
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
@@ -43,11 +43,7 @@ async def rate_limit(ctx: Context) -> None:
     raw: dict[str, Any] = {"wait_out_429": False, "audited": False}
     await ctx.gather(
         _burst(ctx, _READS, lambda: ctx.xrpc.query(DESCRIBE_SERVER, **raw)),
-        _burst(
-            ctx,
-            _LOGINS,
-            lambda: ctx.xrpc.procedure(CREATE_SESSION, nobody, **raw),
-        ),
+        _burst(ctx, _LOGINS, lambda: ctx.xrpc.procedure(CREATE_SESSION, nobody, **raw)),
     )
 
 
@@ -102,16 +98,16 @@ async def slow_subscriber(ctx: Context) -> None:
         last = await feed.wait(lambda event: paths[-1] in event.paths)
         on = slow.socket.handshake
         ctx.judge("others-served", bool(last), expected="the last write", actual="nothing", on=on)
-        heard = await take(
+        received = await take(
             slow,
             ctx.settings.timeout,
             lambda so_far: so_far.error or paths[-1] in so_far.events[-1].paths,
             limit=_BACKLOG_FRAMES,
             did=alice.did,
         )
-    if heard.full or not heard.readable:
+    if received.full or not received.readable:
         raise Skip("the stream is too busy, or cannot be read")
-    got = [path for event in heard.events for path in event.paths if path in paths]
-    wanted = paths[: len(got)] if heard.cut_off else paths
+    got = [path for event in received.events for path in event.paths if path in paths]
+    wanted = paths[: len(got)] if received.cut_off else paths
     actual = f"{len(got)} of {len(paths)} writes, with some skipped or out of order"
     ctx.judge("no-gap", got == wanted, expected="every write in order", actual=actual, on=on)

@@ -5,12 +5,11 @@ from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 
-from atcontract.client.endpoints import CREATE_RECORD, SUBSCRIBE_REPOS, UPLOAD_BLOB
-from atcontract.client.forms import batch_write
-from atcontract.handwritten.checks.firehose.commits import LIMITS, MAX_OPS, judge_limits
-from atcontract.handwritten.checks.firehose.watch import apply
+from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, SUBSCRIBE_REPOS, UPLOAD_BLOB
+from atcontract.handwritten.kit.events import LIMITS, MAX_OPS, apply_rule, within_limits
 from atcontract.handwritten.kit.media import mp4
 from atcontract.handwritten.kit.stream import stream
+from atcontract.handwritten.kit.writer import Draft, Writer
 from atcontract.runner.dsl import (
     Account,
     Context,
@@ -64,24 +63,19 @@ async def commit_limits(ctx: Context) -> None:
 
     async def write(label: str, count: int, length: int) -> tuple[set[str], Exchange | None]:
         rkeys = [f"{label.replace(' ', '-')}-{number}" for number in range(count)]
-        values = [{"$type": collection, "key": rkey, "text": "x" * length} for rkey in rkeys]
+        record = {"$type": collection, "text": "x" * length}
+        drafts = [Draft("create", collection, rkey, record | {"key": rkey}) for rkey in rkeys]
         if length:
             delete_afterwards(ctx, alice, collection, rkeys)
-        if count == 1:
-            call = alice.repo(
-                "createRecord", collection=collection, rkey=rkeys[0], record=values[0]
-            )
-        else:
-            writes = [batch_write("create", collection, value["key"], value) for value in values]
-            call = alice.repo("applyWrites", writes=writes)
-        return {f"{collection}/{rkey}" for rkey in rkeys}, await _answer_to(call)
+        call = Writer(alice, collection).send(APPLY_WRITES if count > 1 else CREATE_RECORD, *drafts)
+        return {draft.path for draft in drafts}, await _answer_to(call)
 
     _, control = await write("small", 2, 0)
     sent = {label: await write(label, *shape) for label, shape in _BATCHES.items()}
     # An oversized commit can stop the stream for good, so this write may never show.
     sentinel = await alice.write()
     await feed.wait(lambda event: sentinel.path in event.paths)
-    apply(ctx, judge_limits, *feed.events)
+    apply_rule(ctx, within_limits, feed.events)
     listed = {str(path) for event in feed.events for path in event.paths}
     for label, (paths, reply) in sent.items():
         if reply and reply.ok:

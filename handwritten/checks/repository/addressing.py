@@ -13,10 +13,11 @@ from atcontract.client.endpoints import (
     RESOLVE_HANDLE,
 )
 from atcontract.handwritten.checks.repository.integrity import fetch_blocks, holds_block
-from atcontract.handwritten.checks.repository.ledger import Ledger, Write, way_name
-from atcontract.handwritten.checks.repository.readback import ANSWER, expect_state, judge_answer
-from atcontract.handwritten.kit.fixtures import hosted, steady
+from atcontract.handwritten.kit.cases import CREATING
+from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
+from atcontract.handwritten.kit.readback import ANSWER, compare_answer, expect_agrees, expect_state
 from atcontract.handwritten.kit.reading import field_of
+from atcontract.handwritten.kit.writer import Draft, Method, Writer, open_writer
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 
@@ -30,17 +31,13 @@ async def _need_working_handle(ctx: Context, did: str, handle: str | None) -> st
     raise Skip("needs an account whose handle the server resolves")
 
 
-def _each_method(ledger: Ledger, suffix: str) -> list[tuple[str, Write]]:
-    """A write for each method. The delete rests on the create."""
-    return [
-        (CREATE_RECORD, ledger.plan("create", f"created{suffix}")),
-        (PUT_RECORD, ledger.plan("create", f"put{suffix}")),
-        (APPLY_WRITES, ledger.plan("create", f"batched{suffix}")),
-        (DELETE_RECORD, ledger.plan("delete", f"created{suffix}")),
-    ]
+def _each_method(writer: Writer, suffix: str) -> list[tuple[Method, Draft]]:
+    """A write for each endpoint. The delete rests on the create."""
+    creates = [(method, writer.plan("create", f"{method.name}{suffix}")) for method in CREATING]
+    return [*creates, (Method.DELETE, creates[0][1].deletion)]
 
 
-def _gist(reply: Exchange) -> object:
+def _without_uris(reply: Exchange) -> object:
     """What an answer shows, but for URIs, which may echo the handle."""
     records = reply.get("records")
     cids = [field_of(each, "cid") for each in records] if isinstance(records, list) else None
@@ -77,13 +74,13 @@ async def read_by_handle(ctx: Context) -> None:
         asked = (ctx.xrpc.query(nsid, {"repo": name, **calls[nsid]}) for name in names)
         return await asyncio.gather(*asked)
 
-    answers = await steady(ctx, account.did, lambda: asyncio.gather(*map(ask, calls)))
+    answers = await read_at_one_commit(ctx, account.did, lambda: asyncio.gather(*map(ask, calls)))
     for by_did, *by_handle in answers:
         for id, reply in zip(("handle", "any-case"), by_handle, strict=True):
             if not (
                 by_did.ok
                 and ctx.expect_ok(id, reply)
-                and ctx.expect(id, _gist(reply), equals=_gist(by_did), on=reply)
+                and ctx.expect(id, _without_uris(reply), equals=_without_uris(by_did), on=reply)
             ):
                 break
 
@@ -111,25 +108,21 @@ async def read_by_handle(ctx: Context) -> None:
 )
 async def write_by_handle(ctx: Context) -> None:
     """A repository can be written by its handle."""
-    ledger = await Ledger.open(ctx)
-    handle = await _need_working_handle(ctx, ledger.account.did, ledger.account.handle)
+    writer = await open_writer(ctx)
+    handle = await _need_working_handle(ctx, writer.did, writer.account.handle)
     working = []
-    for method, write in _each_method(ledger, ""):
-        note = way_name(method, write.action)
-        reply = await ledger.send(method, write, repo=handle)
-        if not reply.ok and not (await ledger.send(method, write)).ok:
-            await ledger.settle(write)
-            continue
-        working.append(method)
-        if ctx.expect_ok("handle", reply, note=note) and method in (CREATE_RECORD, PUT_RECORD):
-            judge_answer(ctx, ledger, write, reply.json, reply, note)
-    if "handle" not in ctx.breaches:
-        for method, write in _each_method(ledger, "Upper"):
-            if method in working:
-                reply = await ledger.send(method, write, repo=handle.upper())
-                if not ctx.expect_ok("any-case", reply, note=way_name(method, write.action)):
-                    break
-    await expect_state(ctx, "stored", ledger, note="written by handle")
+    for method, draft in _each_method(writer, ""):
+        reply = await writer.send(method.nsid, draft, repo=handle)
+        if reply.ok or (await writer.send_valid(method.nsid, draft)).ok:
+            working.append(method)
+            if ctx.expect_ok("handle", reply, note=str(method)) and method in CREATING[:2]:
+                answer = compare_answer(writer, draft, reply.json, reply)
+                expect_agrees(ctx, "answer", answer, str(method))
+    for method, draft in _each_method(writer, "Upper"):
+        if method in working and not ctx.has_broken("handle", "any-case"):
+            reply = await writer.send(method.nsid, draft, repo=handle.upper())
+            ctx.expect_ok("any-case", reply, note=str(method))
+    await expect_state(ctx, "stored", writer, note="written by handle")
 
 
 @check(
@@ -162,34 +155,30 @@ async def write_by_handle(ctx: Context) -> None:
 )
 async def owner_only(ctx: Context) -> None:
     """Only its owner writes to a repository, and repositories do not mix."""
-    alice = await Ledger.open(ctx)
-    bob = Ledger(await ctx.account("bob"), *alice.collections)
-    await alice.stock(alice.plan("create", "shared"))
-    his = bob.plan("create", "shared", record={"$type": alice.collections[0], "owner": "bob"})
-    await bob.stock(his)
+    alice = await open_writer(ctx)
+    bob = Writer(await ctx.account("bob"), *alice.collections)
+    await alice.prepare(alice.plan("create", "shared"))
+    his = bob.plan("create", "shared", record={"$type": alice.collection, "owner": "bob"})
+    await bob.prepare(his)
     await ctx.gather(
         *(expect_state(ctx, "separate", each, note="one path") for each in (alice, bob))
     )
     with ctx.attempt("own-blocks"):
-        (await fetch_blocks(ctx, bob.account.did, [his.cid])).require()
-        reply = await fetch_blocks(ctx, alice.account.did, [his.cid])
-        leaked = holds_block(reply, his.cid)
+        (await fetch_blocks(ctx, bob.did, [his.cid])).require()
+        reply = await fetch_blocks(ctx, alice.did, [his.cid])
+        leaked = holds_block(reply, his.link)
         ctx.judge("own-blocks", not leaked, expected="no block", actual="another account's block")
 
-    for method, write in _each_method(alice, ""):
+    for method, draft in _each_method(alice, ""):
+        body = alice.body(method.nsid, draft)
         attempts = {
-            name: await bob.account.xrpc.procedure(
-                method, alice.body(method, write) | {"repo": repo}
-            )
-            for name, repo in (("DID", alice.account.did), ("handle", alice.account.handle))
+            name: await bob.account.xrpc.procedure(method.nsid, body | {"repo": repo})
+            for name, repo in (("DID", alice.did), ("handle", alice.account.handle))
         }
-        note = way_name(method, write.action)
         if not any(reply.ok for reply in attempts.values()):
-            await expect_state(ctx, "untouched", alice, note=note)
-        control = await alice.send(method, write)
-        if not control.ok:
-            await alice.settle(write)
+            await expect_state(ctx, "untouched", alice, note=str(method))
+        control = await alice.send_valid(method.nsid, draft)
         for name, reply in attempts.items():
-            ctx.expect_refused("refused", reply, control=control, note=f"{note}, by {name}")
-    if "refused" not in ctx.breaches:
+            ctx.expect_refused("refused", reply, control=control, note=f"{method}, by {name}")
+    if not ctx.has_broken("refused"):
         await expect_state(ctx, "untouched", bob, note="the caller's own repository")

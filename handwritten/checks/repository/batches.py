@@ -1,25 +1,24 @@
 """applyWrites: its results, its order and its atomicity."""
 
-from aiohttp import ClientPayloadError
-
 from atcontract.client.endpoints import APPLY_WRITES, GET_LATEST_COMMIT
-from atcontract.handwritten.checks.repository.ledger import Ledger, Write, key_in_layer
-from atcontract.handwritten.checks.repository.readback import (
+from atcontract.client.errors import BrokenOff
+from atcontract.handwritten.checks.repository.writes import GENERATED_KEYS, expect_generated_keys
+from atcontract.handwritten.kit.media import png
+from atcontract.handwritten.kit.readback import (
     ANSWER,
     READ_BACK,
+    compare_answer,
     compare_export,
+    expect_agrees,
+    expect_read_back,
     expect_state,
     export_of,
-    judge,
-    judge_answer,
-    read_back,
     warm_caches,
 )
-from atcontract.handwritten.checks.repository.writes import GENERATED_KEYS, judge_generated_keys
 from atcontract.handwritten.kit.reading import fetch_export, field_of
-from atcontract.protocol.cid import Cid
+from atcontract.handwritten.kit.writer import Draft, Writer, key_in_layer, open_writer
 from atcontract.protocol.repo import verify_repo
-from atcontract.runner.dsl import Context, Needs, NoAnswer, check, divergence, must
+from atcontract.runner.dsl import Account, Context, Needs, check, divergence, must
 
 
 @check(
@@ -46,10 +45,10 @@ from atcontract.runner.dsl import Context, Needs, NoAnswer, check, divergence, m
 )
 async def batch_applied(ctx: Context) -> None:
     """Every write of a mixed batch takes effect."""
-    ledger = await Ledger.open(ctx, "other")
-    plan, other = ledger.plan, ledger.collections[1]
-    await ledger.stock(plan("create", "edited"), plan("create", "removed"))
-    await warm_caches(ledger, f"{ledger.collections[0]}/edited")
+    writer = await open_writer(ctx, "other")
+    plan, other = writer.plan, writer.collections[1]
+    await writer.prepare(edited := plan("create", "edited"), plan("create", "removed"))
+    await warm_caches(writer, edited)
     writes = [
         plan("create", "zebra"),
         plan("delete", "removed"),
@@ -57,30 +56,32 @@ async def batch_applied(ctx: Context) -> None:
         plan("update", "edited"),
         plan("create", "aardvark"),
     ]
-    reply = await ledger.send(APPLY_WRITES, *writes)
+    reply = await writer.send(APPLY_WRITES, *writes)
     if not ctx.expect_ok("accepted", reply):
         return
-    await read_back(ctx, ledger, writes[1].path, writes[3].path, note="after applyWrites")
+    await expect_read_back(ctx, writer, writes[1].path, writes[3].path, note="after applyWrites")
     if not ctx.expect("has-results", reply.get("results"), differs_from=None, on=reply):
         return
     results = reply.need(list, "results")
     types = [f"{APPLY_WRITES}#{write.action}Result" for write in writes]
     if not ctx.expect("results", [field_of(r, "$type") for r in results], equals=types, on=reply):
         return
-    for write, result in zip(writes, results, strict=True):
+    for write, answer in zip(writes, results, strict=True):
         if write.record:
-            judge_answer(ctx, ledger, write, result, reply, f"the {write.action} of {write.rkey}")
+            note = f"the {write.action} of {write.rkey}"
+            expect_agrees(ctx, "answer", compare_answer(writer, write, answer, reply), note)
 
     # Enough to be made within one tick of a coarse clock.
     unnamed = [plan("create", None) for _ in range(12)]
-    reply = await ledger.send(APPLY_WRITES, *unnamed)
+    reply = await writer.send(APPLY_WRITES, *unnamed)
     if ctx.expect_ok("accepted", reply, note="creates without keys"):
-        paths = [
-            judge_answer(ctx, ledger, write, reply.get("results", index), reply, "without a key")
-            for index, write in enumerate(unnamed)
-        ]
-        judge_generated_keys(ctx, paths)
-        await expect_state(ctx, "list", ledger, note="after creates without keys")
+        answers = [reply.get("results", index) for index in range(len(unnamed))]
+        for write, answer in zip(unnamed, answers, strict=True):
+            expect_agrees(
+                ctx, "answer", compare_answer(writer, write, answer, reply), "with no key"
+            )
+        expect_generated_keys(ctx, [field_of(answer, "uri") for answer in answers])
+        await expect_state(ctx, "list", writer, note="after creates without keys")
 
 
 @check(
@@ -98,52 +99,46 @@ async def batch_applied(ctx: Context) -> None:
 )
 async def batch_atomic(ctx: Context) -> None:
     """A batch takes effect entirely or not at all."""
-    account = await ctx.account("alice")
-    await _spoil_batch(ctx, Ledger(account, ctx.collection()), "a create on an occupied key")
-    await _spoil_batch(ctx, Ledger(account, ctx.collection()), "an update of an absent record")
+
+    async def send_batch_with(flaw: str, account: Account) -> None:
+        writer = Writer(account, ctx.collection())
+        plan, flawed = writer.plan, _flawed_write(writer, flaw)
+        before = [plan("create", rkey) for rkey in ("edited", "removed", "occupied")]
+        head = (await writer.send(APPLY_WRITES, *before)).require().get("commit", "cid")
+        sound = [plan("create", "first"), plan("update", "edited"), plan("delete", "removed")]
+        reply = await writer.send(APPLY_WRITES, *sound, flawed, plan("create", "last"))
+        note = f"a batch whose fourth write is {flaw}, answered {reply.outcome}"
+        # Servers differ on which flaws they refuse, so either outcome is followed up.
+        if reply.ok:
+            if flawed.rkey == "flawed":
+                # What a server makes of a flawed record is not this check's concern.
+                await writer.prepare(flawed.deletion)
+            await expect_state(ctx, "everything", writer, note=note)
+            return
+        await expect_state(ctx, "nothing", writer, sound[0].path, note=note)
+        # Only on the run's own account is it certain that nobody else has written.
+        if account.created and head:
+            latest = await ctx.xrpc.query(GET_LATEST_COMMIT, {"did": account.did})
+            if latest.ok:
+                ctx.expect("no-commit", latest.get("cid"), equals=head, note=note)
+
+    await send_batch_with("a create on an occupied key", await ctx.account("alice"))
+    await send_batch_with("an update of an absent record", await ctx.account("alice"))
     await ctx.release()
     async with ctx.lease("disposable") as (spare,):
-        await _spoil_batch(ctx, Ledger(spare, ctx.collection()), "a blob that was never uploaded")
-        await _spoil_batch(ctx, Ledger(spare, ctx.collection()), "a record of the wrong $type")
+        await send_batch_with("a blob that was never uploaded", spare)
+        await send_batch_with("a record of the wrong $type", spare)
 
 
-def _spoiler(ledger: Ledger, flaw: str) -> Write:
-    collection = ledger.collections[0]
-    link = {"$link": str(Cid.for_raw(collection.encode()))}
-    blob = {"$type": "blob", "ref": link, "mimeType": "text/plain", "size": len(collection)}
+def _flawed_write(writer: Writer, flaw: str) -> Draft:
+    plan, collection = writer.plan, writer.collection
+    with_blob = {"$type": collection, "file": png(collection).reference}
     return {
-        "a create on an occupied key": ledger.plan("create", "occupied"),
-        "an update of an absent record": ledger.plan("update", "absent"),
-        "a blob that was never uploaded": ledger.plan(
-            "create", "flawed", record={"$type": collection, "file": blob}
-        ),
-        "a record of the wrong $type": ledger.plan(
-            "create", "flawed", record={"$type": f"{collection}Other"}
-        ),
+        "a create on an occupied key": plan("create", "occupied"),
+        "an update of an absent record": plan("update", "absent"),
+        "a blob that was never uploaded": plan("create", "flawed", record=with_blob),
+        "a record of the wrong $type": plan("create", "flawed", record={"$type": f"{collection}X"}),
     }[flaw]
-
-
-async def _spoil_batch(ctx: Context, ledger: Ledger, flaw: str) -> None:
-    """Servers differ on which flaws they refuse, so either outcome is followed up."""
-    plan, account = ledger.plan, ledger.account
-    stock = [plan("create", rkey) for rkey in ("edited", "removed", "occupied")]
-    head = (await ledger.send(APPLY_WRITES, *stock)).require().get("commit", "cid")
-    first, spoiler = plan("create", "first"), _spoiler(ledger, flaw)
-    sound = [first, plan("update", "edited"), plan("delete", "removed")]
-    reply = await ledger.send(APPLY_WRITES, *sound, spoiler, plan("create", "last"))
-    note = f"a batch whose fourth write is {flaw}, answered {reply.outcome}"
-    if reply.ok:
-        if spoiler.rkey == "flawed":
-            # What a server makes of a flawed record is not this check's concern.
-            await ledger.stock(plan("delete", "flawed"))
-        await expect_state(ctx, "everything", ledger, note=note)
-        return
-    await expect_state(ctx, "nothing", ledger, first.path, note=note)
-    # Only on the run's own account is it certain that nobody else has written.
-    if account.created and head:
-        latest = await ctx.xrpc.query(GET_LATEST_COMMIT, {"did": account.did})
-        if latest.ok:
-            ctx.expect("no-commit", latest.get("cid"), equals=head, note=note)
 
 
 @check(
@@ -170,9 +165,9 @@ async def _spoil_batch(ctx: Context, ledger: Ledger, flaw: str) -> None:
 )
 async def batch_same_key(ctx: Context) -> None:
     """Writes to one key within a batch apply in order."""
-    ledger = await Ledger.open(ctx)
-    plan = ledger.plan
-    (await ledger.send(APPLY_WRITES, plan("create", "remade"), plan("create", "twice"))).require()
+    writer = await open_writer(ctx)
+    plan = writer.plan
+    (await writer.send(APPLY_WRITES, plan("create", "remade"), plan("create", "twice"))).require()
     for writes in (
         [plan("create", "brief"), plan("delete", "brief")],
         [plan("create", "amended"), plan("update", "amended")],
@@ -180,11 +175,11 @@ async def batch_same_key(ctx: Context) -> None:
         [plan("update", "twice"), plan("update", "twice")],
     ):
         note = ", then ".join(write.action for write in writes)
-        ctx.expect_ok("accepted", reply := await ledger.send(APPLY_WRITES, *writes), note=note)
+        ctx.expect_ok("accepted", reply := await writer.send(APPLY_WRITES, *writes), note=note)
         for index, write in enumerate(writes):
-            if write.record and (result := reply.get("results", index)):
-                judge_answer(ctx, ledger, write, result, reply, note)
-        await expect_state(ctx, "in-order", ledger, writes[0].path, note=note)
+            if write.record and (answer := reply.get("results", index)):
+                expect_agrees(ctx, "answer", compare_answer(writer, write, answer, reply), note)
+        await expect_state(ctx, "in-order", writer, writes[0].path, note=note)
 
 
 @check(
@@ -205,51 +200,49 @@ async def shared_blocks(ctx: Context) -> None:
     """A batch keeps the blocks that its result still needs."""
     account = await ctx.account("alice")
 
-    async def stocked(stems: str) -> tuple[Ledger, list[Write]]:
-        ledger = Ledger(account, collection := ctx.collection())
+    async def filled(stems: str) -> tuple[Writer, list[Draft]]:
+        writer = Writer(account, collection := ctx.collection())
         # With every key in one node, the tree has the same shape in every run.
-        stock = [ledger.plan("create", key_in_layer(collection, 0, stem)) for stem in stems]
-        (await ledger.send(APPLY_WRITES, *stock)).require()
-        return ledger, stock
+        drafts = [writer.plan("create", key_in_layer(collection, 0, stem)) for stem in stems]
+        (await writer.send(APPLY_WRITES, *drafts)).require()
+        return writer, drafts
 
-    async def rearrange(id: str, ledger: Ledger, writes: list[Write], note: str) -> None:
-        (await ledger.send(APPLY_WRITES, *writes)).require()
-        await expect_state(ctx, id, ledger, note=note)
-        if id not in ctx.breaches:
-            await expect_state(ctx, id, ledger, *ledger.records, note=note)
+    async def rearrange(id: str, writer: Writer, writes: list[Draft], note: str) -> None:
+        (await writer.send(APPLY_WRITES, *writes)).require()
+        await expect_state(ctx, id, writer, note=note)
+        if not ctx.has_broken(id):
+            await expect_state(ctx, id, writer, *writer.stored, note=note)
 
     with ctx.attempt("twins"):
-        await _export_twins(ctx, Ledger(account, ctx.collection()))
+        await _export_equal_records(ctx, Writer(account, ctx.collection()))
 
-    ledger, (first, last) = await stocked("az")
+    writer, (first, last) = await filled("az")
     up, down = (key_in_layer(first.collection, 0, stem) for stem in "mn")
-    writes = [ledger.plan("delete", first.rkey), ledger.plan("create", up, record=first.record)]
-    writes += [ledger.plan("delete", last.rkey), ledger.plan("create", down, record=last.record)]
+    writes = [writer.plan("delete", first.rkey), writer.plan("create", up, record=first.record)]
+    writes += [writer.plan("delete", last.rkey), writer.plan("create", down, record=last.record)]
     await rearrange(
-        "moved", ledger, writes, "after a batch deleted records and made copies of them"
+        "moved", writer, writes, "after a batch deleted records and made copies of them"
     )
 
-    ledger, pair = await stocked("ab")
-    writes = [ledger.plan("update", pair[n].rkey, record=pair[1 - n].record) for n in (0, 1)]
-    await rearrange("exchanged", ledger, writes, "after two updates exchanged their values")
+    writer, pair = await filled("ab")
+    writes = [writer.plan("update", pair[n].rkey, record=pair[1 - n].record) for n in (0, 1)]
+    await rearrange("exchanged", writer, writes, "after two updates exchanged their values")
 
 
-async def _export_twins(ctx: Context, ledger: Ledger) -> None:
-    await ledger.stock(original := ledger.plan("create", "original"))
-    verify_repo((await export_of(ledger)).body)
-    await ledger.stock(ledger.copy(original, "twin"))
+async def _export_equal_records(ctx: Context, writer: Writer) -> None:
+    await writer.prepare(original := writer.plan("create", "original"))
+    verify_repo((await export_of(writer)).body)
+    await writer.prepare(writer.copy(original, "copy"))
     note = "once two keys held equal records"
     # An export is streamed, so a crash shows as a broken download. One may be the network's doing.
     for _ in range(2):
         try:
-            reply = await fetch_export(ctx.xrpc, ledger.account.did)
-        except NoAnswer as problem:
-            if not isinstance(problem.__cause__, ClientPayloadError):
-                raise
+            reply = await fetch_export(ctx.xrpc, writer.did)
+        except BrokenOff:
             continue
         if ctx.expect_ok("twins", reply, note=note):
             with ctx.verifying("twins", on=reply, note=note):
                 tree = verify_repo(reply.body).tree
-            judge(ctx, compare_export(ledger, tree, reply), note, "twins")
+            expect_agrees(ctx, "twins", compare_export(writer, tree, reply), note)
         return
     ctx.judge("twins", False, expected="an export", actual="it broke off, twice", note=note)

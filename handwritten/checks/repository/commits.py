@@ -14,9 +14,8 @@ from atcontract.client.endpoints import (
     LIST_REPOS,
 )
 from atcontract.client.xrpc import Xrpc
-from atcontract.handwritten.checks.repository.integrity import INTEGRITY, Inspector
-from atcontract.handwritten.checks.repository.ledger import WAYS, Ledger, way_name
-from atcontract.handwritten.kit.fixtures import hosted, steady
+from atcontract.handwritten.checks.repository.integrity import INTEGRITY, CarVerifier
+from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
 from atcontract.handwritten.kit.reading import (
     fetch_export,
     fetch_proof,
@@ -24,6 +23,7 @@ from atcontract.handwritten.kit.reading import (
     get_record,
     some_path,
 )
+from atcontract.handwritten.kit.writer import Method, Writer, open_writer
 from atcontract.protocol.car import read_car
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.syntax import is_tid
@@ -53,14 +53,16 @@ _HEADS = [
 
 
 @dataclass(frozen=True)
-class Heads:
+class _Heads:
+    """The answers of the endpoints that report a repository's latest commit."""
+
     latest: Exchange
     repos: Exchange
     status: Exchange
 
 
-async def _read_heads(xrpc: Xrpc, did: str) -> Heads:
-    return Heads(
+async def _read_heads(xrpc: Xrpc, did: str) -> _Heads:
+    return _Heads(
         *await asyncio.gather(
             xrpc.query(GET_LATEST_COMMIT, {"did": did}),
             xrpc.query(LIST_REPOS, {"limit": 200}),
@@ -69,7 +71,7 @@ async def _read_heads(xrpc: Xrpc, did: str) -> Heads:
     )
 
 
-def _judge_heads(ctx: Context, did: str, heads: Heads, commit: Commit | None, note: str) -> None:
+def _expect_heads(ctx: Context, did: str, heads: _Heads, commit: Commit | None, note: str) -> None:
     """Against the signed commit, or where that cannot be had, against getLatestCommit."""
     latest, repos, status = heads.latest, heads.repos, heads.status
     named = [latest.get("cid"), latest.get("rev")]
@@ -116,53 +118,42 @@ def _audit_rev_header(ctx: Context, exchange: Exchange) -> None:
 async def head_agrees(ctx: Context) -> None:
     """Every endpoint that reports a hosted repository's head reports the same one."""
     account = await ctx.use(hosted)
-    did = account.did
-    path = some_path(account)
-    heads, proof = await steady(
+    did, path = account.did, some_path(account)
+    heads, proof = await read_at_one_commit(
         ctx,
         did,
         lambda: asyncio.gather(_read_heads(ctx.xrpc, did), fetch_proof(ctx.xrpc, did, path)),
     )
     if heads.status.get("active") is False and not heads.latest.ok:
         raise Skip("needs an active account")
-    _judge_heads(ctx, did, heads, _commit_in(ctx, proof), "a hosted account")
+    _expect_heads(ctx, did, heads, _commit_in(ctx, proof), "a hosted account")
 
 
 @dataclass(frozen=True)
-class Step:
+class _Step:
+    """One write, and what was read straight after it."""
+
     way: str
     answer: Exchange
-    # A proof fetched right after the write, for the sake of its commit.
+    # Fetched for the sake of its commit.
     proof: Exchange
-    heads: Heads | None
-
-
-@dataclass(frozen=True)
-class History:
-    ledger: Ledger
-    steps: list[Step]
+    heads: _Heads | None
 
 
 @fixture(Needs(accounts=["alice"], endpoints=[CREATE_RECORD]))
-async def history(ctx: Context) -> History:
+async def history(ctx: Context) -> tuple[Writer, list[_Step]]:
     """Commits made one after another, in every way that there is."""
-    ledger = await Ledger.open(ctx)
-    did, steps, surveyed = ledger.account.did, [], set()
-    await ledger.stock(anchor := ledger.plan("create", "anchor"))
-    for method, action in WAYS * _ROUNDS:
-        rkey = (
-            method
-            if action == "create"
-            else (APPLY_WRITES if method == APPLY_WRITES else CREATE_RECORD)
-        )
-        write = ledger.plan(action, rkey)
-        answer = await ledger.send(method, write)
-        if answer.ok:
-            proof = await fetch_proof(ctx.xrpc, did, anchor.path)
-            heads = None if method in surveyed else await _read_heads(ctx.xrpc, did)
-            surveyed.add(method)
-            steps.append(Step(way_name(method, action), answer, proof, heads))
-    return History(ledger, steps)
+    writer, steps, surveyed = await open_writer(ctx), [], set()
+    await writer.prepare(anchor := writer.plan("create", "anchor"))
+    for method in [*Method] * _ROUNDS:
+        own_key = method.action == "create" or method.nsid == APPLY_WRITES
+        draft = writer.plan(method.action, method.nsid if own_key else CREATE_RECORD)
+        if (answer := await writer.send(method.nsid, draft)).ok:
+            proof = await fetch_proof(ctx.xrpc, writer.did, anchor.path)
+            heads = None if method.nsid in surveyed else await _read_heads(ctx.xrpc, writer.did)
+            surveyed.add(method.nsid)
+            steps.append(_Step(str(method), answer, proof, heads))
+    return writer, steps
 
 
 @check(
@@ -178,7 +169,7 @@ async def history(ctx: Context) -> History:
 )
 async def rev_monotonic(ctx: Context) -> None:
     """Revisions only ever rise."""
-    steps = (await ctx.use(history)).steps
+    _, steps = await ctx.use(history)
     answered = [(step.way, step.answer.get("commit", "rev"), step.answer) for step in steps]
     signed = [(s.way, c.rev, s.proof) for s in steps if (c := _commit_in(ctx, s.proof))]
     for revs in (answered, signed):
@@ -202,12 +193,12 @@ async def rev_monotonic(ctx: Context) -> None:
 )
 async def commit_signed(ctx: Context) -> None:
     """Every write method makes well-formed, properly signed commits."""
-    made = await ctx.use(history)
-    inspector = await Inspector.of_writes(ctx, made.ledger.account.did, made.ledger.collections)
-    await ctx.gather(*(inspector.open(step.proof) for step in made.steps if step.proof.ok))
+    writer, steps = await ctx.use(history)
+    verifier = await CarVerifier.of_writes(ctx, writer)
+    await ctx.gather(*(verifier.open(step.proof) for step in steps if step.proof.ok))
 
 
-def _overtaken(step: Step, commit: Commit | None) -> bool:
+def _overtaken(step: _Step, commit: Commit | None) -> bool:
     """Whether a read after the write saw a later rev than the write's own."""
     own = step.answer.get("commit", "rev") or (commit and commit.rev)
     seen = [commit and commit.rev]
@@ -230,23 +221,22 @@ def _overtaken(step: Step, commit: Commit | None) -> bool:
 )
 async def commit_reported(ctx: Context) -> None:
     """After a write by any method, everything names the new commit."""
-    made = await ctx.use(history)
-    account = made.ledger.account
-    commits = [_commit_in(ctx, step.proof) for step in made.steps]
-    overtaken = [_overtaken(*pair) for pair in zip(made.steps, commits, strict=True)]
+    writer, steps = await ctx.use(history)
+    commits = [_commit_in(ctx, step.proof) for step in steps]
+    overtaken = [_overtaken(*pair) for pair in zip(steps, commits, strict=True)]
     # The user may write between two of our requests, but hardly after every use of one method.
-    excusable = {step.way for step, late in zip(made.steps, overtaken, strict=True) if not late}
-    for step, commit, late in zip(made.steps, commits, overtaken, strict=True):
+    undisturbed = {step.way for step, late in zip(steps, overtaken, strict=True) if not late}
+    for step, commit, late in zip(steps, commits, overtaken, strict=True):
         meta = step.answer.get("commit")
         named = [field_of(meta, "cid"), field_of(meta, "rev")]
         ctx.expect("has-commit", meta, differs_from=None, on=step.answer, note=step.way)
-        if late and not account.created and step.way in excusable:
+        if late and not writer.account.created and step.way in undisturbed:
             continue
         if commit and meta is not None:
             head = [str(commit.cid), commit.rev]
             ctx.expect("answered", named, equals=head, on=step.answer, note=step.way)
         if step.heads:
-            _judge_heads(ctx, account.did, step.heads, commit, f"after {step.way}")
+            _expect_heads(ctx, writer.did, step.heads, commit, f"after {step.way}")
 
 
 @check(

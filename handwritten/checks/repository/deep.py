@@ -14,16 +14,15 @@ from atcontract.handwritten.checks.repository.integrity import (
     BLOCKS_SERVED,
     INTEGRITY,
     PROOFS,
-    Inspector,
+    CarVerifier,
+    expect_blocks,
     fetch_blocks,
-    judge_blocks,
 )
-from atcontract.handwritten.checks.repository.ledger import Ledger, key_in_layer
-from atcontract.handwritten.checks.repository.readback import compare_export, export_of, judge
-from atcontract.handwritten.kit.fixtures import steady
+from atcontract.handwritten.kit.fixtures import read_at_one_commit
+from atcontract.handwritten.kit.readback import compare_export, expect_agrees, export_of
 from atcontract.handwritten.kit.reading import OUTER_PATHS, fetch_export, fetch_proof
+from atcontract.handwritten.kit.writer import Writer, key_in_layer, open_writer
 from atcontract.protocol.cid import Cid
-from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.mst_build import build_tree
 from atcontract.protocol.repo import verify_repo
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, fixture, must
@@ -38,20 +37,20 @@ _BLOCKS_ASKED = 30
 
 
 @fixture(Needs(accounts=["alice"], endpoints=[APPLY_WRITES]))
-async def deep_tree(ctx: Context) -> Ledger:
+async def deep_tree(ctx: Context) -> Writer:
     """A large collection five layers deep, a small one, and two whose names extend the small's."""
     large, small = ctx.collection("large"), ctx.collection("small")
-    ledger = Ledger(await ctx.account("alice"), large, small, f"{small}er", f"{small}.part")
-    plan = ledger.plan
+    writer = Writer(await ctx.account("alice"), large, small, f"{small}er", f"{small}.part")
+    plan = writer.plan
     writes = [plan("create", f"key{number:02}") for number in range(_PLAIN_RECORDS)]
     writes += [plan("create", _layered_key(large, layer)) for layer in _LAYERS]
     writes += [plan("create", rkey, small) for rkey in _AWKWARD_KEYS]
-    writes += [plan("create", "a", name) for name in ledger.collections[2:]]
+    writes += [plan("create", "a", name) for name in writer.collections[2:]]
     # The order of writing is then neither that of the keys nor its reverse.
     ctx.random.shuffle(writes)
     for batch in (writes[::2], writes[1::2]):
-        (await ledger.send(APPLY_WRITES, *batch)).require()
-    return ledger
+        (await writer.send(APPLY_WRITES, *batch)).require()
+    return writer
 
 
 def _layered_key(collection: str, layer: int) -> str:
@@ -69,26 +68,19 @@ def _layered_key(collection: str, layer: int) -> str:
 )
 async def proof_deep(ctx: Context) -> None:
     """Proofs hold at every layer of a deep tree."""
-    ledger = await ctx.use(deep_tree)
-    did, large, cids = ledger.account.did, ledger.collections[0], ledger.cids()
+    writer = await ctx.use(deep_tree)
+    did, large, cids = writer.did, writer.collection, writer.cids()
     layered = [f"{large}/{_layered_key(large, layer)}" for layer in _LAYERS]
-    present = [*layered, min(cids), max(cids), f"{ledger.collections[1]}/a"]
+    present = [*layered, min(cids), max(cids), f"{writer.collections[1]}/a"]
     # Beside the highest key, a search runs down the edge of a subtree to the very bottom.
-    absent = [
-        f"{layered[-1]}.",
-        layered[-1].rpartition("-")[0] + "-",
-        f"{layered[1]}.",
-        f"{large}/key",
-    ]
+    top = layered[-1]
+    absent = [f"{top}.", top.rpartition("-")[0] + "-", f"{layered[1]}.", f"{large}/key"]
     paths = [*present, *absent]
     async with ctx.pause_writes(did):
         replies = await asyncio.gather(*(fetch_proof(ctx.xrpc, did, path) for path in paths))
-    inspector = await Inspector.of_writes(ctx, did, ledger.collections)
+    verifier = await CarVerifier.of_writes(ctx, writer)
     for path, reply in zip(paths, replies, strict=True):
-        if path in cids:
-            await inspector.presence(reply, path, cids[path])
-        else:
-            await inspector.absence(reply, path)
+        await verifier.expect_proof(reply, path, cids.get(path))
 
 
 @check(
@@ -102,18 +94,18 @@ async def proof_deep(ctx: Context) -> None:
 )
 async def blocks_many(ctx: Context) -> None:
     """getBlocks serves a few dozen records and tree nodes at once."""
-    ledger = await ctx.use(deep_tree)
-    did = ledger.account.did
+    writer = await ctx.use(deep_tree)
+    did = writer.did
 
     async def read() -> tuple[list[Cid], Exchange]:
-        cids = list(map(cid_of, ledger.records.values()))
+        cids = [draft.link for draft in writer.stored.values()]
         with ctx.attempt():
-            proof = (await fetch_proof(ctx.xrpc, did, min(ledger.records))).require()
+            proof = (await fetch_proof(ctx.xrpc, did, min(writer.stored))).require()
             cids[:0] = verify_repo(proof.body, partial=True).tree.nodes
         return cids[:_BLOCKS_ASKED], await fetch_blocks(ctx, did, cids[:_BLOCKS_ASKED])
 
-    cids, reply = await steady(ctx, did, read)
-    judge_blocks(ctx, reply, cids)
+    cids, reply = await read_at_one_commit(ctx, did, read)
+    expect_blocks(ctx, reply, cids)
 
 
 @check(
@@ -130,13 +122,15 @@ async def blocks_many(ctx: Context) -> None:
 )
 async def export_deep(ctx: Context) -> None:
     """The export of a deep tree verifies, and holds what was written."""
-    ledger = await ctx.use(deep_tree)
+    writer = await ctx.use(deep_tree)
     # A write during the download could free blocks that it has yet to send.
-    async with ctx.pause_writes(ledger.account.did):
-        reply = await export_of(ledger)
-    inspector = await Inspector.of_writes(ctx, ledger.account.did, ledger.collections)
-    repo = await inspector.open(reply, whole=True)
-    judge(ctx, compare_export(ledger, repo.tree, reply), "after two large batches")
+    async with ctx.pause_writes(writer.did):
+        reply = await export_of(writer)
+    verifier = await CarVerifier.of_writes(ctx, writer)
+    repo = await verifier.open(reply, whole=True)
+    expect_agrees(
+        ctx, "export", compare_export(writer, repo.tree, reply), "after two large batches"
+    )
 
 
 @check(
@@ -159,36 +153,36 @@ async def export_deep(ctx: Context) -> None:
 )
 async def export_empty(ctx: Context) -> None:
     """A repository is valid when it is new, and again when it has been emptied."""
-    ledger = await Ledger.open(ctx)
-    did, (collection,) = ledger.account.did, ledger.collections
-    inspector = await Inspector.of_writes(ctx, did, ledger.collections)
+    writer = await open_writer(ctx)
+    did, (collection,) = writer.did, writer.collections
+    verifier = await CarVerifier.of_writes(ctx, writer)
 
-    async def judge_tree(note: str) -> None:
+    async def expect_tree(note: str) -> None:
         reply = await fetch_export(ctx.xrpc, did)
         if ctx.expect_ok("served", reply, note=note):
-            tree = (await inspector.open(reply, whole=True)).tree
+            tree = (await verifier.open(reply, whole=True)).tree
             if any(not path.startswith(collection) for path in tree.records):
                 raise Skip("needs an empty repository, but the server puts records in a new one")
-            root, _ = build_tree({path: cid_of(value) for path, value in ledger.records.items()})
+            root, _ = build_tree({path: draft.link for path, draft in writer.stored.items()})
             ctx.expect("root", tree.root, equals=root, on=reply, note=note)
 
-    async def judge_emptiness(note: str) -> None:
-        await judge_tree(note)
-        await inspector.absence(await fetch_proof(ctx.xrpc, did, OUTER_PATHS[0]), OUTER_PATHS[0])
+    async def expect_empty(note: str) -> None:
+        await expect_tree(note)
+        await verifier.expect_proof(
+            await fetch_proof(ctx.xrpc, did, OUTER_PATHS[0]), OUTER_PATHS[0]
+        )
         described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
         if described.ok:
             ctx.expect("no-collections", described.get("collections"), equals=[], note=note)
 
-    await judge_emptiness("a new account")
+    await expect_empty("a new account")
     # The high key splits a node through two layers with no keys, and its removal joins it again.
     left, high, right = (key_in_layer(collection, *key) for key in ((0, "a"), (3, "b"), (0, "c")))
-    await ledger.stock(ledger.plan("create", left), ledger.plan("create", right))
-    await ledger.stock(write := ledger.plan("create", high))
-    await judge_tree("after a key three layers above the root was added")
-    await inspector.presence(
-        await fetch_proof(ctx.xrpc, did, write.path), write.path, str(write.cid)
-    )
-    await ledger.stock(ledger.plan("delete", high))
-    await judge_tree("after the root's only key was deleted")
-    await ledger.stock(ledger.plan("delete", left), ledger.plan("delete", right))
-    await judge_emptiness("after every record was deleted")
+    await writer.prepare(writer.plan("create", left), writer.plan("create", right))
+    await writer.prepare(write := writer.plan("create", high))
+    await expect_tree("after a key three layers above the root was added")
+    await verifier.expect_proof(await fetch_proof(ctx.xrpc, did, write.path), write.path, write.cid)
+    await writer.prepare(writer.plan("delete", high))
+    await expect_tree("after the root's only key was deleted")
+    await writer.prepare(writer.plan("delete", left), writer.plan("delete", right))
+    await expect_empty("after every record was deleted")

@@ -3,15 +3,15 @@
 from contextlib import suppress
 
 from atcontract.client.endpoints import APPLY_WRITES, GET_REPO
-from atcontract.handwritten.checks.repository.integrity import INTEGRITY, Inspector
-from atcontract.handwritten.checks.repository.ledger import Ledger, Write, key_in_layer
-from atcontract.handwritten.checks.repository.readback import export_of
+from atcontract.handwritten.checks.repository.integrity import INTEGRITY, CarVerifier
+from atcontract.handwritten.kit.readback import export_of
 from atcontract.handwritten.kit.reading import fetch_export
+from atcontract.handwritten.kit.writer import Draft, key_in_layer, open_writer
 from atcontract.protocol.car import read_car
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import prove, verify_tree
 from atcontract.protocol.repo import Repo
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
 _ONLY_NEWER = f"lexicon:{GET_REPO}#main"
 
@@ -43,23 +43,23 @@ _ONLY_NEWER = f"lexicon:{GET_REPO}#main"
 )
 async def export_since(ctx: Context) -> None:
     """A diff holds what changed since a revision."""
-    ledger = await Ledger.open(ctx)
-    plan, account, (collection,) = ledger.plan, ledger.account, ledger.collections
-    await ledger.stock(revived := plan("create", "revived"))
+    writer = await open_writer(ctx)
+    plan, account, (collection,) = writer.plan, writer.account, writer.collections
+    await writer.prepare(revived := plan("create", "revived"))
     old = {rkey: plan("create", rkey) for rkey in ("edited", "removed", "source")}
     kept = [plan("create", key_in_layer(collection, n % 4, f"kept{n}")) for n in range(8)]
-    (await ledger.send(APPLY_WRITES, *old.values(), *kept, plan("delete", "revived"))).require()
+    (await writer.send(APPLY_WRITES, *old.values(), *kept, plan("delete", "revived"))).require()
     _, since = await account.head()
     before = None
     with suppress(Skip, ProtocolError):
-        before = read_car((await export_of(ledger)).body).blocks
+        before = read_car((await export_of(writer)).body).blocks
 
     early, late = (plan("create", key_in_layer(collection, 0, f"kept{n}.")) for n in (0, 7))
     draft, edit = plan("update", "edited"), plan("update", "edited")
-    moved, brief = ledger.copy(old["source"], "target"), plan("create", "brief")
-    await ledger.stock(early, draft, brief, plan("delete", "removed"))
-    await ledger.stock(revived, edit, moved, plan("delete", "brief"))
-    await ledger.stock(late, plan("delete", "source"))
+    moved, brief = writer.copy(old["source"], "target"), plan("create", "brief")
+    await writer.prepare(early, draft, brief, plan("delete", "removed"))
+    await writer.prepare(revived, edit, moved, plan("delete", "brief"))
+    await writer.prepare(late, plan("delete", "source"))
     head, latest = await account.head()
     reply = await fetch_export(ctx.xrpc, account.did, since=since)
     if not ctx.expect_ok("served", reply):
@@ -70,7 +70,7 @@ async def export_since(ctx: Context) -> None:
     ctx.expect_ok("served", await fetch_export(ctx.xrpc, account.did, since=latest), note="latest")
     await ctx.release()
 
-    diff = await (await Inspector.of_writes(ctx, account.did, ledger.collections)).open(reply)
+    diff = await (await CarVerifier.of_writes(ctx, writer)).open(reply)
     # The user may have written since.
     if account.created or diff.commit.rev <= latest:
         ctx.expect("current", str(diff.commit.cid), equals=head, on=reply)
@@ -80,7 +80,10 @@ async def export_since(ctx: Context) -> None:
         ("moved" if account.disposable else "created", [moved]),
     ):
         ctx.expect(id, _keys_held(diff, writes), equals=[w.rkey for w in writes], on=reply)
-    if _judge_only_newer(ctx, diff, kept, reply):
+    # A few surplus blocks are legal. All of them means that `since` is ignored, or off by one.
+    only_newer = len(_keys_held(diff, kept)) < len(kept)
+    actual = f"all {len(kept)} untouched records of that revision"
+    if ctx.judge("only-newer", only_newer, expected="only newer records", actual=actual, on=reply):
         gone = [old["edited"], old["removed"], draft, brief]
         ctx.expect("superseded", _keys_held(diff, gone), equals=[], on=reply)
     with ctx.verifying("nodes", on=reply):
@@ -90,13 +93,5 @@ async def export_since(ctx: Context) -> None:
             verify_tree({**before, **diff.blocks}, diff.commit.data)
 
 
-def _keys_held(diff: Repo, writes: list[Write]) -> list[str | None]:
-    return [write.rkey for write in writes if write.cid in diff.blocks]
-
-
-def _judge_only_newer(ctx: Context, diff: Repo, kept: list[Write], on: Exchange) -> bool:
-    """A few surplus blocks are legal. All of them means that `since` is ignored, or off by one."""
-    whole = len(_keys_held(diff, kept)) == len(kept)
-    actual = f"all {len(kept)} untouched records of that revision"
-    ctx.judge("only-newer", not whole, expected="only newer records", actual=actual, on=on)
-    return not whole
+def _keys_held(diff: Repo, writes: list[Draft]) -> list[str | None]:
+    return [write.rkey for write in writes if write.link in diff.blocks]

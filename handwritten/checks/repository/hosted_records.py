@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from atcontract.client.endpoints import DESCRIBE_REPO, GET_RECORD, LIST_RECORDS
 from atcontract.client.identity import resolve_did
-from atcontract.handwritten.checks.repository.hosted_tree import Sample, take_sample
-from atcontract.handwritten.kit.fixtures import hosted, steady
+from atcontract.handwritten.checks.repository.hosted_tree import RecordSample, take_sample
+from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
 from atcontract.handwritten.kit.keys import key_of
 from atcontract.handwritten.kit.reading import get_record, path_of
 from atcontract.protocol.cid import Cid
@@ -26,7 +26,7 @@ from atcontract.runner.dsl import (
 _NOT_FOUND_WORDING = "Could not locate record"
 
 
-def judge_value(ctx: Context, value: object, cid: object, on: Exchange, note: str) -> None:
+def expect_value(ctx: Context, value: object, cid: object, on: Exchange, note: str) -> None:
     # An old record can be outside the data model. Its block is judged with the tree.
     with suppress(ProtocolError):
         found = str(cid_of(value)) if isinstance(value, dict) else value
@@ -64,7 +64,7 @@ async def get_present(ctx: Context) -> None:
     did, _ = account.did, account.record_path
     other = Cid.for_cbor(ctx.namespace.encode())
 
-    async def read() -> tuple[Sample, list[Exchange]]:
+    async def read() -> tuple[RecordSample, list[Exchange]]:
         sample = await take_sample(ctx, account)
         asks: list[tuple[str, object]] = [(path, None) for path in sample.cids]
         asks += [
@@ -72,12 +72,12 @@ async def get_present(ctx: Context) -> None:
         ]
         return sample, await asyncio.gather(*(get_record(ctx.xrpc, did, *ask) for ask in asks))
 
-    sample, replies = await steady(ctx, did, read)
+    sample, replies = await read_at_one_commit(ctx, did, read)
     for (path, cid), reply in zip(sample.cids.items(), replies, strict=False):
         if ctx.expect_ok("found", reply, note=path):
             found = [path_of(reply.get("uri"), did, account.handle), reply.get("cid") or cid]
             ctx.expect("same", found, equals=[path, cid], on=reply)
-            judge_value(ctx, reply.get("value"), cid, reply, path)
+            expect_value(ctx, reply.get("value"), cid, reply, path)
     if replies and replies[0].ok:
         right, wrong = replies[-2:]
         if ctx.expect_ok("version", right, note="the record's own CID"):

@@ -17,12 +17,12 @@ from atcontract.handwritten.checks.repository.integrity import (
     BLOCKS_SERVED,
     INTEGRITY,
     PROOFS,
-    Inspector,
+    CarVerifier,
+    expect_blocks,
     fetch_blocks,
     holds_block,
-    judge_blocks,
 )
-from atcontract.handwritten.kit.fixtures import Hosted, hosted, steady
+from atcontract.handwritten.kit.fixtures import Hosted, hosted, read_at_one_commit
 from atcontract.handwritten.kit.reading import (
     OUTER_PATHS,
     fetch_export,
@@ -47,14 +47,14 @@ _CURRENT = must(
 
 
 @dataclass(frozen=True)
-class Sample:
+class RecordSample:
     """A few records, and the commit that was the latest when they were listed."""
 
     cids: dict[str, object]
     head: object
 
 
-async def take_sample(ctx: Context, account: Hosted) -> Sample:
+async def take_sample(ctx: Context, account: Hosted) -> RecordSample:
     step = len(account.collections) // _COLLECTIONS_SAMPLED + 1
     params = {"repo": account.did, "limit": _RECORDS_SAMPLED}
     head, *pages = await asyncio.gather(
@@ -70,17 +70,17 @@ async def take_sample(ctx: Context, account: Hosted) -> Sample:
         path_of(field_of(item, "uri"), account.did, account.handle): field_of(item, "cid")
         for item in items
     }
-    return Sample({p: cid for p, cid in cids.items() if p.count("/") == 1}, head.get("cid"))
+    return RecordSample({p: cid for p, cid in cids.items() if p.count("/") == 1}, head.get("cid"))
 
 
-async def _inspector(ctx: Context, account: Hosted) -> Inspector:
-    def minds(collection: str) -> bool:
+async def _verifier(ctx: Context, account: Hosted) -> CarVerifier:
+    def judged(collection: str) -> bool:
         return collection in account.collections or not collection.startswith(NAMESPACE)
 
-    return await Inspector.of(ctx, account.did, minds)
+    return await CarVerifier.of(ctx, account.did, judged)
 
 
-def _judge_current(ctx: Context, root: Cid, sample: Sample, on: Exchange) -> None:
+def _expect_current(ctx: Context, root: Cid, sample: RecordSample, on: Exchange) -> None:
     if sample.head:
         ctx.expect("current", str(root), equals=sample.head, on=on)
 
@@ -105,17 +105,17 @@ async def export_valid(ctx: Context) -> None:
     """A hosted repository's export verifies, down to the bytes."""
     account = await ctx.use(small_hosted)
 
-    async def read() -> tuple[Exchange, Sample, Exchange]:
+    async def read() -> tuple[Exchange, RecordSample, Exchange]:
         export = need_whole(await fetch_export(ctx.xrpc, account.did))
         describing = ctx.xrpc.query(DESCRIBE_REPO, {"repo": account.did})
         return export, *await asyncio.gather(take_sample(ctx, account), describing)
 
-    reply, sample, described = await steady(ctx, account.did, read)
+    reply, sample, described = await read_at_one_commit(ctx, account.did, read)
     if not ctx.expect_ok("public", reply):
         return
     ctx.expect("media-type", reply.media_type, equals=CAR_TYPE, on=reply)
-    repo = await (await _inspector(ctx, account)).open(reply, whole=True)
-    _judge_current(ctx, repo.commit.cid, sample, reply)
+    repo = await (await _verifier(ctx, account)).open(reply, whole=True)
+    _expect_current(ctx, repo.commit.cid, sample, reply)
     for path, cid in sample.cids.items():
         found = repo.tree.records.get(path)
         ctx.expect("listed", found and str(found), equals=cid, on=reply, note=path)
@@ -138,21 +138,17 @@ async def proof_valid(ctx: Context) -> None:
     account = await ctx.use(hosted)
     absent = [*OUTER_PATHS, *(f"{name}/{ctx.namespace}" for name in account.collections[:1])]
 
-    async def read() -> tuple[Sample, dict[str, Exchange]]:
+    async def read() -> tuple[RecordSample, dict[str, Exchange]]:
         sample = await take_sample(ctx, account)
         paths = [*sample.cids, *absent]
         replies = await asyncio.gather(*(fetch_proof(ctx.xrpc, account.did, p) for p in paths))
         return sample, dict(zip(paths, replies, strict=True))
 
-    sample, replies = await steady(ctx, account.did, read)
-    inspector = await _inspector(ctx, account)
+    sample, replies = await read_at_one_commit(ctx, account.did, read)
+    verifier = await _verifier(ctx, account)
     for path, reply in replies.items():
-        if path in sample.cids:
-            proven = await inspector.presence(reply, path, sample.cids[path])
-        else:
-            proven = await inspector.absence(reply, path)
-        if proven:
-            _judge_current(ctx, proven.commit.cid, sample, reply)
+        if proven := await verifier.expect_proof(reply, path, sample.cids.get(path)):
+            _expect_current(ctx, proven.commit.cid, sample, reply)
 
 
 @check(
@@ -174,8 +170,7 @@ async def proof_valid(ctx: Context) -> None:
 async def blocks_served(ctx: Context) -> None:
     """getBlocks serves a hosted repository's commit, tree nodes and records."""
     account = await ctx.use(hosted)
-    did = account.did
-    path = some_path(account)
+    did, path = account.did, some_path(account)
 
     async def read() -> list[tuple[list[Cid], Exchange]]:
         sample, proof = await asyncio.gather(
@@ -190,9 +185,9 @@ async def blocks_served(ctx: Context) -> None:
         asks = [cids[:1], list(dict.fromkeys(cids))]
         return [(each, await fetch_blocks(ctx, did, each)) for each in asks]
 
-    answers = await steady(ctx, did, read)
+    answers = await read_at_one_commit(ctx, did, read)
     for cids, reply in answers:
-        judge_blocks(ctx, reply, cids)
+        expect_blocks(ctx, reply, cids)
     if answers[0][1].ok:
         unknown = Cid.for_cbor(ctx.namespace.encode())
         for text, note in ((str(unknown), "an unknown CID"), (str(unknown)[:30], "half a CID")):

@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from atcontract.client.endpoints import GET_BLOCKS
 from atcontract.handwritten.kit.keys import logged_keys, signing_key
 from atcontract.handwritten.kit.reading import Proven, open_proof
+from atcontract.handwritten.kit.writer import Writer
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.keys import PublicKey
 from atcontract.protocol.mst import verify_tree
 from atcontract.protocol.records import verify_records
 from atcontract.protocol.repo import Repo
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, divergence, must, should
-
-if TYPE_CHECKING:
-    from atcontract.protocol.keys import PublicKey
 
 CAR = must(
     "car",
@@ -80,83 +80,75 @@ BLOCKS_SERVED = [
 ]
 
 
-class Inspector:
+@dataclass
+class CarVerifier:
     """Judges one account's CARs against INTEGRITY, or PROOFS."""
 
-    def __init__(
-        self, ctx: Context, did: str, key: "PublicKey | None", minds: Callable[[str], bool]
-    ) -> None:
-        self._ctx, self._did, self._key, self._minds = ctx, did, key, minds
-        self._verified: set[Cid] = set()
-        self.commits_are_new = False
+    ctx: Context
+    did: str
+    key: PublicKey | None
+    # Picks collections, as other checks put faulty records in theirs on purpose.
+    judged: Callable[[str], bool]
+    # Commits made in this run cannot have been signed with an earlier key.
+    commits_are_new: bool = False
+    _verified: set[Cid] = field(default_factory=set)
 
     @classmethod
-    async def of(cls, ctx: Context, did: str, minds: Callable[[str], bool]) -> Self:
-        """`minds` picks collections: other checks put faulty records in theirs on purpose."""
+    async def of(cls, ctx: Context, did: str, judged: Callable[[str], bool]) -> Self:
         key = None
         with ctx.attempt("signed", "current-key", "low-s"):
             key = await signing_key(ctx, did)
-        return cls(ctx, did, key, minds)
+        return cls(ctx, did, key, judged)
 
     @classmethod
-    async def of_writes(cls, ctx: Context, did: str, collections: Collection[str]) -> Self:
-        """For commits made in this run, which no earlier key can have signed."""
-        inspector = await cls.of(ctx, did, collections.__contains__)
-        inspector.commits_are_new = True
-        return inspector
+    async def of_writes(cls, ctx: Context, writer: Writer) -> Self:
+        verifier = await cls.of(ctx, writer.did, writer.collections.__contains__)
+        return replace(verifier, commits_are_new=True)
 
     async def open(self, reply: Exchange, *, whole: bool = False) -> Repo:
-        ctx = self._ctx
+        ctx = self.ctx
         with ctx.verifying("car", on=reply):
             car = read_car(reply.body)
         with ctx.verifying("commit", on=reply):
-            commit = read_commit(car, did=self._did)
-        await self._judge_signature(commit, reply)
+            commit = read_commit(car, did=self.did)
+        await self._expect_signature(commit, reply)
         with ctx.verifying("tree", on=reply):
             tree = verify_tree(car.blocks, commit.data, partial=not whole)
-        paths = {p: cid for p, cid in tree.records.items() if self._minds(p.partition("/")[0])}
+        paths = {p: cid for p, cid in tree.records.items() if self.judged(p.partition("/")[0])}
         with suppress(Skip), ctx.verifying("records", on=reply):
             verify_records(car.blocks, paths, partial=not whole)
         return Repo(commit, tree, car.blocks)
 
-    async def presence(self, reply: Exchange, path: str, cid: object) -> Proven | None:
-        if not self._ctx.expect_ok("presence", reply, note=path):
-            return None
-        return await self._proof("presence", reply, path, cid)
-
-    async def absence(self, reply: Exchange, path: str) -> Proven | None:
-        if reply.error == "RecordNotFound":
-            self._ctx.holds("absence")
-            self._ctx.expect_ok("absence-proved", reply, note=path)
-        elif self._ctx.expect_ok("absence", reply, note=path):
-            self._ctx.holds("absence-proved")
-            return await self._proof("absence", reply, path, None)
-        return None
-
-    async def _proof(self, id: str, reply: Exchange, path: str, cid: object) -> Proven | None:
-        with self._ctx.attempt(id):
-            await self.open(reply)
-            try:
-                proven = open_proof(reply.body, self._did, path)
-            except ProtocolError as problem:
-                if problem.rule != "SYNC-06":
-                    raise
-                self._ctx.judge(id, False, expected="a whole proof", actual=str(problem), on=reply)
-            else:
-                self._ctx.expect(
-                    id, proven.cid and str(proven.cid), equals=cid, on=reply, note=path
-                )
+    async def expect_proof(self, reply: Exchange, path: str, cid: object = None) -> Proven | None:
+        """With no `cid`, a proof that the path is empty."""
+        ctx, id = self.ctx, "presence" if cid else "absence"
+        if not cid and (reply.ok or reply.error == "RecordNotFound"):
+            ctx.expect_ok("absence-proved", reply, note=path)
+        if not cid and reply.error == "RecordNotFound":
+            ctx.holds(id)
+        elif ctx.expect_ok(id, reply, note=path):
+            with ctx.attempt(id):
+                await self.open(reply)
+                try:
+                    proven = open_proof(reply.body, self.did, path)
+                except ProtocolError as problem:
+                    # A malformed record is the finding of `records`.
+                    if problem.rule != "SYNC-06":
+                        raise
+                    ctx.judge(id, False, expected="a whole proof", actual=str(problem), on=reply)
+                    return None
+                ctx.expect(id, proven.cid and str(proven.cid), equals=cid, on=reply, note=path)
                 return proven
         return None
 
-    async def _judge_signature(self, commit: Commit, reply: Exchange) -> None:
-        if self._key is None or commit.cid in self._verified:
+    async def _expect_signature(self, commit: Commit, reply: Exchange) -> None:
+        if self.key is None or commit.cid in self._verified:
             return
         self._verified.add(commit.cid)
-        problem = _signature_problem(commit, self._key)
+        problem = _signature_problem(commit, self.key)
 
         def judge(id: str, held: bool, expected: str = "a signature that verifies") -> None:
-            self._ctx.judge(id, held, expected=expected, actual=str(problem), on=reply)
+            self.ctx.judge(id, held, expected=expected, actual=str(problem), on=reply)
 
         if problem is None or problem.rule == "CRYPTO-01":
             judge("signed", True)
@@ -169,14 +161,14 @@ class Inspector:
 
     async def _no_earlier_key_signed(self, commit: Commit) -> bool:
         """False where that cannot be known: only a PLC directory keeps an account's old keys."""
-        if self._did.startswith("did:plc:"):
+        if self.did.startswith("did:plc:"):
             with suppress(Skip, NoAnswer, ProtocolError):
-                keys = await logged_keys(self._ctx, self._did)
+                keys = await logged_keys(self.ctx, self.did)
                 return all(_signature_problem(commit, key) for key in keys)
         return False
 
 
-def _signature_problem(commit: Commit, key: "PublicKey") -> ProtocolError | None:
+def _signature_problem(commit: Commit, key: PublicKey) -> ProtocolError | None:
     try:
         commit.verify_signature(key)
     except ProtocolError as problem:
@@ -188,7 +180,7 @@ async def fetch_blocks(ctx: Context, did: str, cids: Collection[object]) -> Exch
     return await ctx.xrpc.query(GET_BLOCKS, {"did": did, "cids": list(map(str, cids))})
 
 
-def judge_blocks(ctx: Context, reply: Exchange, cids: Collection[Cid]) -> None:
+def expect_blocks(ctx: Context, reply: Exchange, cids: Collection[Cid]) -> None:
     note = f"{len(cids)} asked for"
     if ctx.expect_ok("blocks", reply, note=note):
         with ctx.verifying("car", on=reply):

@@ -1,35 +1,32 @@
-"""The model-based check: random writes, then every surface against our own ledger."""
+"""The model-based check: random writes, then every way of reading against what they wrote."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Self
 
 from atcontract.client.endpoints import APPLY_WRITES
-from atcontract.handwritten.checks.repository.ledger import Ledger
-from atcontract.handwritten.checks.repository.readback import (
+from atcontract.client.firehose import Firehose
+from atcontract.handwritten.checks.repository.sequences import (
+    COLLECTIONS,
+    Sent,
+    Step,
+    random_steps,
+    send_steps,
+    shorten,
+)
+from atcontract.handwritten.kit.readback import (
     READ_BACK,
     Reading,
     compare_export,
-    differences,
+    expect_agrees,
     export_of,
-    judge,
     read_description,
     read_get,
     read_list,
     read_tree,
 )
-from atcontract.handwritten.checks.repository.sequences import (
-    COLLECTIONS,
-    Sent,
-    Step,
-    play,
-    random_steps,
-    shorten,
-    spelled,
-)
 from atcontract.handwritten.kit.stream import stream
+from atcontract.handwritten.kit.writer import Writer
 from atcontract.protocol.car import read_car
 from atcontract.protocol.commit import read_commit
 from atcontract.protocol.errors import ProtocolError
@@ -47,85 +44,67 @@ from atcontract.runner.dsl import (
     must,
 )
 
-if TYPE_CHECKING:
-    from atcontract.client.firehose import Feed, Firehose
-
 _STEPS = 10
 # Replays count against the account's write limit, and other checks wait for the account.
 _REPLAYS = 12
 _REPLAY_SECONDS = 8
+_SURFACES = ("get", "list", "describe", "proof", "export", "firehose")
 
 
-@dataclass
-class Trial:
-    """One play of a sequence, in collections of its own."""
+class _SequenceRun:
+    """One run of a sequence, in collections of its own."""
 
-    ledger: Ledger
-    played: list[list[Sent]]
-    feed: "Feed | None"
+    def __init__(self, ctx: Context, account: Account, firehose: Firehose | None) -> None:
+        self.writer = Writer(account, *map(ctx.collection, COLLECTIONS))
+        self.steps: list[list[Sent]] = []
+        self._feed = firehose.follow(account.did) if firehose else None
 
-    @classmethod
-    async def run(
-        cls, ctx: Context, account: Account, firehose: "Firehose | None", steps: list[Step]
-    ) -> "Trial":
-        ledger = Ledger(account, *map(ctx.collection, COLLECTIONS))
-        feed = firehose.follow(account.did) if firehose else None
-        return cls(ledger, await play(ledger, steps), feed)
+    async def send(self, steps: list[Step]) -> Self:
+        self.steps = await send_steps(self.writer, steps)
+        return self
 
     @property
     def sent(self) -> list[Sent]:
-        return [each for step in self.played for each in step]
+        return [each for step in self.steps for each in step]
 
-    @property
-    def paths(self) -> list[str]:
-        return sorted({write.path for each in self.sent for write in each.writes})
+    async def read(self, surface: str) -> list[Reading]:
+        writer = self.writer
+        paths = sorted({write.path for each in self.sent for write in each.writes})
+        match surface:
+            case "get":
+                return await asyncio.gather(*(read_get(writer, path) for path in paths))
+            case "proof":
+                return await asyncio.gather(*(read_tree(writer, path) for path in paths[::2]))
+            case "list":
+                return await asyncio.gather(*(read_list(writer, c) for c in writer.collections))
+            case "describe":
+                return [await read_description(writer)]
+        return [await (self._export(paths) if surface == "export" else self._firehose())]
 
-    async def get(self) -> list[Reading]:
-        return await asyncio.gather(*(read_get(self.ledger, path) for path in self.paths))
-
-    async def proof(self) -> list[Reading]:
-        return await asyncio.gather(*(read_tree(self.ledger, path) for path in self.paths[::2]))
-
-    async def listing(self) -> list[Reading]:
-        return await asyncio.gather(*(read_list(self.ledger, c) for c in self.ledger.collections))
-
-    async def describe(self) -> list[Reading]:
-        return [await read_description(self.ledger)]
-
-    async def export(self) -> list[Reading]:
-        reply = await export_of(self.ledger)
+    async def _export(self, paths: list[str]) -> Reading:
+        reply = await export_of(self.writer)
         try:
             car = read_car(reply.body)
             tree = verify_tree(car.blocks, read_commit(car).data)
-            verify_records(car.blocks, {p: c for p, c in tree.records.items() if p in self.paths})
+            verify_records(car.blocks, {p: c for p, c in tree.records.items() if p in paths})
         except LimitError:
             raise
         except ProtocolError as problem:
-            return [Reading("export", "a valid export", str(problem), reply)]
-        return [compare_export(self.ledger, tree, reply)]
+            return Reading("a valid export", str(problem), reply)
+        return compare_export(self.writer, tree, reply)
 
-    async def firehose(self) -> list[Reading]:
-        if self.feed is None:
+    async def _firehose(self) -> Reading:
+        if self._feed is None:
             raise Skip("needs the firehose")
-        events = await self.feed.drain(self.ledger.account)
+        events = await self._feed.drain(self.writer.account)
         commits = [event for event in events if event.type == "#commit"]
         mirror = {}
         for op in (op for event in commits for op in event.ops):
-            if (path := str(op.get("path"))).partition("/")[0] in self.ledger.collections:
+            if (path := str(op.get("path"))).partition("/")[0] in self.writer.collections:
                 mirror[path] = None if op.get("action") == "delete" else str(op.get("cid"))
         held = {path: cid for path, cid in mirror.items() if cid}
         on = commits[-1].handshake if commits else self.sent[-1].reply
-        return [differences("firehose", self.ledger.cids(), held, on)]
-
-
-_SURFACES: dict[str, Callable[[Trial], Awaitable[list[Reading]]]] = {
-    "get": Trial.get,
-    "list": Trial.listing,
-    "describe": Trial.describe,
-    "proof": Trial.proof,
-    "export": Trial.export,
-    "firehose": Trial.firehose,
-}
+        return Reading(self.writer.cids(), held, on)
 
 
 @check(
@@ -165,8 +144,9 @@ async def model_agrees(ctx: Context) -> None:
     with ctx.attempt("firehose"):
         firehose = await ctx.use(stream)
     account, steps = await ctx.account("alice"), random_steps(ctx.random, _STEPS)
-    trial, seed = await Trial.run(ctx, account, firehose, steps), f"--seed {ctx.settings.seed}"
-    for sent in trial.sent:
+    run = await _SequenceRun(ctx, account, firehose).send(steps)
+    seed = f"--seed {ctx.settings.seed}"
+    for sent in run.sent:
         if not sent.reply.ok and await ctx.looks_unserved(sent.reply):
             continue
         id = "concurrent" if sent.concurrent else "accepted"
@@ -176,9 +156,9 @@ async def model_agrees(ctx: Context) -> None:
 
     async def look(surface: str) -> None:
         with ctx.attempt(surface):
-            for reading in await _SURFACES[surface](trial):
+            for reading in await run.read(surface):
                 if reading.agrees:
-                    judge(ctx, reading, seed)
+                    ctx.holds(surface)
                 elif not await ctx.looks_unserved(reading.on):
                     failures.setdefault(surface, reading)
 
@@ -186,28 +166,19 @@ async def model_agrees(ctx: Context) -> None:
     await asyncio.gather(*(look(surface) for surface in _SURFACES if surface != "firehose"))
     await look("firehose")
     for surface in (surface for surface in _SURFACES if surface in failures):
-        reading, shown = failures[surface], trial
-        if not ctx.breaches.keys() & _SURFACES.keys():
-            reading, shown = await _shortest(ctx, firehose, steps, reading, trial)
-        judge(ctx, reading, f"{seed}; the shortest sequence found: {spelled(shown.played)}")
+        shortest = failures[surface], run
 
+        async def fails(candidate: list[Step], surface: str = surface) -> bool:
+            nonlocal shortest
+            replay = await _SequenceRun(ctx, account, firehose).send(candidate)
+            if wrong := [each for each in await replay.read(surface) if not each.agrees]:
+                shortest = wrong[0], replay
+            return bool(wrong)
 
-async def _shortest(
-    ctx: Context, firehose: "Firehose | None", steps: list[Step], reading: Reading, trial: Trial
-) -> tuple[Reading, Trial]:
-    shortest = reading, trial
-
-    async def fails(candidate: list[Step]) -> bool:
-        nonlocal shortest
-        replay = await Trial.run(ctx, trial.ledger.account, firehose, candidate)
-        wrong = [each for each in await _SURFACES[reading.surface](replay) if not each.agrees]
-        if wrong:
-            shortest = wrong[0], replay
-        return bool(wrong)
-
-    # Damage to the tree outlasts the play that did it, and would make every replay fail.
-    if reading.expected != "a valid export":
-        with suppress(Skip, Inconclusive, ProtocolError, TimeoutError):
-            async with asyncio.timeout(_REPLAY_SECONDS):
-                await shorten(steps, fails, _REPLAYS)
-    return shortest
+        # Damage to the tree outlasts the run that did it, and would make every replay fail.
+        if not ctx.has_broken(*_SURFACES) and failures[surface].expected != "a valid export":
+            with suppress(Skip, Inconclusive, ProtocolError, TimeoutError):
+                async with asyncio.timeout(_REPLAY_SECONDS):
+                    await shorten(steps, fails, _REPLAYS)
+        sequence = "; ".join(" with ".join(map(str, step)) for step in shortest[1].steps)
+        expect_agrees(ctx, surface, shortest[0], f"{seed}; the shortest sequence found: {sequence}")

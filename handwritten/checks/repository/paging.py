@@ -7,9 +7,9 @@ from atcontract.client.endpoints import LIST_RECORDS, LIST_REPOS
 from atcontract.client.listing import Listing, read_listing
 from atcontract.client.transport import latest_exchange
 from atcontract.handwritten.checks.repository.deep import deep_tree
-from atcontract.handwritten.checks.repository.hosted_records import VALUE, judge_value
-from atcontract.handwritten.checks.repository.readback import judge, listed
-from atcontract.handwritten.kit.fixtures import hosted, steady
+from atcontract.handwritten.checks.repository.hosted_records import VALUE, expect_value
+from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
+from atcontract.handwritten.kit.readback import compare_list, expect_agrees
 from atcontract.handwritten.kit.reading import field_of, path_of
 from atcontract.protocol.syntax import is_record_key
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
@@ -46,12 +46,12 @@ def _each(listing: Listing, name: str) -> list[str]:
     return [str(field_of(item, name)) for item in listing.items]
 
 
-def _judge_limit(ctx: Context, listing: Listing, limit: int) -> None:
+def _expect_limit(ctx: Context, listing: Listing, limit: int) -> None:
     for page in listing.pages:
         ctx.expect("limit", len(page.get(listing.field)), at_most=limit, on=page)
 
 
-def _judge_follows(ctx: Context, walk: Listing, walked: list[str], whole: list[str]) -> None:
+def _expect_follows(ctx: Context, walk: Listing, walked: list[str], whole: list[str]) -> None:
     """`whole` is the start of the list. A walk that has ended must have covered it."""
     if walk.refusal:
         ctx.expect_ok("follows", walk.refusal, note="a cursor that the server gave")
@@ -61,7 +61,7 @@ def _judge_follows(ctx: Context, walk: Listing, walked: list[str], whole: list[s
     ctx.expect("follows", walked, equals=list(dict.fromkeys(walked)), on=walk.pages[-1], note=note)
 
 
-def _judge_end(ctx: Context, walk: Listing) -> None:
+def _expect_end(ctx: Context, walk: Listing) -> None:
     last = walk.pages[-1]
     ctx.judge("ends", walk.ended, expected="no cursor", actual=repr(last.get("cursor")), on=last)
 
@@ -98,24 +98,24 @@ async def list_pages(ctx: Context) -> None:
         walks = walk(20, 2), walk(2, 3), walk(20, 1, True), walk(1, 3, True), walk(2, 1, False)
         return list(await asyncio.gather(*walks))
 
-    large, small, large_back, small_back, plain = await steady(ctx, account.did, read)
+    large, small, large_back, small_back, plain = await read_at_one_commit(ctx, account.did, read)
     uris, back = _each(large, "uri"), _each(large_back, "uri")
     for item in large.items:
         name, _, rkey = path_of(field_of(item, "uri"), account.did, account.handle).partition("/")
         uri, held = str(field_of(item, "uri")), name == collection and is_record_key(rkey)
         expected = f"at://{account.did}/{collection}/KEY"
         ctx.judge("uris", held, expected=expected, actual=uri, on=large.pages[0])
-        judge_value(ctx, field_of(item, "value"), field_of(item, "cid"), large.pages[0], uri)
-    _judge_limit(ctx, small, 2)
-    _judge_follows(ctx, small, _each(small, "uri"), uris)
+        expect_value(ctx, field_of(item, "value"), field_of(item, "cid"), large.pages[0], uri)
+    _expect_limit(ctx, small, 2)
+    _expect_follows(ctx, small, _each(small, "uri"), uris)
     if not large.pages[-1].get("records"):
-        _judge_end(ctx, large)
+        _expect_end(ctx, large)
     for listing in (large_back, small_back, plain):
         if listing.refusal and not listing.pages:
             ctx.expect_ok("reverse", listing.refusal)
             return
-    _judge_limit(ctx, small_back, 1)
-    _judge_follows(ctx, small_back, _each(small_back, "uri"), back)
+    _expect_limit(ctx, small_back, 1)
+    _expect_follows(ctx, small_back, _each(small_back, "uri"), back)
     if len(uris) > 1:
         unturned = _each(plain, "uri")
         ctx.expect("reverse", unturned, equals=uris[: len(unturned)], on=plain.pages[0])
@@ -151,14 +151,14 @@ async def list_pages(ctx: Context) -> None:
 )
 async def list_complete(ctx: Context) -> None:
     """A collection pages completely, in both directions and at any page size."""
-    ledger = await ctx.use(deep_tree)
-    large, small = ledger.collections[:2]
+    writer = await ctx.use(deep_tree)
+    large, small = writer.collections[:2]
 
     async def walk(collection: str, limit: int | None, reverse: bool | None) -> Listing | None:
-        params = {"repo": ledger.account.did, "collection": collection, "limit": limit}
+        params = {"repo": writer.did, "collection": collection, "limit": limit}
         params["reverse"] = reverse
         # A server may give short pages, so the bound allows for one record on each.
-        pages = len(ledger.cids(collection)) + 2
+        pages = len(writer.cids(collection)) + 2
         listing = await _read_records(ctx, params, pages)
         if listing.refusal:
             ctx.expect_ok("cursor" if listing.pages else "reverse", listing.refusal)
@@ -166,18 +166,15 @@ async def list_complete(ctx: Context) -> None:
         if listing.pages[1:]:
             ctx.expect_ok("cursor", listing.pages[1])
         if limit:
-            _judge_limit(ctx, listing, limit)
+            _expect_limit(ctx, listing, limit)
         else:
             first = listing.pages[0]
             ctx.expect("default-limit", len(first.get("records")), at_most=_DEFAULT_LIMIT, on=first)
-        note = (
-            f"limit={limit or 'default'}, reverse={reverse or False}: {len(listing.items)} listed"
-        )
-        reading = listed(ledger, collection, listing.items, listing.pages[-1])
-        judge(ctx, reading, note, "complete")
-        if not reading.agrees:
+        note = f"limit={limit or 'default'}, reverse={bool(reverse)}: {len(listing.items)} listed"
+        reading = compare_list(writer, collection, listing.items, listing.pages[-1])
+        if not expect_agrees(ctx, "complete", reading, note):
             return None
-        _judge_end(ctx, listing)
+        _expect_end(ctx, listing)
         return listing
 
     async def compare(collection: str, ways: list[tuple[int | None, bool | None]]) -> None:
@@ -231,10 +228,10 @@ async def list_repos_pages(ctx: Context) -> None:
     # Accounts come and go meanwhile, so only those that stayed are compared.
     stayed = [did for did in _each(before, "did") if did in _each(after, "did")]
     if not stayed or stayed != [did for did in _each(after, "did") if did in stayed]:
-        raise Skip("needs listRepos to list some accounts, in a steady order")
+        raise Skip("needs listRepos to list some accounts, in a stable order")
     for limit, listing in enumerate(walks, start=1):
-        _judge_limit(ctx, listing, limit)
+        _expect_limit(ctx, listing, limit)
         walked = [did for did in _each(listing, "did") if did in stayed]
-        _judge_follows(ctx, listing, walked, stayed)
+        _expect_follows(ctx, listing, walked, stayed)
         if not listing.pages[-1].get("repos"):
-            _judge_end(ctx, listing)
+            _expect_end(ctx, listing)

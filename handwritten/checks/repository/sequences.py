@@ -1,17 +1,17 @@
-"""Random sequences of writes: making, playing and shortening them."""
+"""Random sequences of writes: making, sending and shortening them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from random import Random
 
-from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, DELETE_RECORD, PUT_RECORD
-from atcontract.handwritten.checks.repository.ledger import Action, Ledger, Write, key_in_layer
+from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, PUT_RECORD
+from atcontract.handwritten.kit.writer import SINGLE, Action, Draft, Writer, key_in_layer
 from atcontract.runner.dsl import Exchange
 
 COLLECTIONS = ("one", "two")
 # A slot is a collection, and the layer and first letter of a key. The key itself depends on the
-# collection's full name, which is new for every play.
+# collection's full name, which is new for every run of a sequence.
 _SLOTS = [
     (0, layer, stem) for stem, layer in zip("abcdefgh", (0, 1, 3, 0, 2, 0, 4, 1), strict=True)
 ]
@@ -20,8 +20,8 @@ _SLOTS += [(1, 0, "a"), (1, 2, "b")]
 
 @dataclass(frozen=True)
 class Edit:
-    """Which action it takes depends on what the slot holds by then, so that any part of a
-    sequence is a valid sequence too."""
+    """A change to one slot. Its action depends on what the slot holds by then, so that any part
+    of a sequence is a valid sequence too."""
 
     slot: int
     # Delete the record, if there is one.
@@ -31,22 +31,24 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Call:
+class EditCall:
+    """The edits that one request makes."""
+
     # "batch", "put", or "plain" for createRecord where that fits.
     style: str
     edits: tuple[Edit, ...]
 
 
 # The calls of one step go out together, and touch different slots.
-Step = tuple[Call, ...]
+Step = tuple[EditCall, ...]
 
 
 def random_steps(random: Random, count: int) -> list[Step]:
-    def call(slots: list[int]) -> Call:
+    def call(slots: list[int]) -> EditCall:
         style = "batch" if slots[1:] else random.choice(["batch", "put", "plain", "plain"])
         # What a batch does to shared blocks has its own check, on an account that can be spared.
         shared = style != "batch" and random.random() < 0.4
-        return Call(style, tuple(Edit(slot, random.random() < 0.45, shared) for slot in slots))
+        return EditCall(style, tuple(Edit(slot, random.random() < 0.45, shared) for slot in slots))
 
     steps = []
     for number in range(count):
@@ -58,8 +60,10 @@ def random_steps(random: Random, count: int) -> list[Step]:
 
 @dataclass(frozen=True)
 class Sent:
+    """A request of a sequence, and its answer."""
+
     method: str
-    writes: list[Write]
+    writes: list[Draft]
     reply: Exchange
     concurrent: bool
 
@@ -72,38 +76,29 @@ class Sent:
         return f"{self.method.rpartition('.')[2]}({writes}){refused}"
 
 
-async def play(ledger: Ledger, steps: list[Step]) -> list[list[Sent]]:
-    async def send(call: Call, concurrent: bool) -> Sent:
-        writes = [_write_for(ledger, edit) for edit in call.edits]
-        plain = {
-            "create": CREATE_RECORD if call.style == "plain" else PUT_RECORD,
-            "update": PUT_RECORD,
-            "delete": DELETE_RECORD,
-        }
-        method = APPLY_WRITES if call.style == "batch" else plain[writes[0].action]
-        reply = await ledger.send(method, *writes)
-        if not reply.ok:
-            await ledger.settle(*writes)
+async def send_steps(writer: Writer, steps: list[Step]) -> list[list[Sent]]:
+    async def send(call: EditCall, concurrent: bool) -> Sent:
+        writes = [_write_for(writer, edit) for edit in call.edits]
+        method = APPLY_WRITES if call.style == "batch" else SINGLE[writes[0].action]
+        if call.style == "put" and method == CREATE_RECORD:
+            method = PUT_RECORD
+        reply = await writer.send_valid(method, *writes)
         return Sent(method, writes, reply, concurrent)
 
     return [await asyncio.gather(*(send(call, len(step) > 1) for call in step)) for step in steps]
 
 
-def _write_for(ledger: Ledger, edit: Edit) -> Write:
+def _write_for(writer: Writer, edit: Edit) -> Draft:
     index, layer, stem = _SLOTS[edit.slot]
-    collection = ledger.collections[index]
+    collection = writer.collections[index]
     rkey = key_in_layer(collection, layer, stem)
     action: Action = "create"
-    if f"{collection}/{rkey}" in ledger.records:
+    if f"{collection}/{rkey}" in writer.stored:
         action = "delete" if edit.removes else "update"
-    # See Ledger.copy for why a user's own account shares no blocks.
-    shared = edit.shared and ledger.account.disposable
+    # See Writer.copy for why a user's own account shares no blocks.
+    shared = edit.shared and writer.account.disposable
     record = {"$type": collection, "text": "shared"} if shared else None
-    return ledger.plan(action, rkey, collection, record=record)
-
-
-def spelled(played: list[list[Sent]]) -> str:
-    return "; ".join(" with ".join(map(str, step)) for step in played)
+    return writer.plan(action, rkey, collection, record=record)
 
 
 async def shorten(
@@ -134,7 +129,7 @@ def _smaller(steps: list[Step]) -> list[list[Step]]:
 
 
 def _keeping(steps: list[Step], slots: list[int]) -> list[Step]:
-    def cut(call: Call) -> Call:
+    def cut(call: EditCall) -> EditCall:
         return replace(call, edits=tuple(edit for edit in call.edits if edit.slot in slots))
 
     kept = (tuple(call for call in map(cut, step) if call.edits) for step in steps)

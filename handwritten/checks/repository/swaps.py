@@ -1,15 +1,16 @@
 """Compare and swap: swapCommit and swapRecord, on every method that takes them."""
 
 import asyncio
+from dataclasses import dataclass
 from typing import Any
 
-from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, DELETE_RECORD, PUT_RECORD
-from atcontract.handwritten.checks.repository.ledger import WAYS, Ledger, Write, way_name
-from atcontract.handwritten.checks.repository.readback import expect_state
+from atcontract.client.endpoints import CREATE_RECORD, PUT_RECORD
+from atcontract.handwritten.kit.readback import Reading, expect_agrees, expect_state, read_list
+from atcontract.handwritten.kit.writer import Draft, Method, Writer, open_writer
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 _RACERS = 4
-SWAP = [
+_SWAP = [
     must("current", "A write whose swap names the current state succeeds.", cites="REPO-35"),
     must("stale", "A write whose swap names another state is refused.", cites="REPO-35"),
     should(
@@ -20,47 +21,38 @@ SWAP = [
     ),
     must("unchanged", "A failed swap changes nothing.", cites="REPO-35"),
 ]
+Swap = dict[str, Any]
 
 
-async def _head_after(ledger: Ledger, reply: Exchange) -> str:
-    head = reply.get("commit", "cid")
-    return head if isinstance(head, str) else (await ledger.account.head())[0]
+@dataclass(frozen=True)
+class _Attempts:
+    """One write, sent with each wrong swap and then with the right one."""
+
+    wrong: dict[str, Exchange]
+    # Both are None if a wrong swap was accepted.
+    between: Reading | None = None
+    right: Exchange | None = None
 
 
-async def _swap(
-    ctx: Context,
-    ledger: Ledger,
-    method: str,
-    write: Write,
-    wrong: dict[str, dict[str, Any]],
-    right: dict[str, Any],
-) -> Exchange:
-    """Send a write with each wrong swap, then with the right one as the control."""
-    way = way_name(method, write.action)
-    refused = {}
+async def _attempt(
+    writer: Writer, method: Method, draft: Draft, wrong: dict[str, Swap], right: Swap
+) -> _Attempts:
+    replies = {}
     for case, swap in wrong.items():
-        reply = await ledger.send(method, write, **swap)
+        reply = replies[f"{method} with {case}"] = await writer.send(method.nsid, draft, **swap)
         if reply.ok:
-            ctx.expect_refused("stale", reply, control=None, note=f"{way} with {case}")
-            return reply
-        refused[f"{way} with {case}"] = reply
-    await expect_state(ctx, "unchanged", ledger, note=f"after a refused {way}")
-    control = await ledger.send(method, write, **right)
-    if not control.ok:
-        await ledger.settle(write)
-        await _excuse(ctx, ledger, control, right.get("swapCommit"))
-    ctx.expect_ok("current", control, note=f"{way} with {' and '.join(right)}")
-    for note, reply in refused.items():
-        if ctx.expect_refused("stale", reply, control=control, note=note):
-            ctx.expect_refused("named", reply, control=control, error="InvalidSwap", note=note)
-    return control
-
-
-async def _excuse(ctx: Context, ledger: Ledger, refusal: Exchange, head: str | None) -> None:
-    await ctx.need_served(refusal)
-    account = ledger.account
-    if head and not account.created and (await account.head())[0] != head:
+            return _Attempts(replies)
+    between = await read_list(writer, writer.collection)
+    reply = await writer.send_valid(method.nsid, draft, **right)
+    head = right.get("swapCommit")
+    if not reply.ok and head and not writer.account.created and await _head(writer) != head:
         raise Skip("something else wrote to the account meanwhile: supply a quieter one")
+    return _Attempts(replies, between if between.on.ok else None, reply)
+
+
+async def _head(writer: Writer, latest_write: Exchange | None = None) -> str:
+    head = latest_write and latest_write.get("commit", "cid")
+    return head if isinstance(head, str) else (await writer.account.head())[0]
 
 
 @check(
@@ -69,25 +61,33 @@ async def _excuse(ctx: Context, ledger: Ledger, refusal: Exchange, head: str | N
     mode="mutate",
     authority="spec",
     rationale="A client that sends swapCommit relies on it to protect changes it has not seen.",
-    expectations=SWAP,
+    expectations=_SWAP,
     requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
 )
 async def swap_commit(ctx: Context) -> None:
     """Every write method honours swapCommit."""
-    ledger = await Ledger.open(ctx)
-    heads = [
-        await _head_after(
-            ledger, (await ledger.send(CREATE_RECORD, ledger.plan("create", key))).require()
+    writer = await open_writer(ctx)
+    heads = []
+    for nsid in dict.fromkeys(method.nsid for method in Method if method.action != "create"):
+        created = await writer.send(CREATE_RECORD, writer.plan("create", nsid))
+        heads.append(await _head(writer, created.require()))
+    for method in Method:
+        draft = writer.plan(
+            method.action, method.name if method.action == "create" else method.nsid
         )
-        for key in (PUT_RECORD, DELETE_RECORD, APPLY_WRITES)
-    ]
-    for number, (method, action) in enumerate(WAYS):
-        write = ledger.plan(action, f"new{number}" if action == "create" else method)
         wrong = {"the previous commit as swapCommit": {"swapCommit": heads[-2]}}
         with ctx.attempt():
-            reply = await _swap(ctx, ledger, method, write, wrong, {"swapCommit": heads[-1]})
-            if (head := await _head_after(ledger, reply)) != heads[-1]:
+            tried = await _attempt(writer, method, draft, wrong, {"swapCommit": heads[-1]})
+            if (head := await _head(writer, tried.right)) != heads[-1]:
                 heads.append(head)
+            if tried.between:
+                expect_agrees(ctx, "unchanged", tried.between, f"after a refused {method}")
+            if tried.right:
+                await ctx.need_served(tried.right)
+                ctx.expect_ok("current", tried.right, note=f"{method} with the latest commit")
+            for note, reply in tried.wrong.items():
+                if ctx.expect_refused("stale", reply, control=tried.right, note=note):
+                    ctx.expect("named", reply.error, equals="InvalidSwap", on=reply, note=note)
 
 
 @check(
@@ -96,50 +96,48 @@ async def swap_commit(ctx: Context) -> None:
     mode="mutate",
     authority="spec",
     rationale="Two devices that edit one profile lose an edit unless the second is refused.",
-    expectations=SWAP,
+    expectations=_SWAP,
     requires=Needs(accounts=["alice"], endpoints=[PUT_RECORD]),
 )
 async def swap_record(ctx: Context) -> None:
     """putRecord and deleteRecord honour swapRecord."""
-    ledger = await Ledger.open(ctx)
-    plan = ledger.plan
-    neighbour = plan("create", "neighbour")
-    old = {rkey: plan("create", rkey) for rkey in ("edited", "removed", "both")}
-    await ledger.stock(neighbour, *old.values())
-    await ledger.stock(*(plan("update", rkey) for rkey in old))
-    stale, _ = await ledger.account.head()
-
-    def wrong_for(write: Write) -> dict[str, dict[str, Any]]:
-        return {
-            "an earlier version as swapRecord": {"swapRecord": str(old[write.rkey or ""].cid)},
-            "another record as swapRecord": {"swapRecord": str(neighbour.cid)},
-        }
-
-    def right_for(write: Write) -> dict[str, Any]:
-        return {"swapRecord": ledger.cids().get(write.path)}
-
-    write = plan("update", "edited")
-    null = {"a null swapRecord, which asks for an empty key": {"swapRecord": None}}
-    await _swap(ctx, ledger, PUT_RECORD, write, wrong_for(write) | null, right_for(write))
-    write = plan("create", "absent")
-    wrong = {"a CID as swapRecord": {"swapRecord": str(neighbour.cid)}}
-    await _swap(ctx, ledger, PUT_RECORD, write, wrong, right_for(write))
-    write = plan("delete", "removed")
-    reply = await _swap(ctx, ledger, DELETE_RECORD, write, wrong_for(write), right_for(write))
-
-    for method, write in (
-        (PUT_RECORD, plan("update", "both")),
-        (DELETE_RECORD, plan("delete", "both")),
+    writer = await open_writer(ctx)
+    neighbour = writer.plan("create", "neighbour")
+    old = {rkey: writer.plan("create", rkey) for rkey in ("edited", "removed", "both")}
+    await writer.prepare(neighbour, *old.values())
+    await writer.prepare(*(writer.plan("update", rkey) for rkey in old))
+    stale, tried = await _head(writer), _Attempts({})
+    for method, rkey in (
+        (Method.PUT_OVER, "edited"),
+        (Method.PUT, "absent"),
+        (Method.DELETE, "removed"),
+        (Method.PUT_OVER, "both"),
+        (Method.DELETE, "both"),
     ):
-        head = await _head_after(ledger, reply)
-        if head == stale:
-            return
-        right = right_for(write) | {"swapCommit": head}
-        wrong_pairs = {
-            "only swapRecord right": right | {"swapCommit": stale},
-            "only swapCommit right": right | {"swapRecord": str(neighbour.cid)},
-        }
-        reply = await _swap(ctx, ledger, method, write, wrong_pairs, right)
+        draft = writer.plan(method.action, rkey)
+        right: Swap = {"swapRecord": writer.cids().get(draft.path)}
+        wrong: dict[str, Swap] = {"another record as swapRecord": {"swapRecord": neighbour.cid}}
+        if rkey == "both":
+            right["swapCommit"] = await _head(writer, tried.right)
+            if right["swapCommit"] == stale:
+                return
+            wrong = {
+                "only swapRecord right": right | {"swapCommit": stale},
+                "only swapCommit right": right | {"swapRecord": neighbour.cid},
+            }
+        elif rkey in old:
+            wrong["an earlier version as swapRecord"] = {"swapRecord": old[rkey].cid}
+        if rkey == "edited":
+            wrong["a null swapRecord, which asks for an empty key"] = {"swapRecord": None}
+        tried = await _attempt(writer, method, draft, wrong, right)
+        if tried.between:
+            expect_agrees(ctx, "unchanged", tried.between, f"after a refused {method}")
+        if tried.right:
+            await ctx.need_served(tried.right)
+            ctx.expect_ok("current", tried.right, note=f"{method} with {' and '.join(right)}")
+        for note, reply in tried.wrong.items():
+            if ctx.expect_refused("stale", reply, control=tried.right, note=note):
+                ctx.expect("named", reply.error, equals="InvalidSwap", on=reply, note=note)
 
 
 @check(
@@ -156,19 +154,16 @@ async def swap_record(ctx: Context) -> None:
 )
 async def swap_race(ctx: Context) -> None:
     """Only one of several simultaneous swaps wins."""
-    ledger = await Ledger.open(ctx)
-    await ledger.stock(contested := ledger.plan("create", "contested"))
-
-    async def race(method: str, writes: list[Write], **swap: str) -> None:
-        note = f"{len(writes)} of {way_name(method, writes[0].action)} with one {next(iter(swap))}"
-        replies = await asyncio.gather(*(ledger.send(method, write, **swap) for write in writes))
-        winners = [reply for reply in replies if reply.ok]
+    writer = await open_writer(ctx)
+    await writer.prepare(contested := writer.plan("create", "contested"))
+    for method in (Method.PUT_OVER, Method.CREATE, Method.BATCH_CREATE):
+        if method is Method.PUT_OVER:
+            swap, rkeys = {"swapRecord": contested.cid}, ["contested"] * _RACERS
+        else:
+            swap = {"swapCommit": await _head(writer)}
+            rkeys = [f"{method.name}{number}" for number in range(_RACERS)]
+        racers = (writer.send(method.nsid, writer.plan(method.action, k), **swap) for k in rkeys)
+        winners = [reply for reply in await asyncio.gather(*racers) if reply.ok]
+        note = f"{_RACERS} of {method} with one {next(iter(swap))}"
         if winners and ctx.expect("one-winner", len(winners), equals=1, on=winners[-1], note=note):
-            await expect_state(ctx, "winner-stored", ledger, note=note)
-
-    edits = [ledger.plan("update", "contested") for _ in range(_RACERS)]
-    await race(PUT_RECORD, edits, swapRecord=str(contested.cid))
-    for method in (CREATE_RECORD, APPLY_WRITES):
-        head, _ = await ledger.account.head()
-        creates = [ledger.plan("create", f"{method}{number}") for number in range(_RACERS)]
-        await race(method, creates, swapCommit=head)
+            await expect_state(ctx, "winner-stored", writer, note=note)

@@ -10,16 +10,17 @@ from atcontract.client.endpoints import (
     PUT_RECORD,
 )
 from atcontract.handwritten.checks.repository.integrity import fetch_blocks, holds_block
-from atcontract.handwritten.checks.repository.ledger import Ledger, way_name
-from atcontract.handwritten.checks.repository.readback import (
+from atcontract.handwritten.kit.readback import (
     ANSWER,
     READ_BACK,
+    compare_answer,
+    expect_agrees,
+    expect_read_back,
     expect_state,
-    judge_answer,
-    read_back,
     warm_caches,
 )
 from atcontract.handwritten.kit.reading import get_record
+from atcontract.handwritten.kit.writer import Method, open_writer
 from atcontract.protocol.syntax import is_tid
 from atcontract.runner.dsl import Context, Needs, check, must, should
 
@@ -34,8 +35,8 @@ GENERATED_KEYS = [
 ]
 
 
-def judge_generated_keys(ctx: Context, paths: list[str]) -> None:
-    keys = [path.rpartition("/")[2] for path in paths]
+def expect_generated_keys(ctx: Context, uris: list[object]) -> None:
+    keys = [str(uri).rpartition("/")[2] for uri in uris]
     for key in keys:
         ctx.expect("key-syntax", key, satisfies=(is_tid, "a TID"))
     ctx.expect("keys-rise", keys, equals=sorted(set(keys)))
@@ -57,18 +58,19 @@ def judge_generated_keys(ctx: Context, paths: list[str]) -> None:
 )
 async def create_stored(ctx: Context) -> None:
     """A created record is there, under the key that was given or chosen."""
-    ledger = await Ledger.open(ctx)
-    named, unnamed = ledger.plan("create", "given"), ledger.plan("create", None)
-    paths = []
+    writer = await open_writer(ctx)
+    named, unnamed = writer.plan("create", "given"), writer.plan("create", None)
+    uris = []
     # The same record twice is still two records.
     for write in (named, unnamed, unnamed, unnamed):
         note = "with a key" if write.rkey else "without a key"
-        reply = await ledger.send(CREATE_RECORD, write)
+        reply = await writer.send(CREATE_RECORD, write)
         if not ctx.expect_ok("accepted", reply, note=note):
             return
-        paths.append(judge_answer(ctx, ledger, write, reply.json, reply, note))
-    judge_generated_keys(ctx, paths[1:])
-    await read_back(ctx, ledger, paths[1], note="after createRecord")
+        expect_agrees(ctx, "answer", compare_answer(writer, write, reply.json, reply), note)
+        uris.append(reply.get("uri"))
+    expect_generated_keys(ctx, uris[1:])
+    await expect_read_back(ctx, writer, [*writer.stored][-1], note="after createRecord")
 
 
 @check(
@@ -94,18 +96,16 @@ async def create_stored(ctx: Context) -> None:
 )
 async def occupied_key(ctx: Context) -> None:
     """A create does not replace a record."""
-    ledger = await Ledger.open(ctx)
-    for method, rkey in ((CREATE_RECORD, "single"), (APPLY_WRITES, "batched")):
-        note = way_name(method, "create")
-        control = await ledger.send(method, first := ledger.plan("create", rkey))
+    writer = await open_writer(ctx)
+    for method in (Method.CREATE, Method.BATCH_CREATE):
+        note = str(method)
+        control = await writer.send(method.nsid, first := writer.plan("create", method.name))
         if not control.ok:
             continue
-        again = await ledger.send(method, ledger.plan("create", rkey))
+        again = await writer.send(method.nsid, writer.plan("create", method.name))
         if ctx.expect_refused("refused", again, control=control, note=note):
-            ctx.expect_refused(
-                "client-error", again, control=control, status=range(400, 500), note=note
-            )
-            await expect_state(ctx, "kept", ledger, first.path, note=note)
+            ctx.expect("client-error", again.status, at_least=400, below=500, on=again, note=note)
+            await expect_state(ctx, "kept", writer, first.path, note=note)
 
 
 @check(
@@ -130,24 +130,24 @@ async def occupied_key(ctx: Context) -> None:
 )
 async def put_upsert(ctx: Context) -> None:
     """putRecord creates or replaces, as the key requires."""
-    ledger = await Ledger.open(ctx)
-    first, second = ledger.plan("create", "self"), ledger.plan("update", "self")
+    writer = await open_writer(ctx)
+    first, second = writer.plan("create", "self"), writer.plan("update", "self")
     for id, write, note in (
         ("creates", first, "putRecord on an empty key"),
         ("replaces", second, "putRecord over a record"),
         ("repeats", second, "putRecord of an unchanged record"),
     ):
-        reply = await ledger.send(PUT_RECORD, write)
+        reply = await writer.send(PUT_RECORD, write)
         if ctx.expect_ok(id, reply, note=note):
-            judge_answer(ctx, ledger, write, reply.json, reply, note)
+            expect_agrees(ctx, "answer", compare_answer(writer, write, reply.json, reply), note)
         elif id == "creates":
-            await ledger.stock(first)
+            await writer.prepare(first)
         if id == "repeats":
-            await expect_state(ctx, id, ledger, note=f"after {note}")
+            await expect_state(ctx, id, writer, note=f"after {note}")
         else:
-            await read_back(ctx, ledger, write.path, note=f"after {note}")
-    if ledger.records[first.path] == second.record:
-        earlier = await get_record(ctx.xrpc, ledger.account.did, first.path, first.cid)
+            await expect_read_back(ctx, writer, write.path, note=f"after {note}")
+    if writer.stored[first.path] == second:
+        earlier = await get_record(ctx.xrpc, writer.did, first.path, first.cid)
         ctx.expect("version", earlier.get("value"), differs_from=second.record)
 
 
@@ -169,26 +169,21 @@ async def put_upsert(ctx: Context) -> None:
 )
 async def delete_gone(ctx: Context) -> None:
     """A deleted record is gone, and takes nothing else with it."""
-    ledger = await Ledger.open(ctx, "other")
-    did, other = ledger.account.did, ledger.collections[1]
-    doomed, last = ledger.plan("create", "doomed"), ledger.plan("create", "last", other)
+    writer = await open_writer(ctx, "other")
+    did, other = writer.did, writer.collections[1]
+    first, last = writer.plan("create", "first"), writer.plan("create", "last", other)
     # One shares its block with the deleted record, and the other its key.
-    twin, namesake = ledger.copy(doomed, "twin"), ledger.plan("create", "last")
-    await ledger.stock(doomed, last, twin, namesake)
-    await warm_caches(ledger, last.path)
-    for write in (doomed, last):
-        reply = await ledger.send(
-            DELETE_RECORD, ledger.plan("delete", write.rkey, write.collection)
-        )
-        if not ctx.expect_ok("accepted", reply):
-            await ledger.settle(ledger.plan("delete", write.rkey, write.collection))
-    if last.path in ledger.records:
+    copy, same_key = writer.copy(first, "copy"), writer.plan("create", "last")
+    await writer.prepare(first, last, copy, same_key)
+    await warm_caches(writer, last)
+    for write in (first, last):
+        ctx.expect_ok("accepted", await writer.send_valid(DELETE_RECORD, write.deletion))
+    if last.path in writer.stored:
         return
-    for rkey, note in (("doomed", "already deleted"), ("never", "never written")):
-        ctx.expect_ok(
-            "idempotent", await ledger.send(DELETE_RECORD, ledger.plan("delete", rkey)), note=note
-        )
-    await read_back(ctx, ledger, doomed.path, twin.path, last.path, note="after deleteRecord")
+    for rkey, note in (("first", "already deleted"), ("never", "never written")):
+        reply = await writer.send(DELETE_RECORD, writer.plan("delete", rkey))
+        ctx.expect_ok("idempotent", reply, note=note)
+    await expect_read_back(ctx, writer, first.path, copy.path, last.path, note="after deleteRecord")
 
     deleted, never, by_cid, blocks = await asyncio.gather(
         get_record(ctx.xrpc, did, last.path),
@@ -200,10 +195,10 @@ async def delete_gone(ctx: Context) -> None:
         ctx.expect("no-trace", deleted.outcome, equals=never.outcome, on=deleted)
         ctx.expect("withdrawn", by_cid.get("value"), equals=None, on=by_cid)
         with ctx.attempt():
-            served = holds_block(blocks, last.cid)
+            served = holds_block(blocks, last.link)
             ctx.judge("withdrawn", not served, expected="no block", actual="its block", on=blocks)
-        if ctx.expect_ok("reusable", await ledger.send(CREATE_RECORD, last)):
-            await expect_state(ctx, "reusable", ledger, last.path, note="created again")
+        if ctx.expect_ok("reusable", await writer.send(CREATE_RECORD, last)):
+            await expect_state(ctx, "reusable", writer, last.path, note="created again")
 
 
 @check(
@@ -223,14 +218,14 @@ async def delete_gone(ctx: Context) -> None:
 )
 async def list_while_deleting(ctx: Context) -> None:
     """A cursor outlives the records before it."""
-    ledger = await Ledger.open(ctx)
-    await ledger.stock(*(ledger.plan("create", rkey) for rkey in "abcde"))
-    params = {"repo": ledger.account.did, "collection": ledger.collections[0], "limit": 2}
+    writer = await open_writer(ctx)
+    await writer.prepare(*(writer.plan("create", rkey) for rkey in "abcde"))
+    params = {"repo": writer.did, "collection": writer.collection, "limit": 2}
     first = await ctx.xrpc.query(LIST_RECORDS, params)
     params["cursor"] = first.need(str, "cursor")
     before = await ctx.xrpc.query(LIST_RECORDS, params)
     seen = [first.need(str, "records", i, "uri") for i in range(len(first.need(list, "records")))]
-    await ledger.stock(*(ledger.plan("delete", uri.rpartition("/")[2]) for uri in seen))
+    await writer.prepare(*(writer.plan("delete", uri.rpartition("/")[2]) for uri in seen))
     after = await ctx.xrpc.query(LIST_RECORDS, params)
     if ctx.expect_ok("resumes", after):
         ctx.expect("resumes", after.get("records"), equals=before.need(list, "records"))

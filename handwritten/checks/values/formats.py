@@ -1,16 +1,13 @@
 """String formats inside validated records, at the boundaries that the specification draws."""
 
-from collections.abc import Iterable
-
-from atcontract.handwritten.checks.values.known import (
-    DISPOSABLE,
+from atcontract.handwritten.kit.cases import DISPOSABLE
+from atcontract.handwritten.kit.known_lexicons import (
     LIST_ITEM,
     POST,
     VERIFICATION,
-    carrying,
-    knowing,
+    format_cases,
+    validating_writer,
 )
-from atcontract.handwritten.checks.values.writer import Draft, Writer, quoted
 from atcontract.runner.dsl import Context, check, must, should
 
 _DAY = "2021-06-15"
@@ -59,10 +56,6 @@ INVALID = {
 IMPOSSIBLE = ["2021-00-15T08:30:59.000Z", "2021-02-30T08:30:59.000Z", f"{_DAY}T25:30:59.000Z"]
 
 
-def cases(writer: Writer, format: str, texts: Iterable[str]) -> dict[str, Draft]:
-    return {f"the {format} {quoted(text)}": carrying(writer, format, text) for text in texts}
-
-
 @check(
     "lexicon.format.datetime",
     tier=1,
@@ -79,10 +72,10 @@ def cases(writer: Writer, format: str, texts: Iterable[str]) -> dict[str, Draft]
 )
 async def datetime(ctx: Context) -> None:
     """Validation draws the datetime format where the specification does."""
-    writer = await knowing(ctx, await ctx.account("alice"), POST)
-    await writer.accepts_all("valid", cases(writer, "datetime", VALID["datetime"]))
-    await writer.refuses("invalid", cases(writer, "datetime", INVALID["datetime"]))
-    await writer.refuses("impossible", cases(writer, "datetime", IMPOSSIBLE))
+    writer = await validating_writer(ctx, await ctx.account("alice"), POST)
+    await writer.expect_all_accepted("valid", format_cases(writer, "datetime", VALID["datetime"]))
+    await writer.expect_refused("invalid", format_cases(writer, "datetime", INVALID["datetime"]))
+    await writer.expect_refused("impossible", format_cases(writer, "datetime", IMPOSSIBLE))
 
 
 @check(
@@ -107,7 +100,11 @@ async def identifiers(ctx: Context) -> None:
     alice = await ctx.account("alice")
     for collection, formats in ((LIST_ITEM, ["did", "at-uri"]), (VERIFICATION, ["handle"])):
         with ctx.attempt(*(f"{kind}-{name}" for name in formats for kind in ("valid", "invalid"))):
-            writer = await knowing(ctx, alice, collection)
+            writer = await validating_writer(ctx, alice, collection)
             for name in formats:
-                await writer.accepts_all(f"valid-{name}", cases(writer, name, VALID[name]))
-                await writer.refuses(f"invalid-{name}", cases(writer, name, INVALID[name]))
+                await writer.expect_all_accepted(
+                    f"valid-{name}", format_cases(writer, name, VALID[name])
+                )
+                await writer.expect_refused(
+                    f"invalid-{name}", format_cases(writer, name, INVALID[name])
+                )

@@ -1,7 +1,7 @@
 """Data that breaks the data model is refused, whatever the validation mode."""
 
 from atcontract.handwritten.checks.values.round_trip import LINK
-from atcontract.handwritten.checks.values.writer import METHODS, Writer
+from atcontract.handwritten.kit.cases import METHODS, CaseWriter
 from atcontract.handwritten.kit.media import png
 from atcontract.runner.dsl import Context, Needs, check, must
 
@@ -26,14 +26,14 @@ from atcontract.runner.dsl import Context, Needs, check, must
 async def refused(ctx: Context) -> None:
     """Values outside the data model are refused by each write method."""
     alice = await ctx.account("alice")
-    writer = Writer(ctx, alice, validate=False)
+    writer = CaseWriter(ctx, alice, validate=False)
     optimistic = writer.validating(None)
 
     async def refuses(id: str, values: dict[str, object]) -> None:
         cases = {case: writer.draft({"value": value}) for case, value in values.items()}
-        await writer.refuses(id, cases, METHODS)
+        await writer.expect_refused(id, cases, METHODS)
         first = next(iter(values))
-        await optimistic.refuses(id, {first: optimistic.draft({"value": values[first]})})
+        await optimistic.expect_refused(id, {first: optimistic.draft({"value": values[first]})})
 
     floats = {"1.5": 1.5, "-0.25 in an array": [1, -0.25], "1e-07, nested": [{"a": {"b": 1e-7}}]}
     await refuses("float", floats)
@@ -56,7 +56,7 @@ async def refused(ctx: Context) -> None:
     for each, methods in ((writer, METHODS), (optimistic, METHODS[:1])):
         types = (f"{each.collection}Other", f"{each.collection}#main", 7)
         cases = {f"the $type {name!r}": each.draft({"$type": name}) for name in types}
-        await each.refuses("type", cases, methods, or_stores=each.draft())
+        await each.expect_refused("type", cases, methods, or_stores=each.draft())
 
     # A blob that the account has, so that its shape is the only reason to refuse it.
     sample = png(writer.collection)

@@ -1,13 +1,11 @@
 """The syntax and case of record keys, collections and the identifiers in parameters."""
 
 import asyncio
-from collections.abc import Iterable
 
 from atcontract.client.endpoints import DESCRIBE_REPO, LIST_RECORDS
-from atcontract.handwritten.checks.values.known import DISPOSABLE
-from atcontract.handwritten.checks.values.surfaces import expect_got, expect_listed, readable
-from atcontract.handwritten.checks.values.writer import CREATING, Draft, Method, Writer, quoted
+from atcontract.handwritten.kit.cases import CREATING, DISPOSABLE, CaseWriter, quoted
 from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.writer import Method
 from atcontract.runner.dsl import Context, Needs, check, must, should
 
 VALID_KEYS = ["a", "0", "007", "1e3", "-", "_", "~", "...", ".a", "a.", "a..b", "null", "A.z-0_9~"]
@@ -19,18 +17,6 @@ INVALID_KEYS = [
     *("a/b", "../a", "/", ".", "", "..", "a b", "a\n", "é", "a%2Fb", "a#b", "a+b", "@a"),
     f"{LONGEST_KEY}k",
 ]
-
-
-def under_keys(writer: Writer, rkeys: Iterable[str]) -> dict[str, Draft]:
-    """A different record for each key."""
-    return {
-        f"the key {quoted(rkey)}": writer.draft({"number": number}, rkey=rkey)
-        for number, rkey in enumerate(rkeys)
-    }
-
-
-def in_collections(writer: Writer, nsids: Iterable[str]) -> dict[str, Draft]:
-    return {f"the collection {quoted(nsid)}": writer.draft(collection=nsid) for nsid in nsids}
 
 
 def authority(prefix: str, length: int) -> str:
@@ -60,34 +46,34 @@ def authority(prefix: str, length: int) -> str:
 async def valid_keys(ctx: Context) -> None:
     """Every valid record key can be written, and names its own record."""
     alice = await ctx.account("alice")
-    writer = Writer(ctx, alice)
-    await readable(writer)
+    writer = CaseWriter(ctx, alice)
+    await writer.need_readable()
 
     for id, rkeys in (("accepted", VALID_KEYS), ("colon", COLON_KEYS), ("longest", [LONGEST_KEY])):
-        stored = await writer.accepts_all(id, under_keys(writer, rkeys))
-        await expect_got(ctx, id, alice.did, dict(list(stored.items())[-1:]))
+        stored = await writer.expect_all_accepted(id, writer.under_keys(rkeys))
+        await writer.expect_got(id, dict(list(stored.items())[-1:]))
         if id == "accepted":
-            await ctx.gather(expect_listed(ctx, id, alice.did, stored))
+            await writer.expect_listed(id, stored)
     for method in (Method.CREATE, Method.PUT):
-        [(case, draft)] = under_keys(writer, [f"~{method.value}.-_"]).items()
-        if await writer.accepts("accepted", method, case, draft):
-            await expect_got(ctx, "accepted", alice.did, {case: draft})
+        [(case, draft)] = writer.under_keys([f"~{method.name}.-_"]).items()
+        if await writer.expect_accepted("accepted", method, case, draft):
+            await writer.expect_got("accepted", {case: draft})
 
     # To SQL's LIKE, an underscore stands for any character.
-    alike = under_keys(writer, ["a_c", "abc", "ABC", "a_cd"])
-    twins = {
-        f"the key 'twin' in collection {number}": writer.draft(rkey="twin", collection=name)
+    alike = writer.under_keys(["a_c", "abc", "ABC", "a_cd"])
+    same_key = {
+        f"the key 'same' in collection {number}": writer.draft(rkey="same", collection=name)
         for number, name in enumerate([writer.collection, f"{writer.collection}s"], 1)
     }
-    for id, cases in (("distinct", alike), ("collections", twins)):
-        stored = await writer.accepts_all(id, cases)
-        await expect_got(ctx, id, alice.did, stored)
-        doomed, *kept = cases
-        if (await writer.delete(cases[doomed])).ok:
+    for id, cases in (("distinct", alike), ("collections", same_key)):
+        stored = await writer.expect_all_accepted(id, cases)
+        await writer.expect_got(id, stored)
+        deleted, *kept = cases
+        if (await writer.delete(cases[deleted])).ok:
             after = {
-                f"{case}, after deleting {doomed}": stored[case] for case in kept if case in stored
+                f"{case}, after deleting {deleted}": stored[case] for case in kept if case in stored
             }
-            await ctx.gather(expect_listed(ctx, id, alice.did, after))
+            await writer.expect_listed(id, after)
 
 
 @check(
@@ -101,8 +87,8 @@ async def valid_keys(ctx: Context) -> None:
 )
 async def invalid_keys(ctx: Context) -> None:
     """No write method takes a malformed record key."""
-    writer = Writer(ctx, await ctx.account("alice"), validate=False)
-    await writer.refuses("refused", under_keys(writer, INVALID_KEYS), CREATING)
+    writer = CaseWriter(ctx, await ctx.account("alice"), validate=False)
+    await writer.expect_refused("refused", writer.under_keys(INVALID_KEYS), CREATING)
 
 
 @check(
@@ -122,19 +108,19 @@ async def invalid_keys(ctx: Context) -> None:
 async def valid_nsids(ctx: Context) -> None:
     """Every valid NSID can name a collection."""
     alice = await ctx.account("alice")
-    writer = Writer(ctx, alice)
+    writer = CaseWriter(ctx, alice)
     stem = writer.collection.rpartition(".")[0]
-    await readable(writer)
+    await writer.need_readable()
     for id, nsids in {
         "accepted": [f"{stem}.{rest}" for rest in ("x", "v2", "4-u.x", f"{'a' * 63}.x", "n" * 63)],
         "longest": [f"{authority(stem, 253)}.{'n' * 63}"],
         "case": [f"{stem}.camelCase", f"{stem}.Capital"],
     }.items():
-        stored = await writer.accepts_all(id, in_collections(writer, nsids))
+        stored = await writer.expect_all_accepted(id, writer.in_collections(nsids))
         last = dict(list(stored.items())[-1:])
-        await expect_got(ctx, id, alice.did, last)
+        await writer.expect_got(id, last)
         if id == "case" and stored:
-            await ctx.gather(expect_listed(ctx, id, alice.did, last))
+            await writer.expect_listed(id, last)
             described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did})
             names = {str(name).lower(): name for name in described.need(list, "collections")}
             for nsid in nsids:
@@ -142,20 +128,9 @@ async def valid_nsids(ctx: Context) -> None:
 
 
 def invalid_nsids_under(stem: str) -> list[str]:
-    ends = (
-        "a/b",
-        "2nd",
-        "with-hyphen",
-        "under_score",
-        ".x",
-        "-a.x",
-        "é",
-        "x\n",
-        "x#main",
-        "n" * 64,
-    )
+    ends = ["a/b", "2nd", "with-hyphen", "under_score", ".x", "-a.x", "é", "x\n", "x#main"]
     return [
-        *(f"{stem}.{end}" for end in ends),
+        *(f"{stem}.{end}" for end in (*ends, "n" * 64)),
         f"{stem}.{'a' * 64}.x",
         f"{authority(stem, 254)}.{'n' * 63}",
         "example.atcontract",
@@ -175,9 +150,9 @@ def invalid_nsids_under(stem: str) -> list[str]:
 )
 async def invalid_nsids(ctx: Context) -> None:
     """No write method takes a malformed collection."""
-    writer = Writer(ctx, await ctx.account("alice"), validate=False)
+    writer = CaseWriter(ctx, await ctx.account("alice"), validate=False)
     nsids = invalid_nsids_under(writer.collection.rpartition(".")[0])
-    await writer.refuses("refused", in_collections(writer, nsids), CREATING)
+    await writer.expect_refused("refused", writer.in_collections(nsids), CREATING)
 
 
 @check(

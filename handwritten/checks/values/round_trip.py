@@ -1,19 +1,17 @@
 """Valid data comes back as it was written, under the CID that we work out ourselves."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from atcontract.handwritten.checks.values.surfaces import expect_got, expect_listed, readable
-from atcontract.handwritten.checks.values.writer import METHODS, Draft, Method, Writer, result
+from atcontract.client.event import Event
+from atcontract.handwritten.kit.cases import METHODS, Cases, CaseWriter
 from atcontract.handwritten.kit.reading import fetch_export, fetch_proof, open_proof
 from atcontract.handwritten.kit.stream import stream
+from atcontract.handwritten.kit.writer import Draft, Method, result
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import to_json
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
-
-if TYPE_CHECKING:
-    from atcontract.client.event import Event
 
 LINK = to_json(Cid.for_cbor(b"\xa0"))
 RAW_LINK = to_json(Cid.for_raw(b"never uploaded"))
@@ -85,28 +83,28 @@ async def values(ctx: Context) -> None:
         firehose = await ctx.use(stream)
     alice = await ctx.account("alice")
     feed = firehose and firehose.follow(alice.did)
-    writer = Writer(ctx, alice)
+    writer = CaseWriter(ctx, alice)
     start = await alice.write(collection=writer.collection)
     samples = _values()
     drafts = {case: writer.draft({"value": value}) for case, value in samples.items()}
     drafts["64 KiB of text"] = writer.draft({"value": "é" * 100 + "x" * (2**16 - 200)})
-    singly = await writer.accepts_all("accepted", drafts, unchanged="cid")
+    singly = await writer.expect_all_accepted("accepted", drafts, unchanged="cid")
     together = [value for case, value in samples.items() if case in singly]
     by_method: dict[str, Draft] = {}
     for method in METHODS:
-        draft = writer.draft({"method": method.value, "values": together})
+        draft = writer.draft({"method": method.name, "values": together})
         with ctx.attempt("accepted"):
-            draft = await writer.aim(method, draft)
-            if reply := await writer.accepts("accepted", method, "all the values", draft):
+            draft = await writer.placed(method, draft)
+            if reply := await writer.expect_accepted("accepted", method, "all the values", draft):
                 case = writer.describe("all the values", method)
                 writer.expect_cid("cid", reply, case, draft)
                 # Methods that replace a record share one key, so each is read at once.
-                await expect_got(ctx, "get-record", alice.did, {case: draft})
+                await writer.expect_got("get-record", {case: draft})
                 by_method = {name: d for name, d in by_method.items() if d.rkey != draft.rkey}
                 by_method[case] = draft
     if not by_method:
         return
-    stored = singly | by_method
+    stored = {**singly, **by_method}
     case, last = by_method.popitem()
 
     async def proof() -> None:
@@ -121,7 +119,7 @@ async def values(ctx: Context) -> None:
             raise Skip("needs a smaller repository, or getRepo to honour since")
         _expect_blocks(ctx, "export", read_car(reply.body).blocks, stored)
 
-    await ctx.gather(expect_listed(ctx, "list-records", alice.did, stored), proof(), export())
+    await ctx.gather(writer.expect_listed("list-records", stored), proof(), export())
     if feed:
         _expect_streamed(ctx, await feed.drain(alice), stored)
 
@@ -130,11 +128,11 @@ def _expect_blocks(
     ctx: Context,
     id: str,
     blocks: Mapping[Cid, bytes],
-    cases: Mapping[str, Draft],
+    cases: Cases,
     on: Exchange | None = None,
 ) -> bool:
     """Blocks have been checked against their hashes, so the right CID means the right bytes."""
-    missing = [case for case, draft in cases.items() if Cid.parse(draft.cid) not in blocks]
+    missing = [case for case, draft in cases.items() if draft.link not in blocks]
     return ctx.judge(
         id,
         not missing,
@@ -144,7 +142,7 @@ def _expect_blocks(
     )
 
 
-def _expect_streamed(ctx: Context, events: list["Event"], cases: Mapping[str, Draft]) -> None:
+def _expect_streamed(ctx: Context, events: list[Event], cases: Cases) -> None:
     latest = {path: event for event in events for path in event.paths}
     for case, draft in cases.items():
         event = latest.get(draft.path)
@@ -175,11 +173,11 @@ def _expect_streamed(ctx: Context, events: list["Event"], cases: Mapping[str, Dr
 async def edges(ctx: Context) -> None:
     """Values that trip up common runtimes are kept exactly, or refused."""
     alice = await ctx.account("alice")
-    writer = Writer(ctx, alice)
-    await readable(writer)
+    writer = CaseWriter(ctx, alice)
+    await writer.need_readable()
     # To ignore such a field may mean to drop it, so only acceptance is judged.
     dollars = writer.draft({"$future": 1, "value": {"$future": {"a": 1}}})
-    await writer.accepts("dollar-field", Method.CREATE, "$future", dollars)
+    await writer.expect_accepted("dollar-field", Method.CREATE, "$future", dollars)
 
     unusual = {
         "NUL in text": "a\0b",
@@ -188,11 +186,11 @@ async def edges(ctx: Context) -> None:
         "keys that JavaScript objects inherit": {"constructor": 1, "toString": 2, "toJSON": 3},
     }
     drafts = {case: writer.draft({"value": value}) for case, value in unusual.items()}
-    accepted = await writer.accepts_all("accepted", drafts, unchanged="unchanged")
-    await ctx.gather(expect_listed(ctx, "unchanged", alice.did, accepted))
+    accepted = await writer.expect_all_accepted("accepted", drafts, unchanged="unchanged")
+    await writer.expect_listed("unchanged", accepted)
     marked = {"text that starts with U+FEFF": writer.draft({"value": "\ufeffmarked"})}
-    accepted = await writer.accepts_all("accepted", marked, unchanged="byte-order-mark")
-    await expect_got(ctx, "byte-order-mark", alice.did, accepted)
+    accepted = await writer.expect_all_accepted("accepted", marked, unchanged="byte-order-mark")
+    await writer.expect_got("byte-order-mark", accepted)
 
     for id, number in (
         ("wide-integer", 2**53 + 1),
@@ -200,8 +198,8 @@ async def edges(ctx: Context) -> None:
         ("whole-number", 123.0),
     ):
         draft = writer.draft({"value": number})
-        reply = await writer.send(Method.CREATE, draft)
+        reply = await writer.write(Method.CREATE, draft)
         exact = not reply.ok or result(reply, "cid") == draft.cid
         expected, actual = f"a refusal, or the CID {draft.cid}", str(result(reply, "cid"))
         if ctx.judge(id, exact, expected=expected, actual=actual, note=str(number)) and reply.ok:
-            await expect_got(ctx, id, alice.did, {str(number): draft})
+            await writer.expect_got(id, {str(number): draft})

@@ -2,16 +2,11 @@
 
 from typing import Any
 
-from atcontract.handwritten.checks.values.known import CREATED_AT, DISPOSABLE, POST, facet, knowing
-from atcontract.handwritten.checks.values.writer import (
-    ABSENT,
-    METHODS,
-    Draft,
-    Method,
-    Writer,
-    result,
-)
+from atcontract.client.endpoints import APPLY_WRITES
+from atcontract.handwritten.kit.cases import ABSENT, DISPOSABLE, METHODS, Cases, CaseWriter
+from atcontract.handwritten.kit.known_lexicons import CREATED_AT, POST, facet, validating_writer
 from atcontract.handwritten.kit.reading import get_record
+from atcontract.handwritten.kit.writer import Draft, Method, result
 from atcontract.runner.dsl import Context, Needs, check, must, should
 
 _TAG = "app.bsky.richtext.facet#tag"
@@ -43,24 +38,24 @@ _FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467\u200d\U0001f466"
 )
 async def unknown(ctx: Context) -> None:
     """A record with no known lexicon is refused only when validation is demanded."""
-    optimistic = Writer(ctx, await ctx.account("alice"))
+    optimistic = CaseWriter(ctx, await ctx.account("alice"))
     required, off = optimistic.validating(True), optimistic.validating(False)
     for method in METHODS:
         with ctx.attempt("required", "optimistic", "off"):
             usual = await optimistic.control(method)
             place = off if not (await optimistic.control(Method.CREATE)).ok else optimistic
-            draft = await place.aim(method, place.draft({"validate": False}))
-            unchecked = await off.send(method, draft)
+            draft = await place.placed(method, place.draft({"validate": False}))
+            unchecked = await off.write(method, draft)
             control = usual if usual.ok else unchecked
             for id, writer, reply in (("optimistic", optimistic, usual), ("off", off, unchecked)):
                 note = writer.describe("an unknown type", method)
                 if control.ok and ctx.expect_ok(id, reply, note=note):
                     status = result(reply, "validationStatus")
                     ctx.expect("status", status, differs_from="valid", on=reply, note=note)
-            draft = await place.aim(method, place.draft({"validate": True}))
+            draft = await place.placed(method, place.draft({"validate": True}))
             note = required.describe("an unknown type", method)
             ctx.expect_refused(
-                "required", await required.send(method, draft), control=control, note=note
+                "required", await required.write(method, draft), control=control, note=note
             )
             control.require()
 
@@ -84,7 +79,7 @@ async def unknown(ctx: Context) -> None:
 )
 async def known(ctx: Context) -> None:
     """A known lexicon is enforced by each write method, unless validation is turned off."""
-    required = await knowing(ctx, await ctx.account("alice"), POST)
+    required = await validating_writer(ctx, await ctx.account("alice"), POST)
     optimistic, off = required.validating(None), required.validating(False)
     case = "a post whose text is a number"
 
@@ -93,23 +88,21 @@ async def known(ctx: Context) -> None:
 
     for method in METHODS:
         for id, writer in (("required", required), ("optimistic", optimistic)):
-            await writer.refuses(id, {case: invalid()}, [method])
+            await writer.expect_refused(id, {case: invalid()}, [method])
             with ctx.attempt("reported"):
                 control = (await writer.control(method)).require()
-                status, note = (
-                    result(control, "validationStatus"),
-                    writer.describe("a post", method),
-                )
+                status = result(control, "validationStatus")
+                note = writer.describe("a post", method)
                 ctx.expect("reported", status, differs_from="unknown", on=control, note=note)
-        draft = await required.aim(method, invalid())
-        if reply := await off.accepts("off", method, case, draft):
+        draft = await required.placed(method, invalid())
+        if reply := await off.expect_accepted("off", method, case, draft):
             status, note = result(reply, "validationStatus"), off.describe(case, method)
             ctx.expect("status", status, differs_from="valid", on=reply, note=note)
 
     other = optimistic.draft(collection=ctx.collection())
-    reply = await optimistic.batch(create=[other, optimistic.draft(), invalid()])
-    control = await optimistic.batch(
-        create=[optimistic.draft(), optimistic.draft(collection=other.collection)]
+    reply = await optimistic.send(APPLY_WRITES, other, optimistic.draft(), invalid())
+    control = await optimistic.send(
+        APPLY_WRITES, optimistic.draft(), optimistic.draft(collection=other.collection)
     )
     ctx.expect_refused("batch", reply, control=control, note=f"{case}, last of three")
     if control.ok:
@@ -136,9 +129,9 @@ async def known(ctx: Context) -> None:
 )
 async def constraints(ctx: Context) -> None:
     """Validation enforces what a lexicon says, and no more."""
-    writer = await knowing(ctx, await ctx.account("alice"), POST)
+    writer = await validating_writer(ctx, await ctx.account("alice"), POST)
 
-    def posts(cases: dict[str, dict[str, Any]]) -> dict[str, Draft]:
+    def posts(cases: dict[str, dict[str, Any]]) -> Cases:
         return {case: writer.draft(fields) for case, fields in cases.items()}
 
     tag = {"$type": _TAG, "tag": "atcontract"}
@@ -149,15 +142,15 @@ async def constraints(ctx: Context) -> None:
         "no text": {"text": ""},
         "three languages, and a facet from byte 0": {"langs": ["en", "ja", "pt-BR"], **facet(tag)},
     }
-    await writer.accepts_all("within-limits", posts(at_limits))
+    await writer.expect_all_accepted("within-limits", posts(at_limits))
     future = {"$type": "com.example.atcontract.defs#future", "text": 7}
     unions = {"an unknown embed": {"embed": future}, "an unknown facet feature": facet(future)}
-    await writer.accepts_all("open-union", posts(unions))
+    await writer.expect_all_accepted("open-union", posts(unions))
     extras = {"at the top": {"extra": [1]}, "in a union member": facet({**tag, "extra": None})}
-    await writer.accepts_all("extra-fields", posts(extras))
+    await writer.expect_all_accepted("extra-fields", posts(extras))
 
-    await writer.refuses("graphemes", posts({"301 letters": {"text": "a" * 301}}))
-    await writer.refuses(
+    await writer.expect_refused("graphemes", posts({"301 letters": {"text": "a" * 301}}))
+    await writer.expect_refused(
         "bytes", posts({"3,001 bytes, 121 graphemes": {"text": _FAMILY * 120 + "a"}})
     )
     broken = {
@@ -170,7 +163,7 @@ async def constraints(ctx: Context) -> None:
         "a union member with no $type": facet({"tag": "atcontract"}),
         "a union member that lacks a required field": facet({"$type": _TAG}),
     }
-    await writer.refuses("structure", posts(broken))
+    await writer.expect_refused("structure", posts(broken))
 
 
 @check(
@@ -188,11 +181,11 @@ async def constraints(ctx: Context) -> None:
 async def keys(ctx: Context) -> None:
     """Validation holds a record to its lexicon's key type."""
     alice = await ctx.account("alice")
-    posts = await knowing(ctx, alice, POST)
-    await posts.refuses("tid", {"the key 'self'": posts.draft(rkey="self")})
+    posts = await validating_writer(ctx, alice, POST)
+    await posts.expect_refused("tid", {"the key 'self'": posts.draft(rkey="self")})
 
     fields = {"createdAt": CREATED_AT}
-    profiles = Writer(ctx, alice, "app.bsky.actor.profile", fields, validate=True)
+    profiles = CaseWriter(ctx, alice, "app.bsky.actor.profile", fields, validate=True)
     own = profiles.draft(rkey="self")
     existing = await get_record(ctx.xrpc, alice.did, own.path)
     if existing.ok:
@@ -200,10 +193,10 @@ async def keys(ctx: Context) -> None:
         place = {"collection": own.collection, "rkey": own.rkey, "validate": True}
         control = await alice.repo("putRecord", record=existing.need(dict, "value"), **place)
     else:
-        control = await profiles.send(Method.CREATE, own)
+        control = await profiles.write(Method.CREATE, own)
     for method, rkey in ((Method.CREATE, None), (Method.PUT, "Self")):
         draft = profiles.draft(rkey=rkey)
         note = profiles.describe(f"a profile under {draft.rkey}", method)
         ctx.expect_refused(
-            "literal", await profiles.send(method, draft), control=control, note=note
+            "literal", await profiles.write(method, draft), control=control, note=note
         )

@@ -3,12 +3,12 @@
 import pytest
 
 from atcontract.client.exchange import Exchange, Request
-from atcontract.handwritten.checks.repository.ledger import key_in_layer
 from atcontract.handwritten.kit.reading import (
     EXPORT_RECORDS,
     OUTER_PATHS,
     estimate_records,
 )
+from atcontract.handwritten.kit.writer import key_in_layer
 from atcontract.protocol.car import write_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import sign_commit

@@ -1,4 +1,4 @@
-"""One run of the script, as the shared subscription and several others saw it."""
+"""The run's own writes, as the shared subscription and several others saw it."""
 
 import asyncio
 from contextlib import AsyncExitStack
@@ -8,22 +8,32 @@ from datetime import UTC, datetime, timedelta
 from atcontract.client.endpoints import CREATE_RECORD, SUBSCRIBE_REPOS
 from atcontract.client.event import Event
 from atcontract.client.firehose import Feed, Firehose, Subscription, subscribe
-from atcontract.handwritten.checks.firehose.recording import Recording, take
-from atcontract.handwritten.checks.firehose.script import Script, Write
+from atcontract.handwritten.checks.firehose.varied_writes import SentWrite, VariedWrites
+from atcontract.handwritten.kit.capture import Capture, take
 from atcontract.handwritten.kit.stream import stream
-from atcontract.runner.dsl import Context, Exchange, Inconclusive, Needs, Skip, fixture
+from atcontract.handwritten.kit.writer import Writer
+from atcontract.runner.dsl import (
+    BrokenPrerequisite,
+    Context,
+    Exchange,
+    Inconclusive,
+    Needs,
+    fixture,
+)
 
 NEEDS_WRITES = Needs(endpoints=[SUBSCRIBE_REPOS, CREATE_RECORD])
-# Frames read in search of the story's own: from a recent cursor, and from the oldest event.
+# Frames read in search of the run's own: from a recent cursor, and from the oldest event.
 _RECENT_FRAMES = 100_000
 _HISTORY_FRAMES = 3000
 
 
 @dataclass(frozen=True)
-class Story:
+class OwnWrites:
+    """Writes of every kind, and the events that several subscribers got for them."""
+
     did: str
-    writes: list[Write]
-    refused: list[Write]
+    writes: list[SentWrite]
+    refused: list[SentWrite]
     # The account's events on the shared subscription, from the first write to the last.
     events: list[Event]
     # The event of the last write before the race, and that of the very last write.
@@ -31,23 +41,26 @@ class Story:
     last: Event | None
     # Connections opened around the race, by where they started: first, middle, zero or live.
     # Each kept the account's events up to the last write.
-    recordings: dict[str, Recording]
+    captures: dict[str, Capture]
 
-    def recording(self, start: str) -> Recording:
-        if start not in self.recordings or self.last is None:
-            raise Skip("needs writes to reach a live subscriber, and a further connection")
-        return self.recordings[start]
+    def capture(self, start: str) -> Capture:
+        if start not in self.captures or self.last is None:
+            raise BrokenPrerequisite(
+                "needs writes to reach a live subscriber, and a further connection"
+            )
+        return self.captures[start]
 
 
 @fixture(Needs(accounts=["writer"], endpoints=NEEDS_WRITES.endpoints))
-async def story(ctx: Context) -> Story:
+async def own_writes(ctx: Context) -> OwnWrites:
     firehose = await ctx.use(stream)
     account = await ctx.account("writer")
-    feed, script = firehose.follow(account.did), Script(ctx, account)
-    opening = await script.marker("opening")
-    await script.one_by_one()
-    await script.in_a_deep_tree()
-    middle = await _arrival(feed, await script.marker("middle"))
+    feed = firehose.follow(account.did)
+    writes = VariedWrites(Writer(account, ctx.collection("stream"), ctx.collection("stream")))
+    opening = await writes.marker("opening")
+    await writes.one_by_one()
+    await writes.in_a_deep_tree()
+    middle = await _arrival(feed, await writes.marker("middle"))
     first = next((event for event in feed.events if shows(event, opening)), None)
     async with AsyncExitStack() as held:
         subscriptions: dict[str, Subscription] = {}
@@ -62,11 +75,11 @@ async def story(ctx: Context) -> Story:
             )
         # A replay that catches up during the race is where servers drop or repeat events.
         replay = [connect("first", first.seq)] if first and first.seq else []
-        await ctx.gather(script.race(), *replay)
-        closing = await script.marker("closing")
+        await ctx.gather(writes.race(), *replay)
+        closing = await writes.marker("closing")
         await ctx.release()
 
-        async def read(start: str) -> tuple[str, Recording]:
+        async def read(start: str) -> tuple[str, Capture]:
             return start, await take(
                 subscriptions[start],
                 ctx.settings.timeout,
@@ -75,17 +88,19 @@ async def story(ctx: Context) -> Story:
                 did=account.did,
             )
 
-        last, recordings = await asyncio.gather(
+        last, captures = await asyncio.gather(
             _arrival(feed, closing), asyncio.gather(*map(read, subscriptions))
         )
     if last is None and _is_behind(firehose, closing.reply):
         raise Inconclusive("the stream carries more than this run could read in time")
     start, end = first.number if first else 0, last.number if last else firehose.mark()
     events = [event for event in feed.events if start <= event.number <= end]
-    return Story(account.did, script.writes, script.refused, events, middle, last, dict(recordings))
+    return OwnWrites(
+        account.did, writes.accepted, writes.refused, events, middle, last, dict(captures)
+    )
 
 
-def shows(event: Event, write: Write) -> bool:
+def shows(event: Event, write: SentWrite) -> bool:
     """Whether an event is about a write, even if it gets part of it wrong."""
     if event.type != "#commit":
         return False
@@ -102,7 +117,7 @@ def server_time(reply: Exchange) -> datetime:
     return reply.date or datetime.fromtimestamp(reply.received_at, UTC)
 
 
-async def _arrival(feed: Feed, write: Write) -> Event | None:
+async def _arrival(feed: Feed, write: SentWrite) -> Event | None:
     return await feed.wait(lambda event: shows(event, write))
 
 

@@ -3,20 +3,21 @@
 The records here are Bluesky's, as servers know no others. They refer only to their own author.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
-from atcontract.handwritten.checks.values.writer import Draft, Method, Writer
-from atcontract.runner.dsl import Account, Context, Needs, Skip
+from atcontract.handwritten.kit.cases import Cases, CaseWriter, quoted
+from atcontract.handwritten.kit.writer import Draft, Method
+from atcontract.runner.dsl import Account, Context, Skip
 
 POST = "app.bsky.feed.post"
 GENERATOR = "app.bsky.feed.generator"
 LIST_ITEM = "app.bsky.graph.listitem"
 VERIFICATION = "app.bsky.graph.verification"
 CREATED_AT = "2024-01-01T00:00:00.000Z"
-DISPOSABLE = Needs(accounts=["alice"], kind="disposable")
 
 
-async def knowing(ctx: Context, account: Account, collection: str) -> Writer:
+async def validating_writer(ctx: Context, account: Account, collection: str) -> CaseWriter:
     """A writer that demands validation, in a collection that the server is seen to validate."""
     did = account.did
     fields = {
@@ -25,13 +26,15 @@ async def knowing(ctx: Context, account: Account, collection: str) -> Writer:
         LIST_ITEM: {"subject": did, "list": f"at://{did}/app.bsky.graph.list/2222222222222"},
         VERIFICATION: {"subject": did, "handle": account.handle, "displayName": "atcontract"},
     }[collection]
-    writer = Writer(ctx, account, collection, {**fields, "createdAt": CREATED_AT}, validate=True)
+    writer = CaseWriter(
+        ctx, account, collection, {**fields, "createdAt": CREATED_AT}, validate=True
+    )
     reply = await writer.control(Method.CREATE)
     status = reply.get("validationStatus")
     if reply.ok and status is None:
         # Success under validate true means validation, unless the flag has no effect.
         unknown = writer.draft(collection=ctx.collection())
-        status = None if (await writer.send(Method.CREATE, unknown)).ok else "valid"
+        status = None if (await writer.write(Method.CREATE, unknown)).ok else "valid"
     if not reply.ok or status != "valid":
         seen = "accepted without a sign of validation" if reply.ok else f"met with {reply.summary}"
         raise Skip(f"needs a server that knows the lexicon {collection}: a valid record was {seen}")
@@ -50,7 +53,7 @@ def collection_for(format: str) -> str:
     )
 
 
-def carrying(writer: Writer, format: str, text: str) -> Draft:
+def _carrying(writer: CaseWriter, format: str, text: str) -> Draft:
     """A record of `collection_for(format)` that is valid if `text` has that format."""
     if format == "tid":
         return writer.draft(rkey=text)
@@ -67,3 +70,7 @@ def carrying(writer: Writer, format: str, text: str) -> Draft:
         "uri": facet({"$type": "app.bsky.richtext.facet#link", "uri": text}),
     }
     return writer.draft(fields[format])
+
+
+def format_cases(writer: CaseWriter, format: str, texts: Iterable[str]) -> Cases:
+    return {f"the {format} {quoted(text)}": _carrying(writer, format, text) for text in texts}

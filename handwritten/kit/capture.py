@@ -15,7 +15,9 @@ MAX_SEQ = 2**53 - 1
 
 
 @dataclass
-class Recording:
+class Capture:
+    """The frames that one connection brought, and why there are no more."""
+
     handshake: Exchange
     events: list[Event] = field(default_factory=list)
     # The server closed the connection.
@@ -58,7 +60,7 @@ class Recording:
         return "the connection closed" if self.ended else "nothing more in time"
 
 
-Enough = Callable[[Recording], object]
+Enough = Callable[[Capture], object]
 
 
 async def take(
@@ -68,31 +70,31 @@ async def take(
     *,
     limit: int = SAMPLE_EVENTS,
     did: str | None = None,
-) -> Recording:
+) -> Capture:
     """Read at most `limit` frames. With `did`, other accounts' events are counted but not kept."""
-    recording, frames, size = Recording(subscription.socket.handshake), 0, 0
+    captured, frames, size = Capture(subscription.socket.handshake), 0, 0
     async for event in subscription.events(within):
         frames += 1
         if did is None or event.did in (did, None):
-            recording.events.append(event)
+            captured.events.append(event)
             size += len(event.data)
-            if enough and enough(recording):
+            if enough and enough(captured):
                 break
         if frames >= limit or size >= SAMPLE_BYTES:
-            recording.full = True
+            captured.full = True
             break
-    recording.ended = subscription.ended
-    return recording
+    captured.ended = subscription.ended
+    return captured
 
 
-async def record(
+async def capture(
     ctx: Context, cursor: int | None, within: float, enough: Enough | None = None
-) -> Recording:
+) -> Capture:
     async with subscribe(ctx.xrpc, cursor) as subscription:
         return await take(subscription, within, enough)
 
 
-async def record_refusal(ctx: Context, cursor: int) -> Recording:
+async def capture_refusal(ctx: Context, cursor: int) -> Capture:
     """The answer to a cursor that should be refused, and whether the connection then ends."""
     async with subscribe(ctx.xrpc, cursor) as subscription:
         answer = await take(subscription, ctx.settings.timeout, lambda r: r.error or r.seqs)
@@ -104,17 +106,17 @@ async def record_refusal(ctx: Context, cursor: int) -> Recording:
 
 
 @fixture(NEEDS_STREAM)
-async def oldest(ctx: Context) -> Recording:
+async def oldest(ctx: Context) -> Capture:
     """The start of what the server retains."""
-    return await record(ctx, 0, ctx.settings.idle_window)
+    return await capture(ctx, 0, ctx.settings.idle_window)
 
 
 @fixture(NEEDS_STREAM)
-async def newest(ctx: Context) -> Recording:
+async def newest(ctx: Context) -> Capture:
     """What happens on the server during the idle window."""
-    return await record(ctx, None, ctx.settings.idle_window)
+    return await capture(ctx, None, ctx.settings.idle_window)
 
 
 @fixture(NEEDS_STREAM)
-async def far_future(ctx: Context) -> Recording:
-    return await record_refusal(ctx, MAX_SEQ)
+async def far_future(ctx: Context) -> Capture:
+    return await capture_refusal(ctx, MAX_SEQ)
