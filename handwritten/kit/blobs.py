@@ -89,10 +89,9 @@ class BlobFiles:
         return await download(self._ctx, self._account.did, self._cids[case])
 
     async def expect_served(self, id: str, *cases: str) -> None:
-        async def one(case: str) -> None:
-            self._ctx.expect_ok(id, await self.download(case), note=case)
-
-        await self._ctx.gather(*map(one, cases))
+        replies = await asyncio.gather(*map(self.download, cases))
+        for case, reply in zip(cases, replies, strict=True):
+            self._ctx.expect_ok(id, reply, note=case)
 
     async def expect_gone(self, id: str, case: str, control: Exchange) -> None:
         """Removal may be left to a background task, so it gets the run's idle window."""
@@ -111,16 +110,8 @@ class BlobFiles:
         with ctx.attempt(id):
             listing = await list_blobs(ctx, self._account.did)
             for case, wanted in present.items():
-                cid = self._cids[case]
-                listed = cid in listing.items
-                if listed or listing.ended:
-                    ctx.judge(
-                        id,
-                        listed == wanted,
-                        expected=f"a listing {'with' if wanted else 'without'} {cid}",
-                        actual=f"it is {'there' if listed else 'missing'}",
-                        on=listing.pages[0],
-                        note=case,
-                    )
+                if self._cids[case] in listing.items or listing.ended:
+                    test: dict[str, Any] = {"contains" if wanted else "lacks": self._cids[case]}
+                    ctx.expect(id, listing.items, **test, on=listing.pages[0], note=case)
                 else:
                     ctx.unevaluated(id, "the listing did not end within four pages")

@@ -40,9 +40,7 @@ class Capture:
     @property
     def outdated(self) -> bool:
         """Whether the server says that the cursor is older than what it keeps."""
-        return any(
-            e.type == "#info" and e.get("name", str) == "OutdatedCursor" for e in self.events
-        )
+        return "OutdatedCursor" in (e.get("name", str) for e in self.events if e.type == "#info")
 
     @property
     def cut_off(self) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -60,7 +61,9 @@ async def hosted(ctx: Context) -> Hosted:
         return await _look_at(ctx, ctx.xrpc, ctx.subject)
     best = await choose_hosted(ctx, ctx.xrpc)
     if ctx.allows("mutate") and not (best and best.records):
-        return await _seed(ctx)
+        with suppress(Skip):
+            return await _seed(ctx, "fresh")
+        return await _seed(ctx, "any")
     if best is None:
         raise Skip("needs a hosted account, but listRepos gives none: name one by handle or DID")
     return best
@@ -136,15 +139,8 @@ async def _with_records(
     return Hosted(did, handle, collections, records, _items(blobs, str))
 
 
-async def _seed(ctx: Context) -> Hosted:
+async def _seed(ctx: Context, kind: AccountKind) -> Hosted:
     """On a server with nothing to read, put something there."""
-    try:
-        return await _seed_on(ctx, "fresh")
-    except Skip:
-        return await _seed_on(ctx, "any")
-
-
-async def _seed_on(ctx: Context, kind: AccountKind) -> Hosted:
     async with ctx.lease(kind) as (account,):
         collection = ctx.collection("sample")
         upload = await account.upload(f"A sample for {collection}".encode(), OPAQUE)

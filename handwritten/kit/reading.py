@@ -69,11 +69,10 @@ def open_proof(body: bytes, did: str, path: str) -> Proven:
     car = read_car(body)
     commit = read_commit(car, did=did)
     cid = prove(car.blocks, commit.data, path).record
-    if cid is None:
-        return Proven(commit, None)
-    if cid not in car.blocks:
+    if cid and cid not in car.blocks:
         raise ProtocolError("SYNC-06", f"the proof lacks the block of {path} ({cid})")
-    read_record(car.blocks, path, cid)  # Raises if it is malformed.
+    if cid:
+        read_record(car.blocks, path, cid)  # Raises if it is malformed.
     return Proven(commit, cid)
 
 

@@ -15,7 +15,6 @@ from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
     "blob.life-cycle.publication",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="An upload is private until its owner publishes it, and a reference that the "
     "server overlooks loses the file for good.",
     expectations=[
@@ -72,7 +71,6 @@ async def publication(ctx: Context) -> None:
     "blob.life-cycle.retention",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="A blob that is collected too early is lost for good: an avatar vanishes when its "
     "profile is edited.",
     expectations=[
@@ -150,7 +148,6 @@ async def retention(ctx: Context) -> None:
     "blob.life-cycle.removal",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Someone who deletes a post expects its picture to go too.",
     expectations=[
         must("deleted", "A blob goes with the last record that refers to it.", cites="BLOB-11"),
@@ -200,7 +197,6 @@ async def removal(ctx: Context) -> None:
     "blob.life-cycle.accounts",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Where blobs are stored by hash alone, one person's deletion ruins another's file.",
     expectations=[
         should("separate", "A blob is not served under another account.", cites="BLOB-24"),

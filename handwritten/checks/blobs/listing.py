@@ -19,7 +19,6 @@ _PAGE = 2
     "blob.list.pages",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Backups and migrations copy the blobs that are listed, and lose the rest.",
     expectations=[
         must(
@@ -54,9 +53,8 @@ async def pages(ctx: Context) -> None:
     ctx.expect("since-older", recent.items, lacks=old, on=recent.pages[0])
     _expect_walk(ctx, "since-newer", recent, new)
     # On an account with many blobs, this walk stops before it can tell.
-    _expect_walk(
-        ctx, "complete", await list_blobs(ctx, writer.did, limit=_PAGE, max_pages=10), [old, *new]
-    )
+    whole = await list_blobs(ctx, writer.did, limit=_PAGE, max_pages=10)
+    _expect_walk(ctx, "complete", whole, [old, *new])
 
 
 def _expect_walk(ctx: Context, id: str, walk: Listing, cids: list[str]) -> None:
@@ -64,8 +62,7 @@ def _expect_walk(ctx: Context, id: str, walk: Listing, cids: list[str]) -> None:
         ctx.expect("limit", len(page.get("cids")), at_most=_PAGE, on=page)
     _expect_once(ctx, walk)
     missing = [cid for cid in cids if cid not in walk.items]
-    cursors = [str(page.get("cursor")) for page in walk.pages]
-    if missing and not walk.ended and len(set(cursors)) == len(cursors):
+    if missing and not (walk.ended or walk.repeated):
         ctx.unevaluated(id, "the account has too many blobs to walk in small pages")
     else:
         actual = f"{len(walk.pages)} pages without {', '.join(missing)}"
@@ -82,7 +79,6 @@ def _expect_once(ctx: Context, walk: Listing) -> None:
     "blob.hosted.pages",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="Backups and migrations copy the blobs that are listed, and lose the rest.",
     expectations=[
         must(

@@ -15,7 +15,6 @@ _AVATAR_BYTES = 1_000_000
     "blob.reference.invalid",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="A record that points at a file which is not there, or misstates it, stays broken "
     "for every reader.",
     expectations=[
@@ -57,7 +56,6 @@ async def invalid(ctx: Context) -> None:
     "blob.reference.limits",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="An upload names no lexicon, so the write is the only place to enforce a lexicon's "
     "limits on a file.",
     expectations=[
@@ -82,10 +80,8 @@ async def limits(ctx: Context) -> None:
 
     data = await upload(alice, binary(salt))
     await writer.expect_refused("accept", avatar("binary data as an avatar", data))
-    await writer.expect_refused(
-        "misstated", avatar("binary data called a PNG", {**data, "mimeType": "image/png"})
-    )
-
+    disguised = avatar("binary data called a PNG", {**data, "mimeType": "image/png"})
+    await writer.expect_refused("misstated", disguised)
     legacy = avatar("a legacy reference", {"cid": small["ref"]["$link"], "mimeType": "image/png"})
     await writer.expect_refused("legacy", legacy, or_stores=writer.draft())
 

@@ -55,7 +55,6 @@ def _other_files(salt: str) -> list[MediaFile]:
     "blob.upload.round-trip",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Other services fetch a blob by its hash and drop it if one byte differs, and "
     "players go by its type.",
     expectations=[
@@ -115,9 +114,7 @@ def _expect_object(ctx: Context, reply: Exchange, sample: MediaFile) -> bool:
     mime_type = reply.get("blob", "mimeType")
     shape = reply.get("blob", "$type") == "blob" and isinstance(mime_type, str) and mime_type != ""
     actual = repr(reply.get("blob"))
-    if not ctx.judge(
-        "object", shape, expected="$type blob and a mimeType", actual=actual, note=note
-    ):
+    if not ctx.judge("object", shape, expected="a blob with a mimeType", actual=actual, note=note):
         return False
     ctx.expect("mime-type", _essence(mime_type), one_of=_types_of(sample), note=note)
     cid = ctx.expect("cid", reply.get("blob", "ref", "$link"), equals=sample.cid, note=note)
@@ -136,7 +133,6 @@ def _essence(media_type: str) -> str:
     "blob.hosted.download",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="Other services drop a blob that does not match its hash, and a browser runs one "
     "that has no security policy as the server's own page.",
     expectations=[

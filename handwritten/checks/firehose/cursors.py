@@ -21,7 +21,6 @@ from atcontract.runner.dsl import Context, Skip, check, must
     "firehose.cursor.absent",
     tier=2,
     mode="readonly",
-    authority="spec",
     rationale="A subscriber without a cursor asks for what happens from now on. Old events make it "
     "repeat work, or notify people again.",
     expectations=[must("live-only", "With no cursor, nothing is replayed.", cites="STREAM-17")],
@@ -62,7 +61,6 @@ async def absent(ctx: Context) -> None:
     "firehose.cursor.future",
     tier=2,
     mode="readonly",
-    authority="spec",
     rationale="After a server loses its sequence, this error is how a relay finds out. Otherwise "
     "it waits for ever, or discards everything as old.",
     expectations=[

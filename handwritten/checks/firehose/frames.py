@@ -24,7 +24,6 @@ _PROBLEMS = {"STREAM-05": "two-objects", "STREAM-06": "op", "STREAM-07": "short-
     "firehose.connection.opens",
     tier=2,
     mode="readonly",
-    authority="spec",
     rationale="Relays learn of every write through this one WebSocket. Without it nothing "
     "federates; a reverse proxy that drops the Upgrade header is the usual cause.",
     expectations=[
@@ -66,7 +65,6 @@ async def opens(ctx: Context) -> None:
     "firehose.connection.plain-requests",
     tier=2,
     mode="readonly",
-    authority="spec",
     rationale="The status tells an operator that the request, not the stream, is at fault.",
     expectations=[
         should(
@@ -79,26 +77,24 @@ async def opens(ctx: Context) -> None:
 )
 async def plain_requests(ctx: Context) -> None:
     """Plain HTTP requests to the stream are turned away with the right status."""
-
-    async def ask(method: str, id: str, status: int) -> None:
+    for method, id, status in (
+        ("GET", "upgrade-required", 426),
+        ("POST", "method-not-allowed", 405),
+    ):
+        if method == "POST" and not ctx.allows("mutate"):
+            ctx.unevaluated(id, "needs --mode mutate")
+            return
         reply = await ctx.fetch(method, f"/xrpc/{SUBSCRIBE_REPOS}", audited=False)
         ctx.expect(id, reply.status, equals=status, on=reply)
         if not reply.ok:
             named = reply.error is not None
             ctx.judge("error-body", named, expected="JSON with an error name", actual=reply.text)
 
-    await ask("GET", "upgrade-required", 426)
-    if ctx.allows("mutate"):
-        await ask("POST", "method-not-allowed", 405)
-    else:
-        ctx.unevaluated("method-not-allowed", "needs --mode mutate")
-
 
 @check(
     "firehose.connection.ignores-input",
     tier=2,
     mode="readonly",
-    authority="spec",
     rationale="Some clients send keep-alive messages, and would be cut off each time.",
     expectations=[should("stays-open", "Frames from a subscriber are ignored.", cites="STREAM-12")],
     requires=NEEDS_STREAM,
@@ -132,7 +128,6 @@ async def ignores_input(ctx: Context) -> None:
     "firehose.frame.encoding",
     tier=2,
     mode="readonly",
-    authority="spec",
     rationale="A consumer drops the whole connection at the first frame that it cannot decode.",
     expectations=[
         must(

@@ -45,16 +45,14 @@ class OwnWrites:
 
     def capture(self, start: str) -> Capture:
         if start not in self.captures or self.last is None:
-            raise BrokenPrerequisite(
-                "needs writes to reach a live subscriber, and a further connection"
-            )
+            raise BrokenPrerequisite("needs writes to reach the firehose, and a second subscriber")
         return self.captures[start]
 
 
-@fixture(Needs(accounts=["writer"], endpoints=NEEDS_WRITES.endpoints))
+@fixture(Needs(accounts=["alice"], endpoints=NEEDS_WRITES.endpoints))
 async def own_writes(ctx: Context) -> OwnWrites:
     firehose = await ctx.use(stream)
-    account = await ctx.account("writer")
+    account = await ctx.account("alice")
     feed = firehose.follow(account.did)
     writes = VariedWrites(Writer(account, ctx.collection("stream"), ctx.collection("stream")))
     opening = await writes.marker("opening")

@@ -19,7 +19,6 @@ _LASTING = ("repo", "did", "rev", "since", "commit", "prevData", "active", "stat
     "firehose.cursor.replay",
     tier=2,
     mode="readonly",
-    authority="spec",
     rationale="A relay that reconnects asks for what it missed. Whatever the replay skips is lost.",
     expectations=[
         must("from-zero", "Cursor 0 replays the events that are kept.", cites="STREAM-22"),
@@ -116,7 +115,6 @@ def _expect_same_events(ctx: Context, originals: Sequence[Event], received: Capt
     "firehose.cursor.outdated",
     tier=2,
     mode="readonly",
-    authority="spec",
     rationale="A relay that was away too long has to learn that it missed events, and still get "
     "all that remain.",
     expectations=[
@@ -164,7 +162,6 @@ def _starts_midway(history: Capture) -> bool:
     "firehose.cursor.catches-up",
     tier=2,
     mode="mutate",
-    authority="spec",
     rationale="A server switches from stored events to live ones while writes go on. That is "
     "where events get lost or repeated.",
     expectations=[
@@ -205,11 +202,8 @@ def _expect_caught_up(ctx: Context, id: str, own: OwnWrites, start: str) -> None
     if start == "zero":
         # A server may keep very little, so cursor 0 need only reach back to the newest event.
         after = min([middle, *received.seqs]) - 1
-    got = [
-        seq
-        for seq in received.seqs
-        if seq > after or (start in ("first", "middle") and seq < after)
-    ]
+    resumed = start in ("first", "middle")
+    got = [seq for seq in received.seqs if seq > after or (resumed and seq < after)]
     wanted = [seq for seq in live if seq > after]
     if wanted != sorted(set(wanted)):
         raise Skip("needs the live stream to be in order")

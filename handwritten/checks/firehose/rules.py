@@ -22,7 +22,6 @@ def event_check(
             id,
             tier=2,
             mode="readonly",
-            authority="spec",
             rationale=rationale,
             expectations=expectations,
             requires=NEEDS_STREAM,

@@ -11,11 +11,21 @@ from atcontract.handwritten.checks.firehose.own_writes import own_writes
 from atcontract.handwritten.checks.firehose.rules import apply_to_all
 from atcontract.handwritten.kit.events import EventContext, apply_rule, has_blocks
 from atcontract.handwritten.kit.keys import logged_keys, signing_key
+from atcontract.handwritten.kit.signatures import LOW_S, signature_form
 from atcontract.handwritten.kit.stream import NEEDS_STREAM, stream
 from atcontract.protocol.commit import Commit
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.keys import PublicKey
-from atcontract.runner.dsl import Context, Inconclusive, Skip, check, fixture, must, should
+from atcontract.runner.dsl import (
+    Context,
+    Exchange,
+    Inconclusive,
+    Skip,
+    check,
+    fixture,
+    must,
+    should,
+)
 
 # Other people's accounts whose keys are looked up.
 _OTHER_ACCOUNTS = 8
@@ -30,7 +40,7 @@ class _Verifier:
         self._ctx = ctx
         self._others: set[str] = set()
         self._keys: dict[str, list[PublicKey]] = {}
-        self._heads: dict[str, object] = {}
+        self._heads: dict[str, Exchange] = {}
         self._log_fetches: Counter[str] = Counter()
         self._latest: dict[str, asyncio.Task[None]] = {}
 
@@ -60,24 +70,21 @@ class _Verifier:
         if did not in self._keys:
             self._keys[did] = []
             self._keys[did] = [await signing_key(self._ctx, did)]
-        if not self._keys[did] or _judge_if_signed(seen, self._keys[did]):
+        if not self._keys[did]:
             return
-        # The key may have changed since the commit was signed, or since it was looked up.
-        if self._ctx.directory is None or not did.startswith("did:plc:"):
-            await self._judge_if_newest(seen, commit)
+        # Without a match, the key may have changed since the signing, or since it was looked up.
+        if signature_form(commit, self._keys[did]):
+            _expect_signed(seen, self._keys[did])
+        elif self._ctx.directory is None or not did.startswith("did:plc:"):
+            if did not in self._heads:
+                self._heads[did] = await self._ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did})
+            if commit.rev == self._heads[did].get("rev") and seen.event.type == "#commit":
+                _expect_signed(seen, [await signing_key(self._ctx, did)], "newest")
+            seen.check.unevaluated("valid", "a commit may be signed with a key since replaced")
         elif self._log_fetches[did] < _KEY_LOG_FETCHES:
             self._log_fetches[did] += 1
             self._keys[did] = await logged_keys(self._ctx, did)
             _expect_signed(seen, self._keys[did])
-
-    async def _judge_if_newest(self, seen: EventContext, commit: Commit) -> None:
-        did = commit.did
-        if did not in self._heads:
-            head = await self._ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did})
-            self._heads[did] = head.get("rev")
-        if commit.rev == self._heads[did] and seen.event.type == "#commit":
-            _expect_signed(seen, [await signing_key(self._ctx, did)], "newest")
-        seen.check.unevaluated("valid", "a commit may have been signed with a key since replaced")
 
 
 @fixture()
@@ -87,46 +94,24 @@ async def _verifier(ctx: Context) -> _Verifier:
     return verifier
 
 
-def _judge_if_signed(seen: EventContext, keys: Sequence[PublicKey], id: str = "valid") -> bool:
-    """Whether one of the keys made the signature. If so, its form is judged too."""
-    commit = seen.event.commit
-    for key in keys:
-        try:
-            commit.verify_signature(key)
-        except ProtocolError as problem:
-            if problem.rule != "CRYPTO-01":
-                continue
-            seen.judge("low-s", False, "a low-S signature", str(problem))
-        else:
-            seen.check.holds("low-s")
-        seen.check.holds(id)
-        return True
-    return False
-
-
 def _expect_signed(seen: EventContext, keys: Sequence[PublicKey], id: str = "valid") -> None:
-    if not _judge_if_signed(seen, keys, id):
-        expected = f"a signature by {' or '.join(key.did_key for key in keys)}"
-        seen.judge(id, False, expected, f"another on commit {seen.event.commit.cid}")
+    form = signature_form(seen.event.commit, keys)
+    expected = f"a signature by {' or '.join(key.did_key for key in keys)}"
+    if seen.judge(id, form, expected, f"another on commit {seen.event.commit.cid}"):
+        seen.expect("low-s", form, "the signature", equals="low-S")
 
 
 @check(
     "firehose.commit.signature",
     tier=2,
     mode="readonly",
-    authority="spec",
     rationale="Relays verify every commit. A signer that forgets to normalise gets about half of "
     "them rejected, at random.",
     expectations=[
         must(
             "valid", "Each commit is signed with a key that the account has held.", cites="REPO-07"
         ),
-        must(
-            "low-s",
-            "Each commit's signature is in low-S form.",
-            cites="CRYPTO-01",
-            kind="high-S signature",
-        ),
+        LOW_S,
         should("newest", "A new commit is signed with the account's present key.", cites="REPO-08"),
     ],
     requires=NEEDS_STREAM,

@@ -38,7 +38,6 @@ _STRAY_SYNCS = 2
     "firehose.write.delivered",
     tier=2,
     mode="mutate",
-    authority="spec",
     rationale="The network knows only what the stream says. A write that is missing from it, or "
     "misdescribed, exists on this server alone.",
     expectations=[
@@ -61,7 +60,6 @@ async def delivered(ctx: Context) -> None:
     "firehose.write.racing",
     tier=2,
     mode="mutate",
-    authority="spec",
     rationale="Apps write from several places at once. A server that sequences those commits "
     "outside the repository's lock loses some, or sends them in an order that relays discard.",
     expectations=[

@@ -71,10 +71,8 @@ async def _compare(
         listed = await expect_listed("listed", relay_of(ctx), remedy)
     caller, reply = await _route_through_target(ctx, nsid, {**params, "limit": 10})
     problems = validate_json(_OUTPUTS[nsid], reply.json)
-    malformed = isinstance(problems, Problems)
-    ctx.judge(
-        "well-formed", not malformed, expected="its output schema", actual=str(problems), on=reply
-    )
+    held = not isinstance(problems, Problems)
+    ctx.judge("well-formed", held, expected="its output schema", actual=str(problems), on=reply)
     if listed:
         await expect_listed("passed-on", caller, "see which service the target passes it to")
 

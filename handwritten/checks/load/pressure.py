@@ -27,7 +27,6 @@ _BACKLOG_FRAMES = 100_000
     "load.rate-limit.answer",
     tier=0,
     mode="mutate",
-    authority="spec",
     rationale="Clients back off on 429. Any other refusal looks like a bug or a bad password, and "
     "many retry it at once.",
     expectations=[
@@ -51,10 +50,9 @@ async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]
     usual = await send()
     for _ in range(most // _AT_ONCE):
         replies = [usual, *await asyncio.gather(*(send() for _ in range(_AT_ONCE)))]
-        limited = [
-            reply for reply in replies if reply.status == 429 or reply.status != usual.status
-        ]
-        for reply in limited[:1]:
+        for reply in (
+            each for each in replies if each.status == 429 or each.status != usual.status
+        ):
             note = f"the first such request got {usual.outcome}"
             if usual.status != 429:
                 ctx.expect("status", reply.status, equals=429, on=reply, note=note)
@@ -69,7 +67,6 @@ async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]
     "load.subscriber.slow",
     tier=2,
     mode="mutate",
-    authority="spec",
     rationale="A server may drop a subscriber that falls behind, since it will resume from its "
     "cursor. Skipping events instead loses them silently, and waiting for it stalls everyone.",
     expectations=[

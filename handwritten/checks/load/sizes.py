@@ -43,7 +43,6 @@ _VIDEO = 8 * 2**20
     "load.commit.limits",
     tier=2,
     mode="mutate",
-    authority="spec",
     rationale="A server has to refuse or split a write that would make an oversized event. If it "
     "takes the write, relays reject the event and the account falls out of sync.",
     expectations=[
@@ -90,7 +89,6 @@ async def commit_limits(ctx: Context) -> None:
     "load.body.too-large",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="413 tells a client to send less. After a 500 it sends the same body again.",
     expectations=[
         should("json", "A JSON body that is refused for its size gets 413.", cites="XRPC-20"),
@@ -124,7 +122,6 @@ async def too_large(ctx: Context) -> None:
     "load.blob.video-sized",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Video posts, and migrations of accounts that have any, fail on a server whose "
     "upload limit was left at a few megabytes.",
     expectations=[

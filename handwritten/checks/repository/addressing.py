@@ -129,7 +129,6 @@ async def write_by_handle(ctx: Context) -> None:
     "repo.write.owner-only",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Any account on the server could otherwise post as, or erase, any other.",
     expectations=[
         must(

@@ -25,7 +25,6 @@ from atcontract.runner.dsl import Account, Context, Needs, check, divergence, mu
     "repo.batch.applied",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Apps post a thread as one batch, and match the results to the writes by position.",
     expectations=[
         must("accepted", "A batch may mix actions and collections.", cites="REPO-36"),
@@ -88,7 +87,6 @@ async def batch_applied(ctx: Context) -> None:
     "repo.batch.atomic",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="A client told that a batch failed sends it again, and doubles whatever was kept.",
     expectations=[
         must("nothing", "A refused batch changes no record.", cites="REPO-36"),
@@ -186,7 +184,6 @@ async def batch_same_key(ctx: Context) -> None:
     "repo.batch.shared-blocks",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Equal records share a block. Freeing it while one remains loses that record.",
     expectations=[
         must("twins", "An export serves equal records under both their keys.", cites="REPO-23"),

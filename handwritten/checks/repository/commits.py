@@ -50,30 +50,21 @@ _HEADS = [
         cites="ACCT-01",
     ),
 ]
-
-
-@dataclass(frozen=True)
-class _Heads:
-    """The answers of the endpoints that report a repository's latest commit."""
-
-    latest: Exchange
-    repos: Exchange
-    status: Exchange
+# The answers of getLatestCommit, listRepos and getRepoStatus.
+_Heads = tuple[Exchange, Exchange, Exchange]
 
 
 async def _read_heads(xrpc: Xrpc, did: str) -> _Heads:
-    return _Heads(
-        *await asyncio.gather(
-            xrpc.query(GET_LATEST_COMMIT, {"did": did}),
-            xrpc.query(LIST_REPOS, {"limit": 200}),
-            xrpc.query(GET_REPO_STATUS, {"did": did}),
-        )
+    return await asyncio.gather(
+        xrpc.query(GET_LATEST_COMMIT, {"did": did}),
+        xrpc.query(LIST_REPOS, {"limit": 200}),
+        xrpc.query(GET_REPO_STATUS, {"did": did}),
     )
 
 
 def _expect_heads(ctx: Context, did: str, heads: _Heads, commit: Commit | None, note: str) -> None:
     """Against the signed commit, or where that cannot be had, against getLatestCommit."""
-    latest, repos, status = heads.latest, heads.repos, heads.status
+    latest, repos, status = heads
     named = [latest.get("cid"), latest.get("rev")]
     head = [str(commit.cid), commit.rev] if commit else named
     if ctx.expect_ok("latest", latest, note=note):
@@ -107,7 +98,6 @@ def _audit_rev_header(ctx: Context, exchange: Exchange) -> None:
     "repo.head.agrees",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="A relay compares these with its own copy to learn whether it has fallen behind.",
     expectations=[
         *_HEADS,
@@ -124,7 +114,8 @@ async def head_agrees(ctx: Context) -> None:
         did,
         lambda: asyncio.gather(_read_heads(ctx.xrpc, did), fetch_proof(ctx.xrpc, did, path)),
     )
-    if heads.status.get("active") is False and not heads.latest.ok:
+    latest, _, status = heads
+    if status.get("active") is False and not latest.ok:
         raise Skip("needs an active account")
     _expect_heads(ctx, did, heads, _commit_in(ctx, proof), "a hosted account")
 
@@ -160,7 +151,6 @@ async def history(ctx: Context) -> tuple[Writer, list[_Step]]:
     "repo.commit.rev-monotonic",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Relays drop a commit whose rev is not above the last one they saw.",
     expectations=[
         must("syntax", "Each commit's rev is a TID.", cites=["REPO-05", "SYN-08"], kind="bad TID"),
@@ -186,7 +176,6 @@ async def rev_monotonic(ctx: Context) -> None:
     "repo.commit.signed",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Relays drop high-S signatures, so a careless signer loses half its writes.",
     expectations=INTEGRITY,
     requires=Needs(endpoints=[GET_PROOF]),
@@ -201,9 +190,7 @@ async def commit_signed(ctx: Context) -> None:
 def _overtaken(step: _Step, commit: Commit | None) -> bool:
     """Whether a read after the write saw a later rev than the write's own."""
     own = step.answer.get("commit", "rev") or (commit and commit.rev)
-    seen = [commit and commit.rev]
-    if step.heads:
-        seen += [step.heads.latest.get("rev"), step.heads.status.get("rev")]
+    seen = [commit and commit.rev, *(reply.get("rev") for reply in step.heads or ())]
     return any(str(rev) > str(own) for rev in seen if rev)
 
 
@@ -211,7 +198,6 @@ def _overtaken(step: _Step, commit: Commit | None) -> bool:
     "repo.commit.reported",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="A head that one write method fails to update leaves relays with old data.",
     expectations=[
         must("answered", "A write's answer names the commit that it made.", cites="SYNC-05"),
@@ -243,7 +229,6 @@ async def commit_reported(ctx: Context) -> None:
     "repo.read.harmless",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Crawlers repeat queries freely, and each stray commit goes to every relay.",
     expectations=[should("no-commit", "Queries leave the head where it was.", cites="XRPC-03")],
     # On the user's own account, a new head could be the user's doing.

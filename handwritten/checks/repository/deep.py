@@ -61,7 +61,6 @@ def _layered_key(collection: str, layer: int) -> str:
     "repo.proof.deep",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="A proof that is right for a tree of one node can lack the nodes of a deeper one.",
     expectations=PROOFS,
     requires=Needs(endpoints=[GET_PROOF]),
@@ -87,7 +86,6 @@ async def proof_deep(ctx: Context) -> None:
     "repo.blocks.many",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Mirrors ask for blocks by the dozen, and query parsers often cap a list at twenty.",
     expectations=BLOCKS_SERVED,
     requires=Needs(endpoints=[GET_BLOCKS]),
@@ -112,7 +110,6 @@ async def blocks_many(ctx: Context) -> None:
     "repo.export.deep",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="A tree with the right records in the wrong shape cannot be updated by anyone else.",
     expectations=[
         *INTEGRITY,
@@ -137,7 +134,6 @@ async def export_deep(ctx: Context) -> None:
     "repo.export.empty",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Every account starts empty, and a tree that loses its top keys has to shrink.",
     expectations=[
         must("served", "A repository with no records can be exported.", cites="SYNC-04"),

@@ -40,7 +40,6 @@ VALUE = must("value", "Each value encodes to the CID given for it.", cites=["REP
     "repo.get.present",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="Services fetch a record by URI, and check it against the CID of a strong reference.",
     expectations=[
         must("found", "getRecord returns each record that listRecords shows.", cites="REPO-32"),
@@ -67,9 +66,8 @@ async def get_present(ctx: Context) -> None:
     async def read() -> tuple[RecordSample, list[Exchange]]:
         sample = await take_sample(ctx, account)
         asks: list[tuple[str, object]] = [(path, None) for path in sample.cids]
-        asks += [
-            (path, cid) for path in list(sample.cids)[:1] for cid in (sample.cids[path], other)
-        ]
+        for path in [*sample.cids][:1]:
+            asks += [(path, sample.cids[path]), (path, other)]
         return sample, await asyncio.gather(*(get_record(ctx.xrpc, did, *ask) for ask in asks))
 
     sample, replies = await read_at_one_commit(ctx, did, read)
@@ -89,7 +87,6 @@ async def get_present(ctx: Context) -> None:
     "repo.get.absent",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="Get-or-create logic in apps turns on telling a missing record from a failure.",
     expectations=[
         must("refused", "getRecord returns nothing for an empty path.", cites="REPO-32"),

@@ -57,12 +57,10 @@ class RecordSample:
 async def take_sample(ctx: Context, account: Hosted) -> RecordSample:
     step = len(account.collections) // _COLLECTIONS_SAMPLED + 1
     params = {"repo": account.did, "limit": _RECORDS_SAMPLED}
+    asks = [{**params, "collection": name} for name in account.collections[::step]]
     head, *pages = await asyncio.gather(
         ctx.xrpc.query(GET_LATEST_COMMIT, {"did": account.did}),
-        *(
-            ctx.xrpc.query(LIST_RECORDS, {**params, "collection": c})
-            for c in account.collections[::step]
-        ),
+        *(ctx.xrpc.query(LIST_RECORDS, ask) for ask in asks),
     )
     lists = [page.get("records") for page in pages]
     items = [item for each in lists if isinstance(each, list) for item in each[:_RECORDS_SAMPLED]]
@@ -89,7 +87,6 @@ def _expect_current(ctx: Context, root: Cid, sample: RecordSample, on: Exchange)
     "repo.export.valid",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="Relays backfill from the export, and people move to another server with it.",
     expectations=[
         must("public", "An active account's export needs no credentials.", cites="SYNC-04"),
@@ -128,7 +125,6 @@ async def export_valid(ctx: Context) -> None:
     "repo.proof.valid",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="Proofs let a service trust one record, such as a lexicon, without the whole export.",
     expectations=[*PROOFS, _CURRENT],
     requires=Needs(endpoints=[GET_PROOF]),
@@ -155,7 +151,6 @@ async def proof_valid(ctx: Context) -> None:
     "repo.blocks.served",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="A mirror fills the gaps in a partial tree by asking for the blocks it lacks.",
     expectations=[
         *BLOCKS_SERVED,

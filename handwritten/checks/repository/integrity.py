@@ -8,6 +8,7 @@ from typing import Self
 from atcontract.client.endpoints import GET_BLOCKS
 from atcontract.handwritten.kit.keys import logged_keys, signing_key
 from atcontract.handwritten.kit.reading import Proven, open_proof
+from atcontract.handwritten.kit.signatures import LOW_S, signature_form
 from atcontract.handwritten.kit.writer import Writer
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
@@ -39,12 +40,7 @@ INTEGRITY = [
         cites="REPO-08",
         kind="commit under an earlier key",
     ),
-    must(
-        "low-s",
-        "A commit's signature is in low-S form.",
-        cites="CRYPTO-01",
-        kind="high-S signature",
-    ),
+    LOW_S,
     must(
         "tree",
         "The tree is sorted, layered, compressed and pruned, so no other holds these records.",
@@ -145,35 +141,19 @@ class CarVerifier:
         if self.key is None or commit.cid in self._verified:
             return
         self._verified.add(commit.cid)
-        problem = _signature_problem(commit, self.key)
-
-        def judge(id: str, held: bool, expected: str = "a signature that verifies") -> None:
-            self.ctx.judge(id, held, expected=expected, actual=str(problem), on=reply)
-
-        if problem is None or problem.rule == "CRYPTO-01":
-            judge("signed", True)
-            judge("current-key", True)
-            judge("low-s", problem is None, "a signature in low-S form")
-        elif self.commits_are_new or await self._no_earlier_key_signed(commit):
-            judge("signed", False)
-        else:
-            judge("current-key", False)
-
-    async def _no_earlier_key_signed(self, commit: Commit) -> bool:
-        """False where that cannot be known: only a PLC directory keeps an account's old keys."""
-        if self.did.startswith("did:plc:"):
+        ctx, form = self.ctx, signature_form(commit, [self.key])
+        if form:
+            ctx.holds("signed")
+            ctx.holds("current-key")
+            ctx.expect("low-s", form, equals="low-S", on=reply)
+            return
+        foreign = self.commits_are_new
+        # Only a PLC directory keeps an account's earlier keys.
+        if not foreign and self.did.startswith("did:plc:"):
             with suppress(Skip, NoAnswer, ProtocolError):
-                keys = await logged_keys(self.ctx, self.did)
-                return all(_signature_problem(commit, key) for key in keys)
-        return False
-
-
-def _signature_problem(commit: Commit, key: PublicKey) -> ProtocolError | None:
-    try:
-        commit.verify_signature(key)
-    except ProtocolError as problem:
-        return problem
-    return None
+                foreign = not signature_form(commit, await logged_keys(ctx, self.did))
+        id, expected = "signed" if foreign else "current-key", f"a signature by {self.key.did_key}"
+        ctx.judge(id, False, expected=expected, actual=f"another on commit {commit.cid}", on=reply)
 
 
 async def fetch_blocks(ctx: Context, did: str, cids: Collection[object]) -> Exchange:

@@ -111,7 +111,6 @@ class _SequenceRun:
     "repo.model.agrees",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Indexes, caches and trees drift apart through sequences that nobody thought to try.",
     expectations=[
         must(

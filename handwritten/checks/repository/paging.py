@@ -4,15 +4,14 @@ import asyncio
 from typing import Any
 
 from atcontract.client.endpoints import LIST_RECORDS, LIST_REPOS
-from atcontract.client.listing import Listing, read_listing
-from atcontract.client.transport import latest_exchange
+from atcontract.client.listing import Listing, follow_cursors, read_listing
 from atcontract.handwritten.checks.repository.deep import deep_tree
 from atcontract.handwritten.checks.repository.hosted_records import VALUE, expect_value
 from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
 from atcontract.handwritten.kit.readback import compare_list, expect_agrees
 from atcontract.handwritten.kit.reading import field_of, path_of
 from atcontract.protocol.syntax import is_record_key
-from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 _DEFAULT_LIMIT = 50
 _FOLLOWS = must(
@@ -32,14 +31,15 @@ _ENDS = should("ends", "After the last item, the cursors stop.", cites="XRPC-13"
 
 async def _read_records(ctx: Context, params: dict[str, Any], max_pages: int) -> Listing:
     """A server that refuses `reverse` gives a listing with no pages, rather than a Skip."""
-    try:
-        return await read_listing(ctx.xrpc, LIST_RECORDS, params, "records", max_pages=max_pages)
-    except Skip:
-        reply = latest_exchange.get()
-        if params["reverse"] is None or reply is None or reply.ok:
-            raise
+    first = await ctx.xrpc.query(LIST_RECORDS, params)
+    if params["reverse"] is not None and not first.ok:
         (await ctx.xrpc.query(LIST_RECORDS, params | {"reverse": None})).require()
-        return Listing("records", [], ended=False, refusal=reply)
+        return Listing("records", [], ended=False, refusal=first)
+
+    async def page(cursor: str | None) -> Exchange:
+        return await ctx.xrpc.query(LIST_RECORDS, params | {"cursor": cursor}) if cursor else first
+
+    return await follow_cursors(page, "records", max_pages=max_pages)
 
 
 def _each(listing: Listing, name: str) -> list[str]:
@@ -70,7 +70,6 @@ def _expect_end(ctx: Context, walk: Listing) -> None:
     "repo.list.pages",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="A client cannot tell that paging has skipped records, or stopped early.",
     expectations=[
         _FOLLOWS,
@@ -128,7 +127,6 @@ async def list_pages(ctx: Context) -> None:
     "repo.list.complete",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Cursor faults hide at one page size, in one direction, or among a batch's records.",
     expectations=[
         must(
@@ -200,7 +198,6 @@ def _keys(listing: Listing) -> list[str]:
     "repo.list-repos.pages",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="A relay finds a server's accounts by paging listRepos, and never sees one it skips.",
     expectations=[
         _FOLLOWS,
@@ -218,9 +215,8 @@ async def list_repos_pages(ctx: Context) -> None:
                 pass
 
     async def walk(limit: int, max_pages: int) -> Listing:
-        return await read_listing(
-            ctx.xrpc, LIST_REPOS, {"limit": limit}, "repos", max_pages=max_pages
-        )
+        params = {"limit": limit}
+        return await read_listing(ctx.xrpc, LIST_REPOS, params, "repos", max_pages=max_pages)
 
     before = await walk(20, 1)
     walks = await asyncio.gather(walk(1, 4), walk(2, 3))

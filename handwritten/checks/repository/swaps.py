@@ -59,7 +59,6 @@ async def _head(writer: Writer, latest_write: Exchange | None = None) -> str:
     "repo.swap.commit",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="A client that sends swapCommit relies on it to protect changes it has not seen.",
     expectations=_SWAP,
     requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
@@ -94,7 +93,6 @@ async def swap_commit(ctx: Context) -> None:
     "repo.swap.record",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Two devices that edit one profile lose an edit unless the second is refused.",
     expectations=_SWAP,
     requires=Needs(accounts=["alice"], endpoints=[PUT_RECORD]),
@@ -144,7 +142,6 @@ async def swap_record(ctx: Context) -> None:
     "repo.swap.race",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="A swap that is compared outside the write's transaction fails just when it matters.",
     expectations=[
         must("one-winner", "Of writes racing on one swap, at most one succeeds.", cites="REPO-35"),

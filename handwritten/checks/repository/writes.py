@@ -46,7 +46,6 @@ def expect_generated_keys(ctx: Context, uris: list[object]) -> None:
     "repo.create.stored",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Apps link to a new record by the URI and CID in the answer, and read it at once.",
     expectations=[
         must("accepted", "createRecord works with a key and without.", cites="REPO-32"),
@@ -112,7 +111,6 @@ async def occupied_key(ctx: Context) -> None:
     "repo.put.upsert",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Profiles and settings are saved with putRecord, the first time and ever after.",
     expectations=[
         must("creates", "putRecord creates a record that is absent.", cites="REPO-33"),
@@ -155,7 +153,6 @@ async def put_upsert(ctx: Context) -> None:
     "repo.delete.gone",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="People delete what they regret publishing, and apps retry a delete that timed out.",
     expectations=[
         must("accepted", "deleteRecord succeeds on a record.", cites="REPO-34"),
@@ -205,7 +202,6 @@ async def delete_gone(ctx: Context) -> None:
     "repo.list.while-deleting",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Clean-up tools delete each page before they ask for the next.",
     expectations=[
         should(

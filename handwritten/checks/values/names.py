@@ -30,7 +30,6 @@ def authority(prefix: str, length: int) -> str:
     "syntax.record-key.valid",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Applications put domains, DIDs and encoded data in keys, and a database that folds "
     "case or reads wildcards mixes their records up.",
     expectations=[
@@ -80,7 +79,6 @@ async def valid_keys(ctx: Context) -> None:
     "syntax.record-key.invalid",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="One malformed key makes the tree invalid, and relays then reject the repository.",
     expectations=[must("refused", "A malformed record key is refused.", cites="SYN-03")],
     requires=DISPOSABLE,
@@ -95,7 +93,6 @@ async def invalid_keys(ctx: Context) -> None:
     "syntax.nsid.valid",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Any domain's owner can define a collection, and its name is part of each record's "
     "address.",
     expectations=[
@@ -142,7 +139,6 @@ def invalid_nsids_under(stem: str) -> list[str]:
     "syntax.nsid.invalid",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="One malformed collection makes the tree invalid, and relays then reject the "
     "repository.",
     expectations=[must("refused", "A collection that is no NSID is refused.", cites="SYN-01")],
@@ -159,7 +155,6 @@ async def invalid_nsids(ctx: Context) -> None:
     "syntax.identifier.near-miss",
     tier=1,
     mode="readonly",
-    authority="spec",
     rationale="A server that tidies identifiers answers to names that nothing else accepts, and "
     "so hides its clients' mistakes.",
     expectations=[
@@ -173,14 +168,11 @@ async def near_miss(ctx: Context) -> None:
     did, handle = account.did, account.handle
     collection = next(iter(account.collections), ctx.collection())
 
-    async def refuses(id: str, exact: str, spellings: list[str]) -> None:
-        params = {"collection": collection, "limit": 1}
-        control, *replies = await asyncio.gather(
-            *(
-                ctx.xrpc.query(LIST_RECORDS, {**params, "repo": repo})
-                for repo in (exact, *spellings)
-            )
-        )
+    async def expect_refused(id: str, exact: str, spellings: list[str]) -> None:
+        asks = [
+            {"repo": name, "collection": collection, "limit": 1} for name in (exact, *spellings)
+        ]
+        control, *replies = await asyncio.gather(*(ctx.xrpc.query(LIST_RECORDS, a) for a in asks))
         for spelling, reply in zip(spellings, replies, strict=True):
             # An empty page is how some servers say that they have no such account.
             if reply.ok and not reply.get("records"):
@@ -188,7 +180,7 @@ async def near_miss(ctx: Context) -> None:
             else:
                 ctx.expect_refused(id, reply, control=control, note=quoted(spelling))
 
-    parts = [refuses("did", did, [f"{did}#atproto", f"{did}\n", f"DID{did[3:]}"])]
+    parts = [expect_refused("did", did, [f"{did}#atproto", f"{did}\n", f"DID{did[3:]}"])]
     if handle:
-        parts.append(refuses("handle", handle, [f"{handle}.", f"@{handle}", f" {handle}"]))
+        parts.append(expect_refused("handle", handle, [f"{handle}.", f"@{handle}", f" {handle}"]))
     await ctx.gather(*parts)

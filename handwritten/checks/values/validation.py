@@ -19,7 +19,6 @@ _FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467\u200d\U0001f466"
     "lexicon.validation.unknown",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="New applications store records whose lexicon no server has seen, and have to be "
     "told truthfully whether anything checked them.",
     expectations=[
@@ -64,7 +63,6 @@ async def unknown(ctx: Context) -> None:
     "lexicon.validation.known",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Clients rely on validation to keep bad records out, and on turning it off to write "
     "under a newer lexicon than the server has.",
     expectations=[
@@ -114,7 +112,6 @@ async def known(ctx: Context) -> None:
     "lexicon.validation.constraints",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="A validator that is too lax lets in records that applications drop, and one that "
     "is too strict refuses people's posts.",
     expectations=[
@@ -170,7 +167,6 @@ async def constraints(ctx: Context) -> None:
     "lexicon.validation.keys",
     tier=1,
     mode="mutate",
-    authority="spec",
     rationale="Applications look for a profile under one key only, and expect TIDs on posts.",
     expectations=[
         should("literal", "A collection with a literal key takes no other.", cites="SYN-06"),
