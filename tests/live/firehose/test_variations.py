@@ -54,7 +54,7 @@ async def unknown_frames_and_fields(call):
 async def drops_a_subscriber_once(call):
     async for frame in call.frames():
         yield frame
-        if touches(frame, "twin") and call.state.setdefault("dropped", call) is call:
+        if touches(frame, "copy") and call.state.setdefault("dropped", call) is call:
             return
 
 
