@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
+import platformdirs
 
 from atcontract.protocol.errors import InputError
 from atcontract.runner.dsl import Inconclusive, NeedsOption, Settings
@@ -15,7 +15,7 @@ COMMIT = "056e5741bb330757205d6b16db5266fffcae937b"
 
 def cached() -> Path:
     """Where `atcontract interop fetch` puts the pinned commit."""
-    return user_cache_path("atcontract") / f"interop-{COMMIT[:12]}"
+    return platformdirs.user_cache_path("atcontract") / f"interop-{COMMIT[:12]}"
 
 
 def refuse_wrong_folder(settings: Settings) -> None:
