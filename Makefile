@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-PACKAGES := codegen generated handwritten lexicons runner
+PACKAGES := codegen generated handwritten lexicons profiles runner
 
 .PHONY: install demo test lint generate pin observations bench lock
 

@@ -14,10 +14,10 @@ from atcontract.codegen.read.lexicons import read_lexicons
 from atcontract.handwritten.notes import NOTES
 from atcontract.own_notes import guessed_note, read_notes
 from atcontract.protocol.errors import InputError
+from atcontract.runner.check import Suite
 from atcontract.runner.contracts.checks import contract_checks
 from atcontract.runner.contracts.records import record_check
 from atcontract.runner.settings import FilePath
-from atcontract.suite import Suite
 
 
 def own_suite(folder: FilePath, notes_file: FilePath | None = None) -> Suite:

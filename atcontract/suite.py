@@ -4,7 +4,6 @@ import pkgutil
 import runpy
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 
@@ -12,18 +11,9 @@ from atcontract.generated.contracts import CONTRACTS
 from atcontract.handwritten import checks as areas
 from atcontract.handwritten.notes import NOTES
 from atcontract.protocol.errors import InputError
-from atcontract.runner.check import Check
+from atcontract.runner.check import Check, Suite
 from atcontract.runner.contracts.checks import contract_checks
 from atcontract.runner.settings import FilePath
-
-
-@dataclass(frozen=True)
-class Suite:
-    """The checks that a run chooses from."""
-
-    checks: Sequence[Check]
-    # NSID -> query, procedure or subscription
-    endpoints: Mapping[str, str]
 
 
 def assemble(

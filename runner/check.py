@@ -1,6 +1,6 @@
 """How checks and shared fixtures are declared."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import getdoc
@@ -95,6 +95,15 @@ class Check:
     @cached_property
     def expectation_ids(self) -> frozenset[str]:
         return frozenset(expectation.id for expectation in self.expectations)
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The checks that a run chooses from."""
+
+    checks: Sequence[Check]
+    # NSID -> query, procedure or subscription
+    endpoints: Mapping[str, str]
 
 
 def check(

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from atcontract.cli._options import CONNECTION_OPTIONS, setting_options, settings_from
+from atcontract.options import CONNECTION_OPTIONS, setting_options, settings_from
 from atcontract.protocol.errors import InputError
 
 _OPTIONS = ("handle_domain", "email", "yes", "state_dir", *CONNECTION_OPTIONS)

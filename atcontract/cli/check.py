@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from atcontract.cli._options import setting_options, settings_from
 from atcontract.cli._output import files_option, json_option, publish, verbose_option
+from atcontract.options import setting_options, settings_from
 
 
 @click.command("check")

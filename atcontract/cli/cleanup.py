@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from atcontract.cli._options import CONNECTION_OPTIONS, setting_options, settings_from
+from atcontract.options import CONNECTION_OPTIONS, setting_options, settings_from
 from atcontract.protocol.text import printable
 
 _OPTIONS = ("state_dir", "mailbox", "plc_url", *CONNECTION_OPTIONS)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from atcontract.cli._options import complete_check_ids, setting_options
+from atcontract.options import complete_check_ids, setting_options
 
 
 @click.command("explain")

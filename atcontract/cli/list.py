@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from atcontract.cli._options import setting_options
+from atcontract.options import setting_options
 
 
 @click.command("list")

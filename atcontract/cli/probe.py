@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from atcontract.cli._options import CONNECTION_OPTIONS, setting_options, settings_from
+from atcontract.options import CONNECTION_OPTIONS, setting_options, settings_from
 
 if TYPE_CHECKING:
     from atcontract.lag import Lags

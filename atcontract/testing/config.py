@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from atcontract.cli._options import CONNECTION_OPTIONS, setting_options, settings_from
+from atcontract.options import CONNECTION_OPTIONS, setting_options, settings_from
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.syntax import is_nsid
 from atcontract.runner.settings import Settings

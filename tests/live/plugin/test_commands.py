@@ -11,8 +11,8 @@ import time
 
 import pytest
 
-from atcontract.cli._options import read_env_file
 from atcontract.lag import Lags
+from atcontract.options import read_env_file
 from atcontract.testing.logins import read_logins
 from tests.live.plugin.wire import call, collections, hosted
 from tests.rig import error, fault

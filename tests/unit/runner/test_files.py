@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from atcontract import InputError
-from atcontract.cli._options import read_env_file
+from atcontract.options import read_env_file
 from atcontract.runner.profile import load_profile
 from atcontract.runner.results import Waiver
 from atcontract.suite import assemble
