@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("file", metavar="FILE.car", type=click.Path(readable=False))
-@click.option("--key", metavar="DID_KEY", help="The account's signing key, to check the signature.")
+@click.option("--key", metavar="KEY", help="The signing key: a did:key or a publicKeyMultibase.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document instead.")
 def command(file: str, key: str | None, as_json: bool) -> None:
     """Verify a repository export, offline.
@@ -47,12 +47,12 @@ def _lines(file: str, key: str | None, result: "Verification") -> Iterator[str]:
         if result.records is not None:
             yield f"  records    {result.records:,}"
         if key is None:
-            yield "  signature  not checked: no key was given (use --key DID_KEY)"
+            yield "  signature  not checked: no key was given (use --key)"
         else:
             yield f"  signature  {result.signature}"
     if result.problems:
         yield ""
     for problem in result.problems:
         yield f"{problem.rule}  {problem}"
-    if result.commit and result.records is None:
+    if result.commit and result.stopped_early:
         yield "Verification stopped here, so there may be more."

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from atcontract.offline.export import File, read_export
+from atcontract.offline.export import File, open_export
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.data_model import blob_references
 from atcontract.protocol.errors import InputError, ProtocolError
 from atcontract.protocol.limits import REREAD_BYTES
-from atcontract.protocol.mst import walk
+from atcontract.protocol.mst import Subtree, walk
 from atcontract.protocol.mst_node import Node, key_text
 
 
@@ -83,8 +83,8 @@ def compare_exports(before: File, after: File) -> Comparison:
     A file with a damaged block or tree, or a record missing, raises `InputError`. Records are not
     validated, so that one bad old record does not stop a migration from being checked.
     """
-    old, new = _Contents(before), _Contents(after)
-    # Only one file is in memory at a time, beside the packed entries of the first one's nodes.
+    old, new = _Export(before), _Export(after)
+    # Nodes that both trees have need no comparing. The first tree's are packed to save memory.
     remaining = {link: marshal.dumps((node.keys, node.values)) for link, node in old.nodes()}
     arrived: dict[bytes, bytes] = {}
     unchanged = 0
@@ -110,7 +110,7 @@ def compare_exports(before: File, after: File) -> Comparison:
     return Comparison(old.commit, new.commit, unchanged, lost, gained, changed, *blobs)
 
 
-class _Contents:
+class _Export:
     """One export. `commit` and `blobs` are known once `nodes` has been read to its end."""
 
     commit: Commit
@@ -120,24 +120,25 @@ class _Contents:
         self.blobs: dict[bytes, list[bytes]] = {}
 
     def nodes(self) -> Iterator[tuple[bytes, Node]]:
-        read: set[bytes] = set()
         try:
-            car = read_export(self.file)
-            self.commit = read_commit(car)
-            for node_link, node in walk(car.blocks, self.commit.data):
-                for path, link in zip(node.keys, node.values, strict=True):
-                    block = car.blocks.by_binary.get(link)
-                    if block is None:
-                        raise ProtocolError("REPO-23", f"record {key_text(path)} is missing")
-                    if link not in read and (len(block) > REREAD_BYTES or b"mimeType" in block):
-                        read.add(link)
-                        for cid in _blobs_in(path, block):
-                            self.blobs.setdefault(cid.binary, []).append(path)
-                yield node_link, node
+            with open_export(self.file) as (car, _):
+                self.commit = read_commit(car)
+                read: set[bytes] = set()
+                for node_link, node in walk(car.blocks, Subtree(self.commit.data.binary)):
+                    for path, link in zip(node.keys, node.values, strict=True):
+                        if link in read:
+                            continue
+                        if (block := car.blocks.find(link)) is None:
+                            raise ProtocolError("REPO-23", f"record {key_text(path)} is missing")
+                        if len(block) > REREAD_BYTES or b"mimeType" in block:
+                            read.add(link)
+                            for cid in _blobs_in(path, block):
+                                self.blobs.setdefault(cid.binary, []).append(path)
+                    yield node_link, node
         except ProtocolError as problem:
             raise InputError(f"cannot compare {self.file}: {problem} ({problem.rule})") from None
 
-    def blobs_not_in(self, other: "_Contents") -> list[BlobChange]:
+    def blobs_not_in(self, other: "_Export") -> list[BlobChange]:
         return [
             BlobChange(Cid(link), sorted(map(key_text, self.blobs[link])))
             for link in sorted(self.blobs.keys() - other.blobs.keys())

@@ -1,16 +1,40 @@
 """Opening an export on disk."""
 
-from os import PathLike
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from os import SEEK_END, PathLike
+from typing import BinaryIO
 
-from atcontract.protocol.car import Car, read_car
+from atcontract.protocol.car import Car, MapFunction
+from atcontract.protocol.car_file import open_car
 from atcontract.protocol.errors import InputError
 
 File = str | PathLike[str]
 
+# Below this size, starting workers costs more time than they save.
+PARALLEL_BYTES = 6 * 2**20
 
-def read_export(file: File) -> Car:
+
+@contextmanager
+def open_export(file: File) -> Iterator[tuple[Car, MapFunction]]:
+    """The CAR, and the `map` that suits its size.
+
+    The imports that only some files need are made late: each adds 5 ms or more to the start.
+    """
     try:
-        with open(file, "rb") as stream:
-            return read_car(stream)
+        with ExitStack() as stack:
+            stream: BinaryIO = stack.enter_context(open(file, "rb"))
+            if not stream.seekable():
+                from tempfile import TemporaryFile
+
+                pipe, stream = stream, stack.enter_context(TemporaryFile())
+                shutil.copyfileobj(pipe, stream)
+            mapper: MapFunction = map
+            if stream.seek(0, SEEK_END) >= PARALLEL_BYTES:
+                from atcontract.offline.workers import parallel_map
+
+                mapper = parallel_map
+            yield open_car(stream, map=mapper), mapper
     except OSError as problem:
         raise InputError(f"cannot read {file}: {problem.strerror}") from None

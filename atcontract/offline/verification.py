@@ -1,19 +1,14 @@
 """Verifying one export."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from atcontract.offline.export import File, read_export
-from atcontract.protocol.car import Car
+from atcontract.offline.export import File, open_export
 from atcontract.protocol.commit import Commit, read_commit
+from atcontract.protocol.contents import MAX_PROBLEMS, verify_contents
 from atcontract.protocol.errors import InputError, ProtocolError
 from atcontract.protocol.keys import PublicKey
 from atcontract.protocol.limits import LimitError
-from atcontract.protocol.mst import walk
-from atcontract.protocol.records import record_problems
-
-MAX_PROBLEMS = 100
 
 
 @dataclass(slots=True)
@@ -30,6 +25,11 @@ class Verification:
     def valid(self) -> bool:
         """No rule that was checked is broken. See `signature` for whether that one was."""
         return not self.problems
+
+    @property
+    def stopped_early(self) -> bool:
+        """There may be more problems than those listed."""
+        return self.records is None or len(self.problems) == MAX_PROBLEMS
 
     @property
     def past_limits(self) -> bool:
@@ -55,48 +55,35 @@ class Verification:
 
 
 def verify_export(file: File, *, key: str | None = None) -> Verification:
-    """Check every rule of an export, and its signature if `key` (did:key or Multikey) is given.
+    """Check every rule of an export, and its signature if `key` is given.
 
-    A broken export is a result. Only an unreadable file or key raises `InputError`.
+    The key is a did:key or a DID document's publicKeyMultibase. A broken export is a result. Only
+    an unreadable file or key raises `InputError`.
     """
     public_key = None if key is None else _parse_key(key)
     result = Verification()
     try:
-        car = read_export(file)
-        result.commit = commit = read_commit(car)
-        if public_key:
-            try:
-                commit.verify_signature(public_key)
-                result.signature = "valid"
-            except ProtocolError as problem:
-                result.signature = "invalid"
-                result.problems.append(_detached(problem))
-        for broken in record_problems(car.blocks, _entries(car, commit, result)):
-            result.problems.append(_detached(broken))
-            if len(result.problems) == MAX_PROBLEMS:
-                break
+        with open_export(file) as (car, mapper):
+            result.commit = commit = read_commit(car)
+            if public_key:
+                try:
+                    commit.verify_signature(public_key)
+                    result.signature = "valid"
+                except ProtocolError as problem:
+                    result.signature = "invalid"
+                    result.problems.append(problem.detached())
+            contents = verify_contents(car.blocks, commit.data, map=mapper)
     except ProtocolError as problem:
-        result.problems.append(_detached(problem))
+        result.problems.append(problem.detached())
+    else:
+        result.records = contents.records
+        result.problems += contents.problems[: MAX_PROBLEMS - len(result.problems)]
     return result
-
-
-def _entries(car: Car, commit: Commit, result: Verification) -> Iterator[tuple[bytes, bytes]]:
-    """The checked tree's entries. They are counted into `result` at the end."""
-    seen = 0
-    for _, node in walk(car.blocks, commit.data):
-        seen += len(node.keys)
-        yield from zip(node.keys, node.values, strict=True)
-    result.records = seen
-
-
-def _detached(problem: ProtocolError) -> ProtocolError:
-    """A copy with no traceback, whose frames would keep the whole file in memory."""
-    return type(problem)(problem.rule, str(problem))
 
 
 def _parse_key(text: str) -> PublicKey:
     try:
-        return PublicKey.from_multikey(text.strip().removeprefix("did:key:"))
+        return PublicKey.from_multibase(text.strip().strip("\"'").removeprefix("did:key:"))
     except ProtocolError as problem:
         raise InputError(
             f"{problem}. Give the account's signing key: a did:key, or the publicKeyMultibase "

@@ -18,7 +18,8 @@ def encode(value: Any) -> bytes:
     """The canonical encoding of `value`, which must hold only the data model's types."""
     check_types([value])
     try:
-        return cbor2.dumps(value, canonical=True, default=_encode_link)
+        # With `default=`, cbor2 would first import every other type that it knows: 15 ms.
+        return cbor2.dumps(value, canonical=True, encoders={Cid: _encode_link})
     except UnicodeEncodeError:
         raise ProtocolError("DATA-01", "a string holds a lone surrogate") from None
 

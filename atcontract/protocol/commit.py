@@ -60,7 +60,22 @@ def sign_commit(did: str, data: Cid, rev: str, key: "PrivateKey") -> bytes:
     return cbor.encode({**fields, "sig": key.sign(cbor.encode(fields))})
 
 
+def _older_version(fields: Any) -> int | None:
+    if not isinstance(fields, dict):
+        return None
+    # A version 1 commit is only a signature and a link to an object that has the other fields.
+    if fields.keys() == {"root", "sig"}:
+        return 1
+    version = fields.get("version")
+    return version if type(version) is int and version in (1, 2) else None
+
+
 def _check_fields(fields: Any) -> None:
+    if (version := _older_version(fields)) is not None:
+        raise ProtocolError(
+            "REPO-03",
+            f"this is a version {version} repository, an older format; the current version is 3",
+        )
     if not isinstance(fields, dict) or not fields.keys() & {"did", "rev", "sig", "data"}:
         raise ProtocolError("REPO-22", "the block is not a commit")
     did, rev, data, prev, sig = map(fields.get, ("did", "rev", "data", "prev", "sig"))

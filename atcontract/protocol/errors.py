@@ -1,6 +1,6 @@
 """The two errors that every layer shares."""
 
-from typing import Self
+from typing import Any, Self
 
 from atcontract.protocol.text import printable
 
@@ -18,6 +18,13 @@ class ProtocolError(ValueError):
     def __init__(self, rule: str, message: str) -> None:
         super().__init__(message)
         self.rule = rule
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.rule, str(self))
+
+    def detached(self) -> Self:
+        """A copy with no traceback, whose frames would keep the data in memory."""
+        return type(self)(self.rule, str(self))
 
     def within(self, where: str) -> Self:
         """The same problem, saying where it was found."""

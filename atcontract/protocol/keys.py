@@ -1,5 +1,6 @@
 """Signing keys on k256 and p256, their text forms, and compact low-S signatures."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
@@ -53,6 +54,20 @@ class PublicKey:
             if decoded.startswith(curve.multicodec) and len(decoded) == 35:
                 return cls(name, _compress(_load(name, decoded[2:])))
         raise ProtocolError("CRYPTO-03", "the key is not a compressed k256 or p256 Multikey")
+
+    @classmethod
+    def from_multibase(cls, multibase: str) -> Self:
+        """Read a `publicKeyMultibase` without its `type`.
+
+        A legacy one is an uncompressed point. It names no curve, but it lies on only one.
+        """
+        decoded = _decode_multibase(multibase)
+        if len(decoded) != 65:
+            return cls.from_multikey(multibase)
+        for name in _CURVES:
+            with suppress(ProtocolError):
+                return cls(name, _compress(_load(name, decoded)))
+        raise ProtocolError("CRYPTO-03", "the key is not a point on k256 or p256")
 
     @classmethod
     def from_verification_method(cls, method_type: str, multibase: str) -> Self:

@@ -10,7 +10,13 @@ MAX_CID_BYTES = 128
 # Prefix compression lets a small node spell out huge keys. The longest valid path has 830 bytes.
 MAX_KEY_BYTES = 1024
 # Many paths can share one record. A record larger than this is decoded only once for all of them.
-REREAD_BYTES = 512
+REREAD_BYTES = 4096
+MAX_COLLECTIONS = 100_000
+
+
+def max_blocks(car_bytes: int) -> int:
+    """Keeps a CAR's index small. A real repository has over 200 bytes for each block."""
+    return max(8 * 2**20, car_bytes // 128)
 
 
 class LimitError(ProtocolError):

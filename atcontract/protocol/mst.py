@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import NamedTuple
 
-from atcontract.protocol.car import Blocks
+from atcontract.protocol.blocks import finder
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.limits import MAX_KEY_BYTES
+from atcontract.protocol.limits import MAX_CBOR_BYTES, MAX_KEY_BYTES
 from atcontract.protocol.mst_node import LAYER_DIGESTS, Node, decode_node, key_text, layer_of
 
 _ABOVE_EVERY_KEY = b"\xff" * (MAX_KEY_BYTES + 1)
@@ -47,23 +47,31 @@ def verify_tree(blocks: Mapping[Cid, bytes], root: Cid, *, partial: bool = False
     missing: list[Subtree] = []
     entries: list[tuple[bytes, bytes]] = []
     nodes = set()
-    for link, node in walk(blocks, root, missing if partial else None):
+    for link, node in walk(blocks, Subtree(root.binary), missing=missing if partial else None):
         nodes.add(Cid(link))
         entries += zip(node.keys, node.values, strict=True)
     return Tree(root, {key_text(key): Cid(value) for key, value in sorted(entries)}, nodes, missing)
 
 
 def walk(
-    blocks: Mapping[Cid, bytes], root: Cid, missing: list[Subtree] | None = None
+    blocks: Mapping[Cid, bytes],
+    top: Subtree,
+    *,
+    missing: list[Subtree] | None = None,
+    stop_at: tuple[int, list[Subtree]] | None = None,
 ) -> Iterator[tuple[bytes, Node]]:
-    """Each checked node with its binary CID. Absent nodes go to `missing`, if that is given."""
-    by_binary = Blocks.of(blocks).by_binary
-    pending: list[_Place] = [Subtree(root.binary)]
+    """Each checked node with its binary CID. Absent nodes go to `missing`, if that is given.
+
+    `stop_at` is a layer, and a list that gets the subtrees of that layer instead of the walk.
+    """
+    find = finder(blocks)
+    pending: list[_Place] = [top]
     while pending:
         place = pending.pop()
         link = place[0]
-        block = by_binary.get(link)
-        if block is not None:
+        if stop_at and place[1] == stop_at[0]:
+            stop_at[1].append(Subtree(*place))
+        elif (block := find(link, MAX_CBOR_BYTES)) is not None:
             yield link, _open(block, place, pending)
         elif missing is not None:
             missing.append(Subtree(*place))
@@ -81,12 +89,17 @@ class Proof(NamedTuple):
 
 
 def prove(blocks: Mapping[Cid, bytes], root: Cid, path: str) -> Proof:
-    """Search for `path`. An absent node on the way proves nothing, and breaks SYNC-06."""
+    """Search for `path`. An absent node on the way proves nothing, and breaks SYNC-06.
+
+    A key can only be in its own layer, so a proof of absence may leave out the layers below it.
+    """
     key, nodes = path.encode(), []
     place: _Place | None = Subtree(root.binary)
     while place:
         cid = Cid(place[0])
         if cid not in blocks:
+            if place[1] is not None and place[1] < layer_of(key):
+                break
             raise ProtocolError("SYNC-06", f"tree node {cid}, on the way to {path}, is missing")
         nodes.append(cid)
         below: list[_Place] = []

@@ -80,12 +80,9 @@ def decode_node(block: bytes) -> Node:
     for entry in fields["e"]:
         suffix, shared = entry["k"], entry["p"]
         key = previous[:shared] + suffix
-        # A key must either extend the last one, or be greater at its very first new byte.
-        if not (
-            suffix
-            and (
-                suffix[0] > previous[shared] if shared < len(previous) else shared == len(previous)
-            )
+        # A key must either be greater than the last at its first new byte, or extend it.
+        if not suffix or (
+            suffix[0] <= previous[shared] if shared < len(previous) else shared > len(previous)
         ):
             raise _bad_entry(previous, shared, key)
         keys.append(key)

@@ -14,20 +14,28 @@ from atcontract.protocol.cid import DAG_CBOR_PREFIX, RAW_PREFIX
 from atcontract.protocol.limits import MAX_NESTING
 from atcontract.protocol.syntax import is_collection
 
-# libipld reserves room for every length that nested maps announce: a large block can claim 500 MB.
-_MAX_BLOCK_BYTES = 8192
 # Narrower than the syntax of record keys, which cannot be `.` or `..`.
 _RECORD_KEY = re.compile(rb"/[\w:~-][\w.:~-]{0,511}+\n")
 # 0x3B alone is no sign of a negative number: it is also the length of every CID string.
 _find_huge_negative = re.compile(rb"\x3b[\x80-\xff]").search
 
 
-def needing_full_check(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
-    """Indexes of the records that may break a rule. An absent block is given as empty."""
+def needing_full_check(paths: list[bytes], found: list[bytes | None]) -> Iterable[int]:
+    """Indexes of the records that may break a rule. An absent or large block is given as None.
+
+    libipld reserves room for every length that nested maps announce, so a large block could make
+    it claim 500 MB.
+    """
+    blocks = list(filter(None, found))
+    if len(blocks) == len(found):
+        return _doubtful(paths, blocks)
+    present = [index for index, block in enumerate(found) if block]
+    doubtful = {present[index] for index in _doubtful([paths[i] for i in present], blocks)}
+    return [index for index, block in enumerate(found) if not block or index in doubtful]
+
+
+def _doubtful(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
     everything = range(len(paths))
-    longest = max(map(len, blocks), default=0)
-    if longest > _MAX_BLOCK_BYTES:
-        return everything
     try:
         records = list(map(decode_dag_cbor, blocks))
         if list(map(encode_dag_cbor, records)) != blocks:
@@ -38,7 +46,7 @@ def needing_full_check(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]
             return everything
         if not all(map(is_collection, set(types))):
             return everything
-        if longest <= MAX_NESTING and _are_simple(blocks):
+        if max(map(len, blocks)) <= MAX_NESTING and _are_simple(blocks):
             return ()
         return [index for index, record in enumerate(records) if not _is_plain(record, 1)]
     except (ValueError, TypeError, KeyError, RecursionError):

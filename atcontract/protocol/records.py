@@ -1,81 +1,116 @@
 """The rules that a stored record must follow: its path, its encoding and its type."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice, repeat
 from typing import Any
 
 from atcontract.protocol import cbor, data_model
-from atcontract.protocol.car import Blocks
+from atcontract.protocol.blocks import finder
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import REREAD_BYTES
 from atcontract.protocol.mst_node import key_text
 from atcontract.protocol.record_screen import needing_full_check
-from atcontract.protocol.syntax import is_collection, is_record_key
+from atcontract.protocol.syntax import MAX_NSID_LENGTH, is_collection, is_record_key
 
 # Small enough for a batch's decoded records to stay in the processor's cache.
-_BATCH_SIZE = 64
+_BATCH_SIZE = 128
 
 
 def verify_records(
     blocks: Mapping[Cid, bytes], records: Mapping[str, Cid], *, partial: bool = False
-) -> int:
-    """Check each path and record, and count the records. Only `partial` blocks may lack some."""
-    entries = []
+) -> None:
+    """Raise the first rule that a path or a record breaks. Only `partial` blocks may lack some."""
+    keys, links = [], []
     for path, cid in records.items():
         if partial and cid not in blocks:
             _collection_of(path)
         else:
-            entries.append((path.encode(), cid.binary))
-    for problem in record_problems(Blocks.of(blocks), entries):
+            keys.append(path.encode())
+            links.append(cid.binary)
+    for problem in RecordChecker(blocks).problems(keys, links, most=1):
         raise problem
-    return len(entries)
 
 
-def record_problems(
-    blocks: Blocks, entries: Iterable[tuple[bytes, bytes]]
-) -> Iterator[ProtocolError]:
-    """The first rule that each record breaks. An entry is a tree key and its binary value."""
-    large: set[bytes] = set()
-    remaining = iter(entries)
-    while batch := list(islice(remaining, _BATCH_SIZE)):
-        paths, links = map(list, zip(*batch, strict=True))
-        found = [blocks.by_binary.get(link, b"") for link in links]
-        if max(map(len, found)) > REREAD_BYTES:
-            _drop_repeats(paths, links, found, large)
-        for index in needing_full_check(paths, found):
+class RecordChecker:
+    """Checks many records of one repository."""
+
+    def __init__(self, blocks: Mapping[Cid, bytes]) -> None:
+        self._blocks, self._find = blocks, finder(blocks)
+        # The $type of each large record, or what is wrong with it.
+        self._large: dict[bytes, str | ProtocolError] = {}
+
+    def problems(self, keys: list[bytes], links: list[bytes], *, most: int) -> list[ProtocolError]:
+        """The first rule that each record breaks, given tree keys and their binary values."""
+        return list(islice(self._problems(keys, links), most))
+
+    def _problems(self, all_keys: list[bytes], all_links: list[bytes]) -> Iterator[ProtocolError]:
+        for start in range(0, len(all_keys), _BATCH_SIZE):
+            batch = slice(start, start + _BATCH_SIZE)
+            keys, links = all_keys[batch], all_links[batch]
+            found = list(map(self._find, links, repeat(REREAD_BYTES)))
+            for index in needing_full_check(keys, found):
+                path, cid = key_text(keys[index]), Cid(links[index])
+                try:
+                    if found[index] is None:
+                        self._check_large(path, cid)
+                    else:
+                        read_record(self._blocks, path, cid)
+                except ProtocolError as problem:
+                    yield problem.detached()
+
+    def _check_large(self, path: str, cid: Cid) -> None:
+        collection = _collection_of(path)
+        if cid.binary not in self._large:
+            block = _block_of(self._blocks, path, cid)
             try:
-                read_record(blocks, key_text(paths[index]), Cid(links[index]))
+                # No collection has a longer name, so the rest need not be kept.
+                self._large[cid.binary] = _decode(block)["$type"][: MAX_NSID_LENGTH + 1]
             except ProtocolError as problem:
-                yield problem
-
-
-def _drop_repeats(
-    paths: list[bytes], links: list[bytes], found: list[bytes], seen: set[bytes]
-) -> None:
-    """Remove large records already checked in their collection, if the new key is valid."""
-    for index in reversed(range(len(found))):
-        if len(found[index]) > REREAD_BYTES:
-            collection, _, record_key = paths[index].partition(b"/")
-            identity = links[index] + collection
-            if identity in seen and is_record_key(key_text(record_key)):
-                del paths[index], links[index], found[index]
-            seen.add(identity)
+                self._large[cid.binary] = problem.detached()
+        with _naming(path, cid):
+            known = self._large[cid.binary]
+            if isinstance(known, ProtocolError):
+                raise known.detached()
+            _check_type(known, collection)
 
 
 def read_record(blocks: Mapping[Cid, bytes], path: str, cid: Cid) -> dict[str, Any]:
-    """Decode a record, checking REPO-01, REPO-23, the DATA rules and LEX-03."""
+    """Decode a record, checking REPO-01, REPO-23, the DATA rules, LEX-03 and LEX-18."""
     collection = _collection_of(path)
-    if cid not in blocks:
+    block = _block_of(blocks, path, cid)
+    with _naming(path, cid):
+        record = _decode(block)
+        _check_type(record["$type"], collection)
+    return record
+
+
+def _block_of(blocks: Mapping[Cid, bytes], path: str, cid: Cid) -> bytes:
+    if (block := blocks.get(cid)) is None:
         raise ProtocolError("REPO-23", f"record {path}: its block {cid} is missing")
+    return block
+
+
+def _decode(block: bytes) -> dict[str, Any]:
+    record: dict[str, Any] = cbor.decode(block)
+    data_model.validate(record)
+    if "$type" not in record or record["$type"].endswith("#main"):
+        raise ProtocolError("LEX-03", "its $type is missing, or ends in #main")
+    return record
+
+
+def _check_type(declared: str, collection: str) -> None:
+    if declared != collection:
+        raise ProtocolError("LEX-18", f"its $type is not {collection}")
+
+
+@contextmanager
+def _naming(path: str, cid: Cid) -> Iterator[None]:
     try:
-        record: dict[str, Any] = cbor.decode(blocks[cid])
-        data_model.validate(record)
-        if record.get("$type") != collection:
-            raise ProtocolError("LEX-03", f"its $type is not {collection}")
+        yield
     except ProtocolError as problem:
         raise problem.within(f"record {path} ({cid})") from None
-    return record
 
 
 def _collection_of(path: str) -> str:

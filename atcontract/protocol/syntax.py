@@ -9,6 +9,8 @@ from calendar import monthrange
 from collections.abc import Callable
 from functools import lru_cache
 
+MAX_NSID_LENGTH = 317
+
 _LABEL = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
 _TOP_LABEL = rf"(?![0-9]){_LABEL}"
 
@@ -59,7 +61,7 @@ def is_at_identifier(text: str) -> bool:
 
 def is_nsid(text: str) -> bool:
     """The authority's own cap of 253 characters is left out: a valid vector exceeds it."""
-    return len(text) <= 317 and _NSID.fullmatch(text) is not None
+    return len(text) <= MAX_NSID_LENGTH and _NSID.fullmatch(text) is not None
 
 
 @lru_cache

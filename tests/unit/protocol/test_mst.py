@@ -110,8 +110,20 @@ def test_built_trees_verify_and_prove_what_they_hold(seed):
         proof = prove(nodes, root, path)
         assert proof.record == records.get(path)
         assert prove(only(nodes, proof.nodes), root, path) == proof
+        # The nodes below the key's own layer are optional, and all others are needed.
+        top = max(map(layer_of, records), default=0)
+        needed = proof.nodes[: max(top - layer_of(path), 0) + 1]
+        assert prove(only(nodes, needed), root, path) == (proof.record, needed)
         with breaks("SYNC-06"):
-            prove(only(nodes, proof.nodes[:-1]), root, path)
+            prove(only(nodes, needed[:-1]), root, path)
+
+
+def test_a_proof_of_absence_may_stop_at_the_layer_of_its_key():
+    root, nodes = build_tree({A0: LINK, D0: LINK, C2: LINK})
+    assert prove(only(nodes, [root]), root, path_in_layer(2, "b")).record is None
+    assert prove(only(nodes, [root]), root, path_in_layer(3, "b")).record is None
+    with breaks("SYNC-06"):
+        prove(only(nodes, [root]), root, A1)
 
 
 @pytest.mark.parametrize("seed", range(60))

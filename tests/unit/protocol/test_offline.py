@@ -1,16 +1,28 @@
 """`atcontract verify` and `atcontract roundtrip`."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
+import tracemalloc
 from itertools import count
 
+import base58
 import pytest
 from click.testing import CliRunner
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from atcontract import verify_export
 from atcontract.cli import main
+from atcontract.offline import export, workers
+from atcontract.protocol import car_file, contents, limits
+from atcontract.protocol.car import read_car, write_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.repo import build_repo
-from tests.unit.protocol.samples import DID, KEY, NOTE, blob, notes
+from tests.unit.protocol.samples import DID, KEY, LINK, NOTE, Store, blob, notes
 
 EXPORT = build_repo(DID, notes(2000), KEY)
 
@@ -38,6 +50,116 @@ def test_a_signed_export_is_valid(save, key):
     report = run("verify", save(EXPORT), "--key", key, "--json", status=0)
     assert (report["valid"], report["signature"], report["records"]) == (True, "valid", 2000)
     assert (report["did"], report["problems"]) == (DID, [])
+
+
+@pytest.mark.parametrize(("curve", "group"), [("k256", ec.SECP256K1()), ("p256", ec.SECP256R1())])
+def test_a_legacy_key_is_read_on_its_own_curve(save, curve, group):
+    key = PrivateKey.generate(curve)
+    public = ec.EllipticCurvePublicKey.from_encoded_point(group, key.public_key.point)
+    point = public.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+    file = save(build_repo(DID, {}, key))
+    points = point, point[:33] + point[1:33]
+    legacy, off_curve = (f"z{base58.b58encode(each).decode()}" for each in points)
+    assert run("verify", file, "--key", legacy, "--json", status=0)["signature"] == "valid"
+    assert "signing key" in run("verify", file, "--key", off_curve, status=2)
+
+
+@pytest.mark.parametrize(
+    ("version", "commit"),
+    [
+        (1, {"root": LINK, "sig": bytes(64)}),
+        (2, {"did": DID, "version": 2, "prev": None, "data": LINK, "sig": bytes(64)}),
+    ],
+)
+def test_an_older_format_is_named(save, version, commit):
+    store = Store()
+    output = run("verify", save(write_car([store.add(commit)], store)), status=1)
+    assert f"a version {version} repository, an older format" in output
+
+
+def test_an_export_can_be_piped_in():
+    command = [sys.executable, "-m", "atcontract", "verify", "/dev/stdin", "--json"]
+    output = subprocess.run(command, input=EXPORT, capture_output=True, check=True).stdout
+    assert json.loads(output)["records"] == 2000
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Once called, every file is read from disk, and in small parts by three workers."""
+
+    def switch(cores=3):
+        monkeypatch.setattr(car_file, "MAPPED_BYTES", 0)
+        monkeypatch.setattr(export, "PARALLEL_BYTES", 0)
+        monkeypatch.setattr(workers, "_usable_cores", lambda: cores)
+
+    monkeypatch.setattr(contents, "_TASK_LAYER", 2)
+    return switch
+
+
+def without(data, index):
+    car = read_car(data)
+    absent = list(car.blocks)[index]
+    return write_car(car.roots, [pair for pair in car.blocks.items() if pair[0] != absent])
+
+
+LARGE_BAD = {"$type": "com.example.other", "text": "x" * 5000}
+SAMPLES = {
+    "valid": (EXPORT, []),
+    "cut short": (EXPORT[:-5], ["REPO-20"]),
+    "damaged, then cut short": (EXPORT[:300_000] + b"!" + EXPORT[300_001:-5], ["DATA-14"]),
+    "a node missing": (without(EXPORT, 400), ["REPO-23"]),
+    "a record missing": (without(EXPORT, -1), ["REPO-23"]),
+    "many bad": (notes(2000) | dict.fromkeys(list(notes(2000))[::9], b"\xa0"), ["LEX-03"] * 100),
+    "one shared": (
+        notes(900) | dict.fromkeys(list(notes(900))[::99], LARGE_BAD),
+        ["LEX-18"] * 10,
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize(("content", "rules"), SAMPLES.values(), ids=SAMPLES)
+def test_workers_reading_from_disk_find_the_same_problems(save, as_if_large, content, rules):
+    file = save(content)
+    alone = verify_export(file).to_json()
+    assert [problem["rule"] for problem in alone["problems"]] == rules
+    as_if_large()
+    assert verify_export(file).to_json() == alone
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_killed_worker_is_an_error(as_if_large):
+    as_if_large()
+    parent = os.getpid()
+
+    def work(task):
+        assert os.getpid() != parent
+        if task == 4:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    with pytest.raises(ChildProcessError):
+        list(workers.parallel_map(work, range(9)))
+
+
+def test_a_large_file_is_not_held_in_memory(save, as_if_large, monkeypatch):
+    as_if_large(cores=1)
+    monkeypatch.delattr(os, "pread")  # As on Windows.
+    file = save({path: note | {"text": "x" * 3000} for path, note in notes(3000).items()})
+    tracemalloc.start()
+    try:
+        assert verify_export(file).records == 3000
+        assert tracemalloc.get_traced_memory()[1] < os.path.getsize(file) / 4
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_index_and_the_collections_are_bounded(save, monkeypatch):
+    assert limits.max_blocks(2**30) * 32 <= 256 * 2**20
+    with monkeypatch.context() as patch:
+        patch.setattr("atcontract.protocol.car.max_blocks", lambda size: 100)
+        assert verify_export(save(EXPORT)).past_limits
+    monkeypatch.setattr(contents, "MAX_COLLECTIONS", 2)
+    assert verify_export(save({f"a.b.{n}/k": {"$type": f"a.b.{n}"} for n in "xyz"})).past_limits
 
 
 def test_without_a_key_it_says_so(save):

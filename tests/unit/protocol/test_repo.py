@@ -5,6 +5,8 @@ import pytest
 from atcontract.protocol import cbor
 from atcontract.protocol.car import read_car, write_car
 from atcontract.protocol.cid import Cid, write_varint
+from atcontract.protocol.commit import read_commit
+from atcontract.protocol.contents import verify_contents
 from atcontract.protocol.limits import MAX_NESTING, LimitError
 from atcontract.protocol.repo import build_repo, verify_repo
 from tests.unit.protocol.samples import DID, KEY, LINK, NOTE, Store, blob, breaks, notes
@@ -12,6 +14,7 @@ from tests.unit.protocol.samples import DID, KEY, LINK, NOTE, Store, blob, break
 RECORDS = notes(100)
 EXPORT = build_repo(DID, RECORDS, KEY)
 CAR = read_car(EXPORT)
+CAR_BLOCKS = dict(CAR.blocks)
 ABSENT = object()
 
 
@@ -136,6 +139,7 @@ def holding(encoded):
         ("DATA-09", {"$type": NOTE, "a": blob(b"x", ref=str(LINK))}),
         ("DATA-09", {"$type": NOTE, "a": blob(b"x", ref=Cid.for_raw(b"x").binary)}),
         ("LEX-03", {}),
+        ("LEX-18", {"$type": NOTE + "s"}),
         ("LEX-03", {"$type": NOTE + "#main"}),
         ("LEX-03", {"$type": NOTE, "a": [{"$type": 1}]}),
     ],
@@ -168,12 +172,28 @@ def test_unusual_records_and_paths_are_valid():
     assert verify_repo(build_repo(DID, records, KEY)).tree.records.keys() == records.keys()
 
 
+def test_only_the_chosen_collections_are_judged_but_all_are_counted():
+    records = RECORDS | {f"{NOTE}s/a": {}, f"{NOTE}.x/a": {}}
+    car = read_car(build_repo(DID, records, KEY))
+    found = verify_contents(car.blocks, read_commit(car).data, collections=lambda c: c[-1] != "s")
+    assert (found.records, found.collections) == (102, {NOTE, f"{NOTE}s", f"{NOTE}.x"})
+    assert [str(problem).split()[1] for problem in found.problems] == [f"{NOTE}.x/a"]
+
+
+def test_blocks_whose_codes_collide_are_told_apart(monkeypatch):
+    for module in ("car", "blocks"):
+        monkeypatch.setattr(f"atcontract.protocol.{module}.CODE_MASK", 1)
+    blocks = read_car(write_car([], [*CAR_BLOCKS.items()] * 2)).blocks
+    assert (list(blocks.items()), len(blocks)) == (list(CAR_BLOCKS.items()), len(CAR_BLOCKS))
+    assert LINK not in blocks
+
+
 def test_a_large_record_is_read_once_however_many_paths_share_it(monkeypatch):
     record, read = {"$type": NOTE, "bytes": bytes(5000)}, []
     monkeypatch.setattr("atcontract.protocol.data_model.validate", read.append)
     shared = dict.fromkeys(notes(200), record)
     verify_repo(build_repo(DID, shared, KEY))
     assert read == [record]
-    for rule, path in (("REPO-01", f"{NOTE}/z z"), ("LEX-03", f"{NOTE}s/z")):
+    for rule, path in (("REPO-01", f"{NOTE}/z z"), ("LEX-18", f"{NOTE}s/z")):
         with breaks(rule):
             verify_repo(build_repo(DID, shared | {path: record}, KEY))
