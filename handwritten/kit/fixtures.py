@@ -25,6 +25,8 @@ T = TypeVar("T")
 _REPOS_LISTED = 25
 _REPOS_TRIED = 6
 _READ_ATTEMPTS = 3
+# Valid paths that sort before and after those of any real collection.
+OUTER_PATHS = ("a.a.a/atcontract", "zz.zz.zz/atcontract")
 
 
 @dataclass(frozen=True)
@@ -153,3 +155,13 @@ async def _seed(ctx: Context, kind: AccountKind) -> Hosted:
 
 def _items(value: object, kind: type[T]) -> list[T]:
     return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []
+
+
+def some_path(account: Hosted) -> str:
+    """A path whose proof leads to the latest commit: a record's, if the account has any."""
+    return "/".join(account.record_path) if account.records else OUTER_PATHS[0]
+
+
+@fixture()
+async def hosted_with_blob(ctx: Context) -> Hosted:
+    return await ctx.use(hosted)

@@ -12,7 +12,9 @@ from typing import Any
 
 from atcontract.client.endpoints import GET_PROOF, GET_RECORD, GET_REPO
 from atcontract.client.xrpc import Xrpc
+from atcontract.handwritten.kit.fixtures import OUTER_PATHS as OUTER_PATHS
 from atcontract.handwritten.kit.fixtures import Hosted, hosted
+from atcontract.handwritten.kit.fixtures import some_path as some_path
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
@@ -25,8 +27,6 @@ from atcontract.runner.dsl import Context, Exchange, Skip, fixture
 
 EXPORT_BYTES = 4 * 2**20
 EXPORT_RECORDS = 4000
-# Valid paths that sort before and after those of any real collection.
-OUTER_PATHS = ("a.a.a/atcontract", "zz.zz.zz/atcontract")
 _TOO_LARGE = (
     f"needs a repository of at most about {EXPORT_RECORDS:,} records and {EXPORT_BYTES >> 20} MiB "
     "to export: name a smaller account, or run `atcontract verify` on a download"
@@ -94,11 +94,6 @@ def need_whole(export: Exchange) -> Exchange:
     if export.truncated:
         raise Skip(_TOO_LARGE)
     return export
-
-
-def some_path(account: Hosted) -> str:
-    """A path whose proof leads to the latest commit: a record's, if the account has any."""
-    return "/".join(account.record_path) if account.records else OUTER_PATHS[0]
 
 
 @fixture()
