@@ -10,7 +10,8 @@ from atcontract.codegen.diff.render import as_text
 from atcontract.codegen.pin import pinned_part, write_pin
 from atcontract.codegen.read.grammar import ENDPOINT_TYPES
 from atcontract.codegen.read.lexicons import PIN_FOLDER, Lexicons, main_type, read_lexicons
-from atcontract.codegen.read.sources import Source, load_source
+from atcontract.codegen.read.parsing import LexiconSet
+from atcontract.codegen.read.sources import load_source
 from atcontract.handwritten.notes import NOTES
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile, built_in, load_profile
@@ -22,9 +23,10 @@ def move_pin(
     name: str, folder: Path, noted: Collection[str] = (), profiles: Iterable[Profile] = ()
 ) -> str:
     """Rewrite `folder` from the source `name`, and return the report for the maintainer."""
-    new = pinned_part(load_source(name, borrow=False))
+    source = load_source(name)
+    new = pinned_part(source)
     try:
-        old = Source("The pin", read_lexicons(folder, borrow=False))
+        old = LexiconSet("The pin", read_lexicons(folder))
     except InputError as problem:
         # Pinning again is the way to repair a damaged pin, so this must not stop it.
         parts = [f"There is no changelog, as the old pin cannot be read: {problem}"]
@@ -34,7 +36,7 @@ def move_pin(
         events = _endpoint_events(changelog, old.lexicons, new.lexicons)
         if tasks := list(_tasks(events, noted, profiles)):
             parts.append("\n  ".join(("Needs attention", *tasks)))
-    write_pin(new, folder)
+    write_pin(source, folder)
     return "\n\n".join((*parts, f"Pinned {len(new.lexicons)} schemas. Next: make generate"))
 
 

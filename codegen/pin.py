@@ -1,43 +1,80 @@
-"""Writing the pin: the `com.atproto` lexicons of one source, and a manifest."""
+"""Writing the pin: the `com.atproto` lexicons of one source, its others, and a manifest."""
 
 import copy
 import hashlib
 import json
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from atcontract.codegen.read.document import Node, schemas_in
-from atcontract.codegen.read.lexicons import PIN_NAMESPACE, Lexicons, parse_lexicons
+from atcontract.codegen.read.lexicons import (
+    DEPENDENCY_NAMESPACES,
+    PIN_NAMESPACE,
+    Lexicons,
+    read_dependencies,
+    refs_in,
+    require_valid,
+)
+from atcontract.codegen.read.parsing import LexiconSet
 from atcontract.codegen.read.prose import without_prose
-from atcontract.codegen.read.sources import PACKAGE, Source
-from atcontract.lexicons import MANIFEST, PinManifest
+from atcontract.codegen.read.sources import PACKAGE
+from atcontract.lexicons import DEPENDENCIES, MANIFEST, PinManifest
 from atcontract.protocol.errors import InputError
 
 _SCHEMA_FOLDER = PIN_NAMESPACE.partition(".")[0]
 
 
-def pinned_part(source: Source) -> Source:
+def pinned_part(source: LexiconSet) -> LexiconSet:
     """What the pin keeps of a source. It must stand alone: no ref may lead out of it."""
-    kept = {
-        nsid: without_prose(document)
-        for nsid, document in source.lexicons.items()
-        if nsid.startswith(PIN_NAMESPACE)
-    }
-    if not kept:
+    kept = _within(source.lexicons, PIN_NAMESPACE)
+    faults = [f for f in source.faults if f.lexicon.startswith(PIN_NAMESPACE) or not f.lexicon]
+    if not kept and not faults:
         raise InputError(f"{source.label} holds no {PIN_NAMESPACE}* lexicon, so none is pinned.")
-    return source._replace(
-        lexicons=parse_lexicons(_files(kept).items(), source.label, borrow=False)
-    )
+    part = require_valid(replace(source, lexicons=kept, faults=faults))
+    for nsid, document in kept.items():
+        for ref in _dangling(document, kept):
+            raise InputError(f"{source.files[nsid]}: {ref} dangles: the pin would not hold it.")
+    return part
 
 
-def write_pin(source: Source, folder: Path) -> None:
+def _within(lexicons: Lexicons, *namespaces: str) -> Lexicons:
+    return {n: without_prose(lexicons[n]) for n in lexicons if n.startswith(namespaces)}
+
+
+def _dangling(document: Node, lexicons: Lexicons) -> list[str]:
+    targets = ((ref, *ref.split("#")) for ref in refs_in(document))
+    return [ref for ref, n, name in targets if name not in lexicons.get(n, {}).get("defs", ())]
+
+
+def _dependencies(source: LexiconSet, pinned: Lexicons) -> bytes:
+    """The source's other lexicons, or else the present ones, as far as their refs resolve."""
+    offered = _within(source.lexicons, *DEPENDENCY_NAMESPACES) or read_dependencies()
+    faulty = {fault.lexicon for fault in source.faults}
+    kept = {nsid: document for nsid, document in offered.items() if nsid not in faulty}
+    while True:
+        known = kept | pinned
+        whole = {nsid: each for nsid, each in kept.items() if not _dangling(each, known)}
+        if len(whole) == len(kept):
+            break
+        kept = whole
+    # A line each, so that a diff of the file lists the lexicons that changed.
+    lines = (f'"{n}":{json.dumps(each, separators=(",", ":"))}' for n, each in kept.items())
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def write_pin(source: LexiconSet, folder: Path) -> None:
     """Replace the schemas and the manifest in `folder`: all of them, or on failure none."""
+    pinned = pinned_part(source)
+    files = _files(pinned.lexicons) | {
+        MANIFEST: _encode(_manifest(pinned)),
+        DEPENDENCIES: _dependencies(source, pinned.lexicons),
+    }
     try:
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".pin-") as scratch:
             staged, retired = Path(scratch, "new"), Path(scratch, "old")
             shutil.copytree(folder, staged, ignore=shutil.ignore_patterns(_SCHEMA_FOLDER))
-            files = _files(source.lexicons) | {MANIFEST: _encode(_manifest(source))}
             for name, content in files.items():
                 (staged / name).parent.mkdir(parents=True, exist_ok=True)
                 (staged / name).write_bytes(content)
@@ -56,7 +93,7 @@ def digest(lexicons: Lexicons) -> str:
     return f"sha256-{hashlib.sha256(json.dumps(lexicons, sort_keys=True).encode()).hexdigest()}"
 
 
-def _manifest(source: Source) -> Node:
+def _manifest(source: LexiconSet) -> Node:
     return PinManifest(
         source=PACKAGE if source.version else "folder",
         version=source.version,

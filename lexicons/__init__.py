@@ -4,8 +4,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-PIN_FOLDER = Path(__file__).parent
+PIN_FOLDER = Path(__file__).resolve().parent  # In a checkout, it is imported through a link.
 MANIFEST = "manifest.json"
+DEPENDENCIES = "dependencies.json"
 
 
 class PinManifest(BaseModel):

@@ -1,18 +1,25 @@
 """`atcontract diff`: the changelog between two sets of lexicons."""
 
+from typing import TYPE_CHECKING
+
 import click
+
+from atcontract.cli._lexicons import exclude_option, resolution_options
+
+if TYPE_CHECKING:
+    from atcontract.codegen.read.parsing import LexiconSet
 
 
 @click.command()
-@click.argument("old")
-@click.argument("new")
+@click.argument("sides", metavar="[OLD] NEW", nargs=-1)
+@click.option("--published", is_flag=True, help="In place of OLD, fetch the published lexicons.")
 @click.option(
     "--format",
     "style",
-    type=click.Choice(["text", "markdown", "json"]),
+    type=click.Choice(["text", "markdown", "json", "github", "accept"]),
     default="text",
     show_default=True,
-    help="How to print the changelog.",
+    help="`github` prints annotations, and `accept` entries for the file of --accepted.",
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @click.option(
@@ -21,15 +28,52 @@ import click
     multiple=True,
     help="Compare only lexicons whose NSID starts with PREFIX. May be repeated.",
 )
-def command(old: str, new: str, style: str, as_json: bool, only: tuple[str, ...]) -> None:
+@exclude_option
+@click.option("--accepted", metavar="FILE", help="A TOML file of breaking changes to let through.")
+@resolution_options
+def command(
+    sides: tuple[str, ...],
+    published: bool,
+    style: str,
+    as_json: bool,
+    only: tuple[str, ...],
+    exclude: tuple[str, ...],
+    accepted: str | None,
+    plc_url: str | None,
+    dns_server: str | None,
+) -> None:
     """Print the changelog between two sets of lexicons.
 
     OLD and NEW are each a folder, a git revision of one (HEAD:lexicons), or a version of the
-    npm package @atproto/api (0.21.0). Exits with 1 if a change breaks compatibility.
+    npm package @atproto/api (0.21.0). Exits with 1 if a change breaks compatibility, and with 2
+    if NEW has a fault that OLD did not.
     """
-    from atcontract.codegen.diff import diff_lexicons
-    from atcontract.codegen.diff.render import RENDERERS
+    if len(sides) != (1 if published else 2):
+        raise click.UsageError("Name OLD and NEW, or give --published and NEW alone.")
 
-    changelog = diff_lexicons(old, new, only=only)
+    from atcontract.codegen.diff import diff_lexicons, diff_sets
+    from atcontract.codegen.diff.render import RENDERERS
+    from atcontract.codegen.read.sources import load_source
+
+    if published:
+        new = load_source(sides[0], exclude)
+        changelog = diff_sets(_published(new, only, plc_url, dns_server), new, only, accepted)
+    else:
+        changelog = diff_lexicons(*sides, only=only, exclude=exclude, accepted=accepted)
     click.echo(RENDERERS["json" if as_json else style](changelog))
-    raise SystemExit(1 if changelog.breaking else 0)
+    raise SystemExit(2 if changelog.new_faults else 1 if changelog.breaking else 0)
+
+
+def _published(
+    new: "LexiconSet", only: tuple[str, ...], plc_url: str | None, dns_server: str | None
+) -> "LexiconSet":
+    import asyncio
+
+    from atcontract.published import open_resolver
+    from atcontract.resolution import published_set
+
+    async def fetch() -> "LexiconSet":
+        async with open_resolver(plc_url, dns_server) as resolver:
+            return await published_set(resolver, new, only)
+
+    return asyncio.run(fetch())

@@ -1,19 +1,22 @@
 """`atcontract generate`: compile lexicons into models and contracts."""
 
+import os
 from pathlib import Path
 
 import click
 
+from atcontract.cli._lexicons import FOLDER, exclude_option, folders_option
 from atcontract.protocol.errors import InputError
-
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.option("--lexicons", required=True, type=_FOLDER, help="The folder of lexicon JSON files.")
-@click.option("--out", required=True, type=_FOLDER, help="The folder to write the package to.")
+@folders_option
+@exclude_option
+@click.option("--out", required=True, type=FOLDER, help="The folder to write the package to.")
 @click.option("--package", metavar="NAME", help="Its import name, if not the folder's own.")
-def command(lexicons: Path, out: Path, package: str | None) -> None:
+def command(
+    folders: tuple[Path, ...], exclude: tuple[str, ...], out: Path, package: str | None
+) -> None:
     """Compile lexicons into typed models and endpoint contracts."""
     try:
         from atcontract.codegen.compile.generate import generate
@@ -22,5 +25,7 @@ def command(lexicons: Path, out: Path, package: str | None) -> None:
             f"Generating needs {error.name}. Install atcontract with its `generate` extra."
         ) from error
 
-    written, unchanged, removed = generate(lexicons.expanduser(), out.expanduser(), package)
+    written, unchanged, removed = generate(
+        folders, out.expanduser(), package, exclude, processes=os.cpu_count() or 1
+    )
     click.echo(f"{written} files written, {unchanged} unchanged, {removed} removed.")

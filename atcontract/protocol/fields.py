@@ -5,11 +5,14 @@ and to the wire. Constraints are written as subscripts, such as `MaxUtf8[640]`, 
 generator admits no calls in a type.
 """
 
+import enum
+import typing
 from collections.abc import Callable
 from itertools import islice
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import (
+    MISSING,
     AfterValidator,
     BaseModel,
     BeforeValidator,
@@ -34,6 +37,29 @@ VARIANT = "\0"
 """Starts each union tag, so that tags can be told from field names in the path of an error."""
 
 
+class _Absent(enum.Enum):
+    ABSENT = "absent"
+
+    def __bool__(self) -> Literal[False]:
+        return False
+
+    def __repr__(self) -> str:
+        return "ABSENT"
+
+
+ABSENT: typing.Final = _Absent.ABSENT
+"""The value of an optional field that the data lacks. It is falsy, and it is not null."""
+
+if TYPE_CHECKING:
+    AbsentType: typing.TypeAlias = Literal[_Absent.ABSENT]
+else:
+    # Pydantic leaves its own sentinel out of a union, so errors speak of the field's type alone.
+    AbsentType = MISSING
+
+# Pydantic's own dumps and JSON Schema then show nothing of an absent field either.
+_OPTIONAL = Field(default_factory=lambda: ABSENT, exclude_if=lambda value: value is ABSENT)
+
+
 class Model(BaseModel):
     """A Lexicon object. Nothing is coerced, and unknown fields are kept."""
 
@@ -46,6 +72,19 @@ class Model(BaseModel):
         serialize_by_alias=True,
         protected_namespaces=(),
     )
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in [name for name, default in vars(cls).items() if default is ABSENT]:
+            setattr(cls, name, _OPTIONAL)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_absent(cls, value: Any, info: ValidationInfo) -> Any:
+        """So that one model's field can be handed to another: `Params(cursor=page.cursor)`."""
+        if info.context == FROM_WIRE or not isinstance(value, dict):
+            return value
+        return {key: item for key, item in value.items() if item is not ABSENT}
 
 
 class RecordModel(Model):

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from atcontract.protocol import data_model
 from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.fields import FROM_WIRE, VARIANT, Model, RecordModel
+from atcontract.protocol.fields import ABSENT, FROM_WIRE, VARIANT, Model, RecordModel
 from atcontract.protocol.limits import LimitError
 from atcontract.protocol.text import printable, shorten
 
@@ -84,12 +84,12 @@ def dump_cbor(model: Model) -> dict[str, Any]:
     kind = type(model)
     kind.model_rebuild()  # Aliases are unknown until a deferred model is built.
     values = {
-        name if field.alias is None else field.alias: getattr(model, name, MISSING)
+        name if field.alias is None else field.alias: getattr(model, name, ABSENT)
         for name, field in kind.model_fields.items()
         if name in model.model_fields_set or isinstance(model, RecordModel)
     }
     values |= model.model_extra or {}
-    return {key: _plain(value) for key, value in values.items() if value is not MISSING}
+    return {k: _plain(v) for k, v in values.items() if v is not ABSENT and v is not MISSING}
 
 
 def _plain(value: Any) -> Any:

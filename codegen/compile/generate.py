@@ -2,19 +2,23 @@
 
 import keyword
 import os
+import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from atcontract.codegen.compile.contracts import render_contracts
-from atcontract.codegen.compile.models import render_models
-from atcontract.codegen.read.lexicons import Lexicons, read_lexicons
+from atcontract.codegen.compile.models import OWN_MODULE, render_models
+from atcontract.codegen.compile.renderer import Renderer
+from atcontract.codegen.read.lexicons import Lexicons, read_folders, require_valid
 from atcontract.protocol.errors import InputError
 
 MARK = "# Written by `atcontract generate`. Edits are lost when it runs again."
 """The first line of every generated file. No other file is ever replaced or removed."""
 
 _SUBPACKAGES = ("models", "contracts")
+_MODELS_OF = re.compile(r'^"""Models of (\S+)\."""$', re.MULTILINE)
 
 
 class FileCounts(NamedTuple):
@@ -25,22 +29,40 @@ class FileCounts(NamedTuple):
     removed: int
 
 
-def generate(lexicons: Path, out: Path, package: str | None = None) -> FileCounts:
+def generate(
+    lexicons: Path | Sequence[Path],
+    out: Path,
+    package: str | None = None,
+    exclude: Sequence[str] = (),
+    *,
+    processes: int = 1,
+) -> FileCounts:
     """Bring `out` up to date. Everything is rendered and checked before any file is touched."""
     package = package or Path(os.path.abspath(out)).name
     _check_importable(package)
-    files = {out / path: text for path, text in render(read_lexicons(lexicons), package).items()}
+    folders = [lexicons] if isinstance(lexicons, Path) else lexicons
+    found = require_valid(read_folders(folders, exclude))
+    renderer = Renderer(out / "__pycache__" / "atcontract.json", processes)
+    files = {out / path: text for path, text in render(found.lexicons, package, renderer).items()}
     try:
-        return _write(out, files)
+        counts = _write(out, files)
     except OSError as error:
         raise InputError(f"Cannot write {error.filename or out}: {error.strerror}.") from error
+    renderer.save()
+    return counts
 
 
-def render(lexicons: Lexicons, package: str) -> dict[str, str]:
+def render(lexicons: Lexicons, package: str, renderer: Renderer | None = None) -> dict[str, str]:
     """Every file of the package, by its path inside it."""
-    files = render_models(lexicons, package) | render_contracts(lexicons, package)
-    folders = {folder for path in files for folder in Path(path).parents}
-    files = {(folder / "__init__.py").as_posix(): "" for folder in folders} | files
+    renderer = renderer or Renderer()
+    contracts = render_contracts(lexicons, package)
+    modules = render_models(lexicons, package, renderer) | contracts
+    folders = {folder.as_posix() for path in modules for folder in Path(path).parents}
+    files = {Path(folder, "__init__.py").as_posix(): "" for folder in folders}
+    for path, text in modules.items():
+        # Beside `a.b.c.d`, the module of `a.b.c` becomes a package, and keeps its name.
+        stem = path.removesuffix(".py")
+        files[f"{stem}/__init__.py" if stem in folders else path] = text
     return {path: f"{MARK}\n{files[path]}" for path in sorted(files)}
 
 
@@ -76,6 +98,7 @@ def _write(out: Path, files: dict[Path, str]) -> FileCounts:
         _check_free(out / f"{name}.py")  # Our package would hide a module of the same name.
 
     changed = [path for path in wanted if path not in ours or path.read_bytes() != wanted[path]]
+    _check_unmoved(ours, files)
     for path in changed:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(wanted[path])
@@ -83,6 +106,25 @@ def _write(out: Path, files: dict[Path, str]) -> FileCounts:
     for path in stale:
         _remove(path, out)
     return FileCounts(len(changed), len(wanted) - len(changed), len(stale))
+
+
+def _check_unmoved(ours: set[Path], files: dict[Path, str]) -> None:
+    """NSIDs that differ only in case or hyphens compete for a module, and a new one may win."""
+
+    def homes(texts: dict[Path, str]) -> dict[str, Path]:
+        found = ((_MODELS_OF.search(text), path) for path, text in texts.items())
+        return {
+            m[1]: p.parent if p.stem == OWN_MODULE else p.with_suffix("") for m, p in found if m
+        }
+
+    after = homes(files)
+    heirs = {module: nsid for nsid, module in after.items()}
+    for nsid, module in homes({path: path.read_text("utf-8", "replace") for path in ours}).items():
+        if nsid in after and heirs.get(module, nsid) != nsid:
+            raise InputError(
+                f"{heirs[module]} would take {module}, the module of {nsid}, so nothing was "
+                "written. Exclude one of them, or delete that module to let it move."
+            )
 
 
 def _is_generated(path: Path) -> bool:

@@ -11,40 +11,82 @@ from datamodel_code_generator.format import Formatter
 
 from atcontract.codegen.compile import names
 from atcontract.codegen.compile.json_schema import FIELDS, LexiconSchema
+from atcontract.codegen.compile.renderer import Renderer
 from atcontract.codegen.read.document import Node
-from atcontract.codegen.read.lexicons import Lexicons, borrowed, read_pin
+from atcontract.codegen.read.lexicons import PIN_NAMESPACE, Lexicons, borrowed, read_pin
+
+OWN_MODULE = "_own"
 
 # Models are built on first use, when the imports at the foot of their module have run.
 _EAGER_BUILD = re.compile(r"^\w+\.model_rebuild\(\)$", re.MULTILINE)
+# A field's line, cut into string literals and the places where it names pydantic's sentinel.
+_OPTIONAL_FIELD = re.compile(r"^    \w+: .* = MISSING$", re.MULTILINE)
+_SENTINEL = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|\bMISSING\b(?=.)""")
 
 
-def render_models(lexicons: Lexicons, package: str) -> dict[str, str]:
-    """Source text by path, relative to the folder of `package`."""
-    modules = names.module_paths(lexicons)
-    origins = {nsid: f"{package}.models.{module}" for nsid, module in modules.items()}
-    if pinned := borrowed(lexicons):
+def render_models(lexicons: Lexicons, package: str, renderer: Renderer) -> dict[str, str]:
+    """Source text by path, relative to the folder of `package`.
+
+    The models of the pin ship with atcontract. Other lexicons that are borrowed get theirs here.
+    """
+    reached = lexicons | borrowed(lexicons)
+    pinned = {n for n in reached.keys() - lexicons.keys() if n.startswith(PIN_NAMESPACE)}
+    modules = names.module_paths(reached.keys() - pinned)
+    # Beside `a.b.c.list`, the module of `a.b.c` is a package, where `list` names the submodule. So
+    # its models go into a module of their own, and the package imports them.
+    packages = {m[:dot] for m in modules.values() for dot, c in enumerate(m) if c == "."}
+    homes = {n: f"{m}.{OWN_MODULE}" if m in packages else m for n, m in modules.items()}
+    origins = {nsid: f"{package}.models.{home}" for nsid, home in homes.items()}
+    if pinned:
         pin_modules = names.module_paths(read_pin())
         origins |= {nsid: f"atcontract.generated.models.{pin_modules[nsid]}" for nsid in pinned}
-    classes = {nsid: names.class_names(document) for nsid, document in (lexicons | pinned).items()}
+    classes = {nsid: names.class_names(document) for nsid, document in reached.items()}
+    schemas = [LexiconSchema(reached[nsid], classes) for nsid in modules]
+    bodies = renderer.map(
+        _render, [(n, s.definitions) for n, s in zip(modules, schemas, strict=True)]
+    )
     files = {}
-    for nsid, module in modules.items():
-        schema = LexiconSchema(lexicons[nsid], classes)
-        source = f'"""Models of {nsid}."""\n'
-        if schema.definitions:
-            # It warns that users must depend on Jinja2 themselves, as the `generate` extra does.
-            with warnings.catch_warnings(action="ignore", category=FutureWarning):
-                source = _render(source, schema.definitions).replace(schema.ref_prefix, "")
+    for nsid, schema, body in zip(modules, schemas, bodies, strict=True):
+        source = body.replace(schema.ref_prefix, "")
         if schema.imports:
             source += "\n\n# Imported last, because lexicons may refer to each other in a circle.\n"
         for ref, alias in sorted(schema.imports.items()):
             target, _, definition = ref.partition("#")
             name = classes[target][definition]
             source += f"from {origins[target]} import {name} as {alias}  # noqa: E402\n"
-        files[f"models/{module.replace('.', '/')}.py"] = source
+        files[f"models/{homes[nsid].replace('.', '/')}.py"] = source
+        if homes[nsid] != modules[nsid]:
+            exports = (f"from {origins[nsid]} import {n} as {n}\n" for n in schema.definitions)
+            files[f"models/{modules[nsid].replace('.', '/')}.py"] = "".join(exports)
     return files
 
 
-def _render(header: str, definitions: dict[str, Node]) -> str:
+def _render(nsid: str, definitions: dict[str, Node]) -> str:
+    header = f'"""Models of {nsid}."""\n'
+    if not definitions:
+        return header
+    # It warns that users must depend on Jinja2 themselves, as the `generate` extra does.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        source = _run_generator(header, definitions)
+    return _with_absent(_EAGER_BUILD.sub("", source)).rstrip() + "\n"
+
+
+def _with_absent(source: str) -> str:
+    """Put our marker of an absent field, which is falsy, in place of pydantic's."""
+
+    def respell(field: re.Match[str]) -> str:
+        line = _SENTINEL.sub(lambda token: token[1] or "AbsentType", field[0])
+        return line.removesuffix("MISSING") + "ABSENT"
+
+    source, count = _OPTIONAL_FIELD.subn(respell, source)
+    if count:
+        source = source.replace("from pydantic import MISSING\n", "", 1)
+        source = source.replace("from pydantic import MISSING, ", "from pydantic import ", 1)
+        source = source.replace(f"{FIELDS} import ", f"{FIELDS} import ABSENT, AbsentType, ", 1)
+    return source
+
+
+def _run_generator(header: str, definitions: dict[str, Node]) -> str:
     keys = (key for node in definitions.values() for key in node.get("properties", ()))
     # A named string can list dozens of known values, so the template gives each its own line.
     known = {name: {"known": node.pop("examples", ())} for name, node in definitions.items()}
@@ -79,4 +121,4 @@ def _render(header: str, definitions: dict[str, Node]) -> str:
         builtin_format_line_length=100_000,
     )
     assert isinstance(source, str)
-    return _EAGER_BUILD.sub("", source).rstrip() + "\n"
+    return source

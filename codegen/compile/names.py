@@ -34,10 +34,10 @@ _NOT_FIELDS = {"bool", "bytes", "int", "list", "str", *dir(fields.Model), *dir(t
 def module_paths(nsids: Iterable[str]) -> dict[str, str]:
     """The dotted module of each NSID, such as `com.atproto.repo.list_records`.
 
-    Pass every NSID of the set: `a.b.c` has to make way for the package that holds `a.b.c.d`.
+    Pass every NSID of the set, since `a.b.fooBar` and `a.b.FooBar` need a module each.
     """
     segments = {nsid: [_module(part) for part in nsid.split(".")] for nsid in sorted(nsids)}
-    taken = {".".join(parts[:end]) for parts in segments.values() for end in range(len(parts))}
+    taken: set[str] = set()
     return {nsid: claim(".".join(parts), taken) for nsid, parts in segments.items()}
 
 

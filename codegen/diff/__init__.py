@@ -1,88 +1,140 @@
 """The changelog between two sets of lexicons."""
 
+import copy
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
+from atcontract.codegen.diff.accepted import read_accepted
+from atcontract.codegen.diff.changelog import Changelog as Changelog
+from atcontract.codegen.diff.changelog import Kind, LexiconChange
 from atcontract.codegen.diff.reach import Party, Use, UseIndex
 from atcontract.codegen.diff.rules import RULES, Difference, Effect
 from atcontract.codegen.diff.walk import differences
-from atcontract.codegen.read.lexicons import borrowed
-from atcontract.codegen.read.sources import Source, load_source
+from atcontract.codegen.read.document import leave_out
+from atcontract.codegen.read.lexicons import Lexicons, borrowed, check_refs
+from atcontract.codegen.read.parsing import LexiconFault, LexiconSet
+from atcontract.codegen.read.sources import load_source
 from atcontract.protocol.errors import InputError
 
-Kind = Literal["breaking", "compatible", "wording"]
-
 _BOTH: tuple[Party, ...] = ("clients", "servers")
+_HARMLESS: dict[Effect, Kind] = {
+    Effect.NONE: "compatible",
+    Effect.WORDING: "wording",
+    Effect.GUESS: "guess",
+}
 
 
-@dataclass(frozen=True)
-class LexiconChange:
-    """One change, with the endpoints and record types that it reaches through refs."""
-
-    rule: str
-    kind: Kind
-    lexicon: str
-    path: str
-    sentence: str
-    hurts: tuple[Party, ...]
-    endpoints: tuple[str, ...]
-    records: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Changelog:
-    """Every change from `old` to `new`, in the order of their lexicons."""
-
-    old: str
-    new: str
-    changes: tuple[LexiconChange, ...]
-
-    @property
-    def breaking(self) -> bool:
-        return any(change.kind == "breaking" for change in self.changes)
-
-
-def diff_lexicons(old: str | Path, new: str | Path, *, only: tuple[str, ...] = ()) -> Changelog:
+def diff_lexicons(
+    old: str | Path,
+    new: str | Path,
+    *,
+    only: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    accepted: str | Path | None = None,
+) -> Changelog:
     """Compare two lexicon sets: folders, `REVISION:FOLDER` in git, or `@atproto/api` versions.
 
     `only` keeps the lexicons whose NSID starts with one of the given prefixes. Without it, a
     package version that is compared with a folder is cut down to the folder's namespaces.
-    Raises `InputError` if a set cannot be read.
+    `exclude` holds glob patterns of files or NSIDs, and `accepted` names a file of accepted
+    changes. Raises `InputError` if a set cannot be read at all.
     """
     with ThreadPoolExecutor() as pool:  # two downloads overlap
-        before, after = pool.map(load_source, (old, new))
-    names = before.lexicons.keys() | after.lexicons.keys()
+        before = pool.submit(load_source, old, exclude, may_be_missing=True)
+        after = load_source(new, exclude)
+    return diff_sets(before.result(), after, only, accepted)
+
+
+def diff_sets(
+    old: LexiconSet, new: LexiconSet, only: Sequence[str] = (), accepted: str | Path | None = None
+) -> Changelog:
+    """The same for sets that are already read."""
+    nsids = {*old.lexicons, *new.lexicons, *old.left_out, *new.left_out}
+    if not nsids:
+        raise InputError(f"Neither {old.label} nor {new.label} holds a lexicon.")
     for prefix in only:
-        if not any(nsid.startswith(prefix) for nsid in names):
+        if not any(nsid.startswith(prefix) for nsid in nsids):
             raise InputError(f'No lexicon in either set starts with "{prefix}".')
-    if not only and bool(before.version) != bool(after.version):
-        own = (after if before.version else before).lexicons
-        only = tuple({".".join(nsid.split(".")[:2]) + "." for nsid in own})
-    changelog = compare(before, after)
-    kept = (each for each in changelog.changes if each.lexicon.startswith(only or ""))
-    return replace(changelog, changes=tuple(kept))
+    if not only and bool(old.version) != bool(new.version):
+        own = (new if old.version else old).lexicons
+        only = [".".join(nsid.split(".")[:2]) + "." for nsid in own]
+    changelog = compare(old, new, only)
+    if accepted:
+        changelog = read_accepted(Path(accepted)).applied_to(changelog, nsids, only)
+    return changelog
 
 
-def compare(old: Source, new: Source) -> Changelog:
-    """The changelog between two sets that are already read."""
-    indexes = [UseIndex(each.lexicons | borrowed(each.lexicons)) for each in (old, new)]
-    changes = (_classify(each, *indexes) for each in differences(old.lexicons, new.lexicons))
-    return Changelog(old.label, new.label, tuple(changes))
+def compare(old: LexiconSet, new: LexiconSet, only: Sequence[str] = ()) -> Changelog:
+    """What has a fault on either side is named, and is not compared."""
+    prefixes = tuple(only) or ("",)
+    old, new = (replace(side, faults=list(side.faults)) for side in (old, new))
+    faulty_refs = check_refs(old) | check_refs(new)
+    sound = [_comparable(side.lexicons, old, new) for side in (old, new)]
+    before, after = (UseIndex(side.lexicons | borrowed(side.lexicons)) for side in (old, new))
+    changes = [
+        _located(_classify(found, before, after), found, old, new)
+        for found in differences(sound[0], sound[1], faulty_refs)
+        if found.place.nsid.startswith(prefixes)
+    ]
+    # A file too damaged to show its NSID may be one of those asked for.
+    old_faults, faults = (
+        [fault for fault in side.faults if not fault.lexicon or fault.lexicon.startswith(prefixes)]
+        for side in (old, new)
+    )
+    known = set(map(_identity, old_faults))
+    new_faults = [fault for fault in faults if _identity(fault) not in known]
+    is_first = not (old.lexicons or old.faults)
+    notices = [f"{old.label} holds no lexicon, so all are new."] if is_first else []
+    return Changelog(
+        old.label,
+        new.label,
+        tuple(changes),
+        tuple(new_faults),
+        tuple(old_faults),
+        notices=tuple(notices),
+    )
+
+
+def _comparable(lexicons: Lexicons, *sides: LexiconSet) -> Lexicons:
+    kept = dict(lexicons)
+    for side in sides:
+        for nsid, paths in side.left_out.items():
+            if () in paths:
+                kept.pop(nsid, None)
+            elif nsid in kept:
+                kept[nsid] = copy.deepcopy(kept[nsid])
+                for path in paths:
+                    leave_out(kept[nsid], path)
+    return kept
+
+
+def _identity(fault: LexiconFault) -> tuple[str, str, str]:
+    """What stays the same when a faulty file is moved, or edited elsewhere."""
+    # Only the fault of a repeated id names a file, and so its side, in its text.
+    problem = "" if fault.path == "$.id" else fault.problem
+    return fault.lexicon or Path(fault.file).name, fault.path, problem
+
+
+def _located(
+    change: LexiconChange, found: Difference, old: LexiconSet, new: LexiconSet
+) -> LexiconChange:
+    if file := new.files.get(change.lexicon):
+        return replace(change, file=file.path, line=file.line_of(found.place.keys))
+    file = old.files.get(change.lexicon)
+    return replace(change, file=file.path) if file else change
 
 
 def _classify(difference: Difference, old: UseIndex, new: UseIndex) -> LexiconChange:
     rule, place, sentence = difference
-    before, after = (
-        index.uses(place.nsid, place.definition, place.section) for index in (old, new)
-    )
+    before, after = (side.uses(place.nsid, place.definition, place.section) for side in (old, new))
     # A changed definition affects only the endpoints that use it both before and after.
     on_one_side = rule.startswith(("schema-", "definition-"))
     uses = before | after if on_one_side else before & after
     effect, _ = RULES[rule]
-    hurts = _hurt_by(effect, uses)
-    kind: Kind = "breaking" if hurts else "wording" if effect is Effect.WORDING else "compatible"
+    kind = _HARMLESS.get(effect, "breaking")
+    hurts = _hurt_by(effect, uses) if kind == "breaking" else ()
     endpoints = tuple(sorted({use.nsid for use in uses if use.is_endpoint}))
     records = tuple(sorted({use.nsid for use in uses if not use.is_endpoint}))
     return LexiconChange(rule, kind, place.nsid, place.path, sentence, hurts, endpoints, records)
@@ -90,8 +142,6 @@ def _classify(difference: Difference, old: UseIndex, new: UseIndex) -> LexiconCh
 
 def _hurt_by(effect: Effect, uses: set[Use]) -> tuple[Party, ...]:
     """Who breaks if they stay with the old schema while the other side moves to the new one."""
-    if effect in (Effect.NONE, Effect.WORDING):
-        return ()
     if effect is Effect.WITHDRAWS:
         return ("clients",)
     senders = {use.sender for use in uses}

@@ -8,12 +8,12 @@ from typing import Any
 
 from atcontract.codegen.diff.rules import Differences, Place
 from atcontract.codegen.read.document import Node
+from atcontract.codegen.read.grammar import GRANT_LISTS
 from atcontract.codegen.read.prose import PROSE_KEYS, is_deprecated
 
 _LOWER_BOUNDS = {"minimum": -inf, "minLength": 0, "minGraphemes": 0}
 _UPPER_BOUNDS = ("maximum", "maxLength", "maxGraphemes", "maxSize")
 _REPO_ACTIONS = ["create", "delete", "update"]
-_LISTED_TERMS = ("action", "collection", "lxm")
 
 
 def compare_keywords(old: Node, new: Node, place: Place) -> Differences:
@@ -23,12 +23,13 @@ def compare_keywords(old: Node, new: Node, place: Place) -> Differences:
 
 def _compare_unions(old: Node, new: Node, place: Place) -> Differences:
     if old.get("closed") != new.get("closed"):
-        yield place.found("union-closed" if new.get("closed") else "union-opened")
+        yield place.key("closed").found("union-closed" if new.get("closed") else "union-opened")
     before, after = ({ref.removesuffix("#main") for ref in each["refs"]} for each in (old, new))
     for ref in sorted(before - after):
-        yield place.found("union-variant-removed", old=ref)
+        yield place.key("refs").found("union-variant-removed", old=ref)
+    kind = "closed" if old.get("closed") else "open"
     for ref in sorted(after - before):
-        yield place.found(f"{'closed' if old.get('closed') else 'open'}-union-extended", new=ref)
+        yield place.key("refs").found(f"{kind}-union-extended", new=ref)
 
 
 def _compare_constraints(old: Node, new: Node, place: Place) -> Differences:
@@ -37,21 +38,27 @@ def _compare_constraints(old: Node, new: Node, place: Place) -> Differences:
         if before != after:
             tighter = (after > before) == (key in _LOWER_BOUNDS)
             rule = "bound-tightened" if tighter else "bound-loosened"
-            yield place.found(rule, key=key, **_values(old, new, key))
+            yield place.key(key).found(rule, key=key, **_values(old, new, key))
     for key in ("format", "const", "enum"):
         if (key in old) != (key in new):
             rule = f"{key}-added" if key in new else f"{key}-removed"
-            yield place.found(rule, **_values(old, new, key))
+            yield place.key(key).found(rule, **_values(old, new, key))
         elif key == "enum":
-            yield from compare_members(_shown(old, key), _shown(new, key), place, "enum-value")
+            yield from compare_members(
+                _shown(old, key), _shown(new, key), place.key(key), "enum-value"
+            )
         elif old.get(key) != new.get(key):
-            yield place.found(f"{key}-changed", **_values(old, new, key))
+            yield place.key(key).found(f"{key}-changed", **_values(old, new, key))
     if old.get("default") != new.get("default"):
-        yield place.found("default-changed", **_values(old, new, "default"))
+        yield place.key("default").found("default-changed", **_values(old, new, "default"))
     yield from compare_members(
-        _shown(old, "knownValues"), _shown(new, "knownValues"), place, "known-value"
+        _shown(old, "knownValues"),
+        _shown(new, "knownValues"),
+        place.key("knownValues"),
+        "known-value",
     )
     before, after = (set(each.get("accept", ["*/*"])) for each in (old, new))
+    place = place.key("accept")
     yield from (place.found("accept-narrowed", old=each) for each in _uncovered(before, after))
     yield from (place.found("accept-widened", new=each) for each in _uncovered(after, before))
 
@@ -62,14 +69,14 @@ def _uncovered(types: set[str], patterns: set[str]) -> list[str]:
 
 def _compare_permissions(old: Node, new: Node, place: Place) -> Differences:
     before, after = ({g for p in each["permissions"] for g in _grants(p)} for each in (old, new))
-    return compare_members(before, after, place, "permission")
+    return compare_members(before, after, place.key("permissions"), "permission")
 
 
 def _grants(permission: Node) -> Iterator[str]:
     """Each single thing that a permission allows, so that regrouping them is no change."""
     implied = {"action": _REPO_ACTIONS} if permission["resource"] == "repo" else {}
     choices = [
-        [f"{key}={_show(each)}" for each in (value if key in _LISTED_TERMS else [value])]
+        [f"{key}={_show(each)}" for each in (value if key in GRANT_LISTS else [value])]
         for key, value in sorted((implied | permission).items())
         if key not in ("type", "description", "resource")
     ]
@@ -85,11 +92,11 @@ def compare_members(old: set[str], new: set[str], place: Place, noun: str) -> Di
 
 def compare_prose(old: Node, new: Node, place: Place) -> Differences:
     if is_deprecated(old) != is_deprecated(new):
-        yield place.found("deprecated" if is_deprecated(new) else "undeprecated")
+        yield place.key("description").found("deprecated" if is_deprecated(new) else "undeprecated")
         return
     for key in PROSE_KEYS:
         if old.get(key) != new.get(key):
-            yield place.found("reworded", key=key, **_values(old, new, key))
+            yield place.key(key).found("reworded", key=key, **_values(old, new, key))
 
 
 def _values(old: Node, new: Node, key: str) -> dict[str, str]:

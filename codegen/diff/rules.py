@@ -8,12 +8,16 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
+from atcontract.codegen.read.files import JsonPath
+
 
 class Effect(Enum):
     """What a kind of change does to the set of valid data."""
 
     NONE = auto()
     WORDING = auto()
+    GUESS = auto()
+    """A reading of other changes, which are listed and judged on their own."""
     NARROWS = auto()
     """Some old data is no longer valid, which hurts whoever sends it."""
     WIDENS = auto()
@@ -35,7 +39,7 @@ RULES = {
     "optional-field-removed": (Effect.NONE, "Optional field {path} was removed."),
     "required-field-added": (Effect.NARROWS, "Required field {path} was added."),
     "required-field-removed": (Effect.WIDENS, "Required field {path} was removed."),
-    "field-renamed": (Effect.REPLACES, "Field {path} was renamed to {new}."),
+    "field-renamed": (Effect.GUESS, "Field {path} may have been renamed to {new}."),
     "field-made-required": (Effect.NARROWS, "Field {path} is now required."),
     "field-made-optional": (Effect.WIDENS, "Field {path} is no longer required."),
     "field-made-nullable": (Effect.WIDENS, "Field {path} may now be null."),
@@ -85,12 +89,17 @@ class Place(NamedTuple):
     definition: str | None = None
     section: str | None = None
     path: str = ""
+    keys: JsonPath = ()
+    """The way to it in the lexicon's file."""
 
-    def at(self, step: str) -> "Place":
-        return self._replace(path=self.path + step)
+    def at(self, step: str, *keys: str) -> "Place":
+        return self._replace(path=self.path + step, keys=(*self.keys, *keys))
+
+    def key(self, *keys: str) -> "Place":
+        return self.at("", *keys)
 
     def part(self, section: str) -> "Place":
-        return self._replace(section=section, path=section)
+        return self.key(section)._replace(section=section, path=section)
 
     def found(self, rule: str, **words: str) -> "Difference":
         _, sentence = RULES[rule]

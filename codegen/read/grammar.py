@@ -8,6 +8,7 @@ compare equal.
 import json
 import re
 from collections.abc import Callable
+from math import prod
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationInfo, with_config
@@ -16,6 +17,10 @@ from typing_extensions import TypedDict
 from atcontract.protocol.syntax import FORMATS, is_nsid, is_record_key
 
 ENDPOINT_TYPES = ("query", "procedure", "subscription")
+GRANT_LISTS = ("action", "collection", "lxm")
+MAX_GRANTS = 10_000
+"""How many combinations of those lists one permission may hold."""
+
 _EMPTY_BY_DEFAULT = ("required", "nullable", "knownValues", "errors", "closed")
 _NAME = re.compile(r"[^\s#]+")
 _MIME_PATTERN = re.compile(r"\*/\*|[^\s*/]+/(?:\*|[^\s*/]+)")
@@ -118,11 +123,15 @@ _Message = _sorted(_fields({"schema": _sorted(_Union)}))
 _ERRORS = _set_of(_sorted(_fields({"name": _Word})), order=lambda error: error["name"])
 _ENDPOINT = {"parameters": _sorted(_Params), "input": _Body, "errors": _ERRORS}
 
-_GRANTED = dict.fromkeys(("action", "collection", "lxm"), _STRINGS)
+_GRANTED = dict.fromkeys(GRANT_LISTS, _STRINGS)
 _Permission: Any = _schema("permission", {"resource": str}, aud=str, inheritAud=bool, **_GRANTED)
 # Unknown keys stay: they may narrow the grant, so a reader must not ignore them.
 _Permission.__pydantic_config__ = _STRICT | ConfigDict(extra="allow")
-_PERMISSIONS = {"permissions": _set_of(Annotated[_Permission, _SORTED], order=json.dumps)}
+_FEW_GRANTS = _expect(
+    f"at most {MAX_GRANTS:,} combinations of action, collection and lxm",
+    lambda permission: prod(len(permission.get(key) or "*") for key in GRANT_LISTS) <= MAX_GRANTS,
+)
+_PERMISSIONS = {"permissions": _set_of(Annotated[_Permission, _FEW_GRANTS, _SORTED], json.dumps)}
 _TRANSLATIONS = dict.fromkeys(("title:lang", "detail:lang"), Annotated[dict[str, str], _SORTED])
 
 _Definition: Any = _one_of(

@@ -1,90 +1,119 @@
-"""Reading a set of lexicons: finding the files, checking them and resolving their refs."""
+"""Reading folders of lexicons, and following their refs."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
-from atcontract.codegen.read.document import LexiconFault, Node, check_document, schemas_in
+from atcontract.codegen.read.document import Node, refs_of, schemas_in
+from atcontract.codegen.read.files import Disk, JsonPath, find_files
+from atcontract.codegen.read.parsing import Lexicons as Lexicons
+from atcontract.codegen.read.parsing import LexiconSet, parse_files
+from atcontract.codegen.read.size import MAX_PARTS, TOO_LARGE, RequiredSize
+from atcontract.lexicons import DEPENDENCIES
 from atcontract.lexicons import PIN_FOLDER as PIN_FOLDER
 from atcontract.protocol.errors import InputError
 
-Lexicons = dict[str, Node]
-"""Documents by NSID, sorted. Keys and arrays are sorted too, and each ref reads `nsid#name`."""
-
 PIN_NAMESPACE = "com.atproto."
+DEPENDENCY_NAMESPACES = ("app.bsky.", "chat.bsky.", "tools.ozone.")
 _REF_TARGETS = ("boolean", "integer", "string", "bytes", "cid-link", "blob", "array")
 
 
-def read_lexicons(folder: Path, *, borrow: bool = True) -> Lexicons:
-    """The lexicons that `folder` itself holds, at any depth.
+def read_lexicons(folder: Path) -> Lexicons:
+    """The lexicons that `folder` holds, at any depth. An error lists all of their faults."""
+    return require_valid(read_folders([folder])).lexicons
 
-    With `borrow`, they may refer to pinned `com.atproto` schemas that the folder lacks:
-    `resolve` finds those, and `borrowed` lists them.
-    """
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Name one that holds lexicon JSON files.")
-    return parse_lexicons(_files(folder), str(folder), borrow=borrow)
+
+def read_folders(folders: Sequence[Path], exclude: Sequence[str] = ()) -> LexiconSet:
+    """Several folders as one set, which may have faults: see `require_valid`."""
+    files = []
+    for folder in (Path(each).expanduser() for each in folders):
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder. Name one that holds lexicon JSON files.")
+        files += find_files(folder, Disk(), exclude)
+    return parse_files(files, ", ".join(map(str, folders)), exclude)
+
+
+def require_valid(found: LexiconSet) -> LexiconSet:
+    """Raise an error with every fault, unless each lexicon is sound and each ref resolves."""
+    check_refs(found)
+    for nsid, path, ref in outside_refs(found):
+        problem = (
+            f"{ref} dangles: no lexicon {ref.partition('#')[0]} is in the set. "
+            "Add its folder with --lexicons, or fetch it with `atcontract resolve`."
+        )
+        found.add_fault(nsid, found.files[nsid], path, problem)
+    faults = sorted(found.faults, key=lambda fault: (fault.file, fault.line))
+    if len(faults) > 1:
+        heading = f"{len(faults)} faults. Fix them, or leave their files out with --exclude."
+        raise InputError("\n".join((heading, *map(str, faults))))
+    if faults:
+        raise InputError(faults[0])
+    if not found.lexicons:
+        raise InputError(
+            f'{found.label} holds no lexicon (a .json file with "lexicon", "id", "defs").'
+        )
+    return found
 
 
 @cache
 def read_pin() -> Lexicons:
     """The pinned `com.atproto` lexicons. Callers share the result, and must not change it."""
-    return read_lexicons(PIN_FOLDER, borrow=False)
+    return read_folders([PIN_FOLDER], exclude=[DEPENDENCIES]).lexicons
 
 
-def parse_lexicons(files: Iterable[tuple[str, bytes]], origin: str, *, borrow: bool) -> Lexicons:
-    """The lexicons among named JSON files. Files that are other JSON are passed over."""
-    lexicons: Lexicons = {}
-    homes: dict[str, str] = {}
-    for file, content in files:
-        raw = _parse_lexicon(file, content)
-        if raw is None:
-            continue
-        document = check_document(raw, file)
-        nsid = document["id"]
-        if lexicons.setdefault(nsid, document) != document:
-            raise InputError(f"{file}: $.id: {homes[nsid]} defines {nsid} differently. Remove one.")
-        homes[nsid] = file
-    if not lexicons:
-        raise InputError(f'{origin} holds no lexicon (a .json file with "lexicon", "id", "defs").')
-    for nsid, document in lexicons.items():
-        for path, schema in schemas_in(document):
-            for ref in _own_refs(schema):
-                if problem := _ref_problem(ref, schema["type"], lexicons, borrow):
-                    raise InputError(LexiconFault(homes[nsid], path, problem))
-    return dict(sorted(lexicons.items()))
+@cache
+def read_dependencies() -> Lexicons:
+    """The other lexicons of the pinned release. They are there only for refs to name."""
+    lexicons: Lexicons = json.loads((PIN_FOLDER / DEPENDENCIES).read_bytes())
+    return lexicons
+
+
+def _shipped(nsid: str) -> Node | None:
+    if nsid.startswith(PIN_NAMESPACE):
+        return read_pin().get(nsid)
+    return read_dependencies().get(nsid) if nsid.startswith(DEPENDENCY_NAMESPACES) else None
+
+
+def find(lexicons: Lexicons, ref: str) -> Node | None:
+    """The definition that `nsid#name` names, in `lexicons` or else in the pinned release."""
+    nsid, _, name = ref.partition("#")
+    held: Node | None = lexicons[nsid]["defs"].get(name or "main") if nsid in lexicons else None
+    return held or (_shipped(nsid) or {"defs": {}})["defs"].get(name or "main")
 
 
 def resolve(lexicons: Lexicons, ref: str) -> Node:
-    """The definition that `nsid#name` names, in `lexicons` or else in the pin."""
-    nsid, _, name = ref.partition("#")
-    definition: Node = (lexicons.get(nsid) or read_pin()[nsid])["defs"][name or "main"]
+    """The same in a valid set, where each ref has its definition."""
+    definition = find(lexicons, ref)
+    assert definition, ref
     return definition
 
 
 def borrowed(lexicons: Lexicons) -> Lexicons:
-    """The pinned documents that `lexicons` reach through refs and do not hold themselves."""
+    """The documents of the pinned release that `lexicons` reach through refs and do not hold.
+
+    One of those may need a definition that an older copy in `lexicons` lacks. The result then has
+    that copy too, with the definition added.
+    """
     found: Lexicons = {}
-    pending = list(lexicons.values())
+    pending = [ref for document in lexicons.values() for ref in refs_in(document)]
     while pending:
-        for ref in refs_in(pending.pop()):
-            nsid = ref.partition("#")[0]
-            if nsid not in lexicons and nsid not in found:
-                found[nsid] = read_pin()[nsid]
-                pending.append(found[nsid])
+        nsid, _, name = pending.pop().partition("#")
+        held = found.get(nsid) or lexicons.get(nsid)
+        if (held and name in held["defs"]) or not (shipped := _shipped(nsid)):
+            continue
+        if not held:
+            found[nsid] = shipped
+            pending += refs_in(shipped)
+        elif added := shipped["defs"].get(name):
+            found[nsid] = held | {"defs": held["defs"] | {name: added}}
+            pending += refs_in(added)
     return dict(sorted(found.items()))
 
 
 def refs_in(node: Node) -> list[str]:
     """Every ref and union member in a document, or in any part of one."""
-    return [ref for _, schema in schemas_in(node) for ref in _own_refs(schema)]
-
-
-def _own_refs(schema: Node) -> list[str]:
-    return [schema["ref"]] if "ref" in schema else schema.get("refs", [])
+    return [ref for _, schema in schemas_in(node) for ref in refs_of(schema)]
 
 
 def main_type(document: Node) -> str | None:
@@ -92,69 +121,43 @@ def main_type(document: Node) -> str | None:
     return kind
 
 
-def is_searched(relative: Path) -> bool:
-    """Whether a file below a lexicon folder is read."""
-    return relative.suffix.lower() == ".json" and not any(map(_is_clutter, relative.parts))
+def outside_refs(found: LexiconSet) -> Iterator[tuple[str, JsonPath, str]]:
+    """Each ref to a lexicon that is nowhere to be had, with the NSID and path where it stands."""
+    for nsid, document in found.lexicons.items():
+        for path, schema in schemas_in(document):
+            for ref in refs_of(schema):
+                target = ref.partition("#")[0]
+                if not (target in found.lexicons or target in found.left_out or _shipped(target)):
+                    yield nsid, path, ref
 
 
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name == "node_modules"
+def check_refs(found: LexiconSet) -> set[str]:
+    """Add the faults of refs into lexicons that are at hand. Returns the refs that are at fault."""
+    faulty = set()
+    size = RequiredSize(partial(find, found.lexicons))
+    for nsid, document in found.lexicons.items():
+        too_large = False
+        for path, schema in schemas_in(document):
+            if not too_large and (too_large := size.of(schema) > MAX_PARTS):
+                found.add_fault(nsid, found.files[nsid], path, TOO_LARGE)
+            for ref in refs_of(schema):
+                if problem := _ref_problem(found, ref, schema["type"]):
+                    found.add_fault(nsid, found.files[nsid], path, problem)
+                    faulty.add(ref)
+    return faulty
 
 
-def _files(folder: Path) -> Iterator[tuple[str, bytes]]:
-    pending, visited = [folder], set()
-    try:
-        while pending:
-            path = pending.pop()
-            if not path.is_dir():
-                if is_searched(Path(path.name)):
-                    yield str(path), path.read_bytes()
-            elif (real := path.resolve()) not in visited:  # links may lead in a circle
-                visited.add(real)
-                entries = (entry for entry in path.iterdir() if not _is_clutter(entry.name))
-                pending += sorted(entries, reverse=True)
-    except OSError as problem:
-        raise InputError(f"{problem.filename} cannot be read: {problem.strerror}") from None
-
-
-def _parse_lexicon(file: str, content: bytes) -> Node | None:
-    repeated: list[str] = []
-
-    def note_repeats(pairs: list[tuple[str, Any]]) -> Node:
-        result = dict(pairs)
-        if len(result) < len(pairs):
-            repeated.append(Counter(key for key, _ in pairs).most_common(1)[0][0])
-        return result
-
-    try:
-        raw = json.loads(content, object_pairs_hook=note_repeats)
-    except (ValueError, RecursionError) as problem:
-        # It may be a damaged lexicon, and passing over that would look like its removal.
-        raise InputError(f"{file} is not valid JSON: {problem}") from None
-    if isinstance(raw, list) and any(map(_is_lexicon, raw)):
-        raise InputError(f"{file}: $: this is an array of lexicons. Give each a file of its own.")
-    if not _is_lexicon(raw):
-        return None
-    if repeated:
-        raise InputError(f"{file}: the key {json.dumps(repeated[0])} appears twice in one object")
-    return dict(raw)
-
-
-def _is_lexicon(raw: Any) -> bool:
-    """Part of the outline is enough, so that a lexicon with a gap is reported, not lost."""
-    return isinstance(raw, dict) and (
-        raw.get("lexicon") == 1 or len(raw.keys() & {"lexicon", "id", "defs"}) > 1
-    )
-
-
-def _ref_problem(ref: str, holder: str, lexicons: Lexicons, borrow: bool) -> str | None:
+def _ref_problem(found: LexiconSet, ref: str, holder: str) -> str | None:
     nsid, _, name = ref.partition("#")
-    document = lexicons.get(nsid) or (read_pin().get(nsid) if borrow else None)
-    if document is None:
-        return f"{ref} dangles: no lexicon {nsid} is in the set. Add its file."
+    document = found.lexicons.get(nsid) or _shipped(nsid)
+    if document is None or {(), ("defs", name)} & set(found.left_out.get(nsid, ())):
+        return None
     if name not in document["defs"]:
         return f'{ref} dangles: {nsid} has no definition "{name}"'
     kind = document["defs"][name]["type"]
-    if kind in ("object", "record") or (holder == "ref" and kind in _REF_TARGETS):
+    # A named ref, union or unknown is a fault where it is defined, and is reported once, there.
+    if kind in ("object", "record", "ref", "union", "unknown"):
+        return None
+    if holder == "ref" and kind in _REF_TARGETS:
         return None
     return f"{ref} has type {kind}, which a {holder} cannot name"

@@ -41,7 +41,6 @@ def change(old, new, rule, hurts, back=None, back_hurts=None):
 SCHEMA_CASES = [
     change(obj(), string(), "optional-field-added", NOBODY, "optional-field-removed"),
     change(obj(), obj("x", x=STRING), "required-field-added", CLIENTS, "required-field-removed"),
-    change(string(), obj(y=STRING), "field-renamed", BOTH),
     change(string(), obj("x", x=STRING), "field-made-required", CLIENTS, "field-made-optional"),
     change(
         string(), obj((), "x", x=STRING), "field-made-nullable", SERVERS, "field-made-non-nullable"

@@ -2,6 +2,11 @@
 
 import copy
 import json
+import subprocess
+
+from click.testing import CliRunner
+
+from atcontract.cli import main
 
 STRING = {"type": "string"}
 INTEGER = {"type": "integer"}
@@ -62,3 +67,26 @@ def edited(node, path, value):
     else:
         holder[path[-1]] = value
     return result
+
+
+def record(nsid="com.example.thing", required=(), **properties):
+    return document(
+        nsid, main={"type": "record", "key": "tid", "record": obj(required, **properties)}
+    )
+
+
+def cli(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)))
+
+
+def git(folder, *arguments):
+    settings = ["user.name=test", "user.email=test@example.com", "commit.gpgSign=false"]
+    settings += ["protocol.file.allow=always"]
+    command = ["git", *(f for each in settings for f in ("-c", each)), *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def commit(folder):
+    for command in (["init"], ["add", "."], ["commit", "--allow-empty", "-m", "Change"]):
+        git(folder, *command)
+    return folder

@@ -49,7 +49,7 @@ def tagged(tag):
     ]
 
 
-def test_a_change_reaches_endpoints_through_recursive_refs(pair):
+def test_a_change_reaches_endpoints_through_recursive_refs(pair, tmp_path):
     result = run(*pair(tagged, STRING, {**STRING, "maxLength": 9}), "--json")
     report = json.loads(result.stdout)
     assert (result.exit_code, report["format"], report["breaking"]) == (1, 1, True)
@@ -63,6 +63,9 @@ def test_a_change_reaches_endpoints_through_recursive_refs(pair):
             "hurts": ["servers"],
             "endpoints": ["com.example.get"],
             "records": [],
+            "file": f"{tmp_path}/new/com.example.defs.json",
+            "line": 7,
+            "reason": None,
         }
     ]
 

@@ -10,7 +10,8 @@ from atcontract.codegen.compile.names import module_paths
 from atcontract.codegen.diff import compare
 from atcontract.codegen.pin import pinned_part
 from atcontract.codegen.read.lexicons import read_lexicons, read_pin
-from atcontract.codegen.read.sources import Source, load_source
+from atcontract.codegen.read.parsing import LexiconSet
+from atcontract.codegen.read.sources import load_source
 from tests.unit.codegen.diff_cases import DOCUMENT_CASES, SCHEMA_CASES, SHARED, procedure
 from tests.unit.codegen.lexicon_files import INTEGER, body, save
 
@@ -70,7 +71,7 @@ def test_each_kind_of_change_shows_and_touches_nothing_else(tmp_path):
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 def test_real_history():
     old = pinned_part(load_source("0.14.0"))
-    changes = compare(old, Source("the pin", read_pin())).changes
+    changes = compare(old, LexiconSet("the pin", read_pin())).changes
     changed = changed_lines(old.lexicons, read_pin())
     edited = {change.lexicon for change in changes}
     assert len(edited) > 30

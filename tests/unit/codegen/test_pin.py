@@ -9,7 +9,7 @@ import pytest
 from atcontract.codegen.pin import digest
 from atcontract.codegen.read.lexicons import PIN_FOLDER, read_lexicons, read_pin
 from atcontract.codegen.read.prose import has_prose
-from atcontract.lexicons import MANIFEST, read_manifest
+from atcontract.lexicons import DEPENDENCIES, MANIFEST, read_manifest
 from atcontract.pin import move_pin
 from atcontract.protocol.errors import InputError
 from atcontract.runner.profile import Profile
@@ -39,6 +39,7 @@ def test_pinning_the_pin_changes_no_schema_file(pin):
     before = contents(pin / "com")
     assert "no changes" in move_pin(str(PIN_FOLDER), pin)
     assert contents(pin / "com") == before
+    assert (pin / DEPENDENCIES).read_bytes() == (PIN_FOLDER / DEPENDENCIES).read_bytes()
 
 
 def test_a_folder_replaces_the_pin_without_its_prose(pin, tmp_path):
@@ -58,6 +59,8 @@ def test_a_folder_replaces_the_pin_without_its_prose(pin, tmp_path):
     manifest = json.loads((pin / MANIFEST).read_bytes())
     assert manifest == {"source": "folder", "schemas": 1, "digest": digest(read_lexicons(pin))}
     assert read_manifest(pin).label == f"folder {manifest['digest'][:19]}"
+    left = json.loads((pin / DEPENDENCIES).read_bytes())  # Those that need no com.atproto schema.
+    assert ("app.bsky.richtext.facet" in left, "app.bsky.feed.post" in left) == (True, False)
     assert (pin / "README.md").read_bytes() == (PIN_FOLDER / "README.md").read_bytes()
 
 

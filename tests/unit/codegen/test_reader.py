@@ -1,18 +1,21 @@
 import json
 import os
+import re
 from pathlib import Path
 from random import Random
 
 import pytest
 
 from atcontract.codegen.read.document import check_document
+from atcontract.codegen.read.files import LexiconFile
 from atcontract.codegen.read.lexicons import (
     borrowed,
-    parse_lexicons,
     read_lexicons,
     read_pin,
+    require_valid,
     resolve,
 )
+from atcontract.codegen.read.parsing import parse_files
 from atcontract.protocol.errors import InputError
 from tests.unit.codegen.lexicon_files import (
     INTEGER,
@@ -95,11 +98,11 @@ MALFORMED = [
     (document(), "$.defs: a lexicon needs"),
     ({**POST, "lexicon": 2}, "$.lexicon: expected language version 1, found 2"),
     ({**POST, "lexicon": True}, "$.lexicon: expected"),
-    ({"id": "com.example.thing", "defs": {}}, '$: "lexicon" is missing'),
+    ({"id": "com.example.thing", "defs": {"main": STRING}}, '$: "lexicon" is missing'),
     (document(other={"type": "query"}), '$.defs.other: a query must be named "main"'),
     (document(**{"#main": STRING}), "$.defs.#main: expected a name"),
     (document(main=union()), "$.defs.main: the type union cannot be a named"),
-    (document(main=obj(["gone"])), '$.defs.main: "gone" is required, but not among'),
+    (document(main=obj(["gone"])), '$.defs.main.required: "gone" is not among'),
     (field({"type": "float"}), f"{X}.type: expected"),
     (field({"type": "array"}), f'{X}: "items" is missing'),
     (field({**STRING, "format": "email"}), f"{X}.format: expected"),
@@ -138,7 +141,8 @@ MALFORMED = [
 
 @pytest.mark.parametrize(("raw", "message"), MALFORMED)
 def test_a_malformed_lexicon_is_named_by_file_and_path(tmp_path, raw, message):
-    assert f"{tmp_path / 'com.example.thing.json'}: {message}" in error_of(save(tmp_path, raw))
+    place = re.escape(str(tmp_path / "com.example.thing.json")) + r":\d+: "
+    assert re.match(place + re.escape(message), error_of(save(tmp_path, raw)))
 
 
 @pytest.mark.parametrize(
@@ -178,8 +182,6 @@ def test_refs_into_com_atproto_are_borrowed_from_the_pin(tmp_path):
     assert list(own) == ["com.example.thing"]
     assert list(borrowed(own)) == ["com.atproto.admin.defs", "com.atproto.server.defs"]
     assert "handle" in resolve(own, "com.atproto.admin.defs#accountView")["properties"]
-    with pytest.raises(InputError, match="dangles"):
-        read_lexicons(tmp_path, borrow=False)
 
 
 def test_a_folders_own_copy_wins_over_the_pin(tmp_path):
@@ -195,9 +197,10 @@ def test_any_damage_gives_a_result_or_an_input_error():
         path, _ = random.choice(list(places(raw))[1:])
         junk = random.choice([..., None, True, -1, 1.5, "", "#", "ref", [], [[]], {}, {"type": {}}])
         try:
-            parse_lexicons([("f", json.dumps(edited(raw, path, junk)).encode())], "f", borrow=True)
+            file = LexiconFile("f", json.dumps(edited(raw, path, junk)).encode())
+            require_valid(parse_files([file], "f"))
         except InputError as error:
-            assert str(error).startswith("f: $")
+            assert re.fullmatch(r"f:1: \$.*", str(error).splitlines()[-1])
             refused += 1
     assert refused > 1000
 
@@ -210,7 +213,6 @@ def test_interop_vectors():
     invalid = json.loads((folder / "lexicon-invalid.json").read_bytes())
     assert valid and invalid
     for raw in valid:
-        assert check_document(raw, "vector")["defs"].keys() == raw["defs"].keys()
+        assert check_document(raw).faults == []
     for case in invalid:
-        with pytest.raises(InputError):
-            check_document(case["lexicon"], case["name"])
+        assert check_document(case["lexicon"]).faults, case["name"]

@@ -1,15 +1,15 @@
 import shutil
-import subprocess
 
 import pytest
 
 from atcontract.codegen.diff import diff_lexicons
 from atcontract.codegen.pin import pinned_part
-from atcontract.codegen.read.lexicons import PIN_FOLDER, read_pin
+from atcontract.codegen.read.lexicons import PIN_FOLDER, read_dependencies, read_pin
+from atcontract.codegen.read.prose import without_prose
 from atcontract.codegen.read.sources import load_source
 from atcontract.lexicons import read_manifest
 from atcontract.protocol.errors import InputError
-from tests.unit.codegen.lexicon_files import INTEGER, STRING, document, save
+from tests.unit.codegen.lexicon_files import INTEGER, STRING, commit, document, git, save
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
@@ -20,10 +20,7 @@ def repository(tmp_path):
     """A git repository whose one commit holds a lexicon in `my app/lexicons`."""
     save(tmp_path / "my app/lexicons", document(main=STRING))
     save(tmp_path / "unrelated", document("com.example.unrelated", main=STRING))
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Add lexicons"]):
-        subprocess.run([*git, *command], cwd=tmp_path, check=True, capture_output=True)
-    return tmp_path
+    return commit(tmp_path)
 
 
 @needs_git
@@ -38,6 +35,38 @@ def test_a_git_revision_against_the_work_tree(repository, monkeypatch):
 def test_a_git_revision_of_a_folder_that_is_gone(repository):
     shutil.rmtree(repository / "my app")
     assert list(load_source(f"HEAD:{repository}/my app/lexicons").lexicons) == ["com.example.thing"]
+
+
+@needs_git
+def test_a_git_revision_follows_links_as_its_folder_did(repository, tmp_path_factory):
+    def lexicon(folder, name, schema=STRING):
+        return save(folder, document(f"net.example.{name}", main=schema))
+
+    folder, outside = repository / "my app/lexicons", tmp_path_factory.mktemp("outside")
+    module = commit(lexicon(tmp_path_factory.mktemp("module"), "module"))
+    git(repository, "submodule", "add", module, "module")
+    lexicon(repository / "vendor", "folder")
+    lexicon(repository / "single", "file")
+    links = {"net": "../../vendor", "one.json": "../../single/net.example.file.json", "loop": "."}
+    links |= {
+        "module": "../../module",
+        "out": lexicon(outside, "out"),
+        "self": "self",
+        "no": "none",
+    }
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    (repository / "alias").symlink_to("my app/lexicons")
+    (repository / ".gitattributes").write_text("vendor export-ignore")
+    commit(repository)
+    assert len(load_source(folder).lexicons) == 5
+    assert diff_lexicons(f"HEAD:{repository}/alias", folder).changes == ()
+
+    lexicon(repository / "vendor", "folder", INTEGER)
+    lexicon(repository / "module", "module", INTEGER)
+    (folder / "one.json").unlink()
+    changes = diff_lexicons(f"HEAD:{folder}", folder).changes
+    assert [change.rule for change in changes] == ["schema-removed", "type-changed", "type-changed"]
 
 
 @needs_git
@@ -66,7 +95,8 @@ def test_the_pin_is_what_its_manifest_says():
     source = load_source(manifest.version)
     assert source.integrity == manifest.integrity
     assert pinned_part(source).lexicons == read_pin()
-    assert {"app.bsky.feed.post", "tools.ozone.moderation.defs"} <= source.lexicons.keys()
+    others = {n: d for n, d in source.lexicons.items() if n.startswith(("app.", "chat.", "tools."))}
+    assert read_dependencies() == without_prose(others)
 
 
 @needs_npm

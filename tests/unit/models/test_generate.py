@@ -44,12 +44,13 @@ def test_the_committed_output_has_not_drifted():
     assert committed == render(read_pin(), "atcontract.generated"), "run `make generate`"
 
 
-def test_output_does_not_depend_on_the_hash_seed(tmp_path):
-    for seed in "12":
-        command = ["generate", "--lexicons", PIN_FOLDER, "--out", tmp_path / seed / "mine"]
-        environment = os.environ | {"PYTHONHASHSEED": seed}
-        subprocess.run([sys.executable, "-m", "atcontract", *command], env=environment, check=True)
-    assert contents(tmp_path / "1") == contents(tmp_path / "2") != {}
+def test_the_command_writes_the_same_in_other_processes_with_another_hash_seed(tmp_path):
+    options = ["--lexicons", PIN_FOLDER, "--out", tmp_path, "--package", "atcontract.generated"]
+    command = [sys.executable, "-m", "atcontract", "generate", *options]
+    subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "1"}, check=True)
+    assert contents(tmp_path, "*.py") == contents(
+        Path(atcontract.generated.__file__).parent, "*.py"
+    )
 
 
 def test_the_package_imports_under_its_folders_name(run, out):
@@ -62,6 +63,17 @@ def test_the_package_imports_under_its_folders_name(run, out):
 def test_a_second_run_writes_nothing(run):
     run(NOTE)
     assert run(NOTE).output.startswith("0 files written")
+
+
+@pytest.mark.parametrize("damage", [None, "", "[]", "{"])
+def test_a_run_that_reuses_the_last_one_writes_what_a_first_run_does(run, out, damage):
+    run(NOTE | QUERY)
+    if damage is not None:
+        (out / "__pycache__/atcontract.json").write_text(damage)
+    edited = QUERY | {"com.example.note": {"main": an_object(n={"type": "string"})}}
+    assert run(edited).output.startswith("1 files written")
+    run(edited, out.parent / "fresh" / out.name)
+    assert contents(out) == contents(out.parent / "fresh" / out.name)
 
 
 def test_stale_modules_go_and_other_files_stay(run, out):

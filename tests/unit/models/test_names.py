@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import os
 import random
 import subprocess
 import sys
@@ -144,15 +145,30 @@ def test_lexicons_in_a_circle_import_in_any_order(compile_lexicons, first):
     assert problems[0].path == "next.next[0].next"
 
 
-def test_awkward_lexicons_type_check(compile_lexicons, tmp_path):
+APP = """
+from atcontract.generated.models.com.atproto.repo import apply_writes, list_records
+
+def count(output: apply_writes.Output) -> int:
+    return len(output.results or [])
+
+def following(page: list_records.Output) -> list_records.Params:
+    return list_records.Params(repo="a.test", collection="a.b.c", cursor=page.cursor)
+"""
+
+
+def test_awkward_lexicons_and_absent_fields_type_check(compile_lexicons, tmp_path):
     module = compile_lexicons(clashing_lexicons() | text_lexicons(TEXTS))(NSID)
-    # Type checkers cannot follow an editable install's package map, so lay it out as a wheel does.
-    source = Path(atcontract.__file__).parent
-    (tmp_path / "atcontract").mkdir()
-    (tmp_path / "atcontract/__init__.py").touch()
-    for layer in ("protocol", "client", "runner"):
-        (tmp_path / "atcontract" / layer).symlink_to(source.parent / layer)
+    (tmp_path / "app.py").write_text(APP)
     package = module.__name__.partition(".")[0]
-    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", package]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--strict",
+        "--follow-imports=silent",
+        package,
+        "app.py",
+    ]
+    environment = os.environ | {"MYPYPATH": str(Path(atcontract.__file__).parents[1])}
+    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

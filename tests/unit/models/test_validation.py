@@ -5,13 +5,12 @@ import json
 import random
 
 import pytest
-from pydantic import MISSING
 
 from atcontract.generated.models.com.atproto.repo import apply_writes, list_records, put_record
 from atcontract.generated.models.com.atproto.sync import subscribe_repos
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import from_json
-from atcontract.protocol.fields import Unlisted
+from atcontract.protocol.fields import ABSENT, Unlisted
 from atcontract.protocol.limits import MAX_NESTING, LimitError
 from atcontract.protocol.validation import (
     MAX_PROBLEMS,
@@ -158,14 +157,24 @@ PUT = {"repo": "a.test", "collection": NSID, "rkey": "a", "record": {}}
 
 
 def test_absent_differs_from_null():
-    assert validate_json(put_record.Input, PUT).swapRecord is MISSING
+    assert validate_json(put_record.Input, PUT).swapRecord is ABSENT
     assert validate_json(put_record.Input, {**PUT, "swapRecord": None}).swapRecord is None
+
+
+def test_an_absent_field_is_falsy_and_stays_absent_wherever_it_goes():
+    page = validate_json(list_records.Output, {"records": []})
+    assert (page.cursor or "none") == "none"
+    asked = {"repo": "a.test", "collection": NSID}
+    params = list_records.Params(**asked, cursor=page.cursor, limit=5)
+    params.limit = ABSENT
+    for each in (params, copy.deepcopy(params)):
+        assert dump_json(each) == each.model_dump() == json.loads(each.model_dump_json()) == asked
 
 
 def test_python_names_mean_nothing_on_the_wire():
     data = {**PUT, "validate_": "unknown field"}
     model = validate_json(put_record.Input, data)
-    assert model.validate_ is MISSING
+    assert model.validate_ is ABSENT
     assert dump_json(model) == data
 
 

@@ -5,31 +5,31 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import AtUri, Cid, Datetime, Did, Handle, Model, Unknown
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, AtUri, Cid, Datetime, Did, Handle, Model, Unknown
+from pydantic import Field
 
 
 class AccountView(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.admin.defs#accountView"
-    deactivatedAt: Datetime | MISSING = MISSING
+    deactivatedAt: Datetime | AbsentType = ABSENT
     did: Did
-    email: str | MISSING = MISSING
-    emailConfirmedAt: Datetime | MISSING = MISSING
+    email: str | AbsentType = ABSENT
+    emailConfirmedAt: Datetime | AbsentType = ABSENT
     handle: Handle
     indexedAt: Datetime
-    inviteNote: str | MISSING = MISSING
-    invitedBy: ServerDefsInviteCode | MISSING = MISSING
-    invites: list[ServerDefsInviteCode] | MISSING = MISSING
-    invitesDisabled: bool | MISSING = MISSING
-    relatedRecords: list[Unknown] | MISSING = MISSING
-    threatSignatures: list[ThreatSignature] | MISSING = MISSING
+    inviteNote: str | AbsentType = ABSENT
+    invitedBy: ServerDefsInviteCode | AbsentType = ABSENT
+    invites: list[ServerDefsInviteCode] | AbsentType = ABSENT
+    invitesDisabled: bool | AbsentType = ABSENT
+    relatedRecords: list[Unknown] | AbsentType = ABSENT
+    threatSignatures: list[ThreatSignature] | AbsentType = ABSENT
 
 
 class RepoBlobRef(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.admin.defs#repoBlobRef"
     cid: Cid
     did: Did
-    recordUri: AtUri | MISSING = MISSING
+    recordUri: AtUri | AbsentType = ABSENT
 
 
 class RepoRef(Model):
@@ -40,7 +40,7 @@ class RepoRef(Model):
 class StatusAttr(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.admin.defs#statusAttr"
     applied: bool
-    ref: str | MISSING = MISSING
+    ref: str | AbsentType = ABSENT
 
 
 class ThreatSignature(Model):

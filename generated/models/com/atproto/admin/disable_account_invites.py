@@ -3,10 +3,9 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Did, Model
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model
 
 
 class Input(Model):
     account: Did
-    note: str | MISSING = MISSING
+    note: str | AbsentType = ABSENT

@@ -3,10 +3,9 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Model
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Model
 
 
 class Input(Model):
-    accounts: list[str] | MISSING = MISSING
-    codes: list[str] | MISSING = MISSING
+    accounts: list[str] | AbsentType = ABSENT
+    codes: list[str] | AbsentType = ABSENT

@@ -5,19 +5,19 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Model
+from pydantic import Field
 
 
 class Output(Model):
     codes: list[ServerDefsInviteCode]
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
 
 
 class Params(Model):
-    cursor: str | MISSING = MISSING
-    limit: Annotated[int | MISSING, Field(description="Default: 100.", ge=1, le=500)] = MISSING
-    sort: Annotated[str | MISSING, Field(description="Default: 'recent'.", examples=["recent", "usage"])] = MISSING
+    cursor: str | AbsentType = ABSENT
+    limit: Annotated[int | AbsentType, Field(description="Default: 100.", ge=1, le=500)] = ABSENT
+    sort: Annotated[str | AbsentType, Field(description="Default: 'recent'.", examples=["recent", "usage"])] = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

@@ -5,20 +5,19 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import AtUri, ByType, Cid, Did, Model, Unlisted
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, AtUri, ByType, Cid, Did, Model, Unlisted
 
 
 class Output(Model):
-    deactivated: AdminDefsStatusAttr | MISSING = MISSING
+    deactivated: AdminDefsStatusAttr | AbsentType = ABSENT
     subject: Annotated[AdminDefsRepoBlobRef | AdminDefsRepoRef | RepoStrongRef | Unlisted, ByType]
-    takedown: AdminDefsStatusAttr | MISSING = MISSING
+    takedown: AdminDefsStatusAttr | AbsentType = ABSENT
 
 
 class Params(Model):
-    blob: Cid | MISSING = MISSING
-    did: Did | MISSING = MISSING
-    uri: AtUri | MISSING = MISSING
+    blob: Cid | AbsentType = ABSENT
+    did: Did | AbsentType = ABSENT
+    uri: AtUri | AbsentType = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

@@ -5,19 +5,19 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Model
+from pydantic import Field
 
 
 class Output(Model):
     accounts: list[AdminDefsAccountView]
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
 
 
 class Params(Model):
-    cursor: str | MISSING = MISSING
-    email: str | MISSING = MISSING
-    limit: Annotated[int | MISSING, Field(description="Default: 50.", ge=1, le=100)] = MISSING
+    cursor: str | AbsentType = ABSENT
+    email: str | AbsentType = ABSENT
+    limit: Annotated[int | AbsentType, Field(description="Default: 50.", ge=1, le=100)] = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

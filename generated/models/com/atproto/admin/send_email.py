@@ -3,16 +3,15 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Did, Model
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model
 
 
 class Input(Model):
-    comment: str | MISSING = MISSING
+    comment: str | AbsentType = ABSENT
     content: str
     recipientDid: Did
     senderDid: Did
-    subject: str | MISSING = MISSING
+    subject: str | AbsentType = ABSENT
 
 
 class Output(Model):

@@ -5,19 +5,18 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import ByType, Model, Unlisted
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, ByType, Model, Unlisted
 
 
 class Input(Model):
-    deactivated: AdminDefsStatusAttr | MISSING = MISSING
+    deactivated: AdminDefsStatusAttr | AbsentType = ABSENT
     subject: Annotated[AdminDefsRepoBlobRef | AdminDefsRepoRef | RepoStrongRef | Unlisted, ByType]
-    takedown: AdminDefsStatusAttr | MISSING = MISSING
+    takedown: AdminDefsStatusAttr | AbsentType = ABSENT
 
 
 class Output(Model):
     subject: Annotated[AdminDefsRepoBlobRef | AdminDefsRepoRef | RepoStrongRef | Unlisted, ByType]
-    takedown: AdminDefsStatusAttr | MISSING = MISSING
+    takedown: AdminDefsStatusAttr | AbsentType = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

@@ -3,16 +3,15 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Model, Unknown
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Model, Unknown
 
 
 class Input(Model):
-    alsoKnownAs: list[str] | MISSING = MISSING
-    rotationKeys: list[str] | MISSING = MISSING
-    services: Unknown | MISSING = MISSING
-    token: str | MISSING = MISSING
-    verificationMethods: Unknown | MISSING = MISSING
+    alsoKnownAs: list[str] | AbsentType = ABSENT
+    rotationKeys: list[str] | AbsentType = ABSENT
+    services: Unknown | AbsentType = ABSENT
+    token: str | AbsentType = ABSENT
+    verificationMethods: Unknown | AbsentType = ABSENT
 
 
 class Output(Model):

@@ -5,22 +5,22 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Cid, Datetime, Did, Language, MaxGraphemes, MaxUtf8, Model, Uri
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Cid, Datetime, Did, Language, MaxGraphemes, MaxUtf8, Model, Uri
+from pydantic import Field
 from typing_extensions import TypeAliasType
 
 
 class Label(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.label.defs#label"
-    cid: Cid | MISSING = MISSING
+    cid: Cid | AbsentType = ABSENT
     cts: Datetime
-    exp: Datetime | MISSING = MISSING
-    neg: bool | MISSING = MISSING
-    sig: bytes | MISSING = MISSING
+    exp: Datetime | AbsentType = ABSENT
+    neg: bool | AbsentType = ABSENT
+    sig: bytes | AbsentType = ABSENT
     src: Did
     uri: Uri
     val: Annotated[str, MaxUtf8[128]]
-    ver: int | MISSING = MISSING
+    ver: int | AbsentType = ABSENT
 
 
 # Known values:
@@ -37,9 +37,9 @@ LabelValue = TypeAliasType("LabelValue", "str")
 
 class LabelValueDefinition(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.label.defs#labelValueDefinition"
-    adultOnly: bool | MISSING = MISSING
+    adultOnly: bool | AbsentType = ABSENT
     blurs: Annotated[str, Field(examples=["content", "media", "none"])]
-    defaultSetting: Annotated[str | MISSING, Field(description="Default: 'warn'.", examples=["hide", "ignore", "warn"])] = MISSING
+    defaultSetting: Annotated[str | AbsentType, Field(description="Default: 'warn'.", examples=["hide", "ignore", "warn"])] = ABSENT
     identifier: Annotated[str, MaxUtf8[100], MaxGraphemes[100]]
     locales: list[LabelValueDefinitionStrings]
     severity: Annotated[str, Field(examples=["alert", "inform", "none"])]

@@ -5,19 +5,19 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Did, Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model
+from pydantic import Field
 
 
 class Output(Model):
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
     labels: list[LabelDefsLabel]
 
 
 class Params(Model):
-    cursor: str | MISSING = MISSING
-    limit: Annotated[int | MISSING, Field(description="Default: 50.", ge=1, le=250)] = MISSING
-    sources: list[Did] | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
+    limit: Annotated[int | AbsentType, Field(description="Default: 50.", ge=1, le=250)] = ABSENT
+    sources: list[Did] | AbsentType = ABSENT
     uriPatterns: list[str]
 
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import ByType, Model, Unlisted
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, ByType, Model, Unlisted
+from pydantic import Field
 from typing_extensions import TypeAliasType
 
 
 class Info(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.label.subscribeLabels#info"
-    message: str | MISSING = MISSING
+    message: str | AbsentType = ABSENT
     name: Annotated[str, Field(examples=["OutdatedCursor"])]
 
 
@@ -26,7 +26,7 @@ Message = TypeAliasType("Message", "Annotated[Info | Labels | Unlisted, ByType]"
 
 
 class Params(Model):
-    cursor: int | MISSING = MISSING
+    cursor: int | AbsentType = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

@@ -5,27 +5,27 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import ByType, Datetime, Did, MaxGraphemes, MaxUtf8, Model, Unknown, Unlisted
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, ByType, Datetime, Did, MaxGraphemes, MaxUtf8, Model, Unknown, Unlisted
+from pydantic import Field
 
 
 class Input(Model):
-    modTool: ModTool | MISSING = MISSING
-    reason: Annotated[str, MaxUtf8[20000], MaxGraphemes[2000]] | MISSING = MISSING
+    modTool: ModTool | AbsentType = ABSENT
+    reason: Annotated[str, MaxUtf8[20000], MaxGraphemes[2000]] | AbsentType = ABSENT
     reasonType: ModerationDefsReasonType
     subject: Annotated[AdminDefsRepoRef | RepoStrongRef | Unlisted, ByType]
 
 
 class ModTool(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.moderation.createReport#modTool"
-    meta: Unknown | MISSING = MISSING
+    meta: Unknown | AbsentType = ABSENT
     name: str
 
 
 class Output(Model):
     createdAt: Datetime
     id: int
-    reason: Annotated[str, MaxUtf8[20000], MaxGraphemes[2000]] | MISSING = MISSING
+    reason: Annotated[str, MaxUtf8[20000], MaxGraphemes[2000]] | AbsentType = ABSENT
     reasonType: ModerationDefsReasonType
     reportedBy: Did
     subject: Annotated[AdminDefsRepoRef | RepoStrongRef | Unlisted, ByType]

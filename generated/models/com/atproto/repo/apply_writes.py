@@ -5,14 +5,14 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import AtIdentifier, AtUri, ByType, Cid, MaxUtf8, Model, Nsid, RecordKey, Unknown
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, AtIdentifier, AtUri, ByType, Cid, MaxUtf8, Model, Nsid, RecordKey, Unknown
+from pydantic import Field
 
 
 class Create(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.repo.applyWrites#create"
     collection: Nsid
-    rkey: Annotated[RecordKey, MaxUtf8[512]] | MISSING = MISSING
+    rkey: Annotated[RecordKey, MaxUtf8[512]] | AbsentType = ABSENT
     value: Unknown
 
 
@@ -20,7 +20,7 @@ class CreateResult(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.repo.applyWrites#createResult"
     cid: Cid
     uri: AtUri
-    validationStatus: Annotated[str | MISSING, Field(examples=["unknown", "valid"])] = MISSING
+    validationStatus: Annotated[str | AbsentType, Field(examples=["unknown", "valid"])] = ABSENT
 
 
 class Delete(Model):
@@ -35,14 +35,14 @@ class DeleteResult(Model):
 
 class Input(Model):
     repo: AtIdentifier
-    swapCommit: Cid | MISSING = MISSING
-    validate_: Annotated[bool | MISSING, Field(alias="validate")] = MISSING
+    swapCommit: Cid | AbsentType = ABSENT
+    validate_: Annotated[bool | AbsentType, Field(alias="validate")] = ABSENT
     writes: list[Annotated[Create | Delete | Update, ByType]]
 
 
 class Output(Model):
-    commit: RepoDefsCommitMeta | MISSING = MISSING
-    results: list[Annotated[CreateResult | DeleteResult | UpdateResult, ByType]] | MISSING = MISSING
+    commit: RepoDefsCommitMeta | AbsentType = ABSENT
+    results: list[Annotated[CreateResult | DeleteResult | UpdateResult, ByType]] | AbsentType = ABSENT
 
 
 class Update(Model):
@@ -56,7 +56,7 @@ class UpdateResult(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.repo.applyWrites#updateResult"
     cid: Cid
     uri: AtUri
-    validationStatus: Annotated[str | MISSING, Field(examples=["unknown", "valid"])] = MISSING
+    validationStatus: Annotated[str | AbsentType, Field(examples=["unknown", "valid"])] = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

@@ -5,24 +5,24 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import AtIdentifier, AtUri, Cid, MaxUtf8, Model, Nsid, RecordKey, Unknown
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, AtIdentifier, AtUri, Cid, MaxUtf8, Model, Nsid, RecordKey, Unknown
+from pydantic import Field
 
 
 class Input(Model):
     collection: Nsid
     record: Unknown
     repo: AtIdentifier
-    rkey: Annotated[RecordKey, MaxUtf8[512]] | MISSING = MISSING
-    swapCommit: Cid | MISSING = MISSING
-    validate_: Annotated[bool | MISSING, Field(alias="validate")] = MISSING
+    rkey: Annotated[RecordKey, MaxUtf8[512]] | AbsentType = ABSENT
+    swapCommit: Cid | AbsentType = ABSENT
+    validate_: Annotated[bool | AbsentType, Field(alias="validate")] = ABSENT
 
 
 class Output(Model):
     cid: Cid
-    commit: RepoDefsCommitMeta | MISSING = MISSING
+    commit: RepoDefsCommitMeta | AbsentType = ABSENT
     uri: AtUri
-    validationStatus: Annotated[str | MISSING, Field(examples=["unknown", "valid"])] = MISSING
+    validationStatus: Annotated[str | AbsentType, Field(examples=["unknown", "valid"])] = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

@@ -3,20 +3,19 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import AtIdentifier, Cid, Model, Nsid, RecordKey
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, AtIdentifier, Cid, Model, Nsid, RecordKey
 
 
 class Input(Model):
     collection: Nsid
     repo: AtIdentifier
     rkey: RecordKey
-    swapCommit: Cid | MISSING = MISSING
-    swapRecord: Cid | MISSING = MISSING
+    swapCommit: Cid | AbsentType = ABSENT
+    swapRecord: Cid | AbsentType = ABSENT
 
 
 class Output(Model):
-    commit: RepoDefsCommitMeta | MISSING = MISSING
+    commit: RepoDefsCommitMeta | AbsentType = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

@@ -3,18 +3,17 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import AtIdentifier, AtUri, Cid, Model, Nsid, RecordKey, Unknown
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, AtIdentifier, AtUri, Cid, Model, Nsid, RecordKey, Unknown
 
 
 class Output(Model):
-    cid: Cid | MISSING = MISSING
+    cid: Cid | AbsentType = ABSENT
     uri: AtUri
     value: Unknown
 
 
 class Params(Model):
-    cid: Cid | MISSING = MISSING
+    cid: Cid | AbsentType = ABSENT
     collection: Nsid
     repo: AtIdentifier
     rkey: RecordKey

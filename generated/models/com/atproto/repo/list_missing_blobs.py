@@ -5,18 +5,18 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import AtUri, Cid, Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, AtUri, Cid, Model
+from pydantic import Field
 
 
 class Output(Model):
     blobs: list[RecordBlob]
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
 
 
 class Params(Model):
-    cursor: str | MISSING = MISSING
-    limit: Annotated[int | MISSING, Field(description="Default: 500.", ge=1, le=1000)] = MISSING
+    cursor: str | AbsentType = ABSENT
+    limit: Annotated[int | AbsentType, Field(description="Default: 500.", ge=1, le=1000)] = ABSENT
 
 
 class RecordBlob(Model):

@@ -5,21 +5,21 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import AtIdentifier, AtUri, Cid, Model, Nsid, Unknown
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, AtIdentifier, AtUri, Cid, Model, Nsid, Unknown
+from pydantic import Field
 
 
 class Output(Model):
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
     records: list[Record]
 
 
 class Params(Model):
     collection: Nsid
-    cursor: str | MISSING = MISSING
-    limit: Annotated[int | MISSING, Field(description="Default: 50.", ge=1, le=100)] = MISSING
+    cursor: str | AbsentType = ABSENT
+    limit: Annotated[int | AbsentType, Field(description="Default: 50.", ge=1, le=100)] = ABSENT
     repo: AtIdentifier
-    reverse: bool | MISSING = MISSING
+    reverse: bool | AbsentType = ABSENT
 
 
 class Record(Model):

@@ -3,25 +3,24 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Did, Handle, Model, Unknown
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Handle, Model, Unknown
 
 
 class Input(Model):
-    did: Did | MISSING = MISSING
-    email: str | MISSING = MISSING
+    did: Did | AbsentType = ABSENT
+    email: str | AbsentType = ABSENT
     handle: Handle
-    inviteCode: str | MISSING = MISSING
-    password: str | MISSING = MISSING
-    plcOp: Unknown | MISSING = MISSING
-    recoveryKey: str | MISSING = MISSING
-    verificationCode: str | MISSING = MISSING
-    verificationPhone: str | MISSING = MISSING
+    inviteCode: str | AbsentType = ABSENT
+    password: str | AbsentType = ABSENT
+    plcOp: Unknown | AbsentType = ABSENT
+    recoveryKey: str | AbsentType = ABSENT
+    verificationCode: str | AbsentType = ABSENT
+    verificationPhone: str | AbsentType = ABSENT
 
 
 class Output(Model):
     accessJwt: str
     did: Did
-    didDoc: Unknown | MISSING = MISSING
+    didDoc: Unknown | AbsentType = ABSENT
     handle: Handle
     refreshJwt: str

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Datetime, Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Datetime, Model
+from pydantic import Field
 from typing_extensions import TypeAliasType
 
 
@@ -15,12 +15,12 @@ class AppPassword(Model):
     createdAt: Datetime
     name: str
     password: str
-    privileged: bool | MISSING = MISSING
+    privileged: bool | AbsentType = ABSENT
 
 
 class Input(Model):
     name: str
-    privileged: bool | MISSING = MISSING
+    privileged: bool | AbsentType = ABSENT
 
 
 Output = TypeAliasType("Output", "AppPassword")

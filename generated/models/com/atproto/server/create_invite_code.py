@@ -3,12 +3,11 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Did, Model
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model
 
 
 class Input(Model):
-    forAccount: Did | MISSING = MISSING
+    forAccount: Did | AbsentType = ABSENT
     useCount: int
 
 

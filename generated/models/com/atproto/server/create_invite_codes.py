@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Did, Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model
+from pydantic import Field
 
 
 class AccountCodes(Model):
@@ -17,7 +17,7 @@ class AccountCodes(Model):
 
 class Input(Model):
     codeCount: Annotated[int, Field(description="Default: 1.")]
-    forAccounts: list[Did] | MISSING = MISSING
+    forAccounts: list[Did] | AbsentType = ABSENT
     useCount: int
 
 

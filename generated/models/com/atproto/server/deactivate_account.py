@@ -3,9 +3,8 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Datetime, Model
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Datetime, Model
 
 
 class Input(Model):
-    deleteAfter: Datetime | MISSING = MISSING
+    deleteAfter: Datetime | AbsentType = ABSENT

@@ -5,26 +5,26 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Did, Model, Uri
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model, Uri
+from pydantic import Field
 
 
 class Contact(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.server.describeServer#contact"
-    email: str | MISSING = MISSING
+    email: str | AbsentType = ABSENT
 
 
 class Links(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.server.describeServer#links"
-    privacyPolicy: Uri | MISSING = MISSING
-    termsOfService: Uri | MISSING = MISSING
+    privacyPolicy: Uri | AbsentType = ABSENT
+    termsOfService: Uri | AbsentType = ABSENT
 
 
 class Output(Model):
     availableUserDomains: list[str]
-    blobUploadLimit: int | MISSING = MISSING
-    contact: Contact | MISSING = MISSING
+    blobUploadLimit: int | AbsentType = ABSENT
+    contact: Contact | AbsentType = ABSENT
     did: Did
-    inviteCodeRequired: bool | MISSING = MISSING
-    links: Links | MISSING = MISSING
-    phoneVerificationRequired: bool | MISSING = MISSING
+    inviteCodeRequired: bool | AbsentType = ABSENT
+    links: Links | AbsentType = ABSENT
+    phoneVerificationRequired: bool | AbsentType = ABSENT

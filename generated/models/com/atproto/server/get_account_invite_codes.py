@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Model
+from pydantic import Field
 
 
 class Output(Model):
@@ -14,8 +14,8 @@ class Output(Model):
 
 
 class Params(Model):
-    createAvailable: Annotated[bool | MISSING, Field(description="Default: True.")] = MISSING
-    includeUsed: Annotated[bool | MISSING, Field(description="Default: True.")] = MISSING
+    createAvailable: Annotated[bool | AbsentType, Field(description="Default: True.")] = ABSENT
+    includeUsed: Annotated[bool | AbsentType, Field(description="Default: True.")] = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

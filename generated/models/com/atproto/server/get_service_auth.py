@@ -5,8 +5,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import MaxUtf8, Model, Nsid
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, MaxUtf8, Model, Nsid
 
 
 class Output(Model):
@@ -15,5 +14,5 @@ class Output(Model):
 
 class Params(Model):
     aud: Annotated[str, MaxUtf8[2048]]
-    exp: int | MISSING = MISSING
-    lxm: Nsid | MISSING = MISSING
+    exp: int | AbsentType = ABSENT
+    lxm: Nsid | AbsentType = ABSENT

@@ -5,15 +5,15 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Datetime, Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Datetime, Model
+from pydantic import Field
 
 
 class AppPassword(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.server.listAppPasswords#appPassword"
     createdAt: Datetime
     name: str
-    privileged: bool | MISSING = MISSING
+    privileged: bool | AbsentType = ABSENT
 
 
 class Output(Model):

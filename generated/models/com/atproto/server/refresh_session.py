@@ -5,18 +5,18 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Did, Handle, Model, Unknown
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Handle, Model, Unknown
+from pydantic import Field
 
 
 class Output(Model):
     accessJwt: str
-    active: bool | MISSING = MISSING
+    active: bool | AbsentType = ABSENT
     did: Did
-    didDoc: Unknown | MISSING = MISSING
-    email: str | MISSING = MISSING
-    emailAuthFactor: bool | MISSING = MISSING
-    emailConfirmed: bool | MISSING = MISSING
+    didDoc: Unknown | AbsentType = ABSENT
+    email: str | AbsentType = ABSENT
+    emailAuthFactor: bool | AbsentType = ABSENT
+    emailConfirmed: bool | AbsentType = ABSENT
     handle: Handle
     refreshJwt: str
-    status: Annotated[str | MISSING, Field(examples=["deactivated", "suspended", "takendown"])] = MISSING
+    status: Annotated[str | AbsentType, Field(examples=["deactivated", "suspended", "takendown"])] = ABSENT

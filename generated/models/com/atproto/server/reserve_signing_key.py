@@ -3,12 +3,11 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Did, Model
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model
 
 
 class Input(Model):
-    did: Did | MISSING = MISSING
+    did: Did | AbsentType = ABSENT
 
 
 class Output(Model):

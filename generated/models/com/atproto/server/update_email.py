@@ -3,11 +3,10 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Model
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Model
 
 
 class Input(Model):
     email: str
-    emailAuthFactor: bool | MISSING = MISSING
-    token: str | MISSING = MISSING
+    emailAuthFactor: bool | AbsentType = ABSENT
+    token: str | AbsentType = ABSENT

@@ -3,15 +3,14 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Model
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Model
 
 
 class Output(Model):
-    accountCount: int | MISSING = MISSING
+    accountCount: int | AbsentType = ABSENT
     hostname: str
-    seq: int | MISSING = MISSING
-    status: SyncDefsHostStatus | MISSING = MISSING
+    seq: int | AbsentType = ABSENT
+    status: SyncDefsHostStatus | AbsentType = ABSENT
 
 
 class Params(Model):

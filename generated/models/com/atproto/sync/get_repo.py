@@ -3,10 +3,9 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Did, Model, Tid
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model, Tid
 
 
 class Params(Model):
     did: Did
-    since: Tid | MISSING = MISSING
+    since: Tid | AbsentType = ABSENT

@@ -5,15 +5,15 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Did, Model, Tid
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model, Tid
+from pydantic import Field
 
 
 class Output(Model):
     active: bool
     did: Did
-    rev: Tid | MISSING = MISSING
-    status: Annotated[str | MISSING, Field(examples=["deactivated", "deleted", "desynchronized", "suspended", "takendown", "throttled"])] = MISSING
+    rev: Tid | AbsentType = ABSENT
+    status: Annotated[str | AbsentType, Field(examples=["deactivated", "deleted", "desynchronized", "suspended", "takendown", "throttled"])] = ABSENT
 
 
 class Params(Model):

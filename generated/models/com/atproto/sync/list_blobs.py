@@ -5,17 +5,17 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Cid, Did, Model, Tid
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Cid, Did, Model, Tid
+from pydantic import Field
 
 
 class Output(Model):
     cids: list[Cid]
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
 
 
 class Params(Model):
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
     did: Did
-    limit: Annotated[int | MISSING, Field(description="Default: 500.", ge=1, le=1000)] = MISSING
-    since: Tid | MISSING = MISSING
+    limit: Annotated[int | AbsentType, Field(description="Default: 500.", ge=1, le=1000)] = ABSENT
+    since: Tid | AbsentType = ABSENT

@@ -5,26 +5,26 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Model
+from pydantic import Field
 
 
 class Host(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.sync.listHosts#host"
-    accountCount: int | MISSING = MISSING
+    accountCount: int | AbsentType = ABSENT
     hostname: str
-    seq: int | MISSING = MISSING
-    status: SyncDefsHostStatus | MISSING = MISSING
+    seq: int | AbsentType = ABSENT
+    status: SyncDefsHostStatus | AbsentType = ABSENT
 
 
 class Output(Model):
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
     hosts: list[Host]
 
 
 class Params(Model):
-    cursor: str | MISSING = MISSING
-    limit: Annotated[int | MISSING, Field(description="Default: 200.", ge=1, le=1000)] = MISSING
+    cursor: str | AbsentType = ABSENT
+    limit: Annotated[int | AbsentType, Field(description="Default: 200.", ge=1, le=1000)] = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.

@@ -5,24 +5,24 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Cid, Did, Model, Tid
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Cid, Did, Model, Tid
+from pydantic import Field
 
 
 class Output(Model):
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
     repos: list[Repo]
 
 
 class Params(Model):
-    cursor: str | MISSING = MISSING
-    limit: Annotated[int | MISSING, Field(description="Default: 500.", ge=1, le=1000)] = MISSING
+    cursor: str | AbsentType = ABSENT
+    limit: Annotated[int | AbsentType, Field(description="Default: 500.", ge=1, le=1000)] = ABSENT
 
 
 class Repo(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.sync.listRepos#repo"
-    active: bool | MISSING = MISSING
+    active: bool | AbsentType = ABSENT
     did: Did
     head: Cid
     rev: Tid
-    status: Annotated[str | MISSING, Field(examples=["deactivated", "deleted", "desynchronized", "suspended", "takendown", "throttled"])] = MISSING
+    status: Annotated[str | AbsentType, Field(examples=["deactivated", "deleted", "desynchronized", "suspended", "takendown", "throttled"])] = ABSENT

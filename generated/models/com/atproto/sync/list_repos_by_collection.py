@@ -5,19 +5,19 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Did, Model, Nsid
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Did, Model, Nsid
+from pydantic import Field
 
 
 class Output(Model):
-    cursor: str | MISSING = MISSING
+    cursor: str | AbsentType = ABSENT
     repos: list[Repo]
 
 
 class Params(Model):
     collection: Nsid
-    cursor: str | MISSING = MISSING
-    limit: Annotated[int | MISSING, Field(description="Default: 500.", ge=1, le=2000)] = MISSING
+    cursor: str | AbsentType = ABSENT
+    limit: Annotated[int | AbsentType, Field(description="Default: 500.", ge=1, le=2000)] = ABSENT
 
 
 class Repo(Model):

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import ByType, CidLink, Datetime, Did, Handle, MaxBytes, Model, Tid, Unlisted
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, ByType, CidLink, Datetime, Did, Handle, MaxBytes, Model, Tid, Unlisted
+from pydantic import Field
 from typing_extensions import TypeAliasType
 
 
@@ -15,7 +15,7 @@ class Account(Model):
     active: bool
     did: Did
     seq: int
-    status: Annotated[str | MISSING, Field(examples=["deactivated", "deleted", "desynchronized", "suspended", "takendown", "throttled"])] = MISSING
+    status: Annotated[str | AbsentType, Field(examples=["deactivated", "deleted", "desynchronized", "suspended", "takendown", "throttled"])] = ABSENT
     time: Datetime
 
 
@@ -25,7 +25,7 @@ class Commit(Model):
     blocks: Annotated[bytes, MaxBytes[2000000]]
     commit: CidLink
     ops: Annotated[list[RepoOp], Field(max_length=200)]
-    prevData: CidLink | MISSING = MISSING
+    prevData: CidLink | AbsentType = ABSENT
     rebase: Annotated[bool, Field(description="Deprecated.")]
     repo: Did
     rev: Tid
@@ -38,14 +38,14 @@ class Commit(Model):
 class Identity(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.sync.subscribeRepos#identity"
     did: Did
-    handle: Handle | MISSING = MISSING
+    handle: Handle | AbsentType = ABSENT
     seq: int
     time: Datetime
 
 
 class Info(Model):
     type_: Annotated[str, Field(alias="$type")] = "com.atproto.sync.subscribeRepos#info"
-    message: str | MISSING = MISSING
+    message: str | AbsentType = ABSENT
     name: Annotated[str, Field(examples=["OutdatedCursor"])]
 
 
@@ -53,7 +53,7 @@ Message = TypeAliasType("Message", "Annotated[Account | Commit | Identity | Info
 
 
 class Params(Model):
-    cursor: int | MISSING = MISSING
+    cursor: int | AbsentType = ABSENT
 
 
 class RepoOp(Model):
@@ -61,7 +61,7 @@ class RepoOp(Model):
     action: Annotated[str, Field(examples=["create", "delete", "update"])]
     cid: CidLink | None
     path: str
-    prev: CidLink | MISSING = MISSING
+    prev: CidLink | AbsentType = ABSENT
 
 
 class Sync(Model):

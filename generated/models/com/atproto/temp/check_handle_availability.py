@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import ByType, Datetime, Handle, Model, Unlisted
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, ByType, Datetime, Handle, Model, Unlisted
+from pydantic import Field
 
 
 class Output(Model):
@@ -15,8 +15,8 @@ class Output(Model):
 
 
 class Params(Model):
-    birthDate: Datetime | MISSING = MISSING
-    email: str | MISSING = MISSING
+    birthDate: Datetime | AbsentType = ABSENT
+    email: str | AbsentType = ABSENT
     handle: Handle
 
 

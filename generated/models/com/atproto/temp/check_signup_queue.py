@@ -3,11 +3,10 @@
 
 from __future__ import annotations
 
-from atcontract.protocol.fields import Model
-from pydantic import MISSING
+from atcontract.protocol.fields import ABSENT, AbsentType, Model
 
 
 class Output(Model):
     activated: bool
-    estimatedTimeMs: int | MISSING = MISSING
-    placeInQueue: int | MISSING = MISSING
+    estimatedTimeMs: int | AbsentType = ABSENT
+    placeInQueue: int | AbsentType = ABSENT

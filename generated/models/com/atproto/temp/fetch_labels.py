@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from atcontract.protocol.fields import Model
-from pydantic import MISSING, Field
+from atcontract.protocol.fields import ABSENT, AbsentType, Model
+from pydantic import Field
 
 
 class Output(Model):
@@ -14,8 +14,8 @@ class Output(Model):
 
 
 class Params(Model):
-    limit: Annotated[int | MISSING, Field(description="Default: 50.", ge=1, le=250)] = MISSING
-    since: int | MISSING = MISSING
+    limit: Annotated[int | AbsentType, Field(description="Default: 50.", ge=1, le=250)] = ABSENT
+    since: int | AbsentType = ABSENT
 
 
 # Imported last, because lexicons may refer to each other in a circle.
