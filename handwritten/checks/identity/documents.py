@@ -7,9 +7,9 @@ from yarl import URL
 
 from atcontract.client.identity import claimed_handle, entry, pds_endpoint
 from atcontract.client.network import is_loopback
-from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.fixtures import hosted, some_path
 from atcontract.handwritten.kit.keys import key_of
-from atcontract.handwritten.kit.reading import read_proof, some_path
+from atcontract.handwritten.kit.reading import read_proof
 from atcontract.protocol.errors import ProtocolError
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, must, should
 
