@@ -42,9 +42,19 @@ runs:
         ATCONTRACT_WAIT: ${{ inputs.wait }}
       run: |
         status=0
+        errors="$RUNNER_TEMP/atcontract-errors"
+        rm -f -- "$REPORTS"/report.{json,xml,md,html}
         "$RUNNER_TEMP/atcontract/bin/atcontract" check \
           --report "$REPORTS/report.json" --report "$REPORTS/report.xml" \
           --report "$REPORTS/report.md" --report "$REPORTS/report.html" \
-          -- "$TARGET" || status=$?
-        if [ "$status" != 2 ]; then cat "$REPORTS/report.md" >> "$GITHUB_STEP_SUMMARY"; fi
+          -- "$TARGET" 2> "$errors" || status=$?
+        cat "$errors" >&2
+        if [ "$status" != 2 ] && [ -f "$REPORTS/report.md" ]; then
+          cat "$REPORTS/report.md"
+        else
+          printf '## atcontract: No report (exit status %s)\n\n' "$status"
+          printf 'The options are wrong, or the server cannot be reached or is no PDS:\n\n'
+          # Indented, Markdown shows it as it is.
+          tail -n 40 "$errors" | tr -d '\r' | sed 's/^/    /'
+        fi >> "$GITHUB_STEP_SUMMARY"
         exit "$status"

@@ -13,6 +13,8 @@ from atcontract.handwritten.checks.interop.vectors import refuse_wrong_folder
 from atcontract.lexicons import read_manifest
 from atcontract.local_target import local_stack, with_local_server
 from atcontract.protocol.errors import InputError
+from atcontract.reports.causes import REFERENCE_PROFILE, diagnosed
+from atcontract.reports.repeat import arguments_of
 from atcontract.runner.profile import Profile, load_profile
 from atcontract.runner.results import CheckResult, Report
 from atcontract.runner.schedule import Hooks, Interrupted, run_checks
@@ -23,7 +25,6 @@ from atcontract.suite import assemble
 from atcontract.target.locate import locate
 
 P = ParamSpec("P")
-REFERENCE_PROFILE = "reference-pds"
 
 
 async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
@@ -35,17 +36,20 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
         None if settings.target or settings.lexicons else REFERENCE_PROFILE
     )
     profile = load_profile(named) if named else Profile("")
+    arguments = arguments_of(settings)
 
     def completed(report: Report) -> Report:
         shared = None if profile.name == REFERENCE_PROFILE else load_profile(REFERENCE_PROFILE)
-        return replace(
+        report = replace(
             report,
+            arguments=arguments,
             suite_version=__version__,
             lexicon_pin=read_manifest().label,
             results=[_with_shared(each, shared) for each in report.results],
             requirements=requirement_results(report.results),
             stale_waivers=stale_waivers(profile, report.results, suite.checks),
         )
+        return diagnosed(report)
 
     compares = any(isinstance(check.body, ScenarioBody) for check in checks)
     with with_local_server(settings) as settings, ExitStack() as held:

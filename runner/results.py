@@ -11,6 +11,9 @@ from atcontract.target.modes import Mode
 Verdict = Literal["fail", "error", "warn", "pass", "skip"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 RequirementStatus = Literal["passed", "failed", "waived", "skipped", "manual"]
+# Who is hurt, worst first.
+Impact = Literal["security", "data", "federation", "sign-in", "apps", "conformity"]
+IMPACTS: tuple[Impact, ...] = get_args(Impact)
 
 
 @dataclass
@@ -28,6 +31,8 @@ class Wire:
 
 @dataclass
 class Finding:
+    """One time that an expectation broke."""
+
     expected: str
     actual: str
     # Which case it was, or how to put it right.
@@ -39,6 +44,8 @@ class Finding:
 
 @dataclass
 class Waiver:
+    """A profile's acceptance of a known finding."""
+
     check: str
     expectation: str
     note: str
@@ -51,6 +58,8 @@ class Waiver:
 
 @dataclass
 class ExpectationResult:
+    """Whether one expectation of a check held."""
+
     id: str
     level: Level
     # None where it was not evaluated.
@@ -69,6 +78,8 @@ class ExpectationResult:
 
 @dataclass
 class CheckResult:
+    """One check's verdict, and its expectations."""
+
     id: str
     verdict: Verdict
     authority: Authority
@@ -92,6 +103,8 @@ class CheckResult:
 
 @dataclass
 class RequirementResult:
+    """Where the run leaves one requirement of the catalogue."""
+
     id: str
     level: str
     standing: RequirementStatus
@@ -99,8 +112,50 @@ class RequirementResult:
     source: str
 
 
+@dataclass
+class FindingId:
+    """Names a broken expectation in the report's results."""
+
+    check: str
+    expectation: str
+
+
+@dataclass
+class Cause:
+    """One thing to put right, and the findings that come of it."""
+
+    id: str
+    impact: Impact
+    verdict: Literal["fail", "warn", "waived"]
+    summary: str
+    fix: str | None
+    # The command that runs the checks of its findings again.
+    rerun: str
+    # The one that shows it best comes first.
+    findings: list[FindingId]
+    # The ids of the answers that it makes a no.
+    breaks: list[str] = field(default_factory=list)
+    # True of the one cause that holds every finding which the reference server has too.
+    reference_too: bool = False
+
+
+@dataclass
+class Answer:
+    """What the run says to a question that people ask about a server."""
+
+    id: str
+    question: str
+    answer: Literal["yes", "no", "not checked"]
+    # What would check it, or check more of it.
+    detail: str | None = None
+    # The ids of the causes of a no, or of the failures that qualify a yes.
+    causes: list[str] = field(default_factory=list)
+
+
 @dataclass(kw_only=True)
 class Report:
+    """Everything that a run found. Each format is drawn from this."""
+
     format: Literal[1] = 1
     target: str
     mode: Mode
@@ -113,6 +168,11 @@ class Report:
     profile: str | None = None
     strict: bool = False
     requests: int = 0
+    # What follows `atcontract check` to run the same way again, without secrets or a selection.
+    arguments: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    # Worst first. Every broken expectation belongs to exactly one.
+    causes: list[Cause] = field(default_factory=list)
     results: list[CheckResult]
     requirements: list[RequirementResult] = field(default_factory=list)
     stale_waivers: list[Waiver] = field(default_factory=list)

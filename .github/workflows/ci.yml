@@ -7,6 +7,13 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
+      - name: Fetch the interop vectors, without which their tests skip
+        run: |
+          make install
+          .venv/bin/atcontract interop fetch
+          folder=$(.venv/bin/python -c 'from atcontract.handwritten.checks.interop import vectors; print(vectors.cached())')
+          test -d "$folder/syntax"
+          echo "ATCONTRACT_INTEROP=$folder" >> "$GITHUB_ENV"
       - run: bash .ci/run
   action:
     runs-on: ubuntu-latest

@@ -1,17 +1,23 @@
 """The options and output that `check` and `report` share."""
 
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from atcontract.protocol.errors import InputError
+
 if TYPE_CHECKING:
     from atcontract.reports.matrix import Matrix
     from atcontract.runner.results import Report
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-verbose_option = click.option("-v", "--verbose", is_flag=True, help="Show all the evidence.")
+verbose_option = click.option(
+    "-v", "--verbose", is_flag=True, help="Show every check, cause and piece of evidence."
+)
 files_option = click.option(
     "--report",
     "files",
@@ -23,16 +29,29 @@ files_option = click.option(
 
 
 def publish(report: "Report | Matrix", files: Sequence[Path], as_json: bool, verbose: bool) -> None:
-    from atcontract.reports.files import render, save_report
+    from atcontract.reports.files import save_report
 
     # Files first, as a closed pipe would end the command.
     try:
         for file in files:
-            save_report(report, file)
+            save_report(report, file, verbose=verbose)
     finally:
-        if as_json:
-            click.echo(render(report, ".json"), nl=False)
-        else:
-            from atcontract.reports.terminal import show
+        try:
+            _print(report, as_json, verbose)
+        except BrokenPipeError:
+            raise
+        except OSError as problem:
+            # Python would try the rest of the buffer again on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise InputError(f"cannot print the report: {problem.strerror}") from None
 
-            show(report, verbose=verbose)
+
+def _print(report: "Report | Matrix", as_json: bool, verbose: bool) -> None:
+    if as_json:
+        from atcontract.reports.document import render
+
+        click.echo(render(report), nl=False)
+    else:
+        from atcontract.reports.terminal import show
+
+        show(report, verbose=verbose)

@@ -9,8 +9,34 @@ import click
 from atcontract.cli._output import files_option, json_option, publish, verbose_option
 from atcontract.options import setting_options, settings_from
 
+# An option that is in none of these comes last, under a heading of its own.
+_OPTION_GROUPS = {
+    "Most runs need only these": "mode only report verbose env-file profile local help",
+    "Choosing checks": "skip allow-load allow-slow checks interop lexicons notes seed",
+    "In CI": "json strict write-profile wait max-time",
+    "Accounts": "plc-url yes max-accounts disposable-account handle-domain email mailbox state-dir",
+    "OAuth": "interactive token token-scopes auth-server",
+    "Other services": "other upstream oracle fixture-url fixture-listen lexicon-authority",
+    "Connecting": "ca-file connect-to dns-server proxy header timeout idle-window concurrency",
+}
 
-@click.command("check")
+
+class _GroupedHelp(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        records = ((each.opts[-1], each.get_help_record(ctx)) for each in options)
+        left = {flag.removeprefix("--"): record for flag, record in records if record}
+        groups = {
+            title: [left.pop(name) for name in names.split() if name in left]
+            for title, names in _OPTION_GROUPS.items()
+        }
+        for title, rows in (groups | {"Other options": list(left.values())}).items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+
+@click.command("check", cls=_GroupedHelp)
 @click.argument("target", required=False, metavar="[URL|HANDLE|DID]")
 @json_option
 @files_option

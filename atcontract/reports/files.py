@@ -1,8 +1,11 @@
 """Report files: the format that an extension means, and writing them."""
 
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from atcontract.protocol.errors import InputError
 from atcontract.reports import document, junit
@@ -21,36 +24,76 @@ def refuse_unusable(paths: Iterable[Path]) -> None:
 
 
 def refuse_unwritable(path: Path) -> None:
-    existed = os.path.lexists(path)
-    write(path, "", "a")
-    if not existed:
-        path.unlink()
+    with _explained(path):
+        if _is_special(path):
+            return
+        if path.exists():
+            path.open("a").close()
+        draft = _draft_of(path)
+        draft.touch(exist_ok=False)
+        draft.unlink()
 
 
-def save_report(report: Report | Matrix, file: str | Path) -> None:
-    """Write JSON, JUnit XML, Markdown or HTML, according to the file's extension."""
+def save_report(report: Report | Matrix, file: str | Path, *, verbose: bool = False) -> None:
+    """Write JSON, JUnit XML, Markdown or HTML, according to the file's extension.
+
+    `verbose` adds every check and all evidence to Markdown. The other formats always have them.
+    """
     path = Path(file)
     refuse_unusable([path])
-    write(path, render(report, path.suffix.lower()))
+    write(path, render(report, path.suffix.lower(), verbose=verbose))
 
 
-def render(report: Report | Matrix, extension: str) -> str:
+def render(report: Report | Matrix, extension: str, *, verbose: bool = False) -> str:
     if extension == ".json":
         return document.render(report)
     # Importing jinja2 is a noticeable part of a short run.
     from atcontract.reports.rendering import fill
 
     if isinstance(report, Report):
-        return fill(f"report{extension}", report=report, cases=list(junit.cases(report)))
+        cases = list(junit.cases(report)) if extension == ".xml" else None
+        return fill(f"report{extension}", report=report, cases=cases, verbose=verbose)
     if extension == ".xml":
         raise InputError("several runs can be written as .json, .md or .html")
-    return fill(f"matrix{extension}", matrix=report)
+    return fill(f"matrix{extension}", matrix=report, verbose=verbose)
 
 
-def write(path: Path, text: str, mode: str = "w") -> None:
+def write(path: Path, text: str, mode: Literal["w", "a"] = "w") -> None:
+    """The file gets all of the text, or stays as it was."""
+    data = text.encode()
+    with _explained(path):
+        if _is_special(path):
+            path.write_bytes(data)
+            return
+        draft = _draft_of(path)
+        try:
+            with draft.open("xb") as file:
+                if path.exists():
+                    shutil.copymode(path, draft)
+                    file.write(path.read_bytes() if mode == "a" else b"")
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(os.path.realpath(path))
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _is_special(path: Path) -> bool:
+    """A device or a pipe, which has to be written to rather than replaced."""
+    return path.is_char_device() or path.is_fifo()
+
+
+def _draft_of(path: Path) -> Path:
+    # Beside the file itself, so that a link to it stays a link.
+    folder = Path(os.path.realpath(path)).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f".atcontract-{os.urandom(6).hex()}.tmp"
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open(mode, encoding="utf-8") as file:
-            file.write(text)
+        yield
     except OSError as problem:
         raise InputError(f"cannot write {path}: {problem.strerror}") from None

@@ -1,40 +1,59 @@
-"""Findings as every report presents them: grouped, ordered, cited and reproducible."""
+"""The evidence for a finding, as every format presents it."""
 
-import shlex
-from collections import defaultdict
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from atcontract.handwritten.catalogue import source_of
 from atcontract.protocol.text import printable
-from atcontract.runner.check import Level
-from atcontract.runner.results import CheckResult, ExpectationResult, Report, Wire
+from atcontract.reports.repeat import curl, rerun, stands_alone
+from atcontract.runner.results import Cause, CheckResult, ExpectationResult, Report, Wire
 
 # The rest are in the JSON report.
 _HEADERS_SHOWN = ("content-type", "www-authenticate", "location", "date", "access-control-")
+# Values up to this length are read whole.
+_SHORT = 80
+_COMPARED = 2000
 
 
 class Fact(NamedTuple):
-    """One labelled line of a finding."""
+    """One labelled line of evidence."""
 
     name: str
     text: str
     link: str | None = None
 
 
-@dataclass
-class FindingGroup:
-    """One broken expectation, or several of one kind. The first is shown in full."""
+@dataclass(frozen=True)
+class BrokenExpectation:
+    """An expectation that broke, with the check and the run that it broke in."""
 
-    members: list[tuple[CheckResult, ExpectationResult]]
+    report: Report
+    check: CheckResult
+    expectation: ExpectationResult
 
-    def __post_init__(self) -> None:
-        self.check, self.expectation = check, each = self.members[0]
-        self.title = printable(f"{check.id}: {each.id}")
-        self.label = "waived" if each.waiver else "fail" if each.level == "must" else "warn"
-        wire = each.findings[0].wire if each.findings else None
-        self.transcript = [*transcript(wire), f"$ {curl(wire)}"] if wire else []
+    @property
+    def title(self) -> str:
+        return printable(f"{self.check.id}: {self.expectation.id}")
+
+    @property
+    def wire(self) -> Wire | None:
+        return next((seen.wire for seen in self.expectation.findings), None)
+
+    @property
+    def curl(self) -> str | None:
+        """The request alone, where that is enough to see the finding again."""
+        wire = self.wire
+        return curl(self.report, wire) if wire and stands_alone(self.report, wire) else None
+
+    def observed(self, most: int | None = None) -> Iterator[Fact]:
+        for seen in self.expectation.findings[:most]:
+            expected, actual = difference(seen.expected, seen.actual)
+            yield from (Fact("expected", expected), Fact("actual", actual))
+            if seen.note:
+                yield Fact("note", seen.note)
 
     def facts(self) -> Iterator[Fact]:
         each = self.expectation
@@ -42,59 +61,64 @@ class FindingGroup:
         if each.waiver:
             yield Fact("waiver", each.waiver.note, each.waiver.link)
         yield from (Fact("source", cite, source_of(cite)) for cite in each.cites)
-        for seen in each.findings:
-            yield from (Fact("expected", seen.expected), Fact("actual", seen.actual))
-            if seen.note:
-                yield Fact("note", seen.note)
+        yield from self.observed()
         if each.times_broken > len(each.findings):
             yield Fact("note", f"Broken {each.times_broken} times in all.")
-        if each.reference_too:
-            yield Fact("note", "The reference server breaks this too.")
-        yield from (Fact("also", f"{check.id}: {other.id}") for check, other in self.members[1:])
+        yield Fact("repeat", self.curl or rerun(self.report, [self.check.id]))
+        if self.wire and not self.curl:
+            yield Fact("request", curl(self.report, self.wire))
 
-    def text(self) -> str:
-        lines = [f"{name:>12}  {text} {link or ''}".rstrip() for name, text, link in self.facts()]
-        lines += [f"{'':14}{line}" for line in self.transcript]
-        return "\n".join(map(printable, [self.title, *lines]))
+    def transcript(self) -> list[str]:
+        if not (wire := self.wire):
+            return []
+        sent = [f"{wire.method} {wire.url}", *map(": ".join, wire.request_headers.items())]
+        received = [
+            f"{name}: {value}"
+            for name, value in wire.response_headers.items()
+            if name.lower().startswith(_HEADERS_SHOWN)
+        ]
+        answer = wire.status or "no answer", *received, wire.response_body
+        lines = [f"> {line}" for line in (*sent, wire.request_body) if line]
+        return [printable(line) for line in (*lines, *(f"< {line}" for line in answer if line))]
+
+    def lines(self) -> list[str]:
+        facts = [f"{name:>10}  {text} {link or ''}".rstrip() for name, text, link in self.facts()]
+        return [*map(printable, facts), *(f"{'':12}{line}" for line in self.transcript())]
 
 
-def grouped(report: Report) -> list[FindingGroup]:
-    """What needs attention first comes first: unwaived, this server's alone, and strongest."""
-    groups = defaultdict(list)
-    for check in report.results:
-        for each in check.broken:
-            urgency = bool(each.waiver), each.reference_too, get_args(Level).index(each.level)
-            kind = each.kind or (check.id, each.id)
-            groups[urgency, kind, each.waiver and each.waiver.note].append((check, each))
-    return [FindingGroup(groups[key]) for key in sorted(groups, key=lambda key: key[0])]
-
-
-def transcript(wire: Wire) -> list[str]:
-    """The exchange as printable lines."""
-    sent = [f"{wire.method} {wire.url}", *(f"{k}: {v}" for k, v in wire.request_headers.items())]
-    received = [
-        f"{name}: {value}"
-        for name, value in wire.response_headers.items()
-        if name.lower().startswith(_HEADERS_SHOWN)
+def evidence_by_cause(report: Report) -> list[tuple[Cause, list[BrokenExpectation]]]:
+    broken = {
+        (check.id, each.id): BrokenExpectation(report, check, each)
+        for check in report.results
+        for each in check.broken
+    }
+    return [
+        (cause, [broken[id.check, id.expectation] for id in cause.findings])
+        for cause in report.causes
     ]
-    lines = [f"> {line}" for line in (*sent, wire.request_body) if line]
-    lines += [f"< {line}" for line in (wire.status, *received, wire.response_body) if line]
-    return [printable(line) for line in lines]
 
 
-def curl(wire: Wire) -> str:
-    """Redacted values, and bodies that were cut or binary, are for the reader to fill in."""
-    words = ["curl", "-ig"]
-    if wire.method != ("GET" if wire.request_body is None else "POST"):
-        words += ["-X", wire.method]
-    headers = dict(wire.request_headers)
-    if wire.status == 101:
-        words += ["--http1.1", "--max-time", "5", "--output", "-"]
-        headers |= {"Connection": "Upgrade", "Upgrade": "websocket"}
-        headers |= {"Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "A" * 22 + "=="}
-    for name, value in headers.items():
-        words += ["-H", f"{name}: {value}"]
-    if wire.request_body is not None:
-        # Unlike --data, this never reads a file when the body starts with @.
-        words += ["--data-raw", wire.request_body]
-    return shlex.join(map(printable, [*words, "--url", wire.url]))
+def difference(expected: str, actual: str) -> tuple[str, str]:
+    """Two long values with the stretches that they share left out."""
+    if min(len(expected), len(actual)) <= _SHORT:
+        return expected, actual
+    old, new = (re.split(r"(?<=, )|(?<=\n)", text[:_COMPARED]) for text in (expected, actual))
+    if old == new:
+        return expected, actual
+    left = right = ""
+    for change, i, j, m, n in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        before, after = "".join(old[i:j]), "".join(new[m:n])
+        if change == "equal":
+            before = after = before if len(before) <= 20 else "… "
+        elif change == "replace":
+            before, after = _without_common_start(before, after)
+        left, right = left + before, right + after
+    return left, right
+
+
+def _without_common_start(before: str, after: str) -> tuple[str, str]:
+    pairs = enumerate(zip(before, after, strict=False))
+    shared = next((n for n, (a, b) in pairs if a != b), min(len(before), len(after)))
+    if shared <= _SHORT:
+        return before, after
+    return f"…{before[shared - 20 :]}", f"…{after[shared - 20 :]}"

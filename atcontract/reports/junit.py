@@ -1,9 +1,10 @@
 """JUnit XML: a suite for each tier, and a case for each check."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from atcontract.reports.findings import FindingGroup
+from atcontract.reports.findings import evidence_by_cause
 from atcontract.reports.summary import tier_title
 from atcontract.runner.results import Report
 
@@ -22,11 +23,19 @@ class JunitCase(NamedTuple):
 
 
 def cases(report: Report) -> Iterator[JunitCase]:
+    summaries, texts = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for cause, found in evidence_by_cause(report):
+        for each in found:
+            summary = each.expectation.rule if cause.reference_too else cause.summary
+            if not each.expectation.waiver:
+                summaries[each.check.id].append(summary)
+            heading = [summary, *([f"Fix: {cause.fix}"] if cause.fix else []), each.title]
+            texts[each.check.id].append("\n".join([*heading, *each.lines()]))
     for result in report.results:
-        unwaived = " ".join(each.rule for each in result.broken if not each.waiver)
+        unwaived = " ".join(dict.fromkeys(summaries[result.id]))
         outcome = "failure" if report.strict and unwaived else _OUTCOMES.get(result.verdict)
         message = unwaived if outcome == "failure" else result.reason
-        text = "\n".join(FindingGroup([(result, each)]).text() for each in result.broken)
+        text = "\n\n".join(texts[result.id])
         yield JunitCase(tier_title(result.tier), result.id, outcome, message, text, result.seconds)
     # Otherwise a run that fails for these alone would show as green.
     for number, problem in enumerate(report.problems, 1):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from click.testing import CliRunner
 
@@ -24,6 +26,27 @@ def clean_report(rig):
 @pytest.fixture(scope="session")
 def broken_report(rig):
     return rig.run(hostile_text, only=SOME)
+
+
+@pytest.fixture(scope="session")
+def stock_report(rig):
+    """A whole default run against the reference."""
+    return rig.run()
+
+
+@pytest.fixture(scope="session")
+def hostile_report(broken_report):
+    """A saved report can hold anything where a run writes its own words."""
+    text = {"summary": HOSTILE, "fix": f"`{HOSTILE}`", "rerun": HOSTILE}
+    return replace(
+        broken_report,
+        server_version=HOSTILE,
+        profile=HOSTILE,
+        notices=[HOSTILE],
+        leftovers=[HOSTILE],
+        causes=[replace(cause, **text) for cause in broken_report.causes],
+        answers=[replace(each, question=HOSTILE, detail=HOSTILE) for each in broken_report.answers],
+    )
 
 
 @pytest.fixture

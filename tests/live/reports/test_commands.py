@@ -10,23 +10,24 @@ import threading
 import pytest
 
 from atcontract import save_report
+from atcontract.cli.check import command as check
 from tests.live.reports.conftest import hostile_text
-from tests.rig import fault
+from tests.rig import error, fault
 
 METADATA = ["--only", "oauth.metadata.server"]
 
 
 def test_json_alone_goes_to_standard_output(cli, rig, tmp_path):
     files = [tmp_path / f"run.{extension}" for extension in ("json", "xml", "md", "html")]
-    ran = cli("check", rig.url, *METADATA, "--json", *(f"--report={file}" for file in files))
+    ran = cli("check", rig.url, *METADATA, "--json", "-v", *(f"--report={file}" for file in files))
     report = json.loads(ran.stdout)
     assert (ran.exit_code, report["format"], report["results"][0]["verdict"]) == (0, 1, "pass")
     assert all("oauth.metadata.server" in file.read_text() for file in files)
 
 
 def test_piped_output_is_plain(cli, rig):
-    ran = cli("check", rig.url, *METADATA)
-    assert "PASS  oauth.metadata.server" in ran.output
+    ran = cli("check", rig.url, *METADATA, "--verbose")
+    assert "PASS   oauth.metadata.server" in ran.output
     assert "\x1b" not in ran.output
 
 
@@ -45,15 +46,15 @@ def test_an_unusable_report_path_is_refused_before_the_run(cli, rig, tmp_path, n
 
 def test_a_written_profile_turns_ci_on_and_strict_notices_a_fix(cli, rig, tmp_path):
     (profile := tmp_path / "mine.toml").write_text("# Keep me\nformat = 1")
-    check = ["check", rig.url, *METADATA]
+    run = ["check", rig.url, *METADATA]
     with rig.under(hostile_text):
-        assert cli(*check, "--write-profile", profile).exit_code == 1
-        assert cli(*check, "--profile", profile, "--strict").exit_code == 0
-        assert cli(*check, "--only", "discovery.", "--profile", profile, "--strict").exit_code == 1
-        assert "Added 0 waivers" in cli(*check, "--write-profile", profile).stderr
+        assert cli(*run, "--write-profile", profile).exit_code == 1
+        assert cli(*run, "--profile", profile, "--strict").exit_code == 0
+        assert cli(*run, "--only", "discovery.", "--profile", profile, "--strict").exit_code == 1
+        assert "Added 0 waivers" in cli(*run, "--write-profile", profile).stderr
     assert profile.read_text().startswith("# Keep me")
-    assert cli(*check, "--profile", profile).exit_code == 0
-    mended = cli(*check, "--profile", profile, "--strict")
+    assert cli(*run, "--profile", profile).exit_code == 0
+    mended = cli(*run, "--profile", profile, "--strict")
     assert (mended.exit_code, "Stale waiver" in mended.stdout) == (1, True)
 
 
@@ -70,6 +71,39 @@ def test_saved_runs_side_by_side_put_regressions_first(cli, clean_report, broken
     assert "regression: answers" in (tmp_path / "m.html").read_text()
     assert "improvement" in cli("report", new, old).stdout
     assert cli("report", old, new, "--report", old).exit_code == 2
+
+
+def test_comparing_runs_fails_on_a_loss_or_a_regression(
+    cli, rig, clean_report, broken_report, tmp_path
+):
+    @fault({}, on="sync.listRepos")
+    async def unserved(call):
+        return error(501, "MethodNotImplemented")
+
+    def compare(*reports):
+        files = [tmp_path / f"{number}.json" for number in range(len(reports))]
+        for report, file in zip(reports, files, strict=True):
+            save_report(report, file)
+        return cli("report", *files, "--fail-on-regression")
+
+    only = "contract.com.atproto.sync.listRepos"
+    served, lost = rig.run(only=only), rig.run(unserved, only=only)
+    assert lost.exit_status == 0
+    ran = compare(served, lost)
+    assert (ran.exit_code, "lost: the server does not serve" in ran.stdout) == (1, True)
+    assert compare(lost, served).exit_code == 0
+    assert compare(clean_report, broken_report).exit_code == 1
+    assert compare(clean_report, clean_report).exit_code == 0
+    assert compare(clean_report).exit_code == 2
+
+
+def test_help_puts_every_option_in_a_group_and_the_common_ones_first(cli):
+    text = cli("check", "--help").stdout
+    first = text.partition("Most runs need only these:")[2].partition("\n\n")[0]
+    assert "--mode" in first
+    assert "--connect-to" not in first
+    assert all(option.opts[-1] in text for option in check.params[1:])
+    assert "Other options" not in text, "add the new option to a group in cli/check.py"
 
 
 def test_list_and_explain(cli):

@@ -1,6 +1,5 @@
 import json
-import subprocess
-from dataclasses import replace
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,7 +10,6 @@ from markdown_it import MarkdownIt
 from atcontract import InputError, load_report, save_report
 from atcontract.reports import document, terminal
 from atcontract.reports.files import render
-from atcontract.reports.findings import curl, grouped
 
 PUBLISHED = Path(__file__).parents[3] / "docs" / "report.schema.json"
 
@@ -38,46 +36,86 @@ def test_what_is_no_report_is_refused(tmp_path, text, cause):
         load_report(file)
 
 
-def test_the_terminal_shows_the_rule_its_source_and_the_wire(broken_report, capsys):
+def test_the_terminal_ends_with_causes_and_answers(broken_report, capsys):
     terminal.show(broken_report)
     text = capsys.readouterr().out
+    parts = [
+        "1 FAIL   The OAuth metadata names another address",
+        "found  oauth.metadata.server: issuer",
+        "fix  Set the server's hostname",
+        f"repeat  curl -ig --url {broken_report.target}/.well-known/oauth-authorization-server",
+        "rerun  atcontract check",
+        "`--profile reference-pds`" if broken_report.server_version else "reference server shares",
+        "Do third-party apps work?      no           see 1",
+        "Failed. ",
+    ]
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert "PASS" not in text
+
+
+def test_verbose_shows_every_check_and_the_rule_its_source_and_the_wire(broken_report, capsys):
+    terminal.show(broken_report, verbose=True)
+    text = capsys.readouterr().out
     for part in [
+        *(result.id for result in broken_report.results),
         "issuer is exactly the origin",
         "OAUTH-05 https://atproto.com/specs/oauth#server-metadata",
         f"> GET {broken_report.target}/.well-known/oauth-authorization-server",
-        "curl -ig --url",
-        "The reference server breaks this too.",
     ]:
         assert part in text
     assert "\x1b[2J" not in text
     assert "\u202e" not in text
 
 
-def test_findings_that_the_reference_shares_come_after_the_others(broken_report):
-    shared = [group.expectation.reference_too for group in grouped(broken_report)]
-    assert shared == sorted(shared)
-    assert set(shared) == {False, True}
+def test_a_healthy_server_takes_a_few_lines_and_no_count_says_failed(stock_report, capsys):
+    terminal.show(stock_report)
+    text = capsys.readouterr().out
+    assert sum(len(line) // 80 + 1 for line in text.splitlines()) <= 25
+    assert "`--profile reference-pds`" in text
+    assert len(render(stock_report, ".md")) < 1200
+    assert "failed" in {each.standing for each in stock_report.requirements}
+    terminal.show(stock_report, verbose=True)
+    assert re.findall(r"\w+ failed", capsys.readouterr().out) == ["0 failed", "Nothing failed"]
 
 
-def test_the_curl_command_repeats_the_request_and_runs_nothing_else(broken_report, tmp_path):
-    wire = broken_report["xrpc.errors.challenge"]["header"].findings[0].wire
-    nasty = broken_report["discovery.server.health"]["answers"].findings[0].actual
-    command = curl(replace(wire, request_headers={"X-Echo": nasty}))
-    ran = subprocess.run(f"{command} --noproxy '*'", shell=True, cwd=tmp_path, capture_output=True)
-    assert b" 401 " in ran.stdout
-    assert not list(tmp_path.iterdir())
+def test_junit_has_only_what_the_schema_of_jenkins_allows(broken_report):
+    counts = {"name", "tests", "failures", "errors"}
+    attributes = {
+        "testsuites": counts | {"time"},
+        "testsuite": counts | {"skipped", "time"},
+        "testcase": {"name", "classname", "time"},
+        "property": {"name", "value"},
+        **{tag: {"message"} for tag in ("failure", "error", "skipped")},
+        **{tag: set() for tag in ("properties", "system-out")},
+    }
+    for element in ElementTree.fromstring(render(broken_report, ".xml")).iter():
+        assert element.attrib.keys() <= attributes[element.tag]
+        assert element.tag != "testsuite" or counts <= element.attrib.keys()
+        assert re.fullmatch(r"\d+\.\d{3}", element.get("time", "0.000"))
 
 
 def test_junit_counts_what_the_run_found(broken_report):
     root = ElementTree.fromstring(render(broken_report, ".xml"))
     counts = broken_report.counts
-    totals = [int(root.get(name)) for name in ("tests", "failures", "skipped")]
+    totals = [int(root.get("tests")), int(root.get("failures")), len(root.findall(".//skipped"))]
     assert totals == [counts.total(), counts["fail"], counts["skip"]]
-    assert "expected" in root.find(".//testcase[@name='oauth.metadata.server']/failure").text
+    failure = root.find(".//testcase[@name='oauth.metadata.server']/failure")
+    assert failure.get("message").startswith("The OAuth metadata names another address")
+    assert "expected" in failure.text
 
 
-def test_a_servers_text_stays_text_in_markdown(broken_report):
-    html = MarkdownIt("commonmark").enable("table").render(render(broken_report, ".md"))
+@pytest.mark.parametrize("verbose", [False, True])
+def test_others_text_stays_text_in_markdown(hostile_report, verbose):
+    text = render(hostile_report, ".md", verbose=verbose)
+    html = MarkdownIt("commonmark").enable("table").render(text)
     assert "&lt;script&gt;" in html
     for markup in ("<script", "<img", "<h1>Heading", 'href="javascript'):
         assert markup not in html
+    assert "@everyone" not in re.sub(r"(?s)<code.*?</code>", "", html)
+
+
+def test_others_text_stays_text_in_junit_and_the_terminal(hostile_report, capsys):
+    assert not ElementTree.fromstring(render(hostile_report, ".xml").encode()).findall(".//img")
+    terminal.show(hostile_report, verbose=True)
+    assert capsys.readouterr().out.replace("\n", "").isprintable()

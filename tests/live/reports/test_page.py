@@ -1,6 +1,7 @@
 """The HTML report, in a real browser."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -9,10 +10,14 @@ from atcontract import save_report
 
 
 @pytest.fixture(scope="module")
-def page(broken_report, tmp_path_factory):
+def page(broken_report, hostile_report, tmp_path_factory):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium on PATH")
-    save_report(broken_report, file := tmp_path_factory.mktemp("page") / "report.html")
+    causes = [broken_report.causes[0], *hostile_report.causes[1:]]
+    save_report(
+        replace(hostile_report, causes=causes),
+        file := tmp_path_factory.mktemp("page") / "report.html",
+    )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page()
@@ -34,11 +39,20 @@ def test_the_picture_has_a_square_for_each_requirement(page, broken_report):
     assert page.locator(".area i.failed[title^='OAUTH-05']").count() == 1
 
 
-def test_evidence_expands(page):
-    finding = page.locator(".finding", has_text="oauth.metadata.server: issuer")
-    assert not finding.locator("pre").first.is_visible()
-    finding.get_by_text("Request and response").click()
-    assert "> GET" in finding.locator("pre").first.inner_text()
+def test_warnings_look_unlike_failures_and_areas_have_names(page):
+    colour = "square => getComputedStyle(square).backgroundColor"
+    failed, warned = (page.locator(f".area i.{word}").first for word in ("failed", "warned"))
+    assert failed.evaluate(colour) != warned.evaluate(colour)
+    assert "HTTP API" in page.locator(".area b").all_inner_texts()
+
+
+def test_an_answer_leads_to_its_cause_whose_evidence_expands(page):
+    assert page.locator(".answer").count() == 6
+    cause = page.locator(page.locator(".answer.no a").first.get_attribute("href"))
+    assert cause.locator("summary code").first.inner_text() == "Host"
+    assert not cause.locator("pre").first.is_visible()
+    cause.get_by_text("names another address").click()
+    assert "> GET" in cause.locator(".finding pre").first.inner_text()
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
