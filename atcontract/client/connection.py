@@ -9,6 +9,8 @@ import httptools
 import httpx
 from multidict import CIMultiDict
 
+from atcontract.client.errors import BrokenOff, Dropped, NoAnswer
+
 MAX_HEAD = 2**18
 _READ_AHEAD = 4
 
@@ -19,11 +21,16 @@ class Connection(asyncio.Protocol):
     def __init__(self) -> None:
         self._chunks: asyncio.Queue[bytes] = asyncio.Queue()
         self._lost = False
+        self._received = self._written = 0
+        self.certificate_period: tuple[float, float] | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
+        # The socket's transport, and each layer of TLS over it.
+        self._layers = [self.transport]
 
     def data_received(self, data: bytes) -> None:
+        self._received += len(data)
         self._chunks.put_nowait(data)
         if self._chunks.qsize() >= _READ_AHEAD:
             self.transport.pause_reading()
@@ -37,6 +44,15 @@ class Connection(asyncio.Protocol):
         """Whether it is open, with nothing unread."""
         return self._chunks.empty() and not self.transport.is_closing()
 
+    @property
+    def unsent(self) -> int:
+        return 0 if self._lost else sum(layer.get_write_buffer_size() for layer in self._layers)
+
+    @property
+    def moved(self) -> int:
+        """The bytes that have gone either way so far."""
+        return self._received + self._written - self.unsent
+
     async def read(self) -> bytes:
         """The next bytes, or none at the end."""
         if self._chunks.empty():
@@ -47,6 +63,7 @@ class Connection(asyncio.Protocol):
 
     def write(self, data: bytes) -> None:
         if not self.transport.is_closing():
+            self._written += len(data)
             self.transport.write(data)
 
     async def start_tls(self, trust: ssl.SSLContext, host: str) -> None:
@@ -54,6 +71,7 @@ class Connection(asyncio.Protocol):
             self.transport, self, trust, server_hostname=host.rstrip(".")
         )
         self.transport = cast(asyncio.Transport, secured)
+        self._layers.append(self.transport)
 
     def close(self) -> None:
         self.transport.abort()
@@ -108,9 +126,9 @@ class ResponseStream(httpx.AsyncByteStream):
         size = 0
         while not self.status:
             if size > MAX_HEAD:
-                raise httpx.RemoteProtocolError(f"the headers are over {MAX_HEAD:,} bytes")
+                raise NoAnswer(f"the headers are over {MAX_HEAD:,} bytes")
             if not (data := await self.connection.read()):
-                raise httpx.ReadError("the server closed the connection")
+                raise Dropped("the server closed the connection")
             size += len(data)
             self._feed(data)
 
@@ -121,18 +139,18 @@ class ResponseStream(httpx.AsyncByteStream):
                 chunk, self._body, without_body = b"".join(self._body), [], 0
                 yield chunk
             elif without_body > MAX_HEAD:
-                raise httpx.RemoteProtocolError(f"the trailers are over {MAX_HEAD:,} bytes")
+                raise BrokenOff(f"the trailers are over {MAX_HEAD:,} bytes")
             elif data := await self.connection.read():
                 without_body += len(data)
                 self._feed(data)
             elif "Content-Length" in self.headers or "Transfer-Encoding" in self.headers:
-                raise httpx.ReadError("the answer broke off")
+                raise BrokenOff("the answer broke off")
             else:
                 return
 
     async def aclose(self) -> None:
         # A server may answer before it has read all of the request.
-        if self._reusable and not self.connection.transport.get_write_buffer_size():
+        if self._reusable and not self.connection.unsent:
             self._keep(self.connection)
         else:
             self.connection.close()
@@ -147,6 +165,5 @@ class ResponseStream(httpx.AsyncByteStream):
         except httptools.HttpParserError as problem:
             self._reusable = False
             if not self._complete:
-                raise httpx.RemoteProtocolError(
-                    f"the answer is not valid HTTP ({problem})"
-                ) from None
+                kind = BrokenOff if self.status else NoAnswer
+                raise kind(f"the answer is not valid HTTP ({problem})") from None

@@ -7,16 +7,18 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
-from atcontract.client.errors import BrokenPrerequisite, Forbidden, TooLarge
+from atcontract.client.errors import BrokenPrerequisite, Forbidden, GatewayError, TooLarge
 from atcontract.client.memory import TOO_DEEP
 from atcontract.protocol.text import shorten
 
 MAX_BODY = 4 * 2**20
+# 520 to 530 are what Cloudflare says when it cannot get an answer from the server.
+_GATEWAY_STATUSES = frozenset({502, 503, 504, *range(520, 531)})
 
 T = TypeVar("T")
 Send = Callable[["Request"], Awaitable["Exchange"]]
@@ -34,13 +36,21 @@ class Request:
 
     method: str
     url: str
+    # Names that differ only in case are sent as two headers.
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: bytes | None = field(default=None, repr=False)
     auth: Auth | None = field(default=None, repr=False)
     max_body: int = MAX_BODY
     # Keep the first `max_body` bytes of a longer answer instead of giving up on it.
     truncate: bool = False
-    wait_out_429: bool = True
+    # False to take every answer as it comes, a 429 or a gateway's too.
+    retry: bool = True
+    # A write that does no harm if it is carried out twice, so it is retried as a read is.
+    repeatable: bool = False
+    # Send the body in chunks, with no Content-Length.
+    chunked: bool = False
+    # A file for the body of a success, which then is neither in the exchange nor audited.
+    into: IO[bytes] | None = field(default=None, repr=False)
     # False where the answer is not the endpoint's own, so its lexicon does not bind it.
     audited: bool = True
 
@@ -49,9 +59,24 @@ class Request:
         return origin_of(self.url)
 
     @cached_property
+    def path(self) -> str:
+        return URL(self.url).path
+
+    @property
     def nsid(self) -> str | None:
-        path = URL(self.url).path
-        return path.removeprefix("/xrpc/") if path.startswith("/xrpc/") else None
+        return self.path.removeprefix("/xrpc/") if self.path.startswith("/xrpc/") else None
+
+    @property
+    def safe(self) -> bool:
+        """Whether its method only reads."""
+        return self.method in ("GET", "HEAD", "OPTIONS")
+
+    @property
+    def to_directory(self) -> bool:
+        return self.path.startswith("/did:plc:")
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.url.partition('?')[0]}"
 
     def with_headers(self, headers: Mapping[str, str]) -> "Request":
         return replace(self, headers={**self.headers, **headers})
@@ -81,6 +106,8 @@ class Exchange:
     truncated: bool = False
     seconds: float = 0.0
     received_at: float = field(default_factory=time.time)
+    # From when until when the server's TLS certificate is valid, as Unix times.
+    certificate_period: tuple[float, float] | None = None
 
     @property
     def ok(self) -> bool:
@@ -117,8 +144,10 @@ class Exchange:
 
     @property
     def from_gateway(self) -> bool:
-        """Whether something in front of the server answered in its place."""
-        return self.status in (502, 503, 504) and self.error is None
+        """Whether something in front of the server answered, or the PLC directory is failing."""
+        if self.request.to_directory:
+            return self.status == 403 or self.status >= 500
+        return self.status in _GATEWAY_STATUSES and self.error is None
 
     @property
     def date(self) -> datetime | None:
@@ -141,9 +170,15 @@ class Exchange:
                 return None
         return value
 
+    def require_server(self) -> None:
+        """Insist that this is the server's own answer."""
+        if self.from_gateway:
+            raise GatewayError(self)
+
     def require(self) -> "Exchange":
         """Insist on success, for a call that the work rests on but is not about."""
         if not self.ok:
+            self.require_server()
             raise BrokenPrerequisite(
                 f"needs {self._name} to succeed, but it answered {self.summary}"
             )

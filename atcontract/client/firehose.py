@@ -1,22 +1,28 @@
 """Reading com.atproto.sync.subscribeRepos, with a deadline on every wait."""
 
 import asyncio
+import math
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from weakref import WeakSet
 
 from atcontract.client.account import Account, Written
+from atcontract.client.deadline import progress_within
 from atcontract.client.endpoints import SUBSCRIBE_REPOS
 from atcontract.client.errors import BrokenPrerequisite, Inconclusive, NoAnswer
 from atcontract.client.event import Event
+from atcontract.client.exchange import Exchange
 from atcontract.client.memory import letting_go
 from atcontract.client.socket import Message, Socket
 from atcontract.client.tasks import cancel_all
 from atcontract.client.xrpc import Xrpc
 
-# How far back `follow` can start, and how much one feed may hold.
+# How much is kept decoded, how much more as bytes for `follow` to look back at, and how much
+# one feed may hold.
 MAX_RECENT_BYTES = 16 * 2**20
+MAX_OLDER_BYTES = 48 * 2**20
 MAX_FEED_BYTES = 64 * 2**20
 # Connections in a row that may end without bringing anything new.
 _MAX_RECONNECTIONS = 5
@@ -24,8 +30,18 @@ _MAX_RECONNECTIONS = 5
 _READS_PER_TURN = 32
 # What an event costs in memory beyond its frame, roughly.
 _EVENT_OVERHEAD = 2048
+_FRAME_OVERHEAD = 256
+# A wait lasts at least this many times as long as the slowest one that succeeded.
+_LAG_MARGIN = 3
+# How many times a wait starts again while the stream is still working through a backlog.
+_MAX_EXTENSIONS = 4
+# Fewer events during a whole wait are no backlog, whatever their times say.
+_BACKLOG_EVENTS = 50
+# How long after answering a write a server may take to put it on the stream.
+_SLACK = 1.0
 
 Match = Callable[[Event], object]
+Look = Callable[[], Event | None]
 
 
 class Subscription:
@@ -37,14 +53,15 @@ class Subscription:
         self._reads = 0
 
     async def next(self, within: float | None) -> Event | None:
-        """None if the connection has `ended`, or nothing came in time."""
+        """None if the connection has `ended`, or if no frame is on its way when time is up."""
         if self.ended or (within is not None and within <= 0):
             return None
         self._reads += 1
         if self._reads % _READS_PER_TURN == 0:
             await asyncio.sleep(0)
         try:
-            async with asyncio.timeout(within):
+            async with progress_within(within) as watch:
+                watch(self.socket.connection)
                 message = await self.socket.receive()
         except TimeoutError:
             return None
@@ -82,6 +99,7 @@ class Feed:
         self.did = did
         self.events: list[Event] = []
         self._firehose = firehose
+        self._changed = asyncio.Event()
         self._drained = 0
         self._bytes = 0
         self._problem: Exception | None = None
@@ -98,7 +116,10 @@ class Feed:
                 raise self._problem
             return event
 
-        return await self._firehose.wait_for(found, within)
+        # It is woken by its own events alone, as a busy stream has hundreds a second.
+        if within is None:
+            return await self._firehose._wait_patiently(found, self._changed)
+        return await self._firehose._wait(found, self._changed, within)
 
     async def commit(self, cid: str) -> Event | None:
         """The #commit event that announces a commit."""
@@ -117,7 +138,7 @@ class Feed:
             sent.append(await writer.write())
         sentinel = await sentinels.wait(lambda event: _shows(event, sent[-1]))
         if sentinel is None:
-            raise BrokenPrerequisite("needs writes to reach the firehose, and one did not in time")
+            raise Inconclusive("a write did not reach the firehose in time")
         if self._problem:
             raise self._problem
         arrived = [e for e in self.events[self._drained :] if e.number <= sentinel.number]
@@ -135,19 +156,28 @@ class Feed:
                 self.events.append(event)
             else:
                 self._problem = Inconclusive(f"{self.did} sent over {MAX_FEED_BYTES:,} bytes")
+        else:
+            return
+        _wake(self._changed)
 
 
 class Firehose:
     """A live subscription that many share. It resumes if the server drops the connection."""
 
-    def __init__(self, server: Xrpc, patience: float) -> None:
+    def __init__(self, server: Xrpc, timeout: float) -> None:
         self.recent: deque[Event] = deque()
         self.followed: set[str] = set()
         self.observers: list[Callable[[Event], None]] = []
         # The highest sequence number so far.
         self.seq: int | None = None
+        # The longest that an event is known to have taken to arrive, in seconds.
+        self.lag = 0.0
         self._server = server
-        self._patience = patience
+        self._timeout = timeout
+        self._older: deque[tuple[int, str | None, bytes, Exchange]] = deque()
+        self._older_bytes = 0
+        # The least by which an event's arrival has followed its time. It includes clock skew.
+        self._least_delay = math.inf
         self._count = 0
         self._recent_bytes = 0
         self._feeds: WeakSet[Feed] = WeakSet()
@@ -163,8 +193,13 @@ class Firehose:
         """The account's events from now on, or from an earlier `mark`."""
         feed = Feed(self, did)
         if since is not None:
-            if since < self._count - len(self.recent):
+            if since < self._count - len(self.recent) - len(self._older):
                 raise Inconclusive("the firehose is too busy to look back as far as was needed")
+            for number, owner, data, handshake in self._older:
+                if number > since and owner in (did, None):
+                    event = Event.read(Message(data, binary=True), handshake)
+                    event.number = number
+                    feed._offer(event)
             for event in self.recent:
                 if event.number > since:
                     feed._offer(event)
@@ -175,23 +210,44 @@ class Firehose:
     async def is_flowing(self) -> bool:
         """Whether any event has arrived, or does so shortly."""
         if not self._count:
-            await self.wait_for(lambda: next(iter(self.recent), None), self._patience / 5)
+            await self.wait_for(lambda: next(iter(self.recent), None), self._timeout / 5)
         return self._count > 0
 
-    async def wait_for(
-        self, look: Callable[[], Event | None], within: float | None = None
-    ) -> Event | None:
+    async def wait_for(self, look: Look, within: float) -> Event | None:
         """Call `look` after each arrival, until it finds an event or time is up."""
-        patience = self._patience / 5 if self._seems_dead and not self._count else self._patience
+        return await self._wait(look, self._changed, within)
+
+    async def _wait_patiently(self, look: Look, changed: asyncio.Event) -> Event | None:
+        """Wait for the time limit, and longer where this stream's events are known to be late."""
+        began = time.time()
+        for _ in range(_MAX_EXTENSIONS + 1):
+            count = self._count
+            limit = self._timeout / 5 if self._seems_dead and not count else self._timeout
+            event = await self._wait(look, changed, limit)
+            while not event and (rest := began + _LAG_MARGIN * self.lag - time.time()) > 0:
+                event = await self._wait(look, changed, rest)
+            if event:
+                self.lag = max(self.lag, min(time.time() - began, self._timeout))
+                return event
+            if self._count - count < _BACKLOG_EVENTS or not self._is_behind(began):
+                self._seems_dead = True
+                return None
+        raise Inconclusive("the firehose carries more than this link could bring in time")
+
+    async def _wait(self, look: Look, changed: asyncio.Event, within: float) -> Event | None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(patience if within is None else within):
+            async with asyncio.timeout(within):
                 while (event := look()) is None:
                     if self._problem:
                         raise self._problem
-                    await self._changed.wait()
+                    await changed.wait()
                 return event
-        self._seems_dead |= within is None
         return look()
+
+    def _is_behind(self, moment: float) -> bool:
+        """Whether the latest event to arrive was sent before that moment, or barely after it."""
+        sent = self.recent[-1].time if self.recent else None
+        return sent is not None and sent.timestamp() + self._least_delay < moment + _SLACK
 
     async def _read(self, subscription: Subscription, held: AsyncExitStack) -> None:
         resumed_at, fruitless = None, 0
@@ -209,7 +265,8 @@ class Firehose:
             raise NoAnswer("the server keeps closing the firehose")
         except Exception as problem:
             self._problem = problem
-            self._changed.set()
+            for changed in (self._changed, *(feed._changed for feed in self._feeds)):
+                _wake(changed)
 
     def _add(self, event: Event) -> None:
         event.number = self._count = self._count + 1
@@ -218,19 +275,27 @@ class Firehose:
         self.recent.append(event)
         self._recent_bytes += _cost(event)
         while self._recent_bytes > MAX_RECENT_BYTES:
-            self._recent_bytes -= _cost(self.recent.popleft())
+            self._age(self.recent.popleft())
+        if sent := event.time:
+            self._least_delay = min(self._least_delay, time.time() - sent.timestamp())
         for feed in self._feeds:
             feed._offer(event)
         for observe in self.observers:
             observe(event)
-        self._changed.set()
-        self._changed.clear()
+        _wake(self._changed)
+
+    def _age(self, event: Event) -> None:
+        self._recent_bytes -= _cost(event)
+        self._older.append((event.number, event.did, event.data, event.handshake))
+        self._older_bytes += len(event.data) + _FRAME_OVERHEAD
+        while self._older_bytes > MAX_OLDER_BYTES:
+            self._older_bytes -= len(self._older.popleft()[2]) + _FRAME_OVERHEAD
 
 
 @asynccontextmanager
-async def open_firehose(server: Xrpc, patience: float) -> AsyncIterator[Firehose]:
-    """Subscribe from the live position. `patience` is the default limit of a wait, in seconds."""
-    firehose = Firehose(server, patience)
+async def open_firehose(server: Xrpc, timeout: float) -> AsyncIterator[Firehose]:
+    """Subscribe from the live position. `timeout` is the default limit of a wait, in seconds."""
+    firehose = Firehose(server, timeout)
     async with AsyncExitStack() as held:
         subscription = await held.enter_async_context(subscribe(server))
         reader = asyncio.create_task(firehose._read(subscription, held))
@@ -238,6 +303,11 @@ async def open_firehose(server: Xrpc, patience: float) -> AsyncIterator[Firehose
             yield firehose
         finally:
             await cancel_all(reader)
+
+
+def _wake(waiters: asyncio.Event) -> None:
+    waiters.set()
+    waiters.clear()
 
 
 def _cost(event: Event) -> int:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from atcontract.client.errors import NeedsOption, NoAnswer, Skip
+from atcontract.client.errors import GatewayError, NeedsOption, NoAnswer, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.syntax import is_did, is_handle
@@ -38,7 +38,7 @@ async def resolve_handle(web: Xrpc, handle: str) -> str | None:
             return dids[0]
     try:
         return did_in(await fetch_well_known(web, handle))
-    except NoAnswer:
+    except (NoAnswer, GatewayError):
         return None
 
 

@@ -39,7 +39,7 @@ async def follow_cursors(
     cursor, followed = None, set()
     while len(pages) < max_pages:
         page = await fetch_page(cursor)
-        if cursor and not page.ok and not page.from_gateway:
+        if cursor and not page.ok:
             return Listing(field, pages, refusal=page)
         page.need(list, field)
         pages.append(page)

@@ -4,6 +4,7 @@ import asyncio
 import email
 import email.policy
 import html
+import logging
 import math
 import re
 from collections import defaultdict
@@ -11,9 +12,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
+from urllib.parse import unquote
 
-from aiosmtpd.smtp import SMTP, Envelope
+from aiosmtpd.smtp import SMTP, AuthResult, Envelope
 
+from atcontract.client import endpoints
 from atcontract.client.errors import NoAnswer, Skip
 from atcontract.client.hosting import Response, cannot_listen, document_response, host_and_port
 from atcontract.client.network import Network
@@ -24,8 +27,26 @@ if TYPE_CHECKING:
     from aiohttp.web import BaseRequest
 
 _MARKUP = re.compile(r"<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.DOTALL | re.IGNORECASE)
-# No rule fixes a token's form. This is the reference's, which other servers have copied.
-_TOKEN = re.compile(r"(?<![\w-])[A-Z2-7]{5}-[A-Z2-7]{5}(?![\w-])")
+_HREF = re.compile(r"""\bhref=["']([^"'<>]+)""", re.IGNORECASE)
+# No rule fixes a token's form. These are tried in order.
+_TOKEN_FORMS = [
+    # The reference's, which other servers have copied.
+    re.compile(r"(?<![\w@.-])([A-Z2-7]{5}-[A-Z2-7]{5})(?![\w@-])"),
+    # Any word that the text calls the code, unless it is an ordinary one.
+    re.compile(r"\b(?i:code|token)(?: is)?:? ((?=[\w-]*[\d-]|\w+[A-Z])[\w-]{6,}+=*)(?![:/@])"),
+    re.compile(r"[?&#](?:token|code)=([^\s&#\"'<>]*[^\s&#\"'<>.,)])"),
+    re.compile(r"(?<![\w/=-])([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})(?![\w-])", re.IGNORECASE),
+    re.compile(r"(?<!\S)([a-z2-7]{5}-(?=[a-z]*\d)[a-z2-7]{5}|\d{6,8})(?![\w-])"),
+]
+# What a mail is for, by the first of these that its subject matches.
+_PURPOSES = {
+    endpoints.REQUEST_ACCOUNT_DELETE: "delet",
+    endpoints.REQUEST_PASSWORD_RESET: "password",
+    endpoints.REQUEST_PLC_OPERATION_SIGNATURE: r"\bplc\b",
+    endpoints.CREATE_SESSION: "sign.?in|log.?in|2fa",
+    endpoints.REQUEST_EMAIL_UPDATE: "updat|chang|new e.?mail",
+    endpoints.REQUEST_EMAIL_CONFIRMATION: "verif|confirm|welcome",
+}
 _MAX_MAIL_BYTES = 1 << 20
 
 
@@ -35,21 +56,30 @@ class Mail:
 
     subject: str
     text: str = field(repr=False)
+    # The addresses behind the links of an HTML mail.
+    links: str = field(default="", repr=False)
 
     @property
     def token(self) -> str | None:
-        """The one-time code in the mail, if it has one in the usual form."""
-        found = _TOKEN.search(self.text)
-        return found[0] if found else None
+        """The one-time code in the mail, if it has one."""
+        found = (form.search(f"{self.text} {self.links}") for form in _TOKEN_FORMS)
+        return next((unquote(match[1]) for match in found if match), None)
+
+    @property
+    def purpose(self) -> str | None:
+        """The NSID of the call that causes such a mail, if the subject tells."""
+        subject = self.subject.lower()
+        return next((nsid for nsid, words in _PURPOSES.items() if re.search(words, subject)), None)
 
 
 def _read(content: bytes) -> Mail:
     message = email.message_from_bytes(content, policy=email.policy.default)
     body = message.get_body(("plain", "html"))
-    text = body.get_content() if body else ""
+    text, links = body.get_content() if body else "", ""
     if body and body.get_content_subtype() == "html":
+        links = html.unescape(" ".join(_HREF.findall(text)))
         text = html.unescape(_MARKUP.sub(" ", text))
-    return Mail(str(message["Subject"] or ""), " ".join(text.split()))
+    return Mail(str(message["Subject"] or ""), " ".join(text.split()), links)
 
 
 class _Store(Protocol):
@@ -97,10 +127,19 @@ class MailSink:
 @asynccontextmanager
 async def mail_sink(host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[MailSink]:
     sink = MailSink()
+    # aiosmtpd logs a warning about its own code at each sign-in.
+    logging.getLogger("mail.log").setLevel(logging.ERROR)
     try:
         server = await asyncio.get_running_loop().create_server(
-            # Without a hostname, aiosmtpd would look this machine's name up in DNS.
-            lambda: SMTP(sink, hostname="localhost", data_size_limit=_MAX_MAIL_BYTES),
+            lambda: SMTP(
+                sink,
+                # Without a hostname, aiosmtpd would look this machine's name up in DNS.
+                hostname="localhost",
+                data_size_limit=_MAX_MAIL_BYTES,
+                # Some servers send mail only after signing in, so any name and password will do.
+                authenticator=lambda *_: AuthResult(success=True),
+                auth_require_tls=False,
+            ),
             host,
             port,
         )
@@ -150,6 +189,20 @@ class Inbox:
             return None
         self._seen += 1
         return mail
+
+    async def token(self, nsid: str, within: float = 10) -> str | None:
+        """The token that a call mails. Mail without one, or about something else, is passed over.
+
+        A subject can mislead, so if nothing better comes, the last token that came is taken.
+        """
+        wanted = nsid if nsid in _PURPOSES else endpoints.REQUEST_EMAIL_CONFIRMATION
+        clock = asyncio.get_running_loop().time
+        deadline, last = clock() + within, None
+        while mail := await self.next(deadline - clock()):
+            last = mail.token or last
+            if mail.token and mail.purpose in (wanted, None):
+                break
+        return last
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from atcontract.client.errors import TooLarge
 from atcontract.protocol.limits import MAX_NESTING
 
 MAX_VALUES = 200_000
+MAX_RUN_BYTES = 256 * 2**20
 MAX_HELD = 192 * 2**20
 TOO_DEEP = f"the answer is nested more than {MAX_NESTING} levels deep"
 
@@ -20,6 +21,12 @@ class Memory:
 
     def __init__(self) -> None:
         self._free = MAX_HELD
+        self._unread = MAX_RUN_BYTES
+
+    def count_read(self, size: int) -> None:
+        self._unread -= size
+        if self._unread < 0:
+            raise TooLarge(f"the run has read its limit of {MAX_RUN_BYTES:,} bytes")
 
     def hold(self, holder: object, raw: bytes, parsed: object) -> None:
         # Twice, as the bytes are often kept again as text or blocks.
@@ -33,6 +40,7 @@ class Memory:
 
     def make_room(self) -> None:
         self._free = max(self._free, MAX_HELD // 8)
+        self._unread = max(self._unread, MAX_RUN_BYTES // 8)
 
     def _release(self, size: int) -> None:
         self._free += size

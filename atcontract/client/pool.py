@@ -18,6 +18,7 @@ import httpx
 from aiohappyeyeballs import start_connection
 
 from atcontract.client.connection import Connection, ResponseStream
+from atcontract.client.errors import NoAnswer, Refused, TlsFailed, Unresolved
 from atcontract.client.network import AddressPolicy, Network, is_loopback
 from atcontract.protocol.errors import InputError
 
@@ -25,6 +26,8 @@ from atcontract.protocol.errors import InputError
 _KEEP_ALIVE = 4.0
 # How long one address of a host may stay silent before the next is tried too (RFC 8305).
 _NEXT_ADDRESS = 0.25
+_CHUNK = 2**14
+_PERIOD = ("notBefore", "notAfter")
 
 # Open connections, each with the time when it was last used.
 _Idle = list[tuple[Connection, float]]
@@ -43,7 +46,10 @@ class ConnectionPool(httpx.AsyncBaseTransport):
             self._trust  # noqa: B018 (a bad file is refused before any request)
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        """`request.url` is the origin alone; the `target` extension has the rest, as it is sent."""
+        """`request.url` is the origin alone, and the `target` extension has the rest as it is sent.
+
+        The `watch` extension is told which connection carries the request.
+        """
         origin, target, headers = request.url, request.extensions["target"], request.headers.raw
         if proxy := self._proxy_for(origin):
             with _resolving(origin.host):
@@ -52,11 +58,15 @@ class ConnectionPool(httpx.AsyncBaseTransport):
                 target, headers = b"http://" + origin.netloc + target, headers + _login(proxy)
         idle = self._idle[origin.scheme, origin.netloc]
         connection = _reuse(idle) or await self._open(origin, proxy)
+        request.extensions["watch"](connection)
         stream = ResponseStream(
             connection, request.method, lambda kept: idle.append((kept, time.monotonic()))
         )
         try:
-            connection.write(_head(request.method, target, headers) + await request.aread())
+            body = await request.aread()
+            if (b"Transfer-Encoding", b"chunked") in headers:
+                body = _in_chunks(body)
+            connection.write(_head(request.method, target, headers) + body)
             await stream.read_head()
         except BaseException:
             connection.close()
@@ -88,6 +98,10 @@ class ConnectionPool(httpx.AsyncBaseTransport):
             if proxy and origin.scheme == "https":
                 await _tunnel(connection, origin, proxy)
                 await self._secure(connection, origin)
+            if origin.scheme == "https":
+                certificate = connection.transport.get_extra_info("peercert")
+                start, end = (ssl.cert_time_to_seconds(certificate[name]) for name in _PERIOD)
+                connection.certificate_period = start, end
         except BaseException:
             connection.close()
             raise
@@ -103,7 +117,7 @@ class ConnectionPool(httpx.AsyncBaseTransport):
         try:
             opened = await start_connection(addresses, happy_eyeballs_delay=_NEXT_ADDRESS)
         except OSError as problem:
-            raise httpx.ConnectError(f"nothing accepts connections on {host}:{port}") from problem
+            raise Refused(f"nothing accepts connections on {host}:{port}") from problem
         # asyncio leaves this out for a socket that it did not make itself.
         opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         return (await asyncio.get_running_loop().create_connection(Connection, sock=opened))[1]
@@ -113,10 +127,10 @@ class ConnectionPool(httpx.AsyncBaseTransport):
             await connection.start_tls(self._trust, origin.raw_host.decode())
         except ssl.SSLCertVerificationError as problem:
             why = f"the TLS certificate is not valid ({problem.verify_message})"
-            raise httpx.ConnectError(why) from problem
+            raise TlsFailed(why) from problem
         except OSError as problem:
             why = getattr(problem, "reason", None) or "the server closed the connection"
-            raise httpx.ConnectError(f"the TLS handshake failed ({why})") from problem
+            raise TlsFailed(f"the TLS handshake failed ({why})") from problem
 
     @cached_property
     def _trust(self) -> ssl.SSLContext:
@@ -145,7 +159,7 @@ def _resolving(host: str) -> Iterator[None]:
     try:
         yield
     except (OSError, UnicodeError) as problem:
-        raise httpx.ConnectError(f"the name {host} does not resolve") from problem
+        raise Unresolved(f"the name {host} does not resolve") from problem
 
 
 def _address(origin: httpx.URL) -> tuple[str, int]:
@@ -155,6 +169,11 @@ def _address(origin: httpx.URL) -> tuple[str, int]:
 def _head(method: str, target: bytes, headers: list[tuple[bytes, bytes]]) -> bytes:
     fields = b"".join(b"%b: %b\r\n" % field for field in headers)
     return b"%b %b HTTP/1.1\r\n%b\r\n" % (method.encode(), target, fields)
+
+
+def _in_chunks(body: bytes) -> bytes:
+    chunks = [body[start : start + _CHUNK] for start in range(0, len(body), _CHUNK)]
+    return b"".join(b"%x\r\n%b\r\n" % (len(chunk), chunk) for chunk in [*chunks, b""])
 
 
 def _login(proxy: httpx.URL) -> list[tuple[bytes, bytes]]:
@@ -168,4 +187,4 @@ async def _tunnel(connection: Connection, origin: httpx.URL, proxy: httpx.URL) -
     answer = ResponseStream(connection, "CONNECT", Connection.close)
     await answer.read_head()
     if answer.status // 100 != 2:
-        raise httpx.ProxyError(f"the proxy refused to connect, with {answer.status}")
+        raise NoAnswer(f"the proxy refused to connect, with {answer.status}")

@@ -9,7 +9,7 @@ from websockets.protocol import Protocol, Side, State
 from websockets.utils import accept_key, generate_key
 
 from atcontract.client.connection import ResponseStream
-from atcontract.client.errors import BrokenPrerequisite, NoAnswer
+from atcontract.client.errors import BrokenPrerequisite, NoAnswer, TooLarge
 from atcontract.client.exchange import Exchange
 from atcontract.client.memory import Memory
 
@@ -50,10 +50,12 @@ class Socket:
     def __init__(self, response: ResponseStream, handshake: Exchange, memory: Memory) -> None:
         key = handshake.request.headers["Sec-WebSocket-Key"]
         if response.headers.get("Sec-WebSocket-Accept") != accept_key(key):
-            raise NoAnswer("the answer is not a valid WebSocket handshake")
+            raise NoAnswer("the answer is not a valid WebSocket handshake", handshake.request)
         self.handshake = handshake
         self.memory = memory
-        self._connection = response.connection
+        # Counted while `receive` is awaited.
+        self.pongs = 0
+        self.connection = response.connection
         self._protocol = Protocol(Side.CLIENT, max_size=MAX_FRAME)
         self._messages: deque[Message] = deque()
         self._partial, self._binary = bytearray(), True
@@ -69,23 +71,27 @@ class Socket:
     async def receive(self) -> Message | None:
         """The next message, or None once the connection has ended. Callers set the deadline."""
         while not self._messages and self._protocol.state is State.OPEN:
-            if data := await self._connection.read():
+            if data := await self.connection.read():
                 self._take(data)
             else:
                 self._protocol.receive_eof()
         if self._messages:
             return self._messages.popleft()
         if isinstance(self._protocol.parser_exc, PayloadTooBig):
-            raise NoAnswer(f"a frame is over the limit of {MAX_FRAME:,} bytes")
+            raise TooLarge(f"a frame is over the limit of {MAX_FRAME:,} bytes")
         return None
 
     async def send(self, data: bytes | str) -> None:
-        if self._protocol.state is not State.OPEN or self._connection.transport.is_closing():
-            raise NoAnswer("the stream no longer takes frames")
+        self._require_open()
         if isinstance(data, str):
             self._protocol.send_text(data.encode())
         else:
             self._protocol.send_binary(data)
+        self._flush()
+
+    async def ping(self) -> None:
+        self._require_open()
+        self._protocol.send_ping(b"")
         self._flush()
 
     def close(self) -> None:
@@ -94,10 +100,16 @@ class Socket:
             self._protocol.send_close(CloseCode.NORMAL_CLOSURE)
             self._flush()
 
+    def _require_open(self) -> None:
+        if self._protocol.state is not State.OPEN or self.connection.transport.is_closing():
+            raise NoAnswer("the stream no longer takes frames")
+
     def _take(self, data: bytes) -> None:
         self._protocol.receive_data(data)
         for frame in self._protocol.events_received():
-            if isinstance(frame, Frame) and frame.opcode in DATA_OPCODES:
+            if isinstance(frame, Frame) and frame.opcode is Opcode.PONG:
+                self.pongs += 1
+            elif isinstance(frame, Frame) and frame.opcode in DATA_OPCODES:
                 if frame.opcode is not Opcode.CONT:
                     self._binary = frame.opcode is Opcode.BINARY
                 self._partial += frame.data
@@ -109,5 +121,5 @@ class Socket:
     def _flush(self) -> None:
         outgoing = b"".join(self._protocol.data_to_send())
         # A server that pings and never reads must not fill our memory with pongs.
-        if self._connection.transport.get_write_buffer_size() < MAX_FRAME:
-            self._connection.write(outgoing)
+        if self.connection.unsent < MAX_FRAME:
+            self.connection.write(outgoing)

@@ -1,11 +1,11 @@
-"""XRPC calls and plain fetches. A refusal is an answer like any other: nothing raises on one."""
+"""XRPC calls and plain fetches. A refusal is an answer like any other, and raises nothing."""
 
 import json as json_module
 from base64 import b64encode
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypedDict, Unpack
+from typing import IO, Any, TypedDict, Unpack
 from urllib.parse import quote, urlencode
 
 from yarl import URL
@@ -24,7 +24,10 @@ class Options(TypedDict, total=False):
 
     max_body: int
     truncate: bool
-    wait_out_429: bool
+    retry: bool
+    repeatable: bool
+    chunked: bool
+    into: IO[bytes]
     audited: bool
 
 
@@ -108,6 +111,8 @@ class Xrpc:
             body = query_string(form).encode()
             typed = {"Content-Type": "application/x-www-form-urlencoded"}
         headers = {**typed, **(headers or {})}
+        if "into" in options:
+            options["audited"] = False
         request = Request(method, self.url(url, params), headers, body, self.auth, **options)
         return await self.transport.send(request)
 

@@ -57,7 +57,7 @@ class ScriptedUser:
                     reached = await (driver.approve if approving else driver.deny)(reached)
         if isinstance(reached, Exchange):
             raise Declined("signing in", reached)
-        if not (reached.get("code") or reached.get("error") or reached.get("state")):
+        if approving and not any(map(reached.get, ("code", "error", "state"))):
             raise NeedsOption(_no_driver(f"sends the user on to {reached.url.host}"))
         return reached
 
@@ -67,9 +67,6 @@ class ScriptedUser:
             raise NeedsOption(_no_driver("has a sign-in page that no driver knows"))
         self._driver, self._first_page = kind(self._browser, self._login), page
         return self._driver
-
-
-Robot = ScriptedUser
 
 
 def _no_driver(why: str) -> str:

@@ -39,7 +39,7 @@ async def rate_limit(ctx: Context) -> None:
     """A burst is served, or refused with 429."""
     # Nobody has this name, so no real account can be locked out.
     nobody = {"identifier": f"atcontract{secrets.token_hex(8)}.invalid", "password": "not one"}
-    raw: dict[str, Any] = {"wait_out_429": False, "audited": False}
+    raw: dict[str, Any] = {"retry": False, "audited": False}
     await ctx.gather(
         _burst(ctx, _READS, lambda: ctx.xrpc.query(DESCRIBE_SERVER, **raw)),
         _burst(ctx, _LOGINS, lambda: ctx.xrpc.procedure(CREATE_SESSION, nobody, **raw)),

@@ -42,6 +42,7 @@ async def test_leaving_does_not_wait_for_the_end_of_a_replay():
 
 async def test_only_followed_accounts_are_kept(monkeypatch):
     monkeypatch.setattr(firehose, "MAX_RECENT_BYTES", 100_000)
+    monkeypatch.setattr(firehose, "MAX_OLDER_BYTES", 100_000)
     async with flooding() as server, firehose.open_firehose(server, 10) as shared:
         start = shared.mark()
         feed = shared.follow("did:web:stranger7.example.com")
@@ -51,3 +52,17 @@ async def test_only_followed_accounts_are_kept(monkeypatch):
         assert await feed.wait(lambda event: event.type == "#commit", within=0.05) is None
         with pytest.raises(Inconclusive, match="too busy"):
             shared.follow(feed.did, since=start)
+
+
+async def test_the_look_back_reaches_past_what_is_kept_decoded(monkeypatch):
+    monkeypatch.setattr(firehose, "MAX_RECENT_BYTES", 100_000)
+    async with flooding() as server, firehose.open_firehose(server, 10) as shared:
+        await shared.wait_for(lambda: shared.recent[-1] if shared.mark() > 1500 else None, 10)
+        feed = shared.follow("did:web:stranger7.example.com", since=0)
+        assert [event.seq for event in feed.events[:2]] == [7, 1007]
+
+
+async def test_a_wait_on_a_stream_that_stays_behind_is_inconclusive():
+    async with flooding() as server, firehose.open_firehose(server, 0.2) as shared:
+        with pytest.raises(Inconclusive, match="more than this link could bring"):
+            await shared.follow("did:web:nobody.example.com").wait(bool)

@@ -1,8 +1,11 @@
 import html
 import json
-from urllib.parse import quote_plus
+from base64 import b64encode, urlsafe_b64encode
+from urllib.parse import quote, quote_plus, unquote
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from atcontract.client.secrets import MASK, Secrets
 from atcontract.protocol.text import shorten
@@ -54,3 +57,39 @@ def test_overlapping_secrets_leave_no_part_showing():
     secrets = Secrets()
     secrets.add("first-overlap", "overlap-second")
     assert secrets.redact("a first-overlap-second b") == "a [redacted] b"
+
+
+ENCODERS = {
+    "every byte in percent": lambda text: "".join(f"%{byte:02x}" for byte in text.encode()),
+    "percent with some left": lambda text: quote(text, safe="!'()*/"),
+    "form": quote_plus,
+    "json as Go writes it": lambda text: json.dumps(text)[1:-1].replace("<", "\\u003C"),
+    "json with slashes": lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
+    "html": html.escape,
+}
+SECRETS = st.text(st.characters(codec="utf-8"), min_size=8, max_size=30)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(SECRETS, st.sampled_from(list(ENCODERS.values())))
+def test_a_secret_is_masked_whichever_characters_are_escaped(secret, encode):
+    secrets = Secrets()
+    secrets.add(secret)
+    assert secrets.redact(f"got {encode(secret)} here") == f"got {MASK} here"
+
+
+@pytest.mark.parametrize("encode", [b64encode, urlsafe_b64encode, lambda b: quote(b64encode(b))])
+@pytest.mark.parametrize("before", ["", "a", "ab", "admin:"])
+@pytest.mark.parametrize("after", ["", "z", "yz"])
+def test_a_secret_is_masked_in_base64_at_any_alignment(encode, before, after):
+    secrets, secret = Secrets(), "???>>>~~~ battery staple"
+    secrets.add(secret)
+    text = encode(f"{before}{secret}{after}".encode())
+    left = secrets.redact(text if isinstance(text, str) else text.decode())
+    assert len(unquote(left).replace(MASK, "").rstrip("=")) <= (len(before + after) + 2) * 4 / 3
+
+
+def test_a_header_is_a_secret_unless_it_is_a_switch():
+    secrets = Secrets()
+    secrets.add_headers({"a": "1", "b": "true", "c": "s3cr", "Authorization": "Bearer the-token"})
+    assert secrets.redact("401 true s3cr the-token") == f"401 true {MASK} {MASK}"

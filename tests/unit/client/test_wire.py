@@ -28,7 +28,7 @@ async def raw_server(*pieces, close=False, tls=None):
 
     async def serve(reader, writer):
         connections.append(heads := [])
-        with suppress(asyncio.IncompleteReadError, OSError):
+        with suppress(asyncio.IncompleteReadError, asyncio.CancelledError, OSError):
             while not (close and heads):
                 heads.append(await reader.readuntil(b"\r\n\r\n"))
                 if heads[-1].startswith(b"CONNECT"):
@@ -68,8 +68,8 @@ async def test_a_request_goes_as_written_and_nothing_is_remembered_but_the_conne
             reply = await transport.send(request)
     head = (
         f"POST /a/../%7e?b=%zz&c=[|] HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nContent-Length: 0\r\n"
-        "User-Agent: atcontract\r\naccept: a/b\r\n"
-        "Accept-Encoding: gzip, deflate\r\nX-Key: k\r\n\r\n"
+        "User-Agent: atcontract\r\n"
+        "Accept-Encoding: gzip, deflate\r\nX-Key: k\r\naccept: a/b\r\n\r\n"
     )
     assert connections == [[head.encode()] * 2]
     assert (reply.status, reply.headers.getall("set-cookie")) == (302, ["a=1", "b=2"])
@@ -143,7 +143,8 @@ async def test_a_proxy_gets_its_password_and_the_server_does_not(scheme, tmp_pat
     async with raw_server(OK, tls=tls) as (port, connections):
         network = Network(proxy=f"http://me:p%40ss@127.0.0.1:{port}", ca_file=tmp_path / "ca.pem")
         async with Transport(f"{scheme}://pds.localhost", network) as transport:
-            assert (await transport.send(Request("GET", f"{transport.target}/a"))).body == b"ok"
+            reply = await transport.send(Request("GET", f"{transport.target}/a"))
+    assert (reply.body, bool(reply.certificate_period)) == (b"ok", scheme == "https")
     seen = [(head.partition(b" HTTP")[0], b"Basic bWU6cEBzcw==" in head) for head in connections[0]]
     tunnelled = [(b"CONNECT pds.localhost:443", True), (b"GET /a", False)]
     assert seen == (tunnelled if scheme == "https" else [(b"GET http://pds.localhost/a", True)])

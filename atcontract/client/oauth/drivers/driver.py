@@ -19,9 +19,6 @@ class SignInDetails:
     password: str = field(repr=False)
 
 
-Login = SignInDetails
-
-
 @dataclass
 class Driver(ABC):
     """Works one server's pages for one person. `page` is where the authorization URL led."""
