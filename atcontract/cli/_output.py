@@ -1,5 +1,6 @@
 """The options and output that `check` and `report` share."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -54,4 +55,7 @@ def _print(report: "Report | Matrix", as_json: bool, verbose: bool) -> None:
     else:
         from atcontract.reports.terminal import show
 
+        # A server's text may hold characters that this terminal's encoding lacks.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         show(report, verbose=verbose)

@@ -111,7 +111,8 @@ def _by_default(found: Sequence[_Broken]) -> Iterator[tuple[KnownCause, list[_Br
         groups[alike, table.default_for(check.id, each)].append(_Broken(check, each))
     for (_, default), members in groups.items():
         check, first = members[0]
-        breaks = [default.question] if default.question and first.level == "must" else None
+        asked = default.question if first.level == "must" else ""
+        breaks = None if asked is None else [asked] if asked else []
         summary = f"Broken rule: {first.rule}".replace("{", "{{").replace("}", "}}")
         yield KnownCause(f"{check.id}:{first.id}", default.impact, summary, breaks=breaks), members
 

@@ -88,7 +88,7 @@ class DefaultImpact:
 
     impact: Impact
     findings: Sequence[FindingPattern]
-    # The question that they bear on, if it is not that of the impact.
+    # The question that they bear on, if it is not that of the impact. Empty for none.
     question: str | None = None
 
 

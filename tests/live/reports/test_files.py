@@ -1,12 +1,14 @@
 """Report files: limits on reading them, and writing them whole or not at all."""
 
 import json
+import os
 import random
 import resource
 import subprocess
 import sys
 import tracemalloc
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -96,6 +98,12 @@ def test_a_full_disk_behind_standard_output_is_named(words):
         ran = subprocess.run([*REPORT, *words], stdout=full, stderr=subprocess.PIPE, text=True)
     message = "Error: cannot print the report: No space left on device\n"
     assert (ran.returncode, ran.stderr) == (2, message)
+
+
+def test_text_that_the_terminal_cannot_encode_is_spelled_out(tmp_path):
+    save_report(replace(load_report(RELEASED), server_version="版"), file := tmp_path / "run.json")
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert rb"\u7248" in subprocess.check_output([*REPORT[:-1], file], env=env)
 
 
 def test_replacing_a_file_keeps_its_permissions_and_the_link_to_it(tmp_path):
