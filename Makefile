@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := codegen generated handwritten lexicons profiles runner
 
-.PHONY: install demo test lint generate pin observations bench lock
+.PHONY: install demo test lint generate pin observations bench mutants lock
 
 install: $(INSTALLED)
 
@@ -39,6 +39,9 @@ observations: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(PARTS)
+
+mutants: $(INSTALLED)
+	$(BIN)/python -m benchmarks.mutants $(OPTIONS)
 
 lock:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

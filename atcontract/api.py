@@ -15,12 +15,12 @@ from atcontract.local_target import local_stack, with_local_server
 from atcontract.protocol.errors import InputError
 from atcontract.reports.causes import REFERENCE_PROFILE, diagnosed
 from atcontract.reports.repeat import arguments_of
-from atcontract.runner.profile import Profile, load_profile
+from atcontract.runner.profile import Profile, causes_of, load_profile
 from atcontract.runner.results import CheckResult, Report
 from atcontract.runner.schedule import Hooks, Interrupted, run_checks
-from atcontract.runner.selection import select
+from atcontract.runner.selection import require_something_to_judge, select
 from atcontract.runner.settings import Settings
-from atcontract.runner.verdicts import stale_waivers
+from atcontract.runner.waivers import stale_waivers, too_wide_waivers
 from atcontract.suite import assemble
 from atcontract.target.locate import locate
 
@@ -47,12 +47,14 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
             lexicon_pin=read_manifest().label,
             results=[_with_shared(each, shared) for each in report.results],
             requirements=requirement_results(report.results),
+            notices=[*report.notices, *too_wide_waivers(profile, report.results)],
             stale_waivers=stale_waivers(profile, report.results, suite.checks),
         )
         return diagnosed(report)
 
     compares = any(isinstance(check.body, ScenarioBody) for check in checks)
     with with_local_server(settings) as settings, ExitStack() as held:
+        require_something_to_judge(checks, settings)
         settings = await _with_oracle(settings, held) if compares else settings
         try:
             return completed(await run_checks(settings, checks, suite.endpoints, profile, hooks))
@@ -67,7 +69,9 @@ def _with_shared(result: CheckResult, reference: Profile | None) -> CheckResult:
         return result
     marked = [
         replace(
-            each, reference_too=each.held is False and bool(reference.waiver(result.id, each.id))
+            each,
+            reference_too=each.held is False
+            and bool(reference.waiver(result.id, each.id, causes_of(each))),
         )
         for each in result.expectations
     ]
@@ -82,7 +86,11 @@ async def _with_oracle(settings: Settings, held: ExitStack) -> Settings:
         stack = held.enter_context(local_stack(appview=True))
         admin = stack.admin_password
         return replace(
-            settings, oracle=stack.url, oracle_admin_password=admin, oracle_invite_code=None
+            settings,
+            oracle=stack.url,
+            oracle_admin_password=admin,
+            oracle_invite_code=None,
+            started_oracle=True,
         )
     try:
         # --header is for the target alone.

@@ -10,7 +10,7 @@ from yarl import URL
 from atcontract.client.network import is_loopback
 from atcontract.protocol.errors import InputError
 from atcontract.target.address import server_origin
-from atcontract.target.settings import TargetSettings
+from atcontract.target.settings import NO_LOGINS, TargetSettings
 
 if TYPE_CHECKING:
     from atcontract.local import LocalStack
@@ -36,7 +36,7 @@ def with_local_server(settings: S) -> Iterator[S]:
     # The reference serves preferences only when it has an appview.
     appview, second_pds = settings.mode != "readonly", settings.mode == "lifecycle"
     with local_stack(appview=appview, second_pds=second_pds) as stack:
-        own = dict.fromkeys(("identifier", "password", "invite_code")) | stack.options()
+        own = NO_LOGINS | {"invite_code": None} | stack.options()
         known: dict[str, Any] = {
             name: value for name, value in own.items() if hasattr(settings, name)
         }

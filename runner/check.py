@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import getdoc
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from atcontract.client.exchange import Exchange
 from atcontract.target.modes import Mode
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Authority = Literal["spec", "lexicon", "interop", "reference"]
 Level = Literal["must", "should", "divergence"]
+Changed = Callable[["Context", Any], Awaitable[bool]]
 Body = Callable[["Context"], Awaitable[None]]
 
 
@@ -135,13 +136,17 @@ class Fixture(Generic[T]):
 
     build: Callable[["Context"], Awaitable[T]]
     requires: Needs
+    changed: Changed | None = None
 
 
 def fixture(
     requires: Needs | None = None,
+    changed: Changed | None = None,
 ) -> Callable[[Callable[["Context"], Awaitable[T]]], Fixture[T]]:
     """Declare a value that is built once a run, when a check first asks with `ctx.use`.
 
     Its accounts are leased only while it builds, and what it defers runs when the run ends.
+    For live data, `changed` tells whether the value is out of date. If so, a check that broke or
+    stopped short on it runs again on a new one.
     """
-    return lambda build: Fixture(build, requires or Needs())
+    return lambda build: Fixture(build, requires or Needs(), changed)

@@ -3,61 +3,76 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from random import Random
 from typing import Any, TypeVar
 
 from atcontract.client.account import Account
-from atcontract.client.errors import Inconclusive, NeedsMode, NeedsOption, Skip, Unserved
+from atcontract.client.errors import Inconclusive, Skip, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.client.tasks import cancel_all
 from atcontract.client.transport import latest_exchange
 from atcontract.client.xrpc import Xrpc
+from atcontract.runner.causes import current_work
 from atcontract.runner.check import AccountKind, Fixture, Needs
-from atcontract.runner.evidence import Evidence
-from atcontract.runner.settings import Settings, spelling
+from atcontract.runner.evidence import Evidence, is_lost_write
+from atcontract.runner.settings import Settings, need_mode, need_options
+from atcontract.target.credentials import without_misplaced_secrets
 from atcontract.target.discovery import Discovery
 from atcontract.target.modes import Mode, allows
+from atcontract.target.reserves import using_the_reserve
 from atcontract.target.target import Target
 
 T = TypeVar("T")
 _collection_numbers = count(1)
 
 
+@dataclass(eq=False)
+class _Built:
+    fixture: Fixture[Any]
+    context: "Context"
+    task: asyncio.Task[Any]
+    outdated: bool = False
+
+
 class Run:
     """What the checks of one run share: the target, its endpoints, and the fixtures."""
 
     def __init__(self, settings: Settings, target: Target, discovery: Discovery) -> None:
-        self.settings = settings
+        self.settings = without_misplaced_secrets(settings, target.location)
         self.target = target
         self.discovery = discovery
-        self._fixtures: dict[Fixture[Any], tuple[Context, asyncio.Task[Any]]] = {}
+        self._latest: dict[Fixture[Any], _Built] = {}
+        self._in_order: list[_Built] = []
 
     def has_built(self, fixture: Fixture[Any]) -> bool:
-        return fixture in self._fixtures and self._fixtures[fixture][1].done()
+        built = self._latest.get(fixture)
+        return built is not None and built.task.done() and not built.outdated
 
-    async def build(self, fixture: Fixture[T]) -> T:
-        async def build() -> T:
+    def build(self, fixture: Fixture[Any]) -> _Built:
+        async def build() -> Any:
             latest_exchange.set(None)
+            current_work.set(fixture.build.__name__)
             try:
                 await context.meet_needs()
                 return await fixture.build(context)
             finally:
                 await context.release()
 
-        if fixture not in self._fixtures:
+        if fixture not in self._latest or self._latest[fixture].outdated:
             context = Context(self, fixture.build.__name__, fixture.requires)
-            self._fixtures[fixture] = context, asyncio.create_task(build())
-        value: T = await asyncio.shield(self._fixtures[fixture][1])
-        return value
+            self._latest[fixture] = _Built(fixture, context, asyncio.create_task(build()))
+            self._in_order.append(self._latest[fixture])
+        return self._latest[fixture]
 
     async def close(self) -> None:
-        await cancel_all(*(task for _, task in self._fixtures.values()))
+        await cancel_all(*(built.task for built in self._in_order))
         await self.discovery.close()
         await self.target.transport.begin_clean_up()
-        for context, _ in reversed(list(self._fixtures.values())):
-            await context.close()
+        for built in reversed(self._in_order):
+            await built.context.close()
 
 
 class Context(Evidence):
@@ -72,8 +87,8 @@ class Context(Evidence):
         self.xrpc = target.xrpc
         self.fetch = target.xrpc.fetch
         # The answer to describeServer, and the DID that the user named, if any.
-        self.description, self.subject = target.description, target.subject
-        self.directory = target.directory
+        self.description, self.subject = target.location.description, target.location.subject
+        self.directory, self.private_directory = target.directory, target.private_directory
         self.zone, self.loopback = transport.policy.zone, transport.loopback
         self.secrets = transport.secrets
         # The NSID prefix of the run's own collections.
@@ -91,6 +106,7 @@ class Context(Evidence):
         self._accounts: asyncio.Task[list[Account]] | None = None
         self._leases = AsyncExitStack()
         self._holding = 0
+        self._used: list[_Built] = []
         self._deferred = AsyncExitStack()
 
     @cached_property
@@ -110,14 +126,10 @@ class Context(Evidence):
         return allows(self.settings.mode, mode)
 
     def need_mode(self, mode: Mode) -> None:
-        if not self.allows(mode):
-            raise NeedsMode(f"needs --mode {mode}")
+        need_mode(self.settings, mode)
 
     def need_options(self, *names: str) -> None:
-        if "admin_password" in names:
-            self.need_mode("mutate")
-        if missing := [spelling(name) for name in names if not getattr(self.settings, name)]:
-            raise NeedsOption(f"needs {' and '.join(missing)}")
+        need_options(self.settings, names)
 
     async def need_endpoints(self, *nsids: str) -> None:
         for nsid in nsids:
@@ -175,7 +187,16 @@ class Context(Evidence):
     async def use(self, shared: Fixture[T]) -> T:
         if shared.requires.accounts and self._holding and not self._run.has_built(shared):
             raise RuntimeError("use a fixture that needs accounts before leasing any")
-        return await self._run.build(shared)
+        self._used.append(built := self._run.build(shared))
+        value: T = await asyncio.shield(built.task)
+        return value
+
+    async def refresh_fixtures(self) -> bool:
+        """Have each fixture that this used built anew if it is out of date, and say if any is."""
+        for built in set(self._used):
+            if built.task.done() and not built.outdated and await _is_outdated(built):
+                built.outdated = True
+        return any(built.outdated for built in self._used)
 
     def defer(self, undo: Callable[[], Awaitable[object]]) -> None:
         """Run this when the check ends, however it ends, while its accounts are still leased."""
@@ -207,7 +228,18 @@ class Context(Evidence):
             await self.release()
 
 
+async def _is_outdated(built: _Built) -> bool:
+    if await built.context.refresh_fixtures() or built.context.lost_write:
+        return True
+    if failure := built.task.exception():
+        return is_lost_write(failure)
+    with suppress(Skip, Inconclusive):
+        changed = built.fixture.changed
+        return changed is not None and await changed(built.context, built.task.result())
+    return False
+
+
 async def quietly(undo: Callable[[], Awaitable[object]]) -> None:
     """An undoing that stops short changes no verdict."""
-    with suppress(Skip, Inconclusive):
+    with suppress(Skip, Inconclusive), using_the_reserve():
         await undo()

@@ -28,6 +28,7 @@ from atcontract.runner.evidence import same
 from atcontract.runner.settings import Settings
 from atcontract.target.discovery import NO_SUCH_METHOD
 from atcontract.target.factory import AccountFactory
+from atcontract.target.mail import NoMail
 from atcontract.target.modes import Mode
 from atcontract.target.signup import HANDLE_PREFIX, is_about_invites, is_ours
 
@@ -49,6 +50,7 @@ __all__ = [
     "Needs",
     "NeedsOption",
     "NoAnswer",
+    "NoMail",
     "Settings",
     "Skip",
     "Unserved",

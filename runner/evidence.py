@@ -7,13 +7,23 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from atcontract.client.errors import BrokenPrerequisite, Inconclusive, Skip
+from atcontract.client.errors import (
+    BrokenPrerequisite,
+    Dropped,
+    GatewayError,
+    Hung,
+    Inconclusive,
+    Skip,
+)
 from atcontract.client.exchange import Exchange
 from atcontract.client.transport import latest_exchange
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import LimitError
+from atcontract.runner.causes import cause_of
 
+# Of one expectation: the first few, and then the first of each new cause.
 FINDINGS_KEPT = 3
+_CAUSES_KEPT = 40
 # Far more than a report shows, so that a secret is redacted before it can be cut in two.
 _KEPT_LENGTH = 2**14
 _UNSET: Any = object()
@@ -27,6 +37,10 @@ class Breach:
     actual: str
     note: str | None
     exchange: Exchange | None
+    cause: str
+    audited: bool
+    # The request was not accepted, which is all that a must demands, but it got a 5xx.
+    crashed: bool
 
 
 class Evidence:
@@ -44,6 +58,11 @@ class Evidence:
         self.reasons: dict[str, str] = {}
         self.skipped: Skip | None = None
         self.error: str | None = None
+        # Whether a gateway or the link lost a write, which the next attempt may get through.
+        self.lost_write = False
+        # For each error, the endpoint that hung while others answered, or None for another cause.
+        self.unanswered: set[str | None] = set()
+        self.auditing = False
 
     def holds(self, id: str) -> bool:
         """For where getting this far is all the evidence there is."""
@@ -62,15 +81,28 @@ class Evidence:
         note: str | None = None,
     ) -> bool:
         """The general form, with both sides put in words."""
-        if held:
-            return self.holds(id)
+        return self.holds(id) if held else self._breach(id, expected, actual, on, note)
+
+    def _breach(
+        self,
+        id: str,
+        expected: str,
+        actual: str,
+        on: Exchange | None,
+        note: str | None,
+        crashed: bool = False,
+    ) -> bool:
         self._known(id)
         self.times_broken[id] += 1
-        if self.times_broken[id] <= FINDINGS_KEPT:
+        kept = self.breaches.setdefault(id, [])
+        causes = {breach.cause for breach in kept}
+        cause = cause_of(on, note, actual if self.auditing else None)
+        if cause not in causes and len(causes) >= _CAUSES_KEPT:
+            cause = "one of too many causes to list"
+        if len(kept) < FINDINGS_KEPT or cause not in causes:
+            texts = expected[:_KEPT_LENGTH], actual[:_KEPT_LENGTH], note and note[:_KEPT_LENGTH]
             exchange = _trimmed(on or latest_exchange.get())
-            note = note and note[:_KEPT_LENGTH]
-            breach = Breach(expected[:_KEPT_LENGTH], actual[:_KEPT_LENGTH], note, exchange)
-            self.breaches.setdefault(id, []).append(breach)
+            kept.append(Breach(*texts, exchange, cause, self.auditing, crashed))
         return False
 
     def expect(
@@ -136,7 +168,8 @@ class Evidence:
         """Accepting `reply`'s request is always a finding. Refusing it counts only if `control`,
         the same request without the fault, succeeded; None means that it may not be sent.
 
-        With neither `status` nor `error`, any answer but success is a refusal, a 5xx too.
+        With neither `status` nor `error`, any answer but success is a refusal. A 5xx is no
+        proper one: it breaks the expectation, as a should.
         """
         _reached_the_server(reply)
         statuses = [status] if isinstance(status, int) else status
@@ -145,6 +178,10 @@ class Evidence:
             why = f"got {control.outcome}" if control else "may not be sent in this run"
             self.unevaluated(id, f"refused, but the same request without the fault {why}")
             return False
+        if reply.status >= 500 and reply.status != 501 and statuses is None and errors is None:
+            return self._breach(
+                id, "a refusal with a 4xx", reply.summary, reply, note, crashed=True
+            )
         held = (
             not reply.ok
             and (statuses is None or reply.status in statuses)
@@ -187,6 +224,9 @@ class Evidence:
             yield
         except (Inconclusive, LimitError) as problem:
             self.error = self.error or str(problem)
+            self.lost_write |= is_lost_write(problem)
+            hung = isinstance(problem, Hung) and problem.request
+            self.unanswered.add(hung.nsid if hung else None)
             for id in ids:
                 self.unevaluated(id, str(problem))
         except (Skip, ProtocolError) as problem:
@@ -200,6 +240,13 @@ class Evidence:
     def _known(self, id: str) -> None:
         if id not in self._declared:
             raise LookupError(f"the check declares no expectation {id!r}")
+
+
+def is_lost_write(problem: BaseException) -> bool:
+    """The transport has repeated any other request already."""
+    if isinstance(problem, GatewayError):
+        return not problem.exchange.request.safe
+    return isinstance(problem, Dropped) and not (problem.request and problem.request.safe)
 
 
 def same(left: Any, right: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -11,8 +12,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, StrictBool, StrictStr, ValidationError
 
 from atcontract.protocol.errors import InputError
-from atcontract.runner.results import Waiver
+from atcontract.runner.results import ExpectationResult, Waiver
 from atcontract.runner.settings import FilePath
+from atcontract.toml_files import read_toml_text
 
 FORMAT = 1
 _Text = Annotated[StrictStr, Field(pattern=r"\S")]
@@ -24,12 +26,14 @@ class _WaiverTable(BaseModel, extra="forbid", defer_build=True):
     note: _Text
     link: _Text
     intermittent: StrictBool = False
+    cause: _Text | None = None
 
 
 class _ProfileFile(BaseModel, extra="forbid", defer_build=True):
     format: Literal[1] = 1
     description: StrictStr = ""
     serves: list[StrictStr] = []
+    judged: list[StrictStr] = []
     waiver: list[_WaiverTable] = []
 
 
@@ -42,13 +46,23 @@ class Profile:
     # Losing one of these endpoints fails its contract rather than skipping it.
     serves: frozenset[str] = frozenset()
     waivers: list[Waiver] = field(default_factory=list)
+    # One of these checks fails if the server makes it skip.
+    judged: frozenset[str] = frozenset()
 
     def waivers_for(self, check_id: str) -> list[Waiver]:
         return [waiver for waiver in self.waivers if matches(waiver.check, check_id)]
 
-    def waiver(self, check_id: str, expectation_id: str) -> Waiver | None:
-        waivers = self.waivers_for(check_id)
-        return next((each for each in waivers if matches(each.expectation, expectation_id)), None)
+    def waiver(
+        self, check_id: str, expectation_id: str, causes: Sequence[str | None] = (None,)
+    ) -> Waiver | None:
+        """A waiver of the expectation, if each of these causes has one."""
+        named = [w for w in self.waivers_for(check_id) if matches(w.expectation, expectation_id)]
+        found = [next((w for w in named if w.cause in (None, cause)), None) for cause in causes]
+        return found[0] if found and all(found) else None
+
+
+def causes_of(result: ExpectationResult) -> list[str | None]:
+    return list(dict.fromkeys(finding.cause for finding in result.findings))
 
 
 def matches(pattern: str, id: str) -> bool:
@@ -69,7 +83,7 @@ def built_in() -> dict[str, Path]:
 def load_profile(name_or_file: FilePath) -> Profile:
     path = built_in().get(str(name_or_file)) or Path(name_or_file).expanduser()
     try:
-        file = _ProfileFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        file = _ProfileFile.model_validate(tomllib.loads(read_toml_text(path)))
     except OSError as problem:
         raise InputError(
             f"cannot read the profile {path} ({problem.strerror}); "
@@ -83,7 +97,9 @@ def load_profile(name_or_file: FilePath) -> Profile:
         raise InputError(f"the profile {path} is broken: {problem}") from None
 
     waivers = [Waiver(**dict(table)) for table in file.waiver]
-    return Profile(path.stem, file.description, frozenset(file.serves), waivers)
+    return Profile(
+        path.stem, file.description, frozenset(file.serves), waivers, frozenset(file.judged)
+    )
 
 
 def _explained(problem: ValidationError) -> str:

@@ -175,6 +175,8 @@ class Report:
     causes: list[Cause] = field(default_factory=list)
     results: list[CheckResult]
     requirements: list[RequirementResult] = field(default_factory=list)
+    # The endpoints that the run found to be served.
+    served: list[str] = field(default_factory=list)
     stale_waivers: list[Waiver] = field(default_factory=list)
     # Why the run is incomplete, each with its remedy.
     problems: list[str] = field(default_factory=list)
@@ -192,8 +194,10 @@ class Report:
 
     @property
     def exit_status(self) -> int:
-        """0 if nothing failed, 1 if something did, 3 if the run is incomplete."""
+        """0 if nothing failed, 1 if something did, 2 if nothing was judged, 3 if incomplete."""
         unwaived = any(not each.waiver for result in self.results for each in result.broken)
         if self.counts["fail"] or (self.strict and (unwaived or self.stale_waivers)):
             return 1
-        return 3 if self.counts["error"] or self.problems else 0
+        if self.counts["error"] or self.problems:
+            return 3
+        return 0 if self.counts["pass"] or self.counts["warn"] else 2

@@ -9,18 +9,23 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from atcontract.client.errors import Inconclusive, Skip, Unserved
+from atcontract.client.errors import BrokenPrerequisite, Inconclusive, Skip, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.text import printable, shorten
+from atcontract.runner.causes import current_work
 from atcontract.runner.check import Check
 from atcontract.runner.context import Context, Run
 from atcontract.runner.profile import Profile
 from atcontract.runner.results import Report
 from atcontract.runner.settings import Settings
-from atcontract.runner.verdicts import Job, result_of
+from atcontract.runner.verdicts import Job, results_of
 from atcontract.target.discovery import Discovery
 from atcontract.target.target import open_target
+
+# How often a check runs again for each of the two reasons.
+_REPEATS_ON_NEW_DATA = 2
+_REPEATS_AFTER_LOST_WRITES = 6
 
 
 class Hooks:
@@ -53,10 +58,10 @@ async def run_checks(
 ) -> Report:
     started, clock = datetime.now(UTC), time.monotonic()
     interrupted, problems = False, []
-    async with open_target(settings, hooks.confirm) as target:
+    async with open_target(settings, hooks.confirm, light=True) as target:
         hooks.started(target.origin, checks)
         run = Run(settings, target, Discovery(target.xrpc, endpoints))
-        jobs = [Job(c, Context(run, c.id, c.requires, c.expectation_ids)) for c in checks]
+        jobs = [Job(check, _context_for(check, run)) for check in checks]
         audit = _Audit(target.origin, jobs)
         target.transport.observers += [run.discovery.observe, audit]
         # Checks that are cut off still undo what they did.
@@ -64,7 +69,7 @@ async def run_checks(
         try:
             async with asyncio.timeout(settings.max_time):
                 for wave in _waves(jobs, settings):
-                    await _perform_all(wave, hooks)
+                    await _perform_all(wave, run, hooks)
                 await asyncio.gather(*map(_find_unserved, jobs))
         except TimeoutError:
             problems.append(f"the run reached its limit of {settings.max_time:g} s (--max-time)")
@@ -84,13 +89,22 @@ async def run_checks(
         profile=profile.name or None,
         strict=settings.strict,
         requests=audit.requests,
-        results=[result_of(job, profile) for job in jobs],
-        problems=[redact(text) for text in (target.pool.problem, *problems) if text],
+        results=results_of(jobs, profile),
+        problems=[*target.problems, *problems],
+        served=run.discovery.served,
+        notices=[*target.notices, *_flakiness(target.transport.retries)],
         leftovers=target.leftovers,
     )
     if interrupted:
         raise Interrupted(report)
     return report
+
+
+def _flakiness(retries: int) -> list[str]:
+    cause = "a gateway's error or a dropped connection"
+    return [f"the link is unreliable: {retries} requests were repeated after {cause}"] * bool(
+        retries
+    )
 
 
 def _waves(jobs: Sequence[Job], settings: Settings) -> list[Sequence[Job]]:
@@ -101,32 +115,64 @@ def _waves(jobs: Sequence[Job], settings: Settings) -> list[Sequence[Job]]:
     return [[job for job in jobs if job not in last], last]
 
 
-async def _perform_all(jobs: Sequence[Job], hooks: Hooks) -> None:
+async def _perform_all(jobs: Sequence[Job], run: Run, hooks: Hooks) -> None:
     try:
         async with asyncio.TaskGroup() as group:
             for job in jobs:
-                group.create_task(_perform(job, hooks))
+                group.create_task(_perform(job, run, hooks))
     except* InputError as problems:
         raise problems.exceptions[0] from None
 
 
-async def _perform(job: Job, hooks: Hooks) -> None:
-    context, clock = job.context, time.monotonic()
+async def _perform(job: Job, run: Run, hooks: Hooks) -> None:
+    clock = time.monotonic()
+    current_work.set(job.check.id)
     try:
-        with _containing_faults(context):
-            try:
-                context.need_mode(job.check.mode)
-                await context.meet_needs()
-                job.began = True
-                await job.check.body(context)
-            finally:
-                await context.close()
+        await _attempt(job)
+        while (attempts := await _attempts_to_join(job)) is not None:
+            attempts.append(job.context)
+            job.context = _context_for(job.check, run)
+            await _attempt(job)
     except asyncio.CancelledError:
-        context.error = context.error or "the run ended before this check did"
+        job.context.error = job.context.error or "the run ended before this check did"
         raise
     finally:
         job.seconds = round(time.monotonic() - clock, 3)
     hooks.finished(job.check)
+
+
+def _context_for(check: Check, run: Run) -> Context:
+    return Context(run, check.id, check.requires, check.expectation_ids)
+
+
+async def _attempt(job: Job) -> None:
+    context, job.stopped_short = job.context, False
+    with _containing_faults(context):
+        try:
+            context.need_mode(job.check.mode)
+            await context.meet_needs()
+            job.began = True
+            await job.check.body(context)
+        except BrokenPrerequisite:
+            job.stopped_short = True
+            raise
+        finally:
+            await context.close()
+
+
+async def _attempts_to_join(job: Job) -> list[Context] | None:
+    """If the check should run again, its list of attempts given up for the same reason."""
+    context, reads = job.context, job.check.mode == "readonly"
+    # Writing everything again would spend a real account's budget.
+    affordable = reads or not context.settings.logins or context.settings.disposable_account
+    if context.lost_write and affordable and len(job.cut_off) < _REPEATS_AFTER_LOST_WRITES:
+        await context.refresh_fixtures()
+        return job.cut_off
+    short = context.reasons or isinstance(context.skipped, BrokenPrerequisite)
+    doubtful = reads and (context.has_broken() or short)
+    if doubtful and len(job.earlier) < _REPEATS_ON_NEW_DATA and await context.refresh_fixtures():
+        return job.earlier
+    return None
 
 
 @contextmanager
@@ -177,6 +223,8 @@ class _Audit:
             self.server_version = printable(shorten(version, 80))
         for endpoint in {None, request.nsid}:
             for job in self._auditors.get(endpoint, ()):
+                job.context.auditing = True
                 with _containing_faults(job.context):
                     if job.check.audit:
                         job.check.audit(job.context, exchange)
+                job.context.auditing = False

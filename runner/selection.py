@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
+from atcontract.client.errors import Skip
 from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Check
+from atcontract.runner.settings import Settings, need_mode, need_options
 
 
 def select(checks: Sequence[Check], only: Sequence[str], skip: Sequence[str]) -> list[Check]:
@@ -34,3 +36,16 @@ def _matches(selector: str, check: Check) -> bool:
         return True
     requirement = selector.upper()
     return any(requirement in expectation.cites for expectation in check.expectations)
+
+
+def require_something_to_judge(checks: Sequence[Check], settings: Settings) -> None:
+    """Otherwise the run would send nothing, and pass."""
+    reasons: dict[str, None] = {}
+    for check in checks:
+        try:
+            need_mode(settings, check.mode)
+            return need_options(settings, check.requires.options)
+        except Skip as skip:
+            reasons[str(skip)] = None
+    which = checks[0].id if len(checks) == 1 else "each of the chosen checks"
+    raise InputError(f"nothing can be judged: {which} {', or '.join(reasons)}")

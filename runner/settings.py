@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from atcontract.client.errors import NeedsMode, NeedsOption
 from atcontract.protocol.errors import InputError
+from atcontract.target.modes import Mode, allows
 from atcontract.target.settings import FilePath as FilePath
 from atcontract.target.settings import (
     TargetSettings,
@@ -39,7 +41,9 @@ class Settings(TargetSettings):
     check_files: Sequence[FilePath] = option((), "FILE", "Add your own checks.", "--checks")
 
     max_time: float = option(900.0, "SECONDS", "The limit for the whole run.")
-    idle_window: float = option(1.0, "SECONDS", "How long a stream must be quiet to be idle.")
+    idle_window: float = option(
+        0.05, "SECONDS", "The least quiet that makes a stream idle. A slow link gets longer."
+    )
     seed: int = option(0, "N", "Seeds the randomised checks.")
 
     def __post_init__(self) -> None:
@@ -67,3 +71,15 @@ def spelling(name: str) -> str:
     if METADATA[name].get("secret"):
         return variable(name)
     return METADATA[name].get("flag") or f"--{name.replace('_', '-')}"
+
+
+def need_mode(settings: Settings, mode: Mode) -> None:
+    if not allows(settings.mode, mode):
+        raise NeedsMode(f"needs --mode {mode}")
+
+
+def need_options(settings: Settings, names: Sequence[str]) -> None:
+    if "admin_password" in names:
+        need_mode(settings, "mutate")
+    if missing := [spelling(name) for name in names if not getattr(settings, name)]:
+        raise NeedsOption(f"needs {' and '.join(missing)}")

@@ -3,25 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from os.path import commonprefix
 
-from atcontract.client.errors import Unserved
+from atcontract.client.errors import BrokenPrerequisite, Skip, SkipKind, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.client.secrets import Secrets
-from atcontract.protocol.text import shorten
+from atcontract.protocol.text import printable, shorten
 from atcontract.runner.check import Check, Expectation
 from atcontract.runner.context import Context
 from atcontract.runner.evidence import Breach
-from atcontract.runner.profile import Profile, matches
+from atcontract.runner.profile import Profile
 from atcontract.runner.results import (
     CheckResult,
     ExpectationResult,
     Finding,
     Verdict,
-    Waiver,
     Wire,
 )
 
 _VALUE_SHOWN = 1500
+# Of two long values, what is shown starts this far before they differ.
+_LEAD_IN = 100
 _BODY_SHOWN = 2000
 _URL_SHOWN = 4000
 # Redacting is slow, and a reason can quote a whole answer.
@@ -37,12 +39,34 @@ class Job:
     # Whether its needs were met. What the audit saw can break a check that never began,
     # but cannot make it pass.
     began: bool = False
+    # Whether a broken prerequisite kept it from reaching its end.
+    stopped_short: bool = False
     seconds: float = 0.0
     # The expectations that broke only because an endpoint is not served.
     unserved: dict[str, Unserved] = field(default_factory=dict)
+    # The attempts that were given up because live data changed.
+    earlier: list[Context] = field(default_factory=list)
+    # Those that a lost request ended. What they saw until then stands.
+    cut_off: list[Context] = field(default_factory=list)
+
+    def confirmed(self, id: str) -> list[Breach]:
+        """What the audit saw at any time, and what the check itself saw at every attempt."""
+        if id in self.unserved:
+            return []
+        before = [context.breaches.get(id, []) for context in self.earlier]
+        audited = [breach for breaches in before for breach in breaches if breach.audited]
+        repeated = all(id not in context.held or id in context.breaches for context in self.earlier)
+        standing = (context.breaches.get(id) for context in (self.context, *self.cut_off))
+        last = next(filter(None, standing), [])
+        return [*audited, *(breach for breach in last if repeated or breach.audited)]
 
 
-def result_of(job: Job, profile: Profile) -> CheckResult:
+def results_of(jobs: Sequence[Job], profile: Profile) -> list[CheckResult]:
+    broken = {job.check.endpoint for job in jobs if job.context.has_broken()} - {None}
+    return [_result(job, profile, broken) for job in jobs]
+
+
+def _result(job: Job, profile: Profile, broken_endpoints: set[str | None]) -> CheckResult:
     check, evidence, secrets = job.check, job.context, job.context.secrets
 
     def shown(text: str | None) -> str | None:
@@ -52,64 +76,66 @@ def result_of(job: Job, profile: Profile) -> CheckResult:
         about = partial(
             ExpectationResult,
             each.id,
-            each.level,
+            level=each.level,
             cites=[*each.cites],
             rule=each.rule,
             kind=each.kind,
         )
-        if each.id in evidence.breaches and each.id not in job.unserved:
+        if breaches := job.confirmed(each.id):
+            found = [(_finding(breach, secrets), breach) for breach in breaches]
+            new = [pair for pair in found if not profile.waiver(check.id, each.id, [pair[0].cause])]
+            findings = [finding for finding, _ in (*new, *(p for p in found if p not in new))]
+            mild = each.level == "must" and all(breach.crashed for _, breach in new or found)
             return about(
+                level="should" if mild else each.level,
                 held=False,
-                findings=[_finding(breach, secrets) for breach in evidence.breaches[each.id]],
-                times_broken=evidence.times_broken[each.id],
-                waiver=profile.waiver(check.id, each.id),
+                findings=findings,
+                times_broken=max(evidence.times_broken[each.id], len(findings)),
+                waiver=profile.waiver(check.id, each.id, [one.cause for one in findings]),
             )
-        if each.id in evidence.held and job.began and not job.unserved:
+        held = any(each.id in attempt.held for attempt in (*job.earlier, *job.cut_off, evidence))
+        if held and job.began and not job.unserved:
             return about(held=True)
         why = shown(evidence.reasons.get(each.id)) or reason or "the case did not arise"
         return about(held=None, reason=why)
 
     skipped = next(iter(job.unserved.values()), evidence.skipped)
-    reason = shown(evidence.error or (str(skipped) if skipped else None))
+    error, stopped_short = evidence.error, job.stopped_short
+    if evidence.unanswered and evidence.unanswered <= broken_endpoints:
+        # An endpoint that hangs is one finding, in its contract.
+        hung = " and ".join(sorted(map(str, evidence.unanswered)))
+        skipped = BrokenPrerequisite(f"needs {hung}, which does not answer")
+        error, stopped_short = None, True
+    reason = shown(error or (str(skipped) if skipped else None))
     expectations = [outcome(each) for each in check.expectations]
-    lost = skipped
-    if isinstance(lost, Unserved) and lost.nsid == check.endpoint and lost.nsid in profile.serves:
-        rule = "The server still serves each endpoint that its profile lists."
-        served = ExpectationResult("served", "must", False, [f"profile:{profile.name}"], rule)
-        served.findings, served.times_broken = [Finding("served", "unserved")], 1
-        expectations.append(served)
-    verdict = _verdict(expectations, errored=evidence.error is not None)
-    skip = None
+    verdict, skip = _verdict(expectations, errored=error is not None), None
+    if verdict == "pass" and stopped_short and any(each.held is None for each in expectations):
+        verdict = "skip"
     if verdict == "skip":
         skip = skipped.kind if skipped else "inapplicable"
-        reason = (
-            reason or shown(next(iter(evidence.reasons.values()), None)) or expectations[0].reason
-        )
+        reason = reason or shown(next(iter(evidence.reasons.values()), expectations[0].reason))
+    if loss := _loss(check, profile, skipped, skip, reason):
+        expectations.append(loss)
+        verdict, skip = "fail", None
     about = check.authority, check.title, check.tier, check.mode, check.rationale
     return CheckResult(check.id, verdict, *about, expectations, reason, skip, job.seconds)
 
 
-def stale_waivers(
-    profile: Profile, results: Sequence[CheckResult], known: Sequence[Check]
-) -> list[Waiver]:
-    """Those that name nothing, or whose every expectation was evaluated and held."""
-    held = {result.id: {each.id: each.held for each in result.expectations} for result in results}
-    return [
-        waiver
-        for waiver in profile.waivers
-        if not (named := waived_by(waiver, known))
-        or (not waiver.intermittent and all(held.get(id, {}).get(name) for id, name in named))
-    ]
-
-
-def waived_by(waiver: Waiver, checks: Sequence[Check]) -> list[tuple[str, str]]:
-    return [
-        (check.id, expectation.id)
-        for check in checks
-        if matches(waiver.check, check.id)
-        for expectation in check.expectations
-        if matches(waiver.expectation, expectation.id)
-    ]
+def _loss(
+    check: Check, profile: Profile, skipped: Skip | None, skip: SkipKind | None, reason: str | None
+) -> ExpectationResult | None:
+    """What the profile records and this run lacks, for a reason other than the user's choice."""
+    if isinstance(skipped, Unserved) and check.endpoint == skipped.nsid in profile.serves:
+        id, finding = "served", Finding("served", "unserved")
+        rule = "The server still serves each endpoint that its profile lists."
+    elif check.id in profile.judged and skip in ("unserved", "prerequisite", "inapplicable"):
+        id, finding = "judged", Finding("a verdict", f"a skip: {reason}")
+        rule = "Each check that the profile lists as judged still gets a verdict."
+    else:
+        return None
+    finding.note = f"if that is meant, take it out of `{'serves' if id == 'served' else id}` there"
+    cites = [f"profile:{profile.name}"]
+    return ExpectationResult(id, "must", False, cites, rule, findings=[finding], times_broken=1)
 
 
 def _verdict(expectations: Sequence[ExpectationResult], *, errored: bool) -> Verdict:
@@ -130,11 +156,16 @@ def _clean(text: str, secrets: Secrets, limit: int) -> str:
 
 
 def _finding(breach: Breach, secrets: Secrets) -> Finding:
+    sides = [_clean(side, secrets, _REDACTED) for side in (breach.expected, breach.actual)]
+    alike = len(commonprefix(sides))  # noqa: RUF071
+    if alike > 2 * _LEAD_IN and max(map(len, sides)) > _VALUE_SHOWN:
+        sides = [f"…{side[alike - _LEAD_IN :]}" for side in sides]
     return Finding(
-        _clean(breach.expected, secrets, _VALUE_SHOWN),
-        _clean(breach.actual, secrets, _VALUE_SHOWN),
+        shorten(sides[0], _VALUE_SHOWN),
+        shorten(sides[1], _VALUE_SHOWN),
         breach.note and _clean(breach.note, secrets, _VALUE_SHOWN),
         _wire(breach.exchange, secrets) if breach.exchange else None,
+        printable(_clean(breach.cause, secrets, _VALUE_SHOWN)),
     )
 
 

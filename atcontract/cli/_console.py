@@ -69,4 +69,6 @@ class Console(Hooks):
 
     def _show(self, status: str) -> None:
         if self._live:
-            click.echo(f"\r\x1b[K{printable(status)}", nl=False, err=True)
+            # The terminal may be gone, and the clean-up has to go on.
+            with suppress(OSError):
+                click.echo(f"\r\x1b[K{printable(status)}", nl=False, err=True)

@@ -10,8 +10,9 @@ import click
 
 from atcontract.options import CONNECTION_OPTIONS, setting_options, settings_from
 from atcontract.protocol.errors import InputError
+from atcontract.target.settings import NO_LOGINS
 
-_OPTIONS = ("handle_domain", "email", "yes", "state_dir", *CONNECTION_OPTIONS)
+_OPTIONS = ("plc_url", "handle_domain", "email", "yes", "state_dir", *CONNECTION_OPTIONS)
 
 
 @click.group("accounts")
@@ -36,7 +37,7 @@ def create(count: int, target: str | None, **options: Any) -> None:
     from atcontract.cli._console import Console, run_until_stopped, tell
     from atcontract.testing.signup import create_accounts, kept_state_dir
 
-    settings = settings_from(target, options | {"identifier": None, "password": None})
+    settings = settings_from(target, options | NO_LOGINS)
     _make_output_private()
     tell(f"Main passwords are kept in {kept_state_dir(settings)}")
     run_until_stopped(create_accounts(settings, count, Console().confirm, _emit, tell))

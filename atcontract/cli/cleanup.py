@@ -18,23 +18,18 @@ def command(target: str | None, **options: Any) -> None:
 
     Deleting accounts takes ATCONTRACT_ADMIN_PASSWORD or --mailbox. With ATCONTRACT_IDENTIFIER
     and ATCONTRACT_PASSWORD, it also removes the records of earlier runs from that account.
-    With no URL, it lists the accounts on record. Exit status 3 means that something remains.
+    With no URL, it lists what is on record. Exit status 3 means that something remains.
     """
-    import asyncio
-
-    from atcontract.target.cleanup import clean_up
-    from atcontract.target.state import read_all, state_folder
+    from atcontract.cli._console import run_until_stopped
+    from atcontract.target.cleanup import clean_up, on_record
 
     if target is None:
         # Credentials belong to one server, so each has to be named.
-        stored = [kept for _, kept in read_all(state_folder(options["state_dir"]))]
-        for kept in stored:
-            click.echo(printable(f"{kept.server}  {kept.handle}  {kept.did or ''}"))
-        click.echo(
-            "Name a server to delete its accounts." if stored else "No account is on record."
-        )
+        lines = on_record(options["state_dir"])
+        closing = "Name a server to clean it up." if lines else "No account is on record."
+        click.echo("\n".join(map(printable, [*lines, closing])))
         return
-    cleaned = asyncio.run(clean_up(settings_from(target, options)))
+    cleaned = run_until_stopped(clean_up(settings_from(target, options)))
     click.echo(f"Accounts deleted: {cleaned.accounts_deleted}")
     if cleaned.purged:
         click.echo(printable(f"{cleaned.purged} holds no record from a run."))

@@ -1,51 +1,75 @@
 """A signed-in account."""
 
 import asyncio
-import json
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain
+from random import randint
+from typing import Any, ParamSpec
 
+from atcontract.client.effects import record_writes
 from atcontract.client.endpoints import (
-    APPLY_WRITES,
-    CREATE_RECORD,
     CREATE_SESSION,
-    DELETE_RECORD,
     DELETE_SESSION,
     DESCRIBE_REPO,
     GET_LATEST_COMMIT,
+    GET_PROOF,
     LIST_RECORDS,
-    PUT_RECORD,
     REFRESH_SESSION,
     UPLOAD_BLOB,
 )
-from atcontract.client.errors import Forbidden, Inconclusive, Skip
+from atcontract.client.errors import BrokenPrerequisite, Forbidden, Inconclusive, Skip
 from atcontract.client.exchange import Authorization, Exchange, Request, Send
 from atcontract.client.forms import batch_write
+from atcontract.client.listing import follow_cursors
 from atcontract.client.xrpc import Xrpc
+from atcontract.protocol.car import read_car
+from atcontract.protocol.commit import read_commit
+from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.syntax import is_nsid
 from atcontract.protocol.text import shorten
 
 # example.com is reserved, so no real lexicon can ever live here.
 NAMESPACE = "com.example.atcontract"
 
-_RECORD_WRITES = (CREATE_RECORD, PUT_RECORD, DELETE_RECORD, APPLY_WRITES)
 # A lax server runs a procedure on GET too, and getAccountInviteCodes creates codes.
 _READS = re.compile(r".*\.(get|list|describe|check|resolve|search|query)(?!AccountInviteCodes)\w*")
-_MAX_PAGES = 200
+_PAGE = 100
+_MAX_PAGES = 400
+_TRIES = 3
+
+P = ParamSpec("P")
+# A collection and a record key.
+RecordPath = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class Written:
+    """A record that was just created."""
+
     uri: str
     cid: str
     value: dict[str, Any]
-    # The commit that made it.
-    commit: str
-    rev: str
     reply: Exchange
+    # The CID and revision of the commit that made it, or why they are not known.
+    _made_by: tuple[str, str] | str
+
+    @property
+    def commit(self) -> str:
+        return self._head[0]
+
+    @property
+    def rev(self) -> str:
+        return self._head[1]
+
+    @property
+    def _head(self) -> tuple[str, str]:
+        if isinstance(self._made_by, str):
+            raise BrokenPrerequisite(self._made_by)
+        return self._made_by
 
     @property
     def collection(self) -> str:
@@ -62,6 +86,8 @@ class Written:
 
 @dataclass(eq=False)
 class Account:
+    """A signed-in account, which refuses to send what could harm it."""
+
     server: Xrpc = field(repr=False)
     did: str
     handle: str
@@ -104,7 +130,7 @@ class Account:
         nsid = request.nsid or ""
         if nsid.endswith((".deleteAccount", ".requestAccountDelete")) and not self.created:
             raise Forbidden("a supplied account is never deleted")
-        written = _collections_written(request)
+        written = {write.collection for write in record_writes(request)}
         ours = {name for name in written if name.startswith(f"{self.namespace}.")}
         self._touched |= {name for name in ours if is_nsid(name)}
         harmless = ours == written if written else _changes_nothing(request)
@@ -131,11 +157,14 @@ class Account:
             f"at://{at}/{collection}" for at in (self.did, self.handle)
         ):
             raise Skip(f"needs createRecord to give the new record's URI, but it gave {uri}")
-        if reply.get("commit") is None:
-            commit, rev = await self.head()
-        else:
-            commit, rev = reply.need(str, "commit", "cid"), reply.need(str, "commit", "rev")
-        return Written(uri, cid, record, commit, rev, reply)
+        try:
+            if reply.get("commit") is None:
+                made_by = await self.head()
+            else:
+                made_by = reply.need(str, "commit", "cid"), reply.need(str, "commit", "rev")
+        except Skip as unknown:
+            return Written(uri, cid, record, reply, str(unknown))
+        return Written(uri, cid, record, reply, made_by)
 
     async def repo(self, method: str, **fields: Any) -> Exchange:
         """Call a com.atproto.repo procedure on this repository. None leaves a field out."""
@@ -144,11 +173,18 @@ class Account:
 
     async def upload(self, data: bytes, mime_type: str) -> Exchange:
         headers = {"Content-Type": mime_type}
-        return await self.xrpc.procedure(UPLOAD_BLOB, body=data, headers=headers)
+        return await self.xrpc.procedure(UPLOAD_BLOB, body=data, headers=headers, repeatable=True)
 
     async def head(self) -> tuple[str, str]:
         """The CID and revision of the latest commit."""
         reply = await self.server.query(GET_LATEST_COMMIT, {"did": self.did})
+        if not reply.ok:
+            # Any proof starts at the latest commit, that of a missing record too.
+            path = {"did": self.did, "collection": f"{self.namespace}.note", "rkey": "none"}
+            proof = await self.server.query(GET_PROOF, path, audited=False)
+            with suppress(ProtocolError):
+                commit = read_commit(read_car(proof.body), did=self.did)
+                return str(commit.cid), commit.rev
         return reply.need(str, "cid"), reply.need(str, "rev")
 
     async def sign_out(self) -> None:
@@ -157,37 +193,50 @@ class Account:
                 session = self.server.bearer(self.refresh_token)
                 await session.procedure(DELETE_SESSION)
 
-    async def purge(self, prefix: str) -> None:
-        """Delete every record in the collections whose NSID starts with `prefix`."""
-        described = await self.server.query(DESCRIBE_REPO, {"repo": self.did})
-        listed = described.get("collections")
-        # What was written counts too, as describeRepo may be one of the things that are broken.
-        names = {*self._touched, *map(str, listed if isinstance(listed, list) else ())}
-        for collection in sorted(name for name in names if name.startswith(prefix)):
-            await self._empty(collection)
-        if not self._touched:
-            described.require()
+    async def purge(self, prefix: str, sparing: Collection[RecordPath] = ()) -> None:
+        """Delete every record in the collections whose NSID starts with `prefix`.
 
-    async def _empty(self, collection: str) -> None:
-        params = {"repo": self.did, "collection": collection, "limit": 100}
-        previous: list[str] = []
-        for _ in range(_MAX_PAGES):
-            page = await self.server.query(LIST_RECORDS, params)
-            listed = page.need(list, "records") if page.require().get("records") else []
-            rkeys = [
-                page.need(str, "records", index, "uri").rpartition("/")[2]
-                for index in range(len(listed))
-            ]
-            if not rkeys:
-                return
-            if rkeys == previous:
-                break
-            previous = rkeys
-            writes = [batch_write("delete", collection, rkey) for rkey in rkeys]
-            if not (await self.repo("applyWrites", writes=writes)).ok:
-                for rkey in rkeys:
-                    (await self.repo("deleteRecord", collection=collection, rkey=rkey)).require()
-        raise Skip(f"{collection} still lists records after they were deleted")
+        It goes on past a problem, and raises the first at the end.
+        """
+        # What was written counts too, as describeRepo may be one of the things that are broken.
+        names, found = set(self._touched), set()
+        problems: list[Exception] = []
+        with _noting(problems if not names else []):
+            described = await insist(self.server.query, DESCRIBE_REPO, {"repo": self.did})
+            names.update(map(str, described.need(list, "collections")))
+        for collection in sorted(name for name in names if name.startswith(prefix)):
+            with _noting(problems):
+                found.update(await self._paths_in(collection))
+        await self.delete_records(sorted(found.difference(sparing)))
+        if problems:
+            raise problems[0]
+
+    async def delete_records(self, paths: Sequence[RecordPath]) -> None:
+        """In few commits. It goes on past a problem, and raises the first at the end."""
+        problems: defaultdict[str, list[Exception]] = defaultdict(list)
+        for start in range(0, len(paths), _PAGE):
+            batch = paths[start : start + _PAGE]
+            with suppress(Skip, Inconclusive):
+                writes = [batch_write("delete", *path) for path in batch]
+                if (await self.repo("applyWrites", writes=writes)).ok:
+                    continue
+            for collection, rkey in batch:
+                if len(problems[collection]) < _TRIES:
+                    with _noting(problems[collection]):
+                        await insist(self.repo, "deleteRecord", collection=collection, rkey=rkey)
+        for problem in chain(*problems.values()):
+            raise problem
+
+    async def _paths_in(self, collection: str) -> list[RecordPath]:
+        # A page size of its own keeps a cache in front of the server from answering.
+        params = {"repo": self.did, "collection": collection, "limit": randint(_PAGE // 2, _PAGE)}
+        listing = await follow_cursors(
+            lambda cursor: insist(self.server.query, LIST_RECORDS, params | {"cursor": cursor}),
+            "records",
+            max_pages=_MAX_PAGES,
+        )
+        uris = (record.get("uri") for record in listing.items if isinstance(record, dict))
+        return [(collection, uri.rpartition("/")[2]) for uri in uris if isinstance(uri, str)]
 
     async def _authenticate(self, request: Request, send: Send) -> Exchange:
         self.guard(request)
@@ -210,16 +259,23 @@ def _text(session: Exchange, name: str) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _collections_written(request: Request) -> set[str]:
-    """Empty unless the request is a record write that plainly names every collection."""
-    if request.nsid not in _RECORD_WRITES or request.method != "POST":
-        return set()
+async def insist(
+    call: Callable[P, Awaitable[Exchange]], *args: P.args, **kwargs: P.kwargs
+) -> Exchange:
+    """Require success of a call that does no harm twice, trying again after a passing fault."""
+    for _ in range(_TRIES - 1):
+        with suppress(Inconclusive):
+            if (reply := await call(*args, **kwargs)).status < 500:
+                return reply.require()
+    return (await call(*args, **kwargs)).require()
+
+
+@contextmanager
+def _noting(problems: list[Exception]) -> Iterator[None]:
     try:
-        body = json.loads(request.body or b"")
-        writes = body["writes"] if request.nsid.endswith("applyWrites") else [body]
-        return {str(write["collection"]) for write in writes}
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return set()
+        yield
+    except (Skip, Inconclusive) as problem:
+        problems.append(problem)
 
 
 def _changes_nothing(request: Request) -> bool:
@@ -233,7 +289,7 @@ def _changes_nothing(request: Request) -> bool:
 
 async def create_session(server: Xrpc, identifier: str, password: str) -> Exchange:
     credentials = {"identifier": identifier, "password": password}
-    return await server.procedure(CREATE_SESSION, credentials)
+    return await server.procedure(CREATE_SESSION, credentials, repeatable=True)
 
 
 async def confirm_owner(server: Xrpc, did: str, handle: str, password: str) -> None:

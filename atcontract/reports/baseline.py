@@ -1,14 +1,18 @@
-"""Records a run's findings as waivers, so that later runs fail only on new ones."""
+"""Records a run in a profile, so that later runs fail only on what is new or lost."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-import tomli_w
+import tomlkit
 
 from atcontract.handwritten.catalogue import source_of
 from atcontract.protocol.text import printable, shorten
 from atcontract.reports.files import refuse_unwritable, write
 from atcontract.runner.profile import FORMAT, Profile, load_profile
-from atcontract.runner.results import Report, Waiver
+from atcontract.runner.results import ExpectationResult, Report, Waiver
+from atcontract.suite import assemble
+from atcontract.toml_files import read_toml_text
 
 _SPECIFICATION = "https://atproto.com/specs/atp"
 
@@ -19,20 +23,50 @@ def existing_profile(path: Path) -> Profile:
 
 
 def write_profile(report: Report, path: Path) -> int:
-    """Append the waivers that the file lacks, keeping all it holds. Returns how many."""
-    profile, added = existing_profile(path), []
+    """Add what the file lacks, keeping all that it holds. Returns how many waivers that is."""
+    profile = existing_profile(path)
+    document = tomlkit.parse(read_toml_text(path) if path.exists() else f"format = {FORMAT}\n")
+    judged = [each.id for each in report.results if each.verdict in ("pass", "warn", "fail")]
+    for key, found in (("serves", report.served), ("judged", judged)):
+        listed = document.setdefault(key, tomlkit.array().multiline(True))
+        listed.extend(sorted(set(found) - set(listed)))
+    added = _missing_waivers(report, profile)
+    for waiver in added:
+        table = {key: value for key, value in vars(waiver).items() if value}
+        document.setdefault("waiver", tomlkit.aot()).append(table)
+    write(path, document.as_string())
+    return len(added)
+
+
+def _missing_waivers(report: Report, profile: Profile) -> list[Waiver]:
+    by_chance = {
+        (c.id, e.id): e for c in assemble().checks for e in c.expectations if e.intermittent
+    }
+    waivers: list[Waiver] = []
     for result in report.results:
         for each in result.broken:
-            if profile.waiver(result.id, each.id):
-                continue
-            seen = each.findings[0]
-            expected, actual = shorten(seen.expected, 120), shorten(seen.actual, 120)
-            note = f"To be explained: expected {expected}, got {actual}"
-            link = next(filter(None, map(source_of, each.cites)), _SPECIFICATION)
-            waiver = each.waiver or Waiver(result.id, each.id, printable(note), link)
-            if waiver not in added:
-                added.append(waiver)
-    tables = [{key: value for key, value in vars(waiver).items() if value} for waiver in added]
-    text = "".join(f"\n[[waiver]]\n{tomli_w.dumps(table)}" for table in tables)
-    write(path, text if path.exists() else f"format = {FORMAT}\n{text}", "a")
-    return len(added)
+            chance = by_chance.get((result.id, each.id))
+            # A loss is accepted by taking it out of the profile.
+            if not each.cites[0].startswith("profile:"):
+                waivers += _exact_waivers(result.id, each, chance is not None)
+            if chance and chance.kind:
+                # Next time, the same fault may show in another check.
+                alike = (ids for ids, other in by_chance.items() if other.kind == chance.kind)
+                waivers += [replace(waivers[-1], check=id, expectation=name) for id, name in alike]
+    unique = {(each.check, each.expectation, each.cause): each for each in waivers}
+    return [
+        each for (id, name, cause), each in unique.items() if not profile.waiver(id, name, [cause])
+    ]
+
+
+def _exact_waivers(
+    check_id: str, broken: ExpectationResult, intermittent: bool
+) -> Iterator[Waiver]:
+    """One for each cause. Where another profile had waived it, the explanation carries over."""
+    link = next(filter(None, map(source_of, broken.cites)), _SPECIFICATION)
+    by_cause = {None if intermittent else each.cause: each for each in broken.findings}
+    for cause, seen in by_cause.items():
+        expected, actual = shorten(seen.expected, 120), shorten(seen.actual, 120)
+        note = printable(f"To be explained: expected {expected}, got {actual}")
+        like = broken.waiver or Waiver("", "", note, link, intermittent)
+        yield replace(like, check=check_id, expectation=broken.id, cause=cause)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from atcontract.client.errors import NeedsOption
+from atcontract.client.identity import document_url
 from atcontract.client.xrpc import Xrpc
 
 Confirm = Callable[[str], bool]
@@ -16,7 +17,7 @@ class NoConsent(NeedsOption):
         self.cost = cost
 
     def __str__(self) -> str:
-        return f"{self.cost}: agree with --yes"
+        return f"{self.cost}: agree with --yes, or name a private directory with --plc-url"
 
 
 def decline(question: str) -> bool:
@@ -24,19 +25,63 @@ def decline(question: str) -> bool:
 
 
 class Consent:
-    """Asks once for one server."""
+    """Lets accounts be created on one server: freely if its directory is private, and
+    otherwise only so many as the user has agreed to."""
 
-    def __init__(self, server: Xrpc, confirm: Confirm) -> None:
+    def __init__(
+        self, server: Xrpc, confirm: Confirm, limit: int, *, private: bool, directory: str | None
+    ) -> None:
+        self.private = private
+        self.limit = limit
+        # Set if the first DID did not land in the private directory.
+        self.problem: str | None = None
         self._server = server
         self._confirm = confirm
-        self._given: bool | None = None
+        self._directory = directory
+        self._agreed: bool | None = None
+        self._counted = 0
+        self._unconfirmed: str | None = None
+        # Until then, accounts are created one at a time.
+        self.confirmed = private and directory is None
 
-    async def require(self) -> None:
+    async def require(self, *, leaving: int = 0) -> None:
+        """Skip unless one more DID may be made, with `leaving` more still allowed after it."""
+        await self._confirm_directory()
+        if self.problem:
+            raise NeedsOption(f"needs a new account: {self.problem}")
+        if self.private:
+            return
         origin = self._server.origin
-        cost = f"each new account on {origin} leaves a permanent, public DID"
-        if self._given is None:
-            local = await self._server.transport.policy.zone_of(origin) == "loopback"
-            if self._given is None:
-                self._given = local or self._confirm(f"{cost.capitalize()}. Go on?")
-        if not self._given:
+        cost = (
+            f"each new account on {origin} leaves a permanent, public DID, and takes one of the "
+            "host's places on a relay (100 by default), which deleting the account does not free"
+        )
+        if self._agreed is None:
+            self._agreed = self._confirm(f"E{cost[1:]}. Create up to {self.limit}?")
+        if not self._agreed:
             raise NoConsent(cost)
+        if self._counted + leaving >= self.limit:
+            raise NeedsOption(
+                f"needs a new account: with a public directory, a run creates at most {self.limit} "
+                "(--max-accounts)"
+            )
+
+    def count(self, change: int) -> None:
+        self._counted += change
+
+    async def created(self, did: str) -> None:
+        if self.private and not self.confirmed and did.startswith("did:plc:"):
+            self._unconfirmed = did
+            await self._confirm_directory()
+
+    async def _confirm_directory(self) -> None:
+        if not (did := self._unconfirmed):
+            return
+        found = await self._server.fetch("GET", document_url(did, self._directory))
+        self._unconfirmed, self.confirmed = None, found.ok
+        if not found.ok:
+            self.problem = (
+                f"{self._server.origin} did not register its new DID, {did}, at {self._directory}, "
+                "so it may be using the public directory. No more accounts were created; "
+                "check the server's PLC setting and --plc-url"
+            )

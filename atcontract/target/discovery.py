@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from atcontract.client.errors import NoAnswer
-from atcontract.client.exchange import Exchange
+from atcontract.client.errors import Dropped, GatewayError, Hung, Inconclusive
+from atcontract.client.exchange import Exchange, Request
 from atcontract.client.socket import UpgradeRefused
 from atcontract.client.tasks import cancel_all
 from atcontract.client.xrpc import Xrpc
@@ -30,10 +30,18 @@ class Discovery:
         self._kinds = kinds
         self._answers: dict[Hashable, asyncio.Future[Any]] = {}
         self._succeeded: set[str | None] = set()
+        self._found: set[str] = set()
+
+    @property
+    def served(self) -> list[str]:
+        """The endpoints that are known to be served."""
+        return sorted(nsid for nsid in self._kinds if nsid in self._succeeded | self._found)
 
     async def serves(self, nsid: str) -> bool | None:
         """None where a caller without credentials cannot tell."""
-        return await self._once(nsid, lambda: self._probe(nsid))
+        if served := await self._once(nsid, lambda: self._probe(nsid)):
+            self._found.add(nsid)
+        return served
 
     async def looks_unserved(self, reply: Exchange) -> bool:
         """Whether the refusal of a valid request is just what an unknown method gets."""
@@ -56,9 +64,17 @@ class Discovery:
 
     async def _probe_by(self, method: str, nsid: str) -> bool | None:
         # No credentials, parameters or body: there is nothing here for a lax server to act on.
-        reply = await self._xrpc.fetch(
-            method, f"/xrpc/{nsid}", audited=False, max_body=2**16, truncate=True
-        )
+        try:
+            reply = await self._xrpc.fetch(
+                method,
+                f"/xrpc/{nsid}",
+                audited=False,
+                max_body=2**16,
+                truncate=True,
+                repeatable=True,
+            )
+        except Hung:
+            return True
         if _says_unserved(reply):
             return False
         unknown = await self._ask_unknown_method(reply)
@@ -77,7 +93,7 @@ class Discovery:
                 if _says_unserved(refusal.exchange) or refusal.exchange.status == 404
                 else None
             )
-        except NoAnswer:
+        except Dropped:
             # The reference hangs up on an unknown stream; a server that is down fails this too.
             await self._xrpc.query(NO_SUCH_METHOD, audited=False)
             return False
@@ -89,14 +105,28 @@ class Discovery:
         headers = (
             {} if sent.auth else {k: v for k, v in sent.headers.items() if k == "Authorization"}
         )
-        unknown = replace(sent, url=url, headers=headers, body=None, audited=False)
+        unknown = replace(sent, url=url, headers=headers, body=None, audited=False, repeatable=True)
         key = (sent.method, sent.headers.get("Authorization"))
-        return await self._once(key, lambda: self._xrpc.transport.send(unknown))
+        return await self._once(key, lambda: self._send_past_gateway(unknown))
+
+    async def _send_past_gateway(self, request: Request) -> Exchange:
+        try:
+            return await self._xrpc.transport.send(request)
+        except GatewayError as lasting:
+            # That is what a server says whose appview, where unknown methods go, is down.
+            return lasting.exchange
 
     async def _once(self, key: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
         if key not in self._answers:
             self._answers[key] = asyncio.ensure_future(ask())
-        answer: T = await asyncio.shield(self._answers[key])
+        asking = self._answers[key]
+        try:
+            answer: T = await asyncio.shield(asking)
+        except Inconclusive:
+            # The next to ask may have better luck.
+            if self._answers.get(key) is asking:
+                del self._answers[key]
+            raise
         return answer
 
     async def close(self) -> None:

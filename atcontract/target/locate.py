@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from yarl import URL
 
 from atcontract.client.endpoints import DESCRIBE_SERVER, GET_REPO
-from atcontract.client.errors import Inconclusive, NoAnswer, Skip
+from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.identity import (
     PUBLIC_DIRECTORY,
@@ -17,15 +17,17 @@ from atcontract.client.identity import (
     resolve_did,
     resolve_handle,
 )
+from atcontract.client.network import Network
 from atcontract.client.transport import Transport
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.syntax import is_did, is_handle
-from atcontract.protocol.text import shorten
 from atcontract.target.address import server_origin
 from atcontract.target.settings import TargetSettings
+from atcontract.target.unreachable import why_no_pds, why_unreachable
 
-_POLL_SECONDS = 0.2
+_FIRST_PAUSE = 0.2
+_LONGEST_PAUSE = 2.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,23 @@ class Location:
 
 
 async def locate(settings: TargetSettings) -> Location:
+    """With `wait`, keep trying for that long, ever less often."""
+    give_up_at, pause = time.monotonic() + settings.wait, _FIRST_PAUSE
+    while True:
+        try:
+            return await _locate_once(settings)
+        except _NotThere:
+            if (left := give_up_at - time.monotonic()) <= 0:
+                raise
+        await asyncio.sleep(min(pause, left))
+        pause = min(pause * 1.5, _LONGEST_PAUSE)
+
+
+class _NotThere(InputError):
+    """The server may be starting still."""
+
+
+async def _locate_once(settings: TargetSettings) -> Location:
     typed = (settings.target or "").strip()
     identity = typed.removeprefix("at://").removeprefix("@").partition("/")[0]
     if typed.startswith(("did:", "@", "at://")):
@@ -47,15 +66,14 @@ async def locate(settings: TargetSettings) -> Location:
     origin = server_origin(typed)
     could_be_handle = "://" not in typed and is_handle(identity)
     try:
-        async with Transport(origin, settings.network, readonly=True) as transport:
-            description = await _describe(Xrpc(transport, origin), settings)
+        description = await _describe(origin, settings.network, settings)
     except InputError as no_server:
         if not could_be_handle:
             raise
         try:
             return await _host_of(identity, settings)
         except InputError as no_handle:
-            raise InputError(f"{no_server}\nTaken as a handle: {no_handle}") from None
+            raise _NotThere(f"{no_server}\nTaken as a handle: {no_handle}") from None
     # A server answers on its users' subdomains too.
     domains = description.get("availableUserDomains")
     parent = identity.lower().partition(".")[2]
@@ -70,6 +88,13 @@ async def locate(settings: TargetSettings) -> Location:
 
 
 async def _host_of(identity: str, settings: TargetSettings) -> Location:
+    did, origin = await server_of(identity, settings)
+    network = replace(settings.network, headers={})
+    return Location(origin, await _describe(origin, network, settings), did)
+
+
+async def server_of(identity: str, settings: TargetSettings) -> tuple[str, str]:
+    """The DID of a handle or DID, and the origin of the PDS that its document names."""
     if not (is_did(identity) or is_handle(identity)):
         raise InputError(f"{identity!r} is neither a handle nor a DID")
     directory = settings.plc_url or PUBLIC_DIRECTORY
@@ -77,7 +102,8 @@ async def _host_of(identity: str, settings: TargetSettings) -> Location:
         # Where the lookup starts decides which addresses it may lead to.
         start = document_url(identity, directory) if is_did(identity) else f"https://{identity}"
         start = settings.plc_url or start
-        async with Transport(start, replace(settings.network, headers={}), readonly=True) as lookup:
+        network = replace(settings.network, headers={})
+        async with Transport(start, network, readonly=True) as lookup:
             web = Xrpc(lookup, lookup.target)
             did = identity if is_did(identity) else await resolve_handle(web, identity.lower())
             if did is None:
@@ -92,24 +118,20 @@ async def _host_of(identity: str, settings: TargetSettings) -> Location:
             await lookup.policy.resolve(URL(origin).raw_host or "", URL(origin).port or 0)
     except (Skip, Inconclusive, OSError) as problem:
         raise InputError(f"cannot find the server of {identity}: {problem}") from None
-    async with Transport(origin, settings.network, readonly=True) as transport:
-        return Location(origin, await _describe(Xrpc(transport, origin), settings), did)
+    return did, origin
 
 
-async def _describe(server: Xrpc, settings: TargetSettings) -> Exchange:
-    give_up_at = time.monotonic() + settings.wait
-    while True:
+async def _describe(origin: str, network: Network, settings: TargetSettings) -> Exchange:
+    async with Transport(origin, network, readonly=True) as transport:
+        server = Xrpc(transport, origin)
         try:
             reply = await server.query(DESCRIBE_SERVER)
             if not settings.must_be_pds or await _is_pds(server, reply):
                 return reply
-            problem = _why_no_pds(server.origin, reply)
+            problem = why_no_pds(origin, reply)
         except Inconclusive as failure:
-            problem = f"cannot reach {server.origin}: {_why_unreachable(failure)}"
-        if time.monotonic() >= give_up_at:
-            raise InputError(server.transport.secrets.redact(problem))
-        server.transport.forgive()
-        await asyncio.sleep(_POLL_SECONDS)
+            problem = f"cannot reach {origin}: {why_unreachable(failure)}"
+        raise _NotThere(transport.secrets.redact(problem))
 
 
 async def _is_pds(server: Xrpc, description: Exchange) -> bool:
@@ -120,25 +142,3 @@ async def _is_pds(server: Xrpc, description: Exchange) -> bool:
         return True
     # describeServer is not mandatory, but a PDS must serve repositories.
     return speaks_xrpc(await server.query(GET_REPO))
-
-
-def _why_no_pds(origin: str, reply: Exchange) -> str:
-    if location := reply.headers.get("Location"):
-        location = shorten(location, 200)
-        return f"{origin} redirects to {location}; if that is your server, check it instead"
-    answer = f"{reply.outcome} ({shorten(reply.media_type, 60) or 'no content type'})"
-    return (
-        f"{origin} does not look like a PDS: /xrpc/{DESCRIBE_SERVER} answered {answer}. "
-        "Check the address, and that the reverse proxy passes /xrpc/ to a running server"
-    )
-
-
-def _why_unreachable(failure: Inconclusive) -> str:
-    if not isinstance(failure, NoAnswer):
-        return str(failure)
-    cause = str(failure).partition(": ")[2]
-    if "certificate" in cause:
-        return f"{cause}. Fix the certificate, or trust a private authority with --ca-file"
-    if "TLS" in cause:
-        return f"{cause}. If the server speaks plain HTTP, write http:// before its name"
-    return f"{cause}. Check the address and that the server is running; --wait waits for it"

@@ -6,11 +6,22 @@ from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
 from atcontract.client.account import Account
-from atcontract.client.errors import NeedsOption, Skip
+from atcontract.client.errors import BrokenPrerequisite, NeedsOption
 from atcontract.client.exchange import Exchange
 
 if TYPE_CHECKING:
     from atcontract.client.mail import Mailbox
+
+
+class NoMail(BrokenPrerequisite):
+    """The server accepted a call that mails a token and sent none, though its mail does arrive."""
+
+    def __init__(self, asked: Exchange) -> None:
+        super().__init__(asked)
+        self.asked = asked
+
+    def __str__(self) -> str:
+        return f"needs the token that {self.asked.request.nsid} mails, and none arrived"
 
 
 class MailedTokens:
@@ -21,6 +32,7 @@ class MailedTokens:
         self._url = url
         self._timeout = timeout
         self._held = held
+        self._any_arrived = False
         self._opening: asyncio.Task[Mailbox] | None = None
 
     async def mailbox(self) -> "Mailbox":
@@ -38,8 +50,11 @@ class MailedTokens:
         """The token that the server mails to an account when `ask` is called."""
         inbox = await (await self.mailbox()).watch(account.email or "")
         asked = (await ask()).require()
-        mail = await inbox.next(within=self._timeout)
-        if mail is None or mail.token is None:
-            raise Skip(f"needs the token that {asked.request.nsid} mails, and none arrived")
-        account.server.transport.secrets.add(mail.token)
-        return mail.token
+        token = await inbox.token(asked.request.nsid or "", self._timeout)
+        if token is None and self._any_arrived:
+            raise NoMail(asked)
+        if token is None:
+            raise NeedsOption("no mail has arrived: have the server deliver its mail to --mailbox")
+        self._any_arrived = True
+        account.server.transport.secrets.add(token)
+        return token

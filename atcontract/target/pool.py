@@ -2,11 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Literal
 
 from atcontract.client.account import Account, confirm_owner, create_session
-from atcontract.client.errors import BrokenPrerequisite, Inconclusive, NeedsMode, NeedsOption, Skip
+from atcontract.client.errors import (
+    BrokenPrerequisite,
+    Dropped,
+    GatewayError,
+    Inconclusive,
+    NeedsMode,
+    NeedsOption,
+    Skip,
+)
 from atcontract.client.tasks import cancel_all
 from atcontract.target.factory import AccountFactory
 from atcontract.target.settings import Login, TargetSettings
@@ -16,8 +24,9 @@ from atcontract.target.settings import Login, TargetSettings
 # dedicated:  may change handle or status; new if possible, else the user's disposable one
 # fresh:      new and empty, never used again, and may be deleted
 AccountKind = Literal["any", "disposable", "dedicated", "fresh"]
-POOL_ON_LOOPBACK = 8
-POOL_ELSEWHERE = 3
+_SIZE_WITH_PRIVATE_DIRECTORY = 8
+_SIZE_WITH_PUBLIC_DIRECTORY = 3
+_SIGNUP_TRIES = 3
 
 
 class Pool:
@@ -31,7 +40,8 @@ class Pool:
         self._settings = settings
         self._factory = factory
         self._logins = logins
-        self._loopback = factory.server.transport.loopback
+        private = factory.consent.private
+        self._size = _SIZE_WITH_PRIVATE_DIRECTORY if private else _SIZE_WITH_PUBLIC_DIRECTORY
         self._supplied: list[Account] = []
         self._created: list[Account] = []
         self._busy: set[Account] = set()
@@ -62,7 +72,9 @@ class Pool:
         if self.problem:
             raise BrokenPrerequisite("needs an account, and the run could not get one")
         if kind in ("fresh", "dedicated") and not self._why_no_new():
-            yield [await self._factory.create() for _ in range(count)]
+            # Shared accounts serve more checks, so they have first call on a limited number.
+            leaving = self._size - len(self._created)
+            yield [await self._factory.create(leaving=leaving) for _ in range(count)]
             return
         async with self._taken(await self._candidates(kind, count), count) as accounts:
             yield accounts
@@ -72,7 +84,8 @@ class Pool:
         """Keep the run's own checks from writing to a repository, if any of them could."""
         if self._logins and self._settings.mode != "readonly":
             # A supplied account's DID is not known until it has signed in.
-            await self._opened()
+            with suppress(Inconclusive):
+                await self._opened()
         ours = [account for account in (*self._supplied, *self._created) if account.did == did]
         async with self._taken(ours, len(ours)):
             yield
@@ -80,21 +93,9 @@ class Pool:
     def is_shared(self, account: Account) -> bool:
         return account in self._supplied or account in self._created
 
-    async def close(self) -> list[str]:
-        """Remove the run's records from the supplied accounts, and describe what remains."""
+    async def close(self) -> None:
         if self._opening:
             await cancel_all(self._opening)
-        leftovers, namespace = [], self._factory.namespace
-        for account in self._supplied:
-            try:
-                await account.purge(f"{namespace}.")
-            except (Skip, Inconclusive) as problem:
-                leftovers.append(
-                    f"records under {namespace} on {account.handle}: {problem}; "
-                    "`atcontract cleanup` removes them"
-                )
-            await account.sign_out()
-        return leftovers
 
     async def _opened(self) -> None:
         if self._opening is None:
@@ -104,7 +105,10 @@ class Pool:
     async def _open(self) -> None:
         try:
             await self.first(len(self._logins) or 1)
-        except (Skip, Inconclusive) as problem:
+        except Inconclusive as problem:
+            self.problem = str(problem)
+            raise
+        except Skip as problem:
             supply = ", or supply an account with ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD"
             self.problem = f"{problem}{'' if self._logins else supply}"
 
@@ -121,18 +125,22 @@ class Pool:
         if disposable and account.did != login.identifier:
             await confirm_owner(server, account.did, login.identifier, login.password)
         account.disposable = disposable
+        self._factory.ledger.accounts.append(account)
         return account
 
     def _why_no_new(self) -> Skip | None:
-        if not self._loopback and self._settings.mode != "lifecycle":
-            why = "each leaves a permanent DID, so on a remote server that takes --mode lifecycle"
-            return NeedsMode(f"needs a new account: {why}")
-        return NeedsOption(f"needs a new account: {self._no_signup}") if self._no_signup else None
+        if self._no_signup:
+            return NeedsOption(f"needs a new account: {self._no_signup}")
+        if not self._factory.consent.private and self._settings.mode != "lifecycle":
+            why = "each leaves a permanent DID, so with a public directory that takes"
+            return NeedsMode(f"needs a new account: {why} --mode lifecycle")
+        return None
 
     async def _candidates(self, kind: AccountKind, count: int) -> list[Account]:
         spare = [a for a in self._supplied if kind == "any" or (a.disposable and kind != "fresh")]
-        if count <= len(spare):
+        if count <= len(spare) and self._settings.disposable_account:
             return spare
+        # A real account is the last resort.
         if kind in ("fresh", "dedicated") and (why := self._why_no_new()):
             raise why
         await self._grow(count)
@@ -140,14 +148,17 @@ class Pool:
             return self._created
         if len(self._created) + len(spare) >= count:
             return self._created + spare
-        wanted = "a second account" if count > 1 else "--disposable-account, or a new account"
-        raise NeedsOption(f"needs {wanted}: {self._no_signup}")
+        wanted = (
+            [] if kind == "any" or self._settings.disposable_account else ["--disposable-account"]
+        )
+        if count > len(self._supplied):
+            wanted.append("a second account in ATCONTRACT_SECOND_IDENTIFIER and _PASSWORD")
+        raise NeedsOption(f"needs {' and '.join(wanted)}, or a new account: {self._no_signup}")
 
     async def _grow(self, count: int) -> None:
         """Add accounts while too few are idle, up to the pool's size."""
-        size = POOL_ON_LOOPBACK if self._loopback else POOL_ELSEWHERE
         async with self._growing:
-            while len(self._created) < size and len(set(self._created) - self._busy) < count:
+            while len(self._created) < self._size and len(set(self._created) - self._busy) < count:
                 if self._no_signup:
                     return
                 try:
@@ -156,10 +167,16 @@ class Pool:
                     self._no_signup = str(problem)
 
     async def _add(self) -> None:
-        account = await self._factory.reuse() or await self._factory.create(reusable=True)
-        self._created.append(account)
+        self._created.append(await self._factory.reuse() or await self._create())
         async with self._changed:
             self._changed.notify_all()
+
+    async def _create(self) -> Account:
+        # Most checks rest on the pool, so one lost request must not cost them all.
+        for _ in range(_SIGNUP_TRIES - 1):
+            with suppress(GatewayError, Dropped):
+                return await self._factory.create(reusable=True)
+        return await self._factory.create(reusable=True)
 
     @asynccontextmanager
     async def _taken(self, candidates: list[Account], count: int) -> AsyncIterator[list[Account]]:

@@ -14,6 +14,9 @@ from atcontract.target.modes import MODES, Mode
 
 T = TypeVar("T")
 FilePath = str | PathLike[str]
+NO_LOGINS: dict[str, Any] = dict.fromkeys(
+    ("identifier", "password", "second_identifier", "second_password")
+)
 
 
 def option(
@@ -69,6 +72,9 @@ class TargetSettings:
 
     identifier: str | None = _secret()
     password: str | None = _secret()
+    # For the checks that need two accounts, on a server where the run can create none.
+    second_identifier: str | None = _secret()
+    second_password: str | None = _secret()
     # One code, or several separated by commas.
     invite_code: str | None = _secret()
     admin_password: str | None = _secret()
@@ -81,14 +87,17 @@ class TargetSettings:
     handle_domain: str | None = option(None, "DOMAIN", "The domain for new accounts' handles.")
     email: str | None = option(None, "ADDRESS", "New accounts get plus-addressed forms of this.")
     disposable_account: bool = option(False, None, "Let checks damage the supplied account.")
-    yes: bool = option(False, None, "Create accounts on a remote server without asking.")
-    state_dir: FilePath | None = option(None, "DIR", "Where undeleted accounts are recorded.")
+    yes: bool = option(False, None, "Create accounts, and so public DIDs, without asking.")
+    max_accounts: int = option(5, "N", "The most accounts to create with a public directory.")
+    state_dir: FilePath | None = option(None, "DIR", "Where a run lists what it has made.")
     mailbox: str | None = option(None, "URL", "smtp://HOST:PORT to receive the server's mail.")
 
     auth_server: str | None = option(None, "URL", "Trust this authorization server's origin.")
     other: str | None = option(None, "URL", "A second server, for migration.")
     upstream: str | None = option(None, "URL", "A relay that should know this server.")
     oracle: str | None = option(None, "URL|local", "Compare with a live reference server.")
+    # Whether the run started the oracle, with a directory of its own.
+    started_oracle: bool = False
 
     wait: float = option(0.0, "SECONDS", "Wait this long for the server to start.")
     timeout: float = option(15.0, "SECONDS", "The limit for one request or awaited event.")
@@ -106,9 +115,12 @@ class TargetSettings:
             raise InputError(f"the mode is one of {', '.join(MODES)}, not {self.mode!r}")
         if not self.target and not self.local:
             raise InputError("name a server, handle or DID to check, or use --local")
-        if bool(self.identifier) != bool(self.password) and self.mode != "readonly":
-            raise InputError("set both ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD, or neither")
-        require_positive(timeout=self.timeout, concurrency=self.concurrency)
+        for start, identifier, password in self._given_logins():
+            if bool(identifier) != bool(password) and self.mode != "readonly":
+                raise InputError(f"set both {start}IDENTIFIER and {start}PASSWORD, or neither")
+        require_positive(
+            timeout=self.timeout, concurrency=self.concurrency, max_accounts=self.max_accounts
+        )
         local_oracle = (self.oracle or "").strip().lower() == "local"
         self._normalise(
             headers=as_sequence(self.headers),
@@ -136,8 +148,15 @@ class TargetSettings:
 
     @property
     def logins(self) -> list[Login]:
-        given = self.identifier and self.password
-        return [Login((self.identifier or "").lstrip("@"), self.password or "")] if given else []
+        return [
+            Login(identifier.lstrip("@"), password, start)
+            for start, identifier, password in self._given_logins()
+            if identifier and password
+        ]
+
+    def _given_logins(self) -> list[tuple[str, str | None, str | None]]:
+        second = variable("second_"), self.second_identifier, self.second_password
+        return [(variable(""), self.identifier, self.password), second]
 
     @property
     def access(self) -> dict[str, SignupAccess]:
@@ -156,7 +175,7 @@ class TargetSettings:
     def secrets(self) -> list[str | None]:
         servers = self.access.values()
         given = (secret for each in servers for secret in (each.admin_password, *each.invite_codes))
-        return [self.password, self.token, *given]
+        return [self.password, self.second_password, self.token, *given]
 
     @cached_property
     def network(self) -> Network:

@@ -35,13 +35,17 @@ class Signup:
     handle_domain: str | None = None
     # Accounts get plus-addressed forms of it. Without one, mail goes to a reserved domain.
     email: str | None = None
+    # Every handle that this run made up, and that so can be nobody else's.
+    invented: set[str] = field(default_factory=set, repr=False)
     _spent: set[str] = field(default_factory=set, repr=False)
 
     def new_handle(self) -> str:
         domain = self.handle_domain or self.description.get("availableUserDomains", 0)
         if not isinstance(domain, str):
             raise NeedsOption("the server lists no handle domain: give --handle-domain")
-        return f"{HANDLE_PREFIX}{secrets.token_hex(5)}.{domain.strip('.').lower()}"
+        handle = f"{HANDLE_PREFIX}{secrets.token_hex(5)}.{domain.strip('.').lower()}"
+        self.invented.add(handle)
+        return handle
 
     def new_email(self) -> str:
         mailbox, _, domain = (self.email or "atcontract@example.com").rpartition("@")
@@ -49,7 +53,8 @@ class Signup:
 
     async def form(self) -> dict[str, Any]:
         """A valid createAccount input that nothing has used yet."""
-        password = secrets.token_urlsafe(18)
+        # Some servers insist on a digit and on both cases.
+        password = f"{secrets.token_urlsafe(18)}aA1"
         self.server.transport.secrets.add(password)
         form = {"handle": self.new_handle(), "email": self.new_email(), "password": password}
         return await self._with_invite(form)

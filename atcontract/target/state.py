@@ -1,9 +1,10 @@
-"""The private record of accounts that were created and not yet deleted: one file each."""
+"""The private files in which runs keep what a later clean-up needs."""
 
 import json
 import os
 import secrets
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,60 @@ from platformdirs import user_state_path
 from atcontract.protocol.errors import InputError
 
 FORMAT = 1
+
+
+def state_folder(override: str | os.PathLike[str] | None) -> Path:
+    """The folder of account files. Its parent holds all other state."""
+    return Path(override or user_state_path("atcontract")).expanduser() / "accounts"
+
+
+def private(path: str, flags: int) -> int:
+    """An opener for files that only their owner may read."""
+    return os.open(path, flags, 0o600)
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as problem:
+        raise InputError(
+            f"cannot write down what the run makes in {folder} ({problem.strerror}); "
+            "name a writable folder with --state-dir"
+        ) from None
+
+
+class LockedFile:
+    """A state file that no other run uses meanwhile."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
+        self._lock.acquire()
+
+    @classmethod
+    def new(cls, path: Path) -> "LockedFile":
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return cls(path)
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def forget(self) -> None:
+        with suppress(OSError):
+            for suffix in (self.path.suffix, ".draft", ".lock"):
+                self.path.with_suffix(suffix).unlink(missing_ok=True)
+        self.release()
+
+
+def claim(path: Path) -> LockedFile | None:
+    """None if another run holds the file, or has just finished with it."""
+    with writing_to(path.parent), suppress(Timeout):
+        file = LockedFile(path)
+        if path.exists():
+            return file
+        file.forget()
+    return None
 
 
 @dataclass
@@ -29,75 +84,55 @@ class Credentials:
     reusable: bool = False
 
 
-def state_folder(override: str | os.PathLike[str] | None) -> Path:
-    return Path(override or user_state_path("atcontract")) / "accounts"
-
-
+@dataclass(eq=False)
 class AccountFile:
-    """An account's file, locked so that two runs never share the account."""
+    """The record of an account that was created and not yet deleted."""
 
-    def __init__(self, path: Path, credentials: Credentials, lock: FileLock) -> None:
-        self.path = path
-        self.credentials = credentials
-        self._lock = lock
+    file: LockedFile
+    credentials: Credentials
 
     @classmethod
     def create(cls, folder: Path, credentials: Credentials) -> "AccountFile":
-        path = folder / f"{secrets.token_hex(8)}.json"
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            entry = cls(path, credentials, _locked(path))
-            entry.save()
-        except OSError as problem:
-            raise InputError(
-                f"cannot keep account credentials in {folder} ({problem.strerror}); "
-                "name a writable folder with --state-dir"
-            ) from None
-        return entry
+        with writing_to(folder):
+            created = cls(LockedFile.new(folder / f"{secrets.token_hex(8)}.json"), credentials)
+            try:
+                created._write()
+            except OSError:
+                created.file.forget()
+                raise
+        return created
 
     def save(self) -> None:
-        draft = self.path.with_suffix(".draft")
-        with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        """On a full disk the older version stays, and this run still has the newer."""
+        with suppress(OSError):
+            self._write()
+
+    def _write(self) -> None:
+        draft = self.file.path.with_suffix(".draft")
+        with open(draft, "w", opener=private) as file:
             json.dump({"format": FORMAT, **asdict(self.credentials)}, file, indent=2)
-        draft.replace(self.path)
-
-    def release(self) -> None:
-        self._lock.release()
-
-    def forget(self) -> None:
-        self.path.unlink(missing_ok=True)
-        self.release()
-        Path(self._lock.lock_file).unlink(missing_ok=True)
+        draft.replace(self.file.path)
 
 
-def _locked(path: Path) -> FileLock:
-    lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
-    lock.acquire()
-    return lock
-
-
-def read_all(folder: Path) -> Iterator[tuple[Path, Credentials]]:
+def read_all(folder: Path) -> tuple[dict[Path, Credentials], list[str]]:
+    """The accounts on record, and a sentence about each file that cannot be used."""
+    stored, unusable = {}, []
     for path in sorted(folder.glob("*.json")):
         try:
             fields = json.loads(path.read_bytes())
             if fields.pop("format") != FORMAT:
                 raise ValueError("a later version of atcontract wrote it")
-            yield path, Credentials(**fields)
+            stored[path] = Credentials(**fields)
         except FileNotFoundError:
             continue
         except (OSError, ValueError, TypeError, KeyError, AttributeError) as problem:
-            raise InputError(f"{path} is not a usable account file: {problem}") from None
+            unusable.append(f"{path} is not a usable account file, and was passed over: {problem}")
+    return stored, unusable
 
 
 def claim_all(folder: Path, server: str, *, reusable_only: bool = False) -> Iterator[AccountFile]:
     """Lock and yield, one at a time, the server's accounts that no other run is using."""
-    for path, credentials in read_all(folder):
-        if credentials.server == server and (credentials.reusable or not reusable_only):
-            try:
-                entry = AccountFile(path, credentials, _locked(path))
-            except Timeout:
-                continue
-            if path.exists():
-                yield entry
-            else:
-                entry.forget()
+    for path, credentials in read_all(folder)[0].items():
+        wanted = credentials.server == server and (credentials.reusable or not reusable_only)
+        if wanted and (file := claim(path)):
+            yield AccountFile(file, credentials)

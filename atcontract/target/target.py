@@ -4,22 +4,35 @@ import secrets
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from atcontract.client.account import NAMESPACE
 from atcontract.client.endpoints import DESCRIBE_SERVER
+from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.identity import PUBLIC_DIRECTORY
 from atcontract.client.transport import Transport
 from atcontract.client.xrpc import Xrpc
+from atcontract.target.budget import WriteBudget
 from atcontract.target.consent import Confirm, Consent, decline
+from atcontract.target.credentials import (
+    notice_of_withheld,
+    require_own_server,
+    without_misplaced_secrets,
+)
+from atcontract.target.export import BrokenExport, records_in_export
 from atcontract.target.factory import AccountFactory
+from atcontract.target.ledger import Ledger
 from atcontract.target.locate import Location, locate
 from atcontract.target.mail import MailedTokens
 from atcontract.target.pool import Pool
+from atcontract.target.removal import clean_supplied, disable_invites
+from atcontract.target.reserves import Reserves, using_the_reserve
 from atcontract.target.settings import Login, TargetSettings
 from atcontract.target.signup import Signup
-from atcontract.target.state import state_folder
+from atcontract.target.state import read_all, state_folder
+from atcontract.target.tracking import after_answer, before_request
 
 
 class Target:
@@ -33,22 +46,26 @@ class Target:
         mail: MailedTokens,
         confirm: Confirm,
         logins: Sequence[Login],
+        private_directory: bool,
     ) -> None:
+        self.location = location
         self.origin = location.origin
-        self.description = location.description
-        self.subject = location.subject
         self.transport = transport
         self.xrpc = Xrpc(transport, self.origin)
         self.mail = mail
+        self.ledger = Ledger(state_folder(settings.state_dir).parent)
         self.namespace = f"{NAMESPACE}.run{secrets.token_hex(4)}"
         # None on loopback, unless the user named one.
         self.directory = settings.plc_url or (None if transport.loopback else PUBLIC_DIRECTORY)
-        # What the clean-up could not remove, redacted.
+        self.private_directory = private_directory
+        # For the user, and redacted: what remains, what went wrong, and what is worth knowing.
         self.leftovers: list[str] = []
+        self.problems: list[str] = []
+        self.notices: list[str] = []
         self._settings = settings
         self._confirm = confirm
         self._factories: list[AccountFactory] = []
-        self.factory = self._factory("target", self.description)
+        self.factory = self._factory("target", location.description)
         self.pool = Pool(settings, self.factory, logins)
 
     async def factory_at(self, part: Literal["other", "oracle"]) -> AccountFactory:
@@ -64,21 +81,51 @@ class Target:
         async with Transport(origin, network, readonly=True) as transport:
             yield Xrpc(transport, origin)
 
-    async def clean_up(self) -> None:
+    async def clean_up(self, *, keep_accounts: bool) -> None:
+        await self.pool.close()
         await self.transport.begin_clean_up()
-        remains = await self.pool.close()
+        remains, supplied = [], [each for each in self.ledger.accounts if not each.created]
+        prefix = f"{self.namespace}."
+        for account in supplied:
+            if self.ledger.made[account.did]:
+                remains += await clean_supplied(account, self.ledger, prefix)
         for factory in self._factories:
-            remains += await factory.close()
-        self.leftovers = [self.transport.secrets.redact(text) for text in remains]
+            remains += await disable_invites(factory.signup, self.ledger)
+            if keep_accounts:
+                factory.keep_all()
+            else:
+                remains += await factory.close()
+        problems = [self.pool.problem, *(factory.consent.problem for factory in self._factories)]
+        for account in supplied:
+            if "record" in self.ledger.made[account.did]:
+                try:
+                    remains += await records_in_export(account, self.ledger, prefix)
+                except BrokenExport as broken:
+                    problems.append(str(broken))
+                except (Skip, Inconclusive) as why:
+                    self.notices.append(f"the export of {account.handle} was not verified: {why}")
+            await account.sign_out()
+        redact = self.transport.secrets.redact
+        self.leftovers = [redact(text) for text in remains]
+        self.problems = [redact(text) for text in problems if text]
+        self.notices = [redact(text) for text in self.notices]
 
     def _factory(self, part: str, description: Exchange) -> AccountFactory:
         settings, server = self._settings, Xrpc(self.transport, description.request.origin)
         domain = settings.handle_domain if part == "target" else None
         signup = Signup(server, description, settings.access[part], domain, settings.email)
-        consent = Consent(server, lambda question: settings.yes or self._confirm(question))
-        folder = state_folder(settings.state_dir)
-        self._factories.append(AccountFactory(signup, self.namespace, folder, consent, self.mail))
-        return self._factories[-1]
+        # The second server of a migration shares the target's directory, and the oracle does not.
+        oracle = part == "oracle"
+        consent = Consent(
+            server,
+            lambda question: settings.yes or self._confirm(question),
+            settings.max_accounts,
+            private=settings.started_oracle if oracle else self.private_directory,
+            directory=None if oracle else settings.plc_url,
+        )
+        factory = AccountFactory(signup, self.namespace, self.ledger, consent, self.mail)
+        self._factories.append(factory)
+        return factory
 
 
 @asynccontextmanager
@@ -87,25 +134,51 @@ async def open_target(
     confirm: Confirm = decline,
     *,
     logins: Sequence[Login] = (),
-    clean_up: bool = True,
+    light: bool = False,
+    keep_accounts: bool = False,
     tell: Callable[[str], None] = lambda _: None,
 ) -> AsyncIterator[Target]:
-    """Find the server. However the block ends, remove what was made in it, unless told not to.
+    """Find the server. However the block ends, remove what was made in it.
 
     `confirm` puts a question to the user, and `tell` hears of what could not be removed.
-    `logins` are more accounts than the settings name.
+    `logins` are more accounts than the settings name. `light` holds real accounts to a budget.
     """
-    location, readonly = await locate(settings), settings.mode == "readonly"
-    named = settings.named_origins
+    given, location = settings, await locate(settings)
+    settings = without_misplaced_secrets(given, location)
+    await require_own_server(settings, location)
+    readonly, named = settings.mode == "readonly", settings.named_origins
     transport = Transport(location.origin, settings.network, named=named, readonly=readonly)
-    transport.secrets.add(*settings.secrets, *(login.password for login in logins))
+    transport.secrets.add(*given.secrets, *(login.password for login in logins))
     async with transport, AsyncExitStack() as held:
         mail = MailedTokens(settings.mailbox, settings.timeout, held)
-        target = Target(settings, location, transport, mail, confirm, [*settings.logins, *logins])
+        private = await _has_private_directory(settings, transport)
+        logins = [*settings.logins, *logins]
+        target = Target(settings, location, transport, mail, confirm, logins, private)
+        held.callback(target.ledger.close)
+        target.notices += notice_of_withheld(given, location)
+        if not readonly:
+            target.notices += read_all(target.ledger.accounts_folder)[1]
+            _protect(target, light)
         try:
             yield target
         finally:
-            if clean_up:
-                await target.clean_up()
-            for leftover in target.leftovers:
-                tell(f"Remains: {leftover}")
+            with using_the_reserve():
+                await target.clean_up(keep_accounts=keep_accounts)
+            for line in (*(f"Remains: {each}" for each in target.leftovers), *target.problems):
+                tell(line)
+
+
+async def _has_private_directory(settings: TargetSettings, transport: Transport) -> bool:
+    """A server on loopback may well use the public one, so its own address says nothing."""
+    if settings.plc_url:
+        return await transport.policy.zone_of(settings.plc_url) != "public"
+    return settings.local
+
+
+def _protect(target: Target, light: bool) -> None:
+    """Put every request past the budget and the rate limits, and then into the ledger."""
+    ledger, limits = target.ledger, Reserves(target.ledger)
+    limits.observe(target.location.description)
+    budget = [WriteBudget(ledger).admit] if light else []
+    target.transport.guards += [*budget, limits.admit, partial(before_request, ledger)]
+    target.transport.observers += [limits.observe, partial(after_answer, ledger)]

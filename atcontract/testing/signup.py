@@ -28,8 +28,10 @@ async def create_accounts(
     tell: Callable[[str], None],
 ) -> None:
     """Passes each account's lines to `emit` as soon as it exists."""
-    settings = replace(settings, mode="mutate", state_dir=kept_state_dir(settings))
-    async with open_target(settings, confirm, clean_up=False) as target:
+    settings = replace(
+        settings, mode="mutate", max_accounts=count, state_dir=kept_state_dir(settings)
+    )
+    async with open_target(settings, confirm, keep_accounts=True, tell=tell) as target:
         redact = target.transport.secrets.redact
         for made in range(count):
             try:

@@ -1,6 +1,7 @@
 """Small checks for testing the runner."""
 
 from atcontract.runner.dsl import Check, Needs, must, should
+from tests.rig import fault
 
 
 def declared(body, id="test.check", mode="readonly", **needs):
@@ -22,3 +23,12 @@ def supplied(account, **more):
     """Options for a run that has this account and no way to make another."""
     options = {"identifier": account.handle, "password": account.password, "mode": "mutate"}
     return options | {"admin_password": None, "mailbox": None} | more
+
+
+def recorder():
+    @fault({})
+    async def records(call):
+        records.calls.append((call.method, call.nsid, call.json))
+
+    records.calls = []
+    return records

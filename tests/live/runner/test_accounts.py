@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from tests.live.runner.declare import mutating, supplied, writes
-from tests.rig import error, fault
+from tests.rig import Reply, error, fault
 from tests.rig.wire import app_password
 
 
@@ -91,3 +91,27 @@ def test_an_expired_token_is_renewed(perform):
         return None
 
     assert perform(mutating(writes), fault=expires_once, mode="mutate").counts == {"pass": 1}
+
+
+def test_a_second_account_can_be_supplied(perform, rig):
+    async def body(ctx):
+        pair = await ctx.account("alice"), await ctx.account("bob")
+        ctx.expect("a", {account.did for account in pair}, equals={first.did, second.did})
+
+    check = mutating(body, accounts=["alice", "bob"])
+    report = perform(check, **supplied(rig.new_account()))
+    assert "ATCONTRACT_SECOND_IDENTIFIER" in report.results[0].reason
+    first, second = rig.new_account(), rig.new_account()
+    more = {"second_identifier": second.handle, "second_password": second.password}
+    assert perform(check, **supplied(first, **more)).counts == {"pass": 1}
+
+
+@pytest.mark.parametrize(("failures", "verdict", "status"), [(1, "pass", 0), (99, "error", 3)])
+def test_a_gateways_answer_to_signups_is_never_a_skip(perform, failures, verdict, status):
+    @fault({}, on="server.createAccount")
+    async def gateway(call):
+        call.state["calls"] = call.state.get("calls", 0) + 1
+        return Reply(502, body=b"Bad Gateway") if call.state["calls"] <= failures else None
+
+    report = perform(mutating(writes, "one"), mutating(writes, "two"), fault=gateway, mode="mutate")
+    assert (report.counts, report.exit_status) == ({verdict: 2}, status)

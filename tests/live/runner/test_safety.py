@@ -1,37 +1,19 @@
 """Each rule of docs/checking.md#safety."""
 
-import asyncio
 import dataclasses
 import json
 import socket
-import stat
+import time
 
 import pytest
 from aiohttp import encode_basic_auth, web
 
+from atcontract import InputError
 from atcontract.client.account import NAMESPACE
-from atcontract.runner.profile import Profile
-from atcontract.runner.schedule import Hooks, Interrupted, run_checks
-from atcontract.runner.settings import Settings
-from atcontract.target.cleanup import clean_up
-from tests.live.runner.declare import declared, mutating, supplied, writes
-from tests.rig import Reply, fault, wire
+from tests.live.runner.declare import declared, mutating, recorder, supplied, writes
+from tests.rig import fault
 
 DESCRIBE = "com.atproto.server.describeServer"
-NO_DELETING = {"mode": "mutate", "admin_password": None, "mailbox": None}
-
-
-def recorder():
-    @fault({})
-    async def records(call):
-        records.calls.append((call.method, call.nsid, call.json))
-
-    records.calls = []
-    return records
-
-
-def deletions(records):
-    return [body for _, nsid, body in records.calls if nsid == "com.atproto.admin.deleteAccount"]
 
 
 def test_a_read_only_run_sends_no_write_and_never_signs_in(perform, rig):
@@ -98,106 +80,6 @@ def test_disposable_account_lifts_the_limits_but_not_for_deletion(
     options = supplied(rig.new_account(), disposable_account=disposable)
     report = perform(*checks, mutating(deletes), **options)
     assert [result.verdict for result in report.results] == [verdict, verdict, "skip", "skip"]
-
-
-def test_an_interrupted_run_removes_its_accounts_and_records(perform, rig):
-    both = asyncio.Barrier(2)
-
-    async def hangs(ctx):
-        await writes(ctx)
-        if await both.wait() == 0:
-            running.cancel()
-        await asyncio.Event().wait()
-
-    class Catching(Hooks):
-        def started(self, *_):
-            nonlocal running
-            running = asyncio.current_task()
-
-    running, records = None, recorder()
-    checks = mutating(hangs, "own"), mutating(hangs, "new", kind="fresh")
-    options = supplied(rig.new_account(), admin_password=rig.stack.admin_password)
-    with pytest.raises(Interrupted) as stop:
-        perform(*checks, fault=records, hooks=Catching(), **options)
-    assert (stop.value.report.leftovers, stop.value.report.exit_status) == ([], 3)
-    removed = [body for _, nsid, body in records.calls if nsid.endswith("applyWrites") and body]
-    assert (len(deletions(records)), len(removed)) == (1, 1)
-
-
-@pytest.mark.parametrize(
-    ("answer", "options", "verdict", "asked"),
-    [(False, {}, "skip", 1), (True, {}, "pass", 1), (False, {"yes": True}, "pass", 0)],
-)
-def test_public_dids_need_consent(perform, on_the_internet, answer, options, verdict, asked):
-    questions = []
-
-    class Asking(Hooks):
-        def confirm(self, question):
-            questions.append(question)
-            return answer
-
-    checks = mutating(writes, "one"), mutating(writes, "two")
-    report = perform(*checks, hooks=Asking(), mode="mutate", **options)
-    assert ({result.verdict for result in report.results}, len(questions)) == ({verdict}, asked)
-    assert ["--yes" in problem for problem in report.problems] == [True] * (verdict == "skip")
-
-
-@pytest.mark.parametrize("why", ["no consent", "a supplied account"])
-def test_no_check_registers_a_did_unasked(rig, request, why):
-    @fault({}, on=["plc", "server.createAccount"])
-    async def notes_signups(call):
-        if call.body:
-            signups.append(call.path)
-
-    if why == "no consent":
-        request.getfixturevalue("on_the_internet")
-    signups, options = [], {} if why == "no consent" else supplied(rig.new_account())
-    only = ["migration.", "account.signup", "auth.inbound", "contract.com.atproto.server.createAcc"]
-    report = rig.run(notes_signups, **options | {"mode": "lifecycle", "only": only})
-    assert (signups, report.counts["error"]) == ([], 0)
-
-
-def test_undeleted_accounts_are_kept_privately_reused_and_cleaned_up(rig, tmp_path):
-    def run():
-        settings = Settings(rig.url, state_dir=tmp_path, **NO_DELETING)
-        return asyncio.run(run_checks(settings, [mutating(writes)], {}, Profile(""), Hooks()))
-
-    with rig.under(records := recorder()):
-        first, second = run(), run()
-        (file,) = tmp_path.glob("accounts/*.json")
-        kept = json.loads(file.read_text())
-        assert stat.S_IMODE(file.stat().st_mode) == 0o600
-        assert first.leftovers == second.leftovers
-        assert kept["handle"] in first.leftovers[0]
-        assert kept["password"] not in first.leftovers[0]
-        assert len(asyncio.run(clean_up(Settings(rig.url, state_dir=tmp_path))).leftovers) == 1
-        as_admin = Settings(rig.url, state_dir=tmp_path, admin_password=rig.stack.admin_password)
-        assert asyncio.run(clean_up(as_admin)).accounts_deleted == 1
-        assert deletions(records) == [{"did": kept["did"]}]
-        assert not list(tmp_path.glob("accounts/*"))
-
-
-def test_accounts_are_deleted_by_mailed_token_without_the_admin_password(perform):
-    report = perform(mutating(writes), mode="mutate", admin_password=None)
-    assert (report.results[0].verdict, report.leftovers) == ("pass", [])
-
-
-def test_cleanup_removes_the_records_of_a_killed_run(rig, tmp_path):
-    @fault({}, on=["repo.applyWrites", "repo.deleteRecord"])
-    async def refuses_deletes(call):
-        return Reply(500, {"error": "Down"})
-
-    settings = Settings(rig.url, state_dir=tmp_path, **supplied(account := rig.new_account()))
-    with rig.under(refuses_deletes):
-        report = asyncio.run(run_checks(settings, [mutating(writes)], {}, Profile(""), Hooks()))
-        assert NAMESPACE in report.leftovers[0]
-        assert NAMESPACE in asyncio.run(clean_up(settings)).leftovers[0]
-        refuses_deletes.handlers.clear()
-        cleaned = asyncio.run(clean_up(settings))
-        assert (cleaned.purged, cleaned.leftovers) == (account.handle, [])
-        collections = wire.collections(rig.url, account.did)
-    assert collections
-    assert not [name for name in collections if name.startswith(NAMESPACE)]
 
 
 def test_no_secret_reaches_the_report_even_when_the_server_echoes_it(perform, rig):
@@ -274,3 +156,77 @@ def test_a_loopback_target_causes_no_lookup(perform, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
     (result,) = perform(declared(follows), dns_server=None, plc_url=None).results
     assert (lookups, result["b"].held, "no traffic" in result.reason) == ([], True, True)
+
+
+def by_did(rig, did, fault=None, **options):
+    return rig.run(fault, target=did, local=None, mode="mutate", **options)
+
+
+def test_a_server_that_a_did_document_chose_gets_no_secret_of_the_operators(rig):
+    @fault({})
+    async def listens(call):
+        heard.append(f"{dict(call.headers)} {call.body}")
+
+    heard, only = [], ["contract.com.atproto.admin.getAccountInfo", "repo.commit.rev-monotonic"]
+    given = {"invite_code": "my-invite", "token": "my-token", "headers": "x-bypass: my-key"}
+    report = by_did(rig, rig.stack.account.did, listens, only=only, **given)
+    admin = encode_basic_auth("admin", rig.stack.admin_password)
+    secrets = admin, "my-invite", "my-token", "my-key"
+    assert [secret for secret in secrets if secret in " ".join(heard)] == []
+    assert f"check it as {rig.url}" in report.notices[0]
+
+
+def test_a_password_goes_only_to_its_accounts_own_server(rig):
+    ours, records = rig.new_account(), recorder()
+    options = {"only": "repo.commit.rev-monotonic", "password": ours.password}
+    by_did(rig, rig.stack.account.did, own := recorder(), identifier=ours.handle, **options)
+    assert {"identifier": ours.handle, "password": ours.password} in [c[2] for c in own.calls]
+    for elsewhere in ("alice@example.com", "nobody.other.example.edu"):
+        with pytest.raises(InputError, match="PASSWORD was not sent"):
+            by_did(rig, rig.stack.account.did, records, identifier=elsewhere, **options)
+    assert {method for method, *_ in records.calls} == {"GET"}
+
+
+def test_a_real_account_takes_ordinary_values_within_a_budget(perform, rig):
+    def writing(**fields):
+        async def body(ctx):
+            alice = await ctx.account("alice")
+            for _ in range(100):
+                await alice.write(**fields)
+
+        return mutating(body, str(fields)[:20])
+
+    checks = writing(rkey="k" * 512), writing(value={"text": "x" * 50_000}), writing()
+    records = recorder()
+    report = perform(*checks, fault=records, **supplied(rig.new_account()))
+    assert all("--disposable-account" in result.reason for result in report.results)
+    sent = [(nsid, body) for _, nsid, body in records.calls if nsid.endswith(("Record", "Writes"))]
+    *created, (_, batch) = sent
+    assert all(body["record"]["text"] == "atcontract" and "rkey" not in body for _, body in created)
+    assert 50 < len(sent) <= 60 and 3 * len(created) + len(batch["writes"]) <= 250
+    assert (len(batch["writes"]), report.leftovers) == (len(created), [])
+
+
+@pytest.mark.parametrize(("on", "kept"), [("repo.createRecord", 50), ("/*", 25)])
+def test_rate_limits_are_not_spent(perform, rig, on, kept):
+    """Half of the account's own limit stays, and of a general one enough to clean up."""
+
+    @fault({}, on=on)
+    async def limits(call):
+        left[0] -= 1 if on == "/*" else 3
+        reply = await call.forward()
+        stated = {"Limit": 100, "Remaining": left[0], "Reset": int(time.time()) + 3000}
+        reply.headers.update({f"RateLimit-{name}": str(n) for name, n in stated.items()})
+
+    async def body(ctx):
+        alice = await ctx.account("alice")
+        while True:
+            await alice.write()
+            await ctx.xrpc.query(DESCRIBE)
+            during[0] = left[0]
+
+    left, during = [100], [100]
+    report = perform(mutating(body), fault=limits, **supplied(rig.new_account()))
+    assert (report.results[0].verdict, report.leftovers) == ("error", [])
+    assert "rate limit" in report.results[0].reason
+    assert kept <= during[0] < kept + 20

@@ -8,7 +8,7 @@ from atcontract.runner.dsl import Skip, fixture
 from atcontract.runner.evidence import Evidence
 from atcontract.runner.profile import Profile
 from atcontract.runner.results import Waiver
-from atcontract.runner.verdicts import stale_waivers
+from atcontract.runner.waivers import stale_waivers
 from tests.live.runner.declare import declared
 from tests.rig import Reply, error, fault
 
@@ -31,7 +31,7 @@ def judging(**outcomes):
         ({"a": True}, "pass", 0),
         ({"a": True, "b": False}, "warn", 0),
         ({"a": False, "b": True}, "fail", 1),
-        ({}, "skip", 0),
+        ({}, "skip", 2),
     ],
 )
 def test_verdict_follows_the_levels_broken(perform, outcomes, verdict, status):
@@ -161,3 +161,40 @@ def test_a_method_hidden_behind_a_sign_in_wall_is_unserved_rather_than_broken(pe
 
     (result,) = perform(declared(lists, endpoints=[LIST]), fault=wall).results
     assert (result.verdict, result.reason) == ("skip", f"the server does not serve {LIST}")
+
+
+def test_a_crash_is_no_proper_refusal_and_no_acceptance_either(perform):
+    @fault({}, on=SESSION)
+    async def crashes(call):
+        return error(500, "InternalServerError")
+
+    async def body(ctx):
+        control = await ctx.xrpc.query(DESCRIBE)
+        ctx.expect_refused("a", await ctx.xrpc.query(SESSION), control=control)
+
+    (result,) = perform(declared(body), fault=crashes).results
+    assert (result.verdict, result["a"].held, result["a"].level) == ("warn", False, "should")
+
+
+@pytest.mark.parametrize(
+    ("reads", "changes", "verdict", "attempts"),
+    [("01", True, "pass", 2), ("000", True, "fail", 3), ("01", False, "fail", 1)],
+)
+def test_a_finding_on_data_that_changed_is_confirmed(perform, reads, changes, verdict, attempts):
+    async def changed(ctx, value):
+        return changes
+
+    @fixture(changed=changed)
+    async def live(ctx):
+        seen.append(reads[len(seen)])
+        return seen[-1]
+
+    @fixture()
+    async def derived(ctx):
+        return int(await ctx.use(live))
+
+    async def body(ctx):
+        ctx.expect("a", await ctx.use(derived), equals=1)
+
+    seen = []
+    assert (perform(declared(body)).results[0].verdict, len(seen)) == (verdict, attempts)

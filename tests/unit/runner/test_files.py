@@ -45,6 +45,9 @@ def test_a_profile_saved_on_windows(saved):
         ('"Known."', '""', "waiver 1 needs a `note`"),
         ('"c"', "c", "line 6"),
         ("format = 1", "format = 2", "upgrade"),
+        pytest.param("format", "a." * 30_000 + "b", "dotted parts", id="deep"),
+        pytest.param("1", "{" + """'a' . "b.c".""" * 5000 + "b = 1}", "dotted parts", id="quoted"),
+        pytest.param("format", "#" * 2**20, "over the limit", id="long"),
     ],
 )
 def test_a_broken_profile_names_the_cause(saved, old, new, cause):

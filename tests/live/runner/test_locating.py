@@ -102,12 +102,14 @@ def test_tls_and_a_private_authority(web_server, tmp_path, on_the_internet):
 def test_wait_outlasts_a_server_that_is_starting(rig):
     @fault({})
     async def starting(call):
-        ready_at = call.state.setdefault("ready_at", time.monotonic() + 0.3)
+        ready_at = call.state.setdefault("ready_at", time.monotonic() + seconds)
         return Reply(502, body=b"Bad Gateway") if time.monotonic() < ready_at else None
 
+    seconds = 3600
     with pytest.raises(InputError, match="502"):
         rig.run(starting, **QUICK)
-    assert rig.run(starting, wait=10, **QUICK).counts == {"pass": 1}
+    seconds = 2
+    assert rig.run(starting, wait=60, **QUICK).counts == {"pass": 1}
 
 
 def test_a_proxy_carries_the_requests(web_server):
@@ -131,3 +133,16 @@ def test_a_requirement_selects_the_checks_that_cite_it(rig):
     assert [result.id for result in rig.run(only=["oauth-19"]).results] == [
         "oauth.metadata.resource"
     ]
+
+
+def test_a_selection_that_can_judge_nothing(rig):
+    with pytest.raises(InputError, match=r"nothing can be judged.*--mode mutate"):
+        rig.run(only=["repo.commit.rev-monotonic"])
+
+
+def test_wait_tries_a_bare_name_as_a_handle_at_once(rig, web_server):
+    """Were the name polled as a server first, this would outlast its time limit."""
+    account = rig.stack.account
+    route = f"{account.handle}:443=127.0.0.1:{web_server(home_page)}"
+    report = rig.run(target=account.handle, local=None, wait=3600, connect_to=route, **QUICK)
+    assert report.target == rig.url

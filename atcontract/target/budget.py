@@ -1,0 +1,54 @@
+"""The light run: how much a run may write to somebody's real account."""
+
+import re
+from collections import Counter
+
+from atcontract.client.effects import RecordWrite, record_writes
+from atcontract.client.errors import Forbidden
+from atcontract.client.exchange import Request
+from atcontract.target.ledger import Ledger
+from atcontract.target.reserves import cleaning_up, points_of
+from atcontract.target.tracking import account_of
+
+MAX_COMMITS = 60
+MAX_POINTS = 250
+_CLEAN_UP_COMMITS = 3
+_ORDINARY_KEY = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_ORDINARY_COLLECTION = 100
+_ORDINARY_BODY = 32 * 2**10
+_REMEDY = "allow it with --disposable-account, or let the run create accounts"
+
+
+class WriteBudget:
+    """Refuses a write to a real account that is unusual, or would take the run past its limits.
+
+    The clean-up's deletions count toward both limits.
+    """
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._commits: Counter[str] = Counter()
+        self._points: Counter[str] = Counter()
+
+    def admit(self, request: Request) -> None:
+        writes = record_writes(request)
+        account = writes and account_of(self._ledger, request)
+        if not account or account.disposable or cleaning_up.get():
+            return
+        if len(request.body or b"") > _ORDINARY_BODY or not all(map(_is_ordinary, writes)):
+            raise Forbidden(f"a supplied account takes ordinary values only; {_REMEDY}")
+        did = account.did
+        points = self._points[did] + points_of(writes)
+        to_delete = len(self._ledger.items("record", request.origin, did)) + len(writes)
+        if self._commits[did] + _CLEAN_UP_COMMITS >= MAX_COMMITS or points + to_delete > MAX_POINTS:
+            raise Forbidden(
+                f"a supplied account takes at most {MAX_COMMITS} commits and {MAX_POINTS} "
+                f"write points a run; {_REMEDY}"
+            )
+        self._commits[did] += 1
+        self._points[did] = points
+
+
+def _is_ordinary(write: RecordWrite) -> bool:
+    plain_key = write.rkey is None or _ORDINARY_KEY.fullmatch(write.rkey) is not None
+    return plain_key and len(write.collection) <= _ORDINARY_COLLECTION

@@ -1,0 +1,125 @@
+"""Keeps enough of a server's rate limits for the clean-up, and half for an account's owner."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from atcontract.client.account import Account
+from atcontract.client.effects import RECORD_WRITES, RecordWrite, record_writes
+from atcontract.client.endpoints import CREATE_SESSION, DESCRIBE_SERVER
+from atcontract.client.errors import Inconclusive
+from atcontract.client.exchange import Exchange, Request
+from atcontract.client.rate_limit import seconds_to_reset
+from atcontract.target.ledger import Ledger
+from atcontract.target.signup import is_ours
+from atcontract.target.tracking import account_of
+
+# What the reference charges. A server that charges less only gets more room.
+_POINTS = {"create": 3, "update": 2, "delete": 1}
+# The clean-up can wait for a limit that resets as soon as this.
+_SOON = 30
+_CLEAN_UP_REQUESTS = 100
+_REQUESTS_PER_DELETION = 2
+
+cleaning_up: ContextVar[bool] = ContextVar("cleaning_up", default=False)
+
+
+@contextmanager
+def using_the_reserve() -> Iterator[None]:
+    """The block undoes what the run did, which is what limits are kept for."""
+    token = cleaning_up.set(True)
+    try:
+        yield
+    finally:
+        cleaning_up.reset(token)
+
+
+def points_of(writes: Iterable[RecordWrite]) -> int:
+    return sum(_POINTS[write.action] for write in writes)
+
+
+@dataclass
+class _Limit:
+    size: int
+    remaining: int
+    resets_at: float
+    methods: set[str | None] = field(default_factory=set)
+
+
+class Reserves:
+    """Follows the `RateLimit-*` headers, and stops a request that would spend a reserve.
+
+    A limit that describeServer shows covers every request. Any other is taken to be that of
+    the account that made the call.
+    """
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        # By origin and DID, which is empty for a limit on every request, and then by policy.
+        self._limits: dict[tuple[str, str], dict[str, _Limit]] = {}
+
+    def observe(self, reply: Exchange) -> None:
+        if not (seen := _limit_in(reply)):
+            return
+        request = reply.request
+        policy = f"{seen.size} {reply.headers.get('RateLimit-Policy')}"
+        limits = self._limits.setdefault((request.origin, ""), {})
+        if request.nsid != DESCRIBE_SERVER and policy not in limits:
+            account = account_of(self._ledger, request)
+            # A first sign-in is answered before its account is known.
+            did = account.did if account else request.nsid == CREATE_SESSION and reply.get("did")
+            if not isinstance(did, str):
+                return
+            limits = self._limits.setdefault((request.origin, did), {})
+        known = limits.setdefault(policy, seen)
+        # Answers overtake each other, so within one window the lowest count is the latest.
+        renewed = known.resets_at <= time.time()
+        known.remaining = seen.remaining if renewed else min(known.remaining, seen.remaining)
+        known.resets_at = seen.resets_at
+        known.methods |= RECORD_WRITES if request.nsid in RECORD_WRITES else {request.nsid}
+
+    def admit(self, request: Request) -> None:
+        if not self._limits or cleaning_up.get():
+            return
+        origin = request.origin
+        created = sum(each.created for each in self._ledger.accounts)
+        for limit in self._limits.get((origin, ""), {}).values():
+            reserve = min(_CLEAN_UP_REQUESTS + _REQUESTS_PER_DELETION * created, limit.size // 4)
+            _spend(limit, 1, reserve, "the server's rate limit is down to what the clean-up needs")
+        if account := account_of(self._ledger, request):
+            for limit in self._limits.get((origin, account.did), {}).values():
+                if request.nsid in limit.methods:
+                    self._admit_own(limit, account, request)
+
+    def _admit_own(self, limit: _Limit, account: Account, request: Request) -> None:
+        writes = record_writes(request)
+        reserve = len(self._ledger.items("record", request.origin, account.did)) if writes else 0
+        why = "the account's rate limit is down to what the clean-up needs"
+        if not (account.disposable or is_ours(account.handle)):
+            # Later runs have to sign in once before they can see this limit.
+            reserve += limit.size * 3 // 4 if request.nsid == CREATE_SESSION else limit.size // 2
+            why = f"the rest of the rate limit on {request.nsid} is left to the account's owner"
+        if reserve:
+            _spend(limit, points_of(writes) or 1, reserve + len(writes), why)
+
+
+def _spend(limit: _Limit, cost: int, reserve: int, why: str) -> None:
+    wait = limit.resets_at - time.time()
+    if wait > _SOON and limit.remaining - cost < reserve:
+        raise Inconclusive(
+            f"{why}; run again when it resets, in {wait / 60:.0f} min, "
+            "or give the server's bypass key with --header"
+        )
+    limit.remaining -= cost
+
+
+def _limit_in(reply: Exchange) -> _Limit | None:
+    size, remaining = (
+        reply.headers.get(f"RateLimit-{name}", "") for name in ("Limit", "Remaining")
+    )
+    if not (size.isdecimal() and remaining.isdecimal()) or len(size + remaining) > 24:
+        return None
+    wait = seconds_to_reset(reply)
+    return None if wait is None else _Limit(int(size), int(remaining), time.time() + wait)

@@ -1,0 +1,29 @@
+"""What tells one finding of an expectation from another, in the same words on every run."""
+
+import re
+from contextvars import ContextVar
+
+from atcontract.client.exchange import Exchange
+from atcontract.protocol.text import shorten
+
+PROVOKED_BY = " during "
+_INDEX = re.compile(r"(?<=[/\[.])\d+\b")
+# Identifiers, addresses, names and numbers differ from run to run.
+_VARYING = re.compile(r"\d|did:|://|\..+\.\w|^\w{24}")
+
+# The check or fixture that the current task works for.
+current_work: ContextVar[str] = ContextVar("current_work", default="")
+
+
+def cause_of(reply: Exchange | None, note: str | None, audited_actual: str | None) -> str:
+    """An audit sees the answers that all checks get, so it has more to tell apart."""
+    parts = [f"{reply.request.nsid or reply.request.method} {reply.outcome}"] if reply else []
+    if reply and audited_actual is not None and reply.status >= 500:
+        return f"{parts[0]}{PROVOKED_BY}{current_work.get()}"
+    parts += [_plain_words(text) for text in (note, audited_actual) if text]
+    return ": ".join(parts) or "any"
+
+
+def _plain_words(text: str) -> str:
+    words = _INDEX.sub("#", text[:400]).split()
+    return shorten(" ".join("#" if _VARYING.search(word) else word for word in words[:16]), 100)
