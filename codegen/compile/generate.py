@@ -114,7 +114,9 @@ def _check_unmoved(ours: set[Path], files: dict[Path, str]) -> None:
     def homes(texts: dict[Path, str]) -> dict[str, Path]:
         found = ((_MODELS_OF.search(text), path) for path, text in texts.items())
         return {
-            m[1]: p.parent if p.stem == OWN_MODULE else p.with_suffix("") for m, p in found if m
+            m[1]: p.parent if p.stem in (OWN_MODULE, "__init__") else p.with_suffix("")
+            for m, p in found
+            if m
         }
 
     after = homes(files)

@@ -57,17 +57,21 @@ def render_models(lexicons: Lexicons, package: str, renderer: Renderer) -> dict[
         files[f"models/{homes[nsid].replace('.', '/')}.py"] = source
         if homes[nsid] != modules[nsid]:
             exports = (f"from {origins[nsid]} import {n} as {n}\n" for n in schema.definitions)
-            files[f"models/{modules[nsid].replace('.', '/')}.py"] = "".join(exports)
+            path = f"models/{modules[nsid].replace('.', '/')}.py"
+            files[path] = "".join((_header(nsid), *exports))
     return files
 
 
+def _header(nsid: str) -> str:
+    return f'"""Models of {nsid}."""\n'
+
+
 def _render(nsid: str, definitions: dict[str, Node]) -> str:
-    header = f'"""Models of {nsid}."""\n'
     if not definitions:
-        return header
+        return _header(nsid)
     # It warns that users must depend on Jinja2 themselves, as the `generate` extra does.
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        source = _run_generator(header, definitions)
+        source = _run_generator(_header(nsid), definitions)
     return _with_absent(_EAGER_BUILD.sub("", source)).rstrip() + "\n"
 
 
