@@ -61,6 +61,9 @@ class Acceptance(_Table):
         same = (self.lexicon, self.rule, self.path) == (change.lexicon, change.rule, change.path)
         return same and self.sentence in (None, change.sentence)
 
+    def __str__(self) -> str:
+        return f"{self.lexicon}: {self.sentence or self.path} [{self.rule}]"
+
 
 class Exemption(_Table):
     """Every change under a prefix, or of a rule, or both."""
@@ -97,7 +100,7 @@ class AcceptedChanges(_Table):
 
         breaking = [change for change in log.changes if change.kind == "breaking"]
         stale = [
-            f"No breaking change is {entry.rule} at {entry.lexicon} {entry.path}".rstrip() + "."
+            f"No breaking change matches {entry}"
             for entry in self.accept
             if entry.lexicon.startswith(tuple(only) or "") and not any(map(entry.covers, breaking))
         ]

@@ -119,7 +119,11 @@ def _load(content: bytes) -> tuple[Any, list[str]]:
             repeated.extend(key for key, n in Counter(key for key, _ in pairs).items() if n > 1)
         return result
 
-    return json.loads(content, object_pairs_hook=note_repeats), repeated
+    def number(text: str) -> int | float:
+        """As in the data model, `30.0` is an integer."""
+        return int(value) if (value := float(text)).is_integer() else value
+
+    return json.loads(content, object_pairs_hook=note_repeats, parse_float=number), repeated
 
 
 def _is_lexicon(raw: Any) -> bool:

@@ -198,7 +198,7 @@ def test_a_printed_entry_needs_a_reason_and_accepts_that_change_alone(sides):
     later = sides(record(**{odd: LONG}), record(**{odd: STRING}))
     result = with_accepted(later, entry)
     assert result.exit_code == 1
-    assert f"No breaking change is bound-loosened at {THING}" in result.stdout
+    assert f"No breaking change matches {THING}: The maxLength" in result.stdout
     assert with_accepted(("new", "new"), entry).exit_code == 0
 
 

@@ -69,6 +69,11 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
     assert read_lexicons(tmp_path) == clean
 
 
+def test_a_whole_number_may_have_a_point(tmp_path):
+    lexicons = read_lexicons(save(tmp_path, document(main={**STRING, "maxLength": 30.0})))
+    assert repr(resolve(lexicons, "com.example.thing")["maxLength"]) == "30"
+
+
 def test_other_files_are_passed_over(tmp_path):
     clean = read_lexicons(save(tmp_path, POST))
     save(tmp_path / "node_modules", document("com.example.vendored", main=STRING))
