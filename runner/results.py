@@ -168,7 +168,7 @@ class Report:
     profile: str | None = None
     strict: bool = False
     requests: int = 0
-    # What follows `atcontract check` to run the same way again, without secrets or a selection.
+    # What follows `atcontract check` to run the same way again, without secrets or --yes.
     arguments: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     # Worst first. Every broken expectation belongs to exactly one.

@@ -10,7 +10,7 @@ from atcontract.handwritten import causes as table
 from atcontract.handwritten.causes import FindingPattern, KnownCause
 from atcontract.protocol.text import shorten
 from atcontract.reports.answers import answers
-from atcontract.reports.repeat import rerun
+from atcontract.reports.repeat import ANY_500, rerun
 from atcontract.reports.summary import counted
 from atcontract.runner.check import Level
 from atcontract.runner.results import (
@@ -23,7 +23,6 @@ from atcontract.runner.results import (
 )
 
 REFERENCE_PROFILE = "reference-pds"
-_ANY_500 = "no-server-error"
 
 
 class _Broken(NamedTuple):
@@ -52,10 +51,10 @@ def _grouped(found: Sequence[_Broken]) -> list[tuple[KnownCause, list[_Broken]]]
         return []
     # A contract notes every 500 of its endpoint. Where a check was about that very call, the
     # check says better what went wrong, so the contract's note waits to join it.
-    judged = {_refusal(each) for each in found if each.expectation.id != _ANY_500} - {None}
+    judged = {_refusal(each) for each in found if each.expectation.id != ANY_500} - {None}
 
     def waits(each: _Broken) -> bool:
-        return each.expectation.id == _ANY_500 and _refusal(each) in judged
+        return each.expectation.id == ANY_500 and _refusal(each) in judged
 
     left = _Unexplained([each for each in found if not waits(each)])
     groups = [group for known in table.known_causes() for group in _take(known, left)]
@@ -151,7 +150,7 @@ def _cause(report: Report, known: KnownCause, members: Sequence[_Broken]) -> Cau
         verdict="waived" if first.waiver else "fail" if must else "warn",
         summary=known.summary.format_map(values),
         fix=fix or None,
-        rerun=rerun(report, [check.id for check, _ in members]),
+        rerun=rerun(report, [check.id for check, _ in members], first.id),
         findings=[FindingId(check.id, each.id) for check, each in members],
         breaks=implied if known.breaks is None else [*known.breaks],
     )
@@ -170,7 +169,7 @@ def _shared_cause(report: Report, members: Sequence[_Broken]) -> Cause:
         verdict="fail" if must else "warn" if unwaived else "waived",
         summary=f"The reference server shares {counted(len(members), 'finding')}, in {checks}.",
         fix=fix,
-        rerun=rerun(report, [check.id for check, _ in members]),
+        rerun=rerun(report, [check.id for check, _ in members], members[0].expectation.id),
         findings=[FindingId(check.id, each.id) for check, each in members],
         reference_too=True,
     )

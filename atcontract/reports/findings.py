@@ -64,7 +64,7 @@ class BrokenExpectation:
         yield from self.observed()
         if each.times_broken > len(each.findings):
             yield Fact("note", f"Broken {each.times_broken} times in all.")
-        yield Fact("repeat", self.curl or rerun(self.report, [self.check.id]))
+        yield Fact("repeat", self.curl or rerun(self.report, [self.check.id], each.id))
         if self.wire and not self.curl:
             yield Fact("request", curl(self.report, self.wire))
 

@@ -14,8 +14,10 @@ from atcontract.runner.settings import Settings, spelling
 
 _REDACTED = "[redacted]"
 _BINARY = "(binary data)"
-# A rerun makes its own selection, and consent to new accounts is not handed on.
-_NOT_REPEATED = ("target", "only", "skip", "yes", "wait")
+# Consent to new accounts is not handed on.
+_NOT_REPEATED = ("target", "yes", "wait")
+# A contract breaks this on a 500 to any check's request, and never by its own.
+ANY_500 = "no-server-error"
 _CHECKS_NAMED = 3
 _UPGRADE = {
     "Connection": "Upgrade",
@@ -45,14 +47,19 @@ def arguments_of(settings: Settings) -> list[str]:
     return [re.sub(r"(^|=|//)[^/=@]*:[^/]*@", rf"\1{_REDACTED}@", word) for word in words]
 
 
-def rerun(report: Report, check_ids: Sequence[str]) -> str:
+def rerun(report: Report, check_ids: Sequence[str], expectation_id: str) -> str:
+    """Runs these checks again, or the whole run if the expectation needs the others' requests."""
+    arguments = report.arguments
+    if expectation_id != ANY_500:
+        arguments = [word for word in arguments if not word.startswith(("--only=", "--skip="))]
+        arguments.append(f"--only={_selection(check_ids)}")
     words = ["atcontract", "check"]
-    for word in (*report.arguments, f"--only={selection(check_ids)}"):
+    for word in arguments:
         words += word.split("=", 1) if word.startswith("--") else [word]
     return _command(words)
 
 
-def selection(check_ids: Sequence[str]) -> str:
+def _selection(check_ids: Sequence[str]) -> str:
     """For --only. Many checks of one area are named by the start that they share."""
     areas: dict[str, list[str]] = {}
     for id in dict.fromkeys(check_ids):

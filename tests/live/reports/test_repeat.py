@@ -60,6 +60,31 @@ def test_the_rerun_command_finds_the_same_cause_and_no_other(rig, broken_report)
     assert again["causes"][0]["summary"] == cause.summary
 
 
+def test_a_500_that_only_another_check_provokes_is_rerun_with_that_check(rig, tmp_path):
+    @fault({}, on="server.getSession")
+    async def crashes_for_browsers(call):
+        if "Origin" in call.headers:
+            return error(500, "InternalServerError")
+
+    mine = """
+from atcontract.runner.dsl import *
+
+@check("mine.visits", tier=1, mode="readonly", authority="spec", rationale="To provoke.",
+       expectations=[must("a", "A.", cites="XRPC-01")])
+async def visits(ctx):
+    "Visits."
+    await ctx.xrpc.query("com.atproto.server.getSession", headers={"Origin": "https://a.test"})
+    ctx.holds("a")
+"""
+    (file := tmp_path / "mine.py").write_text(mine)
+    only = ["mine.", "contract.com.atproto.server.getSession"]
+    [cause] = rig.run(crashes_for_browsers, only=only, check_files=file).causes
+    with rig.under(crashes_for_browsers):
+        assert (
+            json.loads(shell(f"{cause.rerun} --json"))["causes"][0]["id"] == cause.id == "crashes"
+        )
+
+
 class Echo(BaseHTTPRequestHandler):
     """Enough of a PDS to be checked. It has no health endpoint, and repeats what is posted."""
 
