@@ -18,10 +18,7 @@ from pydantic import (
 from atcontract.codegen.diff.changelog import Changelog, LexiconChange
 from atcontract.codegen.diff.rules import RULES
 from atcontract.protocol.errors import InputError
-
-MAX_BYTES = 1_000_000
-MAX_DOTS = 200
-"""On one line. The time to parse a dotted key grows with the square of its length."""
+from atcontract.toml_files import read_toml_text
 
 _PROBLEMS = {"missing": "is missing", "extra_forbidden": "is not a key that this file has"}
 
@@ -40,7 +37,7 @@ def _filled_in(text: str) -> str:
 
 _Text = Annotated[str, AfterValidator(_filled_in)]
 _Rule = Annotated[_Text, AfterValidator(_known_rule)]
-# As with a check's id, people write a namespace as `com.example.*` too.
+# People write a namespace as `com.example.*` too.
 _Prefix = Annotated[_Text, BeforeValidator(lambda p: p.rstrip("* ") if isinstance(p, str) else p)]
 
 
@@ -114,11 +111,7 @@ class AcceptedChanges(_Table):
 
 def read_accepted(file: Path) -> AcceptedChanges:
     try:
-        with file.expanduser().open(encoding="utf-8-sig") as stream:
-            text = stream.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES or any(line.count(".") > MAX_DOTS for line in text.split("\n")):
-            raise InputError(f"{file} is past the limit of 1 MB, or of {MAX_DOTS} dots on a line.")
-        return AcceptedChanges.model_validate(tomllib.loads(text))
+        return AcceptedChanges.model_validate(tomllib.loads(read_toml_text(file.expanduser())))
     except OSError as problem:
         raise InputError(f"{file} cannot be read: {problem.strerror}") from None
     except UnicodeDecodeError:
@@ -132,3 +125,5 @@ def read_accepted(file: Path) -> AcceptedChanges:
             message = _PROBLEMS.get(error["type"], error["msg"].removeprefix("Value error, "))
             lines.append(f"{file}: {' '.join(steps)} {message.replace('Input should', 'must')}")
         raise InputError("\n".join(lines)) from None
+    except ValueError as problem:
+        raise InputError(f"{file} cannot be used: {problem}") from None
