@@ -40,16 +40,17 @@ def flaws(
 def _miscited(
     expectation: Expectation, catalogue: Mapping[str, Requirement], lexicons: Collection[str]
 ) -> Iterator[str]:
-    levels = []
     for cite in expectation.cites:
         kind, _, name = cite.partition(":")
         if cite in catalogue:
-            levels.append(catalogue[cite].level)
+            level = catalogue[cite].level
         elif kind == "reference" and name:
-            levels.append("divergence")
+            level = "divergence"
         elif (kind == "interop" and name) or (kind == "lexicon" and name.split("#")[0] in lexicons):
-            levels.append("must")
+            level = "must"
         else:
             yield f"cites {cite}, which is unknown"
-    if levels and _STRENGTH[expectation.level] > max(map(_STRENGTH.__getitem__, levels)):
-        yield f"is a {expectation.level}, which is stronger than what it cites"
+            continue
+        # Judged one by one, or a strong citation would carry a weak rule up to its own level.
+        if _STRENGTH[expectation.level] > _STRENGTH[level]:
+            yield f"is a {expectation.level}, but cites {cite}, which is only a {level}"

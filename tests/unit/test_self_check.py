@@ -44,7 +44,8 @@ def test_the_check_reference_is_current():
     [
         ({"checks": citing("lexicon:a.b.c#main")}, "A-01 has no check"),
         ({"checks": citing("A-01", "A-02")}, "cites A-02, which is unknown"),
-        ({"catalogue": {"A-01": replace(ROW, level="should")}}, "stronger than what it cites"),
+        ({"catalogue": {"A-01": replace(ROW, level="should")}}, "A-01, which is only a should"),
+        ({"checks": citing("A-01", "reference:x")}, "reference:x, which is only a divergence"),
         ({"noted": []}, "a.b.c has no endpoint note"),
         ({"profiles": [Profile("p", waivers=[Waiver("x", "a", "n", "l")])]}, "waives nothing"),
     ],
