@@ -29,13 +29,6 @@ class _Table(BaseModel):
     free: list[str] = []
 
 
-def guessed_note(contract: Contract) -> Note:
-    async def build(setup: Setup) -> RequestData:
-        return RequestData(sample_request(contract).params, guessed=True)
-
-    return Note("read", "none", build, role="service")
-
-
 def read_notes(file: Path, contracts: Sequence[Contract]) -> dict[str, Note]:
     try:
         tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))

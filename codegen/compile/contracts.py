@@ -6,6 +6,7 @@ import black
 from jinja2 import StrictUndefined, Template
 
 from atcontract.codegen.compile.names import module_paths
+from atcontract.codegen.compile.renderer import Renderer
 from atcontract.codegen.compile.variants import derive_contract
 from atcontract.codegen.read.grammar import ENDPOINT_TYPES
 from atcontract.codegen.read.lexicons import Lexicons
@@ -14,13 +15,15 @@ from atcontract.runner.contracts.variants import Variant
 # However long it is, a variant keeps to one line, so that a diff lists variants.
 _STYLE = black.Mode(line_length=1_000_000)
 
-_INDEX = """from atcontract.runner.contracts.contract import load
+_INDEX = """from atcontract.runner.contracts.contract import Contracts
 
-CONTRACTS = load(__name__, [{modules}],)
+CONTRACTS = Contracts(__name__, [{modules}],)
 """
 
 
-def render_contracts(lexicons: Lexicons, package: str) -> dict[str, str]:
+def render_contracts(
+    lexicons: Lexicons, package: str, renderer: Renderer | None = None
+) -> dict[str, str]:
     """The source of `package`.contracts, by path relative to `package`."""
     source = files("atcontract.codegen.compile").joinpath("contract.py.jinja2").read_text("utf-8")
     template = Template(source, trim_blocks=True, undefined=StrictUndefined)
@@ -35,9 +38,15 @@ def render_contracts(lexicons: Lexicons, package: str) -> dict[str, str]:
         contract = derive_contract(lexicons, nsid, f"{package}.models.{module}")
         # Text from a lexicon enters the module only through `ascii`, as a literal.
         sources[path] = template.render(contract=contract, literal=ascii, call=_call)
-    listed = "".join(f"{module!a}," for module in modules.values())
+    index = [(nsid, lexicons[nsid]["defs"]["main"]["type"], modules[nsid]) for nsid in modules]
+    listed = "".join(f"{entry!a}," for entry in index)
     sources["contracts/__init__.py"] = _INDEX.format(modules=listed)
-    return {path: black.format_str(text, mode=_STYLE) for path, text in sorted(sources.items())}
+    formatted = (renderer or Renderer()).map(_formatted, [(text,) for text in sources.values()])
+    return dict(sorted(zip(sources, formatted, strict=True)))
+
+
+def _formatted(source: str) -> str:
+    return black.format_str(source, mode=_STYLE)
 
 
 def _call(variant: Variant) -> str:

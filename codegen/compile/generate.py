@@ -55,7 +55,7 @@ def generate(
 def render(lexicons: Lexicons, package: str, renderer: Renderer | None = None) -> dict[str, str]:
     """Every file of the package, by its path inside it."""
     renderer = renderer or Renderer()
-    contracts = render_contracts(lexicons, package)
+    contracts = render_contracts(lexicons, package, renderer)
     modules = render_models(lexicons, package, renderer) | contracts
     folders = {folder.as_posix() for path in modules for folder in Path(path).parents}
     files = {Path(folder, "__init__.py").as_posix(): "" for folder in folders}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from atcontract.codegen.compile.variants_samples import (
     NoSample,
@@ -21,18 +20,28 @@ from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.variants import Variant
 
 MAX_VARIANTS = 20_000
+MAX_TEXT = 3_000_000
+"""Characters in all the paths and sample values of one contract."""
 UNKNOWN_FIELD = "notInTheLexicon"
 
 
 def derive_contract(lexicons: Lexicons, nsid: str, models: str) -> Contract:
     """The contract of an endpoint or a record type, whose models are in the module `models`."""
     main = lexicons[nsid]["defs"]["main"]
+    variants, size = [], 0
     try:
-        variants = list(islice(_variants(lexicons, nsid, main), MAX_VARIANTS + 1))
+        for variant in _variants(lexicons, nsid, main):
+            variants.append(variant)
+            size += len(variant.path) + len(repr(variant.detail))
+            if len(variants) > MAX_VARIANTS or size > MAX_TEXT:
+                raise InputError(
+                    f"{nsid} nests so deeply that it has over {MAX_VARIANTS} variants, or over "
+                    f"{MAX_TEXT:,} characters of samples, which is the limit."
+                )
     except NoSample as error:
         raise InputError(f"{nsid}: {error}") from None
-    if len(variants) > MAX_VARIANTS:
-        raise InputError(f"{nsid} nests so deeply that it has over {MAX_VARIANTS} variants.")
+    except RecursionError:
+        raise InputError(f"{nsid} has too long a chain of refs to follow.") from None
     return Contract(
         main["type"],
         nsid,

@@ -8,8 +8,9 @@ from atcontract.client.endpoints import (
     ENABLE_ACCOUNT_INVITES,
     UPDATE_SUBJECT_STATUS,
 )
-from atcontract.client.forms import BLOB_REF, OPAQUE, STRONG_REF, repo_ref, strong_ref
-from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.client.forms import BLOB_REF, STRONG_REF, repo_ref, strong_ref
+from atcontract.handwritten.kit.fixtures import hosted_with_blob
+from atcontract.handwritten.kit.media import png
 from atcontract.handwritten.notes import _accounts as accounts
 from atcontract.handwritten.notes._values import (
     body,
@@ -26,7 +27,7 @@ from atcontract.runner.dsl import Exchange
 
 
 async def _subject_status(setup: Setup) -> RequestData:
-    subject = await setup.ctx.use(hosted)
+    subject = await setup.ctx.use(hosted_with_blob)
     live = {"uri": subject.records[0]["uri"]} if subject.records else {}
     live |= {"blob": subject.blob} if subject.blobs else {}
     return RequestData({"did": subject.did}, live=live)
@@ -35,7 +36,8 @@ async def _subject_status(setup: Setup) -> RequestData:
 async def _update_status(setup: Setup) -> RequestData:
     """Every status is set to what it already is, so that the account stays usable."""
     account = await setup.account()
-    upload = await account.upload(b"A subject of moderation\n", OPAQUE)
+    image = png("A subject of moderation")
+    upload = await account.upload(image.data, image.declared)
     record = await account.write({"file": upload.need(dict, "blob")})
     blob = upload.need(str, "blob", "ref", "$link")
     repo = repo_ref(account.did)

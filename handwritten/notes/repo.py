@@ -6,6 +6,7 @@ from typing import Any
 from atcontract.client.endpoints import DEACTIVATE_ACCOUNT, GET_REPO, LIST_RECORDS
 from atcontract.client.forms import batch_write
 from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.media import png
 from atcontract.handwritten.notes import _accounts as accounts
 from atcontract.handwritten.notes._values import (
     hosted_did,
@@ -81,7 +82,9 @@ async def _apply_writes(setup: Setup) -> RequestData:
 
 
 async def _upload_blob(setup: Setup) -> RequestData:
-    return RequestData(body=f"Uploaded by a contract for {setup.ctx.collection()}\n".encode())
+    """A server may restrict the types that it takes, and a small image is the surest."""
+    image = png(setup.ctx.collection())
+    return RequestData(body=image.data, content_type=image.declared)
 
 
 async def _import_repo(setup: Setup) -> RequestData:
@@ -106,5 +109,5 @@ NOTES = {
     "repo.listMissingBlobs": user_read(no_input),
     "repo.listRecords": public_read(_list_records),
     "repo.putRecord": Note("write", "user", _put_record, free=["rkey"], errors=_STALE_SWAP),
-    "repo.uploadBlob": Note("write", "user", _upload_blob),
+    "repo.uploadBlob": Note("write", "user", _upload_blob, skip_on=["InvalidMimeType"]),
 }

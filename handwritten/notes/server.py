@@ -148,7 +148,8 @@ NOTES = {
         lease=accounts.STATUS,
         builds_at={"deleteAfter": _deactivate_for_deletion},
     ),
-    "server.deleteSession": Note("write", "user", _spare_session),
+    # Its session would be a third sign-in, more than a supplied account should spend.
+    "server.deleteSession": Note("settings", "user", _spare_session),
     "server.describeServer": public_read(no_input),
     # A query, yet it creates codes.
     "server.getAccountInviteCodes": Note("settings", "user", no_input),

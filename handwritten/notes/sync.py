@@ -1,8 +1,8 @@
 """Notes for com.atproto.sync."""
 
 from atcontract.client.endpoints import GET_LATEST_COMMIT, GET_RECORD
-from atcontract.handwritten.kit.fixtures import hosted
-from atcontract.handwritten.kit.reading import small_hosted
+from atcontract.handwritten.kit.exports import small_hosted
+from atcontract.handwritten.kit.fixtures import hosted, hosted_with_blob
 from atcontract.handwritten.kit.relay import hostname_of
 from atcontract.handwritten.notes._values import (
     body,
@@ -37,10 +37,14 @@ async def _export(setup: Setup) -> RequestData:
 
 
 _COLLECTION = of_hosted(lambda account: account.record_path[0])
-_BLOB = params(did=hosted_did, cid=of_hosted(lambda account: account.blob))
 _RECORD = params(
     did=hosted_did, collection=_COLLECTION, rkey=of_hosted(lambda it: it.record_path[1])
 )
+
+
+async def _blob(setup: Setup) -> RequestData:
+    account = await setup.ctx.use(hosted_with_blob)
+    return RequestData({"did": account.did, "cid": account.blob})
 
 
 async def _blocks(setup: Setup) -> RequestData:
@@ -55,7 +59,7 @@ _HOST = {"hostname": lambda setup: hostname_of(setup.ctx)}
 _CRAWL = Note("write", "none", body(**_HOST), role="relay", reaches="outsiders")
 
 NOTES = {
-    "sync.getBlob": public_read(_BLOB, errors=_NO_REPO | _NO_BLOB),
+    "sync.getBlob": public_read(_blob, errors=_NO_REPO | _NO_BLOB),
     "sync.getBlocks": public_read(_blocks, errors=_NO_REPO | _NO_BLOCK),
     "sync.getCheckout": public_read(params(did=_small_repo)),
     "sync.getHead": public_read(params(did=hosted_did)),

@@ -11,16 +11,23 @@ from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.expectations import CONTENT_TYPE, ENVELOPE, NO_CRASH, OUTPUT
 
 ERROR_NAME = re.compile(r"[!-~]+")
+UPSTREAM_ERRORS = ("UpstreamFailure", "UpstreamTimeout")
 
 # True while a variant is sent. Its own expectation reports a 500, so the audit does not.
 judged_as_variant: ContextVar[bool] = ContextVar("judged_as_variant", default=False)
+
+
+def crashed(reply: Exchange) -> bool:
+    """A 5xx that is the server's own doing: not a gateway's, another service's, or a 501."""
+    elsewhere = reply.from_gateway or reply.error in UPSTREAM_ERRORS
+    return reply.status == 500 or (reply.status > 501 and not elsewhere)
 
 
 def audit(contract: Contract, ctx: Context, reply: Exchange) -> None:
     # An answer to any other method may come from the router, rather than from the endpoint.
     if reply.request.method != ("GET" if contract.type == "query" else "POST"):
         return
-    if reply.ok or (reply.status == 500 and not judged_as_variant.get()):
+    if reply.ok or (crashed(reply) and not judged_as_variant.get()):
         ctx.judge(NO_CRASH, reply.ok, expected="success or a 4xx", actual=reply.summary, on=reply)
     if reply.ok and contract.output:
         _success(contract, ctx, reply, contract.output)
@@ -42,8 +49,6 @@ def _success(contract: Contract, ctx: Context, reply: Exchange, encoding: str) -
 
 
 def _refusal(contract: Contract, ctx: Context, reply: Exchange) -> None:
-    if reply.from_gateway:
-        return
     if problem := _envelope_problem(reply):
         expected = 'application/json such as {"error": "InvalidRequest", "message": "…"}'
         ctx.judge(ENVELOPE, False, expected=expected, actual=problem, on=reply)

@@ -1,20 +1,38 @@
 """Calls a query or procedure with each of its variants, and judges the answers."""
 
 from collections.abc import Sequence
+from typing import NoReturn
 
-from atcontract.client.errors import Skip
+from atcontract.client.errors import (
+    BrokenPrerequisite,
+    Forbidden,
+    Hung,
+    Inconclusive,
+    NeedsOption,
+    Skip,
+    Unserved,
+)
 from atcontract.client.exchange import Exchange
 from atcontract.client.listing import cursor_of
 from atcontract.runner.context import Context
 from atcontract.runner.contracts import paths
 from atcontract.runner.contracts import variants as v
+from atcontract.runner.contracts.audit import UPSTREAM_ERRORS, crashed
 from atcontract.runner.contracts.contract import Contract
-from atcontract.runner.contracts.expectations import NO_CRASH, PAGINATION, of_variant, variants_of
+from atcontract.runner.contracts.expectations import (
+    ANSWERS,
+    NO_CRASH,
+    PAGINATION,
+    SERVED,
+    may_refuse_the_base,
+    of_variant,
+    variants_of,
+)
 from atcontract.runner.contracts.note import Note
 from atcontract.runner.contracts.paging import judge_paging
 from atcontract.runner.contracts.placeholders import sends_placeholder
 from atcontract.runner.contracts.request import RequestData, apply
-from atcontract.runner.contracts.safety import need_allowed_endpoint
+from atcontract.runner.contracts.safety import REMEDY, need_allowed_endpoint, one_write_only
 from atcontract.runner.contracts.sender import Sender
 from atcontract.runner.contracts.variants import Variant
 
@@ -62,27 +80,80 @@ class EndpointCalls:
                         self._ctx.expect_refused(variant.id, self._replies[variant], control=None)
 
     async def _try_the_base(self) -> RequestData:
-        base = await self._sender.base(self._root)
-        reply = self._replies[self._root] = await self._sender.send(self._root, base)
+        ctx, sender, root = self._ctx, self._sender, self._root
+        base = await sender.base(root)
+        once = one_write_only(self._note, sender.setup.leased)
+        if once:
+            await self._try_credentials_first(base)
+        reply = await self._send_the_base(base)
+        if crashed(reply) and not once and self._note.effect in ("read", "write"):
+            # One crash among successes is a lesser fault than an endpoint that never works.
+            crash = reply
+            sender.forget_answers()
+            base = await sender.base(root)
+            if (reply := await self._send_the_base(base)).ok:
+                self._crashed(NO_CRASH, crash)
+        self._replies[root] = reply
         if not reply.ok:
-            await self._skip_if_blameless(reply)
-        self._judge_positive(self._root, base, reply)
-        if not reply.ok:
-            hint = "; give real values with --notes" if self._note.role == "service" else ""
-            raise Skip(f"needs a valid request to succeed, but it got {reply.summary}{hint}")
+            await self._stop_at_refused_base(base, reply)
+        ctx.holds(root.id)
+        if self._note.must_be_served:
+            ctx.holds(SERVED)
+        if may_refuse_the_base(self._contract, self._note):
+            ctx.holds(ANSWERS)
         return base
 
-    async def _skip_if_blameless(self, reply: Exchange) -> None:
-        """Stop where the refusal of the base request is no fault of the endpoint's."""
+    async def _send_the_base(self, base: RequestData) -> Exchange:
+        try:
+            return await self._sender.send(self._root, base)
+        except Hung as hang:
+            actual = f"{hang.why}, while other endpoints answered"
+            self._ctx.judge(self._never_works, False, expected="an answer", actual=actual)
+            raise BrokenPrerequisite("needs an answer to a valid request") from None
+
+    async def _try_credentials_first(self, base: RequestData) -> None:
+        """While the base is unused. A server that lets one in has had the account's one write."""
+        for variant in self._variants:
+            if variant.kind in v.CREDENTIALS:
+                await self._try(variant, base)
+                if self._replies[variant].ok:
+                    self._ctx.expect_refused(variant.id, self._replies[variant], control=None)
+                    raise Forbidden(f"{variant.id} has already written to the account; {REMEDY}")
+
+    async def _stop_at_refused_base(self, base: RequestData, reply: Exchange) -> NoReturn:
+        ctx, note = self._ctx, self._note
+        if await ctx.looks_unserved(reply):
+            # A service may answer a placeholder just as it answers an unknown method.
+            if not note.must_be_served or (base.guessed and reply.status != 501):
+                raise Unserved(self._contract.nsid)
+            ctx.judge(SERVED, False, expected="an endpoint", actual=reply.summary, on=reply)
+            raise BrokenPrerequisite("the endpoint is not served")
+        self._stop_if_blameless(reply)
+        if crashed(reply):
+            self._crashed(self._never_works, reply)
+        elif not base.guessed:
+            ctx.expect_ok(self._root.id, reply)
+        got = f"needs a valid request to succeed, but it got {reply.summary}"
+        if base.guessed and note.role == "service" and not crashed(reply):
+            raise NeedsOption(f"{got}; give real values with --notes")
+        raise BrokenPrerequisite(got)
+
+    @property
+    def _never_works(self) -> str:
+        """The must that an endpoint breaks by crashing or hanging on its plainest request."""
+        return ANSWERS if may_refuse_the_base(self._contract, self._note) else self._root.id
+
+    def _stop_if_blameless(self, reply: Exchange) -> None:
         note, account = self._note, self._sender.setup.leased
-        await self._ctx.need_served(reply)
-        if reply.error in note.skip_on or 300 <= reply.status < 400:
+        if reply.error in UPSTREAM_ERRORS and not crashed(reply):
+            raise Inconclusive(f"a service that the server relies on failed: {reply.summary}")
+        if reply.error in note.skip_on or reply.status in (*range(300, 400), *_TOO_LARGE):
             raise Skip(f"cannot be tried here: a valid request got {reply.summary}")
         if reply.status in (401, 403) or reply.error in _NOT_ALLOWED:
             if note.auth in ("admin", "token"):
-                raise Skip(f"the {note.auth} credential that was given got {reply.summary}")
+                raise NeedsOption(f"the {note.auth} credential that was given got {reply.summary}")
             if note.role == "service" and note.auth == "none":
-                raise Skip(f"needs credentials ({reply.summary}): set its `auth` in --notes")
+                raise NeedsOption(f"needs credentials ({reply.summary}): set its `auth` in --notes")
             if account and not account.created:
                 raise Skip(f"the supplied password may not allow this call: {reply.summary}")
 
@@ -100,8 +171,8 @@ class EndpointCalls:
         await ctx.gather(*map(self._attempt, self._variants), page())
 
     async def _try_changes(self) -> None:
-        remaining = self._variants
-        if self._note.effect == "write":
+        remaining = [variant for variant in self._variants if self._is_due(variant)]
+        if self._note.effect == "write" and remaining:
             negatives = [variant for variant in remaining if not variant.kind.valid]
             remaining = [variant for variant in remaining if variant.kind.valid]
             remaining += await self._try_together(negatives)
@@ -109,6 +180,13 @@ class EndpointCalls:
         # one that it differs from, which saves building a base for each.
         for variant in sorted(remaining, key=self._order):
             await self._attempt(variant)
+
+    def _is_due(self, variant: Variant) -> bool:
+        """Asked before a base is built for the variant, as building one may itself write."""
+        with self._ctx.attempt(variant.id):
+            self._sender.need_allowed(variant)
+            return variant not in self._replies
+        return False
 
     async def _try_together(self, negatives: Sequence[Variant]) -> list[Variant]:
         """Send these at once, and return those that have to be sent again one by one."""
@@ -147,7 +225,7 @@ class EndpointCalls:
             ctx.expect_ok(variant.id, reply)
         elif reply.error in contract.errors:
             ctx.holds(variant.id)
-        elif reply.status == 500:
+        elif crashed(reply):
             # The server may refuse a placeholder, so crashing on one breaks no must.
             firm = of_variant(contract, self._note, variant).level == "must"
             self._crashed(NO_CRASH if firm else variant.id, reply)
@@ -163,16 +241,15 @@ class EndpointCalls:
         for variant, reply in self._replies.items():
             if variant.kind.valid:
                 continue
-            if variant.kind in v.CREDENTIALS and reply.status == 500:
-                self._crashed(NO_CRASH, reply)
             # A router that knows the path only under the other method may answer 501.
             unrouted = variant.kind is v.wrong_method and reply.status == 501
-            any_status = unrouted or variant.kind in (v.declared_error, *v.CREDENTIALS)
+            # Any refusal keeps the must of credentials. A 5xx then breaks it only as a should.
+            usual = None if variant.kind in v.CREDENTIALS else range(400, 500)
             with self._ctx.attempt(variant.id):
                 self._ctx.expect_refused(
                     variant.id,
                     reply,
                     control=self._replies.get(self._contract.control(variant)),
-                    status=None if any_status else range(400, 500),
+                    status=501 if unrouted else usual,
                     error=variant.detail.get("name"),
                 )

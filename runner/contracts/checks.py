@@ -1,17 +1,18 @@
 """Turns a contract and its note into a check."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 
-from atcontract.client.errors import Skip
+from atcontract.client.errors import BrokenPrerequisite, Hung, NeedsOption
 from atcontract.runner.check import Check, Needs
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.audit import audit
 from atcontract.runner.contracts.calls import EndpointCalls
 from atcontract.runner.contracts.contract import Contract
-from atcontract.runner.contracts.expectations import of_answers, of_variant, variants_of
+from atcontract.runner.contracts.expectations import SERVED, of_answers, of_variant, variants_of
 from atcontract.runner.contracts.note import MODE_OF, Note, Setup
-from atcontract.runner.contracts.request import RequestData
+from atcontract.runner.contracts.request import RequestData, sample_request
 from atcontract.runner.contracts.stream import try_stream
 
 _RATIONALE = (
@@ -24,10 +25,22 @@ def contract_checks(contracts: Iterable[Contract], notes: Mapping[str, Note]) ->
     return [_check(contract, notes.get(contract.nsid)) for contract in contracts]
 
 
+def guessed_note(contract: Contract) -> Note:
+    """For a query or subscription: no credentials, and values made from the schema."""
+
+    async def build(setup: Setup) -> RequestData:
+        return RequestData(sample_request(contract).params, guessed=True)
+
+    return Note("read", "none", build, role="service")
+
+
 def _check(contract: Contract, given: Note | None) -> Check:
-    note = given or Note("read", "none", _never_called)
+    called = given is not None or contract.type != "procedure"
+    note = given or (guessed_note(contract) if called else Note("read", "none", _never_called))
 
     async def body(ctx: Context) -> None:
+        if note.must_be_served:
+            await _need_served(ctx, contract.nsid)
         if contract.type == "subscription":
             await try_stream(ctx, contract, note)
         else:
@@ -42,14 +55,23 @@ def _check(contract: Contract, given: Note | None) -> Check:
         mode=MODE_OF[note.effect],
         authority="lexicon",
         rationale=_RATIONALE,
-        expectations=[*variants, *of_answers(contract)],
+        expectations=[*variants, *of_answers(contract, note)],
         body=body,
         # Even asking whether it is served is a call.
-        requires=Needs(endpoints=[contract.nsid] if given else []),
+        requires=Needs(endpoints=[contract.nsid] if called and not note.must_be_served else []),
         endpoint=contract.nsid,
         audit=partial(audit, contract) if contract.type in ("query", "procedure") else None,
     )
 
 
+async def _need_served(ctx: Context, nsid: str) -> None:
+    # An endpoint that hangs is there, and its variants will say that it hangs.
+    with suppress(Hung):
+        if await ctx.serves(nsid) is False:
+            actual = "the answer that an unknown method gets"
+            ctx.judge(SERVED, False, expected="an endpoint", actual=actual)
+            raise BrokenPrerequisite("the endpoint is not served")
+
+
 async def _never_called(setup: Setup) -> RequestData:
-    raise Skip("has no endpoint note to say what calling it would do, so it is never called")
+    raise NeedsOption("a procedure is called only if a note says what it changes: see --notes")

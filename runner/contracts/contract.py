@@ -54,5 +54,21 @@ procedure = partial(Contract, "procedure")
 subscription = partial(Contract, "subscription")
 
 
-def load(package: str, modules: Sequence[str]) -> tuple[Contract, ...]:
-    return tuple(import_module(f"{package}.{module}").CONTRACT for module in modules)
+class Contracts(Sequence[Contract]):
+    """The contracts of a generated package. Each module is imported when it is first asked for."""
+
+    def __init__(self, package: str, index: Sequence[tuple[str, str, str]]) -> None:
+        """`index` has each endpoint's NSID, type and module."""
+        self.types = {nsid: type for nsid, type, _ in index}
+        self._modules = {nsid: f"{package}.{module}" for nsid, _, module in index}
+
+    def of(self, nsid: str) -> Contract:
+        contract: Contract = import_module(self._modules[nsid]).CONTRACT
+        return contract
+
+    def __len__(self) -> int:
+        return len(self.types)
+
+    def __getitem__(self, index: Any) -> Any:
+        nsids = list(self.types)[index]
+        return self.of(nsids) if isinstance(nsids, str) else [*map(self.of, nsids)]

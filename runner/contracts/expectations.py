@@ -8,6 +8,8 @@ from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.note import Note
 from atcontract.runner.contracts.variants import Variant
 
+ANSWERS = "answers"
+SERVED = "served"
 OUTPUT = "output"
 CONTENT_TYPE = "content-type"
 ENVELOPE = "error-envelope"
@@ -55,10 +57,21 @@ def of_variant(contract: Contract, note: Note, variant: Variant) -> Expectation:
     return level(variant.id, variant.statement, cites=cites, kind=kind.label)
 
 
-def of_answers(contract: Contract) -> Iterator[Expectation]:
+def may_refuse_the_base(contract: Contract, note: Note) -> bool:
+    """Whether refusing the plainest request can be sound, so that crashing needs its own rule."""
+    firm = of_variant(contract, note, contract.sampled[""]).level == "must"
+    return not firm or note.role == "service"
+
+
+def of_answers(contract: Contract, note: Note) -> Iterator[Expectation]:
     def expectation(level: Level, id: str, rule: str, *rules: str) -> Expectation:
         return Expectation(id, level, rule, (_source(contract), *rules), kind=id)
 
+    if note.must_be_served:
+        yield expectation("must", SERVED, "The service serves this endpoint of its own lexicons.")
+    if may_refuse_the_base(contract, note):
+        rule = "A valid request gets an answer, and not a 5xx, even where it may be refused."
+        yield expectation("must", ANSWERS, rule)
     if contract.type == "subscription":
         yield expectation("must", OUTPUT, "Messages match the lexicon.", "LEX-02")
     if contract.type not in ("query", "procedure"):
@@ -72,7 +85,7 @@ def of_answers(contract: Contract) -> Iterator[Expectation]:
         yield expectation("must", CONTENT_TYPE, rule, "LEX-01")
     rule = "Every refusal is a JSON object that names its error."
     yield expectation("should", ENVELOPE, rule, "XRPC-07", "XRPC-08", "XRPC-09")
-    rule = "No request, whichever check sends it, is answered with a 500."
+    rule = "No request, whichever check sends it, is answered with a server error."
     yield expectation("should", NO_CRASH, rule, "XRPC-15")
     if contract.pages:
         rule = f"Small pages of `{contract.pages}` add up to what one large page holds."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from atcontract.client.account import Account
-from atcontract.client.errors import Skip
+from atcontract.client.errors import Forbidden, Skip
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.request import RequestData
 from atcontract.target.modes import Mode
@@ -53,6 +53,8 @@ class Note:
     """Declared errors, each with the path and value that cause it."""
     skip_on: Collection[str] = ()
     """Errors that say the run's circumstances are wrong, and nothing about the server."""
+    must_be_served: bool = False
+    """It is the user's own endpoint, so its absence is a failure and not a skip."""
     no_longer_required: Collection[str] = ()
     """Fields of a message that the lexicon still requires, and the specification does not."""
 
@@ -78,9 +80,9 @@ class Setup:
             account = await self._lease()
             if not account.created:
                 if self._note.reaches == "mail":
-                    raise Skip("needs a new account: mail to a supplied one reaches a person")
+                    raise Forbidden("needs a new account: mail to a supplied one reaches a person")
                 if self._note.auth == "admin":
-                    raise Skip("needs a new account: admin calls change only what the run made")
+                    raise Forbidden("needs a new account: admin calls change only the run's own")
             self.leased = account
         return self.leased
 

@@ -35,8 +35,6 @@ async def judge_paging(
         if len(whole) <= small:
             raise Skip("needs a listing that fills more than one page")
         walked, walk = await read(small, _PAGES)
-        if walk.refusal and walk.refusal.status >= 502:
-            walk.refusal.require()
         shared = len(whole) if walk.ended else min(len(whole), len(walked))
         if held := not walk.refusal and walked[:shared] == whole[:shared]:
             break

@@ -5,7 +5,7 @@ from typing import Any
 
 from atcontract.client.account import Account
 from atcontract.client.endpoints import GET_RECORD, PUT_RECORD
-from atcontract.client.errors import Skip
+from atcontract.client.errors import BrokenPrerequisite, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.errors import ProtocolError
@@ -78,7 +78,9 @@ class _RecordWriter:
                 if ctx.expect_ok(variant.id, replies[variant]):
                     await self._compare(variant, record, replies[variant])
             if not ctx.has_held(contract.sampled[""].id):
-                raise Skip("the other variants need the simplest record to be accepted")
+                raise BrokenPrerequisite(
+                    "the other variants need the simplest record to be accepted"
+                )
         if not known:
             raise Skip("the server does not know this lexicon, so it may accept invalid records")
         for variant in contract.rejects:

@@ -27,6 +27,8 @@ class RequestData:
     """JSON data, raw bytes, or None for no body."""
     live: Mapping[str, Any] = field(default_factory=dict)
     """Real values for what the request leaves out, by path. They replace the lexicon's samples."""
+    content_type: str | None = None
+    """The type of a body for which the lexicon allows several."""
     bearer: str | None = field(default=None, repr=False)
     """A token to send in place of the caller's usual credentials."""
     around: Around = field(default=lambda send: send())
@@ -71,7 +73,7 @@ def serialise(contract: Contract, variant: Variant, base: RequestData) -> Serial
         body = json.dumps({} if body is None else body, ensure_ascii=False).encode(errors="replace")
     if variant.kind is v.malformed_json:
         body = body[:-1]
-    content_type = values.concrete_mime_type(contract.input)
+    content_type = request.content_type or values.concrete_mime_type(contract.input)
     if variant.kind is v.wrong_content_type:
         content_type = JSON if content_type.startswith("text/") else "text/plain"
     return Serialised(method, query, body, content_type)

@@ -59,8 +59,11 @@ class Sender:
         base = self._bases[build]
         return replace(base, live={**self.learned, **base.live})
 
-    async def send(self, variant: Variant, base: RequestData) -> Exchange:
+    def need_allowed(self, variant: Variant) -> None:
         need_allowed_variant(variant, self._note, self._ctx.settings, self.setup.leased)
+
+    async def send(self, variant: Variant, base: RequestData) -> Exchange:
+        self.need_allowed(variant)
         sent, caller = serialise(self._contract, variant, base), self._caller_of(variant, base)
         if self._note.effect == "read":
             # Many variants of a query, such as its least limit and its sample, are one request.
@@ -76,6 +79,9 @@ class Sender:
         finally:
             if not refused:
                 self._bases.clear()
+
+    def forget_answers(self) -> None:
+        self._reads.clear()
 
     def _caller_of(self, variant: Variant, base: RequestData) -> Xrpc:
         anonymous = self._ctx.xrpc

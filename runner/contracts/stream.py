@@ -4,18 +4,27 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from atcontract.client.errors import NoAnswer, Skip
+from atcontract.client.errors import BrokenPrerequisite, NoAnswer
 from atcontract.client.event import Event
 from atcontract.client.exchange import Exchange
 from atcontract.client.firehose import Subscription
 from atcontract.client.socket import Socket, UpgradeRefused
 from atcontract.protocol.validation import Problems, validate_cbor
 from atcontract.runner.context import Context
+from atcontract.runner.contracts.audit import crashed
 from atcontract.runner.contracts.contract import Contract
-from atcontract.runner.contracts.expectations import OUTPUT, variants_of
+from atcontract.runner.contracts.expectations import (
+    ANSWERS,
+    OUTPUT,
+    SERVED,
+    may_refuse_the_base,
+    variants_of,
+)
 from atcontract.runner.contracts.note import Note, Setup
 from atcontract.runner.contracts.request import RequestData, apply
 from atcontract.runner.contracts.variants import Variant
+
+_ROUND_TRIPS = 3
 
 
 @dataclass(frozen=True)
@@ -40,8 +49,16 @@ async def try_stream(ctx: Context, contract: Contract, note: Note) -> None:
     await ctx.gather(*map(attempt, variants))
     plain = openings.get(variants[0])
     if plain is None or plain.refusal:
-        # The firehose's own checks say whether a PDS must serve it.
-        raise Skip(f"needs the stream to open, but got {plain.refusal if plain else 'no answer'}")
+        # The firehose's own checks judge a PDS whose stream does not open.
+        if plain and may_refuse_the_base(contract, note) and crashed(plain.handshake):
+            actual, expected = plain.handshake.summary, "an open stream or a 4xx"
+            ctx.judge(ANSWERS, False, expected=expected, actual=actual, on=plain.handshake)
+        got = plain.refusal if plain else "no answer"
+        raise BrokenPrerequisite(f"needs the stream to open, but got {got}")
+    if note.must_be_served:
+        ctx.holds(SERVED)
+    if may_refuse_the_base(contract, note):
+        ctx.holds(ANSWERS)
     for variant, opening in openings.items():
         _judge(ctx, contract, variant, opening, openings.get(contract.control(variant)))
         if opening.first and opening.first.type:
@@ -79,8 +96,10 @@ def _validate(
 async def _open(ctx: Context, contract: Contract, request: RequestData) -> _Opening:
     try:
         async with ctx.xrpc.subscribe(contract.nsid, request.params) as socket:
+            # A refusal may come as a first frame, which is as slow as the link.
+            window = max(ctx.settings.idle_window, _ROUND_TRIPS * socket.handshake.seconds)
             with suppress(TimeoutError):
-                async with asyncio.timeout(ctx.settings.idle_window):
+                async with asyncio.timeout(window):
                     return await _first_frame(socket)
             return _Opening(socket.handshake)
     except UpgradeRefused as refused:

@@ -167,7 +167,7 @@ async def verifies_no_signature(call):
         call.headers["Authorization"] = call.state.setdefault(claims, call.headers["Authorization"])
 
 
-@contract_fault("server.getSession", "no-server-error", mode="mutate")
+@contract_fault("server.getSession", "bad-credentials", mode="mutate")
 async def crashes_on_a_false_token(call):
     if not (await call.forward()).ok and "Authorization" in call.headers:
         call.reply.status = 500
@@ -207,6 +207,21 @@ async def refuses_in_plain_text(call):
 async def crashes_on_a_valid_request(call):
     await call.success()
     return error(500, "InternalServerError")
+
+
+@contract_fault("admin.getAccountInfo", "answers", mode="mutate")
+async def crashes_where_it_may_refuse(call):
+    await call.success()
+    return error(503, "NotEnoughResources")
+
+
+@contract_fault("server.describeServer", "no-server-error")
+async def crashes_once(call):
+    # The first two calls are the run's own, to find the server and see what it serves.
+    call.state["calls"] = call.state.get("calls", 0) + 1
+    if call.state["calls"] == 3:
+        return error(500, "InternalServerError")
+    return None
 
 
 @contract_fault(LIST, "no-server-error")

@@ -9,12 +9,16 @@ import pytest
 import atcontract
 from atcontract.generated.contracts import CONTRACTS
 from atcontract.handwritten.notes import NOTES
+from atcontract.runner.check import Suite
 from atcontract.runner.contracts import paths
+from atcontract.runner.contracts.checks import contract_checks
 from tests.rig import Reply, error, fault
 
 QUICK = {"only": ["contract."], "idle_window": 0.2}
 PREFIX = "contract.com.atproto."
 UNSERVED = 19
+# What the reference charges for each write, and for deleting the record that it leaves.
+POINTS = {"createRecord": 4, "applyWrites": 4, "putRecord": 2, "deleteRecord": 1}
 
 
 def outcomes(report, held):
@@ -182,6 +186,74 @@ def test_a_lax_server_harms_a_supplied_account_only_if_it_is_disposable(rig, tmp
     assert executed
     assert report[PREFIX + "repo.putRecord"]["only-required"].held
     assert changed is disposable
+
+
+def test_a_supplied_account_gets_a_few_ordinary_writes(rig, tmp_path):
+    writes, sign_ins = [], []
+
+    @fault({}, on="/xrpc/com.atproto.*")
+    async def watch(call):
+        name = call.nsid.rpartition(".")[2]
+        if (await call.forward()).ok and name in POINTS and isinstance(call.json, dict):
+            batch = call.json.get("writes", [call.json])
+            # The clean-up deletes in batches.
+            if not all(each.get("$type", "").endswith("#delete") for each in batch):
+                writes.append((name, call.body))
+        if name == "createSession" and call.body:
+            sign_ins.append(call)
+
+    report, changed = run_as(rig.new_account(), rig, watch, tmp_path, disposable=False)
+    assert not changed and len(writes) <= 8
+    assert sum(POINTS[name] for name, _ in writes) <= 35
+    assert max(len(body) for _, body in writes) < 400
+    # One of them is the run's own.
+    assert len(sign_ins) <= 3
+    for name in POINTS:
+        result = report[f"{PREFIX}repo.{name}"]
+        assert result["only-required"].held and result["bad-credentials"].held
+        assert "--disposable-account" in result["optional.swapCommit"].reason
+
+
+def test_a_write_that_a_forged_token_gets_through_is_the_only_one(rig, tmp_path):
+    written = []
+
+    @fault({}, on="/xrpc/com.atproto.*")
+    async def verifies_no_signature(call):
+        if claims := call.headers.get("Authorization", "").rpartition(".")[0]:
+            call.headers["Authorization"] = issued.get(claims, call.headers["Authorization"])
+        reply = await call.success()
+        if call.nsid.endswith("createSession"):
+            bearer = f"Bearer {reply.json['accessJwt']}"
+            issued[bearer.rpartition(".")[0]] = bearer
+        elif call.nsid.endswith("putRecord"):
+            written.append(call)
+
+    issued = {}
+    report, _ = run_as(rig.new_account(), rig, verifies_no_signature, tmp_path, disposable=False)
+    assert report[PREFIX + "repo.putRecord"]["bad-credentials"].held is False
+    assert len(written) == 1
+
+
+def test_a_server_that_takes_only_images_passes_uploads(rig):
+    @fault({}, on="repo.uploadBlob")
+    async def images_only(call):
+        if call.body and not call.body.startswith(b"\x89PNG"):
+            return error(400, "InvalidRequest", "Only images")
+
+    name = PREFIX + "repo.uploadBlob"
+    assert rig.run(images_only, mode="mutate", only=[name])[name].verdict == "pass"
+
+
+def test_a_query_without_a_note_is_called_without_credentials(rig, monkeypatch):
+    names = ("sync.listRepos", "server.getSession", "repo.createRecord")
+    new = [each for each in CONTRACTS if each.nsid.endswith(names)]
+    suite = Suite(contract_checks(new, {}), {each.nsid: each.type for each in new})
+    monkeypatch.setattr("atcontract.api.assemble", lambda *_, **__: suite)
+    report = rig.run(mode="mutate")
+    public, private, procedure = (report[PREFIX + name] for name in names)
+    assert public["output"].held and public["above-maximum.limit"].held
+    assert (private.verdict, procedure.verdict) == ("skip", "skip")
+    assert "needs credentials" in private.reason
 
 
 def test_a_sound_server_leaves_a_disposable_account_as_it_was(rig, tmp_path):

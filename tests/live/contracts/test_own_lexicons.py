@@ -1,5 +1,6 @@
 """`check --lexicons`, against a small service of its own and through a real PDS."""
 
+import asyncio
 import json
 import shutil
 from contextlib import asynccontextmanager, suppress
@@ -67,7 +68,9 @@ async def service(accepts, calls=None):
             calls.append(nsid)
         if nsid not in (SEARCH, SUBMIT):
             return web.json_response({"error": "MethodNotImplemented"}, status=501)
-        if await accepts(nsid, request):
+        if isinstance(accepted := await accepts(nsid, request), web.Response):
+            return accepted
+        if accepted:
             return web.json_response({"found": 0})
         return web.json_response({"error": "InvalidRequest"}, status=400)
 
@@ -143,14 +146,38 @@ async def test_without_notes_queries_are_tried_and_procedures_are_never_called(m
     assert SUBMIT not in calls
 
 
-async def test_a_refused_guess_is_no_finding():
-    async def nothing(nsid, request):
-        return False
+@pytest.mark.parametrize(
+    ("status", "name", "verdict", "broken"),
+    [
+        (400, "InvalidRequest", "skip", []),
+        (400, BY_NSID[SEARCH].errors[0], "skip", []),
+        (401, "AuthRequired", "skip", []),
+        (500, "InternalServerError", "fail", ["answers"]),
+        (503, "NotEnoughResources", "fail", ["answers"]),
+        (501, "MethodNotImplemented", "fail", ["served"]),
+        (502, "UpstreamFailure", "error", []),
+        (502, None, "error", []),
+    ],
+)
+async def test_an_endpoint_that_never_succeeds_never_passes(status, name, verdict, broken):
+    async def refusal(nsid, request):
+        return web.json_response({"error": name}, status=status)
 
-    async with service(nothing) as url:
+    async with service(refusal) as url:
         result = (await run(url, None))[f"contract.{SEARCH}"]
-    assert result.verdict == "skip"
-    assert "--notes" in result.reason
+    assert (result.verdict, [each.id for each in result.broken]) == (verdict, broken)
+    assert verdict != "skip" or "--notes" in result.reason
+
+
+async def test_an_endpoint_that_hangs_while_others_answer_fails():
+    async def hang(nsid, request):
+        await released.wait()
+
+    released = asyncio.Event()
+    async with service(hang) as url:
+        result = (await run(url, None, timeout=1))[f"contract.{SEARCH}"]
+        released.set()
+    assert (result.verdict, [each.id for each in result.broken]) == ("fail", ["answers"])
 
 
 async def test_malformed_writes_never_carry_a_token_that_the_user_cares_about(models, notes):
