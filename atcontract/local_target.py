@@ -26,7 +26,7 @@ def local_stack(**options: Any) -> "LocalStack":
 
 
 @contextmanager
-def with_local_server(settings: S) -> Iterator[S]:
+def with_local_server(settings: S, **stack_options: Any) -> Iterator[S]:
     """With `local` and no target, the run has a stack of its own, which takes its state along."""
     if settings.target:
         if settings.local and not is_loopback(URL(server_origin(settings.target)).host or ""):
@@ -35,7 +35,7 @@ def with_local_server(settings: S) -> Iterator[S]:
         return
     # The reference serves preferences only when it has an appview.
     appview, second_pds = settings.mode != "readonly", settings.mode == "lifecycle"
-    with local_stack(appview=appview, second_pds=second_pds) as stack:
+    with local_stack(appview=appview, second_pds=second_pds, **stack_options) as stack:
         own = NO_LOGINS | {"invite_code": None} | stack.options()
         known: dict[str, Any] = {
             name: value for name, value in own.items() if hasattr(settings, name)

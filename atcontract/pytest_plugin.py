@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from atcontract.testing import Pds, Scenario, User, WaitForBacklinks
+    from atcontract.testing import ApproveOAuth, Pds, Scenario, User, WaitForBacklinks
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("atcontract_namespace", "The app's NSID prefix, emptied around each test.")
+    parser.addini("atcontract_namespace", "The app's NSID prefixes, emptied around each test.")
+    parser.addini("atcontract_lexicons", "Folders to publish on the local PDS.", type="paths")
     parser.addini("atcontract_accounts", "How many accounts a test gets.", default="4")
     add = parser.getgroup("atcontract").addoption
     add("--atcontract-url", metavar="URL|local", help="The PDS. Default: a local one.")
@@ -41,6 +42,7 @@ def atcontract_pds(pytestconfig: pytest.Config) -> Iterator["Pds"]:
             env_file=pytestconfig.option.atcontract_env_file,
             backlinks=pytestconfig.option.atcontract_backlinks,
             yes=pytestconfig.option.atcontract_yes,
+            lexicons=pytestconfig.getini("atcontract_lexicons"),
         )
         with open_pds(config) as running:
             pytestconfig.pluginmanager.register(Redactor(running.secrets))
@@ -51,7 +53,7 @@ def atcontract_pds(pytestconfig: pytest.Config) -> Iterator["Pds"]:
 def atcontract_scenario(
     request: pytest.FixtureRequest, atcontract_pds: "Pds"
 ) -> Iterator["Scenario"]:
-    """Holds `.accounts` and `.wait_for_backlinks`, for a suite that uses those names itself."""
+    """Holds the fixtures of one test as attributes, for a suite that uses their names itself."""
     from atcontract.testing.reporting import plainly
 
     count = request.config.getini("atcontract_accounts")
@@ -71,7 +73,7 @@ def pds(atcontract_pds: "Pds") -> "Pds":
 
 @pytest.fixture
 def accounts(atcontract_scenario: "Scenario") -> list["User"]:
-    """Signed-in accounts that hold nothing in the app's namespace."""
+    """Signed-in accounts that hold nothing in the app's namespaces."""
     return atcontract_scenario.accounts
 
 
@@ -79,3 +81,9 @@ def accounts(atcontract_scenario: "Scenario") -> list["User"]:
 def wait_for_backlinks(atcontract_scenario: "Scenario") -> "WaitForBacklinks":
     """Waits until records of the test's accounts link to a subject, and returns them."""
     return atcontract_scenario.wait_for_backlinks
+
+
+@pytest.fixture
+def approve_oauth(atcontract_scenario: "Scenario") -> "ApproveOAuth":
+    """Signs in at the app's authorization URL as a test's account, and returns the callback URL."""
+    return atcontract_scenario.approve_oauth

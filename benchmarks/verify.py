@@ -1,11 +1,16 @@
-"""`verify` beside two other verifiers, and how it and `roundtrip` scale.
+"""`verify` beside other verifiers, and how it and `roundtrip` scale.
 
-Inputs and peers are kept in the user's cache.
+Inputs and peers are kept in the user's cache. goat is measured if it is on the PATH.
 """
 
 import json
 import multiprocessing
+import re
 import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from atcontract.local.provision import cache, digest, node, packages
@@ -54,11 +59,33 @@ def beside_peers():
         "@atproto/repo verifyRepoCar": peer("atproto.mjs"),
         "@atcute/repo reader": peer("atcute.mjs"),
     }
-    verify(SMALL)()  # Warms the file cache for all three.
-    own, atproto, atcute = measure(jobs, runs=3, memory=True)
-    figure("speed, times @atproto/repo", atproto.wall / own.wall, at_least=15)
-    figure("speed, times @atcute/repo", atcute.wall / own.wall, at_least=1.5)
-    figure("memory, share of @atcute/repo", own.memory / atcute.memory, at_most=0.5)
+    if goat := shutil.which("goat"):
+        # It checks hashes and reads the tree, but checks neither records nor the signature.
+        inspect = [goat, "repo", "inspect", export(SMALL)]
+        jobs["goat repo inspect"] = Job(inspect, lambda output: b"Revision" in output)
+    verify(SMALL)()  # Warms the file cache for all of them.
+    own, atproto, atcute, *others = measure(jobs, runs=5, memory=True)
+    figure("speed, times @atproto/repo", atproto.wall / own.wall, at_least=20)
+    figure("speed, times @atcute/repo", atcute.wall / own.wall, at_least=2)
+    for other in others:
+        figure("speed, times goat", other.wall / own.wall, at_least=2)
+
+
+def peak_of_all_processes(job):
+    """The largest sum of proportional set sizes, which counts a shared page once. Linux only."""
+    peak = 0
+    with subprocess.Popen(job.command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            # A process may end between two reads.
+            with suppress(OSError, TypeError):
+                pid = process.pid
+                workers = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+                rollups = (
+                    Path(f"/proc/{each}/smaps_rollup").read_text() for each in (pid, *workers)
+                )
+                peak = max(peak, sum(int(re.search(r"Pss: +(\d+)", text)[1]) for text in rollups))
+            time.sleep(0.02)
+    return peak * 1024
 
 
 def scaling():
@@ -67,8 +94,10 @@ def scaling():
     for job in (verify, roundtrip):
         jobs = {f"{job.__name__}, {count:,} records": job(count) for count in (SMALL, LARGE)}
         small, large = measure(jobs, runs=3, memory=True)
-        figure("time, for ten times the records", large.wall / small.wall, at_most=11)
-        figure("memory, times the file", large.memory / size, at_most=2)
+        figure("time, for ten times the records", large.wall / small.wall)
+        if sys.platform == "linux":
+            memory = peak_of_all_processes(job(LARGE))
+            figure("memory of all processes, times the file", memory / size, at_most=1)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -25,6 +26,13 @@ def _settings(_context: object, _option: object, pairs: tuple[str, ...]) -> dict
 @click.option("--appview", is_flag=True, help="Configure a stand-in appview.")
 @click.option("--rate-limits", is_flag=True, help="Turn the server's rate limits on.")
 @click.option(
+    "--lexicons",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="Publish an app's lexicons, so that its permission sets resolve. Repeatable.",
+)
+@click.option(
     "--set",
     "settings",
     multiple=True,
@@ -32,13 +40,15 @@ def _settings(_context: object, _option: object, pairs: tuple[str, ...]) -> dict
     callback=_settings,
     help="Give the PDS another setting. Repeatable.",
 )
-def command(**options: object) -> None:
+def command(lexicons: tuple[Path, ...], **options: object) -> None:
     """Run the reference PDS on loopback until Ctrl-C.
 
     Prints the variables for checking it, in a form that a shell or --env-file reads.
     """
     from atcontract.local import LocalStack
+    from atcontract.testing.lexicons import read_documents
 
+    options["lexicons"] = read_documents(lexicons)
     stop_as_on_ctrl_c()
     with suppress(KeyboardInterrupt), LocalStack(**options) as stack:  # type: ignore[arg-type]
         account = stack.account

@@ -1,4 +1,4 @@
-"""The stack's DNS server. It knows the TXT records of local handles, and asks nobody else."""
+"""The stack's DNS server. It knows the TXT records of local names, and asks nobody else."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -33,6 +33,8 @@ class NameServer(asyncio.DatagramProtocol):
     def __init__(self, site_host: str, site_port: int) -> None:
         self.handle_domains: dict[str, int] = {}
         """The loopback port of the PDS that hands out each domain, such as `.test`."""
+        self.records: dict[str, str] = {}
+        """Fixed TXT records, by name."""
         self._site_host, self._site_port = site_host, site_port
         self._answering: set[asyncio.Task[None]] = set()
         self.transport: asyncio.DatagramTransport
@@ -61,6 +63,8 @@ class NameServer(asyncio.DatagramProtocol):
         self.transport.sendto(reply.to_wire(), asker)
 
     async def _txt(self, name: str) -> list[str]:
+        if name in self.records:
+            return [self.records[name]]
         if name.endswith(f".{self._site_host}"):
             return (await _get(self._site_port, TXT_PATH, params={"name": name})).json or []
         label, _, handle = name.partition(".")

@@ -54,7 +54,7 @@ def _note(action: str, number: int, **fields: Any) -> dict[str, Any]:
     return _write(action, _NOTES, f"note-{number:03}", **fields)
 
 
-async def _apply(url: str, did: str, bearer: str, writes: list[dict[str, Any]]) -> None:
+async def apply_writes(url: str, did: str, bearer: str, writes: list[dict[str, Any]]) -> None:
     await _call(url, "repo.applyWrites", bearer, json={"repo": did, "writes": writes})
 
 
@@ -66,16 +66,22 @@ async def write_notes(url: str, did: str, bearer: str) -> None:
         [_note("delete", 2)],
         [last, _note("update", 3, text="Edited too"), _note("delete", 4)],
     ):
-        await _apply(url, did, bearer, writes)
+        await apply_writes(url, did, bearer, writes)
 
 
-async def seed(url: str, handle: str, invite: str | None = None) -> SeededAccount:
+async def sign_up(url: str, handle: str, invite: str | None) -> tuple[SeededAccount, str]:
+    """A new account, and its Authorization header."""
     email, password = f"{handle}@example.test", secrets.token_urlsafe()
     signup = {"handle": handle, "email": email, "password": password}
     if invite:
         signup["inviteCode"] = invite
     session = await _call(url, "server.createAccount", json=signup)
-    did, bearer = session["did"], f"Bearer {session['accessJwt']}"
+    return SeededAccount(session["did"], handle, email, password), f"Bearer {session['accessJwt']}"
+
+
+async def seed(url: str, handle: str, invite: str | None = None) -> SeededAccount:
+    account, bearer = await sign_up(url, handle, invite)
+    did = account.did
     blob = (await _call(url, "repo.uploadBlob", bearer, body=b"A small blob.\n"))["blob"]
     second = (await _call(url, "repo.uploadBlob", bearer, body=b"One to page to.\n"))["blob"]
     every_type = {
@@ -85,6 +91,6 @@ async def seed(url: str, handle: str, invite: str | None = None) -> SeededAccoun
         "bytes": {"$bytes": "AAEC"},
         "nested": {"list": [-1, True, None, "naïve 🦋"]},
     }
-    await _apply(url, did, bearer, [_write("create", _UPLOADS, "self", **every_type)])
+    await apply_writes(url, did, bearer, [_write("create", _UPLOADS, "self", **every_type)])
     await write_notes(url, did, bearer)
-    return SeededAccount(did, handle, email, password)
+    return account

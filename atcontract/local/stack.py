@@ -15,6 +15,7 @@ from atcontract.local import provision
 from atcontract.local.background import Background
 from atcontract.local.names import name_server
 from atcontract.local.process import running
+from atcontract.local.publishing import publish
 from atcontract.local.seed import invite_code, seed
 from atcontract.local.upstream import StandInService
 
@@ -49,6 +50,8 @@ class LocalStack:
     rate_limits: bool = False
     settings: Mapping[str, str] = field(default_factory=dict, repr=False)
     """More `PDS_*` variables for the first PDS. They win over the stack's own."""
+    lexicons: Sequence[Any] = field(default=(), repr=False)
+    """Lexicon documents to publish, so that the PDS resolves an app's permission sets."""
     port: int = 0
     public_port: int | None = None
     """The port that the PDS advertises, when a proxy stands in front of it."""
@@ -82,6 +85,10 @@ class LocalStack:
             command: list[str | Path] = [node, *preload, NODE_FILES / "launch.mjs"]
             ports = held.enter_context(running(command, config, env, self.folder / "node.log"))
             self._populate(background, ports, servers[0]["settings"])
+            if self.lexicons:
+                handle = f"app-lexicons.{self.account.handle.partition('.')[2]}"
+                work = publish(self.direct_url, handle, self.invite_code, self.lexicons)
+                self._names.records = background.run(work)
             self._held = held.pop_all()
         return self
 
@@ -99,7 +106,7 @@ class LocalStack:
             "dns_server": self._names.address,
             "other": self.other_url,
             "other_admin_password": self.other_url and self._other_admin_password,
-            "lexicon_authority": LEXICON_AUTHORITY,
+            "lexicon_authority": None if self.lexicons else LEXICON_AUTHORITY,
             "local": True,
         }
         return {name: value for name, value in options.items() if value}
@@ -155,7 +162,8 @@ class LocalStack:
             "PDS_MODERATION_EMAIL_ADDRESS": "moderation@example.test",
             "PDS_REPORT_SERVICE_URL": self._upstream,
             "PDS_REPORT_SERVICE_DID": "did:web:reports.test",
-            "PDS_LEXICON_AUTHORITY_DID": LEXICON_AUTHORITY,
+            # With this set, the PDS asks one DID for every lexicon. Without it, it asks DNS.
+            **({} if self.lexicons else {"PDS_LEXICON_AUTHORITY_DID": LEXICON_AUTHORITY}),
         }
 
     def _populate(self, background: Background, ports: Any, settings: Mapping[str, str]) -> None:

@@ -61,7 +61,8 @@ def _are_simple(blocks: list[bytes]) -> bool:
         or 0xFB in joined  # a float
         or 0x1B in joined  # an eight-byte integer
         or _find_huge_negative(joined)
-        or joined.count(b"$") != len(blocks)  # a nested $type
+        # A nested $type. `replace` is several times quicker than `count`.
+        or len(joined) - len(joined.replace(b"$", b"")) != len(blocks)
     )
 
 

@@ -15,6 +15,7 @@ from atcontract.target.signup import is_ours
 from atcontract.target.state import state_folder
 from atcontract.target.target import Target
 from atcontract.testing.config import Config
+from atcontract.testing.namespaces import Namespaces
 
 # Everyday accounts keep their real data here, or beneath.
 _SHARED = ("app.bsky.", "chat.bsky.", "com.atproto.", "tools.ozone.")
@@ -25,10 +26,10 @@ _CREATE = "`atcontract accounts create {count} {origin} >> .env`"
 class SessionAccounts:
     """The accounts of a test session. It refuses to empty one that holds somebody's data."""
 
-    def __init__(self, target: Target, config: Config) -> None:
+    def __init__(self, target: Target, config: Config, namespaces: Namespaces) -> None:
         self._target = target
         self._config = config
-        self._prefix = f"{config.namespace}."
+        self._namespaces = namespaces
 
     async def first(self, count: int) -> list[Account]:
         """Accounts are signed in, or created, when a test first needs them."""
@@ -44,8 +45,8 @@ class SessionAccounts:
         if len({account.did for account in accounts}) < count:
             raise InputError("two ATCONTRACT_ACCOUNT_*_IDENTIFIER variables name the same account")
         for account in accounts:
-            # Unless it is disposable, the account itself refuses a write outside the namespace.
-            account.namespace, account.disposable = self._config.namespace, account.created
+            # A check's limits on what it writes do not suit an app. `Namespaces` takes their place.
+            account.disposable = True
         return accounts
 
     @contextmanager
@@ -63,32 +64,39 @@ class SessionAccounts:
                     ) from None
             yield
 
+    def is_personal(self, account: Account) -> bool:
+        """Whether it may be somebody's own account."""
+        ours = account.created or is_ours(account.handle)
+        return not (ours or self._config.settings.disposable_account)
+
     async def refuse_real_data(self, account: Account) -> None:
         """Tests leave nothing behind, so records on a person's own account are the person's."""
-        if account.created or is_ours(account.handle) or self._config.settings.disposable_account:
+        if not self.is_personal(account):
             return
         reply = await account.server.query(DESCRIBE_REPO, {"repo": account.did})
-        held = [
-            name for name in reply.need(list, "collections") if f"{name}".startswith(self._prefix)
-        ]
+        held = [name for name in reply.need(list, "collections") if f"{name}" in self._namespaces]
         if held:
             raise InputError(
                 f"{account.handle} already has records in {held[0]}, and the tests would delete "
-                f"everything under {self._config.namespace}. {_OVERRIDE}"
+                f"everything under {' and '.join(self._namespaces.names)}. {_OVERRIDE}"
             )
 
     async def empty(self, accounts: Sequence[Account]) -> None:
-        purges = (account.purge(self._prefix) for account in accounts)
+        async def purge(account: Account) -> None:
+            for prefix in self._namespaces.emptied:
+                await account.purge(prefix)
+
         # One account's failure must not cut the others short.
-        for outcome in await asyncio.gather(*purges, return_exceptions=True):
+        for outcome in await asyncio.gather(*map(purge, accounts), return_exceptions=True):
             if outcome:
                 raise outcome
 
     def _require_usable_logins(self, count: int) -> None:
         logins, settings = self._config.logins, self._config.settings
-        if self._prefix.lower().startswith(_SHARED) and not settings.disposable_account:
+        shared = [name for name in self._namespaces.names if f"{name.lower()}.".startswith(_SHARED)]
+        if shared and not settings.disposable_account:
             raise InputError(
-                f"{self._config.namespace} holds people's real data, so it is not emptied on "
+                f"{shared[0]} holds people's real data, so it is not emptied on "
                 f"accounts that you supply. Name the app's own namespace. {_OVERRIDE}"
             )
         if len(logins) < count:

@@ -1,18 +1,31 @@
 """Waiting for records that link to a subject."""
 
+import asyncio
 import time
-from typing import Protocol
+from collections.abc import Coroutine
+from typing import Any, Protocol
 
 from atcontract.protocol.fields import RecordModel
-from atcontract.protocol.syntax import is_nsid, is_uri
+from atcontract.protocol.syntax import is_nsid
 from atcontract.protocol.text import printable
 from atcontract.testing.bridge import Bridge
+from atcontract.testing.links import link_target
+from atcontract.testing.paths import require_path
 from atcontract.testing.records import Backlink, collection_of
 
+# Pytest leaves this module out of tracebacks.
+__tracebackhide__ = True
+
 _SHOWN = 10
+_BLOCKED = (
+    "\nThis call blocked the test's event loop, so no other task could write meanwhile. "
+    "To let them, use `await wait_for_backlinks.aio(...)`."
+)
 
 
-class Index(Protocol):
+class BacklinkIndex(Protocol):
+    """Where a wait gets its answers."""
+
     @property
     def name(self) -> str: ...
 
@@ -32,9 +45,11 @@ class Index(Protocol):
 
 
 class WaitForBacklinks:
-    def __init__(self, index: Index, bridge: Bridge, timeout: float) -> None:
+    """Waits until records of a test's accounts link to a subject."""
+
+    def __init__(self, index: BacklinkIndex, bridge: Bridge, timeout: float) -> None:
         self._index = index
-        self._run = bridge.run
+        self._bridge = bridge
         self._timeout = timeout
 
     def __repr__(self) -> str:
@@ -50,17 +65,46 @@ class WaitForBacklinks:
         timeout: float | None = None,
     ) -> list[Backlink]:
         """Wait for exactly `count` records, or for at least one, and return them sorted."""
-        __tracebackhide__ = True
-        name = collection if isinstance(collection, str) else collection_of(collection)
-        if not isinstance(subject, str) or not is_uri(subject):
-            raise ValueError(f"the subject must be a URI or a DID, not {subject!r}")
-        if not is_nsid(name):
-            raise ValueError(f"the collection must be an NSID or a record's class, not {name!r}")
-        within = self._timeout if timeout is None else timeout
-        result = self._run(self._wait(subject, name, path.removeprefix("."), count, within))
+        result = self._bridge.run(self._checked_wait(subject, collection, path, count, timeout))
         if isinstance(result, str):
+            raise AssertionError(result + (_BLOCKED if _has_other_tasks() else ""))
+        return result
+
+    async def aio(
+        self,
+        subject: str,
+        collection: str | type[RecordModel],
+        path: str,
+        *,
+        count: int | None = None,
+        timeout: float | None = None,
+    ) -> list[Backlink]:
+        """The same, without blocking the caller's event loop."""
+        work = self._checked_wait(subject, collection, path, count, timeout)
+        if isinstance(result := await self._bridge.wait(work), str):
             raise AssertionError(result)
         return result
+
+    def _checked_wait(
+        self,
+        subject: str,
+        collection: str | type[RecordModel],
+        path: str,
+        count: int | None,
+        timeout: float | None,
+    ) -> Coroutine[Any, Any, list[Backlink] | str]:
+        name = collection if isinstance(collection, str) else collection_of(collection)
+        if not isinstance(subject, str) or not (target := link_target(subject)):
+            raise ValueError(
+                f"the subject must be a URI or a DID, not {subject!r}. A URI is indexed only if "
+                "its spaces and non-ASCII letters are percent-encoded"
+            )
+        if not is_nsid(name):
+            raise ValueError(f"the collection must be an NSID or a record's class, not {name!r}")
+        path = path.removeprefix(".")
+        if not isinstance(collection, str):
+            require_path(collection, path)
+        return self._wait(target, name, path, count, self._timeout if timeout is None else timeout)
 
     async def _wait(
         self, subject: str, collection: str, path: str, count: int | None, within: float
@@ -88,3 +132,10 @@ class WaitForBacklinks:
             *(f"It is linked from {at} ({n})." for at, n in others[:_SHOWN] if at != source),
         ]
         return "\n".join(map(printable, lines))
+
+
+def _has_other_tasks() -> bool:
+    try:
+        return len(asyncio.all_tasks()) > 1
+    except RuntimeError:  # No event loop is running.
+        return False

@@ -1,4 +1,4 @@
-"""Blocking calls into the asynchronous client, which runs in a thread of its own."""
+"""Calls from a test into the asynchronous client, which runs in a thread of its own."""
 
 import asyncio
 from collections.abc import Coroutine, Iterator
@@ -16,7 +16,14 @@ T = TypeVar("T")
 
 
 class PdsError(Exception):
-    """A server refused a call, or gave no usable answer."""
+    """A server refused a call, or gave no usable answer.
+
+    After `query` or `procedure`, `status` is the HTTP status and `error` the XRPC error's name.
+    """
+
+    def __init__(self, message: str, *, status: int | None = None, error: str | None = None):
+        super().__init__(message)
+        self.status, self.error = status, error
 
 
 class Bridge:
@@ -29,12 +36,17 @@ class Bridge:
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         __tracebackhide__ = True
-        try:
-            return self._background.run(self._tracked(work))
-        except (Skip, Inconclusive, ProtocolError) as problem:
-            message = printable(self.secrets.redact(str(problem)))
-        # Out here the error has no cause attached, whose frames would hold tokens.
-        raise PdsError(message)
+        return _raised(self._background.run(self._tracked(work)))
+
+    async def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        """As `run`, but the caller's own event loop keeps running."""
+        __tracebackhide__ = True
+        return _raised(await asyncio.wrap_future(self._background.start(self._tracked(work))))
+
+    async def block(self, work: Coroutine[Any, Any, T]) -> T:
+        """`run` in the shape of `wait`. It never suspends, so `finish` can drive its caller."""
+        __tracebackhide__ = True
+        return self.run(work)
 
     @contextmanager
     def entered(self, manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
@@ -46,11 +58,34 @@ class Bridge:
             self._background.run(self._cancel_calls())
             self.run(held.aclose())
 
-    async def _tracked(self, work: Coroutine[Any, Any, T]) -> T:
+    async def _tracked(self, work: Coroutine[Any, Any, T]) -> T | PdsError:
+        """The result, or a new error with no cause attached, whose frames would hold tokens."""
         call = asyncio.create_task(work)
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
-        return await call
+        try:
+            return await call
+        except (Skip, Inconclusive, ProtocolError, PdsError) as problem:
+            details = vars(problem) if isinstance(problem, PdsError) else {}
+            return PdsError(printable(self.secrets.redact(str(problem))), **details)
 
     async def _cancel_calls(self) -> None:
         await cancel_all(*self._calls)
+
+
+def finish(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine that never suspends. It needs no event loop, and may run inside one."""
+    __tracebackhide__ = True
+    try:
+        work.send(None)
+    except StopIteration as done:
+        result: T = done.value
+        return result
+    raise RuntimeError(f"{work!r} suspended")
+
+
+def _raised(outcome: T | PdsError) -> T:
+    __tracebackhide__ = True
+    if isinstance(outcome, PdsError):
+        raise outcome
+    return outcome

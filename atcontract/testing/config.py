@@ -1,6 +1,7 @@
 """What the plugin was told, by pytest's options, the environment and an env file."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,15 +10,15 @@ import click
 
 from atcontract.options import CONNECTION_OPTIONS, setting_options, settings_from
 from atcontract.protocol.errors import InputError
-from atcontract.protocol.syntax import is_nsid
 from atcontract.runner.settings import Settings
 from atcontract.target.address import server_origin
 from atcontract.target.settings import Login
 from atcontract.testing.logins import URL_VARIABLE, read_logins
+from atcontract.testing.namespaces import read_namespaces
 
 _OPTIONS = (
     *("plc_url", "handle_domain", "email", "disposable_account", "yes", "state_dir", "mailbox"),
-    *("wait", *CONNECTION_OPTIONS),
+    *("wait", "auth_server", *CONNECTION_OPTIONS),
 )
 
 
@@ -25,21 +26,24 @@ _OPTIONS = (
 class Config:
     """The settings of a test session."""
 
-    namespace: str
+    namespaces: tuple[str, ...]
     settings: Settings
     # Without any, accounts are created.
     logins: list[Login]
     backlinks: str | None
+    # Folders to publish on the local server.
+    lexicons: Sequence[Path]
 
 
 def read_config(
-    namespace: str,
+    namespaces: str | Sequence[str],
     root: Path,
     *,
     url: str | None = None,
     env_file: str | None = None,
     backlinks: str | None = None,
     yes: bool = False,
+    lexicons: Sequence[Path] = (),
 ) -> Config:
     # Reading through a command gives each variable the meaning that it has on the command line.
     @click.command()
@@ -54,7 +58,9 @@ def read_config(
             settings = settings_from(origin, options)
             logins = read_logins(os.environ, origin)
         index = index and server_origin(index, "the backlink index")
-        return Config(_namespace(namespace), replace(settings, mode="mutate"), logins, index)
+        names = read_namespaces(namespaces, required=target != "local")
+        published = lexicons if target == "local" else ()
+        return Config(names, replace(settings, mode="mutate"), logins, index, published)
 
     if not env_file and (root / ".env").is_file():
         env_file = str(root / ".env")
@@ -66,18 +72,3 @@ def read_config(
         name = problem.param and (problem.param.envvar or problem.param.name)
         raise InputError(f"{name}: {problem.message}") from None
     return config
-
-
-def _namespace(typed: str) -> str:
-    namespace = typed.strip("\"' ").removesuffix("*").removesuffix(".")
-    if not namespace:
-        raise InputError(
-            "name the app's namespace in pytest's configuration, as in "
-            'atcontract_namespace = "com.example.myapp". It is emptied around each test'
-        )
-    if not is_nsid(f"{namespace}.name"):
-        raise InputError(
-            f"atcontract_namespace is {typed!r}. Give the app's reversed domain, with at least "
-            "two segments, such as com.example.myapp"
-        )
-    return namespace

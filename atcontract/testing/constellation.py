@@ -8,8 +8,8 @@ from atcontract.client.account import Account
 from atcontract.client.errors import Inconclusive
 from atcontract.client.listing import follow_cursors
 from atcontract.client.xrpc import Xrpc
+from atcontract.testing.async_user import list_records
 from atcontract.testing.records import Backlink
-from atcontract.testing.user import list_records
 
 POLL_SECONDS = 0.25
 _GET_BACKLINKS = "blue.microcosm.links.getBacklinks"

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from atcontract.client.account import Account
@@ -11,21 +11,8 @@ from atcontract.client.firehose import Firehose
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
-from atcontract.protocol.syntax import is_uri
+from atcontract.testing.links import links_in
 from atcontract.testing.records import Backlink
-
-
-def links_in(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
-    """Each URI or DID in a record, after its path in Constellation's syntax."""
-    if isinstance(value, str) and is_uri(value):
-        yield path.removeprefix("."), value
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from links_in(item, f"{path}.{key}")
-    elif isinstance(value, list):
-        for item in value:
-            kind = item.get("$type") if isinstance(item, dict) else None
-            yield from links_in(item, f"{path}[{kind if isinstance(kind, str) else ''}]")
 
 
 async def latest_revs(accounts: Sequence[Account]) -> dict[str, str]:
@@ -52,17 +39,17 @@ class FirehoseIndex:
         self._linkers: dict[str, dict[str, set[Backlink]]] = defaultdict(lambda: defaultdict(set))
         self._unreadable: ProtocolError | None = None
         self._latest: Event | None = None
-        self._looked_at: Event | None = None
         firehose.observers.append(self._apply)
 
     async def begin(self) -> None:
         """Knowing which commits are due makes "none" and "exactly two" safe to conclude."""
-        self._due = await latest_revs(self._accounts)
+        latest = await latest_revs(self._accounts)
+        # Of two waits at once, the one with the older answer may get here last.
+        self._due = {did: max(rev, self._due[did]) for did, rev in latest.items()}
 
     async def find(self, subject: str, collection: str, path: str) -> set[Backlink]:
         if self._unreadable:
             raise self._unreadable
-        self._looked_at = self._latest
         return set(self._linkers[subject][f"{collection}:{path}"])
 
     async def behind(self, found: set[Backlink]) -> str | None:
@@ -71,10 +58,10 @@ class FirehoseIndex:
         return f"the latest commit of {account.handle} has not arrived" if account else None
 
     async def changed(self, within: float) -> None:
-        def news() -> Event | None:
-            return None if self._latest is self._looked_at else self._latest
-
-        await self._firehose.wait_for(news, within)
+        seen = self._latest
+        await self._firehose.wait_for(
+            lambda: None if self._latest is seen else self._latest, within
+        )
 
     def sources(self, subject: str) -> dict[str, int]:
         """How many records link to the subject, by `collection:path`."""

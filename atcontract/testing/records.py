@@ -10,7 +10,7 @@ from atcontract.protocol.validation import Problems, dump_cbor, dump_json, valid
 
 
 class InvalidRecord(ValueError):
-    """A record breaks its lexicon, or lies outside the app's namespace."""
+    """A record or a call breaks its lexicon, or lies outside the app's namespaces."""
 
 
 @dataclass(frozen=True, order=True)
@@ -47,13 +47,7 @@ def collection_of(model: object) -> str:
     return str(name)
 
 
-def require_within(namespace: str, collection: str) -> None:
-    __tracebackhide__ = True
-    if not collection.startswith(f"{namespace}."):
-        raise InvalidRecord(f"{collection} is outside atcontract_namespace, {namespace}")
-
-
-def write_fields(namespace: str, record: RecordModel, rkey: str | None) -> dict[str, Any]:
+def write_fields(record: RecordModel, rkey: str | None) -> dict[str, Any]:
     """The collection, key and value to send.
 
     The record is validated afresh, as assignment and `model_construct` bypass pydantic's checks.
@@ -61,7 +55,6 @@ def write_fields(namespace: str, record: RecordModel, rkey: str | None) -> dict[
     __tracebackhide__ = True
     model = type(record)
     collection = collection_of(model)
-    require_within(namespace, collection)
     if isinstance(problems := validate_cbor(model, dump_cbor(record)), Problems):
         raise InvalidRecord(f"not a valid {collection}: {problems}")
     return {"collection": collection, "rkey": _key(model, rkey), "record": dump_json(record)}

@@ -1,4 +1,5 @@
 import bookclub
+import signin
 from schemas.models.com.example.bookclub import club, membership, reading
 
 
@@ -33,3 +34,19 @@ def test_each_test_starts_with_nothing(accounts, wait_for_backlinks):
     for account in accounts:
         assert account.records(reading.Record) == {}
         wait_for_backlinks(account.did, club.Record, "invited[]", count=0)
+
+
+def test_a_member_signs_in_and_may_join_but_not_found(
+    pds, accounts, approve_oauth, wait_for_backlinks
+):
+    alice, bob, _ = accounts
+    founded = alice.create(bookclub.found("Slow readers", invited=[]))
+
+    session = signin.Session(pds.url)
+    session.finish(approve_oauth(session.start(), bob))
+    assert session.did == bob.did
+
+    assert session.create(bookclub.join(founded.uri, founded.cid)).status_code == 200
+    wait_for_backlinks(founded.uri, membership.Record, "club.uri", count=1)
+    # The app's permission set, lexicons/authMember.json, does not cover clubs.
+    assert session.create(bookclub.found("Fast readers", invited=[])).status_code == 403

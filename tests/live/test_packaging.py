@@ -130,5 +130,5 @@ def test_the_example_app_passes_twice(source, wheel, from_wheel, tmp_path):
         return [line for line in done.stdout.splitlines() if line.startswith("PASSED")]
 
     first = outcomes()
-    assert len(first) == 3
+    assert len(first) == 4
     assert outcomes() == first

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from atcontract.testing import PdsError
-from atcontract.testing.index import links_in
+from atcontract.testing.links import links_in
 from tests.live.plugin.wire import write
 from tests.rig import fault
 

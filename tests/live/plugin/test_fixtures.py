@@ -69,8 +69,8 @@ def test_any_number_of_accounts_is_made_and_removed(run_pytest, server, monkeypa
     assert not hosted(server)
 
 
-def test_bad_set_up_is_one_message(run_pytest):
-    done = run_pytest(COUNTS, "-x", namespace="")
+def test_bad_set_up_is_one_message(run_pytest, server):
+    done = run_pytest(COUNTS, "-x", f"--atcontract-url={server.url}", namespace="")
     assert "atcontract: name the app's namespace" in done.stdout
     assert "config.py" not in done.stdout
 

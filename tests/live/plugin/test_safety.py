@@ -1,8 +1,11 @@
 import pytest
 
+from atcontract.generated.models.com.atproto.repo import create_record
+from atcontract.generated.models.com.atproto.server import deactivate_account, get_session
 from atcontract.protocol.errors import InputError
 from atcontract.testing import InvalidRecord, PdsError
 from atcontract.testing.config import read_config
+from atcontract.testing.namespaces import Namespaces
 from atcontract.testing.pds import open_pds
 from tests.live.plugin.wire import collections, hosted, write
 
@@ -41,14 +44,41 @@ def test_writes_outside_the_namespace_are_refused(connect, models):
 @pytest.mark.parametrize("namespace", ["", "com", "com.", "com.*", "*", ".", "com example"])
 def test_a_namespace_must_be_named_and_narrow(namespace, tmp_path):
     with pytest.raises(InputError, match="atcontract_namespace"):
-        read_config(namespace, tmp_path)
+        read_config(namespace, tmp_path, url="https://pds.example.com")
+
+
+@pytest.mark.parametrize("typed", ["a.b c.d", "a.b.*,\r\n c.d.", ["a.b", "c.d"], '["a.b", "c.d"]'])
+def test_several_namespaces_may_be_typed_in_any_usual_way(typed, tmp_path):
+    assert read_config(typed, tmp_path).namespaces == ("a.b", "c.d")
+
+
+def test_with_no_namespace_the_local_server_is_emptied_whole(tmp_path):
+    assert Namespaces(read_config("", tmp_path).namespaces, throwaway=True).emptied == [""]
+
+
+def test_typed_calls_keep_to_the_namespaces_on_a_supplied_account(connect, supply, server):
+    mine = supply()
+    with connect("org.example.one org.example.two").scenario(1) as scenario:
+        (me,) = scenario.accounts
+
+        def create(name):
+            fields = create_record.Input(repo=me.did, collection=name, record={"$type": name})
+            me.procedure(create_record, fields)
+
+        create("org.example.two.note")
+        with pytest.raises(InvalidRecord, match="outside"):
+            create("app.bsky.feed.post")
+        with pytest.raises(InvalidRecord, match="somebody's own account"):
+            me.procedure(deactivate_account)
+        assert me.query(get_session).active
+    assert collections(server, mine.did) == SEEDED
 
 
 @pytest.mark.parametrize(
     ("namespace", "reason"),
     [
         ("app.bsky", "real data"),
-        ("app.bsky.feed.*", "real data"),
+        ("org.example.app app.bsky.feed.*", "real data"),
         ("com.example", "already has records in com.example.seed"),
     ],
 )
