@@ -20,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--atcontract-url", metavar="URL|local", help="The PDS. Default: a local one.")
     add("--atcontract-env-file", metavar="FILE", help="Settings and accounts. Default: .env")
     add("--atcontract-backlinks", metavar="URL", help="A Constellation server to ask.")
-    add("--atcontract-yes", action="store_true", help="Allow new accounts on a remote PDS.")
+    add("--atcontract-yes", action="store_true", help="Allow new accounts with public DIDs.")
 
 
 def pytest_configure(config: pytest.Config) -> None:

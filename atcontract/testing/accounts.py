@@ -85,6 +85,9 @@ class SessionAccounts:
         async def purge(account: Account) -> None:
             for prefix in self._namespaces.emptied:
                 await account.purge(prefix)
+            # Or the session's clean-up would delete these keys again, in another process's turn.
+            ledger = self._target.ledger
+            ledger.remove(*ledger.items("record", self._target.origin, account.did))
 
         # One account's failure must not cut the others short.
         for outcome in await asyncio.gather(*map(purge, accounts), return_exceptions=True):

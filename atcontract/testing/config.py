@@ -12,13 +12,13 @@ from atcontract.options import CONNECTION_OPTIONS, setting_options, settings_fro
 from atcontract.protocol.errors import InputError
 from atcontract.runner.settings import Settings
 from atcontract.target.address import server_origin
-from atcontract.target.settings import Login
+from atcontract.target.settings import NO_LOGINS, Login
 from atcontract.testing.logins import URL_VARIABLE, read_logins
 from atcontract.testing.namespaces import read_namespaces
 
 _OPTIONS = (
     *("plc_url", "handle_domain", "email", "disposable_account", "yes", "state_dir", "mailbox"),
-    *("wait", "auth_server", *CONNECTION_OPTIONS),
+    *("wait", "auth_server", "max_accounts", *CONNECTION_OPTIONS),
 )
 
 
@@ -54,7 +54,7 @@ def read_config(
         settings, logins = Settings(local=True, timeout=options["timeout"]), []
         if target != "local":
             origin = server_origin(target, "the PDS")
-            options |= {"identifier": None, "password": None, "yes": yes or options["yes"]}
+            options |= NO_LOGINS | {"yes": yes or options["yes"]}
             settings = settings_from(origin, options)
             logins = read_logins(os.environ, origin)
         index = index and server_origin(index, "the backlink index")

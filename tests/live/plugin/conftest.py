@@ -44,8 +44,9 @@ def models(tmp_path_factory):
 
 
 @pytest.fixture
-def server(rig):
+def server(rig, monkeypatch):
     """The rig, cleared of accounts afterwards."""
+    monkeypatch.setenv("ATCONTRACT_PLC_URL", rig.stack.plc_url)
     with rig.under(None):
         yield rig
 

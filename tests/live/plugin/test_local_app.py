@@ -3,13 +3,17 @@
 import asyncio
 import importlib.util
 import json
+import time
 from contextlib import suppress
 
 import httpx
 import pytest
+from joserfc import jwt
+from joserfc.jwk import ECKey
 from pydantic import SecretStr
 
 from atcontract.client.hosting import document_response, listening
+from atcontract.client.oauth.clients import Client, metadata
 from atcontract.codegen.compile.generate import generate
 from atcontract.generated.models.com.atproto.identity import resolve_handle
 from atcontract.generated.models.com.atproto.repo import (
@@ -72,7 +76,7 @@ def test_an_app_signs_in_under_its_permission_set(local, test, models):
 
 
 async def test_a_hosted_client_can_be_denied(local, test):
-    metadata = {
+    document = {
         "application_type": "native",
         "redirect_uris": [signin.REDIRECT_URI],
         "scope": signin.SCOPE,
@@ -81,10 +85,34 @@ async def test_a_hosted_client_can_be_denied(local, test):
         "dpop_bound_access_tokens": True,
         "token_endpoint_auth_method": "none",
     }
-    session = signin.Session(local.url, local.serve_client_metadata(metadata))
+    session = signin.Session(local.url, local.serve_client_metadata(document))
     callback = await test.approve_oauth.aio(httpx.URL(session.start()), test.accounts[0], deny=True)
     with pytest.raises(PermissionError, match="access_denied"):
         session.finish(callback)
+
+
+def test_a_confidential_client_is_known_by_its_hosted_keys(local):
+    key = ECKey.generate_key("P-256", {"kid": "one"})
+    redirect_uri = "https://app.example.edu/callback"
+    client = Client("", redirect_uri, signin.SCOPE)
+    document = metadata(client, token_endpoint_auth_method="private_key_jwt") | {
+        "token_endpoint_auth_signing_alg": "ES256",
+        "jwks": {"keys": [key.as_dict(private=False)]},
+    }
+    client_id = local.serve_client_metadata(document)
+    claims = {"iss": client_id, "sub": client_id, "aud": local.url, "jti": "1"}
+    claims |= {"iat": int(time.time()), "exp": int(time.time()) + 60}
+    form = {
+        "client_id": client_id,
+        "client_assertion_type": "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
+        "client_assertion": jwt.encode({"alg": "ES256", "kid": "one"}, claims, key),
+        "response_type": "code",
+        "scope": signin.SCOPE,
+        "code_challenge": signin.digest("verifier"),
+        "code_challenge_method": "S256",
+    }
+    pushed = httpx.post(f"{local.url}/oauth/par", data=form)
+    assert pushed.status_code == 201, pushed.text
 
 
 def test_a_refused_sign_in_says_what_oauth_needs(local, test):
