@@ -49,12 +49,19 @@ runs:
           --report "$REPORTS/report.md" --report "$REPORTS/report.html" \
           -- "$TARGET" 2> "$errors" || status=$?
         cat "$errors" >&2
-        if [ "$status" != 2 ] && [ -f "$REPORTS/report.md" ]; then
-          cat "$REPORTS/report.md"
-        else
-          printf '## atcontract: No report (exit status %s)\n\n' "$status"
-          printf 'The options are wrong, or the server cannot be reached or is no PDS:\n\n'
-          # Indented, Markdown shows it as it is.
-          tail -n 40 "$errors" | tr -d '\r' | sed 's/^/    /'
-        fi >> "$GITHUB_STEP_SUMMARY"
+        {
+          if [ -f "$REPORTS/report.md" ]; then
+            cat "$REPORTS/report.md"
+          else
+            printf '## atcontract: No report\n'
+          fi
+          if [ "$status" = 2 ]; then
+            printf '\nThe exit status 2 means wrong options, a selection that can judge nothing, '
+            printf 'or a server that cannot be reached or is no PDS.\n\n'
+          fi
+          if [ "$status" = 2 ] || [ ! -f "$REPORTS/report.md" ]; then
+            # Indented, Markdown shows it as it is.
+            tail -n 40 "$errors" | tr -d '\r' | sed 's/^/    /'
+          fi
+        } >> "$GITHUB_STEP_SUMMARY"
         exit "$status"

@@ -59,7 +59,9 @@ def _grouped(found: Sequence[_Broken]) -> list[tuple[KnownCause, list[_Broken]]]
     left = _Unexplained([each for each in found if not waits(each)])
     groups = [group for known in table.known_causes() for group in _take(known, left)]
     rest = _strongest_first(left.take([FindingPattern("*")]))
-    groups += _by_default(_join_by_refusal(rest, groups))
+    # That an endpoint crashes on bad requests does not explain why it refuses a valid one.
+    of_valid = [group for group in groups if _expected(group[1][0]) == "success"]
+    groups += _by_default(_join_by_refusal(rest, of_valid))
     _join_by_refusal([each for each in found if waits(each)], groups)
     return groups
 
@@ -123,12 +125,16 @@ def _by_check(found: Sequence[_Broken]) -> dict[str, list[_Broken]]:
     return members
 
 
+def _expected(found: _Broken) -> str | None:
+    return next((seen.expected for seen in found.expectation.findings), None)
+
+
 def _refusal(found: _Broken) -> tuple[str, int, str] | None:
     """Where and how a request that should have been answered was turned down."""
     seen = found.expectation.findings[0] if found.expectation.findings else None
     if not (seen and (wire := seen.wire)):
         return None
-    if wire.status == 500 or (wire.status >= 400 and seen.expected == "success"):
+    if wire.status == 500 or (wire.status >= 400 and _expected(found) == "success"):
         return wire.url.partition("?")[0], wire.status, wire.response_body
     return None
 
@@ -136,8 +142,11 @@ def _refusal(found: _Broken) -> tuple[str, int, str] | None:
 def _cause(report: Report, known: KnownCause, members: Sequence[_Broken]) -> Cause:
     check, first = members[0]
     seen = first.findings[0] if first.findings else None
+    contracts = (id for id in _by_check(members) if id.startswith("contract."))
+    endpoints = [id.removeprefix("contract.").removeprefix("com.atproto.") for id in contracts]
     values = {
-        "endpoint": check.id.removeprefix("contract.").removeprefix("com.atproto."),
+        "endpoint": next(iter(endpoints), check.id),
+        "endpoints": shorten(", ".join(endpoints), 200),
         "actual": shorten(seen.actual, 100) if seen else "",
         "note": (seen and seen.note) or "",
     }

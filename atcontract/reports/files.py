@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 from atcontract.protocol.errors import InputError
 from atcontract.reports import document, junit
@@ -58,7 +57,7 @@ def render(report: Report | Matrix, extension: str, *, verbose: bool = False) ->
     return fill(f"matrix{extension}", matrix=report, verbose=verbose)
 
 
-def write(path: Path, text: str, mode: Literal["w", "a"] = "w") -> None:
+def write(path: Path, text: str) -> None:
     """The file gets all of the text, or stays as it was."""
     data = text.encode()
     with _explained(path):
@@ -70,7 +69,6 @@ def write(path: Path, text: str, mode: Literal["w", "a"] = "w") -> None:
             with draft.open("xb") as file:
                 if path.exists():
                     shutil.copymode(path, draft)
-                    file.write(path.read_bytes() if mode == "a" else b"")
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())

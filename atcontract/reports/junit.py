@@ -40,6 +40,8 @@ def cases(report: Report) -> Iterator[JunitCase]:
     # Otherwise a run that fails for these alone would show as green.
     for number, problem in enumerate(report.problems, 1):
         yield JunitCase("The run", f"run.problem-{number}", "error", problem)
+    if report.exit_status == 2:
+        yield JunitCase("The run", "run.selection", "error", "Nothing could be judged.")
     for waiver in report.stale_waivers if report.strict else ():
         name = f"waiver.{waiver.check}.{waiver.expectation}"
         yield JunitCase("The run", name, "failure", "The waiver is no longer needed.")

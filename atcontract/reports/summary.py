@@ -46,7 +46,7 @@ _SKIPS = {
     "prerequisite": "after a failed step",
     "safety": "for safety",
 }
-_OUTCOMES = {0: "Nothing failed", 1: "Failed", 3: "Incomplete"}
+_OUTCOMES = {0: "Nothing failed", 1: "Failed", 2: "Nothing could be judged", 3: "Incomplete"}
 
 
 def tier_title(tier: int) -> str:

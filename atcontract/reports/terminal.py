@@ -20,7 +20,7 @@ _STYLES = {
     "warn": "yellow",
     "waived": "cyan",
 }
-_OUTCOME_STYLES = {0: "bold green", 1: "bold red", 3: "bold magenta"}
+_OUTCOME_STYLES = {0: "bold green", 1: "bold red", 2: "bold magenta", 3: "bold magenta"}
 # Up to this many causes are all shown in full. Of more, the worst are, and the rest get a line.
 _FEW, _WORST = 5, 3
 _REASONS_SHOWN = 3

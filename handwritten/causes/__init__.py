@@ -22,6 +22,7 @@ from atcontract.runner.results import ExpectationResult, Impact
 # The first cause to match a finding takes it, so what explains most comes first. Among causes
 # of one impact, this is also the order in which reports list them.
 _FILES = (
+    "losses",
     "deployment",
     "crashes",
     "accounts",
@@ -53,8 +54,8 @@ class FindingPattern:
 
 
 def searchable(expectation: ExpectationResult) -> str:
-    """Lines that start with cites, expected, actual, note, request, status or header."""
-    lines = [f"cites: {cite}" for cite in expectation.cites]
+    """Lines that start with level, cites, expected, actual, note, request, status or header."""
+    lines = [f"level: {expectation.level}", *(f"cites: {cite}" for cite in expectation.cites)]
     for seen in expectation.findings[:1]:
         lines += [f"expected: {seen.expected}", f"actual: {seen.actual}", f"note: {seen.note}"]
         if wire := seen.wire:
@@ -69,8 +70,8 @@ class KnownCause:
 
     id: str
     impact: Impact
-    # In these two, {note} and {actual} come from the first finding. With {endpoint} in the
-    # summary, each contract that matches is a cause of its own.
+    # In these two, {note} and {actual} come from the first finding. {endpoints} names the
+    # contracts that match. With {endpoint} in the summary, each is a cause of its own.
     summary: str
     fix: str | None = None
     # Any one of these shows that the mistake is there.

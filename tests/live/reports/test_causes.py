@@ -6,6 +6,7 @@ import pytest
 
 from atcontract.handwritten import causes as table
 from atcontract.protocol import syntax
+from atcontract.reports.baseline import write_profile
 from atcontract.reports.causes import diagnosed
 from atcontract.reports.findings import difference
 from atcontract.runner.profile import matches
@@ -56,7 +57,7 @@ def test_the_tables_name_only_what_exists():
     assert len({cause.id for cause in table.known_causes()}) == len(table.known_causes())
     for cause in table.known_causes():
         assert set(cause.breaks or ()) <= questions
-        assert f"{cause.summary} {cause.fix}".format(endpoint="", actual="", note="")
+        assert f"{cause.summary} {cause.fix}".format(endpoint="", endpoints="", actual="", note="")
 
 
 def test_a_read_only_run_answers_what_it_can_and_names_the_mode_for_the_rest(stock_report):
@@ -121,6 +122,17 @@ def test_one_missing_check_is_one_cause_whatever_it_spoils(rig):
     [cause] = own(report)
     assert (cause.id, {id.check for id in cause.findings}) == ("collection-unchecked", set(only))
     assert answers(report)["data"][0] == "no"
+
+
+def test_a_lost_endpoint_is_named_once_for_every_check_that_it_stops(rig, tmp_path):
+    @fault({}, on="sync.listRepos")
+    async def unserved(call):
+        return error(501, "MethodNotImplemented")
+
+    options = {"only": ["contract.com.atproto.sync.listRepos", "repo.list-repos."]}
+    write_profile(rig.run(**options), profile := tmp_path / "ours.toml")
+    [cause] = rig.run(unserved, profile=profile, **options).causes
+    assert (cause.summary.endswith(": sync.listRepos"), len(cause.findings)) == (True, 2)
 
 
 def test_a_waiver_changes_the_verdict_of_a_cause_but_not_the_answer(broken_report):

@@ -86,7 +86,7 @@ def test_comparing_runs_fails_on_a_loss_or_a_regression(
             save_report(report, file)
         return cli("report", *files, "--fail-on-regression")
 
-    only = "contract.com.atproto.sync.listRepos"
+    only = ["contract.com.atproto.sync.listRepos", "discovery.server.health"]
     served, lost = rig.run(only=only), rig.run(unserved, only=only)
     assert lost.exit_status == 0
     ran = compare(served, lost)
@@ -145,6 +145,7 @@ def test_a_stopped_run_cleans_up_and_reports(rig, tmp_path, stop):
     (tmp_path / "env").write_text(f"ATCONTRACT_ADMIN_PASSWORD={rig.stack.admin_password}\n")
     words = "--mode mutate --checks mine.py --only mine --env-file env --state-dir . --json"
     command = [sys.executable, "-m", "atcontract", "check", rig.url, *words.split()]
+    command += ["--plc-url", rig.options()["plc_url"]]
     with rig.under(watches):
         process = subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE)
         assert seen["createRecord"].wait(30)

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from atcontract import InputError, load_report, save_report
 from atcontract.reports import document, terminal
+from atcontract.reports.causes import diagnosed
 from atcontract.reports.files import render
 
 PUBLISHED = Path(__file__).parents[3] / "docs" / "report.schema.json"
@@ -77,6 +79,13 @@ def test_a_healthy_server_takes_a_few_lines_and_no_count_says_failed(stock_repor
     assert "failed" in {each.standing for each in stock_report.requirements}
     terminal.show(stock_report, verbose=True)
     assert re.findall(r"\w+ failed", capsys.readouterr().out) == ["0 failed", "Nothing failed"]
+
+
+def test_a_run_that_judged_nothing_is_green_in_no_format(stock_report, capsys):
+    skipped = [result for result in stock_report.results if result.verdict == "skip"]
+    terminal.show(report := diagnosed(replace(stock_report, results=skipped)))
+    for text in (capsys.readouterr().out, *(render(report, e) for e in (".md", ".html", ".xml"))):
+        assert "Nothing could be judged" in text
 
 
 def test_junit_has_only_what_the_schema_of_jenkins_allows(broken_report):
