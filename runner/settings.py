@@ -27,7 +27,7 @@ class Settings(TargetSettings):
     profile: FilePath | None = option(None, "NAME|FILE", "Apply a server's declared divergences.")
     strict: bool = option(False, None, "Fail on warnings and stale waivers too.")
     allow_load: bool = option(False, None, "Also send bursts and oversized bodies.")
-    allow_slow: bool = option(False, None, "Also wait minutes for tokens and nonces to expire.")
+    allow_slow: bool = option(False, None, "Also wait minutes for expiries and timeouts.")
 
     token_scopes: str | None = option(None, "SCOPES", "The scopes that the token was granted.")
     interactive: bool = option(False, None, "Sign in to OAuth in your own browser.")
@@ -44,13 +44,16 @@ class Settings(TargetSettings):
     idle_window: float = option(
         0.05, "SECONDS", "The least quiet that makes a stream idle. A slow link gets longer."
     )
+    quiet_time: float = option(75.0, "SECONDS", "The silence that the firehose has to outlast.")
     seed: int = option(0, "N", "Seeds the randomised checks.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.notes and not self.lexicons:
             raise InputError("--notes describes the endpoints of --lexicons; give that too")
-        require_positive(max_time=self.max_time, idle_window=self.idle_window)
+        require_positive(
+            max_time=self.max_time, idle_window=self.idle_window, quiet_time=self.quiet_time
+        )
         self._normalise(
             only=as_sequence(self.only),
             skip=as_sequence(self.skip),

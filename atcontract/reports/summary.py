@@ -29,6 +29,7 @@ _AREAS = {
     "BLOB": "Blobs",
     "CRYPTO": "Cryptography",
     "DATA": "Data model",
+    "HOST": "Hosting",
     "ID": "Identity",
     "LEX": "Lexicons",
     "OAUTH": "OAuth",

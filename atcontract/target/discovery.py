@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from atcontract.client.endpoints import DESCRIBE_SERVER, SUBSCRIBE_REPOS
 from atcontract.client.errors import Dropped, GatewayError, Hung, Inconclusive
 from atcontract.client.exchange import Exchange, Request
 from atcontract.client.socket import UpgradeRefused
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 NO_SUCH_METHOD = "com.example.atcontract.noSuchMethod"
 _NOT_IMPLEMENTED = ("MethodNotImplemented", "XRPCNotSupported", "NotImplemented")
+_HANG_UPS = 4
 
 
 class Discovery:
@@ -83,7 +85,25 @@ class Discovery:
         # A blanket 400 or 401 is also what a served method says to an empty request.
         return False if unknown.status == 404 or NO_SUCH_METHOD in unknown.text else None
 
+    async def _hangs_up_behind_gateway(self, nsid: str) -> bool:
+        """A reverse proxy turns a hang-up into a 502. Waiting that out would slow every run."""
+        request = Request("GET", self._xrpc.url(f"/xrpc/{nsid}"), retry=False)
+        for _ in range(_HANG_UPS):
+            try:
+                async with self._xrpc.transport.connect(request):
+                    return False
+            except Dropped:
+                return False
+            except UpgradeRefused as refusal:
+                if refusal.exchange.status != 502:
+                    return False
+            await self._xrpc.query(DESCRIBE_SERVER, audited=False)
+        return True
+
     async def _probe_stream(self, nsid: str) -> bool | None:
+        # Every PDS has a firehose, so there a 502 stays trouble on the way.
+        if nsid != SUBSCRIBE_REPOS and await self._hangs_up_behind_gateway(nsid):
+            return False
         try:
             async with self._xrpc.subscribe(nsid):
                 return True

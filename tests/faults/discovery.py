@@ -1,13 +1,9 @@
 """Faults for tier 0."""
 
-import time
-from email.utils import formatdate
-
 from tests.rig import Reply, error, fault, repair
 
 RESOURCE = "/.well-known/oauth-protected-resource"
 SERVER = "/.well-known/oauth-authorization-server"
-ALLOW_ORIGIN, ALLOW_HEADERS = "Access-Control-Allow-Origin", "Access-Control-Allow-Headers"
 
 
 def page(status):
@@ -120,54 +116,3 @@ WRONG_METADATA = {
 @fault({"oauth.metadata.server": [*WRONG_METADATA, "no-unsigned-assertions"]}, on=SERVER)
 async def server_metadata_is_wrong_throughout(call):
     (await call.success()).json.update(WRONG_METADATA)
-
-
-@fault(
-    {"oauth.metadata.cors": ["server-metadata", "resource-metadata", "par", "token"]},
-    on=["/.well-known/*", "/oauth/*"],
-)
-async def oauth_without_cors(call):
-    (await call.forward()).headers.popall(ALLOW_ORIGIN, None)
-
-
-@fault({"xrpc.cors.responses": "success"}, on="sync.getBlob")
-async def origin_allowed_twice(call):
-    (await call.forward()).headers.add(ALLOW_ORIGIN, "*")
-
-
-@fault({"xrpc.cors.responses": "errors"})
-async def errors_without_cors(call):
-    if not (reply := await call.forward()).ok:
-        reply.headers.popall(ALLOW_ORIGIN, None)
-
-
-@fault({"xrpc.cors.preflight": ["proxy-headers", "app-headers"]}, bug="FB-01")
-async def fixed_allow_list(call):
-    (await call.forward()).headers[ALLOW_HEADERS] = "Authorization, Content-Type, DPoP"
-
-
-@fault({"xrpc.cors.preflight": "credentials"})
-async def wildcard_allow_list(call):
-    (await call.forward()).headers[ALLOW_HEADERS] = "*"
-
-
-@fault({"deployment.websocket.upgrade": "upgrades"}, on="sync.subscribeRepos")
-async def upgrade_dropped(call):
-    for name in ("Upgrade", "Connection"):
-        call.headers.popall(name, None)
-
-
-@fault({"deployment.clock.skew": "close"}, bug="FB-59")
-async def slow_clock(call):
-    (await call.forward()).headers["Date"] = formatdate(time.time() - 90, usegmt=True)
-
-
-@fault({"deployment.proxy.redirects": "direct"}, on="sync.listRepos")
-async def adds_a_slash(call):
-    return Reply(301, headers={"Location": f"{call.path}/"})
-
-
-@fault({"deployment.proxy.error-pages": "not-html"})
-async def errors_intercepted(call):
-    reply = await call.forward()
-    return reply if reply.ok else page(reply.status)

@@ -77,6 +77,8 @@ def test_noticed(declared, rig_with, baseline):
 # No fault of the proxy's can put the rig on the internet. See tests/live/runner/test_target.py.
 HAND_WRITTEN = [id for id, check in CHECKS.items() if not check.endpoint]
 HAND_WRITTEN.remove("deployment.tls.https")
+# Nor does it speak TLS. See tests/live/deployment.
+HAND_WRITTEN.remove("deployment.tls.renewal")
 
 
 @pytest.mark.parametrize("check_id", HAND_WRITTEN)

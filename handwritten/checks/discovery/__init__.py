@@ -1,4 +1,4 @@
-"""Tier 0: discovery, OAuth metadata, errors, CORS and deployment faults."""
+"""Tier 0: discovery, OAuth metadata and errors."""
 
 from functools import partial
 

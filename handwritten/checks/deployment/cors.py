@@ -11,7 +11,7 @@ from atcontract.handwritten.kit.oauth_metadata import (
 )
 from atcontract.runner.dsl import Context, Exchange, divergence, must, should
 
-from . import discovery_check
+from . import deployment_check
 
 APP_ORIGIN = "https://app.example.com"
 _FROM_APP = {"Origin": APP_ORIGIN}
@@ -46,12 +46,16 @@ def expect_readable(ctx: Context, id: str, reply: Exchange) -> bool:
     )
 
 
-async def _preflight(ctx: Context, id: str, method: str, url: str, names: Sequence[str]) -> bool:
+async def send_preflight(ctx: Context, method: str, url: str, names: Sequence[str]) -> Exchange:
     asked = {
         "Access-Control-Request-Method": method,
         "Access-Control-Request-Headers": ",".join(names),
     }
-    reply = await ctx.fetch("OPTIONS", url, headers=_FROM_APP | asked, audited=False)
+    return await ctx.fetch("OPTIONS", url, headers=_FROM_APP | asked, audited=False)
+
+
+async def _preflight(ctx: Context, id: str, method: str, url: str, names: Sequence[str]) -> bool:
+    reply = await send_preflight(ctx, method, url, names)
     # GET and POST need no mention in Access-Control-Allow-Methods.
     if not (ctx.expect_ok(id, reply) and expect_readable(ctx, id, reply)):
         return False
@@ -69,12 +73,13 @@ async def _preflight(ctx: Context, id: str, method: str, url: str, names: Sequen
     )
 
 
-@discovery_check(
+@deployment_check(
     "xrpc.cors.responses",
     rationale="A web app that cannot read an error cannot tell an expired token from an outage.",
     expectations=[
         should("success", "A page on another origin can read an answer.", cites="XRPC-06"),
         should("errors", "A page on another origin can read a refusal.", cites="XRPC-06"),
+        must("once", "Access-Control-Allow-Origin is not sent twice.", cites="HOST-01"),
     ],
 )
 async def responses(ctx: Context) -> None:
@@ -86,6 +91,10 @@ async def responses(ctx: Context) -> None:
             nsid, params, headers=_FROM_APP, audited=False, max_body=2**12, truncate=True
         )
         expect_readable(ctx, "success" if reply.ok else "errors", reply)
+        if values := reply.headers.getall("Access-Control-Allow-Origin", []):
+            # Something on the way may have joined the lines into one.
+            sent = ", ".join(values)
+            ctx.judge("once", "," not in sent, expected="one value", actual=sent, on=reply)
 
     await ctx.gather(
         read("server.describeServer"),
@@ -101,7 +110,7 @@ async def responses(ctx: Context) -> None:
         await read("sync.getBlob", did=account.did, cid=account.blob)
 
 
-@discovery_check(
+@deployment_check(
     "xrpc.cors.preflight",
     rationale="A browser drops the whole call if the preflight leaves out one of its headers.",
     expectations=[
@@ -123,7 +132,7 @@ async def preflight(ctx: Context) -> None:
     await ctx.gather(*(ask(method, nsid) for method, nsid in _PREFLIGHTED))
 
 
-@discovery_check(
+@deployment_check(
     "oauth.metadata.cors",
     rationale="An app that runs only in the browser makes every OAuth request across origins.",
     expectations=[

@@ -1,0 +1,99 @@
+"""Whether requests reach the server, and its answers the client, as they were sent."""
+
+from atcontract.client.endpoints import GET_BLOB, GET_SESSION, LIST_REPOS, UPLOAD_BLOB
+from atcontract.handwritten.kit.media import png
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
+
+from . import deployment_check
+
+# These may hand their bytes over to a CDN.
+_DOWNLOADS = (GET_BLOB,)
+# Just over nginx's default limit of 1 MiB.
+_PHOTO_BYTES = 1_100_000
+
+
+def _audit_redirects(ctx: Context, exchange: Exchange) -> None:
+    if exchange.request.nsid and exchange.request.nsid not in _DOWNLOADS:
+        ctx.judge(
+            "direct",
+            "Location" not in exchange.headers or not 300 <= exchange.status < 400,
+            expected="an answer",
+            actual=f"{exchange.status} to {exchange.headers.get('Location')}",
+            on=exchange,
+            note="look for a redirect rule in the reverse proxy",
+        )
+
+
+@deployment_check(
+    "deployment.proxy.redirects",
+    authority="reference",
+    rationale="Clients need not follow a redirect, and those that do may drop body or credentials.",
+    expectations=[
+        divergence(
+            "direct", "XRPC calls are answered where they are sent.", cites="reference:no-redirects"
+        )
+    ],
+    audit=_audit_redirects,
+)
+async def redirects(ctx: Context) -> None:
+    """No call of the run is redirected."""
+    await ctx.xrpc.query(LIST_REPOS, {"limit": 1})
+
+
+@deployment_check(
+    "deployment.proxy.error-pages",
+    rationale="A proxy that swaps errors for its own pages hides the names that clients act on.",
+    expectations=[should("not-html", "A refusal is not an HTML page.", cites="XRPC-11")],
+)
+async def error_pages(ctx: Context) -> None:
+    """The server's errors reach the client as they were sent."""
+    for name in ("repo.getRecord", "server.getSession"):
+        nsid = f"com.atproto.{name}"
+        with ctx.attempt():
+            await ctx.need_endpoints(nsid)
+            reply = await ctx.xrpc.query(nsid, audited=False)
+            remedy = "turn off the reverse proxy's error pages (nginx: proxy_intercept_errors)"
+            if not reply.ok:
+                ctx.expect("not-html", reply.media_type, differs_from="text/html", note=remedy)
+
+
+@deployment_check(
+    "deployment.proxy.authorization",
+    mode="mutate",
+    rationale="Behind a proxy that keeps the Authorization header, signing in succeeds and "
+    "everything after it fails.",
+    expectations=[
+        must("arrives", "A call with a token is not answered as one without.", cites="XRPC-22")
+    ],
+    requires=Needs(accounts=["alice"], endpoints=[GET_SESSION]),
+)
+async def authorization(ctx: Context) -> None:
+    """Credentials reach the server."""
+    alice = await ctx.account("alice")
+    reply = await alice.xrpc.query(GET_SESSION, audited=False)
+    if reply.ok:
+        ctx.holds("arrives")
+        return
+    anonymous = await ctx.xrpc.query(GET_SESSION, audited=False)
+    if reply.status != 401 or (anonymous.status, anonymous.body) != (401, reply.body):
+        raise Skip(f"the token is refused for another reason: {reply.summary}")
+    actual = f"{reply.summary}, just as without a token"
+    ctx.judge("arrives", False, expected="the session", actual=actual, on=reply)
+
+
+@deployment_check(
+    "deployment.proxy.upload-limit",
+    mode="mutate",
+    rationale="nginx takes 1 MiB unless told otherwise, which turns away videos, large photos "
+    "and the repositories of people who move in.",
+    expectations=[should("accepted", "A photo of just over 1 MiB is accepted.", cites="BLOB-23")],
+    requires=Needs(accounts=["alice"], endpoints=[UPLOAD_BLOB]),
+)
+async def upload_limit(ctx: Context) -> None:
+    """An upload of over a megabyte reaches the server."""
+    alice = await ctx.account("alice")
+    # The same bytes in every run, so that a server has one such blob to keep at most.
+    reply = await alice.upload(png(ctx.origin, _PHOTO_BYTES).data, "image/png")
+    if not reply.ok and reply.status != 413:
+        (await alice.upload(png(ctx.origin).data, "image/png")).require()
+    ctx.expect_ok("accepted", reply)
