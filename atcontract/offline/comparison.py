@@ -3,17 +3,20 @@
 import marshal
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from atcontract.offline.export import File, open_export
 from atcontract.protocol import cbor
+from atcontract.protocol.blocks import Blocks
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
+from atcontract.protocol.contents import walk_in_parts
 from atcontract.protocol.data_model import blob_references
 from atcontract.protocol.errors import InputError, ProtocolError
 from atcontract.protocol.limits import REREAD_BYTES
-from atcontract.protocol.mst import Subtree, walk
-from atcontract.protocol.mst_node import Node, key_text
+from atcontract.protocol.mst import Nodes
+from atcontract.protocol.mst_node import key_text
 
 
 class RecordChange(NamedTuple):
@@ -84,18 +87,18 @@ def compare_exports(before: File, after: File) -> Comparison:
     validated, so that one bad old record does not stop a migration from being checked.
     """
     old, new = _Export(before), _Export(after)
-    # Nodes that both trees have need no comparing. The first tree's are packed to save memory.
-    remaining = {link: marshal.dumps((node.keys, node.values)) for link, node in old.nodes()}
+    # Nodes that both trees have need no comparing.
+    remaining = {node.link: node.entries for node in old.nodes()}
     arrived: dict[bytes, bytes] = {}
     unchanged = 0
-    for link, node in new.nodes():
-        if remaining.pop(link, None):
-            unchanged += len(node.keys)
+    for node in new.nodes():
+        if remaining.pop(node.link, None):
+            unchanged += node.size
         else:
-            arrived.update(zip(node.keys, node.values, strict=True))
+            arrived.update(marshal.loads(node.entries))
     lost, changed = [], []
     for packed in remaining.values():
-        for path, was in zip(*marshal.loads(packed), strict=True):
+        for path, was in marshal.loads(packed):
             now = arrived.pop(path, None)
             if now == was:
                 unchanged += 1
@@ -110,6 +113,19 @@ def compare_exports(before: File, after: File) -> Comparison:
     return Comparison(old.commit, new.commit, unchanged, lost, gained, changed, *blobs)
 
 
+class _PackedNode(NamedTuple):
+    link: bytes
+    size: int
+    # Its keys and values, marshalled: as objects they would take twice the memory.
+    entries: bytes
+
+
+class _BlobUse(NamedTuple):
+    record: bytes
+    path: bytes
+    blobs: set[bytes]
+
+
 class _Export:
     """One export. `commit` and `blobs` are known once `nodes` has been read to its end."""
 
@@ -119,22 +135,18 @@ class _Export:
         self.file = file
         self.blobs: dict[bytes, list[bytes]] = {}
 
-    def nodes(self) -> Iterator[tuple[bytes, Node]]:
+    def nodes(self) -> Iterator[_PackedNode]:
+        counted: set[bytes] = set()
         try:
-            with open_export(self.file) as (car, _):
+            with open_export(self.file) as (car, mapper):
                 self.commit = read_commit(car)
-                read: set[bytes] = set()
-                for node_link, node in walk(car.blocks, Subtree(self.commit.data.binary)):
-                    for path, link in zip(node.keys, node.values, strict=True):
-                        if link in read:
-                            continue
-                        if (block := car.blocks.find(link)) is None:
-                            raise ProtocolError("REPO-23", f"record {key_text(path)} is missing")
-                        if len(block) > REREAD_BYTES or b"mimeType" in block:
-                            read.add(link)
-                            for cid in _blobs_in(path, block):
-                                self.blobs.setdefault(cid.binary, []).append(path)
-                    yield node_link, node
+                read = partial(_read_part, car.blocks, set())
+                for nodes, uses in walk_in_parts(car.blocks, self.commit.data, read, mapper):
+                    for record, path, blobs in uses:
+                        for blob in () if record in counted else blobs:
+                            self.blobs.setdefault(blob, []).append(path)
+                        counted.add(record)
+                    yield from map(_PackedNode._make, nodes)
         except ProtocolError as problem:
             raise InputError(f"cannot compare {self.file}: {problem} ({problem.rule})") from None
 
@@ -145,8 +157,31 @@ class _Export:
         ]
 
 
-def _blobs_in(path: bytes, block: bytes) -> set[Cid]:
+def _read_part(
+    blocks: Blocks, large: set[bytes], nodes: Nodes
+) -> tuple[list[tuple[bytes, int, bytes]], list[_BlobUse]]:
+    """The fields of each `_PackedNode`, which pickle faster as plain tuples, and the blobs used.
+
+    `large` has the large records that this process has already read.
+    """
+    packed, uses = [], []
+    for node_link, node in nodes:
+        entries = list(zip(node.keys, node.values, strict=True))
+        packed.append((node_link, len(entries), marshal.dumps(entries)))
+        for path, link in entries:
+            if link in large:
+                continue
+            if (block := blocks.find(link)) is None:
+                raise ProtocolError("REPO-23", f"record {key_text(path)} is missing")
+            if len(block) > REREAD_BYTES:
+                large.add(link)
+            if b"mimeType" in block:
+                uses.append(_BlobUse(link, path, _blobs_in(path, block)))
+    return packed, uses
+
+
+def _blobs_in(path: bytes, block: bytes) -> set[bytes]:
     try:
-        return set(blob_references(cbor.parse(block))) if b"mimeType" in block else set()
+        return {cid.binary for cid in blob_references(cbor.parse(block))}
     except ProtocolError as problem:
         raise problem.within(f"record {key_text(path)}") from None

@@ -1,15 +1,18 @@
 """Verifying a repository's whole tree and every record, a subtree at a time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from atcontract.protocol.car import MapFunction
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_COLLECTIONS, LimitError
-from atcontract.protocol.mst import Subtree, walk
+from atcontract.protocol.mst import Nodes, Subtree, walk
 from atcontract.protocol.mst_node import key_text
 from atcontract.protocol.records import RecordChecker
+
+T = TypeVar("T")
 
 MAX_PROBLEMS = 100
 # A subtree of this layer has about a thousand records, and is one task for `map`.
@@ -56,11 +59,11 @@ def verify_contents(
         found.problems = checker.problems(keys, links, most=room)
         part.add(found)
 
-    def verify_part(top: Subtree, lower: list[Subtree] | None = None) -> Contents:
+    def verify_part(nodes: Nodes) -> Contents:
         part = Contents()
         keys: list[bytes] = []
         links: list[bytes] = []
-        for _, node in walk(blocks, top, stop_at=None if lower is None else (_TASK_LAYER, lower)):
+        for _, node in nodes:
             keys += node.keys
             links += node.values
             if len(keys) >= _ENTRIES_AT_A_TIME:
@@ -69,11 +72,18 @@ def verify_contents(
         verify_entries(keys, links, part)
         return part
 
-    tasks: list[Subtree] = []
-    whole.add(verify_part(Subtree(root.binary), tasks))
-    for part in map(verify_part, tasks):
+    for part in walk_in_parts(blocks, root, verify_part, map):
         whole.add(part)
     return whole
+
+
+def walk_in_parts(
+    blocks: Mapping[Cid, bytes], root: Cid, work: Callable[[Nodes], T], map: MapFunction
+) -> Iterator[T]:
+    """Give `work` the top of the tree, and then each subtree below that as a task for `map`."""
+    subtrees: list[Subtree] = []
+    yield work(walk(blocks, Subtree(root.binary), stop_at=(_TASK_LAYER, subtrees)))
+    yield from map(lambda top: work(walk(blocks, top)), subtrees)
 
 
 def _collection_of(key: bytes) -> str:

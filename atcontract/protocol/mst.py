@@ -18,6 +18,7 @@ from atcontract.protocol.mst_node import LAYER_DIGESTS, Node, decode_node, key_t
 _ABOVE_EVERY_KEY = b"\xff" * (MAX_KEY_BYTES + 1)
 # A Subtree's fields. A plain tuple is several times quicker to make.
 _Place = tuple[bytes, int | None, bytes, bytes]
+Nodes = Iterator[tuple[bytes, Node]]
 
 
 class Subtree(NamedTuple):
@@ -59,7 +60,7 @@ def walk(
     *,
     missing: list[Subtree] | None = None,
     stop_at: tuple[int, list[Subtree]] | None = None,
-) -> Iterator[tuple[bytes, Node]]:
+) -> Nodes:
     """Each checked node with its binary CID. Absent nodes go to `missing`, if that is given.
 
     `stop_at` is a layer, and a list that gets the subtrees of that layer instead of the walk.

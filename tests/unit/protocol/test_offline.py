@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from atcontract import verify_export
+from atcontract import compare_exports, verify_export
 from atcontract.cli import main
 from atcontract.offline import export, workers
 from atcontract.protocol import car_file, contents, limits
@@ -139,6 +139,16 @@ def test_a_killed_worker_is_an_error(as_if_large):
 
     with pytest.raises(ChildProcessError):
         list(workers.parallel_map(work, range(9)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_workers_compare_exports_the_same(save, as_if_large):
+    copies = {path: {"$type": NOTE, "file": blob(b"1")} for path in list(notes(2000))[::99]}
+    files = save(notes(2000) | copies), save(notes(1990))
+    alone = compare_exports(*files)
+    assert (len(alone.lost), len(alone.changed), len(alone.blobs_lost[0].paths)) == (10, 21, 1)
+    as_if_large()
+    assert compare_exports(*files) == alone
 
 
 def test_a_large_file_is_not_held_in_memory(save, as_if_large, monkeypatch):
