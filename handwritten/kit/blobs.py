@@ -1,19 +1,28 @@
 """One account's blobs as the public sees them."""
 
 import asyncio
-import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from atcontract.client.endpoints import GET_BLOB, LIST_BLOBS
+from atcontract.client.endpoints import DESCRIBE_SERVER, GET_BLOB, LIST_BLOBS, UPLOAD_BLOB
 from atcontract.client.listing import Listing, read_listing
 from atcontract.handwritten.kit.media import MediaFile, png
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, must, should
 
-UPLOADER = Needs(accounts=["alice"], endpoints=[GET_BLOB])
+UPLOADER = Needs(accounts=["alice"], endpoints=[UPLOAD_BLOB, GET_BLOB])
+DISPOSABLE_UPLOADER = replace(UPLOADER, kind="disposable")
 _MAX_REDIRECTS = 4
+# How often a blob that should be gone is asked for again.
+_REMOVAL_POLLS = 6
 
+WITHIN_LIMIT = should(
+    "within-limit",
+    "A blob within describeServer's blobUploadLimit is not refused for its size.",
+    cites=f"lexicon:{DESCRIBE_SERVER}#main",
+    kind="blobUploadLimit is too high",
+)
 # What `expect_download` judges. Checks share the kinds, so that a report shows each fault once.
 DOWNLOAD = [
     must("bytes", "A downloaded blob hashes to its CID.", cites="BLOB-18", kind="blob-bytes"),
@@ -94,13 +103,13 @@ class BlobFiles:
             self._ctx.expect_ok(id, reply, note=case)
 
     async def expect_gone(self, id: str, case: str, control: Exchange) -> None:
-        """Removal may be left to a background task, so it gets the run's idle window."""
+        """Removal may be left to a background task, so it gets some sixty idle windows."""
         ctx = self._ctx
-        deadline = time.monotonic() + ctx.settings.idle_window
         reply = await self.download(case)
-        while reply.ok and time.monotonic() < deadline:
-            await asyncio.sleep(ctx.settings.idle_window / 2)
-            reply = await self.download(case)
+        for poll in range(_REMOVAL_POLLS):
+            if reply.ok:
+                await asyncio.sleep(ctx.settings.idle_window * 2**poll)
+                reply = await self.download(case)
         if reply.ok and reply.request.origin != ctx.origin:
             raise Skip("the blob is still on another origin, which may be a cache")
         ctx.expect_refused(id, reply, control=control, note=case)

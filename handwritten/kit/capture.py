@@ -1,17 +1,25 @@
 """Bounded readings of the stream, and the ones that every run takes."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
+from atcontract.client.endpoints import DESCRIBE_SERVER
 from atcontract.client.event import Event
 from atcontract.client.firehose import Subscription, subscribe
-from atcontract.handwritten.kit.stream import NEEDS_STREAM
+from atcontract.handwritten.kit.stream import MAX_SEQ, NEEDS_STREAM, frame_delay
 from atcontract.runner.dsl import Context, Exchange, fixture
 
 # A reading stops at these, so that it costs the same on a server of any size.
 SAMPLE_EVENTS = 200
 SAMPLE_BYTES = 16 * 2**20
-MAX_SEQ = 2**53 - 1
+# A replay may take this many idle windows to start, as the server reads its store first.
+_REPLAY_START = 20
+# Seconds enough to read a frame that has arrived.
+_ALREADY_HERE = 0.002
+# More bytes than pings account for.
+_PART_OF_A_FRAME = 4096
 
 
 @dataclass
@@ -24,6 +32,7 @@ class Capture:
     ended: bool = False
     # We stopped at one of our own limits.
     full: bool = False
+    close_code: int | None = None
 
     @property
     def sequenced(self) -> list[Event]:
@@ -59,60 +68,103 @@ class Capture:
 
 
 Enough = Callable[[Capture], object]
+# brief:   one idle window in all, however much arrives
+# idle:    until the stream is idle
+# replay:  the same, with longer for the first events
+# patient: for frames that have to come, until --timeout passes without one
+Wait = Literal["brief", "idle", "replay", "patient"]
+
+
+async def _next_event(ctx: Context, subscription: Subscription, least: float) -> Event | None:
+    """None if the stream stays silent for `least` seconds, and longer than the link explains."""
+    connection = subscription.socket.connection
+    while True:
+        moved = connection.moved
+        event = await subscription.next(least)
+        if not (event or subscription.ended):
+            event = await subscription.next(2 * (await ctx.use(frame_delay) or 0))
+        if not (event or subscription.ended):
+            # The link may be slower now than when it was measured.
+            await ctx.xrpc.query(DESCRIBE_SERVER)
+            event = await subscription.next(_ALREADY_HERE)
+        if event or subscription.ended or connection.moved - moved < _PART_OF_A_FRAME:
+            return event
 
 
 async def take(
+    ctx: Context,
     subscription: Subscription,
-    within: float,
+    wait: Wait,
     enough: Enough | None = None,
     *,
     limit: int = SAMPLE_EVENTS,
     did: str | None = None,
+    up_to: int | None = None,
 ) -> Capture:
-    """Read at most `limit` frames. With `did`, other accounts' events are counted but not kept."""
+    """Read at most `limit` frames, and none past the seq `up_to`.
+
+    With `did`, other accounts' events are counted but not kept.
+    """
     captured, frames, size = Capture(subscription.socket.handshake), 0, 0
-    async for event in subscription.events(within):
+    window, started = ctx.settings.idle_window, time.monotonic()
+    while True:
+        least = ctx.settings.timeout if wait == "patient" else window
+        if wait == "replay" and len(captured.seqs) < 2:
+            least = window * _REPLAY_START
+        if (event := await _next_event(ctx, subscription, least)) is None:
+            break
         frames += 1
         if did is None or event.did in (did, None):
             captured.events.append(event)
             size += len(event.data)
             if enough and enough(captured):
                 break
+        if up_to is not None and (event.seq or 0) >= up_to:
+            break
         if frames >= limit or size >= SAMPLE_BYTES:
             captured.full = True
             break
+        if wait == "brief":
+            delay = await ctx.use(frame_delay) or 0
+            if time.monotonic() - started > window + 2 * delay:
+                break
     captured.ended = subscription.ended
     return captured
 
 
 async def capture(
-    ctx: Context, cursor: int | None, within: float, enough: Enough | None = None
+    ctx: Context, cursor: int | None, wait: Wait, enough: Enough | None = None
 ) -> Capture:
     async with subscribe(ctx.xrpc, cursor) as subscription:
-        return await take(subscription, within, enough)
+        return await take(ctx, subscription, wait, enough)
+
+
+def has_answer(captured: Capture) -> bool:
+    return bool(captured.error or captured.seqs)
 
 
 async def capture_refusal(ctx: Context, cursor: int) -> Capture:
     """The answer to a cursor that should be refused, and whether the connection then ends."""
     async with subscribe(ctx.xrpc, cursor) as subscription:
-        answer = await take(subscription, ctx.settings.timeout, lambda r: r.error or r.seqs)
+        answer = await take(ctx, subscription, "patient", has_answer)
         if answer.error:
-            after = await take(subscription, ctx.settings.timeout, limit=1)
+            after = await take(ctx, subscription, "patient", limit=1)
             answer.events += after.events
             answer.ended = after.ended
+        answer.close_code = subscription.socket.close_code
     return answer
 
 
 @fixture(NEEDS_STREAM)
 async def oldest(ctx: Context) -> Capture:
     """The start of what the server retains."""
-    return await capture(ctx, 0, ctx.settings.idle_window)
+    return await capture(ctx, 0, "replay")
 
 
 @fixture(NEEDS_STREAM)
 async def newest(ctx: Context) -> Capture:
-    """What happens on the server during the idle window."""
-    return await capture(ctx, None, ctx.settings.idle_window)
+    """What happens on the server for a moment."""
+    return await capture(ctx, None, "brief")
 
 
 @fixture(NEEDS_STREAM)

@@ -6,12 +6,12 @@ from itertools import cycle
 from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES, DELETE_RECORD
-from atcontract.handwritten.kit.readback import expect_agrees, read_get, read_list
+from atcontract.handwritten.kit.readback import expect_agrees, read_get, read_list, read_tree
 from atcontract.handwritten.kit.reading import get_record
 from atcontract.handwritten.kit.writer import Draft, Method, Writer, result
 from atcontract.protocol.text import shorten
 from atcontract.protocol.tid import next_tid
-from atcontract.runner.dsl import Account, Context, Exchange, Needs
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, must
 
 # As the value of a field, leaves it out.
 ABSENT: Any = object()
@@ -19,6 +19,14 @@ DISPOSABLE = Needs(accounts=["alice"], kind="disposable")
 METHODS = tuple(method for method in Method if method.action != "delete")
 CREATING, REPLACING = METHODS[:3], METHODS[3:]
 _BATCH_SIZE = 100
+_AT_ONE_PATH = (Method.CREATE, *REPLACING, Method.DELETE, Method.PUT, Method.BATCH_DELETE)
+_READ_AFTER = (Method.BATCH_UPDATE, Method.DELETE)
+INTACT = must(
+    "intact",
+    "After an invalid write, the repository still takes a valid one, and proves it.",
+    cites=["REPO-32", "SYNC-06"],
+    kind="an invalid write damages the repository",
+)
 
 # Drafts, by the name that a finding gives each.
 Cases = Mapping[str, Draft]
@@ -80,7 +88,8 @@ class CaseWriter(Writer):
         return f"{case}, by {method}{flag}"
 
     async def write(self, method: Method, draft: Draft, **more: Any) -> Exchange:
-        return await self.send(method.nsid, replace(draft, action=method.action), **more)
+        sent = draft.deletion if method.action == "delete" else replace(draft, action=method.action)
+        return await self.send(method.nsid, sent, **more)
 
     async def delete(self, draft: Draft) -> Exchange:
         return await self.send(DELETE_RECORD, draft.deletion)
@@ -88,6 +97,8 @@ class CaseWriter(Writer):
     async def control(self, method: Method) -> Exchange:
         if method not in self._controls:
             draft = self._first if method is Method.CREATE else self.draft()
+            if method.action == "delete":
+                await self.prepare(draft)
             self._controls[method] = await self.write(method, await self.placed(method, draft))
         return self._controls[method]
 
@@ -107,7 +118,7 @@ class CaseWriter(Writer):
         self,
         id: str,
         cases: Cases,
-        methods: Sequence[Method] = METHODS[:1],
+        methods: Sequence[Method] = METHODS,
         *,
         or_stores: Draft | None = None,
     ) -> None:
@@ -162,6 +173,34 @@ class CaseWriter(Writer):
                 pending += [names[len(names) // 2 :], names[: len(names) // 2]]
         return accepted
 
+    async def expect_each_method_accepts(self, id: str, cases: Cases, unchanged: str = "") -> Cases:
+        """All in a batch, then one by each other method. Returns what the batch stored."""
+        accepted = await self.expect_all_accepted(id, cases, unchanged=unchanged)
+        others = [method for method in METHODS if method is not Method.BATCH_CREATE]
+        for method, (case, draft) in zip(others, cycle(reversed([*accepted.items()]))):
+            with self._ctx.attempt(id):
+                draft = await self.placed(method, replace(draft, rkey=next_tid()))
+                if reply := await self.expect_accepted(id, method, case, draft):
+                    self.expect_cid(unchanged or id, reply, self.describe(case, method), draft)
+        return accepted
+
+    async def expect_path_works(self, id: str, case: str, draft: Draft) -> None:
+        """Write to a record's path by each method but a batch's create, and leave it empty."""
+        for method in _AT_ONE_PATH:
+            if (method.action == "create") == (draft.path in self.stored):
+                continue
+            version = replace(draft, record={**(draft.record or {}), "by": method.name})
+            if await self.expect_accepted(id, method, case, version) and method in _READ_AFTER:
+                await self.expect_got(id, {self.describe(case, method): version})
+
+    async def expect_intact(self, id: str) -> None:
+        """After writes that had to be refused, the repository still takes a write and proves it."""
+        with self._ctx.attempt(id):
+            (await self.control(Method.CREATE)).require()
+            note, plain = "a plain record, after the invalid ones", self.draft()
+            if self._ctx.expect_ok(id, await self.write(Method.CREATE, plain), note=note):
+                expect_agrees(self._ctx, id, await read_tree(self, plain.path), note)
+
     def expect_cid(self, id: str, reply: Exchange, case: str, draft: Draft, index: int = 0) -> None:
         # applyWrites need not give results.
         if (cid := result(reply, "cid", index)) is not None:
@@ -178,6 +217,10 @@ class CaseWriter(Writer):
             named = {d.path: case for case, d in cases.items() if d.collection == collection}
             with self._ctx.attempt():
                 found = await read_list(self, collection, named)
+                if not found.on.ok:
+                    # The records are to blame only if a collection without them can be listed.
+                    (await read_list(self, self._ctx.collection())).on.require()
+                    self._ctx.expect_ok(id, found.on, note=f"listRecords of {', '.join(cases)}")
                 found.on.need(list, "records")
                 for path, case in named.items():
                     one = replace(

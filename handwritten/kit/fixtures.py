@@ -1,20 +1,21 @@
 """What checks of every tier share: an account to read from, and the run's own web site."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from atcontract.client.endpoints import (
     DESCRIBE_REPO,
-    GET_LATEST_COMMIT,
+    GET_REPO_STATUS,
     LIST_BLOBS,
     LIST_RECORDS,
     LIST_REPOS,
 )
-from atcontract.client.forms import OPAQUE
 from atcontract.client.xrpc import Xrpc
+from atcontract.handwritten.kit.live import Head, latest_commit
+from atcontract.handwritten.kit.media import png
+from atcontract.handwritten.kit.reading import OUTER_PATHS
 from atcontract.runner.dsl import AccountKind, Context, Needs, Skip, fixture, is_ours
 
 if TYPE_CHECKING:
@@ -24,9 +25,6 @@ T = TypeVar("T")
 # Both are fixed, so that finding an account costs the same on a server of any size.
 _REPOS_LISTED = 25
 _REPOS_TRIED = 6
-_READ_ATTEMPTS = 3
-# Valid paths that sort before and after those of any real collection.
-OUTER_PATHS = ("a.a.a/atcontract", "zz.zz.zz/atcontract")
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,17 @@ class Hosted:
     did: str
     handle: str | None
     collections: list[str]
-    # The first page of the first collection, as listRecords gave it. Empty for an empty repository.
+    # The oldest few of the first collection, as listRecords gave them. Owners delete these least.
     records: list[dict[str, Any]]
     # The first page of listBlobs.
     blobs: list[str]
+    # Its latest commit before it was looked at.
+    head: Head | None = None
+
+    @property
+    def lasting(self) -> bool:
+        """Accounts made by a run change and vanish while they are read."""
+        return not is_ours(self.handle or "")
 
     @property
     def record_path(self) -> tuple[str, str]:
@@ -56,34 +61,55 @@ class Hosted:
         return self.blobs[0]
 
 
-@fixture()
+def some_path(account: Hosted) -> str:
+    """A path whose proof leads to the latest commit: a record's, if the account has any."""
+    return "/".join(account.record_path) if account.records else OUTER_PATHS[0]
+
+
+async def _has_changed(ctx: Context, account: Hosted) -> bool:
+    """Its owner has written since, or deactivated it."""
+    return account.head != await latest_commit(ctx.xrpc, account.did)
+
+
+@fixture(changed=_has_changed)
 async def hosted(ctx: Context) -> Hosted:
     """The account that the user named, or else one that the server lists."""
     if ctx.subject:
-        return await _look_at(ctx, ctx.xrpc, ctx.subject)
+        named, status = await asyncio.gather(
+            look_at(ctx, ctx.xrpc, ctx.subject),
+            ctx.xrpc.query(GET_REPO_STATUS, {"did": ctx.subject}),
+        )
+        if status.get("active") is False:
+            raise Skip(f"needs an active account, and {ctx.subject} is not")
+        return named
     best = await choose_hosted(ctx, ctx.xrpc)
     if ctx.allows("mutate") and not (best and best.records):
-        with suppress(Skip):
-            return await _seed(ctx, "fresh")
-        return await _seed(ctx, "any")
+        return await ctx.use(_seeded)
     if best is None:
         raise Skip("needs a hosted account, but listRepos gives none: name one by handle or DID")
     return best
 
 
-async def choose_hosted(ctx: Context, server: Xrpc) -> Hosted | None:
-    """Of the first few active accounts that a server lists, the one with most to read."""
+@fixture()
+async def hosted_with_blob(ctx: Context) -> Hosted:
+    """The hosted account. If that has no blob, a run that may write publishes one."""
+    account = await ctx.use(hosted)
+    return await ctx.use(_seeded) if not account.blobs and ctx.allows("mutate") else account
+
+
+async def list_hosted(server: Xrpc) -> list[str]:
+    """The DIDs of the first few active accounts that a server lists."""
     listing = await server.query(LIST_REPOS, {"limit": _REPOS_LISTED})
-    dids = [
-        repo["did"]
-        for repo in _items(listing.get("repos"), dict)
-        if isinstance(repo.get("did"), str) and repo.get("active") is not False
-    ]
-    found = []
-    for batch in (dids[:1], dids[1:_REPOS_TRIED]):
-        looks = await asyncio.gather(*(_look_at(ctx, server, did) for did in batch))
-        # Accounts made by a run change and vanish while they are read.
-        found += [look for look in looks if not is_ours(look.handle or "")]
+    active = (r for r in _items(listing.get("repos"), dict) if r.get("active") is not False)
+    return _items([repo.get("did") for repo in active], str)[:_REPOS_TRIED]
+
+
+async def choose_hosted(ctx: Context, server: Xrpc) -> Hosted | None:
+    """Of the first few accounts that a server lists, the one with most to read."""
+    dids, found = await list_hosted(server), []
+    for batch in (dids[:1], dids[1:]):
+        looks = await asyncio.gather(*(look_at(ctx, server, did) for did in batch))
+        found += [look for look in looks if look.lasting]
         if found and found[0].records and found[0].blobs:
             break
     return max(found, key=lambda look: (bool(look.records), bool(look.blobs)), default=None)
@@ -98,70 +124,47 @@ async def site(ctx: Context) -> "Site":
     return await ctx.enter(open_site(settings.fixture_url or "", settings.fixture_listen or ""))
 
 
-async def read_at_one_commit(ctx: Context, did: str, read: Callable[[], Awaitable[T]]) -> T:
-    """Read live data that has to be compared, until its repository stays at one commit throughout.
-
-    `read` only fetches: judge what it returns.
-    """
-
-    async def head() -> object:
-        return (await ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did})).json
-
-    async with ctx.pause_writes(did):
-        before = await head()
-        for _ in range(_READ_ATTEMPTS):
-            value = await read()
-            after = await head()
-            if after == before:
-                return value
-            before = after
-    raise Skip("the repository kept changing while it was read: name a quieter account")
-
-
-async def _look_at(ctx: Context, server: Xrpc, did: str) -> Hosted:
+async def look_at(ctx: Context, server: Xrpc, did: str) -> Hosted:
+    head = await latest_commit(server, did)
     described, blobs = await asyncio.gather(
         server.query(DESCRIBE_REPO, {"repo": did}),
         server.query(LIST_BLOBS, {"did": did, "limit": 10}),
     )
-    collections = [
-        name for name in _items(described.get("collections"), str) if ctx.namespace not in name
-    ]
-    return await _with_records(server, did, described.get("handle"), collections, blobs.get("cids"))
+    names = [n for n in _items(described.get("collections"), str) if ctx.namespace not in n]
+    records = await _oldest_records(server, did, names[0]) if names else []
+    handle = next(iter(_items([described.get("handle")], str)), None)
+    return Hosted(did, handle, names, records, _items(blobs.get("cids"), str), head)
 
 
-async def _with_records(
-    server: Xrpc, did: str, handle: object, collections: list[str], blobs: object
-) -> Hosted:
-    records = []
-    if collections:
-        params = {"repo": did, "collection": collections[0], "limit": 3}
+async def _oldest_records(server: Xrpc, did: str, collection: str) -> list[dict[str, Any]]:
+    params = {"repo": did, "collection": collection, "limit": 3}
+    page = await server.query(LIST_RECORDS, params | {"reverse": True})
+    if not page.get("records"):
         page = await server.query(LIST_RECORDS, params)
-        records = [r for r in _items(page.get("records"), dict) if "/" in str(r.get("uri"))]
-    handle = handle if isinstance(handle, str) else None
-    return Hosted(did, handle, collections, records, _items(blobs, str))
+    return [record for record in _items(page.get("records"), dict) if "/" in str(record.get("uri"))]
 
 
-async def _seed(ctx: Context, kind: AccountKind) -> Hosted:
+@fixture()
+async def _seeded(ctx: Context) -> Hosted:
     """On a server with nothing to read, put something there."""
-    async with ctx.lease(kind) as (account,):
+
+    async def seed(kind: AccountKind) -> Hosted:
         collection = ctx.collection("sample")
-        upload = await account.upload(f"A sample for {collection}".encode(), OPAQUE)
-        blob = upload.get("blob") if upload.ok else None
-        for number in range(5):
-            await account.write({"number": number, "file": blob}, collection=collection)
-    blobs = [upload.get("blob", "ref", "$link")]
-    return await _with_records(ctx.xrpc, account.did, account.handle, [collection], blobs)
+        file = png(collection)
+        async with ctx.lease(kind) as (account,):
+            upload = await account.upload(file.data, file.declared)
+            for number in range(5 if account.disposable else 2):
+                record = {"number": number, "file": upload.get("blob")}
+                await account.write(record, collection=collection)
+        records = await _oldest_records(ctx.xrpc, account.did, collection)
+        blobs = _items([upload.get("blob", "ref", "$link")], str)
+        head = await latest_commit(ctx.xrpc, account.did)
+        return Hosted(account.did, account.handle, [collection], records, blobs, head)
+
+    with suppress(Skip):
+        return await seed("fresh")
+    return await seed("any")
 
 
 def _items(value: object, kind: type[T]) -> list[T]:
     return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []
-
-
-def some_path(account: Hosted) -> str:
-    """A path whose proof leads to the latest commit: a record's, if the account has any."""
-    return "/".join(account.record_path) if account.records else OUTER_PATHS[0]
-
-
-@fixture()
-async def hosted_with_blob(ctx: Context) -> Hosted:
-    return await ctx.use(hosted)

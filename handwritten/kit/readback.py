@@ -22,7 +22,7 @@ READ_BACK = [
     must(
         "get",
         "getRecord shows what was written, and nothing where nothing is.",
-        cites=["REPO-32", "REPO-33", "REPO-34", "ACCT-06"],
+        cites=["REPO-32", "REPO-33", "REPO-34"],
         kind="getRecord disagrees with the writes",
     ),
     must(
@@ -40,14 +40,14 @@ READ_BACK = [
     must(
         "proof",
         "The signed tree, as sync.getRecord shows it, holds what was written.",
-        cites=["SYNC-06", "REPO-19"],
+        cites="SYNC-06",
         kind="the tree disagrees with the writes",
     ),
 ]
 ANSWER = must(
     "answer",
     "A write's answer gives the record's URI, and the CID of its canonical encoding.",
-    cites=["REPO-32", "REPO-19", "SYN-10", "DATA-13"],
+    cites=["REPO-32", "SYN-10", "DATA-13"],
     kind="a write answers with the wrong URI or CID",
 )
 

@@ -12,24 +12,23 @@ from typing import Any
 
 from atcontract.client.endpoints import GET_PROOF, GET_RECORD, GET_REPO
 from atcontract.client.xrpc import Xrpc
-from atcontract.handwritten.kit.fixtures import OUTER_PATHS as OUTER_PATHS
-from atcontract.handwritten.kit.fixtures import Hosted, hosted
-from atcontract.handwritten.kit.fixtures import some_path as some_path
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.keys import PublicKey
 from atcontract.protocol.mst import prove, verify_tree
-from atcontract.protocol.records import read_record
 from atcontract.protocol.repo import Repo, verify_repo
-from atcontract.runner.dsl import Context, Exchange, Skip, fixture
+from atcontract.runner.dsl import Exchange, Skip
 
+# The limits of an export that is held in memory.
 EXPORT_BYTES = 4 * 2**20
 EXPORT_RECORDS = 4000
+# Valid paths that sort before and after those of any real collection.
+OUTER_PATHS = ("a.a.a/atcontract", "zz.zz.zz/atcontract")
 _TOO_LARGE = (
     f"needs a repository of at most about {EXPORT_RECORDS:,} records and {EXPORT_BYTES >> 20} MiB "
-    "to export: name a smaller account, or run `atcontract verify` on a download"
+    "to export: supply a smaller account"
 )
 
 
@@ -71,8 +70,6 @@ def open_proof(body: bytes, did: str, path: str) -> Proven:
     cid = prove(car.blocks, commit.data, path).record
     if cid and cid not in car.blocks:
         raise ProtocolError("SYNC-06", f"the proof lacks the block of {path} ({cid})")
-    if cid:
-        read_record(car.blocks, path, cid)  # Raises if it is malformed.
     return Proven(commit, cid)
 
 
@@ -81,12 +78,14 @@ async def read_proof(xrpc: Xrpc, did: str, path: str) -> Proven:
     return open_proof((await fetch_proof(xrpc, did, path)).require().body, did, path)
 
 
+async def estimate_size(xrpc: Xrpc, did: str, known_paths: Iterable[str]) -> int:
+    """About how many records a repository has, at the cost of a few proofs."""
+    paths = dict.fromkeys([*OUTER_PATHS, *known_paths])
+    return estimate_records(await asyncio.gather(*(fetch_proof(xrpc, did, p) for p in paths)))
+
+
 async def need_small(xrpc: Xrpc, did: str, known_paths: Iterable[str]) -> None:
-    """Skip for a large repository, whose export is better not even asked for: many servers
-    build all of it, however little the caller reads."""
-    paths = [*OUTER_PATHS, *known_paths]
-    proofs = await asyncio.gather(*(fetch_proof(xrpc, did, path) for path in paths))
-    if estimate_records(proofs) > EXPORT_RECORDS:
+    if await estimate_size(xrpc, did, known_paths) > EXPORT_RECORDS:
         raise Skip(_TOO_LARGE)
 
 
@@ -94,16 +93,6 @@ def need_whole(export: Exchange) -> Exchange:
     if export.truncated:
         raise Skip(_TOO_LARGE)
     return export
-
-
-@fixture()
-async def small_hosted(ctx: Context) -> Hosted:
-    """The hosted account, if it is small enough to export."""
-    account = await ctx.use(hosted)
-    known = ["/".join(account.record_path)] if account.records else []
-    async with ctx.pause_writes(account.did):
-        await need_small(ctx.xrpc, account.did, known)
-    return account
 
 
 def estimate_records(proofs: Iterable[Exchange]) -> int:

@@ -8,8 +8,13 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.keys import PublicKey
 from atcontract.runner.dsl import must
 
+# A signer that does not normalise gets each signature right by a toss of a coin.
 LOW_S = must(
-    "low-s", "A commit's signature is in low-S form.", cites="CRYPTO-01", kind="high-S signature"
+    "low-s",
+    "A commit's signature is in low-S form.",
+    cites="CRYPTO-01",
+    kind="high-S signature",
+    intermittent=True,
 )
 
 

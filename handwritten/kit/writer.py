@@ -17,6 +17,8 @@ from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, Exchange
 Action = Literal["create", "update", "delete"]
 Record = dict[str, Any]
 SINGLE = {"create": CREATE_RECORD, "update": PUT_RECORD, "delete": DELETE_RECORD}
+# Why a check leaves a part out on an account that the user cares about.
+LIGHT_RUN = "needs --disposable-account, or an account that the run creates"
 
 
 class Method(Enum):
@@ -107,10 +109,9 @@ class Writer:
         return Draft(action, collection, rkey, record or unique)
 
     def copy(self, original: Draft, rkey: str) -> Draft:
-        """A create that shares a block with `original`, if the account can be put at risk: a
-        server that frees shared blocks too early leaves a tree that no delete can mend."""
-        record = original.record if self.account.disposable else None
-        return self.plan("create", rkey, original.collection, record=record)
+        """A create that shares a block with `original`. It is for disposable accounts: a server
+        that frees shared blocks too early leaves a tree that no delete can mend."""
+        return self.plan("create", rkey, original.collection, record=original.record)
 
     def body(self, nsid: str, *drafts: Draft) -> dict[str, Any]:
         if nsid == APPLY_WRITES:

@@ -10,7 +10,7 @@ PUBLICATION, RETENTION = "blob.life-cycle.publication", "blob.life-cycle.retenti
 REMOVAL, ACCOUNTS = "blob.life-cycle.removal", "blob.life-cycle.accounts"
 PAGES, INVALID, LIMITS = "blob.list.pages", "blob.reference.invalid", "blob.reference.limits"
 UPLOAD, GET, LIST = "repo.uploadBlob", "sync.getBlob", "sync.listBlobs"
-IMPATIENT = {"idle_window": 0.05}
+IMPATIENT = {"idle_window": 0.002}
 
 
 def links(value):
@@ -82,7 +82,7 @@ async def _(call):
 
 @fault({TRIP: "mime-type"}, on=UPLOAD, bug="FB-34")
 async def returns_the_declared_wildcard(call):
-    (await call.success()).json["blob"]["mimeType"] = call.headers["Content-Type"]
+    (await call.success()).json["blob"]["mimeType"] = call.headers.get("Content-Type")
 
 
 @fault({TRIP: "type"}, on=GET)

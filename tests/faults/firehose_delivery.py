@@ -215,3 +215,15 @@ async def sync_after_every_write(call):
             event = frame.payload
             fields = {name: event[name] for name in ("seq", "time", "rev", "blocks")}
             yield Frame({"op": 1, "t": "#sync"}, fields | {"did": event["repo"]})
+
+
+@stream_fault({"firehose.connection.keep-alive": "pong"}, bug="FB-63")
+async def never_reads_from_a_subscriber(call):
+    (await call.forward()).answers_pings = False
+
+
+@stream_fault({FUTURE: "close-frame"}, bug="FB-63")
+async def drops_the_connection_after_an_error(call):
+    async for frame in call.frames():
+        yield frame
+    call.reply.close_code = 1006

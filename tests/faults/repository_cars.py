@@ -84,6 +84,13 @@ async def stores_no_type(call):
     car.rebuild(key, car.tree.records | {path: car.add(record)})
 
 
+@fault({"repo.export.valid": "record-type"}, on=EXPORT)
+async def stores_another_type(call):
+    car, key = await car_and_key(call)
+    path = min(car.tree.records)
+    car.rebuild(key, car.tree.records | {path: car.add({"$type": "com.example.other"})})
+
+
 @fault({"repo.export.deep": "export", "repo.model.agrees": "export"}, on=EXPORT)
 async def tree_loses_records(call):
     car, key = await car_and_key(call)

@@ -173,3 +173,15 @@ async def repos_keep_their_first_head(call):
 @fault({"repo.head.agrees": "status"}, on="sync.getRepoStatus", bug="FB-17")
 async def status_rev_is_a_number(call):
     (await call.success()).json["rev"] = "17"
+
+
+@fault({"repo.list.pages": "boolean"}, on=LIST)
+async def booleans_are_numbers(call):
+    if "reverse" in call.query:
+        return error()
+
+
+@fault({"repo.get.present": "version-named"}, on="repo.getRecord")
+async def other_version_is_a_bad_request(call):
+    if "cid" in call.query and not (await call.forward()).ok:
+        return error()

@@ -62,7 +62,7 @@ async def delete_ignores_swap_commit(call):
         del call.json["swapCommit"]
 
 
-@fault({"repo.swap.record": "stale"}, on="repo.putRecord")
+@fault({"repo.swap.record": "null"}, on="repo.putRecord")
 async def null_swap_record_read_as_absent(call):
     """Null and absent decode alike, so "only if new" overwrites. Lexicon of putRecord"""
     if fields(call).get("swapRecord", "") is None:

@@ -149,7 +149,7 @@ async def results_lack_type(call):
         del result["$type"]
 
 
-@fault({"repo.batch.applied": "results"}, on=BATCH)
+@fault({"repo.batch.applied": "result-order"}, on=BATCH)
 async def results_are_grouped(call):
     (await call.success()).json["results"].sort(key=action)
 
@@ -200,7 +200,7 @@ IGNORED_SWAPS = each(
 )
 
 
-@fault({"repo.swap.record": "stale"}, on=PUT)
+@fault({"repo.swap.record": "null"}, on=PUT)
 @past_probes
 async def takes_null_swap_for_none(call):
     if call.json.get("swapRecord", "") is None:

@@ -46,8 +46,14 @@ TABLE = [
     mending("values-strips_nul", {EDGES: "unchanged"}, texts(lambda text: text.replace("\0", ""))),
     mending(
         "values-clamps_integers",
-        {EDGES: "wide-integer", INVALID: "integer"},
+        {EDGES: "wide-integer"},
         lambda v: max(1 - 2**53, min(v, 2**53 - 1)) if type(v) is int else v,
+    ),
+    refusing(
+        "values-refuses_huge_integers_properly",
+        {INVALID: "integer"},
+        lambda value: type(value) is int and abs(value) >= 2**63,
+        declare=repair,
     ),
     mending(
         "values-takes_floats",
@@ -157,7 +163,7 @@ async def validates_the_data_model(call):
         return error()
 
 
-@fault({INVALID: "type"}, on="repo.applyWrites", bug="FB-14")
+@fault({INVALID: ["type", "other-type"]}, on="repo.applyWrites", bug="FB-14")
 async def takes_any_type_in_a_batch(call):
     if not (await call.forward()).ok and "$type" in call.reply.json["message"]:
         return Reply(200, {})

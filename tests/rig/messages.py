@@ -67,6 +67,7 @@ class Reply(Message):
     messages: AsyncIterator | None = None
     """What an accepted WebSocket sends: frames, bytes or text."""
     close_code = 1000
+    answers_pings = True
 
     def __init__(self, status=200, json=None, *, body=b"", headers=()):
         usual = {"Content-Length": "0", "Access-Control-Allow-Origin": "*"}

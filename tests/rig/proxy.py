@@ -112,7 +112,9 @@ async def _send(request, reply, _call):
 
 
 async def _send_stream(request, reply, call):
-    client = web.WebSocketResponse(compress=False, max_msg_size=0, timeout=1)
+    client = web.WebSocketResponse(
+        compress=False, max_msg_size=0, timeout=1, autoping=reply.answers_pings
+    )
     await client.prepare(request)
 
     async def downwards():

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES, GET_BLOB
-from atcontract.handwritten.kit.blobs import UPLOADER, BlobFiles
+from atcontract.handwritten.kit.blobs import DISPOSABLE_UPLOADER, UPLOADER, BlobFiles
 from atcontract.handwritten.kit.cases import METHODS, REPLACING, CaseWriter
-from atcontract.handwritten.kit.writer import Draft, Method
+from atcontract.handwritten.kit.writer import LIGHT_RUN, Draft, Method
 from atcontract.protocol.cid import Cid
-from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Needs, NeedsOption, Skip, check, must, should
 
 
 @check(
@@ -31,18 +31,18 @@ async def publication(ctx: Context) -> None:
     writer = CaseWriter(ctx, await ctx.account("alice"))
     files = BlobFiles(ctx, writer.account, writer.collection)
     # Only this one is asked for while private, so that no cache learns that the rest are absent.
-    waiting = "an upload named only by a plain link and by a refused write"
-    blob = await files.upload(waiting)
-    stale = str(Cid.for_cbor(b"\xa0"))
-    with ctx.attempt():
-        await writer.prepare(writer.draft({"link": blob["ref"], "text": files.cid(waiting)}))
-    refused = await writer.write(Method.CREATE, writer.draft({"file": blob}), swapCommit=stale)
-    if refused.ok:
-        waiting = "an upload that no record names"
-        await files.upload(waiting)
+    waiting, thorough = "an upload that no record names", writer.account.disposable
+    await files.upload(waiting)
+    if thorough:
+        named = "an upload named only by a plain link and by a refused write"
+        blob, stale = await files.upload(named), str(Cid.for_cbor(b"\xa0"))
+        with ctx.attempt():
+            await writer.prepare(writer.draft({"link": blob["ref"], "text": files.cid(named)}))
+        refused = await writer.write(Method.CREATE, writer.draft({"file": blob}), swapCommit=stale)
+        waiting = waiting if refused.ok else named
 
     published = []
-    for method in METHODS:
+    for method in METHODS if thorough else METHODS[:1]:
         case = writer.describe("a blob deep in a record", method)
         member = {"$type": f"{writer.collection}#item", "file": await files.upload(case)}
         # The first method also meets several blobs in a record, and one of them twice.
@@ -81,7 +81,7 @@ async def publication(ctx: Context) -> None:
         must("waiting", "An upload outlives writes that do not concern it.", cites="BLOB-08"),
         must("listed", "A blob stays listed while a record refers to it.", cites="BLOB-19"),
     ],
-    requires=UPLOADER,
+    requires=DISPOSABLE_UPLOADER,
 )
 async def retention(ctx: Context) -> None:
     """A blob stays for as long as any record refers to it."""
@@ -162,35 +162,41 @@ async def removal(ctx: Context) -> None:
     """A blob goes when its last reference does, by each write method."""
     writer = CaseWriter(ctx, await ctx.account("alice"))
     files = BlobFiles(ctx, writer.account, writer.collection)
-    single, batched = "its record went by deleteRecord", "its two records went by applyWrites"
-    dropped = {method: writer.describe("dropped in an edit", method) for method in REPLACING}
+    ways = [
+        Method.DELETE,
+        *((Method.BATCH_DELETE, *REPLACING) if writer.account.disposable else ()),
+    ]
+    cases = {way: writer.describe("its last reference went", way) for way in ways}
     stays = "still referred to"
     drafts: dict[str, Draft] = {}
-    for case in (single, batched, *dropped.values(), stays):
+    for case in (*cases.values(), stays):
         blob = await files.upload(case)
         drafts[case] = writer.draft({"file": blob, "again": [blob]})
-    second = replace(drafts[batched], rkey="second")
-    await writer.prepare(*drafts.values(), second)
+    # The batch deletes two records that share a blob.
+    second = [replace(drafts[cases[way]], rkey="second") for way in ways[1:2]]
+    await writer.prepare(*drafts.values(), *second)
     control = (await files.download(stays)).require()
 
-    steps = {
-        single: ("deleted", await writer.delete(drafts[single])),
-        batched: (
-            "deleted",
-            await writer.send(APPLY_WRITES, drafts[batched].deletion, second.deletion),
-        ),
-    }
-    for method, case in dropped.items():
-        steps[case] = ("replaced", await writer.write(method, writer.draft(rkey=drafts[case].rkey)))
-    gone = {case: id for case, (id, reply) in steps.items() if reply.ok}
+    gone: dict[str, str] = {}
+    for way, case in cases.items():
+        id, draft = "deleted" if way.action == "delete" else "replaced", drafts[case]
+        if way is Method.BATCH_DELETE:
+            reply = await writer.send(APPLY_WRITES, draft.deletion, second[0].deletion)
+        else:
+            reply = await writer.write(way, writer.draft(rkey=draft.rkey))
+        if reply.ok:
+            gone[case] = id
+        elif (await writer.control(way)).ok:
+            ctx.expect_ok(id, reply, note=case)
     await ctx.gather(*(files.expect_gone(id, case, control) for case, id in gone.items()))
     await files.expect_listing("unlisted", dict.fromkeys(gone, False))
+    if not writer.account.disposable:
+        raise NeedsOption(LIGHT_RUN)
 
-    draft = writer.draft({"file": await files.upload(single)})
-    if await writer.expect_accepted(
-        "restored", Method.CREATE, "a blob uploaded after its removal", draft
-    ):
-        await files.expect_served("restored", single)
+    again, case = cases[Method.DELETE], "a blob uploaded after its removal"
+    draft = writer.draft({"file": await files.upload(again)})
+    if await writer.expect_accepted("restored", Method.CREATE, case, draft):
+        await files.expect_served("restored", again)
 
 
 @check(
@@ -201,9 +207,9 @@ async def removal(ctx: Context) -> None:
     expectations=[
         should("separate", "A blob is not served under another account.", cites="BLOB-24"),
         should("unlisted", "A blob is not listed under another account.", cites="BLOB-24"),
-        must("kept", "A blob outlives another account's copy.", cites=["BLOB-08", "BLOB-24"]),
+        must("kept", "A blob outlives another account's copy.", cites="BLOB-08"),
     ],
-    requires=Needs(accounts=["alice", "bob"], endpoints=[GET_BLOB]),
+    requires=Needs(accounts=["alice", "bob"], kind="disposable", endpoints=[GET_BLOB]),
 )
 async def accounts(ctx: Context) -> None:
     """Two accounts that hold the same bytes do not affect each other."""

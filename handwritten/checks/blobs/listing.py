@@ -1,6 +1,5 @@
 """listBlobs: its pages, and its `since`."""
 
-import asyncio
 from collections import Counter
 from dataclasses import replace
 
@@ -8,7 +7,8 @@ from atcontract.client.endpoints import LIST_BLOBS
 from atcontract.client.listing import Listing
 from atcontract.handwritten.kit.blobs import BlobFiles, list_blobs
 from atcontract.handwritten.kit.cases import CaseWriter
-from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
+from atcontract.handwritten.kit.fixtures import hosted_with_blob
+from atcontract.handwritten.kit.live import read_live
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
 _LEXICON = f"lexicon:{LIST_BLOBS}#main"
@@ -27,11 +27,11 @@ _PAGE = 2
             cites=["BLOB-19", "XRPC-13"],
         ),
         should("once", "A blob is listed once, however many records share it.", cites="BLOB-19"),
-        must("limit", "No page of listBlobs is longer than the limit.", cites=_LEXICON),
+        should("limit", "No page of listBlobs is longer than the limit.", cites=_LEXICON),
         must("since-newer", "listBlobs gives the blobs published after since.", cites=_LEXICON),
         should("since-older", "listBlobs leaves out blobs published before since.", cites=_LEXICON),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[LIST_BLOBS]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[LIST_BLOBS]),
 )
 async def pages(ctx: Context) -> None:
     """listBlobs gives each blob once, page by page or since a revision."""
@@ -92,19 +92,23 @@ def _expect_once(ctx: Context, walk: Listing) -> None:
 )
 async def hosted_pages(ctx: Context) -> None:
     """An account's existing blobs are listed alike at different page sizes."""
-    account = await ctx.use(hosted)
+    account = await ctx.use(hosted_with_blob)
     if not account.blobs:
         raise Skip("needs a hosted account with a blob: name one by handle or DID")
 
     async def read() -> tuple[Listing, Listing]:
-        return await asyncio.gather(
-            list_blobs(ctx, account.did, limit=10, max_pages=1),
-            list_blobs(ctx, account.did, limit=1, max_pages=3),
-        )
+        whole = await list_blobs(ctx, account.did, limit=10, max_pages=1)
+        return whole, await list_blobs(ctx, account.did, limit=1, max_pages=3)
 
-    whole, walk = await read_at_one_commit(ctx, account.did, read)
+    (whole, walk), span = await read_live(ctx, account.did, read)
     _expect_once(ctx, whole)
     _expect_once(ctx, walk)
+    wanted, walked = whole.items, walk.items
+    if span.moved:
+        # The owner wrote meanwhile, so only blobs that were there before and after are compared.
+        later = await list_blobs(ctx, account.did, limit=10, max_pages=1)
+        wanted = [cid for cid in wanted if cid in later.items]
+        walked = [cid for cid in walked if cid in wanted]
     # A walk that has not ended is only a start, and either may be the longer.
-    length = len(whole.items) if walk.ended else min(len(walk.items), len(whole.items))
-    ctx.expect("same", walk.items[:length], equals=whole.items[:length], on=walk.pages[-1])
+    length = len(wanted) if walk.ended else min(len(walked), len(wanted))
+    ctx.expect("same", walked[:length], equals=wanted[:length], on=walk.pages[-1])

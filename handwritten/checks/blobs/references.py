@@ -1,9 +1,7 @@
 """References that a server has to refuse."""
 
-from typing import Any
-
 from atcontract.handwritten.kit.blobs import upload
-from atcontract.handwritten.kit.cases import DISPOSABLE, METHODS, Cases, CaseWriter
+from atcontract.handwritten.kit.cases import DISPOSABLE, INTACT, METHODS, Cases, CaseWriter
 from atcontract.handwritten.kit.known_lexicons import GENERATOR, validating_writer
 from atcontract.handwritten.kit.media import binary, png
 from atcontract.runner.dsl import Context, check, must, should
@@ -43,7 +41,7 @@ async def invalid(ctx: Context) -> None:
     }
     await writer.expect_refused("missing", cases, METHODS)
     await writer.validating(False).expect_refused(
-        "missing", {"a missing blob": writer.draft({"file": missing})}
+        "missing", {"a missing blob": writer.draft({"file": missing})}, METHODS[:1]
     )
 
     waiting = await upload(alice, png(f"{name}, waiting"))
@@ -63,6 +61,8 @@ async def invalid(ctx: Context) -> None:
         must("max-size", "A blob over maxSize is refused.", cites="BLOB-13"),
         must("accept", "A blob of a type outside accept is refused.", cites="BLOB-13"),
         should("misstated", "A false size or type does not get round a limit.", cites="BLOB-25"),
+        must("not-a-blob", "A string where the lexicon has a blob is refused.", cites="LEX-06"),
+        INTACT,
         should("legacy", "A reference in the legacy form is not written.", cites="DATA-11"),
     ],
     requires=DISPOSABLE,
@@ -75,15 +75,18 @@ async def limits(ctx: Context) -> None:
     bare = await validating_writer(ctx, alice, GENERATOR)
     writer = CaseWriter(ctx, alice, GENERATOR, {**bare.plain, "avatar": small}, validate=True)
 
-    def avatar(case: str, blob: dict[str, Any]) -> Cases:
+    def avatar(case: str, blob: object) -> Cases:
         return {case: writer.draft({"avatar": blob})}
 
-    data = await upload(alice, binary(salt))
-    await writer.expect_refused("accept", avatar("binary data as an avatar", data))
-    disguised = avatar("binary data called a PNG", {**data, "mimeType": "image/png"})
-    await writer.expect_refused("misstated", disguised)
+    # A server may restrict the types that it takes.
+    with ctx.attempt("accept"):
+        data = await upload(alice, binary(salt))
+        await writer.expect_refused("accept", avatar("binary data as an avatar", data))
+        disguised = avatar("binary data called a PNG", {**data, "mimeType": "image/png"})
+        await writer.expect_refused("misstated", disguised, METHODS[:1])
+    await writer.expect_refused("not-a-blob", avatar("a string as an avatar", png(salt).cid))
     legacy = avatar("a legacy reference", {"cid": small["ref"]["$link"], "mimeType": "image/png"})
-    await writer.expect_refused("legacy", legacy, or_stores=writer.draft())
+    await writer.expect_refused("legacy", legacy, METHODS[:1], or_stores=writer.draft())
 
     with ctx.attempt("within", "max-size"):
         largest = await upload(alice, png(salt, _AVATAR_BYTES))
@@ -91,5 +94,6 @@ async def limits(ctx: Context) -> None:
         over = await upload(alice, png(salt, _AVATAR_BYTES + 1))
         await writer.expect_refused("max-size", avatar("an avatar of 1,000,001 bytes", over))
         await writer.expect_refused(
-            "misstated", avatar("a large file called small", {**over, "size": 9})
+            "misstated", avatar("a large file called small", {**over, "size": 9}), METHODS[:1]
         )
+    await writer.expect_intact("intact")

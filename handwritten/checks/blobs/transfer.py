@@ -10,12 +10,13 @@ from atcontract.client.forms import OPAQUE
 from atcontract.handwritten.kit.blobs import (
     DOWNLOAD,
     UPLOADER,
+    WITHIN_LIMIT,
     download,
     expect_download,
     is_concrete,
 )
 from atcontract.handwritten.kit.cases import CaseWriter
-from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.fixtures import hosted_with_blob
 from atcontract.handwritten.kit.media import MediaFile, binary, jpeg, mp4, png
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Context, Exchange, Needs, NoAnswer, Skip, check, must, should
@@ -59,13 +60,14 @@ def _other_files(salt: str) -> list[MediaFile]:
     "players go by its type.",
     expectations=[
         should("accepted", "uploadBlob accepts photos of under a megabyte.", cites="BLOB-23"),
+        WITHIN_LIMIT,
         must("cid", "An upload's CID is the raw SHA-256 of its bytes.", cites="BLOB-01"),
         must("size", "An upload's size is the number of its bytes.", cites="BLOB-02"),
         must("object", "uploadBlob gives a blob object with a mimeType.", cites="DATA-09"),
         should(
             "mime-type",
             "An upload's mimeType is the one given, or the true one.",
-            cites=["BLOB-14", "BLOB-03"],
+            cites="BLOB-14",
         ),
         must("served", "Anyone can fetch a blob that a record refers to.", cites="BLOB-08"),
         *DOWNLOAD,
@@ -83,12 +85,14 @@ async def round_trip(ctx: Context) -> None:
         reply = await alice.upload(sample.data, sample.declared)
         if reply.ok and _expect_object(ctx, reply, sample):
             uploaded[sample] = reply.get("blob")
+        limit = ctx.description.get("blobUploadLimit")
+        if isinstance(limit, int) and len(sample.data) <= limit:
+            ctx.expect("within-limit", reply.status, differs_from=413, on=reply, note=sample.name)
         return reply
 
-    (await upload(png(salt))).require()
-    for photo in _photos(salt):
+    for photo in [png(salt), *(_photos(salt) if alice.disposable else [jpeg(salt, 20_000)])]:
         ctx.expect_ok("accepted", await upload(photo), note=photo.name)
-    for sample in _other_files(salt):
+    for sample in _other_files(salt) if alice.disposable else ():
         # A server that turns a body away may hang up while it is still being sent.
         with suppress(NoAnswer):
             await upload(sample)
@@ -143,7 +147,7 @@ def _essence(media_type: str) -> str:
 )
 async def hosted_download(ctx: Context) -> None:
     """Blobs that an account already has are served intact and safely."""
-    account = await ctx.use(hosted)
+    account = await ctx.use(hosted_with_blob)
     cids = [account.blob, *account.blobs[1:_HOSTED_SAMPLE]]
     nothing = str(Cid.for_raw(ctx.namespace.encode()))
     unknown, *replies = await asyncio.gather(

@@ -47,8 +47,10 @@ def chain(ctx: EventContext, event: Event) -> None:
     # An inactive account changes unannounced, and a #sync may set any state.
     before: _Head | None = ctx.memory.pop(event.did, None)
     rev, since = event.rev or "", event.get("since", str)
-    if event.type == "#sync" and before == _Head(rev, _tree_root(event)):
+    # Consumers ignore a commit that is sent again.
+    if event.type != "#account" and before == _Head(rev, _tree_root(event)):
         ctx.memory[event.did] = before
+        return
     if event.type != "#commit" or not is_tid(rev):
         return
     ctx.memory[event.did] = _Head(rev, _tree_root(event))

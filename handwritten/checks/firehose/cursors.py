@@ -1,20 +1,15 @@
 """Subscriptions that replay nothing: with no cursor, or with one in the future."""
 
-import asyncio
 from collections.abc import Sequence
 
 from atcontract.client.socket import UpgradeRefused
 from atcontract.handwritten.checks.firehose.own_writes import own_writes
-from atcontract.handwritten.kit.capture import (
-    MAX_SEQ,
-    Capture,
-    capture,
-    capture_refusal,
-    far_future,
-    oldest,
-)
-from atcontract.handwritten.kit.stream import NEEDS_STREAM
-from atcontract.runner.dsl import Context, Skip, check, must
+from atcontract.handwritten.kit.capture import Capture, capture, capture_refusal, far_future, oldest
+from atcontract.handwritten.kit.stream import MAX_SEQ, NEEDS_STREAM, frame_delay
+from atcontract.runner.dsl import Context, Inconclusive, Skip, check, must, should
+
+# The close code of a connection that ended with no close frame.
+_DROPPED = 1006
 
 
 @check(
@@ -28,7 +23,6 @@ from atcontract.runner.dsl import Context, Skip, check, must
 )
 async def absent(ctx: Context) -> None:
     """Without a cursor, the stream starts at the present."""
-    window, clock = ctx.settings.idle_window, asyncio.get_running_loop().time
 
     def judge(received: Capture, old: Sequence[object]) -> None:
         actual = f"events that had been sent before it connected: seq {old}"
@@ -36,11 +30,9 @@ async def absent(ctx: Context) -> None:
 
     async def by_reading() -> None:
         # An event may be in flight as a subscriber connects, but not for two of them in turn.
-        deadline = clock() + window
-        first = await capture(ctx, None, window, lambda received: len(received.seqs) > 1)
+        first = await capture(ctx, None, "idle", lambda received: len(received.seqs) > 1)
         if len(first.seqs) > 1:
-            wait = max(deadline - clock(), window / 4)
-            second = await capture(ctx, None, wait, lambda received: received.seqs)
+            second = await capture(ctx, None, "idle", lambda received: received.seqs)
             judge(second, [seq for seq in second.seqs if seq == first.seqs[0]])
         elif len((await ctx.use(oldest)).seqs) > 1 and first.readable and not first.ended:
             judge(first, [])
@@ -69,7 +61,12 @@ async def absent(ctx: Context) -> None:
         must(
             "closes",
             "The server closes the stream after FutureCursor.",
-            cites=["STREAM-18", "STREAM-10"],
+            cites="STREAM-18",
+        ),
+        should(
+            "close-frame",
+            "The server ends the stream with a close frame, not by dropping the connection.",
+            cites="STREAM-10",
         ),
     ],
     requires=NEEDS_STREAM,
@@ -77,7 +74,12 @@ async def absent(ctx: Context) -> None:
 async def future(ctx: Context) -> None:
     """A cursor in the future is refused."""
     try:
-        _expect_future_cursor(ctx, await ctx.use(far_future))
+        answer = await ctx.use(far_future)
+        if not (answer.events or answer.ended or await _frames_arrive(ctx)):
+            raise Inconclusive(
+                "no cursor brought any frame: the server ignores cursors, or frames are very late"
+            )
+        _expect_future_cursor(ctx, answer)
     except UpgradeRefused as refusal:
         await ctx.use(oldest)
         reply = refusal.exchange
@@ -87,6 +89,13 @@ async def future(ctx: Context) -> None:
         # Sequence numbers may be timestamps, so only a multiple is safely ahead.
         if last and last.seq and (near := 2 * last.seq + 100_000) < MAX_SEQ:
             _expect_future_cursor(ctx, await capture_refusal(ctx, near))
+
+
+async def _frames_arrive(ctx: Context) -> bool:
+    """Silence is the server's doing only if other frames do get through."""
+    if await ctx.use(frame_delay) is not None:
+        return True
+    return ctx.allows("mutate") and (await ctx.use(own_writes)).last is not None
 
 
 def _expect_future_cursor(ctx: Context, received: Capture) -> None:
@@ -100,4 +109,7 @@ def _expect_future_cursor(ctx: Context, received: Capture) -> None:
     if error:
         ctx.expect("named", error.payload.get("error"), equals="FutureCursor", on=on)
         actual = "an open connection" if received.events[-1] is error else str(received.events[-1])
-        ctx.judge("closes", received.ended, expected="a closed connection", actual=actual, on=on)
+        if ctx.judge(
+            "closes", received.ended, expected="a closed connection", actual=actual, on=on
+        ):
+            ctx.expect("close-frame", received.close_code, differs_from=_DROPPED, on=on)

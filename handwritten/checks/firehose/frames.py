@@ -1,22 +1,26 @@
 """The connection, the framing, and the sequence numbers."""
 
+import time
 from contextlib import suppress
 
 from yarl import URL
 
 from atcontract.client.endpoints import DESCRIBE_SERVER, SUBSCRIBE_REPOS
+from atcontract.client.errors import GatewayError
 from atcontract.client.event import Event
 from atcontract.client.firehose import subscribe
 from atcontract.client.socket import UpgradeRefused
 from atcontract.handwritten.checks.firehose.rules import apply_to_all, event_check
-from atcontract.handwritten.kit.capture import MAX_SEQ, Capture, far_future, newest, take
+from atcontract.handwritten.kit.capture import Capture, far_future, newest, take
 from atcontract.handwritten.kit.events import EventContext, apply_rule
-from atcontract.handwritten.kit.stream import NEEDS_STREAM
+from atcontract.handwritten.kit.stream import MAX_SEQ, NEEDS_STREAM
 from atcontract.protocol.frames import Frame, encode_frame
 from atcontract.protocol.limits import LimitError
 from atcontract.runner.dsl import Context, NoAnswer, Skip, check, must, should
 
 _SEQUENCED = ("#commit", "#sync", "#identity", "#account")
+# Seconds between looks for a pong, which is no event.
+_PONG_POLL = 0.02
 _PROBLEMS = {"STREAM-05": "two-objects", "STREAM-06": "op", "STREAM-07": "short-type"}
 
 
@@ -47,7 +51,7 @@ async def opens(ctx: Context) -> None:
         note = "a reverse proxy has to pass on the Upgrade and Connection headers"
         ctx.judge("upgrades", False, expected=expected, actual=reply.summary, on=reply, note=note)
         return
-    except NoAnswer as problem:
+    except (NoAnswer, GatewayError) as problem:
         # Only a server that answers other requests can be blamed for this one.
         await ctx.xrpc.query(DESCRIBE_SERVER)
         ctx.judge("upgrades", False, expected=expected, actual=str(problem))
@@ -107,7 +111,7 @@ async def ignores_input(ctx: Context) -> None:
             with suppress(NoAnswer):
                 await subscription.socket.send(encode_frame(Frame({"op": 1, "t": "#hello"}, {})))
                 await subscription.socket.send("hello")
-            return await take(subscription, ctx.settings.idle_window)
+            return await take(ctx, subscription, "brief")
 
     async def expect_open() -> None:
         received = await send_and_listen()
@@ -122,6 +126,31 @@ async def ignores_input(ctx: Context) -> None:
         )
 
     await ctx.gather(expect_open(), ctx.use(newest))
+
+
+@check(
+    "firehose.connection.keep-alive",
+    tier=2,
+    mode="readonly",
+    rationale="A relay pings a quiet server, and drops it when no pong comes. A server that never "
+    "reads from its subscribers is cut off whenever nobody posts.",
+    expectations=[should("pong", "A ping on the stream gets a pong.", cites="STREAM-23")],
+    requires=NEEDS_STREAM,
+)
+async def keep_alive(ctx: Context) -> None:
+    """The stream answers a subscriber's pings."""
+    async with subscribe(ctx.xrpc) as subscription:
+        socket, give_up_at = subscription.socket, time.monotonic() + ctx.settings.timeout
+        await socket.ping()
+        while not (socket.pongs or subscription.ended) and time.monotonic() < give_up_at:
+            await subscription.next(_PONG_POLL)
+        if not socket.pongs:
+            # It may only be late.
+            await take(ctx, subscription, "brief")
+    if not socket.pongs and subscription.ended and (await ctx.use(newest)).cut_off:
+        raise Skip("the server also cuts off a subscriber that sends nothing")
+    actual = "a closed connection" if subscription.ended else "no pong"
+    ctx.judge("pong", socket.pongs > 0, expected="a pong", actual=actual, on=socket.handshake)
 
 
 @check(

@@ -3,20 +3,20 @@
 import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from atcontract.client.endpoints import CREATE_RECORD, SUBSCRIBE_REPOS
 from atcontract.client.event import Event
-from atcontract.client.firehose import Feed, Firehose, Subscription, subscribe
+from atcontract.client.firehose import Feed, Subscription, subscribe
 from atcontract.handwritten.checks.firehose.varied_writes import SentWrite, VariedWrites
 from atcontract.handwritten.kit.capture import Capture, take
 from atcontract.handwritten.kit.stream import stream
 from atcontract.handwritten.kit.writer import Writer
 from atcontract.runner.dsl import (
+    Account,
     BrokenPrerequisite,
     Context,
     Exchange,
-    Inconclusive,
     Needs,
     fixture,
 )
@@ -31,7 +31,7 @@ _HISTORY_FRAMES = 3000
 class OwnWrites:
     """Writes of every kind, and the events that several subscribers got for them."""
 
-    did: str
+    account: Account
     writes: list[SentWrite]
     refused: list[SentWrite]
     # The account's events on the shared subscription, from the first write to the last.
@@ -56,8 +56,11 @@ async def own_writes(ctx: Context) -> OwnWrites:
     feed = firehose.follow(account.did)
     writes = VariedWrites(Writer(account, ctx.collection("stream"), ctx.collection("stream")))
     opening = await writes.marker("opening")
-    await writes.one_by_one()
-    await writes.in_a_deep_tree()
+    if account.disposable:
+        await writes.one_by_one()
+        await writes.in_a_deep_tree()
+    else:
+        await writes.a_few("opening")
     middle = await _arrival(feed, await writes.marker("middle"))
     first = next((event for event in feed.events if shows(event, opening)), None)
     async with AsyncExitStack() as held:
@@ -73,29 +76,26 @@ async def own_writes(ctx: Context) -> OwnWrites:
             )
         # A replay that catches up during the race is where servers drop or repeat events.
         replay = [connect("first", first.seq)] if first and first.seq else []
-        await ctx.gather(writes.race(), *replay)
+        await ctx.gather(*([writes.race()] if account.disposable else []), *replay)
         closing = await writes.marker("closing")
         await ctx.release()
+        last = await _arrival(feed, closing)
 
         async def read(start: str) -> tuple[str, Capture]:
             return start, await take(
+                ctx,
                 subscriptions[start],
-                ctx.settings.timeout,
+                "patient" if last else "brief",
                 lambda so_far: so_far.error or shows(so_far.events[-1], closing),
                 limit=_HISTORY_FRAMES if start == "zero" else _RECENT_FRAMES,
                 did=account.did,
+                up_to=last.seq + 1 if last and last.seq else None,
             )
 
-        last, captures = await asyncio.gather(
-            _arrival(feed, closing), asyncio.gather(*map(read, subscriptions))
-        )
-    if last is None and _is_behind(firehose, closing.reply):
-        raise Inconclusive("the stream carries more than this run could read in time")
+        captures = await asyncio.gather(*map(read, subscriptions))
     start, end = first.number if first else 0, last.number if last else firehose.mark()
     events = [event for event in feed.events if start <= event.number <= end]
-    return OwnWrites(
-        account.did, writes.accepted, writes.refused, events, middle, last, dict(captures)
-    )
+    return OwnWrites(account, writes.accepted, writes.refused, events, middle, last, dict(captures))
 
 
 def shows(event: Event, write: SentWrite) -> bool:
@@ -117,10 +117,3 @@ def server_time(reply: Exchange) -> datetime:
 
 async def _arrival(feed: Feed, write: SentWrite) -> Event | None:
     return await feed.wait(lambda event: shows(event, write))
-
-
-def _is_behind(firehose: Firehose, write: Exchange) -> bool:
-    """Whether other events, from no later than the write, still fill the shared subscription."""
-    latest = firehose.recent[-1].time if firehose.recent else None
-    busy = firehose.mark() > _HISTORY_FRAMES
-    return busy and latest is not None and latest < server_time(write) + timedelta(seconds=1)

@@ -6,9 +6,9 @@ from typing import Any
 
 from atcontract.client.event import Event
 from atcontract.handwritten.checks.firehose.own_writes import NEEDS_WRITES, OwnWrites, own_writes
-from atcontract.handwritten.kit.capture import Capture, capture, newest, oldest
+from atcontract.handwritten.kit.capture import Capture, Wait, capture, has_answer, newest, oldest
 from atcontract.handwritten.kit.stream import NEEDS_STREAM
-from atcontract.runner.dsl import Context, Skip, check, must, should
+from atcontract.runner.dsl import Context, Inconclusive, Skip, check, must, should
 
 _REPLAYED = 20
 # What identifies an event. Its time is informal, and its blocks may be rebuilt in another order.
@@ -38,18 +38,18 @@ async def replay(ctx: Context) -> None:
 
 
 async def _start_at_zero(ctx: Context) -> None:
-    async def start(cursor: int, within: float) -> Capture:
-        return await capture(ctx, cursor, within, lambda received: received.error or received.seqs)
+    async def start(cursor: int, wait: Wait) -> Capture:
+        return await capture(ctx, cursor, wait, has_answer)
 
     def skips() -> bool:
         return bool(one.seqs) and not (zero.seqs and zero.seqs[0] <= one.seqs[0])
 
     # Cursor 1 exposes a server that takes 0 for no cursor at all.
-    one, zero = await start(1, ctx.settings.idle_window), await ctx.use(oldest)
+    one, zero = await start(1, "replay"), await ctx.use(oldest)
     if skips():
         # In this order, events that expire in between cannot count against the server.
-        zero = await start(0, ctx.settings.timeout)
-        one = await start(1, ctx.settings.idle_window)
+        zero = await start(0, "patient")
+        one = await start(1, "replay")
     if (zero.seqs or zero.error or one.seqs) and zero.readable:
         expected = f"seq {one.seqs[0]} or lower, as cursor 1 gets" if one.seqs else "old events"
         actual = str(zero.sequenced[0]) if zero.seqs else zero.ending
@@ -63,9 +63,7 @@ async def _resume_at_the_end(ctx: Context) -> None:
     if not (seqs := [*history.seqs, *live.seqs]):
         ctx.unevaluated("caught-up", "the server has no past events")
         return
-    received = await capture(
-        ctx, max(seqs), ctx.settings.idle_window / 4, lambda r: r.error or r.seqs
-    )
+    received = await capture(ctx, max(seqs), "idle", has_answer)
     error = received.error and received.error.get("error", str)
     note = f"cursor {max(seqs)}, which the server had sent"
     ctx.expect("caught-up", error, differs_from="FutureCursor", on=received.handshake, note=note)
@@ -74,22 +72,27 @@ async def _resume_at_the_end(ctx: Context) -> None:
 async def _resume_twice(ctx: Context) -> None:
     history = await ctx.use(oldest)
     if len(history.seqs) < 2:
-        raise Skip("needs two past events, and cursor 0 brought fewer within --idle-window")
+        raise Skip("needs two past events, and cursor 0 brought fewer")
     middle = (len(history.seqs) - 1) // 2
     await ctx.gather(*(_resume(ctx, history, index) for index in {0, middle}))
 
 
 async def _resume(ctx: Context, history: Capture, index: int) -> None:
     cursor, *later = history.seqs[index : index + 1 + _REPLAYED]
-    received = await capture(
-        ctx, cursor, ctx.settings.timeout, lambda r: r.error or max(r.seqs, default=0) >= later[-1]
-    )
+
+    def reached(so_far: Capture) -> object:
+        return so_far.error or max(so_far.seqs, default=0) >= later[-1]
+
+    received = await capture(ctx, cursor, "patient", reached)
+    if received.ended and not reached(received):
+        # Any one connection may be dropped on the way.
+        received = await capture(ctx, cursor, "patient", reached)
     if received.outdated or received.full or not received.readable:
         raise Skip("the events had expired, or could not be read, when they were asked for again")
     got = [seq for seq in received.seqs if seq != cursor and seq <= later[-1]]
     if got != later:
         # Events also vanish for good reasons: they expire, or their account is deleted.
-        kept = (await capture(ctx, 0, ctx.settings.idle_window)).seqs
+        kept = (await capture(ctx, 0, "replay")).seqs
         if not kept or kept[0] > cursor:
             raise Skip("the events had expired when they were asked for again")
         later = [seq for seq in later if seq in kept or seq in got]
@@ -132,13 +135,13 @@ async def outdated(ctx: Context) -> None:
     history = await ctx.use(oldest)
     if not history.seqs or history.seqs[0] <= 2:
         raise Skip("needs a server that has dropped its earliest events")
-    received = await capture(ctx, 1, ctx.settings.timeout, lambda r: r.error or r.seqs)
+    received = await capture(ctx, 1, "patient", has_answer)
     if not received.readable:
         raise Skip("needs frames that can be read")
     on, start = received.handshake, history.seqs[0]
     if received.seqs and received.seqs[0] > start:
         # The window may have moved on meanwhile.
-        again = await capture(ctx, 0, ctx.settings.idle_window, lambda r: r.seqs)
+        again = await capture(ctx, 0, "replay", has_answer)
         start = again.seqs[0] if again.seqs else received.seqs[0]
     actual = str(received.sequenced[0]) if received.seqs else received.ending
     reached = bool(received.seqs) and received.seqs[0] <= start
@@ -169,6 +172,7 @@ def _starts_midway(history: Capture) -> bool:
             "from-earlier",
             "A replay joins the live stream with no gap or repeat.",
             cites="STREAM-19",
+            intermittent=True,
         ),
         must("from-newest", "The newest seq is a valid cursor, and leads on.", cites="STREAM-19"),
         must("from-zero", "Cursor 0 replays what is kept, then goes live.", cites="STREAM-22"),
@@ -209,6 +213,8 @@ def _expect_caught_up(ctx: Context, id: str, own: OwnWrites, start: str) -> None
         raise Skip("needs the live stream to be in order")
     # What only the live stream lacks is that stream's fault, and a finding elsewhere.
     got = [seq for seq in got if seq in wanted or seq <= after]
+    if received.ended and not received.error and got and got == wanted[: len(got)] != wanted:
+        raise Inconclusive("a subscription was dropped before it had caught up")
     note = None if got[-1:] == wanted[-1:] else f"then {received.ending}"
     ctx.expect(id, got, equals=wanted, on=received.handshake, note=note)
     _expect_same_events(ctx, own.events, received)

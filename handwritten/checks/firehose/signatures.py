@@ -130,7 +130,7 @@ async def signature(ctx: Context) -> None:
     if ctx.allows("mutate"):
         own = await ctx.use(own_writes)
         # These were signed moments ago, so only the present key counts.
-        keys = [await signing_key(ctx, own.did)]
+        keys = [await signing_key(ctx, own.account.did)]
         commits = [event for event in own.events if event.type == "#commit"]
         apply_rule(ctx, lambda seen, _: _expect_signed(seen, keys), commits)
         apply_rule(ctx, lambda seen, _: _expect_signed(seen, keys, "newest"), commits[-1:])

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from atcontract.client.endpoints import APPLY_WRITES, DELETE_RECORD, PUT_RECORD
-from atcontract.client.forms import OPAQUE
+from atcontract.handwritten.kit.media import png
 from atcontract.handwritten.kit.writer import SINGLE, Draft, Writer, key_in_layer
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import from_json
@@ -44,6 +44,13 @@ class VariedWrites:
         write = await self._send(name, self._plan("create", name))
         write.reply.require()
         return write
+
+    async def a_few(self, opening: str) -> None:
+        """One ordinary write by each other endpoint, for an account that the user cares about."""
+        await self._send("putRecord, updating", self._plan("update", opening))
+        batch = self._plan("create", "batched"), self._plan("delete", opening)
+        await self._send("applyWrites, mixed", *batch)
+        await self._send("deleteRecord", batch[0].deletion)
 
     async def one_by_one(self) -> None:
         send, plan, collection = self._send, self._plan, self._writer.collection
@@ -119,7 +126,7 @@ class VariedWrites:
 
     async def _with_blob(self) -> None:
         collection = self._writer.collection
-        upload = await self._writer.account.upload(collection.encode(), OPAQUE)
+        upload = await self._writer.account.upload(png(collection).data, "image/png")
         record = {"$type": collection, "file": upload.get("blob")}
         try:
             from_json(record)

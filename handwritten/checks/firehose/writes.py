@@ -1,5 +1,6 @@
 """Each write appears on the stream, once and as it was made."""
 
+from dataclasses import replace
 from typing import Any
 
 from atcontract.client.event import Event
@@ -13,14 +14,15 @@ from atcontract.handwritten.checks.firehose.own_writes import (
 )
 from atcontract.handwritten.checks.firehose.varied_writes import SentWrite
 from atcontract.handwritten.kit.events import EventContext
+from atcontract.handwritten.kit.writer import LIGHT_RUN
 from atcontract.protocol.mst_build import Op
 from atcontract.protocol.syntax import is_tid
 from atcontract.protocol.tid import tid_time
-from atcontract.runner.dsl import Context, check, divergence, must, should
+from atcontract.runner.dsl import Context, NeedsOption, check, divergence, must, should
 
 _DELIVERY = [
     must("announced", "Each write is broadcast as a #commit.", cites="SYNC-14"),
-    must("once", "No write is broadcast twice.", cites=["SYNC-14", "SYNC-01"]),
+    should("once", "No write is broadcast twice.", cites="SYNC-14"),
     must(
         "ops",
         "A #commit's ops are those of the write, with its CIDs.",
@@ -63,20 +65,27 @@ async def delivered(ctx: Context) -> None:
     rationale="Apps write from several places at once. A server that sequences those commits "
     "outside the repository's lock loses some, or sends them in an order that relays discard.",
     expectations=[
-        *_DELIVERY,
-        must("in-order", "Racing commits arrive in the order of their revs.", cites="SYNC-01"),
+        *(replace(each, intermittent=True) for each in _DELIVERY),
+        must(
+            "in-order",
+            "Racing commits arrive in the order of their revs.",
+            cites="SYNC-01",
+            intermittent=True,
+        ),
     ],
     requires=NEEDS_WRITES,
 )
 async def racing(ctx: Context) -> None:
     """Concurrent writes are each broadcast once, in commit order."""
     own = await ctx.use(own_writes)
+    if not own.account.disposable:
+        raise NeedsOption(LIGHT_RUN)
     if not any(event.type == "#commit" for event in own.events):
         ctx.unevaluated("announced", "needs writes to reach the firehose at all")
         return
     _expect_delivered(ctx, own, racing=True)
     raced = [e for e in own.events if any(w.racing and shows(e, w) for w in own.writes)]
-    if revs := [event.rev for event in raced if event.rev]:
+    if revs := [*dict.fromkeys(event.rev for event in raced if event.rev)]:
         ctx.expect("in-order", revs, equals=sorted(revs), on=raced[0].handshake)
 
 

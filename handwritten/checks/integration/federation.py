@@ -79,8 +79,9 @@ async def host_sequence(ctx: Context) -> None:
     """The relay's sequence number agrees with the server's."""
     status = await _host_status(ctx)
     seq = status.need(int, "seq")
-    window = ctx.settings.idle_window
-    replay = await capture(ctx, max(seq, 0), window, lambda r: r.error or max([seq, *r.seqs]) > seq)
+    replay = await capture(
+        ctx, max(seq, 0), "replay", lambda r: r.error or max([seq, *r.seqs]) > seq
+    )
     event = replay.error or next((each for each in replay.events if (each.seq or 0) > seq), None)
     ahead = event is not None and event.payload.get("error") == "FutureCursor"
     if event and event.is_error and not ahead:

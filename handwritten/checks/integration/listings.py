@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from atcontract.client.endpoints import LIST_HOSTS, LIST_REPOS_BY_COLLECTION
+from atcontract.client.endpoints import GET_HOST_STATUS, LIST_HOSTS, LIST_REPOS_BY_COLLECTION
 from atcontract.client.listing import read_listing
 from atcontract.client.xrpc import Xrpc
 from atcontract.generated.models.com.atproto.sync import list_hosts, list_repos_by_collection
@@ -88,6 +88,9 @@ async def _compare(
 )
 async def hosts(ctx: Context) -> None:
     """listHosts has this server."""
+    status = await relay_of(ctx).query(GET_HOST_STATUS, {"hostname": hostname_of(ctx)})
+    if isinstance(seq := status.get("seq"), int) and seq <= 0:
+        raise Skip("the relay lists a host only once it has stored a cursor for it")
     remedy = f"ask the relay to crawl: {crawl_request(ctx)}"
     await _compare(ctx, LIST_HOSTS, {}, "hosts", ("hostname", hostname_of(ctx)), remedy)
 

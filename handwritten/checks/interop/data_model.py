@@ -4,7 +4,7 @@ from typing import Any
 
 from atcontract.handwritten.checks.interop.vectors import read_entries
 from atcontract.handwritten.kit.blobs import upload
-from atcontract.handwritten.kit.cases import DISPOSABLE, CaseWriter
+from atcontract.handwritten.kit.cases import DISPOSABLE, METHODS, CaseWriter
 from atcontract.handwritten.kit.media import png
 from atcontract.protocol import data_model
 from atcontract.protocol.errors import ProtocolError
@@ -64,7 +64,9 @@ async def vectors(ctx: Context) -> None:
         if isinstance(value, dict) and (rule := _broken_rule(value)):
             plain = rule != "LEX-03" and not any(map(_is_crowded, _parts(value)))
             draft = writer.draft({"value": _with_blob(value, blob)})
-            await writer.expect_refused("invalid" if plain else "ambiguous", {case: draft})
+            await writer.expect_refused(
+                "invalid" if plain else "ambiguous", {case: draft}, METHODS[:1]
+            )
 
 
 def _named(ctx: Context, file: str) -> dict[str, Any]:

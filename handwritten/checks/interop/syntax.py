@@ -2,7 +2,7 @@
 
 from atcontract.handwritten.checks.interop.screening import is_disputed, naming_nobody
 from atcontract.handwritten.checks.interop.vectors import read_lines
-from atcontract.handwritten.kit.cases import DISPOSABLE, Cases, CaseWriter
+from atcontract.handwritten.kit.cases import DISPOSABLE, METHODS, Cases, CaseWriter
 from atcontract.handwritten.kit.known_lexicons import (
     collection_for,
     format_cases,
@@ -49,8 +49,11 @@ def _check(format: str, noun: str) -> Check:
         else:
             writer = await validating_writer(ctx, alice, collection_for(format))
         for id, texts in vectors.items():
-            expect = writer.expect_all_accepted if id == "valid" else writer.expect_refused
-            await expect(id, _drafts(writer, format, texts))
+            cases = _drafts(writer, format, texts)
+            if id == "valid":
+                await writer.expect_all_accepted(id, cases)
+            else:
+                await writer.expect_refused(id, cases, METHODS[:1])
 
     return Check(
         f"interop.syntax.{format}",

@@ -48,8 +48,13 @@ async def rate_limit(ctx: Context) -> None:
 
 async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]]) -> None:
     usual = await send()
+    if usual.from_gateway:
+        (usual := await send()).require_server()
     for _ in range(most // _AT_ONCE):
         replies = [usual, *await asyncio.gather(*(send() for _ in range(_AT_ONCE)))]
+        # A reverse proxy that limits the rate answers most of a burst. A few are only flakiness.
+        if sum(reply.from_gateway for reply in replies) < _AT_ONCE - 2:
+            replies = [reply for reply in replies if not reply.from_gateway]
         for reply in (
             each for each in replies if each.status == 429 or each.status != usual.status
         ):
@@ -74,7 +79,7 @@ async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]
         must(
             "no-gap",
             "A slow subscriber gets every event until the server disconnects it.",
-            cites=["SYNC-14", "STREAM-13"],
+            cites="SYNC-14",
         ),
     ],
     requires=NEEDS_LOAD_AND_STREAM,
@@ -96,8 +101,9 @@ async def slow_subscriber(ctx: Context) -> None:
         on = slow.socket.handshake
         ctx.judge("others-served", bool(last), expected="the last write", actual="nothing", on=on)
         received = await take(
+            ctx,
             slow,
-            ctx.settings.timeout,
+            "patient",
             lambda so_far: so_far.error or paths[-1] in so_far.events[-1].paths,
             limit=_BACKLOG_FRAMES,
             did=alice.did,

@@ -5,7 +5,15 @@ from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 
-from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, SUBSCRIBE_REPOS, UPLOAD_BLOB
+from atcontract.client.endpoints import (
+    APPLY_WRITES,
+    CREATE_RECORD,
+    DESCRIBE_SERVER,
+    SUBSCRIBE_REPOS,
+    UPLOAD_BLOB,
+)
+from atcontract.client.errors import GatewayError
+from atcontract.handwritten.kit.blobs import WITHIN_LIMIT
 from atcontract.handwritten.kit.events import LIMITS, MAX_OPS, apply_rule, within_limits
 from atcontract.handwritten.kit.media import mp4
 from atcontract.handwritten.kit.stream import stream
@@ -16,6 +24,7 @@ from atcontract.runner.dsl import (
     Exchange,
     Needs,
     NoAnswer,
+    Skip,
     check,
     divergence,
     must,
@@ -37,6 +46,7 @@ _BATCHES = {
 }
 _PADDED_BODY = 12 * 2**20
 _VIDEO = 8 * 2**20
+_SMALL_UPLOAD, _LARGEST_UPLOAD = 1024, 100 * 2**20
 
 
 @check(
@@ -47,7 +57,11 @@ _VIDEO = 8 * 2**20
     "takes the write, relays reject the event and the account falls out of sync.",
     expectations=[
         *LIMITS,
-        must("announced", "A large write that is accepted is broadcast whole.", cites="SYNC-14"),
+        must(
+            "announced",
+            "A large write that is accepted is broadcast whole, or followed by a #sync.",
+            cites="SYNC-14",
+        ),
         divergence(
             "takes-200", "A batch of 200 writes is accepted.", cites="reference:batch-of-200"
         ),
@@ -76,10 +90,15 @@ async def commit_limits(ctx: Context) -> None:
     await feed.wait(lambda event: sentinel.path in event.paths)
     apply_rule(ctx, within_limits, feed.events)
     listed = {str(path) for event in feed.events for path in event.paths}
+    synced = [event.rev or "" for event in feed.events if event.type == "#sync"]
     for label, (paths, reply) in sent.items():
         if reply and reply.ok:
             actual = f"{len(paths & listed)} ops"
-            expected, held = f"{len(paths)} ops", paths <= listed
+            expected, held = (
+                f"{len(paths)} ops",
+                paths <= listed
+                or any(rev >= str(reply.get("commit", "rev") or "") for rev in synced),
+            )
             ctx.judge("announced", held, expected=expected, actual=actual, on=reply, note=label)
         if reply and len(paths) == MAX_OPS and control and control.ok:
             ctx.expect_ok("takes-200", reply)
@@ -125,11 +144,7 @@ async def too_large(ctx: Context) -> None:
     rationale="Video posts, and migrations of accounts that have any, fail on a server whose "
     "upload limit was left at a few megabytes.",
     expectations=[
-        divergence(
-            "accepted",
-            "An 8 MiB video is accepted, as it is by a reference PDS that its installer set up.",
-            cites="reference:installer-blob-limit",
-        ),
+        should("accepted", "A video of 8 MiB is accepted.", cites="BLOB-23"),
         must("whole", "A large upload is stored whole, or refused.", cites="BLOB-02"),
         should("status", "A blob that is refused for its size gets 413.", cites="XRPC-20"),
     ],
@@ -139,7 +154,7 @@ async def video_sized(ctx: Context) -> None:
     """A blob the size of a short video can be uploaded."""
     alice = await ctx.account("alice")
     video = mp4(ctx.collection(), _VIDEO).data
-    control = (await alice.upload(video[:1024], "video/mp4")).require()
+    control = (await alice.upload(video[:_SMALL_UPLOAD], "video/mp4")).require()
     reply = await _answer_to(alice.upload(video, "video/mp4"))
     ctx.judge(
         "accepted",
@@ -155,6 +170,38 @@ async def video_sized(ctx: Context) -> None:
         ctx.expect_refused("status", reply, control=control, status=413)
 
 
+@check(
+    "load.blob.declared-limit",
+    tier=1,
+    mode="mutate",
+    authority="lexicon",
+    rationale="Apps size a video by blobUploadLimit. A reverse proxy often has a lower limit of "
+    "its own.",
+    expectations=[
+        WITHIN_LIMIT,
+        should(
+            "enforced",
+            "A blob one byte over blobUploadLimit is refused.",
+            cites=f"lexicon:{DESCRIBE_SERVER}#main",
+        ),
+    ],
+    requires=replace(NEEDS_LOAD, endpoints=[UPLOAD_BLOB]),
+)
+async def declared_limit(ctx: Context) -> None:
+    """The upload limit that the server declares is the one that it has."""
+    limit = ctx.description.get("blobUploadLimit")
+    if not isinstance(limit, int) or not _SMALL_UPLOAD <= limit <= _LARGEST_UPLOAD:
+        raise Skip(f"needs describeServer to give a blobUploadLimit of at most {_LARGEST_UPLOAD:,}")
+    alice = await ctx.account("alice")
+    video = mp4(ctx.collection(), limit + 1).data
+    (await alice.upload(video[:_SMALL_UPLOAD], "video/mp4")).require()
+    within = await alice.upload(video[:limit], "video/mp4")
+    if ctx.expect_ok("within-limit", within, note=f"{limit:,} bytes"):
+        over = await _answer_to(alice.upload(video, "video/mp4"))
+        if over:
+            ctx.expect_refused("enforced", over, control=within, note=f"{limit + 1:,} bytes")
+
+
 def delete_afterwards(ctx: Context, account: Account, collection: str, rkeys: list[str]) -> None:
     """Large records would slow the account's next user, and are too large to find by listing."""
     for rkey in rkeys:
@@ -165,5 +212,5 @@ async def _answer_to(call: Awaitable[Exchange]) -> Exchange | None:
     """A server may hang up on a body that it will not read, before we can read its refusal."""
     try:
         return await call
-    except NoAnswer:
+    except (NoAnswer, GatewayError):
         return None

@@ -14,7 +14,8 @@ from atcontract.client.endpoints import (
 )
 from atcontract.handwritten.checks.repository.integrity import fetch_blocks, holds_block
 from atcontract.handwritten.kit.cases import CREATING
-from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
+from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.live import read_live
 from atcontract.handwritten.kit.readback import ANSWER, compare_answer, expect_agrees, expect_state
 from atcontract.handwritten.kit.reading import field_of
 from atcontract.handwritten.kit.writer import Draft, Method, Writer, open_writer
@@ -74,13 +75,16 @@ async def read_by_handle(ctx: Context) -> None:
         asked = (ctx.xrpc.query(nsid, {"repo": name, **calls[nsid]}) for name in names)
         return await asyncio.gather(*asked)
 
-    answers = await read_at_one_commit(ctx, account.did, lambda: asyncio.gather(*map(ask, calls)))
-    for by_did, *by_handle in answers:
+    answers, span = await read_live(ctx, account.did, lambda: asyncio.gather(*map(ask, calls)))
+    for nsid, (by_did, *by_handle) in zip(calls, answers, strict=True):
+        # If the owner wrote meanwhile, the records may differ, and the one asked for be gone.
+        comparable = not span.moved or nsid == DESCRIBE_REPO
         for id, reply in zip(("handle", "any-case"), by_handle, strict=True):
-            if not (
-                by_did.ok
-                and ctx.expect_ok(id, reply)
-                and ctx.expect(id, _without_uris(reply), equals=_without_uris(by_did), on=reply)
+            if not by_did.ok or (span.moved and reply.error == "RecordNotFound"):
+                break
+            shown, wanted = _without_uris(reply), _without_uris(by_did)
+            if not ctx.expect_ok(id, reply) or (
+                comparable and not ctx.expect(id, shown, equals=wanted, on=reply)
             ):
                 break
 
@@ -104,7 +108,7 @@ async def read_by_handle(ctx: Context) -> None:
         must("stored", "A write by handle lands in the account's repository.", cites="REPO-32"),
         ANSWER,
     ],
-    requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_RECORD]),
 )
 async def write_by_handle(ctx: Context) -> None:
     """A repository can be written by its handle."""
@@ -150,7 +154,7 @@ async def write_by_handle(ctx: Context) -> None:
             cites="lexicon:com.atproto.sync.getBlocks#main",
         ),
     ],
-    requires=Needs(accounts=["alice", "bob"], endpoints=[CREATE_RECORD]),
+    requires=Needs(accounts=["alice", "bob"], kind="disposable", endpoints=[CREATE_RECORD]),
 )
 async def owner_only(ctx: Context) -> None:
     """Only its owner writes to a repository, and repositories do not mix."""

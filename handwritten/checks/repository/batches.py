@@ -16,9 +16,12 @@ from atcontract.handwritten.kit.readback import (
     warm_caches,
 )
 from atcontract.handwritten.kit.reading import fetch_export, field_of
-from atcontract.handwritten.kit.writer import Draft, Writer, key_in_layer, open_writer
+from atcontract.handwritten.kit.writer import LIGHT_RUN, Draft, Writer, key_in_layer, open_writer
 from atcontract.protocol.repo import verify_repo
-from atcontract.runner.dsl import Account, Context, Needs, check, divergence, must
+from atcontract.runner.dsl import Context, Needs, NeedsOption, check, divergence, must
+
+_OCCUPIED, _ABSENT = "a create on an occupied key", "an update of an absent record"
+_NO_BLOB, _WRONG_TYPE = "a blob that was never uploaded", "a record of the wrong $type"
 
 
 @check(
@@ -28,10 +31,11 @@ from atcontract.runner.dsl import Account, Context, Needs, check, divergence, mu
     rationale="Apps post a thread as one batch, and match the results to the writes by position.",
     expectations=[
         must("accepted", "A batch may mix actions and collections.", cites="REPO-36"),
-        must(
-            "results",
-            "applyWrites gives one result for each write, in order, with the $type of its action.",
-            cites=["LEX-04", f"lexicon:{APPLY_WRITES}#main"],
+        must("results", "Each result of applyWrites has the $type of a result.", cites="LEX-04"),
+        divergence(
+            "result-order",
+            "applyWrites gives one result for each write, in order.",
+            cites="reference:batch-results",
         ),
         divergence(
             "has-results", "applyWrites answers with results.", cites="reference:batch-results"
@@ -63,13 +67,20 @@ async def batch_applied(ctx: Context) -> None:
         return
     results = reply.need(list, "results")
     types = [f"{APPLY_WRITES}#{write.action}Result" for write in writes]
-    if not ctx.expect("results", [field_of(r, "$type") for r in results], equals=types, on=reply):
+    found = [field_of(each, "$type") for each in results]
+    typed = [ctx.expect("results", each, one_of=sorted({*types}), on=reply) for each in found]
+    if not (all(typed) and ctx.expect("result-order", found, equals=types, on=reply)):
         return
-    for write, answer in zip(writes, results, strict=True):
+    by_path = {writer.path_of(field_of(each, "uri")): each for each in results}
+    for write, in_place in zip(writes, results, strict=True):
         if write.record:
-            note = f"the {write.action} of {write.rkey}"
+            note, answer = f"the {write.action} of {write.rkey}", by_path.get(write.path, in_place)
             expect_agrees(ctx, "answer", compare_answer(writer, write, answer, reply), note)
-
+            ctx.expect("result-order", in_place, equals=answer, on=reply, note=note)
+    if ctx.has_broken("result-order"):
+        return
+    if not writer.account.disposable:
+        raise NeedsOption(LIGHT_RUN)
     # Enough to be made within one tick of a coarse clock.
     unnamed = [plan("create", None) for _ in range(12)]
     reply = await writer.send(APPLY_WRITES, *unnamed)
@@ -93,12 +104,13 @@ async def batch_applied(ctx: Context) -> None:
         must("no-commit", "A refused batch makes no commit.", cites="REPO-36"),
         must("everything", "An accepted batch leaves no write out.", cites="REPO-36"),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[APPLY_WRITES]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[APPLY_WRITES]),
 )
 async def batch_atomic(ctx: Context) -> None:
     """A batch takes effect entirely or not at all."""
 
-    async def send_batch_with(flaw: str, account: Account) -> None:
+    account = await ctx.account("alice")
+    for flaw in (_OCCUPIED, _ABSENT, _NO_BLOB, _WRONG_TYPE):
         writer = Writer(account, ctx.collection())
         plan, flawed = writer.plan, _flawed_write(writer, flaw)
         before = [plan("create", rkey) for rkey in ("edited", "removed", "occupied")]
@@ -112,7 +124,7 @@ async def batch_atomic(ctx: Context) -> None:
                 # What a server makes of a flawed record is not this check's concern.
                 await writer.prepare(flawed.deletion)
             await expect_state(ctx, "everything", writer, note=note)
-            return
+            continue
         await expect_state(ctx, "nothing", writer, sound[0].path, note=note)
         # Only on the run's own account is it certain that nobody else has written.
         if account.created and head:
@@ -120,23 +132,16 @@ async def batch_atomic(ctx: Context) -> None:
             if latest.ok:
                 ctx.expect("no-commit", latest.get("cid"), equals=head, note=note)
 
-    await send_batch_with("a create on an occupied key", await ctx.account("alice"))
-    await send_batch_with("an update of an absent record", await ctx.account("alice"))
-    await ctx.release()
-    async with ctx.lease("disposable") as (spare,):
-        await send_batch_with("a blob that was never uploaded", spare)
-        await send_batch_with("a record of the wrong $type", spare)
-
 
 def _flawed_write(writer: Writer, flaw: str) -> Draft:
     plan, collection = writer.plan, writer.collection
+    if flaw == _OCCUPIED:
+        return plan("create", "occupied")
+    if flaw == _ABSENT:
+        return plan("update", "absent")
     with_blob = {"$type": collection, "file": png(collection).reference}
-    return {
-        "a create on an occupied key": plan("create", "occupied"),
-        "an update of an absent record": plan("update", "absent"),
-        "a blob that was never uploaded": plan("create", "flawed", record=with_blob),
-        "a record of the wrong $type": plan("create", "flawed", record={"$type": f"{collection}X"}),
-    }[flaw]
+    record = with_blob if flaw == _NO_BLOB else {"$type": f"{collection}Other"}
+    return plan("create", "flawed", record=record)
 
 
 @check(
@@ -151,10 +156,10 @@ def _flawed_write(writer: Writer, flaw: str) -> Draft:
             "A batch may write to one key more than once.",
             cites="reference:batch-same-key",
         ),
-        must(
+        divergence(
             "in-order",
             "Writes to one key in a batch apply in order, or not at all.",
-            cites="REPO-36",
+            cites="reference:batch-same-key",
         ),
         ANSWER,
     ],
@@ -187,7 +192,12 @@ async def batch_same_key(ctx: Context) -> None:
     rationale="Equal records share a block. Freeing it while one remains loses that record.",
     expectations=[
         must("twins", "An export serves equal records under both their keys.", cites="REPO-23"),
-        must("moved", "A value that a batch moves to a new key survives.", cites="REPO-23"),
+        must(
+            "moved",
+            "A value that a batch moves to a new key survives.",
+            cites="REPO-23",
+            intermittent=True,
+        ),
         must("exchanged", "Values that a batch exchanges between keys survive.", cites="REPO-23"),
     ],
     # A server that fails this is left with a repository that cannot be exported whole.

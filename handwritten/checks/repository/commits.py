@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from typing import Any
 
 from atcontract.client.endpoints import (
     APPLY_WRITES,
@@ -15,14 +16,9 @@ from atcontract.client.endpoints import (
 )
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.checks.repository.integrity import INTEGRITY, CarVerifier
-from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
-from atcontract.handwritten.kit.reading import (
-    fetch_export,
-    fetch_proof,
-    field_of,
-    get_record,
-    some_path,
-)
+from atcontract.handwritten.kit.fixtures import hosted, some_path
+from atcontract.handwritten.kit.live import read_live
+from atcontract.handwritten.kit.reading import fetch_export, fetch_proof, field_of, get_record
 from atcontract.handwritten.kit.writer import Method, Writer, open_writer
 from atcontract.protocol.car import read_car
 from atcontract.protocol.commit import Commit, read_commit
@@ -41,6 +37,7 @@ from atcontract.runner.dsl import (
 
 # A signer that does not normalise makes half its signatures high-S: 14 miss it once in 16,000.
 _ROUNDS = 2
+_FEW_METHODS = [Method.CREATE, Method.PUT_OVER, Method.DELETE]
 _HEADS = [
     must("latest", "getLatestCommit names the signed commit and its rev.", cites="SYNC-05"),
     must("listed", "listRepos gives the account with its latest commit and rev.", cites="SYNC-05"),
@@ -62,6 +59,11 @@ async def _read_heads(xrpc: Xrpc, did: str) -> _Heads:
     )
 
 
+def _entries(repos: Exchange, did: str) -> list[dict[str, Any]]:
+    listed = repos.get("repos")
+    return [e for e in listed if field_of(e, "did") == did] if isinstance(listed, list) else []
+
+
 def _expect_heads(ctx: Context, did: str, heads: _Heads, commit: Commit | None, note: str) -> None:
     """Against the signed commit, or where that cannot be had, against getLatestCommit."""
     latest, repos, status = heads
@@ -76,7 +78,8 @@ def _expect_heads(ctx: Context, did: str, heads: _Heads, commit: Commit | None, 
         found = [status.get("did"), status.get("active"), status.get("rev") or head[1]]
         ctx.expect("status", found, equals=[did, True, head[1]], on=status, note=note)
     with ctx.attempt("listed"):
-        entries = [each for each in repos.need(list, "repos") if field_of(each, "did") == did]
+        repos.need(list, "repos")
+        entries = _entries(repos, did)
         if not entries and repos.get("cursor"):
             raise Skip("the account is not on the first page of listRepos")
         listed = [[e.get("head"), e.get("rev"), e.get("active") is not False] for e in entries]
@@ -101,7 +104,7 @@ def _audit_rev_header(ctx: Context, exchange: Exchange) -> None:
     rationale="A relay compares these with its own copy to learn whether it has fallen behind.",
     expectations=[
         *_HEADS,
-        should("rev-header", "An Atproto-Repo-Rev header is one TID.", cites=["SYNC-03", "SYN-08"]),
+        should("rev-header", "An Atproto-Repo-Rev header is one TID.", cites="SYN-08"),
     ],
     audit=_audit_rev_header,
 )
@@ -109,15 +112,24 @@ async def head_agrees(ctx: Context) -> None:
     """Every endpoint that reports a hosted repository's head reports the same one."""
     account = await ctx.use(hosted)
     did, path = account.did, some_path(account)
-    heads, proof = await read_at_one_commit(
+    (heads, proof), span = await read_live(
         ctx,
         did,
         lambda: asyncio.gather(_read_heads(ctx.xrpc, did), fetch_proof(ctx.xrpc, did, path)),
     )
-    latest, _, status = heads
-    if status.get("active") is False and not latest.ok:
-        raise Skip("needs an active account")
-    _expect_heads(ctx, did, heads, _commit_in(ctx, proof), "a hosted account")
+    (_, repos, status), commit = heads, _commit_in(ctx, proof)
+    if not span.moved:
+        _expect_heads(ctx, did, heads, commit, "a hosted account")
+        return
+    # The owner wrote meanwhile, so each answer need only name one of the commits in between.
+    revs = {head[1]: head[0] for head in (span.first, span.last) if head}
+    reports = [("status", revs.get(str(status.get("rev"))), status.get("rev"), status)]
+    reports += [("listed", e.get("head"), e.get("rev"), repos) for e in _entries(repos, did)]
+    reports += [("latest", str(commit.cid), commit.rev, proof)] if commit else []
+    for id, cid, rev, reply in reports:
+        if rev is not None:
+            actual = f"{cid or 'a commit'} at rev {rev}"
+            ctx.judge(id, span.admits(cid, rev), expected=str(span), actual=actual, on=reply)
 
 
 @dataclass(frozen=True)
@@ -136,7 +148,7 @@ async def history(ctx: Context) -> tuple[Writer, list[_Step]]:
     """Commits made one after another, in every way that there is."""
     writer, steps, surveyed = await open_writer(ctx), [], set()
     await writer.prepare(anchor := writer.plan("create", "anchor"))
-    for method in [*Method] * _ROUNDS:
+    for method in [*Method] * _ROUNDS if writer.account.disposable else _FEW_METHODS:
         own_key = method.action == "create" or method.nsid == APPLY_WRITES
         draft = writer.plan(method.action, method.nsid if own_key else CREATE_RECORD)
         if (answer := await writer.send(method.nsid, draft)).ok:
@@ -200,7 +212,11 @@ def _overtaken(step: _Step, commit: Commit | None) -> bool:
     mode="mutate",
     rationale="A head that one write method fails to update leaves relays with old data.",
     expectations=[
-        must("answered", "A write's answer names the commit that it made.", cites="SYNC-05"),
+        must(
+            "answered",
+            "A write's answer names the commit that it made.",
+            cites="lexicon:com.atproto.repo.defs#commitMeta",
+        ),
         divergence("has-commit", "A write's answer has `commit`.", cites="reference:commit-meta"),
         *_HEADS,
     ],

@@ -3,7 +3,6 @@
 import asyncio
 
 from atcontract.client.endpoints import (
-    APPLY_WRITES,
     CREATE_RECORD,
     DESCRIBE_REPO,
     GET_BLOCKS,
@@ -12,13 +11,14 @@ from atcontract.client.endpoints import (
 )
 from atcontract.handwritten.checks.repository.integrity import (
     BLOCKS_SERVED,
-    INTEGRITY,
     PROOFS,
+    WHOLE_INTEGRITY,
     CarVerifier,
     expect_blocks,
     fetch_blocks,
 )
-from atcontract.handwritten.kit.fixtures import read_at_one_commit
+from atcontract.handwritten.kit.cases import DISPOSABLE
+from atcontract.handwritten.kit.live import read_live
 from atcontract.handwritten.kit.readback import compare_export, expect_agrees, export_of
 from atcontract.handwritten.kit.reading import OUTER_PATHS, fetch_export, fetch_proof
 from atcontract.handwritten.kit.writer import Writer, key_in_layer, open_writer
@@ -36,7 +36,7 @@ _AWKWARD_KEYS = ("10", "9", "Zed", "a", "a-b", "a_a", "a.")
 _BLOCKS_ASKED = 30
 
 
-@fixture(Needs(accounts=["alice"], endpoints=[APPLY_WRITES]))
+@fixture(DISPOSABLE)
 async def deep_tree(ctx: Context) -> Writer:
     """A large collection five layers deep, a small one, and two whose names extend the small's."""
     large, small = ctx.collection("large"), ctx.collection("small")
@@ -49,7 +49,7 @@ async def deep_tree(ctx: Context) -> Writer:
     # The order of writing is then neither that of the keys nor its reverse.
     ctx.random.shuffle(writes)
     for batch in (writes[::2], writes[1::2]):
-        (await writer.send(APPLY_WRITES, *batch)).require()
+        await writer.prepare(*batch)
     return writer
 
 
@@ -102,7 +102,11 @@ async def blocks_many(ctx: Context) -> None:
             cids[:0] = verify_repo(proof.body, partial=True).tree.nodes
         return cids[:_BLOCKS_ASKED], await fetch_blocks(ctx, did, cids[:_BLOCKS_ASKED])
 
-    cids, reply = await read_at_one_commit(ctx, did, read)
+    (cids, reply), span = await read_live(ctx, did, read)
+    if span.moved:
+        # A write by the account's owner frees tree nodes, but none of our records.
+        cids = [draft.link for draft in writer.stored.values()][:_BLOCKS_ASKED]
+        reply = await fetch_blocks(ctx, did, cids)
     expect_blocks(ctx, reply, cids)
 
 
@@ -112,7 +116,7 @@ async def blocks_many(ctx: Context) -> None:
     mode="mutate",
     rationale="A tree with the right records in the wrong shape cannot be updated by anyone else.",
     expectations=[
-        *INTEGRITY,
+        *WHOLE_INTEGRITY,
         must("export", "The export holds exactly the records written.", cites="REPO-23"),
     ],
     requires=Needs(endpoints=[GET_REPO]),

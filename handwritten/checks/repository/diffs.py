@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from atcontract.client.endpoints import APPLY_WRITES, GET_REPO
+from atcontract.client.endpoints import GET_REPO
 from atcontract.handwritten.checks.repository.integrity import INTEGRITY, CarVerifier
 from atcontract.handwritten.kit.readback import export_of
 from atcontract.handwritten.kit.reading import fetch_export
@@ -38,7 +38,7 @@ _ONLY_NEWER = f"lexicon:{GET_REPO}#main"
             cites=_ONLY_NEWER,
         ),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[GET_REPO, APPLY_WRITES]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[GET_REPO]),
 )
 async def export_since(ctx: Context) -> None:
     """A diff holds what changed since a revision."""
@@ -47,7 +47,7 @@ async def export_since(ctx: Context) -> None:
     await writer.prepare(revived := plan("create", "revived"))
     old = {rkey: plan("create", rkey) for rkey in ("edited", "removed", "source")}
     kept = [plan("create", key_in_layer(collection, n % 4, f"kept{n}")) for n in range(8)]
-    (await writer.send(APPLY_WRITES, *old.values(), *kept, plan("delete", "revived"))).require()
+    await writer.prepare(*old.values(), *kept, revived.deletion)
     _, since = await account.head()
     before = None
     with suppress(Skip, ProtocolError):
@@ -76,7 +76,7 @@ async def export_since(ctx: Context) -> None:
     for id, writes in (
         ("created", [early, revived, late]),
         ("updated", [edit]),
-        ("moved" if account.disposable else "created", [moved]),
+        ("moved", [moved]),
     ):
         ctx.expect(id, _keys_held(diff, writes), equals=[w.rkey for w in writes], on=reply)
     # A few surplus blocks are legal. All of them means that `since` is ignored, or off by one.

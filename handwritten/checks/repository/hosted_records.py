@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from atcontract.client.endpoints import DESCRIBE_REPO, GET_RECORD, LIST_RECORDS
 from atcontract.client.identity import resolve_did
-from atcontract.handwritten.checks.repository.hosted_tree import RecordSample, take_sample
-from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
+from atcontract.handwritten.checks.repository.hosted_tree import Sample, read_sampled, still_there
+from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.keys import key_of
 from atcontract.handwritten.kit.reading import get_record, path_of
 from atcontract.protocol.cid import Cid
@@ -54,6 +54,9 @@ VALUE = must("value", "Each value encodes to the CID given for it.", cites=["REP
             "With `cid`, getRecord gives that version of the record or none.",
             cites=f"lexicon:{GET_RECORD}#main",
         ),
+        should(
+            "version-named", "A version that is not there gets RecordNotFound.", cites="XRPC-10"
+        ),
     ],
     requires=Needs(endpoints=[GET_RECORD]),
 )
@@ -63,24 +66,31 @@ async def get_present(ctx: Context) -> None:
     did, _ = account.did, account.record_path
     other = Cid.for_cbor(ctx.namespace.encode())
 
-    async def read() -> tuple[RecordSample, list[Exchange]]:
-        sample = await take_sample(ctx, account)
-        asks: list[tuple[str, object]] = [(path, None) for path in sample.cids]
-        for path in [*sample.cids][:1]:
-            asks += [(path, sample.cids[path]), (path, other)]
-        return sample, await asyncio.gather(*(get_record(ctx.xrpc, did, *ask) for ask in asks))
+    async def read(sample: Sample) -> dict[tuple[str, object], Exchange]:
+        asks: list[tuple[str, object]] = [(path, None) for path in sample]
+        for path in [*sample][-1:]:
+            asks += [(path, str(sample[path])), (path, other)]
+        replies = await asyncio.gather(*(get_record(ctx.xrpc, did, *ask) for ask in asks))
+        return dict(zip(asks, replies, strict=True))
 
-    sample, replies = await read_at_one_commit(ctx, did, read)
-    for (path, cid), reply in zip(sample.cids.items(), replies, strict=False):
-        if ctx.expect_ok("found", reply, note=path):
-            found = [path_of(reply.get("uri"), did, account.handle), reply.get("cid") or cid]
-            ctx.expect("same", found, equals=[path, cid], on=reply)
-            expect_value(ctx, reply.get("value"), cid, reply, path)
-    if replies and replies[0].ok:
-        right, wrong = replies[-2:]
-        if ctx.expect_ok("version", right, note="the record's own CID"):
-            ctx.expect("version", right.get("value"), equals=replies[0].get("value"), on=right)
-            ctx.expect_refused("version", wrong, control=right, note="a CID that it never had")
+    replies, sample, span = await read_sampled(ctx, account, read)
+
+    def absent(path: str) -> bool:
+        return any(
+            not reply.ok for ask, reply in replies.items() if ask[0] == path and ask[1] != other
+        )
+
+    for path, cid in still_there(sample, span, absent).items():
+        if not ctx.expect_ok("found", reply := replies[path, None], note=path):
+            continue
+        found = [path_of(reply.get("uri"), did, account.handle), reply.get("cid") or cid]
+        ctx.expect("same", found, equals=[path, cid], on=reply)
+        expect_value(ctx, reply.get("value"), cid, reply, path)
+        right, wrong = replies.get((path, str(cid))), replies.get((path, other))
+        if right and wrong and ctx.expect_ok("version", right, note="the record's own CID"):
+            ctx.expect("version", right.get("value"), equals=reply.get("value"), on=right)
+            if ctx.expect_refused("version", wrong, control=right, note="a CID that it never had"):
+                ctx.expect("version-named", wrong.error, equals="RecordNotFound", on=wrong)
 
 
 @check(
@@ -123,6 +133,7 @@ async def get_absent(ctx: Context) -> None:
             ctx.expect("status", reply.status, equals=400, on=reply, note=note)
             if ctx.expect("named", reply.error, equals="RecordNotFound", on=reply, note=note):
                 ctx.expect("wording", reply.get("message"), contains=_NOT_FOUND_WORDING, on=reply)
+    control.require()
 
 
 @check(
@@ -154,7 +165,9 @@ async def get_absent(ctx: Context) -> None:
 async def describe_identity(ctx: Context) -> None:
     """describeRepo describes the account that was asked about."""
     did = (await ctx.use(hosted)).did
-    reply = (await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})).require()
+    reply = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
+    if not ctx.expect_ok("did", reply):
+        return
     ctx.expect("did", [reply.get("did"), reply.get("didDoc", "id")], equals=[did, did])
     if reply.get("handleIsCorrect") is True:
         names = reply.get("didDoc", "alsoKnownAs")

@@ -1,13 +1,15 @@
 """The signed tree of an account that is already there. A sample stands in for a large one."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from tempfile import TemporaryFile
+from typing import TypeVar
 
 from atcontract.client.account import NAMESPACE
 from atcontract.client.endpoints import (
     DESCRIBE_REPO,
     GET_BLOCKS,
-    GET_LATEST_COMMIT,
     GET_PROOF,
     GET_REPO,
     LIST_RECORDS,
@@ -15,28 +17,31 @@ from atcontract.client.endpoints import (
 from atcontract.client.forms import CAR_TYPE
 from atcontract.handwritten.checks.repository.integrity import (
     BLOCKS_SERVED,
-    INTEGRITY,
     PROOFS,
+    WHOLE_INTEGRITY,
     CarVerifier,
     expect_blocks,
     fetch_blocks,
     holds_block,
 )
-from atcontract.handwritten.kit.fixtures import Hosted, hosted, read_at_one_commit
+from atcontract.handwritten.kit.exports import download_export, exportable
+from atcontract.handwritten.kit.fixtures import Hosted, hosted, some_path
+from atcontract.handwritten.kit.live import Span, latest_commit, read_live
 from atcontract.handwritten.kit.reading import (
     OUTER_PATHS,
-    fetch_export,
     fetch_proof,
     field_of,
-    need_whole,
+    open_proof,
     path_of,
-    small_hosted,
-    some_path,
 )
 from atcontract.protocol.cid import Cid
+from atcontract.protocol.commit import Commit
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.mst import prove
 from atcontract.protocol.repo import verify_repo
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
+T = TypeVar("T")
 _COLLECTIONS_SAMPLED = 4
 _RECORDS_SAMPLED = 2
 _CURRENT = must(
@@ -46,29 +51,46 @@ _CURRENT = must(
 )
 
 
-@dataclass(frozen=True)
-class RecordSample:
-    """A few records, and the commit that was the latest when they were listed."""
-
-    cids: dict[str, object]
-    head: object
+# Record CIDs by path.
+Sample = dict[str, object]
 
 
-async def take_sample(ctx: Context, account: Hosted) -> RecordSample:
+async def _list_some(ctx: Context, account: Hosted) -> Sample:
+    """The newest records of a few collections, and the oldest of the first."""
     step = len(account.collections) // _COLLECTIONS_SAMPLED + 1
     params = {"repo": account.did, "limit": _RECORDS_SAMPLED}
     asks = [{**params, "collection": name} for name in account.collections[::step]]
-    head, *pages = await asyncio.gather(
-        ctx.xrpc.query(GET_LATEST_COMMIT, {"did": account.did}),
-        *(ctx.xrpc.query(LIST_RECORDS, ask) for ask in asks),
-    )
+    asks += [{**ask, "limit": 1, "reverse": True} for ask in asks[:1]]
+    pages = await asyncio.gather(*(ctx.xrpc.query(LIST_RECORDS, ask) for ask in asks))
     lists = [page.get("records") for page in pages]
     items = [item for each in lists if isinstance(each, list) for item in each[:_RECORDS_SAMPLED]]
     cids = {
         path_of(field_of(item, "uri"), account.did, account.handle): field_of(item, "cid")
         for item in items
     }
-    return RecordSample({p: cid for p, cid in cids.items() if p.count("/") == 1}, head.get("cid"))
+    return {path: cid for path, cid in cids.items() if path.count("/") == 1}
+
+
+async def read_sampled(
+    ctx: Context, account: Hosted, read: Callable[[Sample], Awaitable[T]]
+) -> tuple[T, Sample, Span]:
+    """List a few records and `read` them. The sample that is returned has those that stayed."""
+
+    async def list_and_read() -> tuple[Sample, T]:
+        sample = await _list_some(ctx, account)
+        return sample, await read(sample)
+
+    (sample, value), span = await read_live(ctx, account.did, list_and_read)
+    if span.moved:
+        later = await _list_some(ctx, account)
+        sample = {path: cid for path, cid in sample.items() if later.get(path) == cid}
+    return value, sample, span
+
+
+def still_there(sample: Sample, span: Span, absent: Callable[[str], bool]) -> Sample:
+    """A busy owner may delete a record and put it back, so only the absence of all counts."""
+    present = {path: cid for path, cid in sample.items() if not absent(path)}
+    return present if span.moved and present else sample
 
 
 async def _verifier(ctx: Context, account: Hosted) -> CarVerifier:
@@ -78,9 +100,10 @@ async def _verifier(ctx: Context, account: Hosted) -> CarVerifier:
     return await CarVerifier.of(ctx, account.did, judged)
 
 
-def _expect_current(ctx: Context, root: Cid, sample: RecordSample, on: Exchange) -> None:
-    if sample.head:
-        ctx.expect("current", str(root), equals=sample.head, on=on)
+def _expect_current(ctx: Context, commit: Commit, span: Span, on: Exchange) -> None:
+    if span.first:
+        held, actual = span.admits(str(commit.cid), commit.rev), f"{commit.cid} at rev {commit.rev}"
+        ctx.judge("current", held, expected=str(span), actual=actual, on=on)
 
 
 @check(
@@ -91,7 +114,7 @@ def _expect_current(ctx: Context, root: Cid, sample: RecordSample, on: Exchange)
     expectations=[
         must("public", "An active account's export needs no credentials.", cites="SYNC-04"),
         must("media-type", f"An export is served as {CAR_TYPE}.", cites="REPO-21"),
-        *INTEGRITY,
+        *WHOLE_INTEGRITY,
         _CURRENT,
         must("listed", "An export holds the records that listRecords shows.", cites="REPO-23"),
         must("described", "describeRepo lists exactly the export's collections.", cites="REPO-38"),
@@ -100,24 +123,32 @@ def _expect_current(ctx: Context, root: Cid, sample: RecordSample, on: Exchange)
 )
 async def export_valid(ctx: Context) -> None:
     """A hosted repository's export verifies, down to the bytes."""
-    account = await ctx.use(small_hosted)
+    account = await ctx.use(exportable)
+    with TemporaryFile() as file:
 
-    async def read() -> tuple[Exchange, RecordSample, Exchange]:
-        export = need_whole(await fetch_export(ctx.xrpc, account.did))
-        describing = ctx.xrpc.query(DESCRIBE_REPO, {"repo": account.did})
-        return export, *await asyncio.gather(take_sample(ctx, account), describing)
+        async def read(_: Sample) -> tuple[Exchange, Exchange]:
+            export = await download_export(ctx, account.did, file)
+            return export, await ctx.xrpc.query(DESCRIBE_REPO, {"repo": account.did})
 
-    reply, sample, described = await read_at_one_commit(ctx, account.did, read)
-    if not ctx.expect_ok("public", reply):
-        return
-    ctx.expect("media-type", reply.media_type, equals=CAR_TYPE, on=reply)
-    repo = await (await _verifier(ctx, account)).open(reply, whole=True)
-    _expect_current(ctx, repo.commit.cid, sample, reply)
-    for path, cid in sample.cids.items():
-        found = repo.tree.records.get(path)
-        ctx.expect("listed", found and str(found), equals=cid, on=reply, note=path)
-    names = sorted(map(str, described.need(list, "collections")))
-    held = sorted({path.partition("/")[0] for path in repo.tree.records})
+        (reply, described), sample, span = await read_sampled(ctx, account, read)
+        if not ctx.expect_ok("public", reply):
+            return
+        ctx.expect("media-type", reply.media_type, equals=CAR_TYPE, on=reply)
+        car, commit, contents = await (await _verifier(ctx, account)).open_file(reply, file)
+        _expect_current(ctx, commit, span, reply)
+        found = {path: prove(car.blocks, commit.data, path).record for path in sample}
+    sample = still_there(sample, span, lambda path: found[path] is None)
+    for path, cid in sample.items():
+        ctx.expect("listed", found[path] and str(found[path]), equals=cid, on=reply, note=path)
+    names, held = (
+        sorted(map(str, described.need(list, "collections"))),
+        sorted(contents.collections),
+    )
+    if span.moved:
+        # A collection with few records may have been emptied and filled again.
+        kept = {path.partition("/")[0] for path in sample}
+        names, held = ([name for name in each if name in kept] for each in (names, held))
+        held = [name for name in held if name in names] or held
     ctx.expect("described", names, equals=held, on=described)
 
 
@@ -134,17 +165,23 @@ async def proof_valid(ctx: Context) -> None:
     account = await ctx.use(hosted)
     absent = [*OUTER_PATHS, *(f"{name}/{ctx.namespace}" for name in account.collections[:1])]
 
-    async def read() -> tuple[RecordSample, dict[str, Exchange]]:
-        sample = await take_sample(ctx, account)
-        paths = [*sample.cids, *absent]
+    async def read(sample: Sample) -> dict[str, Exchange]:
+        paths = [*sample, *absent]
         replies = await asyncio.gather(*(fetch_proof(ctx.xrpc, account.did, p) for p in paths))
-        return sample, dict(zip(paths, replies, strict=True))
+        return dict(zip(paths, replies, strict=True))
 
-    sample, replies = await read_at_one_commit(ctx, account.did, read)
+    replies, sample, span = await read_sampled(ctx, account, read)
+    sample = still_there(sample, span, lambda path: _shows_nothing(replies[path], account, path))
     verifier = await _verifier(ctx, account)
-    for path, reply in replies.items():
-        if proven := await verifier.expect_proof(reply, path, sample.cids.get(path)):
-            _expect_current(ctx, proven.commit.cid, sample, reply)
+    for path in (*sample, *absent):
+        if proven := await verifier.expect_proof(replies[path], path, sample.get(path)):
+            _expect_current(ctx, proven.commit, span, replies[path])
+
+
+def _shows_nothing(proof: Exchange, account: Hosted, path: str) -> bool:
+    with suppress(ProtocolError):
+        return open_proof(proof.body, account.did, path).cid is None
+    return proof.error == "RecordNotFound"
 
 
 @check(
@@ -167,20 +204,29 @@ async def blocks_served(ctx: Context) -> None:
     account = await ctx.use(hosted)
     did, path = account.did, some_path(account)
 
-    async def read() -> list[tuple[list[Cid], Exchange]]:
-        sample, proof = await asyncio.gather(
-            take_sample(ctx, account), fetch_proof(ctx.xrpc, did, path)
-        )
-        cids = [Cid.parse(str(cid)) for cid in (sample.head, *sample.cids.values()) if cid]
-        with ctx.attempt():
-            cids += verify_repo(proof.require().body, partial=True).tree.nodes
+    async def ask(cids: list[Cid]) -> list[tuple[list[Cid], Exchange]]:
         if not cids:
-            raise Skip("needs the CID of a block, from getLatestCommit or listRecords")
+            raise Skip("needs the CID of a block, from a proof, getLatestCommit or listRecords")
         # One CID is a list too, though it does not look like one in a query string.
         asks = [cids[:1], list(dict.fromkeys(cids))]
         return [(each, await fetch_blocks(ctx, did, each)) for each in asks]
 
-    answers = await read_at_one_commit(ctx, did, read)
+    async def read(sample: Sample) -> list[tuple[list[Cid], Exchange]]:
+        head, proof = await asyncio.gather(
+            latest_commit(ctx.xrpc, did), fetch_proof(ctx.xrpc, did, path)
+        )
+        cids = [Cid.parse(str(cid)) for cid in (head and head[0], *sample.values()) if cid]
+        with ctx.attempt():
+            cids += verify_repo(proof.require().body, partial=True).tree.nodes
+        return await ask(cids)
+
+    answers, sample, span = await read_sampled(ctx, account, read)
+    # Each of the owner's writes frees a commit and some tree nodes, so records have to do.
+    records = [Cid.parse(str(cid)) for cid in sample.values() if cid]
+    for start in range(len(records) if span.moved else 0):
+        if all(reply.ok for _, reply in answers):
+            break
+        answers = await ask(records[start : start + 2])
     for cids, reply in answers:
         expect_blocks(ctx, reply, cids)
     if answers[0][1].ok:

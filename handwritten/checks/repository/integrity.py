@@ -1,18 +1,22 @@
 """Judging the CAR files that a server hands out, stage by stage."""
 
+import asyncio
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import partial
+from typing import BinaryIO, Self
 
 from atcontract.client.endpoints import GET_BLOCKS
 from atcontract.handwritten.kit.keys import logged_keys, signing_key
 from atcontract.handwritten.kit.reading import Proven, open_proof
 from atcontract.handwritten.kit.signatures import LOW_S, signature_form
 from atcontract.handwritten.kit.writer import Writer
-from atcontract.protocol.car import read_car
+from atcontract.protocol.car import Car, read_car
+from atcontract.protocol.car_file import open_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit
+from atcontract.protocol.contents import Contents, verify_contents
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.keys import PublicKey
 from atcontract.protocol.mst import verify_tree
@@ -20,6 +24,7 @@ from atcontract.protocol.records import verify_records
 from atcontract.protocol.repo import Repo
 from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, divergence, must, should
 
+_OWN_TYPE = "LEX-18"
 CAR = must(
     "car",
     "Repository data comes as a CAR, version 1, whose blocks hash to their CIDs.",
@@ -44,16 +49,25 @@ INTEGRITY = [
     must(
         "tree",
         "The tree is sorted, layered, compressed and pruned, so no other holds these records.",
-        cites=[*(f"REPO-{n}" for n in (10, 11, 12, 13, 14, 15, 17, 18, 23)), "DATA-01", "DATA-12"],
+        cites=[*(f"REPO-{n}" for n in (10, 11, 12, 13, 14, 15, 18)), "DATA-01", "DATA-12"],
         kind="malformed tree",
     ),
     must(
         "records",
-        "Each record has a valid path and a canonical block whose $type is its collection.",
-        cites=["REPO-01", "REPO-23", "DATA-01", "DATA-12", "LEX-03"],
+        "Each record has a valid path, and a canonical block with a $type.",
+        cites=["REPO-01", "DATA-01", "DATA-12", "LEX-03"],
         kind="malformed record",
     ),
+    should(
+        "record-type",
+        "Each record's $type is its collection.",
+        cites=_OWN_TYPE,
+        kind="a record's $type is not its collection",
+    ),
 ]
+# A proof or a diff shows a part of the tree, which says nothing about these rules for all of it.
+_WHOLE = {"tree": ("REPO-17", "REPO-23"), "records": ("REPO-23",)}
+WHOLE_INTEGRITY = [replace(each, cites=each.cites + _WHOLE.get(each.id, ())) for each in INTEGRITY]
 PROOFS = [
     *INTEGRITY,
     must(
@@ -102,18 +116,45 @@ class CarVerifier:
         return replace(verifier, commits_are_new=True)
 
     async def open(self, reply: Exchange, *, whole: bool = False) -> Repo:
-        ctx = self.ctx
-        with ctx.verifying("car", on=reply):
+        with self.ctx.verifying("car", on=reply):
             car = read_car(reply.body)
-        with ctx.verifying("commit", on=reply):
+        commit = await self._expect_commit(car, reply)
+        with self.ctx.verifying("tree", on=reply):
+            tree = verify_tree(car.blocks, commit.data, partial=not whole)
+        problems = []
+        for path, cid in tree.records.items():
+            try:
+                if self.judged(path.partition("/")[0]):
+                    verify_records(car.blocks, {path: cid}, partial=not whole)
+            except ProtocolError as problem:
+                problems.append(problem)
+        self._expect_records(problems, reply)
+        return Repo(commit, tree, car.blocks)
+
+    async def open_file(self, reply: Exchange, file: BinaryIO) -> tuple[Car, Commit, Contents]:
+        """A whole export of any size. Its blocks can be read for as long as `file` is open."""
+        with self.ctx.verifying("car", on=reply):
+            car = await asyncio.to_thread(open_car, file)
+        commit = await self._expect_commit(car, reply)
+        with self.ctx.verifying("tree", on=reply):
+            verify = partial(verify_contents, car.blocks, commit.data, collections=self.judged)
+            contents = await asyncio.to_thread(verify)
+        self._expect_records(contents.problems, reply)
+        return car, commit, contents
+
+    async def _expect_commit(self, car: Car, reply: Exchange) -> Commit:
+        with self.ctx.verifying("commit", on=reply):
             commit = read_commit(car, did=self.did)
         await self._expect_signature(commit, reply)
-        with ctx.verifying("tree", on=reply):
-            tree = verify_tree(car.blocks, commit.data, partial=not whole)
-        paths = {p: cid for p, cid in tree.records.items() if self.judged(p.partition("/")[0])}
-        with suppress(Skip), ctx.verifying("records", on=reply):
-            verify_records(car.blocks, paths, partial=not whole)
-        return Repo(commit, tree, car.blocks)
+        return commit
+
+    def _expect_records(self, problems: list[ProtocolError], reply: Exchange) -> None:
+        self.ctx.holds("records")
+        self.ctx.holds("record-type")
+        for problem in problems:
+            id = "record-type" if problem.rule == _OWN_TYPE else "records"
+            with suppress(Skip), self.ctx.verifying(id, on=reply):
+                raise problem
 
     async def expect_proof(self, reply: Exchange, path: str, cid: object = None) -> Proven | None:
         """With no `cid`, a proof that the path is empty."""
@@ -125,14 +166,8 @@ class CarVerifier:
         elif ctx.expect_ok(id, reply, note=path):
             with ctx.attempt(id):
                 await self.open(reply)
-                try:
+                with ctx.verifying(id, on=reply):
                     proven = open_proof(reply.body, self.did, path)
-                except ProtocolError as problem:
-                    # A malformed record is the finding of `records`.
-                    if problem.rule != "SYNC-06":
-                        raise
-                    ctx.judge(id, False, expected="a whole proof", actual=str(problem), on=reply)
-                    return None
                 ctx.expect(id, proven.cid and str(proven.cid), equals=cid, on=reply, note=path)
                 return proven
         return None

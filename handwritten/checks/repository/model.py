@@ -122,6 +122,7 @@ class _SequenceRun:
             "concurrent",
             "Simultaneous writes to different records all succeed.",
             cites="reference:concurrent-writes",
+            intermittent=True,
         ),
         *READ_BACK,
         must(
@@ -135,7 +136,7 @@ class _SequenceRun:
             cites="SYNC-08",
         ),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[APPLY_WRITES]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[APPLY_WRITES]),
 )
 async def model_agrees(ctx: Context) -> None:
     """After a random sequence of writes, every surface agrees with a model."""

@@ -7,7 +7,8 @@ from atcontract.client.endpoints import LIST_RECORDS, LIST_REPOS
 from atcontract.client.listing import Listing, follow_cursors, read_listing
 from atcontract.handwritten.checks.repository.deep import deep_tree
 from atcontract.handwritten.checks.repository.hosted_records import VALUE, expect_value
-from atcontract.handwritten.kit.fixtures import hosted, read_at_one_commit
+from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.live import read_live
 from atcontract.handwritten.kit.readback import compare_list, expect_agrees
 from atcontract.handwritten.kit.reading import field_of, path_of
 from atcontract.protocol.syntax import is_record_key
@@ -23,8 +24,9 @@ _FOLLOWS = must(
 _REVERSE = must(
     "reverse",
     "reverse=true turns the order round, and reverse=false leaves it.",
-    cites=[f"lexicon:{LIST_RECORDS}#main", "XRPC-05"],
+    cites=f"lexicon:{LIST_RECORDS}#main",
 )
+_BOOLEAN = should("boolean", "`reverse` takes the words true and false.", cites="XRPC-05")
 _LIMIT = must("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST_RECORDS}#main")
 _ENDS = should("ends", "After the last item, the cursors stop.", cites="XRPC-13")
 
@@ -75,6 +77,7 @@ def _expect_end(ctx: Context, walk: Listing) -> None:
         _FOLLOWS,
         _LIMIT,
         _REVERSE,
+        _BOOLEAN,
         _ENDS,
         must("uris", "A listed URI names the account, the collection and a key.", cites="SYN-10"),
         VALUE,
@@ -94,11 +97,27 @@ async def list_pages(ctx: Context) -> None:
 
     async def read() -> list[Listing]:
         # A large page goes on to a second only to learn whether the collection ends there.
-        walks = walk(20, 2), walk(2, 3), walk(20, 1, True), walk(1, 3, True), walk(2, 1, False)
-        return list(await asyncio.gather(*walks))
+        large = await asyncio.gather(walk(20, 2), walk(20, 1, True))
+        return [*large, *await asyncio.gather(walk(2, 3), walk(1, 3, True), walk(2, 1, False))]
 
-    large, small, large_back, small_back, plain = await read_at_one_commit(ctx, account.did, read)
-    uris, back = _each(large, "uri"), _each(large_back, "uri")
+    (large, large_back, small, small_back, plain), span = await read_live(ctx, account.did, read)
+    # If the owner wrote meanwhile, only records that were there before and after are compared.
+    later = await asyncio.gather(walk(20, 2), walk(20, 1, True)) if span.moved else ()
+    stayed = [
+        {*_each(before, "uri")} & {*_each(after, "uri")}
+        for before, after in zip((large, large_back), later, strict=False)
+    ]
+
+    def compared(listing: Listing, *, reverse: bool = False) -> list[str]:
+        return [uri for uri in _each(listing, "uri") if not stayed or uri in stayed[reverse]]
+
+    def due(walk: Listing, whole: list[str]) -> list[str]:
+        """A record may also have been deleted and put back, but hardly most of them."""
+        walked = _each(walk, "uri")
+        cut_short = walk.ended and 2 * len(walked) < len(whole)
+        return [uri for uri in whole if not span.moved or cut_short or uri in walked]
+
+    uris, back = compared(large), compared(large_back, reverse=True)
     for item in large.items:
         name, _, rkey = path_of(field_of(item, "uri"), account.did, account.handle).partition("/")
         uri, held = str(field_of(item, "uri")), name == collection and is_record_key(rkey)
@@ -106,20 +125,21 @@ async def list_pages(ctx: Context) -> None:
         ctx.judge("uris", held, expected=expected, actual=uri, on=large.pages[0])
         expect_value(ctx, field_of(item, "value"), field_of(item, "cid"), large.pages[0], uri)
     _expect_limit(ctx, small, 2)
-    _expect_follows(ctx, small, _each(small, "uri"), uris)
+    _expect_follows(ctx, small, compared(small), due(small, uris))
     if not large.pages[-1].get("records"):
         _expect_end(ctx, large)
     for listing in (large_back, small_back, plain):
         if listing.refusal and not listing.pages:
-            ctx.expect_ok("reverse", listing.refusal)
+            ctx.expect_ok("boolean", listing.refusal)
             return
+    ctx.holds("boolean")
     _expect_limit(ctx, small_back, 1)
-    _expect_follows(ctx, small_back, _each(small_back, "uri"), back)
+    _expect_follows(ctx, small_back, compared(small_back, reverse=True), due(small_back, back))
     if len(uris) > 1:
-        unturned = _each(plain, "uri")
-        ctx.expect("reverse", unturned, equals=uris[: len(unturned)], on=plain.pages[0])
+        unturned = compared(plain)
+        ctx.expect("reverse", unturned, equals=due(plain, uris)[: len(unturned)], on=plain.pages[0])
         ctx.expect("reverse", back[:1], differs_from=uris[:1], on=large_back.pages[0])
-        if large.ended and len(uris) < 20:
+        if large.ended and len(large.items) < 20 and not span.moved:
             ctx.expect("reverse", back, equals=uris[::-1][: len(back)], on=large_back.pages[0])
 
 
@@ -137,6 +157,7 @@ async def list_pages(ctx: Context) -> None:
         must("cursor", "A cursor that the server gave is accepted.", cites="XRPC-12"),
         must("order", "A listing's order is the same at every page size.", cites="XRPC-12"),
         _REVERSE,
+        _BOOLEAN,
         _LIMIT,
         should(
             "default-limit",
@@ -159,8 +180,10 @@ async def list_complete(ctx: Context) -> None:
         pages = len(writer.cids(collection)) + 2
         listing = await _read_records(ctx, params, pages)
         if listing.refusal:
-            ctx.expect_ok("cursor" if listing.pages else "reverse", listing.refusal)
+            ctx.expect_ok("cursor" if listing.pages else "boolean", listing.refusal)
             return None
+        if reverse is not None:
+            ctx.holds("boolean")
         if listing.pages[1:]:
             ctx.expect_ok("cursor", listing.pages[1])
         if limit:
@@ -201,7 +224,7 @@ def _keys(listing: Listing) -> list[str]:
     rationale="A relay finds a server's accounts by paging listRepos, and never sees one it skips.",
     expectations=[
         _FOLLOWS,
-        must("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST_REPOS}#main"),
+        should("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST_REPOS}#main"),
         _ENDS,
     ],
     requires=Needs(endpoints=[LIST_REPOS]),

@@ -95,9 +95,7 @@ def _write_for(writer: Writer, edit: Edit) -> Draft:
     action: Action = "create"
     if f"{collection}/{rkey}" in writer.stored:
         action = "delete" if edit.removes else "update"
-    # See Writer.copy for why a user's own account shares no blocks.
-    shared = edit.shared and writer.account.disposable
-    record = {"$type": collection, "text": "shared"} if shared else None
+    record = {"$type": collection, "text": "shared"} if edit.shared else None
     return writer.plan(action, rkey, collection, record=record)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from atcontract.client.endpoints import CREATE_RECORD, PUT_RECORD
 from atcontract.handwritten.kit.readback import Reading, expect_agrees, expect_state, read_list
 from atcontract.handwritten.kit.writer import Draft, Method, Writer, open_writer
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
 
 _RACERS = 4
 _SWAP = [
@@ -61,7 +61,7 @@ async def _head(writer: Writer, latest_write: Exchange | None = None) -> str:
     mode="mutate",
     rationale="A client that sends swapCommit relies on it to protect changes it has not seen.",
     expectations=_SWAP,
-    requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_RECORD]),
 )
 async def swap_commit(ctx: Context) -> None:
     """Every write method honours swapCommit."""
@@ -94,8 +94,15 @@ async def swap_commit(ctx: Context) -> None:
     tier=1,
     mode="mutate",
     rationale="Two devices that edit one profile lose an edit unless the second is refused.",
-    expectations=_SWAP,
-    requires=Needs(accounts=["alice"], endpoints=[PUT_RECORD]),
+    expectations=[
+        *_SWAP,
+        divergence(
+            "null",
+            "A null swapRecord asks for an empty key, so it fails over a record.",
+            cites="reference:null-swap-record",
+        ),
+    ],
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[PUT_RECORD]),
 )
 async def swap_record(ctx: Context) -> None:
     """putRecord and deleteRecord honour swapRecord."""
@@ -118,15 +125,13 @@ async def swap_record(ctx: Context) -> None:
         if rkey == "both":
             right["swapCommit"] = await _head(writer, tried.right)
             if right["swapCommit"] == stale:
-                return
+                break
             wrong = {
                 "only swapRecord right": right | {"swapCommit": stale},
                 "only swapCommit right": right | {"swapRecord": neighbour.cid},
             }
         elif rkey in old:
             wrong["an earlier version as swapRecord"] = {"swapRecord": old[rkey].cid}
-        if rkey == "edited":
-            wrong["a null swapRecord, which asks for an empty key"] = {"swapRecord": None}
         tried = await _attempt(writer, method, draft, wrong, right)
         if tried.between:
             expect_agrees(ctx, "unchanged", tried.between, f"after a refused {method}")
@@ -136,6 +141,9 @@ async def swap_record(ctx: Context) -> None:
         for note, reply in tried.wrong.items():
             if ctx.expect_refused("stale", reply, control=tried.right, note=note):
                 ctx.expect("named", reply.error, equals="InvalidSwap", on=reply, note=note)
+    reply = await writer.send(PUT_RECORD, writer.plan("update", "neighbour"), swapRecord=None)
+    control = await writer.send(PUT_RECORD, writer.plan("create", "new"), swapRecord=None)
+    ctx.expect_refused("null", reply, control=control)
 
 
 @check(
@@ -144,10 +152,20 @@ async def swap_record(ctx: Context) -> None:
     mode="mutate",
     rationale="A swap that is compared outside the write's transaction fails just when it matters.",
     expectations=[
-        must("one-winner", "Of writes racing on one swap, at most one succeeds.", cites="REPO-35"),
-        must("winner-stored", "The write that wins a swap is the one stored.", cites="REPO-35"),
+        must(
+            "one-winner",
+            "Of writes racing on one swap, at most one succeeds.",
+            cites="REPO-35",
+            intermittent=True,
+        ),
+        must(
+            "winner-stored",
+            "The write that wins a swap is the one stored.",
+            cites="REPO-35",
+            intermittent=True,
+        ),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[PUT_RECORD]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[PUT_RECORD]),
 )
 async def swap_race(ctx: Context) -> None:
     """Only one of several simultaneous swaps wins."""

@@ -1,6 +1,7 @@
 """createRecord, putRecord and deleteRecord, each read back through every surface."""
 
 import asyncio
+from contextlib import suppress
 
 from atcontract.client.endpoints import (
     APPLY_WRITES,
@@ -21,6 +22,8 @@ from atcontract.handwritten.kit.readback import (
 )
 from atcontract.handwritten.kit.reading import get_record
 from atcontract.handwritten.kit.writer import Method, open_writer
+from atcontract.protocol.cid import Cid
+from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.syntax import is_tid
 from atcontract.runner.dsl import Context, Needs, check, must, should
 
@@ -39,7 +42,14 @@ def expect_generated_keys(ctx: Context, uris: list[object]) -> None:
     keys = [str(uri).rpartition("/")[2] for uri in uris]
     for key in keys:
         ctx.expect("key-syntax", key, satisfies=(is_tid, "a TID"))
-    ctx.expect("keys-rise", keys, equals=sorted(set(keys)))
+    if keys[1:]:
+        ctx.expect("keys-rise", keys, equals=sorted(set(keys)))
+
+
+def _is_blessed(cid: str) -> bool:
+    with suppress(ProtocolError):
+        return Cid.parse(cid).is_blessed_cbor
+    return False
 
 
 @check(
@@ -50,6 +60,7 @@ def expect_generated_keys(ctx: Context, uris: list[object]) -> None:
     expectations=[
         must("accepted", "createRecord works with a key and without.", cites="REPO-32"),
         ANSWER,
+        should("cid-format", "A new record's CID is of DAG-CBOR and SHA-256.", cites="REPO-19"),
         *GENERATED_KEYS,
         *READ_BACK,
     ],
@@ -61,12 +72,13 @@ async def create_stored(ctx: Context) -> None:
     named, unnamed = writer.plan("create", "given"), writer.plan("create", None)
     uris = []
     # The same record twice is still two records.
-    for write in (named, unnamed, unnamed, unnamed):
+    for write in (named, *[unnamed] * (3 if writer.account.disposable else 1)):
         note = "with a key" if write.rkey else "without a key"
         reply = await writer.send(CREATE_RECORD, write)
         if not ctx.expect_ok("accepted", reply, note=note):
             return
         expect_agrees(ctx, "answer", compare_answer(writer, write, reply.json, reply), note)
+        ctx.expect("cid-format", reply.get("cid"), satisfies=(_is_blessed, "such a CID"), on=reply)
         uris.append(reply.get("uri"))
     expect_generated_keys(ctx, uris[1:])
     await expect_read_back(ctx, writer, [*writer.stored][-1], note="after createRecord")
@@ -91,7 +103,7 @@ async def create_stored(ctx: Context) -> None:
         ),
         must("kept", "A refused create leaves the first record alone.", cites="REPO-32"),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[CREATE_RECORD]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_RECORD]),
 )
 async def occupied_key(ctx: Context) -> None:
     """A create does not replace a record."""
@@ -102,7 +114,7 @@ async def occupied_key(ctx: Context) -> None:
         if not control.ok:
             continue
         again = await writer.send(method.nsid, writer.plan("create", method.name))
-        if ctx.expect_refused("refused", again, control=control, note=note):
+        if ctx.expect_refused("refused", again, control=control, status=range(400, 600), note=note):
             ctx.expect("client-error", again.status, at_least=400, below=500, on=again, note=note)
             await expect_state(ctx, "kept", writer, first.path, note=note)
 
@@ -169,9 +181,10 @@ async def delete_gone(ctx: Context) -> None:
     writer = await open_writer(ctx, "other")
     did, other = writer.did, writer.collections[1]
     first, last = writer.plan("create", "first"), writer.plan("create", "last", other)
-    # One shares its block with the deleted record, and the other its key.
-    copy, same_key = writer.copy(first, "copy"), writer.plan("create", "last")
-    await writer.prepare(first, last, copy, same_key)
+    # One shares its block with a deleted record, and the other its key.
+    others = [writer.copy(first, "copy"), writer.plan("create", "last")]
+    others = others if writer.account.disposable else []
+    await writer.prepare(first, last, *others)
     await warm_caches(writer, last)
     for write in (first, last):
         ctx.expect_ok("accepted", await writer.send_valid(DELETE_RECORD, write.deletion))
@@ -180,7 +193,8 @@ async def delete_gone(ctx: Context) -> None:
     for rkey, note in (("first", "already deleted"), ("never", "never written")):
         reply = await writer.send(DELETE_RECORD, writer.plan("delete", rkey))
         ctx.expect_ok("idempotent", reply, note=note)
-    await expect_read_back(ctx, writer, first.path, copy.path, last.path, note="after deleteRecord")
+    paths = [draft.path for draft in (first, last, *others[:1])]
+    await expect_read_back(ctx, writer, *paths, note="after deleteRecord")
 
     deleted, never, by_cid, blocks = await asyncio.gather(
         get_record(ctx.xrpc, did, last.path),
@@ -210,7 +224,7 @@ async def delete_gone(ctx: Context) -> None:
             cites="XRPC-12",
         )
     ],
-    requires=Needs(accounts=["alice"], endpoints=[LIST_RECORDS]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[LIST_RECORDS]),
 )
 async def list_while_deleting(ctx: Context) -> None:
     """A cursor outlives the records before it."""

@@ -72,7 +72,9 @@ IMPOSSIBLE = ["2021-00-15T08:30:59.000Z", "2021-02-30T08:30:59.000Z", f"{_DAY}T2
 async def datetime(ctx: Context) -> None:
     """Validation draws the datetime format where the specification does."""
     writer = await validating_writer(ctx, await ctx.account("alice"), POST)
-    await writer.expect_all_accepted("valid", format_cases(writer, "datetime", VALID["datetime"]))
+    await writer.expect_each_method_accepts(
+        "valid", format_cases(writer, "datetime", VALID["datetime"])
+    )
     await writer.expect_refused("invalid", format_cases(writer, "datetime", INVALID["datetime"]))
     await writer.expect_refused("impossible", format_cases(writer, "datetime", IMPOSSIBLE))
 
@@ -100,7 +102,7 @@ async def identifiers(ctx: Context) -> None:
         with ctx.attempt(*(f"{kind}-{name}" for name in formats for kind in ("valid", "invalid"))):
             writer = await validating_writer(ctx, alice, collection)
             for name in formats:
-                await writer.expect_all_accepted(
+                await writer.expect_each_method_accepts(
                     f"valid-{name}", format_cases(writer, name, VALID[name])
                 )
                 await writer.expect_refused(

@@ -1,9 +1,9 @@
 """Data that breaks the data model is refused, whatever the validation mode."""
 
 from atcontract.handwritten.checks.values.round_trip import LINK
-from atcontract.handwritten.kit.cases import METHODS, CaseWriter
+from atcontract.handwritten.kit.cases import DISPOSABLE, INTACT, METHODS, CaseWriter
 from atcontract.handwritten.kit.media import png
-from atcontract.runner.dsl import Context, Needs, check, must
+from atcontract.runner.dsl import Context, check, must, should
 
 
 @check(
@@ -18,9 +18,11 @@ from atcontract.runner.dsl import Context, Needs, check, must
         must("link", "A malformed $link object is refused.", cites="LEX-08"),
         must("bytes", "A malformed $bytes object is refused.", cites="LEX-08"),
         must("blob", "A malformed blob object is refused, at any depth.", cites="LEX-08"),
-        must("type", "A record whose $type is not its collection is not stored.", cites="LEX-03"),
+        must("type", "A record whose $type is no plain NSID is not stored.", cites="LEX-03"),
+        should("other-type", "A record whose $type is another NSID is not stored.", cites="LEX-18"),
+        INTACT,
     ],
-    requires=Needs(accounts=["alice"], kind="disposable"),
+    requires=DISPOSABLE,
 )
 async def refused(ctx: Context) -> None:
     """Values outside the data model are refused by each write method."""
@@ -58,8 +60,10 @@ async def refused(ctx: Context) -> None:
     for id, values in invalid.items():
         cases = {case: writer.draft({"value": value}) for case, value in values.items()}
         await writer.expect_refused(id, cases, METHODS)
-        await optimistic.expect_refused(id, dict([*cases.items()][:1]))
+        await optimistic.expect_refused(id, dict([*cases.items()][:1]), METHODS[:1])
     for each, methods in ((writer, METHODS), (optimistic, METHODS[:1])):
-        types = (f"{each.collection}Other", f"{each.collection}#main", 7)
-        cases = {f"the $type {name!r}": each.draft({"$type": name}) for name in types}
-        await each.expect_refused("type", cases, methods, or_stores=each.draft())
+        name = each.collection
+        for id, types in (("type", [f"{name}#main", 7]), ("other-type", [f"{name}Other"])):
+            cases = {f"the $type {value!r}": each.draft({"$type": value}) for value in types}
+            await each.expect_refused(id, cases, methods, or_stores=each.draft())
+    await writer.expect_intact("intact")

@@ -5,18 +5,15 @@ import asyncio
 from atcontract.client.endpoints import DESCRIBE_REPO, LIST_RECORDS
 from atcontract.handwritten.kit.cases import CREATING, DISPOSABLE, CaseWriter, quoted
 from atcontract.handwritten.kit.fixtures import hosted
-from atcontract.handwritten.kit.writer import Method
-from atcontract.runner.dsl import Context, Needs, check, must, should
+from atcontract.runner.dsl import Context, check, must, should
 
 VALID_KEYS = ["a", "0", "007", "1e3", "-", "_", "~", "...", ".a", "a.", "a..b", "null", "A.z-0_9~"]
 COLON_KEYS = [":", "did:example:a"]
 LONGEST_KEY = "k" * 512
-# In this order each write method meets a path-like key, and createRecord, where an empty key
-# may just mean none, never meets that one.
-INVALID_KEYS = [
-    *("a/b", "../a", "/", ".", "", "..", "a b", "a\n", "é", "a%2Fb", "a#b", "a+b", "@a"),
-    f"{LONGEST_KEY}k",
-]
+# Each of these goes through every method: a path, a dot name, a character, a length.
+INVALID_KINDS = ["a/b", "..", "a b", f"{LONGEST_KEY}k"]
+# In this order createRecord, where an empty key may just mean none, never meets that one.
+INVALID_KEYS = [".", "", "../a", "/", "a\n", "é", "a%2Fb", "a#b", "a+b", "@a"]
 
 
 def authority(prefix: str, length: int) -> str:
@@ -40,7 +37,7 @@ def authority(prefix: str, length: int) -> str:
         must("distinct", "Record keys that differ, if only in case, stay apart.", cites="SYN-04"),
         must("collections", "One key in two collections names two records.", cites="SYN-07"),
     ],
-    requires=Needs(accounts=["alice"]),
+    requires=DISPOSABLE,
 )
 async def valid_keys(ctx: Context) -> None:
     """Every valid record key can be written, and names its own record."""
@@ -49,14 +46,12 @@ async def valid_keys(ctx: Context) -> None:
     await writer.need_readable()
 
     for id, rkeys in (("accepted", VALID_KEYS), ("colon", COLON_KEYS), ("longest", [LONGEST_KEY])):
-        stored = await writer.expect_all_accepted(id, writer.under_keys(rkeys))
+        cases = writer.under_keys(rkeys)
+        await writer.expect_path_works(id, *[*cases.items()][-1])
+        stored = await writer.expect_all_accepted(id, cases)
         await writer.expect_got(id, dict(list(stored.items())[-1:]))
         if id == "accepted":
             await writer.expect_listed(id, stored)
-    for method in (Method.CREATE, Method.PUT):
-        [(case, draft)] = writer.under_keys([f"~{method.name}.-_"]).items()
-        if await writer.expect_accepted("accepted", method, case, draft):
-            await writer.expect_got("accepted", {case: draft})
 
     # To SQL's LIKE, an underscore stands for any character.
     alike = writer.under_keys(["a_c", "abc", "ABC", "a_cd"])
@@ -86,7 +81,8 @@ async def valid_keys(ctx: Context) -> None:
 async def invalid_keys(ctx: Context) -> None:
     """No write method takes a malformed record key."""
     writer = CaseWriter(ctx, await ctx.account("alice"), validate=False)
-    await writer.expect_refused("refused", writer.under_keys(INVALID_KEYS), CREATING)
+    for rkeys in (*([rkey] for rkey in INVALID_KINDS), INVALID_KEYS):
+        await writer.expect_refused("refused", writer.under_keys(rkeys), CREATING)
 
 
 @check(
@@ -100,7 +96,7 @@ async def invalid_keys(ctx: Context) -> None:
         must("longest", "An NSID of 317 characters works.", cites="SYN-12"),
         should("case", "Capitals in a collection's name are kept.", cites="SYN-02"),
     ],
-    requires=Needs(accounts=["alice"]),
+    requires=DISPOSABLE,
 )
 async def valid_nsids(ctx: Context) -> None:
     """Every valid NSID can name a collection."""
@@ -109,11 +105,13 @@ async def valid_nsids(ctx: Context) -> None:
     stem = writer.collection.rpartition(".")[0]
     await writer.need_readable()
     for id, nsids in {
-        "accepted": [f"{stem}.{rest}" for rest in ("x", "v2", "4-u.x", f"{'a' * 63}.x", "n" * 63)],
+        "accepted": [f"{stem}.{rest}" for rest in ("x", f"{'a' * 63}.x", "n" * 63, "4-u.v2")],
         "longest": [f"{authority(stem, 253)}.{'n' * 63}"],
         "case": [f"{stem}.camelCase", f"{stem}.Capital"],
     }.items():
-        stored = await writer.expect_all_accepted(id, writer.in_collections(nsids))
+        cases = writer.in_collections(nsids)
+        await writer.expect_path_works(id, *[*cases.items()][-1])
+        stored = await writer.expect_all_accepted(id, cases)
         last = dict(list(stored.items())[-1:])
         await writer.expect_got(id, last)
         if id == "case" and stored:
@@ -124,14 +122,14 @@ async def valid_nsids(ctx: Context) -> None:
                 ctx.expect(id, names.get(nsid.lower(), nsid), equals=nsid, note="from describeRepo")
 
 
-def invalid_nsids_under(stem: str) -> list[str]:
-    ends = ["a/b", "2nd", "with-hyphen", "under_score", ".x", "-a.x", "é", "x\n", "x#main"]
+def _invalid_nsids(stem: str) -> list[list[str]]:
+    """In groups that each go through every method: a path, a name, a length, and the rest."""
+    ends = ["2nd", "under_score", ".x", "-a.x", "é", "x\n", "x#main", "n" * 64, f"{'a' * 64}.x"]
     return [
-        *(f"{stem}.{end}" for end in (*ends, "n" * 64)),
-        f"{stem}.{'a' * 64}.x",
-        f"{authority(stem, 254)}.{'n' * 63}",
-        "example.atcontract",
-        "0example.atcontract.note",
+        [f"{stem}.a/b"],
+        [f"{stem}.with-hyphen"],
+        [f"{authority(stem, 254)}.{'n' * 63}"],
+        [*(f"{stem}.{end}" for end in ends), "example.atcontract", "0example.atcontract.note"],
     ]
 
 
@@ -147,8 +145,8 @@ def invalid_nsids_under(stem: str) -> list[str]:
 async def invalid_nsids(ctx: Context) -> None:
     """No write method takes a malformed collection."""
     writer = CaseWriter(ctx, await ctx.account("alice"), validate=False)
-    nsids = invalid_nsids_under(writer.collection.rpartition(".")[0])
-    await writer.expect_refused("refused", writer.in_collections(nsids), CREATING)
+    for nsids in _invalid_nsids(writer.collection.rpartition(".")[0]):
+        await writer.expect_refused("refused", writer.in_collections(nsids), CREATING)
 
 
 @check(

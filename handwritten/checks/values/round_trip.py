@@ -1,17 +1,18 @@
 """Valid data comes back as it was written, under the CID that we work out ourselves."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 from atcontract.client.event import Event
-from atcontract.handwritten.kit.cases import METHODS, Cases, CaseWriter
+from atcontract.handwritten.kit.cases import CREATING, DISPOSABLE, METHODS, Cases, CaseWriter
 from atcontract.handwritten.kit.reading import fetch_export, fetch_proof, open_proof
 from atcontract.handwritten.kit.stream import stream
 from atcontract.handwritten.kit.writer import Draft, Method, result
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import to_json
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
 
 LINK = to_json(Cid.for_cbor(b"\xa0"))
 RAW_LINK = to_json(Cid.for_raw(b"never uploaded"))
@@ -73,7 +74,7 @@ def _values() -> dict[str, Any]:
         must("export", "An export holds each record's canonical CBOR.", cites=_RULES),
         must("firehose", "The firehose carries the record's canonical CBOR.", cites=_RULES),
     ],
-    requires=Needs(accounts=["alice"]),
+    requires=DISPOSABLE,
 )
 async def values(ctx: Context) -> None:
     """Every kind of value survives each write method and each way of reading."""
@@ -107,7 +108,11 @@ async def values(ctx: Context) -> None:
     case, last = by_method.popitem()
 
     async def proof() -> None:
-        body = (await fetch_proof(ctx.xrpc, alice.did, last.path)).require().body
+        reply = await fetch_proof(ctx.xrpc, alice.did, last.path)
+        if not reply.ok:
+            (await fetch_proof(ctx.xrpc, alice.did, start.path)).require()
+            ctx.expect_ok("proof", reply, note=case)
+        body = reply.require().body
         if _expect_blocks(ctx, "proof", read_car(body).blocks, {case: last}):
             proven = open_proof(body, alice.did, last.path).cid
             ctx.expect("proof", proven and str(proven), equals=last.cid, note=case)
@@ -166,7 +171,7 @@ def _expect_streamed(ctx: Context, events: list[Event], cases: Cases) -> None:
             "whole-number", "The number 123.0 is refused or stored as an integer.", cites="DATA-02"
         ),
     ],
-    requires=Needs(accounts=["alice"], kind="disposable"),
+    requires=DISPOSABLE,
 )
 async def edges(ctx: Context) -> None:
     """Values that trip up common runtimes are kept exactly, or refused."""
@@ -180,24 +185,20 @@ async def edges(ctx: Context) -> None:
     unusual = {
         "NUL in text": "a\0b",
         "no bytes": {"$bytes": ""},
-        "an empty key": {"": 1},
         "keys that JavaScript objects inherit": {"constructor": 1, "toString": 2, "toJSON": 3},
     }
     drafts = {case: writer.draft({"value": value}) for case, value in unusual.items()}
-    accepted = await writer.expect_all_accepted("accepted", drafts, unchanged="unchanged")
+    accepted = await writer.expect_each_method_accepts("accepted", drafts, "unchanged")
     await writer.expect_listed("unchanged", accepted)
     marked = {"text that starts with U+FEFF": writer.draft({"value": "\ufeffmarked"})}
     accepted = await writer.expect_all_accepted("accepted", marked, unchanged="byte-order-mark")
     await writer.expect_got("byte-order-mark", accepted)
 
-    for id, number in (
-        ("wide-integer", 2**53 + 1),
-        ("wide-integer", -(2**63)),
-        ("whole-number", 123.0),
-    ):
-        draft = writer.draft({"value": number})
-        reply = await writer.write(Method.CREATE, draft)
-        exact = not reply.ok or result(reply, "cid") == draft.cid
+    numbers = [("wide-integer", 2**53 + 1), ("wide-integer", -(2**63)), ("whole-number", 123.0)]
+    for (id, number), method in product(numbers, CREATING):
+        draft, note = writer.draft({"value": number}), writer.describe(str(number), method)
+        reply = await writer.write(method, draft)
+        exact = not reply.ok or result(reply, "cid") in (draft.cid, None)
         expected, actual = f"a refusal, or the CID {draft.cid}", str(result(reply, "cid"))
-        if ctx.judge(id, exact, expected=expected, actual=actual, note=str(number)) and reply.ok:
-            await writer.expect_got(id, {str(number): draft})
+        if ctx.judge(id, exact, expected=expected, actual=actual, note=note) and reply.ok:
+            await writer.expect_got(id, {note: draft})

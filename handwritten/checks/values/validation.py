@@ -3,11 +3,18 @@
 from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES
-from atcontract.handwritten.kit.cases import ABSENT, DISPOSABLE, METHODS, Cases, CaseWriter
+from atcontract.handwritten.kit.cases import (
+    ABSENT,
+    CREATING,
+    DISPOSABLE,
+    METHODS,
+    Cases,
+    CaseWriter,
+)
 from atcontract.handwritten.kit.known_lexicons import CREATED_AT, POST, facet, validating_writer
 from atcontract.handwritten.kit.reading import get_record
 from atcontract.handwritten.kit.writer import Draft, Method, result
-from atcontract.runner.dsl import Context, Needs, check, must, should
+from atcontract.runner.dsl import Context, check, must, should
 
 _TAG = "app.bsky.richtext.facet#tag"
 # One grapheme each: 8 bytes in 2 code points, and 25 bytes in 7.
@@ -33,7 +40,7 @@ _FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467\u200d\U0001f466"
         must("off", "With validate false, a record of unknown type is accepted.", cites="LEX-07"),
         must("status", "A record that nothing checked is not called valid.", cites="LEX-10"),
     ],
-    requires=Needs(accounts=["alice"]),
+    requires=DISPOSABLE,
 )
 async def unknown(ctx: Context) -> None:
     """A record with no known lexicon is refused only when validation is demanded."""
@@ -139,12 +146,12 @@ async def constraints(ctx: Context) -> None:
         "no text": {"text": ""},
         "three languages, and a facet from byte 0": {"langs": ["en", "ja", "pt-BR"], **facet(tag)},
     }
-    await writer.expect_all_accepted("within-limits", posts(at_limits))
+    await writer.expect_each_method_accepts("within-limits", posts(at_limits))
     future = {"$type": "com.example.atcontract.defs#future", "text": 7}
     unions = {"an unknown embed": {"embed": future}, "an unknown facet feature": facet(future)}
-    await writer.expect_all_accepted("open-union", posts(unions))
+    await writer.expect_each_method_accepts("open-union", posts(unions))
     extras = {"at the top": {"extra": [1]}, "in a union member": facet({**tag, "extra": None})}
-    await writer.expect_all_accepted("extra-fields", posts(extras))
+    await writer.expect_each_method_accepts("extra-fields", posts(extras))
 
     await writer.expect_refused("graphemes", posts({"301 letters": {"text": "a" * 301}}))
     await writer.expect_refused(
@@ -178,7 +185,7 @@ async def keys(ctx: Context) -> None:
     """Validation holds a record to its lexicon's key type."""
     alice = await ctx.account("alice")
     posts = await validating_writer(ctx, alice, POST)
-    await posts.expect_refused("tid", {"the key 'self'": posts.draft(rkey="self")})
+    await posts.expect_refused("tid", {"the key 'self'": posts.draft(rkey="self")}, CREATING)
 
     fields = {"createdAt": CREATED_AT}
     profiles = CaseWriter(ctx, alice, "app.bsky.actor.profile", fields, validate=True)

@@ -7,7 +7,7 @@ from tests.rig import Archive, fault
 
 STREAM = "sync.subscribeRepos"
 # Short waits, since many faults are noticed only when one runs out.
-BRISK = {"idle_window": 0.3, "timeout": 2}
+BRISK = {"timeout": 2}
 FUTURE_CURSOR = Frame({"op": -1}, {"error": "FutureCursor", "message": "Cursor in the future."})
 
 stream_fault = partial(fault, on=STREAM, options=BRISK)

@@ -19,9 +19,7 @@ WRONG_STATUSES = {(PLAIN, "upgrade-required"), (PLAIN, "method-not-allowed")}
 
 
 def broken_on(server, **options):
-    report = atcontract.check(
-        server.url, only="firehose", idle_window=0.5, **server.options() | options
-    )
+    report = atcontract.check(server.url, only="firehose", **server.options() | options)
     return broken(report)
 
 

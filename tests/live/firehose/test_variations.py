@@ -8,6 +8,7 @@ import pytest
 from atcontract.protocol.frames import Frame
 from atcontract.protocol.keys import PrivateKey
 from tests.live.firehose.tampering import cursor_of, each_car, stranger, stream_fault, touches
+from tests.rig import fault
 
 variation = stream_fault({})
 
@@ -98,7 +99,7 @@ def findings(report):
 
 def run(rig, legal, mode):
     skip = "firehose.connection.plain-requests"
-    return rig.run(legal, only="firehose", skip=skip, mode=mode, idle_window=0.3)
+    return rig.run(legal, only="firehose", skip=skip, mode=mode)
 
 
 @pytest.mark.parametrize(
@@ -120,6 +121,42 @@ def test_no_false_alarm(rig, legal):
     assert report["firehose.commit.inversion"]["gives-prev-data"].held
 
 
+@variation
+async def frames_are_late(call):
+    await asyncio.sleep(1.2)
+    async for frame in call.frames():
+        yield frame
+
+
+def test_frames_later_than_the_time_limit_change_no_verdict(rig):
+    only = ["firehose.cursor.future", "firehose.commit.", "firehose.frame."]
+    prompt, late = (rig.run(each, only=only, timeout=1) for each in (None, frames_are_late))
+    assert [r.verdict for r in late.results] == [r.verdict for r in prompt.results]
+
+
+@variation
+async def sends_nothing(call):
+    await asyncio.Event().wait()
+    yield
+
+
+def test_a_stream_with_no_frame_at_all_is_an_error_and_no_failure(rig):
+    result = rig.run(sends_nothing, only="firehose.cursor.future", timeout=0.5).results[0]
+    assert result.verdict == "error" and "ignores cursors" in result.reason
+
+
+@fault({}, on=["repo.putRecord", "repo.deleteRecord"])
+async def commits_when_nothing_changes(call):
+    if "commit" not in (reply := await call.success()).json:
+        empty = await call.xrpc("repo.applyWrites", {"repo": call.json["repo"], "writes": []})
+        reply.json["commit"] = empty.json["commit"]
+
+
+def test_empty_commits_are_no_fault(rig):
+    only = ["firehose.commit.", "firehose.write.", "repo.put.", "repo.delete.", "repo.commit."]
+    assert not findings(rig.run(commits_when_nothing_changes, only=only, mode="mutate"))
+
+
 def test_endless_stream_is_only_sampled(rig):
     # A run that waited for this window would take an hour.
     skip = "firehose.connection.plain-requests"
@@ -136,5 +173,5 @@ def signed_by_another_key(car, *_):
 
 def test_without_a_key_history_only_the_newest_commit_is_blamed(rig):
     id = "firehose.commit.signature"
-    result = rig.run(signed_by_another_key, only=id, plc_url=None, idle_window=0.3)[id]
+    result = rig.run(signed_by_another_key, only=id, plc_url=None)[id]
     assert [(each.id, each.times_broken) for each in result.broken] == [("newest", 1)]

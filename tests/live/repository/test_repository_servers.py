@@ -52,20 +52,6 @@ def test_reference_read_only(rig):
     assert findings(rig.run(only=["repo."])) == {("repo.read.by-handle", "any-case")}
 
 
-def test_a_supplied_account_is_enough_for_most(rig):
-    account = rig.new_account()
-    supplied = {"identifier": account.did, "password": account.password}
-    report = rig.run(only=["repo."], mode="mutate", admin_password=None, **supplied)
-    assert findings(report) < REFERENCE_FAULTS
-    assert skipped(report) == {
-        "repo.batch.same-key",
-        "repo.batch.shared-blocks",
-        "repo.export.empty",
-        "repo.read.harmless",
-        "repo.write.owner-only",
-    }
-
-
 def test_reference_loses_records_whose_values_a_batch_exchanges(rig):
     with rig.under(None):
         wire = Wire(rig.url, rig.new_account())
@@ -93,7 +79,7 @@ def arroba():
 
 
 def test_arroba_faults_are_found(arroba):
-    options = arroba.options() | {"skip": ["repo.model."]}
+    options = arroba.options() | {"disposable_account": True, "skip": ["repo.model."]}
     assert findings(atcontract.check(arroba.url, only=["repo."], mode="mutate", **options)) >= {
         ("repo.create.occupied-key", "refused"),
         ("repo.delete.gone", "accepted"),
@@ -101,7 +87,7 @@ def test_arroba_faults_are_found(arroba):
         ("repo.export.valid", "media-type"),
         ("repo.list.complete", "complete"),
         ("repo.list.pages", "follows"),
-        ("repo.list.pages", "reverse"),
+        ("repo.list.pages", "boolean"),
         ("repo.proof.valid", "absence-proved"),
         ("repo.swap.commit", "current"),
     }

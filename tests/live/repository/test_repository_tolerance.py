@@ -4,7 +4,7 @@ from random import Random
 
 from atcontract.protocol.car import write_car
 from tests.live.repository.test_repository_servers import REFERENCE_FAULTS, findings
-from tests.rig import fault
+from tests.rig import error, fault
 
 JUNK = [None, True, 7, "", "a/b", [], [None], [[]], {}, {"uri": 7}, [{"uri": "at://a/b/c"}]]
 
@@ -43,6 +43,29 @@ async def _(call):
 
 def test_legal_variations_add_no_finding(rig):
     assert findings(rig.run(unusual, only=["repo."], mode="mutate")) == REFERENCE_FAULTS
+
+
+@fault({}, on=["repo.*eRecord", "repo.putRecord", "repo.applyWrites"])
+async def names_no_commit(call):
+    (await call.success()).json.pop("commit", None)
+
+
+@names_no_commit.also("sync.getLatestCommit")
+async def _(call):
+    return error(501, "MethodNotImplemented")
+
+
+def test_a_missing_getlatestcommit_hides_only_what_needs_it(rig):
+    only = [
+        "repo.swap.",
+        "repo.export.",
+        "repo.commit.",
+        "repo.read.",
+        "blob.list",
+        "firehose.write.",
+    ]
+    report = rig.run(names_no_commit, only=only, mode="mutate")
+    assert [r.id for r in report.results if r.verdict == "skip"] == ["repo.read.harmless"]
 
 
 def test_garbage_is_never_the_checker_s_own_failure(rig):

@@ -10,6 +10,7 @@ import atcontract
 from atcontract.handwritten.kit.media import png
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
+from tests.live.values.edits import blobs
 from tests.rig import Reply, error, fault
 from tests.rig.wire import SignedIn
 
@@ -17,7 +18,7 @@ AREAS = ["blob.", "data.", "lexicon.", "syntax."]
 NOTE = "com.example.wire.note"
 REFERENCE_BREAKS = {
     "blob.reference.invalid": {"size-later"},
-    "data.invalid.refused": {"link", "bytes", "blob"},
+    "data.invalid.refused": {"integer", "link", "bytes", "blob"},
     "data.round-trip.edges": {"byte-order-mark"},
     "lexicon.format.datetime": {"impossible"},
 }
@@ -89,7 +90,7 @@ def test_a_supplied_account_is_left_as_it_was(rig, disposable):
         )
         assert holdings() == before
     assert broken(report) == (REFERENCE_BREAKS if disposable else {})
-    assert report["data.round-trip.values"].verdict == "pass"
+    assert report["blob.upload.round-trip"].verdict == "pass"
     assert report["lexicon.validation.keys"].verdict == ("pass" if disposable else "skip")
 
 
@@ -125,7 +126,11 @@ async def gives_no_status_or_results(call):
     [
         (redirects_to_a_cdn, "sync.getBlob", ["blob.upload", "blob.life-cycle", "blob.hosted"]),
         (compresses, "sync.getBlob", ["blob.upload", "blob.hosted"]),
-        (takes_only_honest_images, "repo.uploadBlob", ["blob.upload", "blob.life-cycle"]),
+        (
+            takes_only_honest_images,
+            "repo.uploadBlob",
+            ["blob.upload", "blob.life-cycle", "blob.reference.limits"],
+        ),
         (hangs_up_on_large_files, "repo.uploadBlob", ["blob.upload"]),
         (
             gives_no_status_or_results,
@@ -138,6 +143,39 @@ async def gives_no_status_or_results(call):
 def test_a_legal_variation_passes(rig, handler, on, only):
     report = rig.run(fault({}, on=on)(handler), only=only, mode="mutate")
     assert {r.id: r.verdict for r in report.results if r.verdict != "pass"} == {}
+
+
+@fault({}, on="repo.uploadBlob")
+async def never_sniffs(call):
+    declared = call.headers.get("Content-Type", "").replace("*/*", "application/octet-stream")
+    blob = (await call.success()).json["blob"]
+    call.state[blob["ref"]["$link"]] = blob["mimeType"], declared
+    blob["mimeType"] = declared
+
+
+@never_sniffs.also("repo.createRecord")
+async def _(call):
+    for blob in blobs(call.json):
+        blob["mimeType"] = call.state[blob["ref"]["$link"]][0]
+
+
+@never_sniffs.also("sync.getBlob")
+async def _(call):
+    (await call.success()).headers["Content-Type"] = call.state[call.query["cid"]][1]
+
+
+def test_a_server_need_not_sniff(rig):
+    assert broken(rig.run(never_sniffs, only=["blob.upload"], mode="mutate")) == {}
+
+
+def test_an_account_without_blobs_hides_no_check(rig):
+    @fault({}, on="sync.listBlobs")
+    async def has_none(call):
+        if call.query.get("did") == rig.stack.account.did:
+            return Reply(200, {"cids": []})
+
+    report = rig.run(has_none, only=["blob.hosted"], mode="mutate")
+    assert [result.verdict for result in report.results] == ["pass", "pass"]
 
 
 def test_a_server_that_knows_no_lexicon_is_not_expected_to_validate(rig):
@@ -156,7 +194,7 @@ def test_the_old_reference(old_reference, tmp_path):
     options = old_reference.options() | {"state_dir": tmp_path}
     assert broken(atcontract.check(old_reference.url, only=AREAS, mode="mutate", **options)) == {
         "blob.reference.invalid": {"size", "size-later"},
-        "data.invalid.refused": {"float", "integer", "link", "bytes", "blob", "type"},
+        "data.invalid.refused": {"float", "integer", "link", "bytes", "blob", "type", "other-type"},
         "data.round-trip.edges": {"wide-integer"},
         "lexicon.format.datetime": {"valid"},
         "lexicon.validation.keys": {"literal", "tid"},
@@ -179,7 +217,7 @@ def test_arroba(arroba, tmp_path):
     # Its stream can stall after other checks' writes, so this is not always evaluated.
     found["data.round-trip.values"].discard("firehose")
     assert found == {
-        "data.invalid.refused": {"float", "integer", "blob", "type"},
+        "data.invalid.refused": {"float", "integer", "blob", "type", "other-type"},
         "data.round-trip.edges": {"whole-number"},
         "data.round-trip.values": {"cid", "get-record", "list-records", "proof", "export"},
         "lexicon.validation.unknown": {"required"},
