@@ -3,7 +3,8 @@
 import re
 from contextvars import ContextVar
 
-from atcontract.client.exchange import Exchange
+from atcontract.client.account import NAMESPACE
+from atcontract.client.exchange import Exchange, Request
 from atcontract.protocol.text import shorten
 
 PROVOKED_BY = " during "
@@ -17,11 +18,17 @@ current_work: ContextVar[str] = ContextVar("current_work", default="")
 
 def cause_of(reply: Exchange | None, note: str | None, audited_actual: str | None) -> str:
     """An audit sees the answers that all checks get, so it has more to tell apart."""
-    parts = [f"{reply.request.nsid or reply.request.method} {reply.outcome}"] if reply else []
+    parts = [f"{_called(reply.request)} {reply.outcome}"] if reply else []
     if reply and audited_actual is not None and reply.status >= 500:
         return f"{parts[0]}{PROVOKED_BY}{current_work.get()}"
     parts += [_plain_words(text) for text in (note, audited_actual) if text]
     return ": ".join(parts) or "any"
+
+
+def _called(request: Request) -> str:
+    # A run makes up methods of its own, to be proxied.
+    made_up = (request.nsid or "").replace("-", ".").startswith(f"{NAMESPACE}.run")
+    return "a proxied call" if made_up else request.nsid or request.method
 
 
 def _plain_words(text: str) -> str:

@@ -16,7 +16,7 @@ from atcontract.local import LocalStack
 from atcontract.local.seed import seed
 from atcontract.runner.profile import load_profile
 from atcontract.runner.schedule import Hooks
-from tests.rig.wire import dids_on, holdings
+from tests.rig.wire import SignedIn, dids_on, holdings
 
 REPEATS = int(os.environ.get("ATCONTRACT_REPEATS", "1"))
 SERVED = load_profile("reference-pds").serves
@@ -78,12 +78,34 @@ def test_read_only(tmp_path, appview):
     [
         (everything, {"rate_limits": True}),
         (an_invite_code, {"invites": True, "appview": True}),
-        (an_account, {"appview": True}),
     ],
 )
 def test_mutate(tmp_path, given, configuration):
     report = run(tmp_path, "mutate", given, **configuration)
     assert report["repo.commit.rev-monotonic"].verdict == "pass"
+
+
+def test_runs_in_a_row_leave_a_real_account_as_it_was_and_able_to_post(tmp_path):
+    with LocalStack(appview=True, rate_limits=True) as stack:
+        before, owner = holdings(stack.url, stack.account), SignedIn(stack.url, stack.account)
+        options = {"profile": "reference-pds", "state_dir": tmp_path, **an_account(stack)}
+        reports = []
+        for _ in range(REPEATS):
+            reports.append(atcontract.check(stack.url, mode="mutate", **options))
+            note = {"repo": owner.did, "collection": "com.example.owner.note", "rkey": "a"}
+            assert owner.send("repo.createRecord", note | {"record": {}}).status == 200
+            assert owner.send("repo.deleteRecord", note).status == 200
+        assert holdings(stack.url, stack.account) == before
+    assert [report.leftovers for report in reports] == [[]] * REPEATS
+    first = reports[0]
+    assert (first.exit_status, [r.id for r in first.results if "at most 60" in str(r.reason)]) == (
+        0,
+        [],
+    )
+    judged = {
+        r.id.partition(".")[0] for r in first.results if r.mode == "mutate" and r.verdict == "pass"
+    }
+    assert judged >= {"repo", "blob", "firehose", "auth", "oauth"}
 
 
 def test_lifecycle(tmp_path):
