@@ -29,7 +29,11 @@ P = ParamSpec("P")
 
 async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
     hooks = hooks or Hooks()
-    suite = assemble(settings.check_files, settings.lexicons, settings.notes)
+    # A selector of --skip has to match some check, so with --only it is loaded too.
+    named_checks = [*settings.only, *settings.skip] if settings.only else []
+    suite = assemble(
+        settings.check_files, settings.lexicons, settings.notes, settings.exclude, named_checks
+    )
     checks = select(suite.checks, settings.only, settings.skip)
     refuse_wrong_folder(settings)
     named = settings.profile or (
@@ -48,7 +52,9 @@ async def run(settings: Settings, hooks: Hooks | None = None) -> Report:
             results=[_with_shared(each, shared) for each in report.results],
             requirements=requirement_results(report.results),
             notices=[*report.notices, *too_wide_waivers(profile, report.results)],
-            stale_waivers=stale_waivers(profile, report.results, suite.checks),
+            stale_waivers=stale_waivers(
+                profile, report.results, suite.checks, partial=bool(settings.only)
+            ),
         )
         return diagnosed(report)
 

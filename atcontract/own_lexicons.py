@@ -7,7 +7,6 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 from atcontract.codegen.compile.names import module_paths
@@ -31,11 +30,9 @@ _MAKERS = (PIN_NAMESPACE, *DEPENDENCY_NAMESPACES)
 
 
 def own_suite(
-    folders: FilePath | Sequence[FilePath],
-    notes_file: FilePath | None = None,
-    exclude: Sequence[str] = (),
+    folders: Sequence[FilePath], notes_file: FilePath | None, exclude: Sequence[str]
 ) -> Suite:
-    paths = [*map(Path, [folders] if isinstance(folders, str | PathLike) else folders)]
+    paths = [Path(folder) for folder in folders]
     found = require_valid(read_folders(paths, exclude))
     lexicons, package = found.lexicons, f"atcontract_lexicons_{secrets.token_hex(4)}"
     _generate_models(paths, exclude, package)

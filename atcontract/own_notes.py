@@ -12,6 +12,7 @@ from atcontract.protocol.errors import InputError
 from atcontract.runner.contracts.contract import Contract
 from atcontract.runner.contracts.note import Auth, Effect, Note, Setup
 from atcontract.runner.contracts.request import RequestData, sample_request, substitute
+from atcontract.toml_files import read_toml_text
 
 _PLACEHOLDERS = ("did", "handle")
 
@@ -31,11 +32,13 @@ class _Table(BaseModel):
 
 def read_notes(file: Path, contracts: Sequence[Contract]) -> dict[str, Note]:
     try:
-        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        tables = tomllib.loads(read_toml_text(file))
     except OSError as problem:
         raise InputError(f"cannot read the notes {file}: {problem.strerror}") from None
     except (ValueError, RecursionError) as problem:
-        raise InputError(f"the notes {file} are not TOML in UTF-8: {problem}") from None
+        raise InputError(
+            f"the notes {file} are not TOML in UTF-8 that can be read: {problem}"
+        ) from None
     by_nsid = {contract.nsid: contract for contract in contracts}
     try:
         return {

@@ -7,27 +7,50 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 
-from atcontract.generated.contracts import CONTRACTS
 from atcontract.handwritten import checks as areas
-from atcontract.handwritten.notes import NOTES
+from atcontract.handwritten.contracts import ENDPOINTS, pin_checks
 from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Check, Suite
-from atcontract.runner.contracts.checks import contract_checks
+from atcontract.runner.selection import prefixes_of
 from atcontract.runner.settings import FilePath
+
+# The areas that declare checks under each first word of an id, where that is not the area's name.
+_AREAS_OF = {
+    "account": ["lifecycle"],
+    "blob": ["blobs"],
+    "contract": [],
+    "data": ["values"],
+    "deployment": ["discovery"],
+    "identity": ["identity", "lifecycle"],
+    "lexicon": ["values"],
+    "migration": ["lifecycle"],
+    "oauth": ["oauth", "discovery"],
+    "proxy": ["auth"],
+    "reference": ["comparison"],
+    "repo": ["repository"],
+    "syntax": ["values"],
+    "xrpc": ["discovery"],
+}
 
 
 def assemble(
     check_files: Sequence[FilePath] = (),
-    lexicons: FilePath | None = None,
+    lexicons: Sequence[FilePath] = (),
     notes: FilePath | None = None,
+    exclude: Sequence[str] = (),
+    only: Sequence[str] = (),
 ) -> Suite:
-    """The checks in report order: by tier, then by id. `lexicons` replaces the built-in ones."""
+    """The checks in report order: by tier, then by id. `lexicons` replaces the built-in ones.
+
+    Given the selectors of `--only`, it may leave out built-in checks that none of them matches.
+    """
     if lexicons:
+        # The lexicon compiler is slow to import, and needs an extra.
         from atcontract.own_lexicons import own_suite
 
-        base = own_suite(lexicons, notes)
+        base = own_suite(lexicons, notes, exclude)
     else:
-        base = Suite(_built_in(), {contract.nsid: contract.type for contract in CONTRACTS})
+        base = Suite(_some_built_in(prefixes_of(only)) or _all_built_in(), ENDPOINTS)
     checks = [*base.checks, *(check for file in check_files for check in _from_file(file))]
     checks = list(dict.fromkeys(checks))
     if repeated := [id for id, times in Counter(c.id for c in checks).items() if times > 1]:
@@ -35,13 +58,33 @@ def assemble(
     return Suite(sorted(checks, key=lambda check: (check.tier, check.id)), base.endpoints)
 
 
+def _all_built_in() -> list[Check]:
+    return [*(check for area in _area_names() for check in _checks_of(area)), *pin_checks()]
+
+
+def _some_built_in(prefixes: Sequence[str]) -> list[Check]:
+    """The areas and contracts that these name, or nothing unless each of them names a check."""
+    table = {name: [name] for name in _area_names()} | _AREAS_OF
+    words = [
+        word for word in table if any(f"{word}.".startswith(p[: len(word) + 1]) for p in prefixes)
+    ]
+    names = dict.fromkeys(name for word in words for name in table[word])
+    checks = [*(check for name in names for check in _checks_of(name)), *pin_checks(prefixes)]
+    found = all(any(check.id.startswith(prefix) for check in checks) for prefix in prefixes)
+    return checks if found else []
+
+
+def _area_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(areas.__path__)]
+
+
 @cache
-def _built_in() -> list[Check]:
-    modules = pkgutil.walk_packages(areas.__path__, f"{areas.__name__}.")
+def _checks_of(name: str) -> list[Check]:
+    area = import_module(f"{areas.__name__}.{name}")
+    modules = pkgutil.walk_packages(getattr(area, "__path__", []), f"{area.__name__}.")
     # Private modules hold heavy machinery, which checks import only when they run.
     public = [import_module(module.name) for module in modules if "._" not in module.name]
-    written = [check for module in public for check in _declared(vars(module))]
-    return [*written, *contract_checks(CONTRACTS, NOTES)]
+    return [check for module in (area, *public) for check in _declared(vars(module))]
 
 
 def _from_file(file: FilePath) -> list[Check]:

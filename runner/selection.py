@@ -27,6 +27,10 @@ def select(checks: Sequence[Check], only: Sequence[str], skip: Sequence[str]) ->
     return chosen
 
 
+def prefixes_of(selectors: Sequence[str]) -> list[str]:
+    return [selector.rstrip("*") for selector in _split(selectors)]
+
+
 def _split(selectors: Sequence[str]) -> list[str]:
     return [part for selector in selectors for part in selector.replace(",", " ").split()]
 

@@ -36,7 +36,8 @@ class Settings(TargetSettings):
     lexicon_authority: str | None = option(None, "DID", "The did:web that the server trusts.")
 
     interop: FilePath | None = option(None, "DIR", "The interop test vectors.")
-    lexicons: FilePath | None = option(None, "DIR", "Check these lexicons instead of the pin.")
+    lexicons: Sequence[FilePath] = option((), "DIR", "Check these lexicons instead of the pin.")
+    exclude: Sequence[str] = option((), "PATTERN", "Leave these files or NSIDs out of --lexicons.")
     notes: FilePath | None = option(None, "FILE", "Endpoint notes for --lexicons.")
     check_files: Sequence[FilePath] = option((), "FILE", "Add your own checks.", "--checks")
 
@@ -51,12 +52,16 @@ class Settings(TargetSettings):
         super().__post_init__()
         if self.notes and not self.lexicons:
             raise InputError("--notes describes the endpoints of --lexicons; give that too")
+        if self.exclude and not self.lexicons:
+            raise InputError("--exclude leaves files out of --lexicons; for checks, use --skip")
         require_positive(
             max_time=self.max_time, idle_window=self.idle_window, quiet_time=self.quiet_time
         )
         self._normalise(
             only=as_sequence(self.only),
             skip=as_sequence(self.skip),
+            lexicons=as_sequence(self.lexicons or ()),
+            exclude=as_sequence(self.exclude),
             check_files=as_sequence(self.check_files),
             fixture_url=as_origin(self.fixture_url, "--fixture-url"),
         )

@@ -19,9 +19,16 @@ def waived_by(waiver: Waiver, checks: Sequence[Check]) -> list[tuple[str, Expect
 
 
 def stale_waivers(
-    profile: Profile, results: Sequence[CheckResult], known: Sequence[Check]
+    profile: Profile,
+    results: Sequence[CheckResult],
+    known: Sequence[Check],
+    *,
+    partial: bool = False,
 ) -> list[Waiver]:
-    """Those that name nothing, or whose findings the run looked for and did not get."""
+    """Those that name nothing, or whose findings the run looked for and did not get.
+
+    Where `known` is `partial`, a waiver that names nothing in it may name another check.
+    """
     by_id = {result.id: result for result in results}
     complete = {id for id, result in by_id.items() if result.reason is None}
 
@@ -38,7 +45,8 @@ def stale_waivers(
     return [
         waiver
         for waiver in profile.waivers
-        if all(is_gone(waiver, *named) for named in waived_by(waiver, known))
+        if ((named := waived_by(waiver, known)) or not partial)
+        and all(is_gone(waiver, *each) for each in named)
     ]
 
 

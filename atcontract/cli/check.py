@@ -12,7 +12,9 @@ from atcontract.options import setting_options, settings_from
 # An option that is in none of these comes last, under a heading of its own.
 _OPTION_GROUPS = {
     "Most runs need only these": "mode only report verbose env-file profile local help",
-    "Choosing checks": "skip allow-load allow-slow quiet-time checks interop lexicons notes seed",
+    "Choosing checks": (
+        "skip allow-load allow-slow quiet-time checks interop lexicons exclude notes seed"
+    ),
     "In CI": "json strict write-profile wait max-time",
     "Accounts": "plc-url yes max-accounts disposable-account handle-domain email mailbox state-dir",
     "OAuth": "interactive token token-scopes auth-server",

@@ -9,6 +9,7 @@ after a change to the runner or the kit.
 """
 
 import re
+import signal
 import sys
 import time
 from contextlib import ExitStack
@@ -93,6 +94,8 @@ def try_stopping_mutants(progress, servers):
 @click.command(help=__doc__)
 @click.option("--minutes", type=float, default=float("inf"), help="Stop after about this long.")
 def main(minutes):
+    # A server that a mutant keeps spinning does not notice that its parent has gone.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     progress, deadline = Progress.load(), time.monotonic() + minutes * 60
     with ExitStack() as held:
         servers = {name: MutableServer(**options) for name, (options, _) in STACKS.items()}

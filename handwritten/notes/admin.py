@@ -4,7 +4,6 @@ from functools import partial
 
 from atcontract.client.endpoints import (
     CREATE_INVITE_CODE,
-    DISABLE_INVITE_CODES,
     ENABLE_ACCOUNT_INVITES,
     UPDATE_SUBJECT_STATUS,
 )
@@ -17,13 +16,12 @@ from atcontract.handwritten.notes._values import (
     hosted_did,
     new_key,
     no_input,
-    on_success,
     own_did,
     params,
+    request,
 )
 from atcontract.runner.contracts.note import Note, Setup
-from atcontract.runner.contracts.request import Around, RequestData
-from atcontract.runner.dsl import Exchange
+from atcontract.runner.contracts.request import RequestData
 
 
 async def _subject_status(setup: Setup) -> RequestData:
@@ -60,29 +58,9 @@ async def _disable_invites(setup: Setup) -> RequestData:
     return RequestData(body=form)
 
 
-def _disabling_codes(setup: Setup) -> Around:
-    """Invite codes cannot be deleted, so each one that a call makes is disabled."""
-
-    def disable_later(reply: Exchange) -> None:
-        batches = reply.get("codes") if isinstance(reply.get("codes"), list) else []
-        listed = [reply.get("codes", index, "codes") for index in range(len(batches))]
-        made = [reply.get("code"), *(c for each in listed if isinstance(each, list) for c in each)]
-        if codes := [code for code in made if isinstance(code, str)]:
-            disable = DISABLE_INVITE_CODES
-            setup.ctx.defer(lambda: setup.ctx.admin.procedure(disable, {"codes": codes}))
-
-    return on_success(disable_later)
-
-
-async def _create_codes(setup: Setup, **counts: int) -> RequestData:
-    did = await own_did(setup)
-    live = {"forAccount": did, "forAccounts": [did]}
-    return RequestData(body={"useCount": 1, **counts}, live=live, around=_disabling_codes(setup))
-
-
 async def new_invite_code(setup: Setup) -> str:
-    mint = partial(setup.ctx.admin.procedure, CREATE_INVITE_CODE, {"useCount": 1})
-    return (await _disabling_codes(setup)(mint)).need(str, "code")
+    minted = await setup.ctx.admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})
+    return minted.need(str, "code")
 
 
 async def _new_did(setup: Setup) -> str:
@@ -123,7 +101,11 @@ NOTES = {
     "admin.updateSubjectStatus": _lifecycle(
         _update_status, lease=accounts.STATUS, free=["takedown/ref", "deactivated/ref"]
     ),
-    "server.createInviteCode": _settings(_create_codes),
-    "server.createInviteCodes": _settings(partial(_create_codes, codeCount=1)),
+    "server.createInviteCode": _settings(
+        request(body={"useCount": 1}, live={"forAccount": own_did})
+    ),
+    "server.createInviteCodes": _settings(
+        request(body={"useCount": 1, "codeCount": 1}, live={"forAccounts": [own_did]})
+    ),
     "temp.revokeAccountCredentials": _lifecycle(body(account=_new_did), role="entryway"),
 }

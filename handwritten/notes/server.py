@@ -12,6 +12,7 @@ from atcontract.handwritten.kit.migration import service_did
 from atcontract.handwritten.kit.plc import new_identity
 from atcontract.handwritten.notes import _accounts as accounts
 from atcontract.handwritten.notes._values import (
+    body,
     new_key,
     no_input,
     on_success,
@@ -54,21 +55,14 @@ async def _spare_session(setup: Setup) -> RequestData:
     return RequestData(bearer=session.need(str, "refreshJwt"), around=around)
 
 
-async def _new_app_password(setup: Setup) -> RequestData:
-    account, form = await setup.account(), {"name": f"atcontract-{secrets.token_hex(4)}"}
-
-    def revoke_later(reply: Exchange) -> None:
-        made = {"name": reply.get("name") or form["name"]}
-        setup.ctx.defer(lambda: account.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, made))
-
-    return RequestData(body=form, around=on_success(revoke_later))
+def _new_name(_: Setup) -> str:
+    return f"atcontract-{secrets.token_hex(4)}"
 
 
 async def _existing_app_password(setup: Setup) -> RequestData:
-    account, call = await setup.account(), await _new_app_password(setup)
-    create = partial(account.xrpc.procedure, endpoints.CREATE_APP_PASSWORD, call.body)
-    (await call.around(create)).require()
-    return RequestData(body=call.body)
+    account, form = await setup.account(), {"name": _new_name(setup)}
+    (await account.xrpc.procedure(endpoints.CREATE_APP_PASSWORD, form)).require()
+    return RequestData(body=form)
 
 
 async def _service_auth(setup: Setup) -> RequestData:
@@ -137,7 +131,7 @@ NOTES = {
         builds_at={"did": _create_account_for_a_did, "inviteCode": _create_invited_account},
         skip_on=["InvalidInviteCode"],
     ),
-    "server.createAppPassword": Note("settings", "user", _new_app_password),
+    "server.createAppPassword": Note("settings", "user", body(name=_new_name)),
     "server.createSession": Note(
         "write", "none", _create_session, skip_on=["AuthFactorTokenRequired"]
     ),
