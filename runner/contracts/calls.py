@@ -1,11 +1,14 @@
 """Calls a query or procedure with each of its variants, and judges the answers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from atcontract.client.errors import (
     BrokenPrerequisite,
+    Dropped,
     Forbidden,
+    GatewayError,
     Hung,
     Inconclusive,
     NeedsOption,
@@ -36,6 +39,7 @@ from atcontract.runner.contracts.safety import REMEDY, need_allowed_endpoint, on
 from atcontract.runner.contracts.sender import Sender
 from atcontract.runner.contracts.variants import Variant
 
+_REPEATS = 4
 _TOO_LARGE = (413, 414, 431)
 _NOT_ALLOWED = ("InvalidToken", "AuthMissing", "AuthenticationRequired", "Forbidden")
 
@@ -202,6 +206,11 @@ class EndpointCalls:
 
     async def _attempt(self, variant: Variant, base: RequestData | None = None) -> None:
         with self._ctx.attempt(variant.id):
+            # The transport repeats only reads. Starting the whole contract again for one lost
+            # write would, on a bad link, lose another.
+            for _ in range(_REPEATS if self._note.effect in ("write", "settings") else 0):
+                with suppress(GatewayError, Dropped):
+                    return await self._try(variant, base)
             await self._try(variant, base)
 
     async def _try(self, variant: Variant, base: RequestData | None = None) -> None:

@@ -34,7 +34,7 @@ class RequestData:
     around: Around = field(default=lambda send: send())
     """Wraps the sending of every variant, to keep track of whatever one of them makes."""
     guessed: bool = False
-    """It rests on the schema alone, so the server is free to refuse it."""
+    """Its values may refer to nothing, so the server is free to refuse it."""
 
 
 @dataclass(frozen=True)

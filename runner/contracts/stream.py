@@ -24,7 +24,8 @@ from atcontract.runner.contracts.note import Note, Setup
 from atcontract.runner.contracts.request import RequestData, apply
 from atcontract.runner.contracts.variants import Variant
 
-_ROUND_TRIPS = 3
+_REFUSAL_SECONDS = 1
+_ROUND_TRIPS = 4
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ async def try_stream(ctx: Context, contract: Contract, note: Note) -> None:
 
     async def attempt(variant: Variant) -> None:
         with ctx.attempt(variant.id):
-            openings[variant] = await _open(ctx, contract, apply(contract, variant, base))
+            openings[variant] = await _open(ctx, contract, variant, base)
 
     await ctx.gather(*map(attempt, variants))
     plain = openings.get(variants[0])
@@ -93,11 +94,15 @@ def _validate(
         ctx.judge(OUTPUT, not problems, expected="a valid message", actual=actual, on=handshake)
 
 
-async def _open(ctx: Context, contract: Contract, request: RequestData) -> _Opening:
+async def _open(ctx: Context, contract: Contract, variant: Variant, base: RequestData) -> _Opening:
+    request = apply(contract, variant, base)
     try:
         async with ctx.xrpc.subscribe(contract.nsid, request.params) as socket:
-            # A refusal may come as a first frame, which is as slow as the link.
-            window = max(ctx.settings.idle_window, _ROUND_TRIPS * socket.handshake.seconds)
+            window = ctx.settings.idle_window
+            if not variant.kind.valid:
+                # The refusal may be a frame that is slow to come. A sound server ends this wait.
+                slow = max(ctx.xrpc.transport.round_trip, socket.handshake.seconds)
+                window += min(ctx.settings.timeout, _REFUSAL_SECONDS + _ROUND_TRIPS * slow)
             with suppress(TimeoutError):
                 async with asyncio.timeout(window):
                     return await _first_frame(socket)

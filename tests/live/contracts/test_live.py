@@ -261,3 +261,14 @@ def test_a_sound_server_leaves_a_disposable_account_as_it_was(rig, tmp_path):
     assert not changed
     for name in ("identity.updateHandle", "server.deactivateAccount", "server.createAppPassword"):
         assert report[PREFIX + name].verdict == "pass"
+
+
+def test_a_write_that_a_gateway_loses_is_sent_again(rig):
+    @fault({}, on="repo.putRecord")
+    async def loses_every_third(call):
+        call.state["calls"] = call.state.get("calls", 0) + 1
+        if call.state["calls"] % 3 == 0 and "Authorization" in call.headers:
+            return Reply(502, body=b"Bad Gateway")
+
+    name = PREFIX + "repo.putRecord"
+    assert rig.run(loses_every_third, mode="mutate", only=[name])[name].verdict == "pass"
