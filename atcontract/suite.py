@@ -20,16 +20,15 @@ _AREAS_OF = {
     "blob": ["blobs"],
     "contract": [],
     "data": ["values"],
-    "deployment": ["discovery"],
     "identity": ["identity", "lifecycle"],
     "lexicon": ["values"],
     "migration": ["lifecycle"],
-    "oauth": ["oauth", "discovery"],
+    "oauth": ["oauth", "deployment", "discovery"],
     "proxy": ["auth"],
     "reference": ["comparison"],
     "repo": ["repository"],
     "syntax": ["values"],
-    "xrpc": ["discovery"],
+    "xrpc": ["deployment", "discovery"],
 }
 
 

@@ -210,7 +210,8 @@ class EndpointCalls:
             # write would, on a bad link, lose another.
             for _ in range(_REPEATS if self._note.effect in ("write", "settings") else 0):
                 with suppress(GatewayError, Dropped):
-                    return await self._try(variant, base)
+                    await self._try(variant, base)
+                    return
             await self._try(variant, base)
 
     async def _try(self, variant: Variant, base: RequestData | None = None) -> None:

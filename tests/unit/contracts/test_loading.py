@@ -15,8 +15,8 @@ WORDS = sorted({check.id.partition(".")[0] for check in CHECKS})
 @pytest.mark.parametrize("selector", [*WORDS, "a", "re*", "repo.get., XRPC-12", "contract.com."])
 def test_a_selector_finds_what_it_finds_in_the_whole_suite(selector):
     loaded = assemble(only=[selector]).checks
-    assert select(loaded, [selector], []) == select(CHECKS, [selector], [])
-    assert selector not in WORDS or len(loaded) < len(CHECKS), "add the word to _AREAS_OF"
+    assert select(loaded, [selector], []) == select(CHECKS, [selector], []), "update _AREAS_OF"
+    assert selector not in WORDS or len(loaded) < len(CHECKS), "update _AREAS_OF"
 
 
 def test_one_check_loads_no_other_area_and_no_contract():
