@@ -140,7 +140,7 @@ async def ignores_input(ctx: Context) -> None:
 async def keep_alive(ctx: Context) -> None:
     """The stream answers a subscriber's pings."""
     async with subscribe(ctx.xrpc) as subscription:
-        socket, give_up_at = subscription.socket, time.monotonic() + ctx.settings.timeout
+        socket, give_up_at = subscription.socket, time.monotonic() + ctx.settings.timeout / 5
         await socket.ping()
         while not (socket.pongs or subscription.ended) and time.monotonic() < give_up_at:
             await subscription.next(_PONG_POLL)

@@ -149,8 +149,9 @@ async def history(ctx: Context) -> tuple[Writer, list[_Step]]:
     writer, steps, surveyed = await open_writer(ctx), [], set()
     await writer.prepare(anchor := writer.plan("create", "anchor"))
     for method in [*Method] * _ROUNDS if writer.account.disposable else _FEW_METHODS:
-        own_key = method.action == "create" or method.nsid == APPLY_WRITES
-        draft = writer.plan(method.action, method.nsid if own_key else CREATE_RECORD)
+        # Updates and deletes go to what createRecord made, or for a batch, what a batch made.
+        maker = Method.BATCH_CREATE if method.nsid == APPLY_WRITES else Method.CREATE
+        draft = writer.plan(method.action, (method if method.action == "create" else maker).name)
         if (answer := await writer.send(method.nsid, draft)).ok:
             proof = await fetch_proof(ctx.xrpc, writer.did, anchor.path)
             heads = None if method.nsid in surveyed else await _read_heads(ctx.xrpc, writer.did)

@@ -99,6 +99,7 @@ def test_a_supplied_account_gets_a_light_run(rig):
     passed = {id for id, verdict in verdicts(report).items() if verdict == "pass"}
     assert passed >= {
         *(f"repo.{id}" for id in ("create.stored", "put.upsert", "delete.gone", "batch.applied")),
+        "repo.commit.signed",
         *(
             f"blob.{id}"
             for id in ("upload.round-trip", "life-cycle.publication", "life-cycle.removal")

@@ -161,7 +161,8 @@ async def _(call):
 
 @never_sniffs.also("sync.getBlob")
 async def _(call):
-    (await call.success()).headers["Content-Type"] = call.state[call.query["cid"]][1]
+    reply = await call.success()
+    reply.headers["Content-Type"] = call.state[call.query["cid"]][1]
 
 
 def test_a_server_need_not_sniff(rig):
