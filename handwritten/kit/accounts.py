@@ -1,18 +1,34 @@
 """Changes to an account that several areas make. Nothing here judges."""
 
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from atcontract.client import endpoints
 from atcontract.client.forms import takedown_status
 from atcontract.client.xrpc import Xrpc
-from atcontract.runner.dsl import Account, AccountFactory, Context, Exchange, NeedsOption, fixture
+from atcontract.runner.dsl import (
+    Account,
+    AccountFactory,
+    Context,
+    Exchange,
+    NeedsOption,
+    Skip,
+    fixture,
+)
+
+
+@fixture()
+async def second_account(ctx: Context) -> Account:
+    """A new account that stays active, and that no check's user has a claim on."""
+    return await ctx.new_account()
 
 
 @fixture()
 async def bystander(ctx: Context) -> Account:
-    """An account that stays active. Using it first shows that the run may create accounts."""
+    """`second_account`, for lifecycle checks. Using it shows that the run may create accounts."""
     ctx.need_mode("lifecycle")
-    return await ctx.new_account()
+    return await ctx.use(second_account)
 
 
 def need_mailbox_or_admin(ctx: Context) -> None:
@@ -71,3 +87,20 @@ async def describe_repo(ctx: Context, did: str) -> Exchange:
 
 async def repo_status(ctx: Context, did: str) -> Exchange:
     return await ctx.xrpc.query(endpoints.GET_REPO_STATUS, {"did": did})
+
+
+def need_disposable(account: Account) -> None:
+    """For the part of a check that is too heavy for somebody's real account."""
+    if not account.disposable:
+        raise NeedsOption("needs --disposable-account, or an account that the run creates")
+
+
+@asynccontextmanager
+async def disposable_if_possible(ctx: Context) -> AsyncIterator[Account]:
+    """For a check that does less on an account that is not disposable."""
+    async with AsyncExitStack() as held:
+        try:
+            (account,) = await held.enter_async_context(ctx.lease("disposable"))
+        except Skip:
+            (account,) = await held.enter_async_context(ctx.lease())
+        yield account

@@ -5,14 +5,14 @@ from typing import Any
 from atcontract.client.identity import document_url, entry, resolve_did
 from atcontract.handwritten.kit.accounts import describe_repo
 from atcontract.protocol.keys import PublicKey
-from atcontract.runner.dsl import BrokenPrerequisite, Context, NoAnswer, Skip
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Inconclusive, Skip
 
 
 async def did_document(ctx: Context, did: str) -> dict[str, Any]:
     """From the directory, or the server's own copy where the run has no way to resolve the DID."""
     try:
         return await resolve_did(ctx.xrpc, did, ctx.directory)
-    except (Skip, NoAnswer):
+    except (Skip, Inconclusive):
         return (await describe_repo(ctx, did)).need(dict, "didDoc")
 
 

@@ -1,5 +1,6 @@
 """Steps of a migration. Nothing here judges: a step that is refused raises Skip."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
@@ -34,10 +35,9 @@ def service_did(factory: AccountFactory) -> str:
     return factory.signup.description.need(str, "did")
 
 
-async def creation_token(account: Account, destination: AccountFactory) -> str:
-    """The service token with which the present host lets the destination create the account."""
-    params = {"aud": service_did(destination), "lxm": endpoints.CREATE_ACCOUNT}
-    return (await account.xrpc.query(endpoints.GET_SERVICE_AUTH, params)).need(str, "token")
+def audiences(factory: AccountFactory) -> list[str]:
+    """What a server may want as a service token's aud: the legacy form, then the present one."""
+    return [service_did(factory), f"{service_did(factory)}#atproto_pds"]
 
 
 async def create_for_did(
@@ -56,11 +56,32 @@ async def create_for_did(
     return reply, account
 
 
+async def prove_and_create(
+    destination: AccountFactory, did: str, mint: Callable[[str], Awaitable[str]]
+) -> tuple[Exchange, Account | None]:
+    """Ask with a token from `mint` for each form of the audience in turn, until one is taken."""
+    refusals = []
+    for audience in audiences(destination):
+        reply, account = await create_for_did(destination, did, await mint(audience))
+        if account:
+            return reply, account
+        refusals.append(reply)
+    return refusals[0], None
+
+
+async def create_for(ctx: Context, identity: Identity) -> tuple[Exchange, Account | None]:
+    """Ask the target for an account with a DID that the run controls."""
+
+    async def mint(audience: str) -> str:
+        return identity.service_token(audience, endpoints.CREATE_ACCOUNT)
+
+    return await prove_and_create(ctx.account_factory, identity.did, mint)
+
+
 async def start_migration(ctx: Context) -> tuple[Identity, Account]:
     """A DID that the run controls, and its deactivated account on the target."""
-    identity, target = await new_identity(ctx), ctx.account_factory
-    token = identity.service_token(service_did(target), endpoints.CREATE_ACCOUNT)
-    reply, account = await create_for_did(target, identity.did, token)
+    identity = await new_identity(ctx)
+    reply, account = await create_for(ctx, identity)
     if account is None:
         raise BrokenPrerequisite(
             f"needs an account for an existing DID, but createAccount got {reply.summary}"

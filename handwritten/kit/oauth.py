@@ -13,10 +13,12 @@ from atcontract.client.oauth.drivers.driver import SignInDetails
 from atcontract.client.oauth.flow import Flow, Provider
 from atcontract.client.oauth.grant import Grant, known_by_token
 from atcontract.client.oauth.person import Approve, ScriptedUser, real_browser
+from atcontract.handwritten.kit.accounts import disposable_if_possible, need_disposable
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.oauth_metadata import authorization_server, resource_metadata
 from atcontract.runner.dsl import (
     Account,
+    BrokenPrerequisite,
     Context,
     Exchange,
     Inconclusive,
@@ -88,8 +90,10 @@ async def first_push(ctx: Context) -> tuple[PublicClients, Exchange]:
 async def public_clients(ctx: Context) -> tuple[PublicClients, Exchange]:
     """The kind of client that works, and a successful push as the control for refusals."""
     clients, reply = await ctx.use(first_push)
+    if not reply.ok and ctx.settings.fixture_url:
+        raise BrokenPrerequisite(f"the server takes no pushed request: it answered {reply.summary}")
     if not reply.ok:
-        raise Skip(
+        raise NeedsOption(
             f"needs a client that the server takes, but a localhost client got {reply.summary}; "
             "to try a hosted one, give --fixture-url and --fixture-listen"
         )
@@ -137,14 +141,19 @@ async def attempt(
     if code := callback.get("code"):
         tried.code, tried.last = code, await flow.redeem(code)
     else:
-        tried.stopped = Skip(f"needs a code, but the client was sent {callback.get('error')}")
+        tried.stopped = BrokenPrerequisite(
+            f"needs a code, but the client was sent {callback.get('error')}"
+        )
         tried.last = callback.reply
     return tried
 
 
-def expect_no_grant(ctx: Context, id: str, tried: FlowOutcome) -> None:
+async def expect_no_grant(ctx: Context, id: str, tried: FlowOutcome) -> None:
     """Any step may refuse. The control is the user's first grant, which every check rests on."""
-    ctx.judge(id, not tried.granted, expected="a refusal", actual="tokens", on=tried.last)
+    if tried.last and tried.last.status >= 500:
+        ctx.expect_refused(id, tried.last, control=(await ctx.use(first_user)).first.last)
+    else:
+        ctx.judge(id, not tried.granted, expected="a refusal", actual="tokens", on=tried.last)
 
 
 @dataclass
@@ -163,15 +172,17 @@ class OAuthUser:
 
     @property
     def browser(self) -> ScriptedUser:
+        """For further grants. Somebody's real account is given only the first."""
         if self.automated is None:
             raise NeedsOption(_ONE_APPROVAL)
+        need_disposable(self.account)
         return self.automated
 
     async def code(self, flow: Flow) -> str:
         callback = await self.browser.approve(flow.page_url(await flow.push()))
         if code := callback.get("code"):
             return code
-        raise Skip(f"needs a code, but the client was sent {callback.get('error')}")
+        raise BrokenPrerequisite(f"needs a code, but the client was sent {callback.get('error')}")
 
     async def attempt(self, flow: Flow, **fields: Any) -> FlowOutcome:
         return await attempt(flow, self.browser.approve, **fields)
@@ -185,7 +196,7 @@ class OAuthUser:
 
     async def session(self, ctx: Context) -> Grant:
         """A grant like the first, for a check that leaves it working."""
-        if self.automated:
+        if self.account.disposable:
             return self.granted(await self.attempt(self.clients.flow(self.first.flow.client.scope)))
         await ctx.enter(self._turn)
         self._only_grant = self._only_grant or self.granted(self.first)
@@ -240,7 +251,7 @@ async def first_user(ctx: Context) -> OAuthUser:
     try:
         account = await ctx.new_account()
     except Skip:
-        async with ctx.lease() as (account,):
+        async with disposable_if_possible(ctx) as account:
             return await _sign_in(ctx, account)
     return await _sign_in(ctx, account)
 
@@ -257,6 +268,7 @@ async def automated_user(ctx: Context) -> OAuthUser:
     """For a check that needs grants of its own."""
     if ctx.settings.interactive:
         raise NeedsOption(_ONE_APPROVAL)
+    need_disposable((await ctx.use(first_user)).account)
     return await user(ctx)
 
 
@@ -264,12 +276,6 @@ async def new_user(ctx: Context) -> OAuthUser:
     """A user whose account no other check uses."""
     await automated_user(ctx)
     return await _sign_in(ctx, await ctx.new_account())
-
-
-@fixture()
-async def second_account(ctx: Context) -> Account:
-    """An account that the user has no claim on."""
-    return await ctx.new_account()
 
 
 def purge_later(ctx: Context, app: Account) -> None:

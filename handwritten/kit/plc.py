@@ -35,32 +35,39 @@ async def directory(ctx: Context) -> str:
 
 @dataclass(frozen=True)
 class Identity:
-    """A did:plc, and the key with which the run controls it."""
+    """A DID, and the key with which the run controls it."""
 
     did: str
-    # Both the signing key and the rotation key.
+    # The signing key, and for a did:plc the rotation key too.
     key: PrivateKey = field(repr=False)
 
-    def service_token(self, audience: str, method: str, **claims: Any) -> str:
+    def service_token(
+        self, audience: str, method: str, *, kid: str | None = None, **claims: Any
+    ) -> str:
         """`claims` replace the valid ones, and None leaves one out."""
         now = int(time.time())
         valid = {"iss": self.did, "aud": audience, "lxm": method, "iat": now, "exp": now + 60}
         merged = {**valid, "jti": secrets.token_hex(16), **claims}
-        header = {"typ": "JWT", "alg": self.key.public_key.jwt_algorithm}
+        header = {"typ": "JWT", "alg": self.key.public_key.jwt_algorithm, "kid": kid}
         return write_jwt(header, merged, self.key.sign)
 
 
-async def new_identity(ctx: Context, curve: CurveName = "k256") -> Identity:
+async def new_identity(ctx: Context, curve: CurveName = "k256", **other_keys: str) -> Identity:
     """Register a DID that no server hosts yet. Like any did:plc, it is permanent."""
-    await ctx.account_factory.permit()
+    if not ctx.settings.plc_url:
+        raise NeedsOption(
+            "needs to register a DID, and writes only to a PLC directory that you name: "
+            "give --plc-url, even for the public one"
+        )
     url, key = await ctx.use(directory), PrivateKey.generate(curve)
+    await ctx.account_factory.permit()
     genesis = _signed(
         key,
         None,
         {
             "rotationKeys": [key.public_key.did_key],
             "alsoKnownAs": [],
-            "verificationMethods": {"atproto": key.public_key.did_key},
+            "verificationMethods": {"atproto": key.public_key.did_key, **other_keys},
             "services": {
                 "atproto_pds": {"type": "AtprotoPersonalDataServer", "endpoint": _FORMER_HOST}
             },

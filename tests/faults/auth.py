@@ -171,7 +171,7 @@ async def app_passwords_manage_none(call):
             "no-email-change",
             "no-identity-change",
             "no-deactivation",
-            "no-deletion",
+            "no-requests",
         ]
     },
     on=["server.*Account*", "server.updateEmail", "identity.*"],
@@ -180,6 +180,13 @@ async def app_password_is_a_full_session(call):
     if call.nsid.endswith("createAccount"):
         await remember_session(call)
     await _as_the_owner(call)
+
+
+@remembering
+@fault({"auth.app-password.account-safe": "no-deletion"}, on="server.deleteAccount")
+async def any_password_deletes(call):
+    if call.json["did"] in call.state:
+        call.json["password"] = call.state[call.json["did"]]["password"]
 
 
 def _as_admin(call):

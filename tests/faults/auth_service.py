@@ -120,12 +120,16 @@ async def remembers_nonces(call):
     call.state[claims(call)["jti"]] = True
 
 
+def _created(call):
+    return Reply(200, {"did": call.json["did"], "handle": "x.test", "accessJwt": "x"})
+
+
 def overlooks(expectation, refusal):
     """createAccount goes ahead where the reference gives this error."""
 
     async def handler(call):
         if claims(call) and (await call.forward()).json.get("error") == refusal:
-            return Reply(200, {"did": call.json["did"], "handle": "x.test", "accessJwt": "x"})
+            return _created(call)
 
     declared = fault({CREATION: expectation}, on="server.createAccount")(handler)
     declared.name = f"auth_service-overlooks_{expectation}"
@@ -237,3 +241,38 @@ async def proxy_checks_the_status(call):
 async def feed_token_for_the_appview(call):
     minted = await call.xrpc(MINT, aud=call.headers["atproto-proxy"], lxm=call.nsid)
     return await visit_upstream(call, headers={"Authorization": f"Bearer {minted.json['token']}"})
+
+
+@fault({CREATION: "aud"}, on="server.createAccount")
+async def ignores_the_service_in_aud(call):
+    if "#" in claims(call).get("aud", ""):
+        return _created(call)
+
+
+@fault({CREATION: "kid"}, on="server.createAccount")
+async def takes_any_key_of_the_issuer(call):
+    if claims(call) and "kid" in read_jwt(bearer(call)).header:
+        return _created(call)
+
+
+@fault({CREATION: "no-lxm"}, on="server.createAccount")
+async def token_for_no_method_opens_all(call):
+    if claims(call) and "lxm" not in claims(call):
+        return _created(call)
+
+
+@fault({CLAIMS: "aud-fragment"}, on=MINT)
+async def aud_must_be_a_bare_did(call):
+    return error() if "#" in call.query.get("aud", "") else None
+
+
+@fault({"proxy.request.app-methods": "honoured"}, on=["app.bsky.*", "chat.bsky.*"], bug="FB-65")
+async def app_methods_go_to_the_default_service(call):
+    return Reply(200, {})
+
+
+@fault({"proxy.response.after-write": "shape"}, on="app.bsky.actor.getProfile", bug="FB-66")
+async def overlaid_answers_keep_their_wrapper(call):
+    reply = await call.success()
+    if "atproto-repo-rev" in reply.headers:
+        reply.json = {"encoding": "application/json", "body": reply.json}

@@ -30,7 +30,7 @@ DOCUMENTS = [
     published("endpoint_without_scheme", {SERVICE: "listed"}, "service", serviceEndpoint="a.test"),
     published(
         "endpoint_elsewhere",
-        {SERVICE: ["this-server", "bare"], "identity.document.current": "same"},
+        {SERVICE: ["still-here", "bare"], "identity.document.current": "same"},
         "service",
         serviceEndpoint="https://old.example.com/xrpc",
     ),
@@ -136,3 +136,17 @@ async def description_needs_the_handle_to_resolve(call):
     handle = (await call.success()).json["handle"]
     if not handle.endswith(".test"):
         return error(500, "InternalServerError")
+
+
+@fault({LOOKUP: "unknown-error"}, on="identity.resolveHandle", bug="FB-62")
+async def free_handle_is_an_invalid_request(call):
+    if not (await call.forward()).ok:
+        return error(400, "InvalidRequest", "Unable to resolve handle")
+
+
+@fault({"account.signup.announced": ["points-here", "key-listed"]}, on="plc")
+async def new_documents_are_wrong(call):
+    document = (await call.success()).json
+    if "service" in document:
+        document["service"][0]["serviceEndpoint"] = "https://pds.example.com"
+        document["verificationMethod"][0]["controller"] = "did:web:pds.example.com"

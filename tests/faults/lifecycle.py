@@ -1,5 +1,6 @@
 """Faults in signup, account status, handles and credentials."""
 
+from tests.live.oauth.wire import forgiving
 from tests.rig import Reply, error, fault
 
 DEACTIVATION, TAKEDOWN = "account.deactivation.round-trip", "account.takedown.round-trip"
@@ -260,3 +261,22 @@ async def old_password_still_works(call):
 @old_password_still_works.also("server.createSession")
 async def _(call):
     call.json |= call.state
+
+
+@fault(
+    {PASSWORD: "mailed", DELETION: "mailed"},
+    on=["server.requestPasswordReset", "server.requestAccountDelete"],
+    options=IMPATIENT,
+)
+async def promises_mail_and_sends_none(call):
+    return Reply(200)
+
+
+@fault({EMAIL: "own-address"}, on="server.confirmEmail")
+async def confirms_whatever_address_is_given(call):
+    call.json["email"] = (await call.xrpc("server.getSession")).json["email"]
+
+
+@fault({"account.takedown.round-trip": "no-refresh"}, on="server.refreshSession")
+async def tokens_outlive_a_takedown(call):
+    return await forgiving(call, "AccountTakedown", "ExpiredToken", "InvalidToken")

@@ -4,8 +4,10 @@ from atcontract.protocol.car import read_car
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.tid import next_tid
+from tests.faults.auth_kit import APPVIEW
 from tests.faults.lifecycle import IMPATIENT
 from tests.rig import Archive, Reply, error, fault, repair
+from tests.rig.backstage import caller
 
 CREATION, CONTENT = "migration.inbound.creation", "migration.inbound.content"
 ACTIVATION, LAYOUT = "migration.inbound.activation", "migration.import.layout"
@@ -216,7 +218,7 @@ async def submits_nothing(call):
     return Reply(200)
 
 
-@fault({SIGNATURE: ("as-asked", "takes-effect")}, on="identity.signPlcOperation")
+@fault({SIGNATURE: ("rest-kept", "takes-effect")}, on="identity.signPlcOperation")
 async def drops_what_was_not_given(call):
     call.json = call.json and {"services": {}} | call.json
 
@@ -230,3 +232,53 @@ async def signs_without_a_token(call):
 @fault({SIGNATURE: "held-back"}, on="identity.signPlcOperation")
 async def publishes_on_signing(call):
     await call.xrpc("identity.submitPlcOperation", (await call.success()).json)
+
+
+async def _is_deactivated(call):
+    return (await call.xrpc("server.getSession")).json.get("active") is False
+
+
+@fault(
+    {CONTENT: "preferences-kept", INBOUND: "preferences-kept"},
+    on="app.bsky.actor.*Preferences",
+    bug="FB-64",
+    stack=APPVIEW,
+)
+async def no_preferences_before_activation(call):
+    return error(401, "AccountDeactivated") if await _is_deactivated(call) else None
+
+
+@fault(
+    {CONTENT: ["missing-listed", "progress"], ACTIVATION: "submitted"},
+    on=["repo.listMissingBlobs", "server.checkAccountStatus", "identity.getRecommended*"],
+)
+async def migration_queries_need_an_active_account(call):
+    return error(401, "AccountDeactivated") if await _is_deactivated(call) else None
+
+
+DID_WEB = "migration.inbound.did-web"
+
+
+def _is_did_web(call):
+    return str(caller(call)).startswith("did:web:")
+
+
+@fault({DID_WEB: "activated"}, on="server.activateAccount", bug="FB-67")
+async def activation_asks_the_plc_directory(call):
+    return error(500, "InternalServerError") if _is_did_web(call) else None
+
+
+@fault({DID_WEB: "renamed"}, on="identity.updateHandle", bug="FB-67")
+async def handle_change_makes_a_plc_operation(call):
+    return error(500, "InternalServerError") if _is_did_web(call) else None
+
+
+@fault({DID_WEB: "created"}, on="server.createAccount")
+async def existing_dids_must_be_plc(call):
+    return error() if call.json.get("did", "").startswith("did:web:") else None
+
+
+@repair({"migration.import.foreign": "not-adopted"}, on="repo.importRepo")
+async def import_checks_whose_commit_it_is(call):
+    if call.body and Archive.read(call.body).commit["did"] != caller(call):
+        return error()

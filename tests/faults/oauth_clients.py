@@ -5,8 +5,9 @@ from yarl import URL
 
 from atcontract.client.oauth.jose import s256
 from atcontract.protocol.jwt import read_jwt
-from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, refusal
-from tests.rig import Reply, fault
+from tests.faults.auth_kit import remember_session
+from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, forgiving, refusal
+from tests.rig import Reply, fault, repair
 
 CLIENT_ENDPOINTS = [PAR, TOKEN]
 
@@ -94,3 +95,59 @@ async def refresh_token_not_bound_to_client(call):
         call.form["client_id"] = owner
     if tokens := (await call.success()).json:
         call.state[tokens.get("refresh_token")] = call.form.get("client_id")
+
+
+FIELDS = "oauth.client.metadata-fields"
+
+
+@fault({FIELDS: ["application-type", "links", "keys"]}, on=PAR)
+async def takes_any_metadata(call):
+    return await forgiving(call, "invalid_client", "invalid_redirect_uri", "invalid_request")
+
+
+@fault({FIELDS: "undeclared-refresh"}, on=TOKEN)
+async def refreshes_for_any_client(call):
+    if call.form.get("refresh_token") == "unasked":
+        return Reply(200, {"access_token": "renewed"})
+    (await call.success()).json.setdefault("refresh_token", "unasked")
+
+
+@fault({"oauth.grant.consent": "denied"}, on=REDIRECT)
+async def denial_ends_on_an_error_page(call):
+    if "error" in call.query:
+        return Reply(400, {"error": "InvalidRequest"})
+
+
+@fault({"oauth.grant.consent": "denied"}, on=REDIRECT)
+async def denial_leads_to_the_clients_home_page(call):
+    """As cocoon does."""
+    if "error" in call.query:
+        return Reply(303, headers={"Location": "https://app.example.com/"})
+
+
+@fault({"oauth.grant.client-variety": "fragment"}, on=PAR)
+async def query_is_the_only_response_mode(call):
+    """Its metadata lists no modes, which by RFC 8414 offers fragment too."""
+    return refusal() if call.form.get("response_mode") == "fragment" else None
+
+
+@query_is_the_only_response_mode.also("/.well-known/oauth-authorization-server")
+async def _(call):
+    del (await call.success()).json["response_modes_supported"]
+
+
+@repair({FIELDS: ["algorithm", "redirect-form"]}, on=PAR)
+async def polices_algorithm_and_port(call):
+    if call.form["client_id"].startswith("https:"):
+        client = await hosted(call, call.form["client_id"])
+        unsigned = client.get("token_endpoint_auth_signing_alg") == "none"
+        if unsigned or ":443" in call.form["redirect_uri"]:
+            return refusal("invalid_client_metadata")
+
+
+@fault({"oauth.grant.app-password": "refused"}, on="/@atproto/*/sign-in")
+async def signs_in_with_any_password_of_the_account(call):
+    call.json["password"] = call.state[call.json["username"]]["password"]
+
+
+signs_in_with_any_password_of_the_account.also("server.createAccount")(remember_session)

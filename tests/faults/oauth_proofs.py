@@ -15,7 +15,7 @@ from tests.rig import error, fault
 SESSION = "server.getSession"
 FLAWS = [
     *("type", "algorithm", "claims", "private-key", "signature"),
-    *("method", "address", "nonce", "replayed", "time"),
+    *("method", "address", "nonce", "replayed", "time", "single"),
 ]
 
 
@@ -106,3 +106,21 @@ async def rejects_tokens_as_it_does_passwords(call):
 @fault({"oauth.resource.inactive-account": ["deactivated", "taken-down"]}, on="repo.createRecord")
 async def checks_the_status_for_passwords_only(call):
     return await forgiving(call, "AccountDeactivated", "AccountTakedown", "invalid_token")
+
+
+@fault(
+    {f"oauth.dpop.{place}-proofs": "single" for place in ("par", "token", "resource")},
+    on=[PAR, TOKEN, SESSION],
+)
+async def reads_the_first_of_two_proofs(call):
+    call.headers["DPoP"] = call.headers.getall("DPoP")[0]
+
+
+@fault({"oauth.dpop.server-nonces": "retry"}, on=TOKEN)
+async def spends_the_refresh_token_before_the_nonce(call):
+    token = call.form.get("refresh_token")
+    reply = await call.forward()
+    if token in call.state:
+        return refusal("invalid_grant", like=reply)
+    if token and b"use_dpop_nonce" in reply.body:
+        call.state[token] = True

@@ -43,14 +43,19 @@ async def fills_in_what_a_push_got_wrong(call):
     call.form.update(code_challenge_method="S256", response_type="code")
 
 
-@repair({INVALID: ["no-state", "reused-state", "request-uri"]}, on=PAR)
+@repair({INVALID: ["no-state", "request-uri"]}, on=PAR)
 async def polices_state_and_request_uri(call):
-    state = call.form.get("state")
-    if not state or state in call.state or "request_uri" in call.form:
-        return refusal()
-    await call.success()
-    call.state[state] = True
-    return None
+    return refusal() if not call.form.get("state") or "request_uri" in call.form else None
+
+
+@fault({INVALID: "dpop-jkt"}, on=PAR)
+async def ignores_dpop_jkt(call):
+    call.form.pop("dpop_jkt", None)
+
+
+@fault({"oauth.par.accepted": "dpop-jkt"}, on=PAR)
+async def refuses_dpop_jkt(call):
+    return refusal() if "dpop_jkt" in call.form else None
 
 
 @repair({"oauth.par.required": "inline"}, on="/oauth/authorize")

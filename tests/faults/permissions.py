@@ -78,7 +78,14 @@ UNGUARDED = [
             "permissions.transitional.management": [
                 *("handle", "email", "app-password", "deactivate", "delete", "document", "import")
             ],
-            MANAGEMENT: ["handle-needed", "document-needed", "email-needed", "import-needed"],
+            MANAGEMENT: [
+                "handle-needed",
+                "document-needed",
+                "email-needed",
+                "import-needed",
+                "status-needed",
+                "status",
+            ],
         },
         [
             *("identity.*", "repo.importRepo", "server.updateEmail", "server.createAppPassword"),
@@ -159,9 +166,20 @@ def a_token_in_hand(rig):
 
 @fault(
     {"permissions.supplied-token": "allowed"},
-    on="repo.putRecord",
+    on="repo.createRecord",
     mode="mutate",
     options=a_token_in_hand,
 )
 async def refuses_what_the_scope_allows(call):
     return error(403, "ScopeMissingError")
+
+
+@fault({SETS: "fixed"}, on="repo.createRecord")
+async def reads_the_set_on_every_call(call):
+    """What the set says now counts, rather than what it said at the grant."""
+    reply = await call.forward()
+    if reply.status == 403 and call.json["collection"].endswith(".later"):
+        return await as_owner(call)
+
+
+reads_the_set_on_every_call.also("server.createAccount")(remember_owner)

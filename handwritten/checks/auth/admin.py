@@ -5,7 +5,8 @@ from typing import Any
 from atcontract.client import endpoints
 from atcontract.client.forms import repo_ref, takedown_status
 from atcontract.client.xrpc import Xrpc
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, must
+from atcontract.handwritten.kit.accounts import bystander
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, NeedsOption, Skip, must
 
 from . import auth_check
 
@@ -28,7 +29,7 @@ def _expect_all_refused(
     control: Exchange | None,
     note: str | None = None,
 ) -> None:
-    """Any success is a finding. `control` is the first call, made as admin."""
+    """Any success is a finding. `control` is the first call, made as an administrator."""
     if control is None:
         ctx.unevaluated(id, "all were refused, but only ATCONTRACT_ADMIN_PASSWORD can show why")
     for reply in [replies[0], *(each for each in replies[1:] if each.ok)]:
@@ -37,6 +38,27 @@ def _expect_all_refused(
 
 async def _read(caller: Xrpc, method: str, **params: Any) -> Exchange:
     return await caller.query(_ADMIN + method, params, audited=False)
+
+
+async def _admin_queries(account: Account) -> list[Exchange]:
+    user, did = account.xrpc, account.did
+    return [
+        await _read(user, "getAccountInfo", did=did),
+        await _read(user, "getAccountInfos", dids=[did]),
+        await _read(user, "getSubjectStatus", did=did),
+        await _read(user, "getInviteCodes", limit=1),
+        await _read(user, "searchAccounts", limit=1),
+    ]
+
+
+async def _ordinary_account(ctx: Context, suspect: Account) -> Account:
+    try:
+        return await ctx.new_account()
+    except Skip as problem:
+        raise NeedsOption(
+            f"{suspect.handle} can use admin queries, as it may if it is an administrator; "
+            f"to be sure, the check {problem}"
+        ) from None
 
 
 @auth_check(
@@ -53,16 +75,14 @@ async def _read(caller: Xrpc, method: str, **params: Any) -> Exchange:
 async def reads(ctx: Context) -> None:
     """A signed-in user cannot read what the administrator can."""
     alice = await ctx.account("alice")
-    user, did = alice.xrpc, alice.did
-    by_token = [
-        await _read(user, "getAccountInfo", did=did),
-        await _read(user, "getAccountInfos", dids=[did]),
-        await _read(user, "getSubjectStatus", did=did),
-        await _read(user, "getInviteCodes", limit=1),
-        await _read(user, "searchAccounts", limit=1),
-    ]
+    did, by_token = alice.did, await _admin_queries(alice)
     control = await _as_admin(ctx, by_token[0])
-    _expect_all_refused(ctx, "user-token", by_token, control)
+    with ctx.attempt("user-token"):
+        if any(reply.ok for reply in by_token):
+            # Some servers make an account the administrator, such as the first one created.
+            control = control if control and control.ok else by_token[0]
+            by_token = await _admin_queries(await _ordinary_account(ctx, alice))
+        _expect_all_refused(ctx, "user-token", by_token, control)
     callers = [ctx.xrpc.basic(""), ctx.xrpc.basic(alice.password, alice.handle)]
     if alice.password != ctx.settings.admin_password:
         callers.append(ctx.xrpc.basic(alice.password))
@@ -105,6 +125,8 @@ def _harmless_writes(ctx: Context, alice: Account) -> dict[str, dict[str, Any]]:
 )
 async def writes(ctx: Context) -> None:
     """A signed-in user cannot do what the administrator can."""
+    # Some servers make their first account the administrator, so this one is not the first.
+    await ctx.use(bystander)
     alice = await ctx.account("alice")
     replies = [
         await alice.xrpc.procedure(nsid, form, audited=False)

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 
 from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import activate, change_email, deactivate, try_write
-from atcontract.handwritten.kit.mailed_tokens import deletion_token
 from atcontract.handwritten.kit.probes import procedure
 from atcontract.handwritten.kit.sessions import (
     add_app_password,
@@ -151,14 +150,15 @@ async def limits(ctx: Context) -> None:
         must("no-email-change", "An app password cannot change the email.", cites="XRPC-28"),
         must(
             "no-identity-change",
-            "An app password cannot request a PLC operation's token.",
+            "An app password cannot have a PLC operation signed.",
             cites="XRPC-28",
         ),
         must("no-deactivation", "An app password cannot deactivate the account.", cites="XRPC-28"),
-        must(
-            "no-deletion",
-            "An app password can neither request nor confirm the account's deletion.",
-            cites="XRPC-28",
+        must("no-deletion", "An app password cannot delete the account.", cites="XRPC-28"),
+        divergence(
+            "no-requests",
+            "An app password cannot have a token for deletion or for a PLC operation mailed.",
+            cites="reference:token-requests",
         ),
     ],
     requires=Needs(accounts=["alice"], kind="fresh", endpoints=[endpoints.CREATE_APP_PASSWORD]),
@@ -168,27 +168,33 @@ async def account_safe(ctx: Context) -> None:
     alice = await ctx.account("alice")
     app = await app_session(ctx, alice, await add_app_password(ctx, alice, privileged=True))
 
-    async def owner_only(id: str, call: Callable[[Account], Awaitable[Exchange]]) -> bool:
-        """Whether the call took effect, for the app or for the owner."""
+    async def owner_only(id: str, call: Callable[[Account], Awaitable[Exchange]]) -> Exchange:
+        """Returns the app's answer if it is a success, and otherwise the owner's."""
         reply = await call(app)
         control = reply if reply.ok else await call(alice)
         ctx.expect_refused(id, reply, control=control)
-        return control.ok
+        return control
 
-    if await owner_only("no-deactivation", deactivate):
+    if (await owner_only("no-deactivation", deactivate)).ok:
         (await activate(alice)).require()
     # The rest makes the server send mail.
     ctx.need_options("mailbox")
-    await owner_only(
-        "no-identity-change", procedure(endpoints.REQUEST_PLC_OPERATION_SIGNATURE).send
-    )
     await owner_only("no-email-change", lambda caller: change_email(ctx, alice, caller=caller))
-    if (asked := await app.xrpc.procedure(endpoints.REQUEST_ACCOUNT_DELETE)).ok:
-        ctx.expect_refused("no-deletion", asked, control=None)
-        return
-    form = {"did": alice.did, "token": await deletion_token(ctx, alice)}
+
+    async def mailed(nsid: str) -> str:
+        return await ctx.mailed_token(
+            alice, lambda: owner_only("no-requests", procedure(nsid).send)
+        )
+
+    with ctx.attempt("no-identity-change"):
+        token = await mailed(endpoints.REQUEST_PLC_OPERATION_SIGNATURE)
+        # The operation is never submitted.
+        signing = procedure(endpoints.SIGN_PLC_OPERATION, {"token": token})
+        await owner_only("no-identity-change", signing.send)
+    form = {"did": alice.did, "token": await mailed(endpoints.REQUEST_ACCOUNT_DELETE)}
     reply = await app.xrpc.procedure(endpoints.DELETE_ACCOUNT, {**form, "password": app.password})
-    control = await alice.xrpc.procedure(
-        endpoints.DELETE_ACCOUNT, {**form, "password": alice.password}
-    )
+    control = None
+    if not reply.ok:
+        owned = {**form, "password": alice.password}
+        control = await alice.xrpc.procedure(endpoints.DELETE_ACCOUNT, owned)
     ctx.expect_refused("no-deletion", reply, control=control)

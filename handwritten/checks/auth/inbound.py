@@ -1,10 +1,12 @@
 """Service tokens that arrive at the PDS."""
 
 import time
+from collections.abc import Callable
+from typing import Any
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, GET_SERVICE_AUTH, UPLOAD_BLOB
 from atcontract.handwritten.kit.forgery import forgeries, unsigned
-from atcontract.handwritten.kit.migration import create_for_did, service_did
+from atcontract.handwritten.kit.migration import audiences, create_for_did, service_did
 from atcontract.handwritten.kit.plc import Identity, new_identity
 from atcontract.handwritten.kit.sessions import (
     NO_METHOD,
@@ -19,6 +21,8 @@ from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, mu
 
 from . import auth_check
 
+# The expectation, the flaw in words, and a token with the flaw.
+_Case = tuple[str, str, str]
 _AUD = must("aud", "A service token for another service is refused.", cites="XRPC-41")
 _LXM = must("lxm", "A service token for another method is refused.", cites="XRPC-55")
 _SIGNATURE = must(
@@ -41,17 +45,20 @@ _SIGNATURE = must(
 async def upload(ctx: Context) -> None:
     """A service token uploads a blob only if it was made for that."""
     alice = await ctx.account("alice")
-    server = service_did(ctx.account_factory)
+    bare, named = audiences(ctx.account_factory)
 
-    async def minted(aud: str = server, lxm: str = UPLOAD_BLOB) -> str:
+    async def minted(aud: str, lxm: str = UPLOAD_BLOB) -> str:
         return (await service_token(alice, aud, lxm)).need(str, "token")
 
     async def send(token: str) -> Exchange:
         return await with_token(alice, token).upload(unique_text().encode(), "text/plain")
 
-    token = await minted()
-    wrong = [("aud", "another aud", await minted(aud=NO_SERVICE))]
-    wrong += [("lxm", "another lxm", await minted(lxm=NO_METHOD))]
+    server = bare
+    if not (await send(await minted(bare))).ok and (await service_token(alice, named)).ok:
+        server = named
+    token = await minted(server)
+    wrong = [("aud", "another aud", await minted(NO_SERVICE))]
+    wrong += [("lxm", "another lxm", await minted(server, NO_METHOD))]
     wrong += [("signature", how, forged) for how, forged in forgeries(token).items()]
     attempts = [(id, how, await send(each)) for id, how, each in wrong]
     control = await send(token)
@@ -72,6 +79,13 @@ async def upload(ctx: Context) -> None:
         _LXM,
         _SIGNATURE,
         must("expired", "A service token whose exp has passed is refused.", cites="XRPC-55"),
+        must(
+            "kid",
+            "A service token signed by another of its issuer's keys is refused.",
+            cites="XRPC-42",
+        ),
+        # The specification calls lxm optional, and also required for XRPC.
+        should("no-lxm", "A service token for no method is refused.", cites="XRPC-56"),
         should("high-s", "A service token with a high-S signature is refused.", cites="CRYPTO-02"),
         should("both-curves", "Service tokens on k256 and on p256 both work.", cites="CRYPTO-04"),
     ],
@@ -79,42 +93,53 @@ async def upload(ctx: Context) -> None:
 )
 async def create_account(ctx: Context) -> None:
     """An account for an existing DID takes a token that is right in every respect."""
-    factory = ctx.account_factory
-    server = service_did(factory)
+    factory, label_key = ctx.account_factory, PrivateKey.generate()
+    first = await new_identity(ctx, atproto_label=label_key.public_key.did_key)
+    second = await new_identity(ctx, "p256")
 
-    def token(identity: Identity, **claims: object) -> str:
-        return identity.service_token(server, CREATE_ACCOUNT, **claims)
+    def flawed(aud: str) -> list[_Case]:
+        def token(key: PrivateKey = first.key, **changes: Any) -> str:
+            return Identity(first.did, key).service_token(aud, CREATE_ACCOUNT, **changes)
 
-    async def try_each(identity: Identity, wrong: list[tuple[str, str]]) -> Exchange:
-        """A DID can be claimed once, so the right token goes last. Returns the last answer."""
-        refused = []
-        for id, each in [*wrong, ("", token(identity))]:
-            last, _ = await create_for_did(factory, identity.did, each)
-            if id:
-                refused.append((id, last))
+        valid, an_hour_ago = read_jwt(token()), int(time.time()) - 3600
+        assert valid
+        other_service = f"{service_did(factory)}#atproto_labeler"
+        return [
+            ("aud", "for another DID", token(aud=NO_SERVICE)),
+            ("aud", "for another service of this DID", token(aud=other_service)),
+            ("lxm", "for another method", token(lxm=NO_METHOD)),
+            ("expired", "an hour old", token(iat=an_hour_ago - 60, exp=an_hour_ago)),
+            ("signature", "signed by a stranger", token(PrivateKey.generate())),
+            ("signature", "with alg none", unsigned(valid)),
+            ("kid", "signed by the label key", token(label_key, kid="#atproto_label")),
+            ("no-lxm", "without lxm", token(lxm=None)),
+        ]
+
+    # On an identity of its own, as many servers accept it.
+    def with_high_s(aud: str) -> list[_Case]:
+        signed = second.service_token(aud, CREATE_ACCOUNT).rpartition(".")[0]
+        signature = base64url(second.key.sign(signed.encode(), high_s=True))
+        return [("high-s", "with a high S", f"{signed}.{signature}")]
+
+    async def try_each(identity: Identity, cases: Callable[[str], list[_Case]]) -> Exchange:
+        """A DID gets one account, so the valid token goes last. Returns the last answer."""
+        for aud in audiences(factory):
+            tried = []
+            for id, how, token in cases(aud):
+                last, _ = await create_for_did(factory, identity.did, token)
+                tried.append((id, how, last))
+                if last.ok:
+                    break
+            else:
+                valid = identity.service_token(aud, CREATE_ACCOUNT)
+                last, _ = await create_for_did(factory, identity.did, valid)
             if last.ok:
                 break
-        for id, reply in refused:
-            ctx.expect_refused(id, reply, control=last)
+        for id, how, reply in tried:
+            ctx.expect_refused(id, reply, control=last, note=f"a token {how}")
         return last
 
-    first, second = await new_identity(ctx), await new_identity(ctx, "p256")
-    an_hour_ago = int(time.time()) - 3600
-    valid, on_p256 = read_jwt(token(first)), token(second).rpartition(".")[0]
-    assert valid
-    wrong = [
-        ("aud", token(first, aud=NO_SERVICE)),
-        ("lxm", token(first, lxm=NO_METHOD)),
-        ("expired", token(first, iat=an_hour_ago - 60, exp=an_hour_ago)),
-        ("signature", token(Identity(first.did, PrivateKey.generate()))),
-        ("signature", unsigned(valid)),
-    ]
-    # On an identity of its own, as many servers accept it.
-    high_s = f"{on_p256}.{base64url(second.key.sign(on_p256.encode(), high_s=True))}"
-    outcomes = {
-        "k256": await try_each(first, wrong),
-        "p256": await try_each(second, [("high-s", high_s)]),
-    }
+    outcomes = {"k256": await try_each(first, flawed), "p256": await try_each(second, with_high_s)}
     if not any(reply.ok for reply in outcomes.values()):
         raise Skip(f"needs a server that takes existing DIDs; it said {outcomes['k256'].summary}")
     for curve, reply in outcomes.items():

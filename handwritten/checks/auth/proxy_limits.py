@@ -46,7 +46,8 @@ async def refused(ctx: Context) -> None:
 
     # did:example is reserved, so that resolving it takes the server nowhere.
     unresolvable = service.service.replace(service.did, "did:example:atcontract")
-    for name in (f"{service.did}#unlisted", f"{service.service}x", service.did, unresolvable):
+    unlisted = f"{service.did}#unlisted", f"{service.service}x", f"{service.service}#more"
+    for name in (*unlisted, service.did, unresolvable):
         route = service.route()
         reply = await service.query(alice.xrpc, route, headers={"atproto-proxy": name})
         if _expect_not_forwarded(ctx, "no-service", reply, route.visits, name):

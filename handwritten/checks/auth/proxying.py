@@ -3,6 +3,7 @@
 import json
 
 from atcontract.client.endpoints import GET_RECORD, GET_SESSION
+from atcontract.client.hosting import Visit
 from atcontract.handwritten.kit.preferences import get_preferences
 from atcontract.handwritten.kit.sessions import NO_SERVICE, unique_text
 from atcontract.protocol.jwt import read_jwt
@@ -84,8 +85,16 @@ async def forwarded(ctx: Context) -> None:
         labelers = _items(",".join(visit.headers.getall("atproto-accept-labelers", ())))
         ctx.expect("labelers", labelers, equals=_items(_LABELERS))
         ctx.expect("language", visit.headers.get("Accept-Language"), equals="cy")
-        token = visit.headers.get("Authorization", "").partition(" ")[2]
-        issuer.judge(token, service.service, route.nsid, reply)
+        issuer.judge(_token_of(visit), service.service, route.nsid, reply)
+    for _ in range(_claims.TOKENS_FOR_LOW_S - len(bodies)):
+        route.visits.clear()
+        reply = await service.query(alice.xrpc, route)
+        for visit in route.visits:
+            issuer.judge(_token_of(visit), service.service, route.nsid, reply)
+
+
+def _token_of(visit: Visit) -> str:
+    return visit.headers.get("Authorization", "").partition(" ")[2]
 
 
 def _meaning(body: bytes) -> object:
@@ -177,7 +186,7 @@ async def feed(ctx: Context) -> None:
     reply = await service.query(alice.xrpc, route, {"feed": record.uri})
     if not route.visits:
         raise Skip(f"needs getFeed to be forwarded, but it answered {reply.summary}")
-    jwt = read_jwt(route.visits[0].headers.get("Authorization", "").partition(" ")[2])
+    jwt = read_jwt(_token_of(route.visits[0]))
     claims = jwt.claims if jwt else {}
     addressed = [str(claims.get("aud")).partition("#")[0], claims.get("lxm")]
     ctx.expect("generator", addressed, equals=[NO_SERVICE, "app.bsky.feed.getFeedSkeleton"])

@@ -27,13 +27,13 @@ async def claims(ctx: Context) -> None:
     """A service token says what was asked for, and carries the account's signature."""
     alice = await ctx.account("alice")
     issuer = await _claims.Issuer.of(ctx, alice.did)
-    # The same request twice shows a cached token.
-    for _ in range(2):
+    # Repeating one request also shows a cached token.
+    for _ in range(_claims.TOKENS_FOR_LOW_S):
         reply = await service_token(alice)
         issuer.judge(reply.need(str, "token"), NO_SERVICE, NO_METHOD, reply)
     with ctx.attempt("aud-fragment"):
         audience = f"{NO_SERVICE}#atcontract"
-        reply = await service_token(alice, audience)
+        ctx.expect_ok("aud-fragment", reply := await service_token(alice, audience))
         issuer.judge(reply.need(str, "token"), audience, NO_METHOD, reply)
     reply = await service_token(alice, lxm=None)
     if jwt := issuer.judge(reply.need(str, "token"), NO_SERVICE, None, reply):

@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
+from atcontract.handwritten.kit.accounts import disposable_if_possible, need_disposable
 from atcontract.handwritten.kit.sessions import (
     get_session,
     log_in,
@@ -43,7 +44,7 @@ _OTHER_IDENTIFIERS = "reference:login-identifiers"
 )
 async def login(ctx: Context) -> None:
     """The right password logs in under each of the account's names, and no other does."""
-    alice = await ctx.account("alice")
+    alice = await ctx.enter(disposable_if_possible(ctx))
     password = alice.password
     wrong = {"one character longer": password + "x"}
     if alice.created:
@@ -60,13 +61,14 @@ async def login(ctx: Context) -> None:
         return reply
 
     handle = None if alice.handle == "handle.invalid" else alice.handle
+    identifiers = {"by-handle": handle}
+    # Servers limit sign-ins, and the owner of a real account has to be left some.
+    with ctx.attempt("any-case", "by-did", "by-email"):
+        need_disposable(alice)
+        identifiers |= {"any-case": handle and handle.upper(), "by-did": alice.did}
+        identifiers["by-email"] = alice.email
     (control, *_), refusals = await asyncio.gather(
-        asyncio.gather(
-            log_in_as("by-handle", handle),
-            log_in_as("any-case", handle and handle.upper()),
-            log_in_as("by-did", alice.did),
-            log_in_as("by-email", alice.email),
-        ),
+        asyncio.gather(*(log_in_as(*each) for each in identifiers.items())),
         asyncio.gather(*(log_in(ctx, alice.handle, each) for each in wrong.values())),
     )
     for how, reply in zip(wrong, refusals, strict=True):

@@ -1,7 +1,7 @@
 """Tokens that a server must not take: forged ones, and real ones of the wrong kind."""
 
 from atcontract.client.endpoints import CREATE_SESSION, GET_SESSION
-from atcontract.handwritten.kit.accounts import try_write
+from atcontract.handwritten.kit.accounts import disposable_if_possible, need_disposable, try_write
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.handwritten.kit.sessions import (
     NO_METHOD,
@@ -43,14 +43,18 @@ def _expect_all_refused(
 )
 async def forged(ctx: Context) -> None:
     """Only a token exactly as the server issued it is accepted."""
-    alice = await ctx.account("alice")
-    session = await new_session(ctx, alice)
-    access, renewal = session.access_token, session.refresh_token or ""
+    alice = await ctx.enter(disposable_if_possible(ctx))
+    # This renews the token if it has run out.
+    await alice.xrpc.query(GET_SESSION)
+    access = alice.access_token
     # The real token goes first, so that a cache keyed on a part of it is warm.
     controls = await _uses(ctx, alice, access)
     for how, token in forgeries(access).items():
         replies = await _uses(ctx, alice, token)
         _expect_all_refused(ctx, "access", replies, controls, f"the token with {how}")
+    need_disposable(alice)
+    session = await new_session(ctx, alice)
+    renewal = session.refresh_token or ""
     # Here it goes last, as using it may spend it.
     attempts = {how: await refresh(ctx, token) for how, token in forgeries(renewal).items()}
     control = await refresh(ctx, renewal)
@@ -76,7 +80,7 @@ async def forged(ctx: Context) -> None:
             cites="XRPC-41",
         ),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[CREATE_SESSION]),
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_SESSION]),
 )
 async def kinds(ctx: Context) -> None:
     """Access, refresh and service tokens are kept apart."""

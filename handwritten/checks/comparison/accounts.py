@@ -1,7 +1,8 @@
 """Signup, and accounts that are deactivated or taken down."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from atcontract.client import endpoints
@@ -23,18 +24,34 @@ from .sessions import restore_session
 _REPOSITORY_EVENTS = ("#commit", "#sync")
 
 
-@SharedSteps
-async def _existing_account(server: ComparedServer) -> Account:
-    """A new account that scenarios leave as it is."""
-    return await server.account("fresh")
+@dataclass(frozen=True)
+class _SignedUp:
+    alice: Account
+    events: list[Event] | Skip
+    # Held by the scenario that is using the account.
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 @SharedSteps
-async def _signup_events(server: ComparedServer) -> list[Event]:
-    firehose = await server.firehose()
+async def _signed_up(server: ComparedServer) -> _SignedUp:
+    """A new account that stays active, and the events that announced it."""
+    try:
+        firehose = await server.firehose()
+    except Skip as missing:
+        return _SignedUp(await server.account("fresh"), missing)
     mark = firehose.mark()
     alice = await server.account("fresh")
-    return await firehose.follow(alice.did, since=mark).drain(alice)
+    try:
+        return _SignedUp(alice, await firehose.follow(alice.did, since=mark).drain(alice))
+    except Skip as missing:
+        return _SignedUp(alice, missing)
+
+
+async def _signup_events(server: ComparedServer) -> list[Event]:
+    events = (await server.use(_signed_up)).events
+    if isinstance(events, Skip):
+        raise events
+    return events
 
 
 async def _sign_up(server: ComparedServer, **fields: str) -> Exchange:
@@ -48,13 +65,13 @@ async def _sign_up(server: ComparedServer, **fields: str) -> Exchange:
 async def _events_after(
     server: ComparedServer, act: Callable[[Account], Awaitable[Exchange]]
 ) -> tuple[Exchange, set[str | None]]:
-    """Act on a new account. Its signup events may come late, so they are waited for first."""
-    firehose = await server.firehose()
-    alice = await server.account("fresh")
-    feed = firehose.follow(alice.did)
-    await feed.drain(alice)
-    reply = await act(alice)
-    return reply, {event.type for event in await feed.drain(alice)}
+    """Act on the shared account. Returns the answer, and the types of the events that follow."""
+    await _signup_events(server)
+    firehose, shared = await server.firehose(), await server.use(_signed_up)
+    async with shared.turn:
+        feed = firehose.follow(shared.alice.did)
+        reply = await act(shared.alice)
+        return reply, {event.type for event in await feed.drain(shared.alice)}
 
 
 @scenario(
@@ -65,7 +82,7 @@ async def _events_after(
 )
 async def event_order(server: ComparedServer) -> None:
     """A new account's #identity and #account events come before its repository's."""
-    events = await server.use(_signup_events)
+    events = await _signup_events(server)
     types = [event.type for event in events]
     first = next((at for at, each in enumerate(types) if each in _REPOSITORY_EVENTS), None)
     if first is None or not {"#identity", "#account"} <= set(types):
@@ -82,7 +99,7 @@ async def event_order(server: ComparedServer) -> None:
 )
 async def identity_handle(server: ComparedServer) -> None:
     """A new account's #identity event carries its handle."""
-    events = [event for event in await server.use(_signup_events) if event.type == "#identity"]
+    events = [event for event in await _signup_events(server) if event.type == "#identity"]
     if not events:
         raise Skip("needs a signup to be announced with #identity")
     server.see(
@@ -98,7 +115,9 @@ async def identity_handle(server: ComparedServer) -> None:
 )
 async def taken_handle(server: ComparedServer) -> None:
     """A taken handle gets 'Handle already taken', or the declared error HandleNotAvailable."""
-    reply = await _sign_up(server, handle=(await server.use(_existing_account)).handle)
+    shared = await server.use(_signed_up)
+    async with shared.turn:
+        reply = await _sign_up(server, handle=shared.alice.handle)
     if reply.ok:
         raise Skip("the server accepts a handle that is taken")
     words = "says 'Handle already taken'"
@@ -114,9 +133,7 @@ async def taken_handle(server: ComparedServer) -> None:
 )
 async def taken_email(server: ComparedServer) -> None:
     """Signup refuses another account's email address, even in other letter case."""
-    reply = await _sign_up(
-        server, email=((await server.use(_existing_account)).email or "").upper()
-    )
+    reply = await _sign_up(server, email=((await server.use(_signed_up)).alice.email or "").upper())
     server.see_outcome("the same address in capitals", reply)
 
 

@@ -18,7 +18,7 @@ from .servers import ComparedServer
 )
 async def not_sniffed(server: ComparedServer) -> None:
     """getBlob sends X-Content-Type-Options: nosniff."""
-    hosted = await server.hosted()
+    hosted = await server.hosted(with_blob=True)
     params = {"did": hosted.did, "cid": hosted.blob}
     reply = await server.xrpc.query(GET_BLOB, params, max_body=1024, truncate=True)
     header = reply.require().headers.get("X-Content-Type-Options", "")

@@ -62,7 +62,13 @@ async def key_as_cursor(server: ComparedServer) -> None:
     first, second, *_ = _keys(await server.use(_first_page))
     params = {**await _listing(server), "limit": 1, "cursor": first}
     reply = await server.xrpc.query(endpoints.LIST_RECORDS, params)
-    server.see("starts after the key", reply.ok and _keys(reply)[:1] == [second], reply)
+    # Not a comparison with `second` itself, which its owner may have deleted meanwhile.
+    follows = (
+        [key != first and (key < first) == (second < first) for key in _keys(reply)]
+        if reply.ok
+        else []
+    )
+    server.see("starts after the key", follows == [True], reply)
 
 
 @scenario(

@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from atcontract.client.endpoints import DESCRIBE_REPO, LIST_BLOBS, LIST_RECORDS, LIST_REPOS
 from atcontract.client.firehose import Firehose, open_firehose
 from atcontract.client.xrpc import Xrpc
-from atcontract.handwritten.kit.fixtures import Hosted, hosted
+from atcontract.handwritten.kit.fixtures import Hosted, choose_hosted, hosted, hosted_with_blob
 from atcontract.handwritten.kit.stream import stream
 from atcontract.protocol.text import shorten
 from atcontract.runner.dsl import (
@@ -21,12 +20,10 @@ from atcontract.runner.dsl import (
     NeedsOption,
     Skip,
     fixture,
-    is_ours,
     quietly,
 )
 
 T = TypeVar("T")
-_REPOS_TRIED = 6
 
 
 @dataclass(frozen=True)
@@ -53,9 +50,10 @@ class ComparedServer:
         self._oracle = oracle
         self._held = AsyncExitStack()
 
-    async def hosted(self) -> Hosted:
+    async def hosted(self, *, with_blob: bool = False) -> Hosted:
         """An account to read. Ask for it before taking an `account`."""
-        return await self._ctx.use(_oracle_hosted if self._oracle else hosted)
+        on_target = hosted_with_blob if with_blob else hosted
+        return await self._ctx.use(_oracle_hosted if self._oracle else on_target)
 
     async def firehose(self) -> Firehose:
         return await self._ctx.use(_oracle_stream if self._oracle else stream)
@@ -137,28 +135,9 @@ def _oracle(ctx: Context) -> Xrpc:
 
 @fixture()
 async def _oracle_hosted(ctx: Context) -> Hosted:
-    """A well-stocked account among the first few listed. Nothing is ever seeded for it."""
-    ask, found = _oracle(ctx).query, []
-    listing = await ask(LIST_REPOS, {"limit": _REPOS_TRIED})
-    for index in range(min(len(listing.need(list, "repos")), _REPOS_TRIED)):
-        did = listing.need(str, "repos", index, "did")
-        described = await ask(DESCRIBE_REPO, {"repo": did})
-        with suppress(Skip):
-            handle, collection = (
-                described.need(str, "handle"),
-                described.need(str, "collections", 0),
-            )
-            if is_ours(handle):
-                continue
-            page = await ask(LIST_RECORDS, {"repo": did, "collection": collection, "limit": 1})
-            record = {"uri": page.need(str, "records", 0, "uri")}
-            blob = (await ask(LIST_BLOBS, {"did": did, "limit": 1})).get("cids", 0)
-            found.append(Hosted(did, handle, [collection], [record], [str(blob)] if blob else []))
-            if blob:
-                return found[-1]
-    if not found:
-        raise Skip("needs a hosted account with a record")
-    return found[0]
+    if (found := await choose_hosted(ctx, _oracle(ctx))) and found.records:
+        return found
+    raise Skip("needs a hosted account with a record")
 
 
 @fixture()

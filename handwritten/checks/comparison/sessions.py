@@ -35,7 +35,8 @@ class _SignIn:
 
 @SharedSteps
 async def _sign_in_and_out(server: ComparedServer) -> _SignIn:
-    alice = await server.account()
+    # On some servers, signing out ends every session of the account.
+    alice = await server.account("disposable")
     before = await alice.xrpc.query(GET_SESSION)
     login = (await create_session(server.xrpc, alice.handle, alice.password)).require()
     described = await get_session(server, login.need(str, "accessJwt"))

@@ -68,7 +68,7 @@ async def absent_delete(server: ComparedServer) -> None:
 )
 async def validation_status(server: ComparedServer) -> None:
     """Each write method reports a validationStatus for a record of an unknown type."""
-    alice, collection = await server.account(), server.collection()
+    alice, collection = await server.account("disposable"), server.collection()
     record = {"collection": collection, "record": {"$type": collection}}
     created = (await alice.repo("createRecord", **record)).require()
     put = await alice.repo("putRecord", rkey="put", **record)
@@ -127,9 +127,10 @@ async def repeated_like(server: ComparedServer) -> None:
 async def op_order(server: ComparedServer) -> None:
     """A #commit lists its ops in the order of the batch that made it."""
     firehose = await server.firehose()
-    alice, collection = await server.account(), server.collection()
+    alice, collection = await server.account("disposable"), server.collection()
     feed = firehose.follow(alice.did)
-    keys = ["b", "d", "a", "c"]
+    # A server that lists ops at random gets eight right once in 40,320 times.
+    keys = list("bfdhagce")
     paths = [f"{collection}/{key}" for key in keys]
     (await alice.repo("applyWrites", writes=[_create(collection, key) for key in keys])).require()
     await server.release()

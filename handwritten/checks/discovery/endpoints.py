@@ -1,6 +1,6 @@
 """Whether the endpoints that the rest of the network relies on are there at all."""
 
-from atcontract.handwritten.kit.fixtures import hosted
+from atcontract.handwritten.kit.fixtures import hosted, hosted_with_blob
 from atcontract.runner.dsl import Context, Skip, divergence, must, should
 
 from . import discovery_check
@@ -46,7 +46,7 @@ async def _serves_a_real_request(ctx: Context, nsid: str) -> bool:
     bare = await ctx.xrpc.query(nsid, audited=False)
     if await ctx.serves(nsid) is False or bare.status in (401, 403):
         return False
-    account = await ctx.use(hosted)
+    account = await ctx.use(hosted_with_blob if nsid.endswith("getBlob") else hosted)
     params = {"repo" if ".repo." in nsid else "did": account.did}
     if nsid.endswith("getRecord"):
         params["collection"], params["rkey"] = account.record_path

@@ -15,7 +15,7 @@ _PLAIN_NAME = re.compile(r"[!-~]+")
     rationale="Clients probe for optional endpoints, and have to be able to read the answer.",
     expectations=[
         should("refused", "A method that cannot exist does not succeed.", cites="XRPC-19"),
-        should("status", "An unknown method gets status 404 or 501.", cites="XRPC-19"),
+        should("status", "An unknown method gets status 404 or 501, or 401.", cites="XRPC-19"),
         should(
             "json",
             "The refusal of an unknown method is application/json.",
@@ -39,7 +39,8 @@ async def unknown_method(ctx: Context) -> None:
         if not ctx.judge("refused", not reply.ok, expected="a refusal", actual=reply.outcome):
             return
         if name == NO_SUCH_METHOD:
-            ctx.expect("status", reply.status, one_of=(404, 501))
+            # A PDS that would forward the call rightly asks for credentials first.
+            ctx.expect("status", reply.status, one_of=(401, 404, 501))
         if not ctx.expect("json", reply.media_type, equals="application/json"):
             return
         if ctx.expect("envelope", reply.json, satisfies=(_is_envelope, "{error, message?}")):

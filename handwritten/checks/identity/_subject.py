@@ -1,18 +1,15 @@
-"""The account whose identity is examined, and what kind of server hosts it."""
+"""The account whose identity is examined."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from yarl import URL
-
 from atcontract.client.errors import Forbidden
 from atcontract.client.identity import document_url
 from atcontract.handwritten.kit.accounts import describe_repo
+from atcontract.handwritten.kit.deployment import is_development
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.protocol.syntax import is_handle
-from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, fixture
-
-_PRIVATE_ENDINGS = (".test", ".localhost", ".local", ".internal")
+from atcontract.runner.dsl import Context, Exchange, Inconclusive, Skip, fixture
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class HostedIdentity:
     did: str
     described: Exchange
     # The request for the DID document, or why there is no answer.
-    lookup: Exchange | Skip | NoAnswer
+    lookup: Exchange | Skip | Inconclusive
 
     @property
     def handle(self) -> str:
@@ -49,14 +46,23 @@ class HostedIdentity:
         return self.published.need(dict) if self.published else self.described.need(dict, "didDoc")
 
 
-@fixture()
+async def _has_changed(ctx: Context, seen: HostedIdentity) -> bool:
+    """A holder may change the handle or the document between two reads of the run."""
+    now = await _read_identity(ctx, seen.did)
+    return (now.described.json, now.source.json) != (seen.described.json, seen.source.json)
+
+
+@fixture(changed=_has_changed)
 async def subject(ctx: Context) -> HostedIdentity:
-    did = (await ctx.use(hosted)).did
+    return await _read_identity(ctx, (await ctx.use(hosted)).did)
+
+
+async def _read_identity(ctx: Context, did: str) -> HostedIdentity:
     async with ctx.pause_writes(did):
         described = await describe_repo(ctx, did)
         try:
             return HostedIdentity(did, described, await _look_up(ctx, did))
-        except (Skip, NoAnswer) as problem:
+        except (Skip, Inconclusive) as problem:
             return HostedIdentity(did, described, problem)
 
 
@@ -67,17 +73,3 @@ async def _look_up(ctx: Context, did: str) -> Exchange:
         return await ctx.fetch("GET", document_url(did, directory))
     except Forbidden as problem:
         raise Skip(f"{problem}; --dns-server or --connect-to can route it") from None
-
-
-def is_development(ctx: Context) -> bool:
-    """Whether the target has an address that the rest of the network could not use."""
-    url = URL(ctx.origin)
-    host = url.raw_host or ""
-    return url.scheme == "http" or not is_handle(host) or host.endswith(_PRIVATE_ENDINGS)
-
-
-def hands_out(ctx: Context, handle: str) -> bool:
-    """Whether the handle is under a domain that the server hands out."""
-    domains = ctx.description.get("availableUserDomains")
-    listed = domains if isinstance(domains, list) else []
-    return any(f".{handle}".endswith(f".{str(each).strip('.').lower()}") for each in listed)

@@ -1,20 +1,25 @@
-"""The DID document: that it can be found, is well formed, and agrees with the server."""
+"""The DID document: that it can be found, is well formed, and agrees with the server.
+
+Its holder can change it without the server, so most rules only warn here. They are musts in
+account.signup.announced, where the server has just written the document.
+"""
 
 import re
 from typing import Any
 
 from yarl import URL
 
+from atcontract.client.errors import Refused, TlsFailed, Unresolved
 from atcontract.client.identity import claimed_handle, entry, pds_endpoint
-from atcontract.client.network import is_loopback
+from atcontract.handwritten.kit.deployment import calls_itself, is_development, why_not_target
 from atcontract.handwritten.kit.fixtures import hosted, some_path
 from atcontract.handwritten.kit.keys import key_of
 from atcontract.handwritten.kit.reading import read_proof
 from atcontract.protocol.errors import ProtocolError
-from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, must, should
+from atcontract.runner.dsl import Context, Exchange, Inconclusive, Skip, must, should
 
 from . import identity_check
-from ._subject import is_development, subject
+from ._subject import subject
 
 _BLESSED = re.compile(r"did:plc:[a-z2-7]{24}|did:web:(?:[A-Za-z0-9.-]+|localhost%3[Aa]\d+)")
 _PDS_TYPE = "AtprotoPersonalDataServer"
@@ -32,7 +37,7 @@ def _how_to_change(did: str) -> str:
     rationale="An account whose DID does not resolve does not exist for any other service.",
     expectations=[
         must("method", "An account's DID is a did:plc or a hostname-only did:web.", cites="ID-01"),
-        must("found", "A DID resolves to a document whose id is that DID.", cites="ID-17"),
+        should("found", "A DID resolves to a document whose id is that DID.", cites="ID-17"),
     ],
 )
 async def resolves(ctx: Context) -> None:
@@ -44,22 +49,23 @@ async def resolves(ctx: Context) -> None:
     ):
         return
     on_the_web = did.startswith("did:web:")
-    # The directory's outage is not the server's, and a development name may be known to it alone.
-    if isinstance(lookup, Skip) or (
-        isinstance(lookup, NoAnswer) and (not on_the_web or is_development(ctx))
-    ):
+    unreachable = isinstance(lookup, Unresolved | Refused | TlsFailed) and on_the_web
+    # A development name may be known to the server alone.
+    if isinstance(lookup, Skip) or (unreachable and is_development(ctx)):
         raise Skip(str(lookup))
+    if isinstance(lookup, Inconclusive) and not unreachable:
+        raise Inconclusive(str(lookup))
     if on_the_web:
         host = did.removeprefix("did:web:")
         remedy = f"serve the document at https://{host}/.well-known/did.json, with no redirect"
-        if isinstance(lookup, NoAnswer):
+        if unreachable:
             remedy = f"give {host} a DNS address, and a certificate that covers that name"
     else:
         remedy = "have the server register DIDs in this directory, or name its own with --plc-url"
     if not isinstance(lookup, Exchange):
         ctx.judge("found", False, expected="a DID document", actual=str(lookup), note=remedy)
-    elif lookup.status >= 500 and not on_the_web:
-        raise Skip(f"needs the PLC directory, which answered {lookup.status}")
+    elif not (on_the_web or lookup.ok or lookup.status in (404, 410)):
+        raise Inconclusive(f"the PLC directory answered {lookup.status}")
     elif account.published:
         note = f"{_how_to_change(did)} so that id is the DID"
         ctx.expect("found", lookup.get("id"), equals=did, on=lookup, note=note)
@@ -72,8 +78,16 @@ async def resolves(ctx: Context) -> None:
     "identity.document.service",
     rationale="Apps and relays find an account's server through this entry and no other way.",
     expectations=[
-        must("listed", f"The DID document has an #atproto_pds of type {_PDS_TYPE}.", cites="ID-04"),
-        must("this-server", "The #atproto_pds endpoint is this server.", cites="ID-04"),
+        should(
+            "listed", f"The DID document has an #atproto_pds of type {_PDS_TYPE}.", cites="ID-04"
+        ),
+        must(
+            "this-server",
+            "The address that the server publishes as its own leads to it.",
+            cites="ID-04",
+        ),
+        # A holder can move away without the old host's help.
+        should("still-here", "An active account's #atproto_pds is this server.", cites="ID-04"),
         should("bare", "The #atproto_pds endpoint is a bare origin.", cites="ID-05"),
     ],
 )
@@ -95,39 +109,31 @@ async def service(ctx: Context) -> None:
     note = f"{change} to set the #atproto_pds endpoint to {origin}"
     bare = url.raw_path_qs == "/" and not (url.raw_user or url.raw_password or url.raw_fragment)
     ctx.judge("bare", bare, expected=str(origin), actual=repr(endpoint), on=on, note=note)
-    ctx.judge(
-        "this-server",
-        _is_target(ctx, origin),
-        expected=ctx.origin,
-        actual=str(origin),
-        on=on,
-        note=f"{change} to point #atproto_pds here, and check the server's hostname setting; "
-        "if the account has moved away, deactivate it here",
-    )
-
-
-def _is_target(ctx: Context, origin: URL) -> bool:
-    """The target may have been reached by another name, or from behind its reverse proxy."""
-    target, host = URL(ctx.origin), origin.raw_host or ""
-    if (origin.scheme, host, origin.port) == (target.scheme, target.raw_host, target.port):
-        return True
-    own_did = str(ctx.description.get("did"))
-    by_its_own_name = own_did.partition("%")[0] == f"did:web:{host}"
-    if is_development(ctx):
-        return by_its_own_name or (is_loopback(host) and is_loopback(target.raw_host or ""))
-    return by_its_own_name and (origin.scheme, origin.port) == ("https", 443)
+    elsewhere = await why_not_target(ctx, origin)
+    actual = f"{origin}, {elsewhere}"
+    if not elsewhere or await calls_itself(ctx, origin):
+        note = f"correct the server's hostname setting, then {change} for each account"
+        ctx.judge(
+            "this-server", not elsewhere, expected=ctx.origin, actual=actual, on=on, note=note
+        )
+    else:
+        ctx.unevaluated("this-server", "the document names another server")
+        note = f"if the account has moved away, deactivate it here; if not, {change}"
+        ctx.judge("still-here", False, expected=ctx.origin, actual=actual, on=on, note=note)
+    if not elsewhere:
+        ctx.holds("still-here")
 
 
 @identity_check(
     "identity.document.key",
     rationale="Relays drop every commit that does not verify under the key in the DID document.",
     expectations=[
-        must(
+        should(
             "listed",
             "The DID document has an #atproto key that its own DID controls.",
             cites="ID-07",
         ),
-        must(
+        should(
             "encoding", "The #atproto key is a well-encoded k256 or p256 point.", cites="CRYPTO-03"
         ),
         should("multikey", "The #atproto key is a Multikey, not a legacy type.", cites="ID-07"),
@@ -177,7 +183,7 @@ async def key(ctx: Context) -> None:
     "identity.document.handle",
     rationale="A handle counts only if the DID document claims it. Otherwise apps show it invalid.",
     expectations=[
-        must("claimed", "The first handle in alsoKnownAs is the account's.", cites="ID-06"),
+        should("claimed", "The first handle in alsoKnownAs is the account's.", cites="ID-06"),
         should(
             "lowercase",
             "describeRepo and the DID document give the handle in lower case.",

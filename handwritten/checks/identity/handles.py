@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from yarl import URL
 
-from atcontract.client.errors import Forbidden
+from atcontract.client.errors import Forbidden, GatewayError, TimedOut, TlsFailed, Unresolved
 from atcontract.client.identity import (
     WELL_KNOWN_DID,
     claimed_handle,
@@ -14,10 +14,11 @@ from atcontract.client.identity import (
     fetch_well_known,
     handle_records,
 )
-from atcontract.runner.dsl import Context, Exchange, NoAnswer, Skip, must, should
+from atcontract.handwritten.kit.deployment import behind_entryway, hands_out, is_development
+from atcontract.runner.dsl import Context, Exchange, Inconclusive, NoAnswer, Skip, must, should
 
 from . import identity_check
-from ._subject import hands_out, is_development, subject
+from ._subject import subject
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,9 @@ async def _resolve(ctx: Context, handle: str, *, at_target: bool) -> _Resolution
             if at_target:
                 return await ctx.fetch("GET", WELL_KNOWN_DID, headers={"Host": handle})
             return await fetch_well_known(ctx.xrpc, handle)
+        except GatewayError as problem:
+            # It outlasted the retries, and any client would meet it.
+            return problem.exchange
         except (NoAnswer, Forbidden) as problem:
             return problem
 
@@ -84,9 +88,9 @@ def _remedy(ctx: Context, found: _Resolution, did: str) -> str:
         web = f"make {WELL_KNOWN_DID} on {handle} answer {did}"
     elif isinstance(page, Exchange):
         web = f"route {WELL_KNOWN_DID} on {names} to the PDS, keeping the Host header"
-    elif "TLS" in str(page):
+    elif isinstance(page, TlsFailed):
         web = f"serve a valid certificate that covers {names}"
-    elif "does not resolve" in str(page):
+    elif isinstance(page, Unresolved):
         web = f"add a DNS address record for {names} that points at {URL(ctx.origin).host}"
     else:
         web = f"have {handle} answer HTTPS on port 443"
@@ -97,11 +101,9 @@ def _remedy(ctx: Context, found: _Resolution, did: str) -> str:
     "identity.handle.resolves",
     rationale="Until the handle leads back to the DID, every app shows it as invalid.",
     expectations=[
-        must("confirmed", "The handle resolves to the DID, by DNS or HTTPS.", cites="ID-12"),
-        should(
-            "own-domain", "A handle on its holder's own domain resolves to the DID.", cites="ID-12"
-        ),
-        must("one-record", "No _atproto TXT record names another DID.", cites="ID-12"),
+        must("confirmed", "A handle that the server issued resolves to the DID.", cites="ID-12"),
+        should("own-domain", "A handle that others publish resolves to the DID.", cites="ID-12"),
+        should("one-record", "No _atproto TXT record names another DID.", cites="ID-12"),
         must("well-known", "The body of /.well-known/atproto-did is the bare DID.", cites="ID-15"),
         should(
             "methods-agree", "/.well-known/atproto-did agrees with the TXT record.", cites="ID-15"
@@ -119,7 +121,8 @@ async def resolves(ctx: Context) -> None:
         handle = account.handle
     except Skip:
         handle = "handle.invalid"
-    if handle == "handle.invalid":
+    known = handle != "handle.invalid"
+    if not known:
         handle = (claimed_handle(account.document) or "").lower()
         if not handle:
             raise Skip("the account claims no handle")
@@ -128,14 +131,17 @@ async def resolves(ctx: Context) -> None:
     async with ctx.pause_writes(did):
         found = await _resolve(ctx, handle, at_target=at_target)
     remedy, reply = _remedy(ctx, found, did), found.reply
-    # An operator cannot mend a stranger's domain.
-    ours = issued or bool(ctx.subject) or handle == URL(ctx.origin).raw_host
+    # An operator cannot mend a holder's domain, a name that only the holder claims, or an entryway.
+    ours = known and (issued or handle == URL(ctx.origin).raw_host)
+    ours = ours and not await behind_entryway(ctx)
     id, other = ("confirmed", "own-domain") if ours else ("own-domain", "confirmed")
     ctx.unevaluated(other, f"{handle} is judged as {id}")
     # A .test handle that the server hands_out has nowhere else to be published.
     asked_both = found.records is not None and not isinstance(found.page, Forbidden)
     certain = (issued and handle.endswith(".test")) if at_target else asked_both
 
+    if isinstance(found.page, TimedOut) and not found.did:
+        raise Inconclusive(f"{found.page}; if that lasts, {remedy}")
     if found.by_dns and (ours or found.by_dns == [did]):
         ctx.expect("one-record", found.by_dns, equals=[did], on=account.described, note=remedy)
     if reply and reply.ok:

@@ -6,11 +6,12 @@ from atcontract.client.endpoints import DESCRIBE_REPO, RESOLVE_HANDLE, UPDATE_HA
 from atcontract.client.identity import WELL_KNOWN_DID
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_at_server
+from atcontract.handwritten.kit.deployment import behind_entryway, hands_out
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.runner.dsl import Context, Needs, Skip, must, should
 
 from . import identity_check
-from ._subject import hands_out, subject
+from ._subject import subject
 
 _SOMEONE, _ANOTHER = "did:web:someone.example.com", "did:web:another.example.com"
 
@@ -22,6 +23,7 @@ _SOMEONE, _ANOTHER = "did:web:someone.example.com", "did:web:another.example.com
         should("own", "resolveHandle knows the handles that the server issued.", cites="ID-13"),
         should("any-case", "resolveHandle takes a handle in upper case.", cites="ID-09"),
         must("unknown", "A handle that nobody holds resolves to no DID.", cites="ID-12"),
+        should("unknown-error", "A handle that nobody holds gets HandleNotFound.", cites="XRPC-10"),
     ],
 )
 async def lookup(ctx: Context) -> None:
@@ -40,10 +42,14 @@ async def lookup(ctx: Context) -> None:
     domain = handle.partition(".")[2]
     if not hands_out(ctx, handle):
         raise Skip(f"{handle} is not under a domain that the server hands out")
+    if await behind_entryway(ctx):
+        raise Skip("the entryway keeps the handles, so this server knows them only as others do")
     if ctx.expect_ok("own", resolved):
         ctx.expect("own", resolved.get("did"), equals=did, on=resolved)
     if hands_out(ctx, vacant := f"{fresh_name()}.{domain}"):
-        ctx.expect_refused("unknown", await resolve_at_server(ctx, vacant), control=resolved)
+        reply = await resolve_at_server(ctx, vacant)
+        if ctx.expect_refused("unknown", reply, control=resolved):
+            ctx.expect("unknown-error", reply.error, equals="HandleNotFound", on=reply)
 
 
 @identity_check(

@@ -10,13 +10,14 @@ from atcontract.client.forms import OPAQUE, batch_write
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.plc import Identity
+from atcontract.handwritten.kit.preferences import get_preferences
 from atcontract.handwritten.kit.reading import read_export
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import to_json
 from atcontract.protocol.mst_node import layer_of
 from atcontract.protocol.repo import build_repo
-from atcontract.runner.dsl import Account, Context
+from atcontract.runner.dsl import Account, Context, Exchange
 
 # Enough for a tree of several nodes, and for two full pages and a short one.
 _NOTES, _PAGE = 20, 9
@@ -120,3 +121,14 @@ async def expect_blobs(ctx: Context, id: str, account: Account, content: RepoCon
     unlisted = sorted(cid for cid in content.blobs if cid not in listing.items)
     actual = f"lacks {', '.join(unlisted)}"
     ctx.judge(id, not unlisted, expected="every blob", actual=actual, note="listBlobs")
+
+
+async def expect_preferences(
+    ctx: Context, account: Account, preference: dict[str, Any], *early: Exchange
+) -> None:
+    """On an account that is now active. `early` are the calls made before its activation."""
+    with ctx.attempt("preferences-kept"):
+        # This skips a server that keeps no preferences, whatever the account's status.
+        stored = await get_preferences(account)
+        if all(ctx.expect_ok("preferences-kept", each, note="before activation") for each in early):
+            ctx.expect("preferences-kept", stored, contains=preference)

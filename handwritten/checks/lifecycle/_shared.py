@@ -4,7 +4,19 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from atcontract.client.endpoints import IMPORT_REPO
-from atcontract.runner.dsl import Context, Exchange, Inconclusive, Needs, must
+from atcontract.handwritten.kit.migration import start_migration
+from atcontract.handwritten.kit.plc import Identity
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Expectation,
+    Inconclusive,
+    Needs,
+    NoMail,
+    fixture,
+    must,
+)
 
 Step = Callable[[], Awaitable[Exchange]]
 NEEDS_IMPORT = Needs(endpoints=[IMPORT_REPO])
@@ -17,7 +29,7 @@ FIRST_WRITE = [
     must(
         "new-key-signs",
         "The first write after a migration verifies under the DID's new key.",
-        cites=["REPO-07", "REPO-09"],
+        cites="REPO-07",
     ),
 ]
 _RESERVED = ("alt", "arpa", "example", "internal", "invalid", "local", "localhost", "onion")
@@ -64,3 +76,27 @@ async def reversibly(
     ctx.defer(undo_once)
     (await asyncio.shield(sending)).require()
     return undo_once
+
+
+@fixture()
+async def unfinished_migration(ctx: Context) -> tuple[Identity, Account]:
+    """An account that is never activated, for checks that do not touch the same part of it."""
+    return await start_migration(ctx)
+
+
+def mailed(*methods: str) -> Expectation:
+    """The expectation that `expect_mail` judges."""
+    names = " and ".join(method.partition(".")[2] for method in methods)
+    rule = f"The mail with the token arrives after {names}."
+    return must("mailed", rule, cites=[*map(lexicon, methods)])
+
+
+async def expect_mail(ctx: Context, asking: Awaitable[str]) -> str:
+    """The mailed token. Its absence is a finding only once other mail has been seen to arrive."""
+    try:
+        token = await asking
+    except NoMail as missing:
+        ctx.judge("mailed", False, expected="a mail", actual="none", on=missing.asked)
+        raise
+    ctx.holds("mailed")
+    return token

@@ -197,7 +197,9 @@ async def _expect_reported(ctx: Context, did: str, state: InactiveState) -> None
 
     with ctx.attempt("reported-inactive"):
         status = await repo_status(ctx, did)
-        unknown = status.error == "RepoNotFound"
+        await ctx.need_served(status)
+        if not (unknown := status.error == "RepoNotFound"):
+            ctx.expect_ok("status-name", status, note="getRepoStatus")
         judge("reported-inactive", None if unknown else status.need(dict), status)
     with ctx.attempt("listed-inactive"):
         listing = await read_listing(ctx.xrpc, LIST_REPOS, {"limit": 1000}, "repos", max_pages=2)

@@ -16,7 +16,7 @@ from atcontract.handwritten.kit.sessions import refresh
 from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must, should
 
 from . import lifecycle_check
-from ._shared import lexicon
+from ._shared import expect_mail, lexicon, mailed
 
 _CONFIRM, _UPDATE = lexicon("server.confirmEmail"), lexicon("server.updateEmail")
 _RESET = lexicon("server.resetPassword")
@@ -28,7 +28,9 @@ _RESET = lexicon("server.resetPassword")
     authority="lexicon",
     rationale="Whoever controls the address can reset the password and sign away the identity.",
     expectations=[
+        mailed("server.requestEmailConfirmation", "server.requestEmailUpdate"),
         must("confirm-guarded", "A wrong token confirms no email address.", cites=_CONFIRM),
+        should("own-address", "The mailed token confirms no other address.", cites=_CONFIRM),
         should("confirmed", "The mailed token confirms the email address.", cites=_CONFIRM),
         must(
             "change-guarded",
@@ -53,33 +55,36 @@ async def email(ctx: Context) -> None:
     """An email address is confirmed and changed only with the tokens mailed to it."""
     alice = await ctx.account("alice")
 
-    async def confirm(token: str) -> Exchange:
-        form = {"email": alice.email, "token": token}
+    async def confirm(token: str, address: str | None = None) -> Exchange:
+        form = {"email": address or alice.email, "token": token}
         return await alice.xrpc.procedure(endpoints.CONFIRM_EMAIL, form)
 
     async def session() -> Exchange:
         return (await alice.xrpc.query(endpoints.GET_SESSION)).require()
 
-    token = await confirmation_token(ctx, alice)
+    token = await expect_mail(ctx, confirmation_token(ctx, alice))
     refusal = await confirm(WRONG_TOKEN)
     if refusal.ok:
         ctx.expect_refused("confirm-guarded", refusal, control=None)
     else:
-        reply = await confirm(token)
+        other = await confirm(token, ctx.new_email())
+        reply = other if other.ok else await confirm(token)
+        if not reply.ok:
+            # A server may spend the token on the attempt with the other address.
+            reply = await confirm(await confirmation_token(ctx, alice))
+        ctx.expect_refused("own-address", other, control=reply)
         ctx.expect_refused("confirm-guarded", refusal, control=reply)
         ctx.expect_ok("confirmed", reply)
         reply.require()
     ctx.expect("confirmed", (await session()).get("emailConfirmed"), differs_from=False)
 
-    wrong = {
-        "no token": None,
-        "a made-up token": WRONG_TOKEN,
-        "a token for resetting the password": await password_reset_token(ctx, alice),
-    }
+    wrong = {"no token": None, "a made-up token": WRONG_TOKEN}
+    with ctx.attempt():
+        wrong["a token for resetting the password"] = await password_reset_token(ctx, alice)
     refusals = {case: await change_email(ctx, alice, token) for case, token in wrong.items()}
     control = None
     with ctx.attempt("changed", "unconfirmed-again"):
-        token = await email_change_token(ctx, alice)
+        token = await expect_mail(ctx, email_change_token(ctx, alice))
         control = await change_email(ctx, alice, token)
         if ctx.expect_ok("changed", control):
             shown = await session()
@@ -98,7 +103,9 @@ async def email(ctx: Context) -> None:
     authority="lexicon",
     rationale="A reset is how an owner takes an account back, and how a thief would take it.",
     expectations=[
-        must("guarded", "Only a token mailed for a reset resets the password.", cites=_RESET),
+        mailed("server.requestPasswordReset"),
+        must("guarded", "A made-up token resets no password.", cites=_RESET),
+        should("own-token", "A token mailed for another purpose resets no password.", cites=_RESET),
         should("reset", "After a password reset, the new password signs in.", cites=_RESET),
         must(
             "old-refused",
@@ -138,24 +145,24 @@ async def password(ctx: Context) -> None:
         return reply
 
     if ctx.settings.mailbox:
-        refusals = {"a made-up token": await reset(WRONG_TOKEN)}
-        with ctx.attempt():
+        refusals = {"guarded": await reset(WRONG_TOKEN)}
+        with ctx.attempt("own-token"):
             other = await confirmation_token(ctx, alice)
-            refusals["a token for confirming the address"] = await reset(other)
-        token = await password_reset_token(ctx, alice)
+            refusals["own-token"] = await reset(other)
+        token = await expect_mail(ctx, password_reset_token(ctx, alice))
         control = await reset(token)
-        for case, refusal in refusals.items():
-            ctx.expect_refused("guarded", refusal, control=control, note=case)
+        for id, refusal in refusals.items():
+            ctx.expect_refused(id, refusal, control=control)
         ctx.expect_ok("reset", control)
         ctx.expect_refused("single-use", await reset(token), control=control.require())
     else:
-        for id in ("guarded", "single-use"):
+        for id in ("mailed", "guarded", "own-token", "single-use"):
             ctx.unevaluated(id, "needs --mailbox; the password was set as admin instead")
         (await reset(None)).require()
 
     login, stale, renewal = await asyncio.gather(
-        create_session(ctx.xrpc, alice.did, alice.password),
-        create_session(ctx.xrpc, alice.did, old),
+        create_session(ctx.xrpc, alice.handle, alice.password),
+        create_session(ctx.xrpc, alice.handle, old),
         refresh(ctx, old_refresh),
     )
     ctx.expect_refused("old-refused", stale, control=login)

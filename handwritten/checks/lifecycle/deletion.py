@@ -13,14 +13,17 @@ from atcontract.runner.dsl import Account, Context, Exchange, Needs, must, shoul
 
 from . import lifecycle_check
 from ._events import AccountEvents
-from ._shared import lexicon
+from ._shared import expect_mail, lexicon, mailed
 from ._visibility import DELETED, HIDDEN, expect_hidden, publish_sample
 
 _DELETE = lexicon("server.deleteAccount")
 
 
 async def _delete_as_owner(ctx: Context, alice: Account, bob: Account) -> None:
-    token, foreign = await asyncio.gather(deletion_token(ctx, alice), deletion_token(ctx, bob))
+    token, foreign = (
+        await expect_mail(ctx, deletion_token(ctx, alice)),
+        await deletion_token(ctx, bob),
+    )
     form = {"did": alice.did, "password": alice.password, "token": token}
     flaws = {
         "a made-up token": {"token": WRONG_TOKEN},
@@ -49,6 +52,7 @@ async def _delete_as_owner(ctx: Context, alice: Account, bob: Account) -> None:
     "account.deletion.complete",
     rationale="Deletion cannot be undone: it must take only the owner's word, and leave nothing.",
     expectations=[
+        mailed("server.requestAccountDelete"),
         should("deleted", "The right token and password delete the account.", cites=_DELETE),
         must("guarded", "A wrong token or password deletes no account.", cites=_DELETE),
         *HIDDEN,
@@ -72,7 +76,7 @@ async def deletion(ctx: Context) -> None:
     alice = await ctx.account("alice")
     watch.follow(alice.did)
     sample, login = await asyncio.gather(
-        publish_sample(ctx, alice), create_session(ctx.xrpc, alice.did, alice.password)
+        publish_sample(ctx, alice), create_session(ctx.xrpc, alice.handle, alice.password)
     )
     copy = (await bob.upload(sample.text.encode(), OPAQUE)).get("blob", "ref", "$link")
     await bob.write({"file": sample.record.value.get("file")} if copy else None)
@@ -84,7 +88,7 @@ async def deletion(ctx: Context) -> None:
     if ctx.settings.mailbox:
         await _delete_as_owner(ctx, alice, bob)
     else:
-        for id in ("deleted", "guarded"):
+        for id in ("mailed", "deleted", "guarded"):
             ctx.unevaluated(id, "needs --mailbox; the account was deleted as admin instead")
         (await ctx.admin.procedure(ADMIN_DELETE_ACCOUNT, {"did": alice.did})).require()
 
@@ -93,7 +97,7 @@ async def deletion(ctx: Context) -> None:
         ctx.expect_refused("locked-out", write, control=sample.record.reply)
         renewal = await refresh(ctx, alice.refresh_token)
         ctx.expect_refused("locked-out", renewal, control=login)
-        again = await create_session(ctx.xrpc, alice.did, alice.password)
+        again = await create_session(ctx.xrpc, alice.handle, alice.password)
         ctx.expect_refused("locked-out", again, control=login)
 
     await ctx.gather(expect_hidden(ctx, sample, DELETED, watch), locked_out())

@@ -26,15 +26,15 @@ _UPDATE = lexicon("identity.updateHandle")
             "After a handle change, the DID document claims the new handle.",
             cites=["ID-06", _UPDATE],
         ),
-        must(
+        divergence(
             "rest-kept",
             "A handle change leaves the DID document's keys and services as they were.",
-            cites=["ID-04", "ID-07"],
+            cites="reference:handle-change",
         ),
-        must(
+        should(
             "resolves",
             "After a handle change, the new handle resolves to the account.",
-            cites="ID-12",
+            cites="ID-13",
         ),
         should(
             "shown",
@@ -141,7 +141,7 @@ async def change(ctx: Context) -> None:
         must(
             "taken-refused",
             "A change to another account's handle is refused.",
-            cites=["ID-09", "ID-12"],
+            cites="ID-12",
         ),
         must("reserved-refused", "A handle under a reserved TLD is refused.", cites="ID-11"),
         should(

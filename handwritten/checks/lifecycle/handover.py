@@ -4,7 +4,11 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from atcontract.client.endpoints import SIGN_PLC_OPERATION, SUBMIT_PLC_OPERATION
+from atcontract.client.endpoints import (
+    GET_RECOMMENDED_DID_CREDENTIALS,
+    SIGN_PLC_OPERATION,
+    SUBMIT_PLC_OPERATION,
+)
 from atcontract.client.event import Event
 from atcontract.handwritten.kit.accounts import activate, bystander
 from atcontract.handwritten.kit.keys import signing_key
@@ -34,7 +38,7 @@ from atcontract.runner.dsl import (
 from . import lifecycle_check
 from ._content import RepoContent, expect_in_tree
 from ._events import AccountEvents, describe, is_active, of_type
-from ._shared import FIRST_WRITE, NEEDS_IMPORT, lexicon
+from ._shared import FIRST_WRITE, NEEDS_IMPORT, expect_mail, lexicon, mailed, unfinished_migration
 
 _SIGN, _SUBMIT = lexicon("identity.signPlcOperation"), lexicon("identity.submitPlcOperation")
 # The former host's clock is this fast: well within what relays put up with.
@@ -86,10 +90,10 @@ def _asserts_new_state(event: Event, key: PublicKey, former_rev: str) -> bool:
             cites=["ACCT-20", "REPO-09"],
         ),
         *FIRST_WRITE,
-        must(
+        should(
             "write-builds-on",
             "The first write after a migration keeps every imported record.",
-            cites=["ACCT-17", "SYNC-14"],
+            cites="ACCT-17",
         ),
     ],
     requires=NEEDS_IMPORT,
@@ -103,6 +107,9 @@ async def activation(ctx: Context) -> None:
     former_rev = make_tid(int((time.time() + _SECONDS_AHEAD) * 1e6))
     (await import_repo(account, content.export(identity, former_rev))).require()
     early = await activate(account)
+    advice = await account.xrpc.query(GET_RECOMMENDED_DID_CREDENTIALS)
+    await ctx.need_served(advice)
+    ctx.expect_ok("submitted", advice, note="asking for the credentials before activation")
     submitted = await submit_operation(account, await own_signed_operation(ctx, identity, account))
     ctx.expect_ok("submitted", submitted)
     submitted.require()
@@ -146,7 +153,12 @@ async def activation(ctx: Context) -> None:
     expectations=[
         should(
             "vetted",
-            "submitPlcOperation refuses an operation with another server's address or key.",
+            "submitPlcOperation refuses an operation that leaves the account unusable here.",
+            cites=_SUBMIT,
+        ),
+        should(
+            "own-key",
+            "submitPlcOperation takes an operation that keeps the owner's rotation key.",
             cites=_SUBMIT,
         ),
         must(
@@ -159,7 +171,7 @@ async def activation(ctx: Context) -> None:
 )
 async def submission(ctx: Context) -> None:
     """submitPlcOperation publishes only what leaves the account working."""
-    identity, account = await start_migration(ctx)
+    identity, account = await ctx.use(unfinished_migration)
     former = await latest_operation(ctx, account.did)
     recommended = await recommended_credentials(account)
     # Keeping the run's own rotation key lets it go on after an operation that slips through.
@@ -176,9 +188,15 @@ async def submission(ctx: Context) -> None:
         f"the former host's {section}": (await submit(**{section: former[section]}))[1]
         for section in ("services", "verificationMethods")
     }
+    services = recommended.get("services")
+    if isinstance(services, dict) and isinstance(pds := services.get("atproto_pds"), dict):
+        mistyped = {"atproto_pds": {**pds, "type": "AtprotoLabeler"}}
+        refusals["a service of another type"] = (await submit(services=mistyped))[1]
+    refusals["another handle"] = (await submit(alsoKnownAs=[f"at://{ctx.new_handle()}"]))[1]
     operation, control = await submit()
     for case, refusal in refusals.items():
         ctx.expect_refused("vetted", refusal, control=control, note=case)
+    ctx.expect_ok("own-key", control)
     control.require()
     latest = await latest_operation(ctx, account.did)
     ctx.expect("published", latest, equals=operation, on=control)
@@ -198,11 +216,13 @@ async def submission(ctx: Context) -> None:
         should(
             "signed", "With the mailed token, signPlcOperation returns an operation.", cites=_SIGN
         ),
-        must(
-            "as-asked",
-            "A signed PLC operation changes what was asked for, and nothing else.",
-            cites=_SIGN,
+        must("as-asked", "A signed PLC operation holds what was asked for.", cites=_SIGN),
+        divergence(
+            "rest-kept",
+            "A signed PLC operation keeps the fields that were not given.",
+            cites="reference:plc-signature",
         ),
+        mailed("identity.requestPlcOperationSignature"),
         should(
             "other-entries",
             "signPlcOperation signs services, keys and aliases beyond those of a PDS.",
@@ -243,15 +263,15 @@ async def signature(ctx: Context) -> None:
         refusals["a token for deleting"] = await sign(await deletion_token(ctx, alice))
     control = None
     try:
-        control = await sign(await plc_token(ctx, alice))
+        control = await sign(await expect_mail(ctx, plc_token(ctx, alice)))
     finally:
         for case, refusal in refusals.items():
             ctx.expect_refused("guarded", refusal, control=control, note=case)
     ctx.expect_ok("signed", control)
     operation = control.need(dict, "operation")
     for name in OPERATION_FIELDS:
-        wanted = keys if name == "rotationKeys" else before.get(name)
-        ctx.expect("as-asked", operation.get(name), equals=wanted, on=control, note=name)
+        id, wanted = ("as-asked", keys) if name == "rotationKeys" else ("rest-kept", before[name])
+        ctx.expect(id, operation.get(name), equals=wanted, on=control, note=name)
     if not ctx.expect(
         "held-back", await latest_operation(ctx, alice.did), equals=before, on=control
     ):

@@ -1,6 +1,6 @@
 """importRepo, on one server: the run plays the former host with a DID of its own."""
 
-from atcontract.client.endpoints import GET_BLOCKS, IMPORT_REPO
+from atcontract.client.endpoints import CHECK_ACCOUNT_STATUS, GET_BLOCKS, GET_RECORD, IMPORT_REPO
 from atcontract.handwritten.kit.accounts import bystander
 from atcontract.handwritten.kit.migration import finish_migration, import_repo, start_migration
 from atcontract.handwritten.kit.reading import fetch_export
@@ -13,7 +13,7 @@ from atcontract.runner.dsl import Context, Needs, Skip, must, should
 from . import lifecycle_check
 from ._content import RepoContent, expect_records
 from ._events import AccountEvents, describe
-from ._shared import NEEDS_IMPORT
+from ._shared import NEEDS_IMPORT, unfinished_migration
 
 
 @lifecycle_check(
@@ -81,6 +81,7 @@ def _damaged(export: bytes) -> dict[str, bytes]:
     return {
         "a tree node is missing": without(node),
         "a record is missing": without(record),
+        "the header names no root": write_car([], blocks),
         "the file stops inside a block": export[:-5],
         "a record does not match its CID": write_car(
             [root], {**blocks, record: blocks[record][:-1] + b"\x00"}
@@ -178,3 +179,37 @@ async def while_active(ctx: Context) -> None:
     events = await watch.feed.drain(bob)
     announced = any(event.type in ("#sync", "#commit") for event in events)
     ctx.judge("announced", announced, expected="#sync", actual=describe(events), on=reply)
+
+
+@lifecycle_check(
+    "migration.import.foreign",
+    rationale="Someone who picks the wrong file must not end up with a stranger's commit.",
+    expectations=[
+        should(
+            "not-adopted",
+            "Another account's commit does not become the account's own.",
+            cites="REPO-02",
+        ),
+        must(
+            "source-kept",
+            "Importing another account's export leaves that account as it was.",
+            cites="REPO-37",
+        ),
+    ],
+    requires=NEEDS_IMPORT,
+)
+async def foreign(ctx: Context) -> None:
+    """The export of another account is refused, or signed anew."""
+    bob, (identity, account) = await ctx.use(bystander), await ctx.use(unfinished_migration)
+    export = (await fetch_export(ctx.xrpc, bob.did)).require().body
+    later = await bob.write(collection=ctx.collection())
+    reply = await import_repo(account, export)
+    params = {"repo": bob.did, "collection": later.collection, "rkey": later.rkey}
+    ctx.expect_ok("source-kept", await ctx.xrpc.query(GET_RECORD, params))
+    if not reply.ok:
+        own = RepoContent.of_notes(ctx.collection()).export(identity)
+        ctx.expect_refused("not-adopted", reply, control=await import_repo(account, own))
+        return
+    # The account is never activated, so that the network does not see such a commit.
+    head = (await account.xrpc.query(CHECK_ACCOUNT_STATUS)).need(str, "repoCommit")
+    ctx.expect("not-adopted", head, differs_from=str(read_car(export).roots[0]), on=reply)

@@ -8,6 +8,7 @@ from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.kit.accounts import bystander, repo_status
 from atcontract.handwritten.kit.migration import (
+    create_for,
     create_for_did,
     finish_migration,
     import_repo,
@@ -15,17 +16,13 @@ from atcontract.handwritten.kit.migration import (
     start_migration,
 )
 from atcontract.handwritten.kit.plc import new_identity
-from atcontract.handwritten.kit.preferences import (
-    get_preferences,
-    label_preference,
-    put_preferences,
-)
+from atcontract.handwritten.kit.preferences import label_preference, put_preferences
 from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.protocol.data_model import blob_references
 from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, should
 
 from . import lifecycle_check
-from ._content import RepoContent, expect_blobs, expect_records
+from ._content import RepoContent, expect_blobs, expect_preferences, expect_records
 from ._events import AccountEvents, describe
 from ._shared import NEEDS_IMPORT, lexicon
 
@@ -79,9 +76,7 @@ async def creation(ctx: Context) -> None:
         if taken:
             ctx.expect_refused("proof-needed", refusals[case], control=None, note=case)
             raise BrokenPrerequisite("needs the DID to be unclaimed")
-    reply, account = await create_for_did(
-        target, owner.did, owner.service_token(audience, endpoints.CREATE_ACCOUNT)
-    )
+    reply, account = await create_for(ctx, owner)
     ctx.expect_ok("proof-accepted", reply)
     for case, refusal in refusals.items():
         ctx.expect_refused("proof-needed", refusal, control=reply, note=case)
@@ -91,7 +86,7 @@ async def creation(ctx: Context) -> None:
     status = await repo_status(ctx, account.did)
     if status.ok:
         ctx.expect("deactivated", status.get("active"), equals=False)
-    ctx.expect_ok("signs-in", await create_session(ctx.xrpc, account.did, account.password))
+    ctx.expect_ok("signs-in", await create_session(ctx.xrpc, account.handle, account.password))
     with ctx.attempt("quiet"):
         # An #identity, or an #account that calls it inactive, misleads nobody.
         early = [
@@ -106,6 +101,8 @@ async def _expect_missing(
     ctx: Context, account: Account, content: RepoContent, cids: set[str]
 ) -> None:
     with ctx.attempt("missing-listed"):
+        await ctx.need_served(asked := await account.xrpc.query(endpoints.LIST_MISSING_BLOBS))
+        ctx.expect_ok("missing-listed", asked)
         listing = await read_listing(
             account.xrpc, endpoints.LIST_MISSING_BLOBS, {"limit": 2}, "blobs", max_pages=10
         )
@@ -124,7 +121,9 @@ async def _expect_missing(
 
 async def _expect_progress(ctx: Context, account: Account, **wanted: Any) -> None:
     with ctx.attempt("progress"):
-        status = (await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)).require()
+        await ctx.need_served(status := await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS))
+        if not ctx.expect_ok("progress", status):
+            return
         for name, value in wanted.items():
             ctx.expect("progress", status.get(name), equals=value, note=name)
         for name in ("repoBlocks", "privateStateValues"):
@@ -177,18 +176,17 @@ async def content_kept(ctx: Context) -> None:
     if uploaded := all(upload.ok for upload in uploads):
         await _expect_missing(ctx, account, content, {late})
         await _expect_progress(ctx, account, **counts, importedBlobs=len(content.blobs))
-    preference = None
-    with ctx.attempt("preferences-kept"):
-        (await put_preferences(account, [wanted := label_preference(unique_text())])).require()
-        preference = wanted
+    preference = label_preference(unique_text())
+    early = (
+        await put_preferences(account, [preference]),
+        await account.xrpc.query(endpoints.GET_PREFERENCES),
+    )
 
     await finish_migration(ctx, identity, account)
     await _expect_progress(ctx, account, activated=True, validDid=True)
     with ctx.attempt("records-kept"):
         await expect_records(ctx, "records-kept", account, content)
-    if preference:
-        with ctx.attempt("preferences-kept"):
-            ctx.expect("preferences-kept", await get_preferences(account), contains=preference)
+    await expect_preferences(ctx, account, preference, *early)
     if uploaded:
         await expect_blobs(ctx, "blobs-kept", account, content)
     # A refusal is down to the account's state only if an upload works now.

@@ -1,19 +1,18 @@
 """Whole migrations between the target and a second server, made as a migration tool makes them."""
 
-from atcontract.client.endpoints import IMPORT_REPO, LIST_BLOBS
+from atcontract.client.endpoints import CREATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS, SIGN_PLC_OPERATION
 from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.kit.accounts import activate, bystander, deactivate
 from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.keys import signing_key
+from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import (
-    create_for_did,
     create_recoverable,
-    creation_token,
-    host_signed_operation,
     import_repo,
     other_server,
     own_signed_operation,
+    prove_and_create,
     recommended_credentials,
     submit_operation,
 )
@@ -24,11 +23,19 @@ from atcontract.handwritten.kit.preferences import (
     put_preferences,
 )
 from atcontract.handwritten.kit.reading import fetch_export, read_export
-from atcontract.handwritten.kit.sessions import unique_text
-from atcontract.runner.dsl import Account, AccountFactory, Context, Exchange, Needs, Skip, should
+from atcontract.handwritten.kit.sessions import service_token, unique_text
+from atcontract.runner.dsl import (
+    Account,
+    AccountFactory,
+    Context,
+    Exchange,
+    Needs,
+    NeedsOption,
+    should,
+)
 
 from . import lifecycle_check
-from ._content import RepoContent, expect_blobs, expect_records
+from ._content import RepoContent, expect_blobs, expect_preferences, expect_records
 from ._events import AccountEvents, is_active
 from ._shared import FIRST_WRITE
 
@@ -52,7 +59,9 @@ _BOTH_WAYS = [
 
 def _step(ctx: Context, reply: Exchange) -> Exchange:
     """A refusal by the second server may come of what the target gave it, so it counts too."""
-    ctx.expect_ok("steps", reply, note=f"at {reply.request.origin}")
+    if not reply.ok:
+        at = "the target" if reply.request.origin == ctx.origin else "the second server"
+        ctx.expect_ok("steps", reply, note=f"at {at}")
     return reply.require()
 
 
@@ -74,28 +83,36 @@ async def _migrate(
     content = RepoContent.of_notes(ctx.collection()).add_files()
     await content.store(former)
 
-    reply, arrived = await create_for_did(
-        destination, former.did, await creation_token(former, destination)
-    )
+    async def mint(audience: str) -> str:
+        await ctx.need_served(minted := await service_token(former, audience, CREATE_ACCOUNT))
+        return _step(ctx, minted).need(str, "token")
+
+    reply, arrived = await prove_and_create(destination, former.did, mint)
     _step(ctx, reply)
     assert arrived is not None
     export = _step(ctx, await fetch_export(former.server, former.did))
     _step(ctx, await import_repo(arrived, export.body))
     await _copy_blobs(ctx, former, arrived)
+    copied = None
     with ctx.attempt("preferences-kept"):
         (await put_preferences(former, [preference := label_preference(unique_text())])).require()
-        (await put_preferences(arrived, await get_preferences(former))).require()
-        ctx.expect("preferences-kept", await get_preferences(arrived), contains=preference)
+        copied = await put_preferences(arrived, await get_preferences(former))
 
     # Only the target is known to mail to the run.
     if ctx.settings.mailbox and former.server.origin == ctx.origin:
-        operation = await host_signed_operation(ctx, former, await recommended_credentials(arrived))
+        form = {**await recommended_credentials(arrived), "token": await plc_token(ctx, former)}
+        signed = await former.xrpc.procedure(SIGN_PLC_OPERATION, form)
+        operation = _step(ctx, signed).need(dict, "operation")
     elif identity.key.public_key.did_key in rotation_keys:
         operation = await own_signed_operation(ctx, identity, arrived)
     else:
-        raise Skip(f"needs {former.server.origin} to honour recoveryKey, or --mailbox to move out")
+        origin = former.server.origin
+        raise NeedsOption(f"needs {origin} to honour recoveryKey, or --mailbox to move out")
     _step(ctx, await submit_operation(arrived, operation))
     _step(ctx, await activate(arrived))
+    ctx.holds("steps")
+    if copied:
+        await expect_preferences(ctx, arrived, preference, copied)
     await ctx.gather(
         expect_records(ctx, "records-kept", arrived, content),
         expect_blobs(ctx, "blobs-kept", arrived, content),

@@ -3,9 +3,11 @@
 import secrets
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE
-from atcontract.client.identity import claimed_handle
+from atcontract.client.identity import claimed_handle, entry
 from atcontract.handwritten.kit.accounts import bystander, repo_status
+from atcontract.handwritten.kit.deployment import why_not_target
 from atcontract.handwritten.kit.keys import did_document, key_of
+from atcontract.handwritten.kit.oauth_metadata import web_url
 from atcontract.handwritten.kit.reading import read_export
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, is_about_invites, must, should
 
@@ -35,6 +37,14 @@ _NEEDS = Needs(endpoints=[CREATE_ACCOUNT])
         ),
         should("active", "getRepoStatus calls a new account active at once.", cites="ACCT-01"),
         must("handle-claimed", "A new account's DID document claims its handle.", cites="ID-06"),
+        must(
+            "points-here",
+            "A new account's DID document names this server as its PDS.",
+            cites="ID-04",
+        ),
+        must(
+            "key-listed", "A new account's DID document has a valid key of its own.", cites="ID-07"
+        ),
         should(
             "signed", "A new account's first commit verifies under its DID's key.", cites="REPO-08"
         ),
@@ -48,14 +58,24 @@ async def announced(ctx: Context) -> None:
     watch.follow(alice.did)
 
     async def status() -> None:
-        reply = await repo_status(ctx, alice.did)
-        ctx.expect("active", reply.require().get("active"), equals=True)
+        await ctx.need_served(reply := await repo_status(ctx, alice.did))
+        if ctx.expect_ok("active", reply):
+            ctx.expect("active", reply.get("active"), equals=True, on=reply)
 
     async def identity() -> None:
         document = await did_document(ctx, alice.did)
         claimed = claimed_handle(document)
         ctx.expect("handle-claimed", claimed and claimed.lower(), equals=alice.handle.lower())
-        key = key_of(document)
+        service = entry(document, "service", "#atproto_pds") or {}
+        ctx.expect("points-here", service.get("type"), equals="AtprotoPersonalDataServer")
+        url = web_url(service.get("serviceEndpoint"))
+        elsewhere = await why_not_target(ctx, url.origin()) if url else "which is no URL"
+        actual = f"{service.get('serviceEndpoint')}, {elsewhere}"
+        ctx.judge("points-here", not elsewhere, expected=ctx.origin, actual=actual)
+        method = entry(document, "verificationMethod", "#atproto") or {}
+        ctx.expect("key-listed", method.get("controller"), equals=alice.did)
+        with ctx.verifying("key-listed"):
+            key = key_of(document)
         with ctx.verifying("signed"):
             await read_export(ctx.xrpc, alice.did, key=key)
 
@@ -76,7 +96,7 @@ async def announced(ctx: Context) -> None:
         must(
             "taken-refused",
             "Signup with another account's handle is refused, in any letter case.",
-            cites=["ID-09", "ID-12"],
+            cites="ID-12",
         ),
         should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
     ],

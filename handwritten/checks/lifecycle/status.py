@@ -7,8 +7,9 @@ from typing import Any
 
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
-from atcontract.client.forms import BLOB_REF, repo_ref, strong_ref
+from atcontract.client.forms import BLOB_REF, OPAQUE, repo_ref, strong_ref
 from atcontract.handwritten.kit.accounts import activate, deactivate, repo_status, set_takedown
+from atcontract.handwritten.kit.sessions import refresh
 from atcontract.runner.dsl import (
     Account,
     BrokenPrerequisite,
@@ -42,6 +43,7 @@ _NEEDS_ADMIN = Needs(
     endpoints=[endpoints.UPDATE_SUBJECT_STATUS],
     options=["admin_password"],
 )
+_SERVED_AGAIN = "A reactivated account's content is served as before."
 _RETURN = [
     should("no-commits", "No #commit is broadcast for an inactive account.", cites="ACCT-14"),
     should(
@@ -49,7 +51,6 @@ _RETURN = [
         "A deactivation or takedown can be undone.",
         cites=[lexicon("server.activateAccount"), lexicon("admin.updateSubjectStatus")],
     ),
-    must("served-again", "A reactivated account's content is served as before.", cites="SYNC-04"),
     should(
         "reported-active",
         "getRepoStatus calls a reactivated account active, and drops its former status.",
@@ -101,7 +102,9 @@ async def _inactive(
 
 
 async def _expect_active(ctx: Context, did: str) -> None:
-    reply = (await repo_status(ctx, did)).require()
+    await ctx.need_served(reply := await repo_status(ctx, did))
+    if not ctx.expect_ok("reported-active", reply):
+        return
     ctx.expect("reported-active", reply.get("active"), equals=True, on=reply)
     stale = reply.get("status") in (*DEACTIVATED.statuses, *TAKEN_DOWN.statuses)
     actual = f"the status {reply.get('status')}"
@@ -110,7 +113,7 @@ async def _expect_active(ctx: Context, did: str) -> None:
 
 async def _sign_in_anew(account: Account) -> Exchange:
     """A change of status may end sessions, so the account carries on with the new one."""
-    session = await create_session(account.server, account.did, account.password)
+    session = await create_session(account.server, account.handle, account.password)
     if session.ok:
         if not account.created:
             await account.sign_out()
@@ -134,6 +137,7 @@ async def _sign_in_anew(account: Account) -> Exchange:
             "The session and checkAccountStatus do not call a deactivated account active.",
             cites=["ACCT-02", lexicon("server.createSession")],
         ),
+        must("served-again", _SERVED_AGAIN, cites="ACCT-08"),
         *_RETURN,
     ],
     requires=Needs(
@@ -182,8 +186,15 @@ async def deactivation(ctx: Context) -> None:
             cites=lexicon("server.createSession"),
         ),
         should(
+            "no-refresh",
+            "A taken-down account's session cannot be refreshed.",
+            cites=lexicon("server.refreshSession"),
+        ),
+        should(
             "no-way-out", "The owner cannot lift a takedown with activateAccount.", cites="ACCT-02"
         ),
+        # Nothing promises that a takedown leaves the content in place.
+        should("served-again", _SERVED_AGAIN, cites="ACCT-25"),
         *_RETURN,
     ],
     requires=_NEEDS_ADMIN,
@@ -193,6 +204,9 @@ async def takedown(ctx: Context) -> None:
     alice = await ctx.account("alice")
     take_down = partial(set_takedown, ctx.admin, repo_ref(alice.did))
     refused: Exchange | None = None
+    renewed = await refresh(ctx, alice.refresh_token)
+    if renewed.ok:
+        alice.adopt(renewed)
 
     async def lift() -> Exchange:
         reply = await take_down(False)
@@ -202,8 +216,9 @@ async def takedown(ctx: Context) -> None:
         return reply
 
     async with _inactive(ctx, alice, TAKEN_DOWN, partial(take_down, True), lift):
-        refused = await create_session(ctx.xrpc, alice.did, alice.password)
+        refused = await create_session(ctx.xrpc, alice.handle, alice.password)
         await activate(alice)
+        ctx.expect_refused("no-refresh", await refresh(ctx, alice.refresh_token), control=renewed)
         if (status := await repo_status(ctx, alice.did)).ok:
             ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
 
@@ -235,6 +250,10 @@ async def content_takedown(ctx: Context) -> None:
         reads = sample.showing(*methods)
         (await set_takedown(ctx.admin, subject, True)).require()
         await expect_not_shown(ctx, "hidden", reads)
+        if subject["$type"] == BLOB_REF:
+            # Uploading the same bytes again must not bring it back.
+            await alice.upload(sample.text.encode(), OPAQUE)
+            await expect_not_shown(ctx, "hidden", reads)
         (await set_takedown(ctx.admin, subject, False)).require()
         await expect_shown(ctx, "lifted", reads)
 

@@ -8,15 +8,17 @@ from yarl import URL
 from atcontract.client.oauth.clients import (
     Client,
     fresh_name,
+    key_set,
     localhost_client,
     metadata,
     published,
     site_client,
 )
 from atcontract.client.oauth.flow import Flow
+from atcontract.client.oauth.jose import Key
 from atcontract.client.xrpc import query_string
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.handwritten.kit.oauth import oauth_check, provider, public_clients
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check, provider, public_clients
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, must, should
 
 
@@ -166,4 +168,82 @@ async def hosted_metadata(ctx: Context) -> None:
         refused("web-redirect", "a custom scheme", redirecting(f"{scheme}:/callback")),
         refused("native-scheme", "another app's", redirecting("com.example.app:/back", "native")),
         refused("native-origin", "a subdomain", redirecting(host.url("/back", "other"), "native")),
+    )
+
+
+@oauth_check(
+    "oauth.client.metadata-fields",
+    rationale="Users are shown these links, and a client's keys decide who may pose as it.",
+    expectations=[
+        must(
+            "optional", "Metadata with or without its optional fields is taken.", cites="OAUTH-90"
+        ),
+        should("application-type", "An unknown application_type is refused.", cites="OAUTH-108"),
+        should(
+            "links", "A logo, terms or policy link that is not https is refused.", cites="OAUTH-108"
+        ),
+        should(
+            "keys",
+            "A confidential client has its keys in one place, under https.",
+            cites="OAUTH-109",
+        ),
+        should("algorithm", "The signing algorithm none is refused.", cites="OAUTH-109"),
+        should(
+            "redirect-form", "A redirect URI in a forbidden form is refused.", cites="OAUTH-110"
+        ),
+        should(
+            "undeclared-refresh",
+            "A client that does not declare refresh_token cannot refresh.",
+            cites="OAUTH-111",
+        ),
+    ],
+)
+async def metadata_fields(ctx: Context) -> None:
+    """The optional fields of a client's metadata are taken, and held to their rules."""
+    server, host = await ctx.use(provider), await ctx.use(site)
+    await public_clients(ctx)
+    key = Key()
+
+    def flow(signer: Key | None = None, back: str | None = None, **fields: Any) -> Flow:
+        client = site_client(host, "atproto", signer)
+        client = replace(client, redirect_uri=back or client.redirect_uri)
+        return Flow(server, published(host, client, **fields))
+
+    plain = (await flow().push()).require()
+    confidential = await flow(signer=key).push()
+    links: dict[str, Any] = {
+        name: host.url("/page") for name in ("logo_uri", "tos_uri", "policy_uri")
+    }
+    full = flow(client_uri=host.url(), **links)
+    ctx.expect_ok("optional", await full.push(), note="with every link")
+    sparse = flow(application_type=None, client_name=None)
+    ctx.expect_ok("optional", await sparse.push(), note="without application_type and client_name")
+
+    async def refused(id: str, case: str, pushing: Flow) -> None:
+        control = confidential if pushing.client.key else plain
+        ctx.expect_refused(id, await pushing.push(), control=control, note=case)
+
+    async def undeclared_refresh() -> None:
+        with ctx.attempt("undeclared-refresh"):
+            alice = await automated_user(ctx)
+            grant = alice.granted(await alice.attempt(flow(grant_types=["authorization_code"])))
+            if grant.reply.get("refresh_token") is None:
+                ctx.holds("undeclared-refresh")
+            else:
+                control = await (await alice.grant()).refresh()
+                ctx.expect_refused("undeclared-refresh", await grant.refresh(), control=control)
+
+    host.publish(keys := host.url(f"/{fresh_name()}.jwks"), key_set([key]))
+    insecure, scheme = keys.replace("https:", "http:"), ".".join(reversed(host.host().split(".")))
+    await ctx.gather(
+        refused("application-type", "desktop", flow(application_type="desktop")),
+        *(refused("links", name, flow(None, None, **{name: insecure})) for name in links),
+        refused("keys", "both jwks and jwks_uri", flow(signer=key, jwks_uri=keys)),
+        refused("keys", "jwks_uri with http", flow(signer=key, jwks=None, jwks_uri=insecure)),
+        refused("algorithm", "none", flow(signer=key, token_endpoint_auth_signing_alg="none")),
+        refused("redirect-form", "the default port", flow(back=f"https://{host.host()}:443/back")),
+        refused(
+            "redirect-form", "two slashes", flow(back=f"{scheme}://back", application_type="native")
+        ),
+        undeclared_refresh(),
     )

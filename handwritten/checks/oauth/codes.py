@@ -49,16 +49,18 @@ async def code_misuse(ctx: Context) -> None:
     async def implied_plain() -> None:
         flow = alice.clients.flow()
         tried = await alice.attempt(flow, code_challenge=flow.verifier, code_challenge_method=None)
-        expect_no_grant(ctx, "implied-plain", tried)
+        await expect_no_grant(ctx, "implied-plain", tried)
 
     async def reused_challenge() -> None:
         flow = alice.first.flow.but(state=unique(), key=Key())
-        expect_no_grant(ctx, "reused-challenge", await alice.attempt(flow))
+        await expect_no_grant(ctx, "reused-challenge", await alice.attempt(flow))
 
     async def announced_key() -> None:
         flow = alice.clients.flow()
         pushed = await flow.but(proof=withheld).push(dpop_jkt=Key().thumbprint)
-        expect_no_grant(ctx, "announced-key", await alice.attempt(flow, url=flow.page_url(pushed)))
+        await expect_no_grant(
+            ctx, "announced-key", await alice.attempt(flow, url=flow.page_url(pushed))
+        )
 
     other = alice.clients.flow().client
     await ctx.gather(

@@ -1,5 +1,6 @@
 """Clients that authenticate with a signed assertion."""
 
+import time
 from dataclasses import replace
 
 from atcontract.client.oauth.clients import key_set, published, site_client
@@ -9,6 +10,9 @@ from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.oauth import automated_user, oauth_check, provider
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, must, should
 
+# Seconds by which a client's clock is fast.
+_SKEW = 5
+
 
 @oauth_check(
     "oauth.client.assertions",
@@ -16,7 +20,7 @@ from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, must, s
     expectations=[
         must("jwks", "An assertion by a key in jwks is taken.", cites="OAUTH-53"),
         must("jwks-uri", "An assertion by a key at jwks_uri is taken.", cites="OAUTH-53"),
-        must("high-s", "An assertion whose signature has a high S is taken.", cites="OAUTH-53"),
+        should("high-s", "An assertion whose signature has a high S is taken.", cites="OAUTH-53"),
         must("missing", "A confidential client with no assertion is refused.", cites="OAUTH-53"),
         must(
             "signature", "An assertion that the client did not sign is refused.", cites="OAUTH-53"
@@ -63,6 +67,16 @@ async def assertions(ctx: Context) -> None:
         first, again = [await push(lambda jwt: jwt.claiming(jti=jti)) for _ in range(2)]
         ctx.expect_refused("replayed", again, control=first)
 
+    async def ahead() -> None:
+        for _ in range(3):
+            started = time.monotonic()
+            reply = await push(dated(_SKEW))
+            # A slow request arrives after its date. Rounding takes up to a second off the skew.
+            if not reply.ok or time.monotonic() - started < _SKEW - 1:
+                ctx.expect_ok("clock-skew", reply)
+                return
+        ctx.unevaluated("clock-skew", "each request took so long that its date had come")
+
     other = host.url("/another-client.json")
     await ctx.gather(
         linked_keys(),
@@ -78,7 +92,7 @@ async def assertions(ctx: Context) -> None:
         replayed(),
         taken("high-s", with_high_s),
         taken("aged", dated(-30)),
-        taken("clock-skew", dated(5)),
+        ahead(),
     )
 
 

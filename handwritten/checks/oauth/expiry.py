@@ -48,7 +48,7 @@ async def request_uri(ctx: Context) -> None:
     pushed = await (flow := clients.flow()).push()
     await _outlive(ctx, pushed)
     alice = await automated_user(ctx)
-    expect_no_grant(ctx, "refused", await alice.attempt(flow, url=flow.page_url(pushed)))
+    await expect_no_grant(ctx, "refused", await alice.attempt(flow, url=flow.page_url(pushed)))
 
 
 @oauth_check(
@@ -57,7 +57,7 @@ async def request_uri(ctx: Context) -> None:
     expectations=[
         should("expires", "An access token ends when expires_in says.", cites="OAUTH-95"),
         *REJECTION,
-        must("refreshable", "A refresh token outlives its access token.", cites="OAUTH-59"),
+        should("refreshable", "A refresh token outlives its access token.", cites="OAUTH-59"),
     ],
 )
 async def access_token(ctx: Context) -> None:
@@ -83,12 +83,16 @@ async def access_token(ctx: Context) -> None:
     expectations=[
         must("rotates", "The DPoP nonce changes within five minutes.", cites="OAUTH-69"),
         should("overlaps", "A nonce that was just replaced is still taken.", cites="OAUTH-70"),
+        should(
+            "expires", "A nonce is refused five minutes after it was replaced.", cites="OAUTH-107"
+        ),
     ],
 )
 async def nonce(ctx: Context) -> None:
-    """The authorization server replaces its DPoP nonce, with an overlap."""
+    """The authorization server replaces its DPoP nonce, with an overlap that ends."""
     _need_time(ctx, _NONCE_LIFETIME)
-    flow = (await public_clients(ctx))[0].flow()
+    clients, _ = await public_clients(ctx)
+    flow = clients.flow()
 
     async def current() -> str:
         if found := (await flow.with_nonce(None).push()).headers.get("DPoP-Nonce"):
@@ -100,5 +104,16 @@ async def nonce(ctx: Context) -> None:
     while latest == first and (waited := time.monotonic() - started) < _NONCE_LIFETIME + _MARGIN:
         await asyncio.sleep(min(0.5 + waited, 5))
         latest = await current()
-    if ctx.expect("rotates", latest, differs_from=first):
-        ctx.expect_ok("overlaps", await flow.but(state=unique()).with_nonce(first).push())
+    if not ctx.expect("rotates", latest, differs_from=first):
+        return
+
+    async def push_with_first() -> Exchange:
+        return await flow.but(state=unique(), verifier=unique()).with_nonce(first).push()
+
+    ctx.expect_ok("overlaps", reply := await push_with_first())
+    _need_time(ctx, 2 * _NONCE_LIFETIME)
+    replaced = time.monotonic()
+    while reply.ok and (waited := time.monotonic() - replaced) < _NONCE_LIFETIME + _MARGIN:
+        await asyncio.sleep(min(0.5 + waited, 15))
+        reply = await push_with_first()
+    ctx.expect_refused("expires", reply, control=await clients.flow().push())

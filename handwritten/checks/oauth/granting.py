@@ -2,10 +2,13 @@
 
 from yarl import URL
 
-from atcontract.client.oauth.browser import Callback
+from atcontract.client.endpoints import CREATE_APP_PASSWORD
+from atcontract.client.oauth.browser import Callback, Declined
+from atcontract.client.oauth.drivers.form import HtmlForm
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import unique
+from atcontract.handwritten.kit.accounts import second_account
 from atcontract.handwritten.kit.oauth import (
     attempt,
     automated_user,
@@ -13,9 +16,9 @@ from atcontract.handwritten.kit.oauth import (
     first_user,
     new_browser,
     oauth_check,
-    second_account,
 )
-from atcontract.runner.dsl import Context, Skip, must, should
+from atcontract.handwritten.kit.sessions import add_app_password
+from atcontract.runner.dsl import Context, Needs, Skip, must, should
 
 from ._token_response import TOKEN_RESPONSE, expect_token_response
 
@@ -58,6 +61,8 @@ async def code_flow(ctx: Context) -> None:
     """A user signs in and approves, and the client gets tokens."""
     alice = await ctx.use(first_user)
     flow, callback = alice.first.flow, alice.first.callback
+    if callback is None and (last := alice.first.last) and last.status >= 500:
+        ctx.expect_ok("redirect", last, note="signing in and approving")
     if callback is None or callback.get("error") == "access_denied":
         raise alice.first.stopped or Skip("the request was not approved")
     _expect_redirect(ctx, flow, callback)
@@ -81,18 +86,25 @@ async def code_flow(ctx: Context) -> None:
         must("state", "A state that needs escaping comes back unchanged.", cites="OAUTH-49"),
         must("empty-parameters", "An empty token parameter counts as absent.", cites="OAUTH-89"),
         must("redirect-query", "The query of a redirect_uri is kept.", cites="OAUTH-101"),
-        should("fragment", "The fragment response mode works if it is listed.", cites="OAUTH-102"),
+        should("fragment", "The fragment response mode works if it is offered.", cites="OAUTH-102"),
     ],
 )
 async def client_variety(ctx: Context) -> None:
     """The flow works for clients that use it in less common, valid ways."""
     alice = await automated_user(ctx)
 
-    async def approved(flow: Flow, **fields: str) -> Callback:
-        return await alice.browser.approve(flow.page_url(await flow.push(**fields)))
+    async def approved(id: str, flow: Flow, **fields: str) -> Callback:
+        ctx.expect_ok(id, pushed := await flow.push(**fields))
+        try:
+            return await alice.browser.approve(flow.page_url(pushed))
+        except Declined as declined:
+            # The same steps worked for the first grant.
+            ctx.judge(id, False, expected="a redirect", actual=str(declined), on=declined.reply)
+            raise
 
     async def odd_state() -> None:
-        callback = await approved(flow := alice.clients.flow().but(state=f"{unique()} +&=%2F#"))
+        flow = alice.clients.flow().but(state=f"{unique()} +&=%2F#")
+        callback = await approved("state", flow)
         ctx.expect("state", callback.get("state"), equals=flow.state, on=callback.reply)
 
     async def empty_parameters() -> None:
@@ -101,14 +113,16 @@ async def client_variety(ctx: Context) -> None:
         ctx.expect_ok("empty-parameters", reply)
 
     async def redirect_query() -> None:
-        callback = await approved(alice.clients.flow(redirect_query="?app=one"))
+        callback = await approved("redirect-query", alice.clients.flow(redirect_query="?app=one"))
         ctx.expect("redirect-query", callback.url.query.get("app"), equals="one", on=callback.reply)
 
     async def fragment() -> None:
-        if "fragment" not in str(alice.clients.provider.metadata.get("response_modes_supported")):
+        # By RFC 8414, a server that lists no modes offers query and fragment.
+        modes = alice.clients.provider.metadata.get("response_modes_supported", ["fragment"])
+        if "fragment" not in str(modes):
             ctx.unevaluated("fragment", "response_modes_supported does not list it")
             return
-        callback = await approved(alice.clients.flow(), response_mode="fragment")
+        callback = await approved("fragment", alice.clients.flow(), response_mode="fragment")
         names = [*URL(f"?{callback.url.raw_fragment}").query]
         ctx.expect("fragment", names, contains="code", on=callback.reply)
 
@@ -119,7 +133,7 @@ async def client_variety(ctx: Context) -> None:
     "oauth.grant.consent",
     rationale="Only the account's owner may let an app in, and a refusal has to reach the app.",
     expectations=[
-        must("denied", "Denying gives access_denied and no code.", cites="OAUTH-83"),
+        must("denied", "Denying gives access_denied and no code.", cites="OAUTH-104"),
         *_REDIRECT,
         must("password", "A wrong password leads to no tokens.", cites="OAUTH-83"),
         must("hint-accepted", "A handle or DID is taken as login_hint.", cites="OAUTH-92"),
@@ -136,17 +150,26 @@ async def consent(ctx: Context) -> None:
     async def denied() -> None:
         flow = alice.clients.flow()
         # A decision can renew the cookies, which the shared browser's other flows depend on.
-        callback = await new_browser(ctx, server, account).deny(flow.page_url(await flow.push()))
+        browser = new_browser(ctx, server, account)
+        ctx.defer(browser.sign_out)
+        try:
+            callback = await browser.deny(flow.page_url(await flow.push()))
+        except Declined as declined:
+            if declined.reply.ok and HtmlForm.recognises(declined.reply):
+                raise Skip("found no button that denies the request") from None
+            expected = "a redirect with access_denied"
+            ctx.judge("denied", False, expected=expected, actual=str(declined), on=declined.reply)
+            return
         outcome = "a code" if callback.get("code") else callback.get("error")
-        ctx.expect("denied", outcome, equals="access_denied", on=callback.reply)
-        _expect_redirect(ctx, flow, callback)
+        if ctx.expect("denied", outcome, equals="access_denied", on=callback.reply):
+            _expect_redirect(ctx, flow, callback)
 
     async def wrong_password() -> None:
         if not account.created:
             ctx.unevaluated("password", "a wrong password could lock a supplied account")
             return
         browser = new_browser(ctx, server, account, password=unique())
-        expect_no_grant(ctx, "password", await attempt(alice.clients.flow(), browser.approve))
+        await expect_no_grant(ctx, "password", await attempt(alice.clients.flow(), browser.approve))
 
     async def hinted(hint: str) -> None:
         ctx.expect_ok("hint-accepted", await alice.clients.flow().push(login_hint=hint), note=hint)
@@ -154,10 +177,36 @@ async def consent(ctx: Context) -> None:
     async def hinted_at_another() -> None:
         with ctx.attempt("hint-binds"):
             hint = (await ctx.use(second_account)).did
-            expect_no_grant(
+            await expect_no_grant(
                 ctx, "hint-binds", await alice.attempt(alice.clients.flow(), login_hint=hint)
             )
 
     await ctx.gather(
         denied(), wrong_password(), hinted(account.handle), hinted(account.did), hinted_at_another()
     )
+
+
+@oauth_check(
+    "oauth.grant.app-password",
+    rationale="An app with an app password could otherwise grant itself every scope there is.",
+    expectations=[
+        must(
+            "refused",
+            "An app password does not get an app more than it has itself.",
+            cites="XRPC-28",
+        )
+    ],
+    requires=Needs(endpoints=[CREATE_APP_PASSWORD]),
+)
+async def app_password(ctx: Context) -> None:
+    """An app password cannot approve a request for control of the identity."""
+    alice, scope = await automated_user(ctx), "identity:*"
+    (await alice.grant(scope)).need_scope(scope)
+    password = (await add_app_password(ctx, alice.account)).need(str, "password")
+    browser = new_browser(ctx, alice.clients.provider, alice.account, password)
+    ctx.defer(browser.sign_out)
+    tried = await attempt(alice.clients.flow(f"atproto {scope}"), browser.approve)
+    if tried.granted:
+        ctx.expect("refused", alice.granted(tried).scopes, lacks=scope, on=tried.last)
+    else:
+        await expect_no_grant(ctx, "refused", tried)

@@ -37,6 +37,9 @@ def _expect_exposed(ctx: Context, reply: Exchange, header: str) -> None:
             "The authorization server answers a wrong or missing nonce with 400 use_dpop_nonce.",
             cites="OAUTH-80",
         ),
+        should(
+            "retry", "A demand for a nonce does not spend the refresh token.", cites="OAUTH-103"
+        ),
         must("always", "Every answer to a DPoP proof has a DPoP-Nonce.", cites="OAUTH-68"),
         must("exposed", "A script on another origin may read DPoP-Nonce.", cites="OAUTH-20"),
     ],
@@ -75,8 +78,7 @@ async def server_nonces(ctx: Context) -> None:
     stale = await grant.refresh(flow.with_nonce(unique()))
     demanded(stale, "a refresh with a wrong nonce", renewed)
     if renewed.ok:
-        note = "a demand for a nonce must not spend the refresh token"
-        ctx.expect_ok("demand", await grant.refresh(), note=note)
+        ctx.expect_ok("retry", await grant.refresh())
 
 
 @oauth_check(

@@ -6,8 +6,8 @@ from typing import Any
 from yarl import URL
 
 from atcontract.client.oauth.browser import Declined
-from atcontract.client.oauth.flow import Flow, asks_for_nonce
-from atcontract.client.oauth.jose import unique
+from atcontract.client.oauth.flow import asks_for_nonce
+from atcontract.client.oauth.jose import Key, unique
 from atcontract.handwritten.kit.oauth import (
     automated_user,
     expect_no_grant,
@@ -40,6 +40,7 @@ _UNUSED = {"client_assertion": "", "client_assertion_type": ""}
             "An unknown parameter of a pushed request is ignored.",
             cites="OAUTH-89",
         ),
+        must("dpop-jkt", "A push may name its proof's key in dpop_jkt.", cites="OAUTH-105"),
     ],
 )
 async def accepted(ctx: Context) -> None:
@@ -56,6 +57,8 @@ async def accepted(ctx: Context) -> None:
     integer = (lambda value: type(value) is int, "an integer")
     ctx.expect("expires-in", reply.get("expires_in"), above=0, satisfies=integer, on=reply)
     ctx.expect_ok("empty-parameters", await clients.flow().push(**_UNUSED))
+    flow = clients.flow()
+    ctx.expect_ok("dpop-jkt", await flow.push(dpop_jkt=flow.key.thumbprint))
     second = await clients.flow().push(atcontract_extension="1")
     if ctx.expect_ok("unknown-parameters", second):
         ctx.expect("request-uri", second.get("request_uri"), differs_from=reply.get("request_uri"))
@@ -67,11 +70,11 @@ async def accepted(ctx: Context) -> None:
     expectations=[
         must("response-type", "Only the response type code is taken.", cites="OAUTH-28"),
         should("no-state", "A push without state is refused.", cites="OAUTH-29"),
-        should("reused-state", "A state that was used before is refused.", cites="OAUTH-30"),
         must("redirect-uri", "An undeclared redirect_uri is refused.", cites="OAUTH-31"),
         must("no-pkce", "A push without a PKCE challenge is refused.", cites="OAUTH-37"),
         must("plain-pkce", "The PKCE method plain is refused.", cites="OAUTH-38"),
         must("request-uri", "A push that holds a request_uri is refused.", cites="OAUTH-44"),
+        must("dpop-jkt", "A dpop_jkt that is not the proof's key is refused.", cites="OAUTH-105"),
         must("error-form", "A refused push gets 400 or 401 with an error code.", cites="OAUTH-52"),
     ],
 )
@@ -81,15 +84,11 @@ async def invalid_requests(ctx: Context) -> None:
     flow = clients.flow()
     declared = URL(flow.client.redirect_uri)
 
-    async def refused(id: str, note: str, pushing: Flow | None = None, **fields: Any) -> None:
-        reply = await (pushing or flow.but(state=unique(), verifier=unique())).push(**fields)
+    async def refused(id: str, note: str, **fields: Any) -> None:
+        reply = await flow.but(state=unique(), verifier=unique()).push(**fields)
         if ctx.expect_refused(id, reply, control=control, note=note):
             ctx.expect("error-form", reply.status, one_of=(400, 401), note=note)
             ctx.expect("error-form", reply.error, differs_from=None, note=note)
-
-    async def reused_state() -> None:
-        (await flow.push()).require()
-        await refused("reused-state", "by the same client", flow.but(verifier=unique()))
 
     elsewhere = {
         "another host": f"https://atcontract.example.com{declared.path}",
@@ -100,10 +99,10 @@ async def invalid_requests(ctx: Context) -> None:
         refused("response-type", "token", response_type="token"),
         refused("response-type", "code and token", response_type="code token"),
         refused("no-state", "no state", state=None),
-        reused_state(),
         *(refused("redirect-uri", case, redirect_uri=uri) for case, uri in elsewhere.items()),
         refused("no-pkce", "neither field", code_challenge=None, code_challenge_method=None),
         refused("no-pkce", "only the method", code_challenge=None),
+        refused("dpop-jkt", "another key's thumbprint", dpop_jkt=Key().thumbprint),
         refused("plain-pkce", "named", code_challenge_method="plain"),
         refused("request-uri", "a real one", request_uri=control.get("request_uri")),
     )
@@ -126,12 +125,12 @@ async def required(ctx: Context) -> None:
     async def inline() -> None:
         flow = alice.clients.flow()
         url = ctx.xrpc.url(server.endpoint("authorization"), flow.parameters)
-        expect_no_grant(ctx, "inline", await alice.attempt(flow, url=url))
+        await expect_no_grant(ctx, "inline", await alice.attempt(flow, url=url))
 
     async def other_client() -> None:
         flow = alice.clients.flow()
         url = alice.clients.flow().page_url(await flow.push())
-        expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
+        await expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
 
     async def used_twice() -> None:
         flow = alice.clients.flow()

@@ -8,13 +8,21 @@ from atcontract.client.forms import repo_ref
 from atcontract.client.oauth.flow import challenge
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
-from atcontract.handwritten.kit.accounts import activate, deactivate, set_takedown, try_write
+from atcontract.handwritten.kit.accounts import (
+    activate,
+    deactivate,
+    second_account,
+    set_takedown,
+    try_write,
+)
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.handwritten.kit.oauth import (
+    attempt,
+    expect_no_grant,
+    new_browser,
     new_user,
     oauth_check,
     purge_later,
-    second_account,
     user,
 )
 from atcontract.handwritten.kit.probes import create, mint_token, upload
@@ -125,7 +133,7 @@ async def rejection(ctx: Context) -> None:
     await ctx.gather(
         *(rejected(f"a token with {how}", token) for how, token in _forgeries(grant).items())
     )
-    if alice.automated and "revocation_endpoint" in alice.clients.provider.metadata:
+    if alice.account.disposable and "revocation_endpoint" in alice.clients.provider.metadata:
         await grant.flow.revoke(grant.refresh_token)
         await rejected("a revoked token", grant.access_token)
 
@@ -139,6 +147,11 @@ async def rejection(ctx: Context) -> None:
         divergence(
             "taken-down",
             "A token cannot write after a takedown.",
+            cites="reference:takedown-writes",
+        ),
+        divergence(
+            "no-new-token",
+            "A taken-down account cannot sign in to an app.",
             cites="reference:takedown-writes",
         ),
     ],
@@ -160,3 +173,5 @@ async def inactive_account(ctx: Context) -> None:
     (await take_down(True)).require()
     ctx.defer(lambda: take_down(False))
     ctx.expect_refused("taken-down", await write(app), control=control)
+    browser = new_browser(ctx, alice.clients.provider, owner)
+    await expect_no_grant(ctx, "no-new-token", await attempt(alice.clients.flow(), browser.approve))

@@ -9,7 +9,7 @@ from atcontract.handwritten.kit.oauth import (
     public_clients,
     user,
 )
-from atcontract.runner.dsl import Context, Exchange, must, should
+from atcontract.runner.dsl import Context, Exchange, divergence, must, should
 
 from ._token_response import TOKEN_RESPONSE, expect_token_response
 
@@ -98,7 +98,11 @@ async def refresh_misuse(ctx: Context) -> None:
     expectations=[
         must("accepted", "A client can revoke its refresh token.", cites="OAUTH-82"),
         must("refresh-ends", "A revoked refresh token stops working.", cites="OAUTH-82"),
-        must("others-remain", "Revoking one session leaves the others working.", cites="OAUTH-59"),
+        divergence(
+            "others-remain",
+            "Revoking one session leaves the others working.",
+            cites="reference:revocation",
+        ),
         should(
             "access-ends", "An access token of over 15 minutes can be revoked.", cites="OAUTH-63"
         ),
@@ -168,7 +172,11 @@ async def errors(ctx: Context) -> None:
         "no grant type": await flow.token(),
     }
     # Only for the audit: servers refuse a missing proof with 400 or with 401.
-    await flow.but(proof=withheld).refresh(unique())
+    unproven = await flow.but(proof=withheld).refresh(unique())
+    # The audit itself does not see an authorization server on another origin.
+    for reply in (*replies.values(), unproven):
+        if reply.request.origin != ctx.origin:
+            _audit_crashes(ctx, reply)
     for case, reply in replies.items():
         if reply.ok:
             ctx.expect_refused("refused", reply, control=None, note=case)

@@ -5,12 +5,15 @@ from hashlib import sha256
 from typing import Any
 
 from atcontract.client.forms import CAR_TYPE
-from atcontract.client.hosting import Response, Site, Visit
+from atcontract.client.hosting import Response, Site, Visit, document_response
+from atcontract.protocol import cbor
+from atcontract.protocol.cid import Cid
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.repo import build_repo
 from atcontract.runner.dsl import NeedsOption
 
 _SCHEMAS = "com.atproto.lexicon.schema"
+_NOT_FOUND = document_response({"error": "RecordNotFound"}, 400)
 
 
 @dataclass
@@ -37,7 +40,13 @@ class LexiconAuthority:
             service=[{**pds, "serviceEndpoint": self.site.url(subdomain=subdomain)}],
         )
         url = self.site.url("/xrpc/com.atproto.sync.getRecord", subdomain)
-        self.visits = self.site.route(url, self._prove)
+        self._proofs = self.site.route(url, self._prove)
+        url = self.site.url("/xrpc/com.atproto.repo.getRecord", subdomain)
+        self._reads = self.site.route(url, self._read)
+
+    @property
+    def was_asked(self) -> bool:
+        return bool(self._proofs or self._reads)
 
     def publish(self, nsid: str, *permissions: dict[str, Any]) -> str:
         entries = [{"type": "permission", **each} for each in permissions]
@@ -46,10 +55,15 @@ class LexiconAuthority:
         self._records[f"{_SCHEMAS}/{nsid}"] = schema
         return nsid
 
+    def _read(self, visit: Visit) -> Response:
+        path = f"{_SCHEMAS}/{visit.url.query.get('rkey')}"
+        if (value := self._records.get(path)) is None:
+            return _NOT_FOUND
+        cid = str(Cid.for_cbor(cbor.encode(value)))
+        return document_response({"uri": f"at://{self.did}/{path}", "cid": cid, "value": value})
+
     def _prove(self, visit: Visit) -> Response:
         if f"{_SCHEMAS}/{visit.url.query.get('rkey')}" not in self._records:
-            return Response(
-                b'{"error":"RecordNotFound"}', 400, {"Content-Type": "application/json"}
-            )
+            return _NOT_FOUND
         export = build_repo(self.did, self._records, self._key)
         return Response(export, headers={"Content-Type": CAR_TYPE})

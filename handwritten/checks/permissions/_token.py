@@ -54,7 +54,8 @@ class ScopedToken:
                 self.ctx.judge(id, held, expected=name, actual="none, or another", on=self.session)
 
     def sees_no_email(self, id: str) -> None:
-        shown = [name for name in ("email", "emailConfirmed") if self.session.get(name)]
+        # emailConfirmed alone gives nothing away, and some servers always send it.
+        shown = ["email"] if self.session.get("email") else []
         self.ctx.expect(id, shown, equals=[], on=self.session, note="fields of getSession")
 
     async def _control(self, probe: Probe, refusal: Exchange) -> Exchange | None:

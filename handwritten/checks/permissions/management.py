@@ -6,7 +6,7 @@ from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import import_repo
 from atcontract.handwritten.kit.oauth import new_user, oauth_check
 from atcontract.handwritten.kit.probes import Probe, procedure
-from atcontract.runner.dsl import Account, Context, Exchange, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
 
 from ._token import ScopedToken, token_with
 
@@ -63,7 +63,11 @@ async def _may_not_change_document(
         must("email", "Transitional scopes cannot change the email address.", cites="PERM-02"),
         must("app-password", "Transitional scopes cannot create an app password.", cites="PERM-02"),
         must("deactivate", "Transitional scopes cannot deactivate the account.", cites="PERM-02"),
-        must("delete", "Transitional scopes cannot start deleting the account.", cites="PERM-02"),
+        divergence(
+            "delete",
+            "Transitional scopes cannot have a token for deletion mailed.",
+            cites="reference:token-requests",
+        ),
         must("document", "Transitional scopes cannot change the DID document.", cites="PERM-02"),
         must("import", "Transitional scopes cannot import a repository.", cites="PERM-02"),
     ],
@@ -91,20 +95,30 @@ async def transitional(ctx: Context) -> None:
     mode="lifecycle",
     rationale="Each of these can take the account from its owner, so each has a scope of its own.",
     expectations=[
-        must("handle", "identity:handle and identity:* change the handle.", cites="PERM-16"),
+        should("handle", "identity:handle and identity:* change the handle.", cites="PERM-16"),
         must("handle-needed", "Changing the handle needs an identity scope.", cites="PERM-16"),
-        must("document", "identity:* can have a PLC operation signed.", cites="PERM-16"),
+        should("document", "identity:* can have a PLC operation signed.", cites="PERM-16"),
         must("document-needed", "identity:handle cannot change the DID document.", cites="PERM-16"),
         should("email", "account:email with manage changes the address.", cites="PERM-14"),
         must(
             "email-needed", "Changing the address needs account:email with manage.", cites="PERM-14"
         ),
-        must("import", "account:repo with manage imports a repository.", cites="PERM-15"),
+        should("import", "account:repo with manage imports a repository.", cites="PERM-15"),
         must("import-needed", "Importing needs account:repo with manage.", cites="PERM-15"),
+        must(
+            "status-needed",
+            "Scopes for other things cannot deactivate the account.",
+            cites="PERM-27",
+        ),
+        divergence(
+            "status",
+            "account:status with manage deactivates the account, and without does not.",
+            cites="reference:account-status",
+        ),
     ],
 )
 async def granular(ctx: Context) -> None:
-    """Changing the handle, DID document, address or whole repository takes its own scope."""
+    """Changing the handle, DID document, address, status or repository takes its own scope."""
     alice = await new_user(ctx)
     owner = alice.account
     handle, email = _new_handle(ctx, owner), _new_email(ctx, owner)
@@ -127,3 +141,11 @@ async def granular(ctx: Context) -> None:
     await importing.may("import", _import(owner))
     for token in (reading, mailing):
         await token.may_not("import-needed", _import(owner))
+    # These come last, as a deactivation may end every session.
+    await reading.may_not("status-needed", _deactivate(owner))
+    with ctx.attempt("status"):
+        # The specification does not list this scope, so a server need not grant it.
+        watching = await token_with(ctx, alice, "account:status", like=reading)
+        await watching.may_not("status", _deactivate(owner))
+        managing = await token_with(ctx, alice, "account:status?action=manage", like=reading)
+        await managing.may("status", _deactivate(owner))

@@ -1,5 +1,6 @@
 """Permission sets, which a server resolves as lexicons."""
 
+from functools import partial
 from typing import Any
 
 from atcontract.client.oauth.clients import fresh_name
@@ -32,10 +33,16 @@ def _rpc(lxm: str, **more: Any) -> dict[str, Any]:
     expectations=[
         must("granted", "A set grants its entries, in its group and below.", cites="PERM-19"),
         must("no-more", "A set grants no unlisted collection, action or service.", cites="PERM-19"),
-        must("rest-applies", "An invalid entry of a set spoils no other.", cites="PERM-20"),
+        must("rest-applies", "An unknown entry of a set spoils no other.", cites="PERM-20"),
+        should(
+            "invalid-ignored", "An entry that a set may not have spoils no other.", cites="PERM-11"
+        ),
         must("unknown", "An entry with an unknown parameter or value is skipped.", cites="PERM-20"),
         must("resources", "A set grants no blob, account or wildcard.", cites="PERM-21"),
         must("namespace", "A set grants nothing in a parent or sibling group.", cites="PERM-22"),
+        should(
+            "fixed", "A token's permissions stay as they are when its set changes.", cites="PERM-26"
+        ),
         should(
             "inherit-aud", "An inheritAud entry with no aud, or two, is skipped.", cites="PERM-11"
         ),
@@ -62,7 +69,7 @@ async def include(ctx: Context) -> None:
 
     valid = [_repo(note), _repo(deep), _repo(added, action=["create"])]
     tried = await including(*valid, _rpc(inheriting, inheritAud=True), _rpc(anywhere, aud="*"))
-    if not authority.visits:
+    if not authority.was_asked:
         raise Skip(f"the server did not look for the set at {authority.did}")
     token = await token_of(tried, "granted")
 
@@ -74,27 +81,45 @@ async def include(ctx: Context) -> None:
         elsewhere = mint_token(inheriting, remote.other)
         await token.may_not("no-more", create(f"{group}.unlisted"), writes.delete[0], elsewhere)
 
-    async def overreaching() -> None:
-        outside = [f"{parent}.note", f"{parent}.other.note", f"{group}le.note"]
-        narrowed, misspelt, both, fixed = (f"{group}.{name}" for name in ("a", "b", "c", "d"))
+    async def unknown_entries() -> None:
+        narrowed, misspelt = f"{group}.narrowed", f"{group}.misspelt"
         tried = await including(
             {"resource": "teleport"},
             _repo(narrowed, onlyOnTuesdays=True),
             _repo(misspelt, action=["create", "levitate"]),
+            _repo(note),
+        )
+        wide = await token_of(tried, "rest-applies", token)
+        await wide.may("rest-applies", create(note))
+        await wide.may_not("unknown", create(narrowed), create(misspelt))
+
+    async def overreaching() -> None:
+        outside = [f"{parent}.note", f"{parent}.other.note", f"{group}le.note"]
+        both, fixed = f"{group}.getBoth", f"{group}.getFixed"
+        tried = await including(
             _rpc(both, aud="*", inheritAud=True),
             _rpc(fixed, aud=remote.one),
             *map(_repo, outside),
             _rpc(outside[1], aud="*"),
             _repo(note),
         )
-        wide = await token_of(tried, "rest-applies", token)
-        await wide.may("rest-applies", create(note))
+        wide = await token_of(tried, "invalid-ignored", token)
+        await wide.may("invalid-ignored", create(note))
         await ctx.gather(
-            wide.may_not("unknown", create(narrowed), create(misspelt)),
             wide.may_not("unknown", mint_token(fixed, remote.one)),
             wide.may_not("inherit-aud", mint_token(both, remote.one)),
             wide.may_not("namespace", *map(create, outside), mint_token(outside[1], remote.one)),
         )
+
+    async def changed() -> None:
+        nsid, later = authority.publish(f"{group}.{fresh_name()}", _repo(note)), f"{group}.later"
+        flow = partial(alice.clients.flow, f"atproto include:{nsid}")
+        earlier = await token_of(await alice.attempt(flow()), "granted", token)
+        authority.publish(nsid, _repo(later))
+        # A new grant makes a server without a cache fetch the set again.
+        await alice.attempt(flow())
+        await earlier.may("fixed", create(note))
+        await earlier.may_not("fixed", create(later))
 
     async def forbidden_resources() -> None:
         tried = await including(
@@ -103,18 +128,19 @@ async def include(ctx: Context) -> None:
             _repo("*"),
             _rpc("*", inheritAud=True),
         )
-        wide = await token_of(tried, "rest-applies", token)
+        wide = await token_of(tried, "invalid-ignored", token)
         wide.sees_no_email("resources")
         probes = upload("image/png"), create(note), mint_token(anywhere, remote.one)
         await wide.may_not("resources", *probes)
 
     async def no_audience() -> None:
         tried = await including(_repo(note), _rpc(inheriting, inheritAud=True), query="")
-        bare = await token_of(tried, "rest-applies", token)
+        bare = await token_of(tried, "invalid-ignored", token)
         await bare.may_not("inherit-aud", mint_token(inheriting, remote.one))
 
     async def unresolved() -> None:
         tried = await alice.attempt(alice.clients.flow(f"atproto include:{group}.unpublished"))
-        expect_no_grant(ctx, "unresolved", tried)
+        await expect_no_grant(ctx, "unresolved", tried)
 
-    await ctx.gather(listed(), overreaching(), forbidden_resources(), no_audience(), unresolved())
+    parts = listed, unknown_entries, overreaching, forbidden_resources, no_audience, changed
+    await ctx.gather(*(part() for part in parts), unresolved())

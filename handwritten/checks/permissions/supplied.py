@@ -108,7 +108,7 @@ async def supplied_token(ctx: Context) -> None:
         await expect(scopes.accepts(mime_type), upload(mime_type))
     actions = scopes.actions_anywhere()
     purge_later(ctx, app)
-    if actions >= _ACTIONS:
+    if actions >= _ACTIONS and ctx.settings.disposable_account:
         await token.may("allowed", create(ctx.collection()))
         await token.may("allowed", *(await writes_to(app, ctx.collection()))[0].every)
     # A token that can create but not delete would leave a record behind.

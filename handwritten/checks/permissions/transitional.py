@@ -51,9 +51,11 @@ async def generic(ctx: Context) -> None:
     await token.may("services", mint_token(), *remote.proxying(NO_METHOD, remote.one))
     chat = [mint_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
     await token.may_not("no-chat", *chat)
-    async with alice.writing:
-        (writes,) = await writes_to(token.owner or token.app, ctx.collection())
-    await token.may("records", *writes.every)
+    probes = [create(ctx.collection())]
+    if alice.account.disposable:
+        async with alice.writing:
+            probes = (await writes_to(alice.account, ctx.collection()))[0].every
+    await token.may("records", *probes)
     await token.may("preferences", _READ_PREFERENCES)
     read = token.controls.get(GET_PREFERENCES)
     if alice.account.disposable and read and read.ok:

@@ -25,7 +25,7 @@ def site(running):
 
 
 def remedy(result, expectation):
-    assert result.verdict == "fail"
+    assert result.verdict == ("fail" if result[expectation].level == "must" else "warn")
     return result[expectation].findings[0].note
 
 
@@ -81,7 +81,9 @@ def test_a_txt_record_without_its_prefix(site):
 
 def test_a_txt_record_left_from_an_earlier_account(site):
     site.records[TXT] = [f'"did={site.did}"', '"did=did:web:earlier.example.com"']
-    assert "keep only the TXT record" in remedy(site.check(RESOLVES)[RESOLVES], "one-record")
+    result = site.check(RESOLVES)[RESOLVES]
+    assert result.verdict == "warn"
+    assert "keep only the TXT record" in result["one-record"].findings[0].note
 
 
 def test_a_redirect_is_followed_but_not_for_ever(site):
@@ -113,3 +115,28 @@ def test_a_did_web_and_what_it_lacks(site):
     assert site.check(check)[check].verdict == "pass"
     site.certify(HOST)
     assert "certificate" in remedy(site.check(check)[check], "found")
+
+
+@pytest.mark.parametrize("leads_here", [False, True], ids=["a wrong name", "a second name"])
+def test_a_hostname_setting_that_differs_from_the_address(site, leads_here):
+    """The server calls itself HOST in every DID document, and is checked under another name."""
+    check, address = "identity.document.service", f"www.{HOST}"
+    site.routed = [address, HOST] if leads_here else [address]
+    result = site.check(check, target=f"https://{address}")[check]
+    if leads_here:
+        assert result.verdict == "pass"
+    else:
+        assert "hostname setting" in remedy(result, "this-server")
+
+
+def test_a_lapsed_domain_only_warns_though_the_account_was_named(site):
+    description = {"did": site.did, "handle": "lapsed.example.edu"}
+    serve_json(site, HOST, "/xrpc/com.atproto.repo.describeRepo", description)
+    assert site.check(RESOLVES, target=site.did)[RESOLVES].verdict == "warn"
+
+
+def test_a_lapsed_handle_behind_an_entryway_only_warns(site):
+    site.routed.remove(HANDLE)
+    metadata = {"resource": f"https://{HOST}", "authorization_servers": ["https://example.edu"]}
+    serve_json(site, HOST, "/.well-known/oauth-protected-resource", metadata)
+    assert site.check(RESOLVES)[RESOLVES].verdict == "warn"

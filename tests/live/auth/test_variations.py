@@ -2,12 +2,17 @@
 
 import secrets
 
+import aiohttp
+import pytest
+
 import atcontract
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.protocol.jwt import read_jwt
-from tests.faults.auth_kit import act_as, bearer
+from tests.faults.auth_kit import act_as, bearer, claims
 from tests.rig import error, fault
 from tests.rig.outcome import broken
+
+PDS = "AtprotoPersonalDataServer"
 
 
 @fault({})
@@ -79,4 +84,82 @@ def test_the_old_references_expiry_in_milliseconds_is_caught(old_reference, tmp_
     options = old_reference.options() | {"state_dir": tmp_path}
     only = ["auth.service-token", "auth.session", "auth.token"]
     report = atcontract.check(old_reference.url, mode="mutate", only=only, **options)
-    assert broken(report) == {("auth.service-token.limits", "exp-honoured")}
+    assert broken(report) == {
+        ("auth.service-token.limits", "exp-honoured"),
+        ("auth.service-token.claims", "aud-fragment"),
+    }
+
+
+def administered_by(is_admin):
+    """A server whose administrator is an account, as Tranquil's first one is."""
+
+    @fault({}, on="admin.*")
+    async def server(call):
+        if (did := claims(call).get("sub")) and is_admin(call, did):
+            password = call.stack.admin_password
+            call.headers["Authorization"] = aiohttp.encode_basic_auth("admin", password)
+
+    return server
+
+
+def test_the_first_account_may_be_the_administrator(rig):
+    server = administered_by(lambda call, did: call.state.setdefault("first", did) == did)
+    report = rig.run(server, mode="mutate", only="auth.admin.reads")
+    assert report["auth.admin.reads"]["user-token"].held
+
+
+def test_a_supplied_account_may_be_the_administrator(rig):
+    account = rig.new_account()
+    supplied = {"identifier": account.did, "password": account.password, "admin_password": None}
+    server = administered_by(lambda _, did: did == account.did)
+    report = rig.run(server, mode="mutate", only="auth.admin.reads", **supplied)
+    assert broken(report) == set()
+    assert "administrator" in report["auth.admin.reads"]["user-token"].reason
+
+
+@fault({}, on="server.createAccount")
+async def aud_must_name_the_service(call):
+    """The proxy holds no key of the DID, so the reference gets the bare token that came first."""
+    about = claims(call)
+    if about and "#" not in about["aud"]:
+        call.state[about["iss"]] = bearer(call)
+        return error(401, "BadJwtAudience")
+    if about:
+        act_as(call, call.state[about["iss"]])
+
+
+def test_a_server_may_refuse_a_bare_audience(rig):
+    report = rig.run(aud_must_name_the_service, mode="lifecycle", only="migration.inbound.creation")
+    assert report["migration.inbound.creation"].verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"alsoKnownAs": []},
+        {"service": [{"id": "#atproto_pds", "type": PDS, "serviceEndpoint": "https://new.test"}]},
+        {"service": [], "verificationMethod": []},
+    ],
+    ids=["no handle", "moved away", "emptied"],
+)
+def test_what_a_holder_does_to_the_document_only_warns(rig, change):
+    @fault({}, on="plc")
+    async def holder(call):
+        (await call.success()).json.update(change)
+
+    report = rig.run(holder, only="identity")
+    assert broken(report) and report.exit_status == 0
+
+
+def test_a_directory_that_refuses_us_is_no_finding(rig):
+    @fault({}, on="plc")
+    async def blocked(call):
+        return error(403, "Forbidden")
+
+    assert rig.run(blocked, only="identity.did")["identity.did.resolves"].verdict == "error"
+
+
+def test_moving_in_names_the_option_for_the_directory(rig):
+    only = "migration.inbound.content"
+    report = rig.run(mode="lifecycle", only=only, plc_url=None, yes=True)
+    assert "give --plc-url, even for the public one" in report[only].reason

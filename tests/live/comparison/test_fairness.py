@@ -51,7 +51,8 @@ def test_an_earlier_release_behaves_alike(old_reference, tmp_path):
 
 
 def test_arroba_differs_where_it_does(arroba):
-    report = atcontract.check(arroba.url, only="reference", mode="mutate", **arroba.options())
+    options = arroba.options() | {"disposable_account": True}
+    report = atcontract.check(arroba.url, only="reference", mode="mutate", **options)
     assert not verdicts(report, "error")
     assert verdicts(report, "warn") == {
         "http.preflight-cached",
@@ -59,6 +60,8 @@ def test_arroba_differs_where_it_does(arroba):
         "list.newest-first",
         "repo-status.rev",
         "session.active",
+        "session.wrong-password",
+        "write.repeated-like",
         "write.unchanged-put",
         "write.validation-status",
     }

@@ -36,7 +36,7 @@ def test_a_supplied_account_is_left_as_it_was(rig, usual, tmp_path):
     async def watching(call):
         reply = await call.success()
         issued.discard(call.form.get("refresh_token"))
-        issued.add(reply.json["refresh_token"])
+        issued.add(reply.json.get("refresh_token") or reply.json["access_token"])
 
     @watching.also("/oauth/revoke")
     async def _(call):
@@ -47,6 +47,7 @@ def test_a_supplied_account_is_left_as_it_was(rig, usual, tmp_path):
         passwords.append(call.json["password"])
 
     supplied = {"identifier": account.handle, "password": account.password, "admin_password": None}
+    supplied["disposable_account"] = True
     with rig.under(watching):
         report = atcontract.check(rig.url, state_dir=tmp_path, **rig.options() | ALL | supplied)
         assert everything_in(rig, account.did) == before

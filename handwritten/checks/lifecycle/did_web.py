@@ -1,0 +1,96 @@
+"""An account whose holder publishes its DID document, so that the server cannot change it."""
+
+from atcontract.client.endpoints import (
+    ACTIVATE_ACCOUNT,
+    GET_RECOMMENDED_DID_CREDENTIALS,
+    UPDATE_HANDLE,
+)
+from atcontract.client.hosting import Site, Visit
+from atcontract.client.oauth.clients import fresh_name
+from atcontract.handwritten.kit.accounts import (
+    activate,
+    bystander,
+    describe_repo,
+    rename,
+    try_write,
+)
+from atcontract.handwritten.kit.fixtures import site
+from atcontract.handwritten.kit.migration import create_for
+from atcontract.handwritten.kit.plc import Identity
+from atcontract.handwritten.kit.reading import read_export
+from atcontract.protocol.keys import PrivateKey, PublicKey
+from atcontract.runner.dsl import Context, Needs, NeedsOption, should
+
+from . import lifecycle_check
+from ._shared import lexicon, unfinished_migration
+
+
+def _publish(home: Site, label: str, key: str, pds: str, handle: str | None = None) -> list[Visit]:
+    did = f"did:web:{home.host(label)}"
+    method = {"id": f"{did}#atproto", "type": "Multikey", "controller": did}
+    service = {"id": "#atproto_pds", "type": "AtprotoPersonalDataServer", "serviceEndpoint": pds}
+    document = {
+        "@context": ["https://www.w3.org/ns/did/v1"],
+        "id": did,
+        "alsoKnownAs": [f"at://{handle}"] if handle else [],
+        "verificationMethod": [{**method, "publicKeyMultibase": key.removeprefix("did:key:")}],
+        "service": [service],
+    }
+    return home.publish(home.url("/.well-known/did.json", label), document)
+
+
+@lifecycle_check(
+    "migration.inbound.did-web",
+    rationale="A server that takes every account for a did:plc leaves these unable to go live.",
+    expectations=[
+        should(
+            "created",
+            "An account can be created for an existing did:web.",
+            cites=["ID-01", "ACCT-15"],
+        ),
+        should(
+            "activated",
+            "A did:web account is activated once its document names this server.",
+            cites=lexicon("server.activateAccount"),
+        ),
+        should(
+            "writes", "A did:web account can write, under the key in its document.", cites="REPO-08"
+        ),
+        should(
+            "renamed",
+            "A did:web account can take the handle that its document claims.",
+            cites=lexicon("identity.updateHandle"),
+        ),
+    ],
+    requires=Needs(endpoints=[GET_RECOMMENDED_DID_CREDENTIALS, ACTIVATE_ACCOUNT]),
+)
+async def did_web(ctx: Context) -> None:
+    """A did:web account moves in, writes and changes its handle."""
+    home, label = await ctx.use(site), fresh_name()
+    await ctx.use(bystander)
+    identity = Identity(f"did:web:{home.host(label)}", PrivateKey.generate())
+    lookups = _publish(home, label, identity.key.public_key.did_key, home.url())
+    reply, account = await create_for(ctx, identity)
+    if not (account or lookups or ctx.settings.local):
+        raise NeedsOption("needs the server to reach subdomains of --fixture-url")
+    if account is None:
+        # A server that takes no existing DID at all is the subject of another check.
+        await ctx.use(unfinished_migration)
+    if not ctx.expect_ok("created", reply) or account is None:
+        return
+
+    advice = await account.xrpc.query(GET_RECOMMENDED_DID_CREDENTIALS)
+    ctx.expect_ok("activated", advice, note="asking for the credentials before activation")
+    key = advice.need(str, "verificationMethods", "atproto")
+    pds = advice.need(str, "services", "atproto_pds", "endpoint")
+    _publish(home, label, key, pds, account.handle)
+    if not ctx.expect_ok("activated", await activate(account)):
+        return
+    if ctx.expect_ok("writes", await try_write(account, ctx.collection())):
+        with ctx.attempt(), ctx.verifying("writes"):
+            await read_export(ctx.xrpc, account.did, key=PublicKey.from_did_key(key))
+
+    await ctx.need_endpoints(UPDATE_HANDLE)
+    _publish(home, label, key, pds, handle := ctx.new_handle())
+    if ctx.expect_ok("renamed", await rename(ctx.account_factory, account, handle)):
+        ctx.expect("renamed", (await describe_repo(ctx, account.did)).get("handle"), equals=handle)
