@@ -19,6 +19,8 @@ _NOT_REPEATED = ("target", "yes", "wait")
 # A contract breaks this on a 500 to any check's request, and never by its own.
 ANY_500 = "no-server-error"
 _CHECKS_NAMED = 3
+# In a URL, or with a password in an address that lacks its scheme.
+_USER_INFO = re.compile(r"(?<=//)[^/]+@|(?:^|(?<==))[^/=@]*:[^/]*@")
 _UPGRADE = {
     "Connection": "Upgrade",
     "Upgrade": "websocket",
@@ -44,7 +46,7 @@ def arguments_of(settings: Settings) -> list[str]:
             if not field.repr:
                 each = f"{each.partition(':')[0]}: " * (field.name == "headers") + _REDACTED
             words.append(f"{flag}={each}")
-    return [re.sub(r"(^|=|//)[^/=@]*:[^/]*@", rf"\1{_REDACTED}@", word) for word in words]
+    return [_USER_INFO.sub(f"{_REDACTED}@", word) for word in words]
 
 
 def rerun(report: Report, check_ids: Sequence[str], expectation_id: str) -> str:

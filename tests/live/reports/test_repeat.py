@@ -153,7 +153,7 @@ def test_the_recorded_arguments_hold_no_secret_and_no_consent():
         admin_password="hunter2",
         token="hunter2",
         headers=["X-Key: hunter2"],
-        proxy="http://me:hunter2@localhost:3128",
+        proxy="http://hunter2@localhost:3128",
         mailbox="smtp://localhost:2525",
         yes=True,
     )
