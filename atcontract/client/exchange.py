@@ -45,8 +45,8 @@ class Request:
     truncate: bool = False
     # False to take every answer as it comes, a 429 or a gateway's too.
     retry: bool = True
-    # A write that does no harm if it is carried out twice, so it is retried as a read is.
-    repeatable: bool = False
+    # Whether carrying it out twice does no harm, where its method does not tell.
+    repeatable: bool | None = None
     # Send the body in chunks, with no Content-Length.
     chunked: bool = False
     # A file for the body of a success, which then is neither in the exchange nor audited.
@@ -70,6 +70,11 @@ class Request:
     def safe(self) -> bool:
         """Whether its method only reads."""
         return self.method in ("GET", "HEAD", "OPTIONS")
+
+    @property
+    def may_repeat(self) -> bool:
+        """Whether it can be sent again when it is not known to have arrived."""
+        return self.safe if self.repeatable is None else self.repeatable
 
     @property
     def to_directory(self) -> bool:

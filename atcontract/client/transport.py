@@ -43,7 +43,7 @@ from atcontract.client.rate_limit import RateLimits
 from atcontract.client.secrets import Secrets
 from atcontract.client.socket import Socket, UpgradeRefused, upgrade_headers
 from atcontract.client.tasks import cancel_all
-from atcontract.client.wire import read_body, responding, save_body
+from atcontract.client.wire import CookielessClient, read_body, responding, save_body
 
 # The clean-up may take as long as this many requests that time out.
 CLEAN_UP_TIMEOUTS = 20
@@ -111,7 +111,7 @@ class Transport:
         self.policy = AddressPolicy(self.network, list(self.named))
         self.policy.zone = await self.policy.zone_of(self.target)
         pool = ConnectionPool(self.network, self.policy, self.target)
-        self._client = httpx.AsyncClient(transport=pool, trust_env=False)
+        self._client = CookielessClient(transport=pool, trust_env=False)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -204,7 +204,7 @@ class Transport:
             # Nothing was sent. A server that has answered before may be restarting.
             repeat = self._links[request.origin].has_answered
         else:
-            repeat = (request.safe or request.repeatable) and "DPoP" not in request.headers
+            repeat = request.may_repeat and "DPoP" not in request.headers
         return _PAUSES.get(type(problem), ()) if repeat and request.retry else ()
 
     def _give_up(self, request: Request, problem: NoAnswer | GatewayError) -> None:

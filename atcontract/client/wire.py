@@ -20,6 +20,17 @@ _CHUNK = 2**16
 _parsed = lru_cache(httpx.URL)
 
 
+class _NoCookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        pass
+
+
+class CookielessClient(httpx.AsyncClient):
+    """Does not look for cookies, which is a sixth of the CPU time of a request."""
+
+    cookies = _NoCookies()  # type: ignore[override]
+
+
 @asynccontextmanager
 async def responding(
     client: httpx.AsyncClient,

@@ -53,7 +53,9 @@ class Browser:
         for _ in range(_MAX_REDIRECTS):
             if form is None and self._is_elsewhere(url):
                 return Callback(URL(url))
-            reply = await self._send("GET" if form is None else "POST", url, headers, form=form)
+            # The addresses of a sign-in are good for one visit each, even by GET.
+            method = "GET" if form is None else "POST"
+            reply = await self._send(method, url, headers, form=form, repeatable=False)
             if reply.status not in range(300, 400) or "Location" not in reply.headers:
                 return reply
             url, form = resolve(reply, reply.headers["Location"]), None
@@ -78,14 +80,16 @@ class Browser:
     def _is_elsewhere(self, url: str) -> bool:
         return not URL(url).absolute or origin_of(url) != self.origin
 
-    async def _send(self, method: str, url: str, headers: dict[str, str], **body: Any) -> Exchange:
+    async def _send(
+        self, method: str, url: str, headers: dict[str, str], **options: Any
+    ) -> Exchange:
         if self._is_elsewhere(url):
             raise Forbidden(f"a sign-in at {self.origin} may not submit anything to {url}")
         if method == "POST":
             headers = {**headers, "Origin": self.origin}
         if self.cookies:
             headers = {**headers, "Cookie": "; ".join(map("=".join, self.cookies.items()))}
-        reply = await self._web.fetch(method, url, headers=headers, **body)
+        reply = await self._web.fetch(method, url, headers=headers, **options)
         for cookie in reply.headers.getall("Set-Cookie", []):
             name, _, value = cookie.partition(";")[0].strip().partition("=")
             self.cookies[name] = value
