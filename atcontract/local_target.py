@@ -29,8 +29,13 @@ def local_stack(**options: Any) -> "LocalStack":
 def with_local_server(settings: S, **stack_options: Any) -> Iterator[S]:
     """With `local` and no target, the run has a stack of its own, which takes its state along."""
     if settings.target:
-        if settings.local and not is_loopback(URL(server_origin(settings.target)).host or ""):
-            raise InputError(f"--local checks a server on loopback, which {settings.target} is not")
+        account = settings.target.strip().startswith(("did:", "@", "at://"))
+        if settings.local and (
+            account or not is_loopback(URL(server_origin(settings.target)).host or "")
+        ):
+            raise InputError(
+                f"--local takes an address on loopback, which {settings.target} is not"
+            )
         yield settings
         return
     # The reference serves preferences only when it has an appview.

@@ -17,6 +17,7 @@ from atcontract.client.endpoints import (
     DESCRIBE_REPO,
     GET_LATEST_COMMIT,
     GET_PROOF,
+    GET_RECORD,
     LIST_RECORDS,
     REFRESH_SESSION,
     UPLOAD_BLOB,
@@ -223,9 +224,25 @@ class Account:
             for collection, rkey in batch:
                 if len(problems[collection]) < _TRIES:
                     with _noting(problems[collection]):
-                        await insist(self.repo, "deleteRecord", collection=collection, rkey=rkey)
+                        await self._delete(collection, rkey)
         for problem in chain(*problems.values()):
             raise problem
+
+    async def _delete(self, collection: str, rkey: str) -> None:
+        try:
+            await insist(self.repo, "deleteRecord", collection=collection, rkey=rkey)
+        except Skip:
+            # A server may refuse to delete what is gone, or delete and answer with an error.
+            if not await self._lacks(collection, rkey):
+                raise
+
+    async def _lacks(self, collection: str, rkey: str) -> bool:
+        """Whether the server says that there is no such record."""
+        params = {"repo": self.did, "collection": collection, "rkey": rkey}
+        reply = await self.server.query(GET_RECORD, params, audited=False)
+        return reply.error == "RecordNotFound" or (
+            reply.status in (400, 404) and is_nsid(collection)
+        )
 
     async def _paths_in(self, collection: str) -> list[RecordPath]:
         # A page size of its own keeps a cache in front of the server from answering.

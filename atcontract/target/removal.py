@@ -18,10 +18,12 @@ _NAMES_SHOWN = 5
 async def empty(account: Account, ledger: Ledger, prefix: str) -> str | None:
     """Delete the ledger's records, and any other under `prefix`. Gives the first problem met."""
     origin, problem = account.server.origin, None
-    known = {(i.collection, i.name) for i in ledger.items("record", origin, account.did) if i.name}
-    unnamed = [item for item in ledger.items("record", origin, account.did) if not item.name]
+    listed_before = ledger.items("record", origin, account.did)
+    known = {(item.collection, item.name) for item in listed_before if item.name}
+    unnamed = [item for item in listed_before if not item.name]
     try:
         await account.delete_records(sorted(known))
+        ledger.remove(*(item for item in listed_before if item.name))
     except (Skip, Inconclusive) as failure:
         problem = str(failure)
     try:
