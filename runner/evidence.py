@@ -244,9 +244,8 @@ class Evidence:
 
 def is_lost_write(problem: BaseException) -> bool:
     """The transport has repeated any other request already."""
-    if isinstance(problem, GatewayError):
-        return not problem.exchange.request.safe
-    return isinstance(problem, Dropped) and not (problem.request and problem.request.safe)
+    request = problem.request if isinstance(problem, GatewayError | Dropped) else None
+    return request is not None and not request.may_repeat
 
 
 def same(left: Any, right: Any) -> bool:

@@ -5,9 +5,9 @@ from collections import Counter
 
 from atcontract.client.effects import RecordWrite, record_writes
 from atcontract.client.errors import Forbidden
-from atcontract.client.exchange import Request
+from atcontract.client.exchange import Exchange, Request
 from atcontract.target.ledger import Ledger
-from atcontract.target.reserves import cleaning_up, points_of
+from atcontract.target.reserves import points_of
 from atcontract.target.tracking import account_of
 
 MAX_COMMITS = 60
@@ -33,7 +33,7 @@ class WriteBudget:
     def admit(self, request: Request) -> None:
         writes = record_writes(request)
         account = writes and account_of(self._ledger, request)
-        if not account or account.disposable or cleaning_up.get():
+        if not account or account.disposable or self._ledger.removing:
             return
         if len(request.body or b"") > _ORDINARY_BODY or not all(map(_is_ordinary, writes)):
             raise Forbidden(f"a supplied account takes ordinary values only; {_REMEDY}")
@@ -47,6 +47,12 @@ class WriteBudget:
             )
         self._commits[did] += 1
         self._points[did] = points
+
+    def observe(self, reply: Exchange) -> None:
+        """A refused write makes no commit, though it may cost points."""
+        refused = 400 <= reply.status < 500 and record_writes(reply.request)
+        if account := refused and account_of(self._ledger, reply.request):
+            self._commits[account.did] -= 1
 
 
 def _is_ordinary(write: RecordWrite) -> bool:

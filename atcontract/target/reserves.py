@@ -1,13 +1,16 @@
 """Keeps enough of a server's rate limits for the clean-up, and half for an account's owner."""
 
+import json
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
 
 from atcontract.client.account import Account
-from atcontract.client.effects import RECORD_WRITES, RecordWrite, record_writes
+from atcontract.client.effects import RECORD_WRITES, RecordWrite, input_of, record_writes
 from atcontract.client.endpoints import CREATE_SESSION, DESCRIBE_SERVER
 from atcontract.client.errors import Inconclusive
 from atcontract.client.exchange import Exchange, Request
@@ -22,6 +25,9 @@ _POINTS = {"create": 3, "update": 2, "delete": 1}
 _SOON = 30
 _CLEAN_UP_REQUESTS = 100
 _REQUESTS_PER_DELETION = 2
+
+# A larger limit, shown on a sign-in, is the one on all requests.
+_MANY_SIGN_INS = 1000
 
 cleaning_up: ContextVar[bool] = ContextVar("cleaning_up", default=False)
 
@@ -98,11 +104,39 @@ class Reserves:
         reserve = len(self._ledger.items("record", request.origin, account.did)) if writes else 0
         why = "the account's rate limit is down to what the clean-up needs"
         if not (account.disposable or is_ours(account.handle)):
-            # Later runs have to sign in once before they can see this limit.
-            reserve += limit.size * 3 // 4 if request.nsid == CREATE_SESSION else limit.size // 2
+            # The next few runs each need one sign-in too.
+            reserve += limit.size * 2 // 3 if request.nsid == CREATE_SESSION else limit.size // 2
             why = f"the rest of the rate limit on {request.nsid} is left to the account's owner"
         if reserve:
             _spend(limit, points_of(writes) or 1, reserve + len(writes), why)
+
+
+class SignInPause:
+    """Remembers between runs that an account's sign-ins are down to half of their limit.
+
+    A run sees that limit only by signing in, and would otherwise take one more each time.
+    """
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._folder = ledger.accounts_folder.with_name("sign-ins")
+
+    def observe(self, reply: Exchange) -> None:
+        limit = reply.request.nsid == CREATE_SESSION and _limit_in(reply)
+        real = reply.ok and not is_ours(str(reply.get("handle")))
+        if limit and real and limit.remaining <= limit.size // 2 and limit.size < _MANY_SIGN_INS:
+            with suppress(OSError):
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._file(reply.request).write_text(str(limit.resets_at))
+
+    def admit(self, request: Request) -> None:
+        if request.nsid == CREATE_SESSION and not cleaning_up.get():
+            with suppress(OSError, ValueError):
+                spent = _Limit(0, 0, float(self._file(request).read_text()))
+                _spend(spent, 1, 0, "the rest of the account's sign-ins are left to its owner")
+
+    def _file(self, request: Request) -> Path:
+        account = json.dumps([request.origin, input_of(request).get("identifier")])
+        return self._folder / sha256(account.encode()).hexdigest()
 
 
 def _spend(limit: _Limit, cost: int, reserve: int, why: str) -> None:

@@ -28,7 +28,7 @@ from atcontract.target.locate import Location, locate
 from atcontract.target.mail import MailedTokens
 from atcontract.target.pool import Pool
 from atcontract.target.removal import clean_supplied, disable_invites
-from atcontract.target.reserves import Reserves, using_the_reserve
+from atcontract.target.reserves import Reserves, SignInPause, using_the_reserve
 from atcontract.target.settings import Login, TargetSettings
 from atcontract.target.signup import Signup
 from atcontract.target.state import read_all, state_folder
@@ -83,6 +83,7 @@ class Target:
 
     async def clean_up(self, *, keep_accounts: bool) -> None:
         await self.pool.close()
+        self.ledger.removing = True
         await self.transport.begin_clean_up()
         remains, supplied = [], [each for each in self.ledger.accounts if not each.created]
         prefix = f"{self.namespace}."
@@ -158,7 +159,7 @@ async def open_target(
         target.notices += notice_of_withheld(given, location)
         if not readonly:
             target.notices += read_all(target.ledger.accounts_folder)[1]
-            _protect(target, light)
+            _protect(target, light and not settings.disposable_account)
         try:
             yield target
         finally:
@@ -179,6 +180,9 @@ def _protect(target: Target, light: bool) -> None:
     """Put every request past the budget and the rate limits, and then into the ledger."""
     ledger, limits = target.ledger, Reserves(target.ledger)
     limits.observe(target.location.description)
-    budget = [WriteBudget(ledger).admit] if light else []
-    target.transport.guards += [*budget, limits.admit, partial(before_request, ledger)]
+    if light:
+        budget, sign_ins = WriteBudget(ledger), SignInPause(ledger)
+        target.transport.guards += [budget.admit, sign_ins.admit]
+        target.transport.observers += [budget.observe, sign_ins.observe]
+    target.transport.guards += [limits.admit, partial(before_request, ledger)]
     target.transport.observers += [limits.observe, partial(after_answer, ledger)]

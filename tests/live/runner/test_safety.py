@@ -230,3 +230,16 @@ def test_rate_limits_are_not_spent(perform, rig, on, kept):
     assert (report.results[0].verdict, report.leftovers) == ("error", [])
     assert "rate limit" in report.results[0].reason
     assert kept <= during[0] < kept + 20
+
+
+def test_later_runs_leave_half_of_the_sign_ins_too(perform, rig, tmp_path):
+    @fault({}, on="server.createSession")
+    async def half_spent(call):
+        sign_ins.append(1)
+        stated = {"RateLimit-Limit": "30", "RateLimit-Remaining": "15", "RateLimit-Reset": "200"}
+        (await call.forward()).headers.update(stated)
+
+    sign_ins, options = [], supplied(rig.stack.account, state_dir=tmp_path)
+    first, second = (perform(mutating(writes), fault=half_spent, **options) for _ in range(2))
+    assert (first.exit_status, second.exit_status, len(sign_ins)) == (0, 3, 1)
+    assert "left to its owner" in second.problems[0]
