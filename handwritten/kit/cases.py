@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
-from atcontract.client.endpoints import APPLY_WRITES, DELETE_RECORD
+from atcontract.client.endpoints import APPLY_WRITES, DELETE_RECORD, PUT_RECORD
 from atcontract.handwritten.kit.readback import expect_agrees, read_get, read_list, read_tree
 from atcontract.handwritten.kit.reading import get_record
 from atcontract.handwritten.kit.writer import Draft, Method, Writer, result
@@ -35,6 +35,12 @@ Cases = Mapping[str, Draft]
 def quoted(text: str) -> str:
     """A string as the name of a case."""
     return repr(text) if len(text) <= 80 else repr(shorten(text, 40))
+
+
+def _has_blob(value: Any) -> bool:
+    if isinstance(value, dict):
+        return value.get("$type") == "blob" or any(map(_has_blob, value.values()))
+    return isinstance(value, list) and any(map(_has_blob, value))
 
 
 class CaseWriter(Writer):
@@ -78,7 +84,9 @@ class CaseWriter(Writer):
 
     def under_keys(self, rkeys: Iterable[str]) -> Cases:
         """A different record for each key."""
-        return {f"the key {quoted(k)}": self.draft({"n": n}, rkey=k) for n, k in enumerate(rkeys)}
+        return {
+            f"the key {quoted(k)}": self.draft({"n": next(self._versions)}, rkey=k) for k in rkeys
+        }
 
     def in_collections(self, nsids: Iterable[str]) -> Cases:
         return {f"the collection {quoted(nsid)}": self.draft(collection=nsid) for nsid in nsids}
@@ -228,7 +236,24 @@ class CaseWriter(Writer):
                     )
                     expect_agrees(self._ctx, id, one, f"{case}, from listRecords")
 
+    async def _can_send_again(self, drafts: Sequence[Draft]) -> bool:
+        """A write that did take effect is undone, unless that would cost a blob its reference."""
+        if await super()._can_send_again(drafts):
+            return True
+        earlier = [self.stored.get(draft.path, draft.deletion) for draft in drafts]
+        if any(_has_blob(draft.record) for draft in (*drafts, *earlier)):
+            return False
+        for draft in earlier:
+            nsid = PUT_RECORD if draft.record else DELETE_RECORD
+            undone = await self.account.xrpc.procedure(
+                nsid, self.body(nsid, draft), repeatable=True
+            )
+            if not undone.ok:
+                return False
+        return True
+
     async def _clean_up(self) -> None:
+        self._lost = None
         # Now rather than when the run ends: the next check on this account may read all of it.
         drafts = [draft.deletion for draft in self.stored.values()]
         for start in range(0, len(drafts), _BATCH_SIZE):

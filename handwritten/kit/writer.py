@@ -1,5 +1,6 @@
 """Writes records, and remembers what the repository should then hold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
@@ -7,6 +8,7 @@ from itertools import count
 from typing import Any, Literal
 
 from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, DELETE_RECORD, PUT_RECORD
+from atcontract.client.errors import GatewayError
 from atcontract.client.forms import batch_write
 from atcontract.handwritten.kit.reading import get_record, path_of
 from atcontract.protocol.cid import Cid
@@ -17,6 +19,7 @@ from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, Exchange
 Action = Literal["create", "update", "delete"]
 Record = dict[str, Any]
 SINGLE = {"create": CREATE_RECORD, "update": PUT_RECORD, "delete": DELETE_RECORD}
+_RESENDS = 3
 # Why a check leaves a part out on an account that the user cares about.
 LIGHT_RUN = "needs --disposable-account, or an account that the run creates"
 
@@ -91,6 +94,8 @@ class Writer:
         self.stored: dict[str, Draft] = {}
         self.validate: bool | None = None
         self._versions = count(1)
+        # A write whose outcome is unknown. After it, `stored` may be wrong.
+        self._lost: GatewayError | None = None
 
     def plan(
         self,
@@ -125,7 +130,7 @@ class Writer:
 
     async def send(self, nsid: str, *drafts: Draft, **fields: Any) -> Exchange:
         """None in `fields` is sent as null."""
-        reply = await self.account.xrpc.procedure(nsid, self.body(nsid, *drafts) | fields)
+        reply = await self._deliver(nsid, drafts, self.body(nsid, *drafts) | fields)
         for index, draft in enumerate(drafts if reply.ok else ()):
             if draft.rkey is None:
                 if not isinstance(uri := result(reply, "uri", index), str):
@@ -155,6 +160,28 @@ class Writer:
 
     def path_of(self, uri: object) -> str:
         return path_of(uri, self.did, self.account.handle)
+
+    async def _deliver(self, nsid: str, drafts: Sequence[Draft], body: Record) -> Exchange:
+        """Send a write again if a gateway answered for the server, and it left no trace."""
+        resends = _RESENDS
+        while self._lost is None:
+            try:
+                return await self.account.xrpc.procedure(nsid, body)
+            except GatewayError as problem:
+                resends -= 1
+                if resends < 0 or not await self._can_send_again(drafts):
+                    self._lost = problem
+        raise self._lost
+
+    async def _can_send_again(self, drafts: Sequence[Draft]) -> bool:
+        if any(draft.rkey is None for draft in drafts):
+            return False
+        for path in {drafts[0].path, drafts[-1].path}:
+            shown = await get_record(self.account.server, self.did, path)
+            known = self.stored.get(path)
+            if shown.status >= 500 or shown.get("value") != (known and known.record):
+                return False
+        return True
 
     def _remember(self, draft: Draft) -> None:
         if draft.action == "delete":

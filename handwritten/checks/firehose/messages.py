@@ -94,7 +94,9 @@ def commit_ops(ctx: EventContext, event: Event) -> None:
         malformed = {problem.path for problem in _problems(models.RepoOp, op)}
         collection, _, rkey = str(path).partition("/")
         known = action in ("create", "update", "delete")
-        held = known and "path" not in malformed and is_nsid(collection) and is_record_key(rkey)
+        # A bad path that a run's own invalid write put there is the finding of that check.
+        sound = (is_nsid(collection) and is_record_key(rkey)) or "atcontract" in collection
+        held = known and "path" not in malformed and sound
         ctx.judge("action-and-path", held, "create, update or delete, and collection/rkey", str(op))
         if not known:
             continue

@@ -237,9 +237,10 @@ async def shared_blocks(ctx: Context) -> None:
 
 
 async def _export_equal_records(ctx: Context, writer: Writer) -> None:
-    await writer.prepare(original := writer.plan("create", "original"))
+    first, second = (key_in_layer(writer.collection, 0, stem) for stem in ("original", "copy"))
+    await writer.prepare(original := writer.plan("create", first))
     verify_repo((await export_of(writer)).body)
-    await writer.prepare(writer.copy(original, "copy"))
+    await writer.prepare(writer.copy(original, second))
     note = "once two keys held equal records"
     # An export is streamed, so a crash shows as a broken download. One may be the network's doing.
     for _ in range(2):

@@ -1,6 +1,7 @@
 """The checks on values and blobs against real servers, and servers that differ within the rules."""
 
 import gzip
+from itertools import count
 from urllib.parse import urlencode
 
 import cbor2
@@ -177,6 +178,21 @@ def test_an_account_without_blobs_hides_no_check(rig):
 
     report = rig.run(has_none, only=["blob.hosted"], mode="mutate")
     assert [result.verdict for result in report.results] == ["pass", "pass"]
+
+
+def test_writes_lost_at_a_gateway_are_sent_again(rig):
+    sent = count()
+
+    @fault({}, on=["repo.*eRecord", "repo.putRecord", "repo.applyWrites"])
+    async def flaky(call):
+        if (turn := next(sent) % 10) == 0:
+            await call.forward()
+        return Reply(504, body="Try again") if turn in (0, 5) else None
+
+    only = ["syntax.record-key.", "lexicon.format.identifiers"]
+    assert {result.verdict for result in rig.run(flaky, only=only, mode="mutate").results} == {
+        "pass"
+    }
 
 
 def test_a_server_that_knows_no_lexicon_is_not_expected_to_validate(rig):
