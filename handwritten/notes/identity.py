@@ -3,6 +3,7 @@
 from functools import partial
 
 from atcontract.client.endpoints import UPDATE_HANDLE
+from atcontract.handwritten.kit.deployment import behind_entryway, hands_out
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import host_signed_operation, recommended_credentials
@@ -24,9 +25,11 @@ from atcontract.runner.dsl import Skip
 
 async def _resolve_handle(setup: Setup) -> RequestData:
     handle = (await setup.ctx.use(hosted)).handle
-    if handle in (None, "handle.invalid"):
+    if handle is None or handle == "handle.invalid":
         raise Skip("needs a hosted account with a valid handle: name one by handle or DID")
-    return RequestData({"handle": handle})
+    # Any other handle is in the hands of its holder or the entryway, and may have lapsed.
+    own = hands_out(setup.ctx, handle) and not await behind_entryway(setup.ctx)
+    return RequestData({"handle": handle}, guessed=not own)
 
 
 async def _update_handle(setup: Setup) -> RequestData:

@@ -272,3 +272,17 @@ def test_a_write_that_a_gateway_loses_is_sent_again(rig):
 
     name = PREFIX + "repo.putRecord"
     assert rig.run(loses_every_third, mode="mutate", only=[name])[name].verdict == "pass"
+
+
+@pytest.mark.parametrize(("domain", "verdict"), [(".test", "fail"), (".example.org", "skip")])
+def test_a_handle_that_does_not_resolve_fails_only_the_server_that_keeps_it(rig, domain, verdict):
+    @fault({}, on="identity.resolveHandle")
+    async def lapsed(call):
+        return error(400, "InvalidRequest", "Unable to resolve handle")
+
+    @lapsed.also("server.describeServer")
+    async def _(call):
+        (await call.success()).json["availableUserDomains"] = [domain]
+
+    name = PREFIX + "identity.resolveHandle"
+    assert rig.run(lapsed, only=[name])[name].verdict == verdict
