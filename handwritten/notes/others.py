@@ -50,7 +50,7 @@ NOTES = {
         "lifecycle", "admin", body(**_HANDLE), role="entryway", reaches="outsiders"
     ),
     "temp.checkHandleAvailability": public_read(params(**_HANDLE), role="entryway"),
-    "temp.checkSignupQueue": user_read(no_input, role="entryway"),
+    "temp.checkSignupQueue": user_read(no_input, role="entryway", auth_optional=True),
     "temp.dereferenceScope": public_read(
         request(params={"scope": "ref:unknown"}, guessed=True), role="entryway"
     ),

@@ -61,7 +61,9 @@ def _new_name(_: Setup) -> str:
 
 async def _existing_app_password(setup: Setup) -> RequestData:
     account, form = await setup.account(), {"name": _new_name(setup)}
-    (await account.xrpc.procedure(endpoints.CREATE_APP_PASSWORD, form)).require()
+    created = await account.xrpc.procedure(endpoints.CREATE_APP_PASSWORD, form)
+    await setup.ctx.need_served(created)
+    created.require()
     return RequestData(body=form)
 
 

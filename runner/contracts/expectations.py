@@ -28,10 +28,11 @@ _ADVISED = {
 
 def variants_of(contract: Contract, note: Note) -> list[Variant]:
     """The contract's variants that apply to this endpoint, and the errors that its note knows."""
+    demands_credentials = note.auth != "none" and not note.auth_optional
     applicable = [
         variant
         for variant in contract.variants
-        if note.auth != "none" or variant.kind not in v.CREDENTIALS
+        if demands_credentials or variant.kind not in v.CREDENTIALS
     ]
     errors = [
         v.declared_error(path, value, name=name)

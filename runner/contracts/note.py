@@ -53,6 +53,8 @@ class Note:
     """Declared errors, each with the path and value that cause it."""
     skip_on: Collection[str] = ()
     """Errors that say the run's circumstances are wrong, and nothing about the server."""
+    auth_optional: bool = False
+    """It is called with credentials, but nothing says that a server has to demand them."""
     must_be_served: bool = False
     """It is the user's own endpoint, so its absence is a failure and not a skip."""
     no_longer_required: Collection[str] = ()
