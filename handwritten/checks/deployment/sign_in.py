@@ -98,7 +98,9 @@ class _PageParts(HTMLParser):
         self.base = ""
         self.blank = True
         self._unseen: str | None = None
-        self.feed(html)
+        # That is how some Python versions reject a malformed declaration.
+        with suppress(AssertionError):
+            self.feed(html)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = {name: value or "" for name, value in attrs}

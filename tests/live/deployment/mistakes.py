@@ -192,7 +192,16 @@ FOUND = {
     "host-not-passed-on": Mistake(
         "handle-host",
         (swap("proxy_set_header Host $host;"), "proxy_set_header Host $host"),
-        (proxying("header_up Host {upstream_hostport}"), "header_up Host"),
+        # The reference would believe Caddy's X-Forwarded-Host.
+        (
+            proxying("header_up Host {upstream_hostport}\nheader_up -X-Forwarded-Host"),
+            "header_up Host",
+        ),
+    ),
+    "handles-go-to-another-site": Mistake(
+        "handle-not-forwarded",
+        (add(f"if ($host != {HOST}) {{ return 404; }}"), "server_name"),
+        (add(f"@other not host {HOST}\nrespond @other Welcome"), "site's address"),
     ),
     "no-wildcard-certificate": Mistake(
         "handle-certificate",
