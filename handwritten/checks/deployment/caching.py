@@ -82,4 +82,5 @@ async def private(ctx: Context) -> None:
     if reply.ok and (await ctx.xrpc.query(GET_SESSION, _unseen(), audited=False)).ok:
         ctx.unevaluated("not-shared", "getSession needs no credentials at any address")
     else:
-        ctx.expect_refused("not-shared", reply, control=own)
+        note = "asked without credentials, after asking with them"
+        ctx.expect_refused("not-shared", reply, control=own, note=note)

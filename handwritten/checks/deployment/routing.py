@@ -20,7 +20,6 @@ def _audit_redirects(ctx: Context, exchange: Exchange) -> None:
             expected="an answer",
             actual=f"{exchange.status} to {exchange.headers.get('Location')}",
             on=exchange,
-            note="look for a redirect rule in the reverse proxy",
         )
 
 
@@ -52,9 +51,8 @@ async def error_pages(ctx: Context) -> None:
         with ctx.attempt():
             await ctx.need_endpoints(nsid)
             reply = await ctx.xrpc.query(nsid, audited=False)
-            remedy = "turn off the reverse proxy's error pages (nginx: proxy_intercept_errors)"
             if not reply.ok:
-                ctx.expect("not-html", reply.media_type, differs_from="text/html", note=remedy)
+                ctx.expect("not-html", reply.media_type, differs_from="text/html")
 
 
 @deployment_check(

@@ -32,8 +32,7 @@ async def upgrade(ctx: Context) -> None:
     except UpgradeRefused as refusal:
         # It was not sent as a plain call, so it says nothing of whether the method is served.
         reply = replace(refusal.exchange, request=replace(refusal.exchange.request, audited=False))
-    remedy = "have the reverse proxy use HTTP/1.1 and pass on the Upgrade and Connection headers"
-    ctx.expect("upgrades", reply.status, equals=101, on=reply, note=remedy)
+    ctx.expect("upgrades", reply.status, equals=101, on=reply)
 
 
 @deployment_check(

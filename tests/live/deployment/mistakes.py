@@ -183,7 +183,7 @@ FOUND = {
         (
             proxying(
                 "@refused status 4xx\nhandle_response @refused {\n"
-                "header Content-Type text/html\nrespond Sorry 400\n}"
+                "header Content-Type text/html\nrespond Sorry {http.reverse_proxy.status_code}\n}"
             ),
             "handle_response",
         ),
@@ -206,7 +206,7 @@ FOUND = {
     "no-wildcard-certificate": Mistake(
         "handle-certificate",
         (unchanged, "ssl_certificate"),
-        (swap(f", *.{HOST}"), "`tls`"),
+        (unchanged, "`tls`"),
         certificate={"names": [HOST]},
     ),
     "no-wildcard-dns": Mistake(
