@@ -1,6 +1,9 @@
 """Whether requests reach the server, and its answers the client, as they were sent."""
 
+from contextlib import suppress
+
 from atcontract.client.endpoints import GET_BLOB, GET_SESSION, LIST_REPOS, UPLOAD_BLOB
+from atcontract.client.errors import Dropped, GatewayError
 from atcontract.handwritten.kit.media import png
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
 
@@ -91,7 +94,16 @@ async def upload_limit(ctx: Context) -> None:
     """An upload of over a megabyte reaches the server."""
     alice = await ctx.account("alice")
     # The same bytes in every run, so that a server has one such blob to keep at most.
-    reply = await alice.upload(png(ctx.origin, _PHOTO_BYTES).data, "image/png")
-    if not reply.ok and reply.status != 413:
-        (await alice.upload(png(ctx.origin).data, "image/png")).require()
-    ctx.expect_ok("accepted", reply)
+    photo = png(ctx.origin, _PHOTO_BYTES).data
+    # Some proxies hang up on a body that is too large, and older Caddy answers 502.
+    with suppress(Dropped, GatewayError):
+        reply = await alice.upload(photo, "image/png")
+        if reply.ok or reply.status == 413:
+            ctx.expect_ok("accepted", reply)
+            return
+    # Any other failure is put down to size only if it comes again after a small upload succeeds.
+    (await alice.upload(png(ctx.origin).data, "image/png")).require()
+    try:
+        ctx.expect_ok("accepted", await alice.upload(photo, "image/png"))
+    except (Dropped, GatewayError) as problem:
+        ctx.judge("accepted", False, expected="success", actual=problem.why)

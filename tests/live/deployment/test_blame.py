@@ -21,6 +21,19 @@ def test_the_servers_own_upload_limit(rig):
     assert [cause.id for cause in report.causes] == ["upload-limit-low"]
 
 
+@pytest.mark.parametrize(("times", "causes"), [(1, []), (100, ["upload-capped"])])
+def test_a_hang_up_is_a_limit_only_if_it_comes_again(rig, times, causes):
+    left = iter(range(times))
+
+    @fault({}, on="repo.uploadBlob")
+    async def hangs_up(call):
+        if len(call.body) > 10**6 and next(left, None) is not None:
+            call.hang_up()
+
+    report = rig.run(hangs_up, mode="mutate", only="deployment.proxy.upload-limit")
+    assert ([cause.id for cause in report.causes], report.exit_status) == (causes, 0)
+
+
 def test_a_server_that_hides_a_write_at_every_address_is_no_cache(rig):
     @fault({}, on="repo.listRecords")
     async def lists_nothing(call):

@@ -1,7 +1,6 @@
 """Behind real nginx and Caddy, each mistake gives one cause, with its fix on the last screen.
 
-To save time, runs that write and most of Caddy's take only some checks. ATCONTRACT_WHOLE_RUNS=1
-has them take all.
+To save time, most runs take only some checks. ATCONTRACT_WHOLE_RUNS=1 has them take all.
 """
 
 import json
@@ -22,6 +21,7 @@ from tests.live.deployment.proxies import HOST, Certificates, program, serving
 from tests.rig.reference import HURRY
 
 COLUMNS, ROWS = 100, 30
+FAR_REACHING = ("websocket-not-forwarded", "error-pages", "cors-doubled", "host-not-passed-on")
 WHOLE = bool(os.environ.get("ATCONTRACT_WHOLE_RUNS"))
 SOME = [
     "deployment.",
@@ -77,7 +77,7 @@ def check(tmp_path_factory):
             f"--report={report}",
             f"--mode={'mutate' if setup.writes else 'readonly'}",
         ]
-        if not WHOLE and (setup.writes or (proxy == "caddy" and name in FOUND)):
+        if not (WHOLE or name == "short-lived" or (proxy == "nginx" and name in FAR_REACHING)):
             arguments += [f"--only={prefix}" for prefix in SOME]
         account = stack.account
         login = {"ATCONTRACT_IDENTIFIER": account.handle, "ATCONTRACT_PASSWORD": account.password}
