@@ -6,6 +6,7 @@ from atcontract.client.xrpc import Xrpc
 from atcontract.runner.dsl import Context, Needs
 
 NEEDS_RELAY = Needs(options=["upstream"])
+NO_CURSOR = "the relay has stored no cursor for this host yet"
 
 
 def relay_of(ctx: Context) -> Xrpc:

@@ -2,25 +2,104 @@
 
 import asyncio
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
-from atcontract.client.endpoints import GET_HOST_STATUS, GET_LATEST_COMMIT, GET_REPO_STATUS
+from atcontract.client.endpoints import (
+    GET_HOST_STATUS,
+    GET_LATEST_COMMIT,
+    GET_REPO_STATUS,
+)
+from atcontract.client.event import Event
 from atcontract.handwritten.kit.capture import capture
 from atcontract.handwritten.kit.fixtures import hosted
-from atcontract.handwritten.kit.relay import NEEDS_RELAY, crawl_request, hostname_of, relay_of
-from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Needs, Skip, check, should
+from atcontract.handwritten.kit.relay import (
+    NEEDS_RELAY,
+    NO_CURSOR,
+    crawl_request,
+    hostname_of,
+    relay_of,
+)
+from atcontract.runner.dsl import (
+    BrokenPrerequisite,
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    should,
+)
 
 _HOST_STATUS = "lexicon:com.atproto.sync.getHostStatus#main"
 _REPO_STATUS = "lexicon:com.atproto.sync.getRepoStatus#main"
-# The lexicon lets a relay report the cursor that it last stored, rather than the one it holds.
-_STORED_WITHIN = timedelta(minutes=5)
+_READ_WITHIN = timedelta(minutes=5)
+_ACCOUNTS_ASKED = 5
 _POLL_SECONDS = 0.5
-_CANNOT_CONNECT = "let it open a WebSocket to the firehose past any proxy, firewall or bot filter"
+_CANNOT_CONNECT = (
+    "let it open a WebSocket to the firehose past any proxy, firewall or bot filter"
+)
 _ASK_OPERATOR = "only the relay's operator can change this"
+_ANNOUNCE_AGAIN = (
+    "deactivate and activate the account, so that the server announces it again"
+)
+_ACCOUNT_REMEDIES = {
+    "takendown": _ASK_OPERATOR,
+    "suspended": _ASK_OPERATOR,
+    "throttled": "the account or its host is over a limit, such as that of accounts for a host, "
+    f"where deleted ones count too; {_ASK_OPERATOR}",
+}
 
 
 async def _host_status(ctx: Context) -> Exchange:
     params = {"hostname": hostname_of(ctx)}
     return await relay_of(ctx).query(GET_HOST_STATUS, params)
+
+
+async def _repo_status(ctx: Context, did: str) -> Exchange:
+    reply = await relay_of(ctx).query(GET_REPO_STATUS, {"did": did})
+    if reply.error != "RepoNotFound":
+        reply.require()
+    return reply
+
+
+def _has_reached(status: Exchange, rev: str) -> bool:
+    return str(status.get("rev") or "") >= rev
+
+
+async def _replay_after(ctx: Context, seq: int) -> list[Event] | None:
+    """The events that follow the relay's cursor. None if the server calls it a future one."""
+    replay = await capture(ctx, seq, "replay", lambda so_far: so_far.error)
+    if replay.error and replay.error.payload.get("error") == "FutureCursor":
+        return None
+    if replay.error:
+        raise Skip(f"needs a replay from {seq}, but got {replay.error}")
+    return [event for event in replay.events if (event.seq or 0) > seq]
+
+
+async def _missed_commit(ctx: Context, events: list[Event]) -> Event | None:
+    """The newest commit that the relay should have by now, if it lacks it.
+
+    The cursor alone does not tell: Bluesky's relay stores one that trails what it has read, and
+    on a quiet host it stays there.
+    """
+    newest: dict[str, Event] = {}
+    for event in reversed(events):
+        if event.type == "#commit" and event.did and event.rev:
+            if not event.time:
+                raise BrokenPrerequisite(f"needs a time that can be read on {event}")
+            if datetime.now(UTC) - event.time > _READ_WITHIN:
+                newest.setdefault(event.did, event)
+    for did, event in islice(newest.items(), _ACCOUNTS_ASKED):
+        status = await _repo_status(ctx, did)
+        # A relay reads the commits of an inactive account, and drops them.
+        if status.get("active") is not False:
+            return None if _has_reached(status, event.rev or "") else event
+    return None
+
+
+async def _is_dropped(ctx: Context, status: Exchange) -> bool:
+    """`idle` may mean a quiet host. Bluesky's relay means one that it has stopped following."""
+    events = await _replay_after(ctx, max(status.need(int, "seq"), 0))
+    return events is None or await _missed_commit(ctx, events) is not None
 
 
 @check(
@@ -33,7 +112,7 @@ async def _host_status(ctx: Context) -> Exchange:
         should("known", "The relay knows this host.", cites=_HOST_STATUS),
         should(
             "followed",
-            "The relay does not call this host offline, throttled or banned.",
+            "The relay has not dropped this host, or called it offline, throttled or banned.",
             cites=_HOST_STATUS,
         ),
     ],
@@ -44,7 +123,9 @@ async def host_known(ctx: Context) -> None:
     reply = await _host_status(ctx)
     if reply.error != "HostNotFound":
         reply.require()
-    introduce = f"ask it to crawl: {crawl_request(ctx)}; if it refuses, {_CANNOT_CONNECT}"
+    introduce = (
+        f"ask it to crawl: {crawl_request(ctx)}; if it refuses, {_CANNOT_CONNECT}"
+    )
     if not ctx.expect_ok("known", reply, note=introduce):
         raise Skip("the relay does not know this host")
     remedies = {
@@ -53,8 +134,15 @@ async def host_known(ctx: Context) -> None:
         "banned": _ASK_OPERATOR,
     }
     status = str(reply.get("status"))
+    if status == "idle" and await _is_dropped(ctx, reply):
+        remedies[status] = (
+            "the relay has hung up, as it does on a FutureCursor error: "
+            f"see integration.host.sequence, then {crawl_request(ctx)}"
+        )
     followed, remedy = status not in remedies, remedies.get(status)
-    ctx.judge("followed", followed, expected="active or idle", actual=status, note=remedy)
+    ctx.judge(
+        "followed", followed, expected="active", actual=status, on=reply, note=remedy
+    )
 
 
 @check(
@@ -70,7 +158,9 @@ async def host_known(ctx: Context) -> None:
             cites=_HOST_STATUS,
         ),
         should(
-            "not-behind", "The relay has every event over five minutes old.", cites=_HOST_STATUS
+            "not-behind",
+            "The relay has the commits over five minutes old.",
+            cites=_HOST_STATUS,
         ),
     ],
     requires=NEEDS_RELAY,
@@ -79,32 +169,33 @@ async def host_sequence(ctx: Context) -> None:
     """The relay's sequence number agrees with the server's."""
     status = await _host_status(ctx)
     seq = status.need(int, "seq")
-    replay = await capture(
-        ctx, max(seq, 0), "replay", lambda r: r.error or max([seq, *r.seqs]) > seq
-    )
-    event = replay.error or next((each for each in replay.events if (each.seq or 0) > seq), None)
-    ahead = event is not None and event.payload.get("error") == "FutureCursor"
-    if event and event.is_error and not ahead:
-        raise Skip(f"needs a replay from {seq}, but got {event}")
-    restarted = (
-        "the server's sequence has started again, as it does after a reinstall or a restore: "
-        f"raise it above {seq}, or have the relay's operator reset this host's cursor"
-    )
-    actual = f"{seq}, which the server calls a future cursor"
-    if ctx.judge(
-        "not-ahead", not ahead, expected="a past seq", actual=actual, on=status, note=restarted
-    ):
-        if event and not event.time:
-            raise BrokenPrerequisite(f"needs a time that can be read on {event}")
-        age = datetime.now(UTC) - event.time if event and event.time else timedelta()
-        ctx.judge(
-            "not-behind",
-            age <= _STORED_WITHIN,
-            expected="the server's latest seq",
-            actual=f"{seq}, though the next event is {age // timedelta(minutes=1)} minutes old",
-            on=status,
-            note=f"the relay has stopped reading: {_CANNOT_CONNECT}, then {crawl_request(ctx)}",
+    if seq <= 0:
+        raise Skip(
+            f"{NO_CURSOR}, and reads only what is new: post twice, and run this again"
         )
+    events = await _replay_after(ctx, seq)
+    ctx.judge(
+        "not-ahead",
+        events is not None,
+        expected="a past seq",
+        actual=f"{seq}, which the server calls a future cursor",
+        on=status,
+        note="the server's sequence has started again, as it does after a reinstall or a restore: "
+        f"raise it above {seq}, or have the relay's operator reset this host's cursor; "
+        f"then {crawl_request(ctx)}",
+    )
+    if events is None:
+        return
+    missed = await _missed_commit(ctx, events)
+    ctx.judge(
+        "not-behind",
+        missed is None,
+        expected="the server's latest seq",
+        actual=f"{seq}, and it lacks the commit at {missed.seq if missed else seq}",
+        on=status,
+        note=f"the relay has stopped reading: {_CANNOT_CONNECT}, then {crawl_request(ctx)}; "
+        "it also holds back a host that is over its limit of events, and calls it active",
+    )
 
 
 async def _relay_status(ctx: Context, did: str, rev: str) -> Exchange:
@@ -112,11 +203,12 @@ async def _relay_status(ctx: Context, did: str, rev: str) -> Exchange:
     clock = asyncio.get_running_loop().time
     deadline = clock() + ctx.settings.timeout
     while True:
-        reply = await relay_of(ctx).query(GET_REPO_STATUS, {"did": did})
-        if reply.error != "RepoNotFound":
-            reply.require()
-        reached = str(reply.get("rev") or "") >= rev
-        if reached or reply.get("active") is False or clock() >= deadline:
+        reply = await _repo_status(ctx, did)
+        if (
+            _has_reached(reply, rev)
+            or reply.get("active") is False
+            or clock() >= deadline
+        ):
             return reply
         # Following a relay's own firehose would mean reading the whole network's events.
         await asyncio.sleep(_POLL_SECONDS)
@@ -128,34 +220,49 @@ async def _latest_rev(ctx: Context, did: str) -> str:
 
 async def _compare(ctx: Context, did: str, rev: str) -> None:
     reply = await _relay_status(ctx, did, rev)
-    unknown = f"no event of {did} has reached the relay: see integration.host.known, then post once"
+    unknown = (
+        f"the relay has taken no event of {did}: see integration.host.known, and that the DID "
+        "document names this server, then post once"
+    )
     if not ctx.expect_ok("known", reply, note=unknown):
         raise Skip("the relay does not know the account")
-    status = reply.get("status")
-    remedy = f"the relay calls it {status}: " + (
-        _ASK_OPERATOR
-        if status in ("takendown", "suspended", "throttled")
-        else "deactivate and activate the account, so that the server announces it again"
+    status = str(reply.get("status"))
+    remedy = (
+        f"the relay calls it {status}: {_ACCOUNT_REMEDIES.get(status, _ANNOUNCE_AGAIN)}"
     )
-    if not ctx.expect("active", reply.get("active"), equals=True, on=reply, note=remedy):
+    if not ctx.expect(
+        "active", reply.get("active"), equals=True, on=reply, note=remedy
+    ):
         raise Skip("the relay does not pass the account on")
-    theirs = reply.need(str, "rev")
+    # A relay that has accepted no commit of the account gives no rev.
+    theirs = reply.get("rev")
     dropped = (
         "the relay misses or drops its commits: see integration.host.sequence and the firehose "
         "checks, and that the DID document names this server and its signing key"
     )
-    ctx.expect("caught-up", theirs, at_least=rev, on=reply, note=dropped)
+    note = remedy if status in _ACCOUNT_REMEDIES else dropped
+    ctx.expect("caught-up", theirs, at_least=rev, on=reply, note=note)
+    if theirs is None:
+        raise Skip("the relay has no revision of the account")
     restored = (
         "the server has lost commits, as after a restore, or its clock was once fast: "
         f"the relay ignores the account until its revision passes {theirs}"
     )
-    ctx.expect("not-ahead", theirs, at_most=await _latest_rev(ctx, did), on=reply, note=restored)
+    ctx.expect(
+        "not-ahead",
+        theirs,
+        at_most=await _latest_rev(ctx, did),
+        on=reply,
+        note=restored,
+    )
 
 
 _AGREEMENT = [
     should("known", "The relay knows the account.", cites=_REPO_STATUS),
     should("active", "The relay calls the account active.", cites=_REPO_STATUS),
-    should("caught-up", "The relay has the account's latest revision.", cites=_REPO_STATUS),
+    should(
+        "caught-up", "The relay has the account's latest revision.", cites=_REPO_STATUS
+    ),
     should(
         "not-ahead",
         "The relay has no later revision of the account than the server has.",

@@ -2,12 +2,25 @@
 
 from typing import Any
 
-from atcontract.client.endpoints import GET_HOST_STATUS, LIST_HOSTS, LIST_REPOS_BY_COLLECTION
+from atcontract.client.endpoints import (
+    GET_HOST_STATUS,
+    LIST_HOSTS,
+    LIST_REPOS_BY_COLLECTION,
+)
 from atcontract.client.listing import read_listing
 from atcontract.client.xrpc import Xrpc
-from atcontract.generated.models.com.atproto.sync import list_hosts, list_repos_by_collection
+from atcontract.generated.models.com.atproto.sync import (
+    list_hosts,
+    list_repos_by_collection,
+)
 from atcontract.handwritten.kit.fixtures import hosted
-from atcontract.handwritten.kit.relay import NEEDS_RELAY, crawl_request, hostname_of, relay_of
+from atcontract.handwritten.kit.relay import (
+    NEEDS_RELAY,
+    NO_CURSOR,
+    crawl_request,
+    hostname_of,
+    relay_of,
+)
 from atcontract.protocol.validation import Problems, validate_json
 from atcontract.runner.dsl import Context, Exchange, Expectation, Skip, check, should
 
@@ -47,24 +60,38 @@ async def _route_through_target(
             caller = account.xrpc
         reply = await caller.query(nsid, params, audited=False)
     if not reply.ok:
-        more = "" if ctx.allows("mutate") else "; --mode mutate asks as a signed-in user"
+        more = (
+            "" if ctx.allows("mutate") else "; --mode mutate asks as a signed-in user"
+        )
         raise Skip(f"the target does not pass {nsid} on ({reply.outcome}){more}")
     return caller, reply
 
 
 async def _compare(
-    ctx: Context, nsid: str, params: dict[str, Any], field: str, entry: tuple[str, str], remedy: str
+    ctx: Context,
+    nsid: str,
+    params: dict[str, Any],
+    field: str,
+    entry: tuple[str, str],
+    remedy: str,
 ) -> None:
     name, wanted = entry
 
     async def expect_listed(id: str, server: Xrpc, note: str) -> bool:
         paged = {**params, "limit": _PAGE}
         listing = await read_listing(server, nsid, paged, field, max_pages=_MAX_PAGES)
-        found = any(isinstance(item, dict) and item.get(name) == wanted for item in listing.items)
+        found = any(
+            isinstance(item, dict) and item.get(name) == wanted
+            for item in listing.items
+        )
         if not found and not listing.ended:
-            raise Skip(f"{wanted} is not in the first {len(listing.items):,} entries of {nsid}")
+            raise Skip(
+                f"{wanted} is not in the first {len(listing.items):,} entries of {nsid}"
+            )
         actual = f"{len(listing.items):,} entries without it"
-        return ctx.judge(id, found, expected=wanted, actual=actual, on=listing.pages[-1], note=note)
+        return ctx.judge(
+            id, found, expected=wanted, actual=actual, on=listing.pages[-1], note=note
+        )
 
     listed = False
     with ctx.attempt("listed"):
@@ -72,9 +99,17 @@ async def _compare(
     caller, reply = await _route_through_target(ctx, nsid, {**params, "limit": 10})
     problems = validate_json(_OUTPUTS[nsid], reply.json)
     held = not isinstance(problems, Problems)
-    ctx.judge("well-formed", held, expected="its output schema", actual=str(problems), on=reply)
+    ctx.judge(
+        "well-formed",
+        held,
+        expected="its output schema",
+        actual=str(problems),
+        on=reply,
+    )
     if listed:
-        await expect_listed("passed-on", caller, "see which service the target passes it to")
+        await expect_listed(
+            "passed-on", caller, "see which service the target passes it to"
+        )
 
 
 @check(
@@ -90,7 +125,7 @@ async def hosts(ctx: Context) -> None:
     """listHosts has this server."""
     status = await relay_of(ctx).query(GET_HOST_STATUS, {"hostname": hostname_of(ctx)})
     if isinstance(seq := status.get("seq"), int) and seq <= 0:
-        raise Skip("the relay lists a host only once it has stored a cursor for it")
+        raise Skip(f"{NO_CURSOR}, and lists it only once it has")
     remedy = f"ask the relay to crawl: {crawl_request(ctx)}"
     await _compare(ctx, LIST_HOSTS, {}, "hosts", ("hostname", hostname_of(ctx)), remedy)
 
@@ -111,4 +146,6 @@ async def collection(ctx: Context) -> None:
     account = await ctx.use(hosted)
     params = {"collection": account.record_path[0]}
     remedy = "the relay has indexed no such record of the account: see integration.account.revision"
-    await _compare(ctx, LIST_REPOS_BY_COLLECTION, params, "repos", ("did", account.did), remedy)
+    await _compare(
+        ctx, LIST_REPOS_BY_COLLECTION, params, "repos", ("did", account.did), remedy
+    )

@@ -1,6 +1,7 @@
 """A stand-in relay. For each question, it reads the server's whole firehose as a relay would.
 
-Every request and answer is validated by the generated lexicon models.
+Every request and answer is validated by the generated lexicon models. Like Bluesky's relay, it
+reports a cursor that is one event behind, and -1 at first.
 """
 
 import atexit
@@ -32,12 +33,13 @@ class View:
     hosts: list = field(default_factory=list)
     repos: dict = field(default_factory=dict)
     collections: set = field(default_factory=set)
+    latest: int = -1
 
     def take(self, frame):
         event = frame.payload
         if "seq" not in event:
             return
-        self.hosts[0]["seq"] = event["seq"]
+        self.hosts[0]["seq"], self.latest = self.latest, event["seq"]
         did = event.get("did") or event["repo"]
         repo = self.repos.setdefault(did, {"did": did, "active": True})
         if frame.type == "#account":
@@ -66,17 +68,21 @@ class Relay:
         self.server = server
         self.methods = set()
         """The HTTP methods that it was called with."""
+        self.overrides = {}
+        """By method, fields that replace those of its answer. None removes one."""
 
     async def handle(self, request):
         self.methods.add(request.method)
         contract = _CONTRACTS[request.path.removeprefix("/xrpc/")]
         params = {k: int(v) if k == "limit" else v for k, v in request.query.items()}
         _validate(contract.model("Params"), params)
+        method = contract.nsid.rpartition(".")[2]
         try:
-            answer = (await self._crawl()).answer(contract.nsid.rpartition(".")[2], params)
+            answer = (await self._crawl()).answer(method, params) | self.overrides.get(method, {})
         except Unknown as unknown:
             assert str(unknown) in contract.errors
             return web.json_response({"error": str(unknown)}, status=400)
+        answer = {name: value for name, value in answer.items() if value is not None}
         _validate(contract.model("Output"), answer)
         return web.json_response(answer)
 

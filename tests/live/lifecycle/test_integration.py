@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.faults.integration import bot_filter_blocks_the_relay
+from tests.faults.integration import KNOWN, REVISION, SEQUENCE, bot_filter_blocks_the_relay
 from tests.live.lifecycle.relay import Relay, start
 from tests.rig import fault
 from tests.rig.reference import Rig
@@ -53,3 +53,49 @@ def test_an_unknown_host_is_told_how_to_ask_for_a_crawl(network):
     hostname = rig.url.removeprefix("http://")
     request = f"{options['upstream']}/xrpc/com.atproto.sync.requestCrawl"
     assert f"""curl {request} --json '{{"hostname":"{hostname}"}}'""" in finding.note
+
+
+@pytest.fixture
+def told(network):
+    """Runs one check while the relay answers one method with other fields."""
+    rig, relay, options = network
+
+    def run(id, method, **fields):
+        relay.overrides = {method: fields}
+        return rig.run(only=id, timeout=3, **options)[id]
+
+    yield run
+    relay.overrides = {}
+
+
+def test_a_cursor_that_trails_on_a_quiet_host_is_not_behind(network):
+    rig, _, options = network
+
+    @fault({}, on="sync.subscribeRepos")
+    async def quiet_for_years(call):
+        async for frame in call.frames():
+            frame.payload["time"] = "2024-01-01T00:00:00.000Z"
+            yield frame
+
+    assert rig.run(quiet_for_years, only=SEQUENCE, **options)[SEQUENCE]["not-behind"].held
+
+
+def test_idle_is_a_finding_only_where_the_relay_has_hung_up(told):
+    assert told(KNOWN, "getHostStatus", status="idle")["followed"].held
+    (finding,) = told(KNOWN, "getHostStatus", status="idle", seq=10**9)["followed"].findings
+    assert "requestCrawl" in finding.note
+
+
+@pytest.mark.parametrize("id", [SEQUENCE, LISTINGS[0]])
+def test_a_relay_with_no_cursor_yet_is_no_finding(told, id):
+    result = told(id, "getHostStatus", seq=-1)
+    assert result.verdict == "skip" and "no cursor" in result.reason
+
+
+def test_an_account_past_the_limit_of_its_host(told):
+    result = told(REVISION, "getRepoStatus", active=False, status="throttled", rev=None)
+    assert "accounts for a host" in result["active"].findings[0].note
+
+
+def test_an_account_whose_every_commit_was_dropped(told):
+    assert told(REVISION, "getRepoStatus", rev=None)["caught-up"].held is False
