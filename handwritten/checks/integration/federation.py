@@ -34,13 +34,9 @@ _REPO_STATUS = "lexicon:com.atproto.sync.getRepoStatus#main"
 _READ_WITHIN = timedelta(minutes=5)
 _ACCOUNTS_ASKED = 5
 _POLL_SECONDS = 0.5
-_CANNOT_CONNECT = (
-    "let it open a WebSocket to the firehose past any proxy, firewall or bot filter"
-)
+_CANNOT_CONNECT = "let it open a WebSocket to the firehose past any proxy, firewall or bot filter"
 _ASK_OPERATOR = "only the relay's operator can change this"
-_ANNOUNCE_AGAIN = (
-    "deactivate and activate the account, so that the server announces it again"
-)
+_ANNOUNCE_AGAIN = "deactivate and activate the account, so that the server announces it again"
 _ACCOUNT_REMEDIES = {
     "takendown": _ASK_OPERATOR,
     "suspended": _ASK_OPERATOR,
@@ -123,9 +119,7 @@ async def host_known(ctx: Context) -> None:
     reply = await _host_status(ctx)
     if reply.error != "HostNotFound":
         reply.require()
-    introduce = (
-        f"ask it to crawl: {crawl_request(ctx)}; if it refuses, {_CANNOT_CONNECT}"
-    )
+    introduce = f"ask it to crawl: {crawl_request(ctx)}; if it refuses, {_CANNOT_CONNECT}"
     if not ctx.expect_ok("known", reply, note=introduce):
         raise Skip("the relay does not know this host")
     remedies = {
@@ -140,9 +134,7 @@ async def host_known(ctx: Context) -> None:
             f"see integration.host.sequence, then {crawl_request(ctx)}"
         )
     followed, remedy = status not in remedies, remedies.get(status)
-    ctx.judge(
-        "followed", followed, expected="active", actual=status, on=reply, note=remedy
-    )
+    ctx.judge("followed", followed, expected="active", actual=status, on=reply, note=remedy)
 
 
 @check(
@@ -170,9 +162,7 @@ async def host_sequence(ctx: Context) -> None:
     status = await _host_status(ctx)
     seq = status.need(int, "seq")
     if seq <= 0:
-        raise Skip(
-            f"{NO_CURSOR}, and reads only what is new: post twice, and run this again"
-        )
+        raise Skip(f"{NO_CURSOR}, and reads only what is new: post twice, and run this again")
     events = await _replay_after(ctx, seq)
     ctx.judge(
         "not-ahead",
@@ -204,11 +194,7 @@ async def _relay_status(ctx: Context, did: str, rev: str) -> Exchange:
     deadline = clock() + ctx.settings.timeout
     while True:
         reply = await _repo_status(ctx, did)
-        if (
-            _has_reached(reply, rev)
-            or reply.get("active") is False
-            or clock() >= deadline
-        ):
+        if _has_reached(reply, rev) or reply.get("active") is False or clock() >= deadline:
             return reply
         # Following a relay's own firehose would mean reading the whole network's events.
         await asyncio.sleep(_POLL_SECONDS)
@@ -227,12 +213,8 @@ async def _compare(ctx: Context, did: str, rev: str) -> None:
     if not ctx.expect_ok("known", reply, note=unknown):
         raise Skip("the relay does not know the account")
     status = str(reply.get("status"))
-    remedy = (
-        f"the relay calls it {status}: {_ACCOUNT_REMEDIES.get(status, _ANNOUNCE_AGAIN)}"
-    )
-    if not ctx.expect(
-        "active", reply.get("active"), equals=True, on=reply, note=remedy
-    ):
+    remedy = f"the relay calls it {status}: {_ACCOUNT_REMEDIES.get(status, _ANNOUNCE_AGAIN)}"
+    if not ctx.expect("active", reply.get("active"), equals=True, on=reply, note=remedy):
         raise Skip("the relay does not pass the account on")
     # A relay that has accepted no commit of the account gives no rev.
     theirs = reply.get("rev")
@@ -260,9 +242,7 @@ async def _compare(ctx: Context, did: str, rev: str) -> None:
 _AGREEMENT = [
     should("known", "The relay knows the account.", cites=_REPO_STATUS),
     should("active", "The relay calls the account active.", cites=_REPO_STATUS),
-    should(
-        "caught-up", "The relay has the account's latest revision.", cites=_REPO_STATUS
-    ),
+    should("caught-up", "The relay has the account's latest revision.", cites=_REPO_STATUS),
     should(
         "not-ahead",
         "The relay has no later revision of the account than the server has.",

@@ -60,9 +60,7 @@ async def _route_through_target(
             caller = account.xrpc
         reply = await caller.query(nsid, params, audited=False)
     if not reply.ok:
-        more = (
-            "" if ctx.allows("mutate") else "; --mode mutate asks as a signed-in user"
-        )
+        more = "" if ctx.allows("mutate") else "; --mode mutate asks as a signed-in user"
         raise Skip(f"the target does not pass {nsid} on ({reply.outcome}){more}")
     return caller, reply
 
@@ -80,18 +78,11 @@ async def _compare(
     async def expect_listed(id: str, server: Xrpc, note: str) -> bool:
         paged = {**params, "limit": _PAGE}
         listing = await read_listing(server, nsid, paged, field, max_pages=_MAX_PAGES)
-        found = any(
-            isinstance(item, dict) and item.get(name) == wanted
-            for item in listing.items
-        )
+        found = any(isinstance(item, dict) and item.get(name) == wanted for item in listing.items)
         if not found and not listing.ended:
-            raise Skip(
-                f"{wanted} is not in the first {len(listing.items):,} entries of {nsid}"
-            )
+            raise Skip(f"{wanted} is not in the first {len(listing.items):,} entries of {nsid}")
         actual = f"{len(listing.items):,} entries without it"
-        return ctx.judge(
-            id, found, expected=wanted, actual=actual, on=listing.pages[-1], note=note
-        )
+        return ctx.judge(id, found, expected=wanted, actual=actual, on=listing.pages[-1], note=note)
 
     listed = False
     with ctx.attempt("listed"):
@@ -107,9 +98,7 @@ async def _compare(
         on=reply,
     )
     if listed:
-        await expect_listed(
-            "passed-on", caller, "see which service the target passes it to"
-        )
+        await expect_listed("passed-on", caller, "see which service the target passes it to")
 
 
 @check(
@@ -146,6 +135,4 @@ async def collection(ctx: Context) -> None:
     account = await ctx.use(hosted)
     params = {"collection": account.record_path[0]}
     remedy = "the relay has indexed no such record of the account: see integration.account.revision"
-    await _compare(
-        ctx, LIST_REPOS_BY_COLLECTION, params, "repos", ("did", account.did), remedy
-    )
+    await _compare(ctx, LIST_REPOS_BY_COLLECTION, params, "repos", ("did", account.did), remedy)
