@@ -1,12 +1,14 @@
 """Confirms that a run has left an account's repository sound, and without records of its own."""
 
 import asyncio
+from contextlib import suppress
+from secrets import token_hex
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from atcontract.client.account import Account
 from atcontract.client.endpoints import GET_REPO
-from atcontract.client.errors import Inconclusive
+from atcontract.client.errors import Inconclusive, Skip
 from atcontract.protocol.car_file import open_car
 from atcontract.protocol.commit import read_commit
 from atcontract.protocol.contents import verify_contents
@@ -30,21 +32,28 @@ class BrokenExport(Exception):
 
 async def records_in_export(account: Account, ledger: Ledger, prefix: str) -> list[str]:
     """Describes the run's records that the export still has, beyond those known to remain."""
+    known = {item.collection for item in ledger.items("record", account.server.origin, account.did)}
+    if left := await _exported(account, prefix, {}) - known:
+        # A cache in front of the server may have answered, and no cache has seen this URL.
+        with suppress(Skip):
+            left = await _exported(account, prefix, {"fresh": token_hex(4)}) - known
+    held = f"{listed('collection', left)} on {account.handle}"
+    return [f"{held}: its export still has records there; {AGAIN}"] if left else []
+
+
+async def _exported(account: Account, prefix: str, more: dict[str, str]) -> set[str]:
     try:
         with TemporaryFile() as file:
-            params = {"did": account.did}
+            params = {"did": account.did, **more}
             reply = await account.server.query(GET_REPO, params, into=file, max_body=MAX_EXPORT)
             if reply.status == 500:
                 raise BrokenExport(account, f"getRepo answered {reply.summary}")
             reply.require()
-            left = await asyncio.to_thread(_collections_under, prefix, file, account.did)
+            return await asyncio.to_thread(_collections_under, prefix, file, account.did)
     except (LimitError, OSError) as problem:
         raise Inconclusive(str(problem)) from None
     except ProtocolError as problem:
         raise BrokenExport(account, problem) from None
-    left -= {item.collection for item in ledger.items("record", account.server.origin, account.did)}
-    held = f"{listed('collection', left)} on {account.handle}"
-    return [f"{held}: its export still has records there; {AGAIN}"] if left else []
 
 
 def _collections_under(prefix: str, file: BinaryIO, did: str) -> set[str]:

@@ -52,6 +52,8 @@ class _Limit:
     remaining: int
     resets_at: float
     methods: set[str | None] = field(default_factory=set)
+    # The cost of each request that has no answer yet. Only the answer says what was charged.
+    pending: dict[int, int] = field(default_factory=dict)
 
 
 class Reserves:
@@ -67,6 +69,9 @@ class Reserves:
         self._limits: dict[tuple[str, str], dict[str, _Limit]] = {}
 
     def observe(self, reply: Exchange) -> None:
+        for known_limits in self._limits.values():
+            for limit in known_limits.values():
+                limit.pending.pop(id(reply.request), None)
         if not (seen := _limit_in(reply)):
             return
         request = reply.request
@@ -93,7 +98,9 @@ class Reserves:
         created = sum(each.created for each in self._ledger.accounts)
         for limit in self._limits.get((origin, ""), {}).values():
             reserve = min(_CLEAN_UP_REQUESTS + _REQUESTS_PER_DELETION * created, limit.size // 4)
-            _spend(limit, 1, reserve, "the server's rate limit is down to what the clean-up needs")
+            _require_room(
+                limit, 1, reserve, "the server's rate limit is down to what the clean-up needs"
+            )
         if account := account_of(self._ledger, request):
             for limit in self._limits.get((origin, account.did), {}).values():
                 if request.nsid in limit.methods:
@@ -108,7 +115,9 @@ class Reserves:
             reserve += limit.size * 2 // 3 if request.nsid == CREATE_SESSION else limit.size // 2
             why = f"the rest of the rate limit on {request.nsid} is left to the account's owner"
         if reserve:
-            _spend(limit, points_of(writes) or 1, reserve + len(writes), why)
+            cost = points_of(writes) or 1
+            _require_room(limit, cost, reserve + len(writes), why)
+            limit.pending[id(request)] = cost
 
 
 class SignInPause:
@@ -132,21 +141,22 @@ class SignInPause:
         if request.nsid == CREATE_SESSION and not cleaning_up.get():
             with suppress(OSError, ValueError):
                 spent = _Limit(0, 0, float(self._file(request).read_text()))
-                _spend(spent, 1, 0, "the rest of the account's sign-ins are left to its owner")
+                _require_room(
+                    spent, 1, 0, "the rest of the account's sign-ins are left to its owner"
+                )
 
     def _file(self, request: Request) -> Path:
         account = json.dumps([request.origin, input_of(request).get("identifier")])
         return self._folder / sha256(account.encode()).hexdigest()
 
 
-def _spend(limit: _Limit, cost: int, reserve: int, why: str) -> None:
+def _require_room(limit: _Limit, cost: int, reserve: int, why: str) -> None:
     wait = limit.resets_at - time.time()
-    if wait > _SOON and limit.remaining - cost < reserve:
+    if wait > _SOON and limit.remaining - sum(limit.pending.values()) - cost < reserve:
         raise Inconclusive(
             f"{why}; run again when it resets, in {wait / 60:.0f} min, "
             "or give the server's bypass key with --header"
         )
-    limit.remaining -= cost
 
 
 def _limit_in(reply: Exchange) -> _Limit | None:

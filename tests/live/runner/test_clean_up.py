@@ -106,6 +106,7 @@ def run(rig, state_dir, *checks, **options):
 async def writes_in_two_collections(ctx):
     for _ in range(2):
         await writes(ctx)
+    await ctx.xrpc.query("com.atproto.sync.getRepo", {"did": (await ctx.account("alice")).did})
 
 
 @fault({}, on=["repo.listRecords", "repo.describeRepo"])
@@ -115,7 +116,7 @@ async def cannot_list(call):
 
 @fault({}, on=["repo.listRecords", "repo.describeRepo", "sync.getRepo"])
 async def caches(call):
-    key = call.nsid, call.query.get("collection")
+    key = call.nsid, call.query.get("collection"), call.query.get("fresh")
     if key not in call.state:
         call.state[key] = await call.forward()
     return call.state[key]
