@@ -128,8 +128,9 @@ class EndpointCalls:
         ctx, note = self._ctx, self._note
         if await ctx.looks_unserved(reply):
             # A service may answer a placeholder just as it answers an unknown method.
-            if not note.must_be_served or (base.guessed and reply.status != 501):
-                raise Unserved(self._contract.nsid)
+            nsid, doubtful = self._contract.nsid, base.guessed and reply.status != 501
+            if not note.must_be_served or (doubtful and await ctx.serves(nsid) is not False):
+                raise Unserved(nsid)
             ctx.judge(SERVED, False, expected="an endpoint", actual=reply.summary, on=reply)
             raise BrokenPrerequisite("the endpoint is not served")
         self._stop_if_blameless(reply)

@@ -1,16 +1,15 @@
 """Turns a contract and its note into a check."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 
-from atcontract.client.errors import BrokenPrerequisite, Hung, NeedsOption
+from atcontract.client.errors import NeedsOption
 from atcontract.runner.check import Check, Needs
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.audit import audit
 from atcontract.runner.contracts.calls import EndpointCalls
 from atcontract.runner.contracts.contract import Contract
-from atcontract.runner.contracts.expectations import SERVED, of_answers, of_variant, variants_of
+from atcontract.runner.contracts.expectations import of_answers, of_variant, variants_of
 from atcontract.runner.contracts.note import MODE_OF, Note, Setup
 from atcontract.runner.contracts.request import RequestData, sample_request
 from atcontract.runner.contracts.stream import try_stream
@@ -39,8 +38,6 @@ def _check(contract: Contract, given: Note | None) -> Check:
     note = given or (guessed_note(contract) if called else Note("read", "none", _never_called))
 
     async def body(ctx: Context) -> None:
-        if note.must_be_served:
-            await _need_served(ctx, contract.nsid)
         if contract.type == "subscription":
             await try_stream(ctx, contract, note)
         else:
@@ -62,15 +59,6 @@ def _check(contract: Contract, given: Note | None) -> Check:
         endpoint=contract.nsid,
         audit=partial(audit, contract) if contract.type in ("query", "procedure") else None,
     )
-
-
-async def _need_served(ctx: Context, nsid: str) -> None:
-    # An endpoint that hangs is there, and its variants will say that it hangs.
-    with suppress(Hung):
-        if await ctx.serves(nsid) is False:
-            actual = "the answer that an unknown method gets"
-            ctx.judge(SERVED, False, expected="an endpoint", actual=actual)
-            raise BrokenPrerequisite("the endpoint is not served")
 
 
 async def _never_called(setup: Setup) -> RequestData:

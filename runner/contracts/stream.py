@@ -51,7 +51,10 @@ async def try_stream(ctx: Context, contract: Contract, note: Note) -> None:
     plain = openings.get(variants[0])
     if plain is None or plain.refusal:
         # The firehose's own checks judge a PDS whose stream does not open.
-        if plain and may_refuse_the_base(contract, note) and crashed(plain.handshake):
+        if plain and note.must_be_served and await ctx.serves(contract.nsid) is False:
+            actual = plain.handshake.summary
+            ctx.judge(SERVED, False, expected="an endpoint", actual=actual, on=plain.handshake)
+        elif plain and may_refuse_the_base(contract, note) and crashed(plain.handshake):
             actual, expected = plain.handshake.summary, "an open stream or a 4xx"
             ctx.judge(ANSWERS, False, expected=expected, actual=actual, on=plain.handshake)
         got = plain.refusal if plain else "no answer"

@@ -59,8 +59,9 @@ def test_a_lifecycle_run_evaluates_every_served_endpoint(rig):
         "server.createAccount null.plcOp",
         "server.createAccount wrong-type.plcOp",
         "server.getServiceAuth at-max-length.aud",
-        # Nothing makes it refuse a GET.
+        # Nothing makes these refuse a GET.
         "server.describeServer error-envelope",
+        "temp.checkSignupQueue error-envelope",
     }
 
 

@@ -167,6 +167,7 @@ async def test_an_endpoint_that_never_succeeds_never_passes(status, name, verdic
         result = (await run(url, None))[f"contract.{SEARCH}"]
     assert (result.verdict, [each.id for each in result.broken]) == (verdict, broken)
     assert verdict != "skip" or "--notes" in result.reason
+    assert all(SEARCH in each.findings[0].wire.url for each in result.broken)
 
 
 async def test_an_endpoint_that_hangs_while_others_answer_fails():
