@@ -6,9 +6,11 @@ from itertools import cycle
 from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES, DELETE_RECORD, PUT_RECORD
-from atcontract.handwritten.kit.readback import expect_agrees, read_get, read_list, read_tree
-from atcontract.handwritten.kit.reading import get_record
+from atcontract.handwritten.kit.readback import expect_agrees, read_get, read_list
+from atcontract.handwritten.kit.reading import fetch_proof, get_record
 from atcontract.handwritten.kit.writer import Draft, Method, Writer, result
+from atcontract.protocol.car import read_car
+from atcontract.protocol.commit import read_commit
 from atcontract.protocol.text import shorten
 from atcontract.protocol.tid import next_tid
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, must
@@ -23,7 +25,7 @@ _AT_ONE_PATH = (Method.CREATE, *REPLACING, Method.DELETE, Method.PUT, Method.BAT
 _READ_AFTER = (Method.BATCH_UPDATE, Method.DELETE)
 INTACT = must(
     "intact",
-    "After an invalid write, the repository still takes a valid one, and proves it.",
+    "After an invalid write, the repository still takes a valid one, and serves its commit.",
     cites=["REPO-32", "SYNC-06"],
     kind="an invalid write damages the repository",
 )
@@ -154,6 +156,9 @@ class CaseWriter(Writer):
             if not reply.ok:
                 (await self.control(method)).require()
             if self._ctx.expect_ok(id, reply, note=self.describe(case, method)):
+                # It serves as the control, but for a create, whose record `placed` needs.
+                if method is not Method.CREATE:
+                    self._controls.setdefault(method, reply)
                 return reply
         return None
 
@@ -195,19 +200,22 @@ class CaseWriter(Writer):
     async def expect_path_works(self, id: str, case: str, draft: Draft) -> None:
         """Write to a record's path by each method but a batch's create, and leave it empty."""
         for method in _AT_ONE_PATH:
-            if (method.action == "create") == (draft.path in self.stored):
-                continue
             version = replace(draft, record={**(draft.record or {}), "by": method.name})
-            if await self.expect_accepted(id, method, case, version) and method in _READ_AFTER:
+            # After a refusal it is not known what the path holds.
+            if not await self.expect_accepted(id, method, case, version):
+                return
+            if method in _READ_AFTER:
                 await self.expect_got(id, {self.describe(case, method): version})
 
     async def expect_intact(self, id: str) -> None:
-        """After writes that had to be refused, the repository still takes a write and proves it."""
+        """After writes that had to be refused, the repository takes a write and has a commit."""
         with self._ctx.attempt(id):
             (await self.control(Method.CREATE)).require()
             note, plain = "a plain record, after the invalid ones", self.draft()
             if self._ctx.expect_ok(id, await self.write(Method.CREATE, plain), note=note):
-                expect_agrees(self._ctx, id, await read_tree(self, plain.path), note)
+                proof = (await fetch_proof(self.account.server, self.did, plain.path)).require()
+                with self._ctx.verifying(id, on=proof, note=note):
+                    read_commit(read_car(proof.body))
 
     def expect_cid(self, id: str, reply: Exchange, case: str, draft: Draft, index: int = 0) -> None:
         # applyWrites need not give results.

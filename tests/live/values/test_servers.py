@@ -234,7 +234,8 @@ def test_arroba(arroba, tmp_path):
     # Its stream can stall after other checks' writes, so this is not always evaluated.
     found["data.round-trip.values"].discard("firehose")
     assert found == {
-        "data.invalid.refused": {"float", "integer", "blob", "type", "other-type"},
+        "blob.upload.round-trip": {"accepted"},
+        "data.invalid.refused": {"float", "integer", "link", "bytes", "blob", "type", "other-type"},
         "data.round-trip.edges": {"whole-number"},
         "data.round-trip.values": {"cid", "get-record", "list-records", "proof", "export"},
         "lexicon.validation.unknown": {"required"},
