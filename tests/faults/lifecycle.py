@@ -2,6 +2,7 @@
 
 from tests.live.oauth.wire import forgiving
 from tests.rig import Reply, error, fault
+from tests.rig.backstage import caller, select
 
 DEACTIVATION, TAKEDOWN = "account.deactivation.round-trip", "account.takedown.round-trip"
 DELETION, EMAIL = "account.deletion.complete", "account.email.confirm-and-change"
@@ -272,9 +273,12 @@ async def promises_mail_and_sends_none(call):
     return Reply(200)
 
 
+_EMAIL_OF = "select email from account where did = ?"
+
+
 @fault({EMAIL: "own-address"}, on="server.confirmEmail")
 async def confirms_whatever_address_is_given(call):
-    call.json["email"] = (await call.xrpc("server.getSession")).json["email"]
+    (call.json["email"],) = select(call, "account", _EMAIL_OF, caller(call))
 
 
 @fault({"account.takedown.round-trip": "no-refresh"}, on="server.refreshSession")

@@ -1,7 +1,5 @@
 """Faults in moving an account in and out."""
 
-from atcontract.protocol.car import read_car
-from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.tid import next_tid
 from tests.faults.auth_kit import APPVIEW
@@ -123,12 +121,10 @@ async def _(call):
     return Reply(200, body=bytes(Archive([], blocks)))
 
 
-@fault({DAMAGED: "refused"}, on="repo.importRepo")
-async def keeps_what_it_could_read(call):
-    try:
-        read_car(call.body)
-    except ProtocolError:
-        return Reply(200)
+@repair({DAMAGED: "refused"}, on="repo.importRepo")
+async def refuses_damage_without_crashing(call):
+    """For a server that accepts the damage, see tests/live/lifecycle/test_lifecycle.py."""
+    return error() if (await call.forward()).status == 500 else None
 
 
 @fault({DAMAGED: "retry-whole", REPEATED: "caught-up"}, on="repo.importRepo")

@@ -42,7 +42,9 @@ def test_a_read_only_run_writes_nothing_to_it_and_sends_it_no_header(rig):
 
 def test_every_account_made_on_it_is_deleted(rig):
     calls = []
-    report = with_proxy_as_oracle(rig, spy(calls), only="reference", mode="lifecycle")
+    report = with_proxy_as_oracle(
+        rig, spy(calls), only="reference", mode="lifecycle", yes=True, max_accounts=50
+    )
     assert {r.id for r in report.results if r.verdict != "pass"} == {
         "reference.preferences.birth-date"
     }
@@ -55,6 +57,7 @@ def test_every_account_made_on_it_is_deleted(rig):
 def test_it_has_invite_codes_of_its_own(rig, rig_with):
     oracle = rig_with(invites=True)
     options = {"oracle": oracle.url, "only": "reference.write.unchanged-put", "mode": "mutate"}
+    options["yes"] = True
     (result,) = rig.run(**options).results
     assert result.reason == (
         "on the oracle: the server needs an unused invite code: "

@@ -6,6 +6,8 @@ import threading
 import pytest
 
 import atcontract
+from atcontract.protocol.car import read_car
+from atcontract.protocol.errors import ProtocolError
 from tests.rig import Reply, fault, wire
 
 OURS = [
@@ -119,3 +121,18 @@ def test_garbage_causes_findings_and_no_error(rig):
     report = rig.run(garbage, only=OURS, mode="lifecycle")
     assert not [(each.id, each.reason) for each in report.results if each.verdict == "error"]
     assert report["migration.inbound.content"]["progress"].held is False
+
+
+def test_accepting_a_cut_off_export_is_not_hidden_by_the_references_waivers(rig):
+    @fault({}, on="repo.importRepo")
+    async def keeps_what_it_could_read(call):
+        try:
+            read_car(call.body)
+        except ProtocolError:
+            return Reply(200)
+
+    only = "migration.import.damaged"
+    report = rig.run(keeps_what_it_could_read, mode="lifecycle", only=only, profile="reference-pds")
+    refused = report[only]["refused"]
+    assert "200" in [finding.actual for finding in refused.findings]
+    assert refused.waiver is None
