@@ -278,7 +278,8 @@ _EMAIL_OF = "select email from account where did = ?"
 
 @fault({EMAIL: "own-address"}, on="server.confirmEmail")
 async def confirms_whatever_address_is_given(call):
-    (call.json["email"],) = select(call, "account", _EMAIL_OF, caller(call))
+    for address in select(call, "account", _EMAIL_OF, caller(call)):
+        call.json["email"] = address
 
 
 @fault({"account.takedown.round-trip": "no-refresh"}, on="server.refreshSession")
