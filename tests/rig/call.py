@@ -22,7 +22,9 @@ class HangUp(Exception):
 
 
 def _without(headers, *names):
-    kept = CIMultiDict(headers)
+    # aiohttp keeps a repeated header only if each copy is spelled alike.
+    spelling = {}
+    kept = CIMultiDict((spelling.setdefault(k.lower(), k), v) for k, v in headers.items())
     for name in names:
         kept.popall(name, None)
     return kept
