@@ -10,7 +10,7 @@ from yarl import URL
 from atcontract.client.network import is_loopback
 from atcontract.protocol.errors import InputError
 from atcontract.target.address import server_origin
-from atcontract.target.settings import NO_LOGINS, TargetSettings
+from atcontract.target.settings import NO_LOGINS, NO_SIGNUP_ACCESS, TargetSettings
 
 if TYPE_CHECKING:
     from atcontract.local import LocalStack
@@ -41,7 +41,7 @@ def with_local_server(settings: S, **stack_options: Any) -> Iterator[S]:
     # The reference serves preferences only when it has an appview.
     appview, second_pds = settings.mode != "readonly", settings.mode == "lifecycle"
     with local_stack(appview=appview, second_pds=second_pds, **stack_options) as stack:
-        own = NO_LOGINS | {"invite_code": None} | stack.options()
+        own = NO_LOGINS | NO_SIGNUP_ACCESS | {"other_admin_identifier": None} | stack.options()
         known: dict[str, Any] = {
             name: value for name, value in own.items() if hasattr(settings, name)
         }

@@ -82,7 +82,8 @@ class Context(Evidence):
         super().__init__(declared)
         target, transport = run.target, run.target.transport
         self.settings = run.settings
-        self.origin = target.origin
+        # The address, and what a development server on a plain local port calls itself.
+        self.origin, self.own_origin = target.origin, target.own_origin
         # The target, with no credentials.
         self.xrpc = target.xrpc
         self.fetch = target.xrpc.fetch
@@ -117,7 +118,7 @@ class Context(Evidence):
     def admin(self) -> Xrpc:
         """The target as its administrator. Change only what the run created."""
         self.need_options("admin_password")
-        return self.xrpc.basic(self.settings.admin_password or "")
+        return self.account_factory.signup.admin.xrpc
 
     def server_at(self, origin: str) -> Xrpc:
         return Xrpc(self.xrpc.transport, origin)

@@ -72,6 +72,11 @@ class Mail:
         return next((nsid for nsid, words in _PURPOSES.items() if re.search(words, subject)), None)
 
 
+def _has_token_for(mail: Mail, nsid: str) -> bool:
+    wanted = nsid if nsid in _PURPOSES else endpoints.REQUEST_EMAIL_CONFIRMATION
+    return mail.token is not None and mail.purpose in (wanted, None)
+
+
 def _read(content: bytes) -> Mail:
     message = email.message_from_bytes(content, policy=email.policy.default)
     body = message.get_body(("plain", "html"))
@@ -190,17 +195,21 @@ class Inbox:
         self._seen += 1
         return mail
 
+    async def tokens_so_far(self, nsid: str) -> int:
+        """How many tokens for a call had come when the inbox was last read, or first watched."""
+        earlier = [await self._store.wait_for(self.address, index) for index in range(self._seen)]
+        return sum(_has_token_for(mail, nsid) for mail in earlier)
+
     async def token(self, nsid: str, within: float = 10) -> str | None:
         """The token that a call mails. Mail without one, or about something else, is passed over.
 
         A subject can mislead, so if nothing better comes, the last token that came is taken.
         """
-        wanted = nsid if nsid in _PURPOSES else endpoints.REQUEST_EMAIL_CONFIRMATION
         clock = asyncio.get_running_loop().time
         deadline, last = clock() + within, None
         while mail := await self.next(deadline - clock()):
             last = mail.token or last
-            if mail.token and mail.purpose in (wanted, None):
+            if _has_token_for(mail, nsid):
                 break
         return last
 

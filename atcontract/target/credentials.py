@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from atcontract.protocol.errors import InputError
 from atcontract.target.locate import Location, server_of
-from atcontract.target.settings import NO_LOGINS, TargetSettings
+from atcontract.target.settings import NO_LOGINS, NO_SIGNUP_ACCESS, TargetSettings
 
 S = TypeVar("S", bound=TargetSettings)
 
@@ -14,9 +14,9 @@ def without_misplaced_secrets(settings: S, location: Location) -> S:
     """What a run does not hold, no check can send."""
     if location.subject:
         # The server is whichever one a DID document named.
-        settings = replace(settings, admin_password=None, invite_code=None, token=None, headers=())
+        settings = replace(settings, token=None, headers=(), **NO_SIGNUP_ACCESS)
     if settings.mode == "readonly":
-        settings = replace(settings, admin_password=None, invite_code=None, **NO_LOGINS)
+        settings = replace(settings, **NO_SIGNUP_ACCESS, **NO_LOGINS)
     return settings
 
 

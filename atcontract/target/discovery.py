@@ -49,7 +49,7 @@ class Discovery:
         """Whether the refusal of a valid request is just what an unknown method gets."""
         if reply.ok or reply.request.nsid is None or reply.request.nsid in self._succeeded:
             return False
-        return _says_unserved(reply) or _alike(reply, await self._ask_unknown_method(reply))
+        return says_unserved(reply) or _alike(reply, await self._ask_unknown_method(reply))
 
     def observe(self, exchange: Exchange) -> None:
         if exchange.ok and exchange.request.origin == self._xrpc.origin:
@@ -77,7 +77,7 @@ class Discovery:
             )
         except Hung:
             return True
-        if _says_unserved(reply):
+        if says_unserved(reply):
             return False
         unknown = await self._ask_unknown_method(reply)
         if not _alike(reply, unknown):
@@ -109,9 +109,7 @@ class Discovery:
                 return True
         except UpgradeRefused as refusal:
             return (
-                False
-                if _says_unserved(refusal.exchange) or refusal.exchange.status == 404
-                else None
+                False if says_unserved(refusal.exchange) or refusal.exchange.status == 404 else None
             )
         except Dropped:
             # The reference hangs up on an unknown stream; a server that is down fails this too.
@@ -153,7 +151,7 @@ class Discovery:
         await cancel_all(*self._answers.values())
 
 
-def _says_unserved(reply: Exchange) -> bool:
+def says_unserved(reply: Exchange) -> bool:
     return reply.status == 501 or reply.error in _NOT_IMPLEMENTED
 
 

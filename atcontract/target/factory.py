@@ -23,6 +23,7 @@ from atcontract.target.mail import MailedTokens
 from atcontract.target.removal import empty
 from atcontract.target.signup import Signup
 from atcontract.target.state import AccountFile, Credentials, claim_all
+from atcontract.target.verification import Verification
 
 # For this many seconds, a signup that got no answer may still bring its account about.
 SIGNUP_LANDS_WITHIN = 300
@@ -45,6 +46,7 @@ class AccountFactory:
         self.ruled_out: str | None = None
         self.deleted = 0
         self._mail = mail
+        self._verification = Verification(mail)
         self._files: dict[AccountFile, Account | None] = {}
         # From when each signup that has no answer counts as lost. It may go through all the same.
         self._lost_at: dict[AccountFile, float] = {}
@@ -116,8 +118,8 @@ class AccountFactory:
         return sorted(filter(None, outcomes))
 
     async def _require_consent(self, leaving: int = 0) -> None:
-        if self.ruled_out:
-            raise NeedsOption(f"needs a new account: {self.ruled_out}")
+        if why := self.ruled_out or self._verification.obstacle:
+            raise NeedsOption(f"needs a new account: {why}")
         await self.consent.require(leaving=leaving)
 
     async def _attempt(
@@ -144,11 +146,15 @@ class AccountFactory:
         did = reply.need(str, "did")
         if did != form.get("did"):
             await confirm_owner(self.server, did, handle, password)
-        kept.did, kept.reusable = did, reusable
+        kept.did = did
         file.save()
         account = self._signed_in(file, reply)
         if did != form.get("did"):
             await self.consent.created(did)
+        await self._verification.unlock(account, reply)
+        if reusable:
+            kept.reusable = True
+            file.save()
         return reply, account
 
     async def _remove(self, file: AccountFile) -> str | None:
@@ -178,8 +184,8 @@ class AccountFactory:
         problem: Exception = NeedsOption(
             f"deleting needs {access.variables}ADMIN_PASSWORD or --mailbox"
         )
-        if access.admin_password:
-            admin = self.server.basic(access.admin_password)
+        if self.signup.admin.given:
+            admin = self.signup.admin.xrpc
             try:
                 await insist(admin.procedure, ADMIN_DELETE_ACCOUNT, {"did": kept.did})
                 return

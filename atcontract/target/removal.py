@@ -61,7 +61,7 @@ async def clean_supplied(account: Account, ledger: Ledger, prefix: str) -> list[
 
 
 async def disable_invites(signup: Signup, ledger: Ledger) -> list[str]:
-    origin, password = signup.server.origin, signup.access.admin_password
+    origin = signup.server.origin
     items = ledger.items("invite code", origin)
     codes, remains = [item for item in items if item.name], []
     if unnamed := [item for item in items if not item.name]:
@@ -70,8 +70,8 @@ async def disable_invites(signup: Signup, ledger: Ledger) -> list[str]:
     if not codes:
         return remains
     why = f"disabling them needs {signup.access.variables}ADMIN_PASSWORD"
-    if password:
-        admin, form = signup.server.basic(password), {"codes": [item.name for item in codes]}
+    if signup.admin.given:
+        admin, form = signup.admin.xrpc, {"codes": [item.name for item in codes]}
         try:
             await insist(admin.procedure, DISABLE_INVITE_CODES, form)
             ledger.remove(*codes)

@@ -18,6 +18,10 @@ NO_LOGINS: dict[str, Any] = dict.fromkeys(
     ("identifier", "password", "second_identifier", "second_password")
 )
 
+NO_SIGNUP_ACCESS: dict[str, Any] = dict.fromkeys(
+    ("invite_code", "admin_identifier", "admin_password")
+)
+
 
 def option(
     default: T, metavar: str | None, help: str, flag: str | None = None, *, shown: bool = True
@@ -53,6 +57,8 @@ class SignupAccess:
     admin_password: str | None = field(repr=False)
     # How the names of the two variables start, for naming them in a remedy.
     variables: str = variable("")
+    # Where the administrator is an account, its handle or DID. The password is then its own.
+    admin_identifier: str | None = None
 
     @property
     def invite_codes(self) -> list[str]:
@@ -78,8 +84,11 @@ class TargetSettings:
     # One code, or several separated by commas.
     invite_code: str | None = _secret()
     admin_password: str | None = _secret()
+    # Where the administrator is an account: whose password `admin_password` is.
+    admin_identifier: str | None = _secret()
     other_invite_code: str | None = _secret()
     other_admin_password: str | None = _secret()
+    other_admin_identifier: str | None = _secret()
     oracle_invite_code: str | None = _secret()
     oracle_admin_password: str | None = _secret()
     token: str | None = option(None, "TOKEN", "A bearer token that you already have.", shown=False)
@@ -118,6 +127,10 @@ class TargetSettings:
         for start, identifier, password in self._given_logins():
             if bool(identifier) != bool(password) and self.mode != "readonly":
                 raise InputError(f"set both {start}IDENTIFIER and {start}PASSWORD, or neither")
+        for access in self.access.values():
+            if access.admin_identifier and not access.admin_password and self.mode != "readonly":
+                start = f"{access.variables}ADMIN_"
+                raise InputError(f"set {start}PASSWORD to the password of {start}IDENTIFIER")
         require_positive(
             timeout=self.timeout, concurrency=self.concurrency, max_accounts=self.max_accounts
         )
@@ -162,9 +175,14 @@ class TargetSettings:
     def access(self) -> dict[str, SignupAccess]:
         """By the server's part in the run."""
         return {
-            "target": SignupAccess(self.invite_code, self.admin_password),
+            "target": SignupAccess(
+                self.invite_code, self.admin_password, admin_identifier=self.admin_identifier
+            ),
             "other": SignupAccess(
-                self.other_invite_code, self.other_admin_password, variable("other_")
+                self.other_invite_code,
+                self.other_admin_password,
+                variable("other_"),
+                self.other_admin_identifier,
             ),
             "oracle": SignupAccess(
                 self.oracle_invite_code, self.oracle_admin_password, variable("oracle_")

@@ -9,6 +9,7 @@ from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE
 from atcontract.client.errors import NeedsOption
 from atcontract.client.exchange import Exchange
 from atcontract.client.xrpc import Xrpc
+from atcontract.target.admin import Administrator
 from atcontract.target.settings import SignupAccess
 
 HANDLE_PREFIX = "atc"
@@ -32,12 +33,15 @@ class Signup:
     # The answer to describeServer.
     description: Exchange
     access: SignupAccess
+    admin: Administrator
     handle_domain: str | None = None
     # Accounts get plus-addressed forms of it. Without one, mail goes to a reserved domain.
     email: str | None = None
     # Every handle that this run made up, and that so can be nobody else's.
     invented: set[str] = field(default_factory=set, repr=False)
     _spent: set[str] = field(default_factory=set, repr=False)
+    # Whether a signup was refused for want of a code, whatever describeServer says.
+    _asked_for_invite: bool = False
 
     def new_handle(self) -> str:
         domain = self.handle_domain or self.description.get("availableUserDomains", 0)
@@ -60,13 +64,15 @@ class Signup:
         return await self._with_invite(form)
 
     async def submit(self, form: dict[str, Any]) -> Exchange:
-        """Send the form, moving on to the next given code when one is used up."""
+        """Send the form, again with another invite code if the server wants one."""
         while True:
             reply = await self.server.procedure(CREATE_ACCOUNT, form)
-            code = form.get("inviteCode", "")
-            if code not in self.access.invite_codes or not is_about_invites(reply):
+            code = form.get("inviteCode")
+            if not is_about_invites(reply) or code not in (None, *self.access.invite_codes):
                 return reply
-            self._spent.add(code)
+            self._asked_for_invite = True
+            if code:
+                self._spent.add(code)
             form = await self._with_invite(form)
 
     async def _with_invite(self, form: dict[str, Any]) -> dict[str, Any]:
@@ -76,16 +82,15 @@ class Signup:
     async def _invite_code(self) -> str | None:
         if unspent := [code for code in self.access.invite_codes if code not in self._spent]:
             return unspent[0]
-        if self.description.get("inviteCodeRequired") is not True:
+        if self.description.get("inviteCodeRequired") is not True and not self._asked_for_invite:
             return None
-        if not self.access.admin_password:
+        if not self.admin.given:
             raise NeedsOption(
                 "the server needs an unused invite code: "
                 f"set {self.access.variables}INVITE_CODE "
                 f"or {self.access.variables}ADMIN_PASSWORD"
             )
-        admin = self.server.basic(self.access.admin_password)
-        minted = await admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})
+        minted = await self.admin.xrpc.procedure(CREATE_INVITE_CODE, {"useCount": 1})
         if not minted.ok:
             raise NeedsOption(
                 f"minting an invite code got {minted.summary}; "

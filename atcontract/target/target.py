@@ -10,10 +10,12 @@ from typing import Literal
 from atcontract.client.account import NAMESPACE
 from atcontract.client.endpoints import DESCRIBE_SERVER
 from atcontract.client.errors import Inconclusive, Skip
-from atcontract.client.exchange import Exchange
+from atcontract.client.exchange import Exchange, Request
 from atcontract.client.identity import PUBLIC_DIRECTORY
 from atcontract.client.transport import Transport
 from atcontract.client.xrpc import Xrpc
+from atcontract.target.admin import Administrator
+from atcontract.target.alias import own_origin, readdressed
 from atcontract.target.budget import WriteBudget
 from atcontract.target.consent import Confirm, Consent, decline
 from atcontract.target.credentials import (
@@ -50,6 +52,8 @@ class Target:
     ) -> None:
         self.location = location
         self.origin = location.origin
+        # The same, unless this is a development server that calls itself https://name.
+        self.own_origin = location.origin
         self.transport = transport
         self.xrpc = Xrpc(transport, self.origin)
         self.mail = mail
@@ -96,6 +100,7 @@ class Target:
                 factory.keep_all()
             else:
                 remains += await factory.close()
+            await factory.signup.admin.sign_out()
         problems = [self.pool.problem, *(factory.consent.problem for factory in self._factories)]
         for account in supplied:
             if "record" in self.ledger.made[account.did]:
@@ -114,7 +119,9 @@ class Target:
     def _factory(self, part: str, description: Exchange) -> AccountFactory:
         settings, server = self._settings, Xrpc(self.transport, description.request.origin)
         domain = settings.handle_domain if part == "target" else None
-        signup = Signup(server, description, settings.access[part], domain, settings.email)
+        access = settings.access[part]
+        admin = Administrator(server, access)
+        signup = Signup(server, description, access, admin, domain, settings.email)
         # The second server of a migration shares the target's directory, and the oracle does not.
         oracle = part == "oracle"
         consent = Consent(
@@ -156,6 +163,9 @@ async def open_target(
         logins = [*settings.logins, *logins]
         target = Target(settings, location, transport, mail, confirm, logins, private)
         held.callback(target.ledger.close)
+        target.own_origin = await own_origin(target.xrpc, location.description)
+        if target.own_origin != target.origin:
+            transport.alias(target.own_origin)
         target.notices += notice_of_withheld(given, location)
         if not readonly:
             target.notices += read_all(target.ledger.accounts_folder)[1]
@@ -180,9 +190,29 @@ def _protect(target: Target, light: bool) -> None:
     """Put every request past the budget and the rate limits, and then into the ledger."""
     ledger, limits = target.ledger, Reserves(target.ledger)
     limits.observe(target.location.description)
+    guards: list[Callable[[Request], None]] = []
+    observers: list[Callable[[Exchange], None]] = []
     if light:
         budget, sign_ins = WriteBudget(ledger), SignInPause(ledger)
-        target.transport.guards += [budget.admit, sign_ins.admit]
-        target.transport.observers += [budget.observe, sign_ins.observe]
-    target.transport.guards += [limits.admit, partial(before_request, ledger)]
-    target.transport.observers += [limits.observe, partial(after_answer, ledger)]
+        guards += [budget.admit, sign_ins.admit]
+        observers += [budget.observe, sign_ins.observe]
+    guards += [limits.admit, partial(before_request, ledger)]
+    observers += [
+        limits.observe,
+        partial(after_answer, ledger),
+        partial(target.mail.observe, ledger),
+    ]
+
+    def guard_all(request: Request) -> None:
+        request = readdressed(request, target.own_origin, target.origin)
+        for guard in guards:
+            guard(request)
+
+    def observe_all(reply: Exchange) -> None:
+        request = readdressed(reply.request, target.own_origin, target.origin)
+        reply = reply if request is reply.request else replace(reply, request=request)
+        for observe in observers:
+            observe(reply)
+
+    target.transport.guards.append(guard_all)
+    target.transport.observers.append(observe_all)

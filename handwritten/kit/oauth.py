@@ -39,11 +39,11 @@ _ONE_APPROVAL = "needs a sign-in driver, as --interactive asks for one approval 
 async def provider(ctx: Context) -> Provider:
     found = await ctx.use(authorization_server)
     own_name = str((await ctx.use(resource_metadata)).get("resource")).rstrip("/")
-    if ctx.loopback and own_name != ctx.origin:
+    if ctx.loopback and own_name != ctx.own_origin:
         raise Skip(f"DPoP proofs name the server, so check it as {own_name}, as it calls itself")
     document = found.reply.need(dict)
     issuer = str(document.get("issuer", found.origin))
-    return Provider(ctx.xrpc, issuer, document, _clock_offset(found.reply))
+    return Provider(ctx.server_at(ctx.own_origin), issuer, document, _clock_offset(found.reply))
 
 
 def _clock_offset(reply: Exchange) -> float:
@@ -208,7 +208,7 @@ def new_browser(
 ) -> ScriptedUser:
     origin = origin_of(server.endpoint("authorization"))
     named = ctx.settings.auth_server
-    if origin not in (ctx.origin, named):
+    if origin not in (ctx.origin, ctx.own_origin, named):
         raise NeedsOption(f"a password goes to {origin} only if you name it with --auth-server")
     login = SignInDetails(account.did, account.handle, password or account.password)
     return ScriptedUser(Browser(ctx.xrpc, origin), login)

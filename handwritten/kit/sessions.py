@@ -22,6 +22,8 @@ class Caller(Protocol):
 
     def defer(self, undo: Callable[[], Awaitable[object]]) -> None: ...
 
+    async def need_served(self, reply: Exchange) -> None: ...
+
 
 def with_token(account: Account, token: str) -> Account:
     """The account as the bearer of this token: its safety rules apply, and it is never renewed."""
@@ -82,6 +84,8 @@ async def add_app_password(
         ctx.defer(
             lambda: owner.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, {"name": form["name"]})
         )
+    elif caller is None:
+        await ctx.need_served(reply)
     return reply
 
 

@@ -1,5 +1,9 @@
 """Faults of DID documents and handles."""
 
+import base58
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
 from atcontract.protocol.keys import PrivateKey
 from tests.rig import Reply, error, fault
 
@@ -10,6 +14,14 @@ EXTERNAL = "identity.handle.external"
 WELL_KNOWN = "/.well-known/atproto-did"
 # The stack's DNS server repeats the well-known answer as a TXT record.
 NO_DNS = {"dns_server": None}
+
+
+def in_legacy_form(key):
+    """The fields of a verification method for a k256 key, from before Multikey."""
+    loaded = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256K1(), key.point)
+    point = loaded.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+    multibase = "z" + base58.b58encode(point).decode()
+    return {"type": "EcdsaSecp256k1VerificationKey2019", "publicKeyMultibase": multibase}
 
 
 def published(name, trips, section, **fields):
@@ -36,7 +48,16 @@ DOCUMENTS = [
     ),
     published("key_not_ours", {KEY: "listed"}, "verificationMethod", controller="did:web:a.test"),
     published(
-        "legacy_key_called_multikey", {KEY: "encoding"}, "verificationMethod", type="Multikey"
+        "multikey_called_legacy",
+        {KEY: "encoding"},
+        "verificationMethod",
+        type="EcdsaSecp256k1VerificationKey2019",
+    ),
+    published(
+        "legacy_key_called_multikey",
+        {KEY: "encoding"},
+        "verificationMethod",
+        publicKeyMultibase=in_legacy_form(PrivateKey.generate().public_key)["publicKeyMultibase"],
     ),
     published(
         "key_rotated_away",

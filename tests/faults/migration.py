@@ -90,6 +90,13 @@ async def uploads_stay_temporary(call):
     call.body += b"."
 
 
+@fault({OUTBOUND: "steps"}, on="identity.signPlcOperation")
+async def never_signs_its_rotation_key_away(call):
+    own = (await call.xrpc("identity.getRecommendedDidCredentials")).json["rotationKeys"][-1]
+    if own not in call.json.get("rotationKeys", [own]):
+        return error(400, "InvalidRequest", "The rotation keys must include the server's")
+
+
 @fault({OUTBOUND: "blobs-kept"}, on="sync.listBlobs")
 async def leaves_a_blob_out(call):
     del (await call.success()).json["cids"][-1:]

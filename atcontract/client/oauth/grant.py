@@ -13,8 +13,9 @@ from atcontract.client.xrpc import Xrpc
 class Delegate(Account):
     """An account, as an app that holds a token for it. The owner's guard applies."""
 
-    def __init__(self, owner: Account, auth: Auth) -> None:
-        super().__init__(owner.server, owner.did, owner.handle, "", "", None, owner.namespace)
+    def __init__(self, owner: Account, auth: Auth, server: Xrpc | None = None) -> None:
+        server = server or owner.server
+        super().__init__(server, owner.did, owner.handle, "", "", None, owner.namespace)
         self._owner, self._auth = owner, auth
         self._touched = owner._touched
 
@@ -80,10 +81,11 @@ class Grant:
         self, flow: Flow | None = None, *, token: str | None = None, scheme: str = "DPoP"
     ) -> Delegate:
         """The account through this grant. The arguments are for misusing it."""
+        pds = self.flow.provider.pds
 
         async def authenticate(request: Request, send: Send) -> Exchange:
             presented = token or self.access_token
-            header = Authorization(self.account.server.origin, f"{scheme} {presented}")
+            header = Authorization(pds.origin, f"{scheme} {presented}")
             return await (flow or self.flow).prove(request, lambda r: header(r, send), presented)
 
-        return Delegate(self.account, authenticate)
+        return Delegate(self.account, authenticate, pds)

@@ -39,10 +39,32 @@ async function startOn(socket, service) {
   return socket.address().port
 }
 
+// This release of the directory writes keys in a legacy form, which not every PDS can read.
+// The public directory writes Multikeys.
+async function publishMultikeys({ app: { response } }) {
+  const { formatMultikey, multibaseToBytes } = await load('@atproto/crypto')
+  const { send } = response
+  response.send = function (body) {
+    if (!this.get('Content-Type')?.startsWith('application/did+ld+json')) return send.call(this, body)
+    const document = JSON.parse(body)
+    document['@context'].splice(1, 0, 'https://w3id.org/security/multikey/v1')
+    for (const method of document.verificationMethod) {
+      const algorithm = method.type.includes('k1') ? 'ES256K' : 'ES256'
+      const bytes = multibaseToBytes(method.publicKeyMultibase)
+      method.id = document.id + method.id
+      method.type = 'Multikey'
+      method.publicKeyMultibase = formatMultikey(algorithm, bytes)
+    }
+    return send.call(this, JSON.stringify(document))
+  }
+}
+
 try {
   const { Database, PlcServer } = require('@did-plc/server')
   const { PDS, envToCfg, envToSecrets, readEnv } = await load('@atproto/pds')
-  const plc = await startOn(await bind(config.plcPort), PlcServer.create({ db: Database.mock() }))
+  const directory = PlcServer.create({ db: Database.mock() })
+  await publishMultikeys(directory)
+  const plc = await startOn(await bind(config.plcPort), directory)
   const servers = []
   for (const { port, publicPort, settings } of config.servers) {
     const socket = await bind(port)

@@ -9,6 +9,8 @@ from atcontract.runner.dsl import Exchange, Skip
 from .scenario import scenario
 from .servers import ComparedServer, SharedSteps
 
+_COLLECTIONS_TRIED = 5
+
 
 def _keys(page: Exchange) -> list[str]:
     count = len(page.need(list, "records"))
@@ -21,11 +23,15 @@ async def _listing(server: ComparedServer) -> dict[str, str]:
 
 
 @SharedSteps
-async def _first_page(server: ComparedServer) -> Exchange:
-    page = await server.xrpc.query(endpoints.LIST_RECORDS, {**await _listing(server), "limit": 3})
-    if len(set(_keys(page))) < 2:
-        raise Skip("needs a hosted account whose first collection has two records")
-    return page
+async def _first_page(server: ComparedServer) -> tuple[dict[str, str], Exchange]:
+    """Which collection has an order to show, and its first page."""
+    hosted = await server.hosted()
+    for collection in hosted.collections[:_COLLECTIONS_TRIED] or [hosted.record_path[0]]:
+        listing = {"repo": hosted.did, "collection": collection}
+        page = await server.xrpc.query(endpoints.LIST_RECORDS, {**listing, "limit": 3})
+        if len(set(_keys(page))) > 1:
+            return listing, page
+    raise Skip("needs a hosted account with two records in one collection")
 
 
 @SharedSteps
@@ -45,7 +51,7 @@ async def _handle_domains(server: ComparedServer) -> tuple[list[str], Exchange]:
 )
 async def newest_first(server: ComparedServer) -> None:
     """listRecords gives keys in descending order."""
-    page = await server.use(_first_page)
+    _, page = await server.use(_first_page)
     keys = _keys(page)
     orders = {tuple(sorted(keys)): "ascending", tuple(sorted(keys, reverse=True)): "descending"}
     server.see("order of keys", orders.get(tuple(keys), "not sorted"), page)
@@ -59,8 +65,9 @@ async def newest_first(server: ComparedServer) -> None:
 )
 async def key_as_cursor(server: ComparedServer) -> None:
     """With a record key as its cursor, listRecords starts after that key."""
-    first, second, *_ = _keys(await server.use(_first_page))
-    params = {**await _listing(server), "limit": 1, "cursor": first}
+    listing, page = await server.use(_first_page)
+    first, second, *_ = _keys(page)
+    params = {**listing, "limit": 1, "cursor": first}
     reply = await server.xrpc.query(endpoints.LIST_RECORDS, params)
     # Not a comparison with `second` itself, which its owner may have deleted meanwhile.
     follows = (

@@ -17,7 +17,6 @@ from atcontract.runner.dsl import (
     AccountKind,
     Context,
     Exchange,
-    NeedsOption,
     Skip,
     fixture,
     quietly,
@@ -73,16 +72,17 @@ class ComparedServer:
         return account
 
     async def admin(self) -> Xrpc:
-        password = (await self.factory()).signup.access.admin_password
-        if not password:
-            raise NeedsOption("needs the admin password")
-        return self.xrpc.basic(password)
+        return (await self.factory()).signup.admin.xrpc
 
     async def use(self, steps: "SharedSteps[T]") -> T:
         return await self._ctx.use(steps.on_oracle if self._oracle else steps.on_target)
 
     def defer(self, undo: Callable[[], Awaitable[object]]) -> None:
         self._held.push_async_callback(quietly, undo)
+
+    async def need_served(self, reply: Exchange) -> None:
+        if not self._oracle:
+            await self._ctx.need_served(reply)
 
     async def release(self) -> None:
         """Undo what was deferred, and hand the account back."""

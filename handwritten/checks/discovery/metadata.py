@@ -69,12 +69,12 @@ async def resource(ctx: Context) -> None:
         bare = (lambda value: _is_bare_origin(ctx, value), "an https origin and nothing more")
         ctx.expect("bare-origin", server, satisfies=bare, on=reply)
     # RFC 9728 drops a final slash before it builds the URL, so both spellings lead here.
-    spellings = [origin + end for origin in _names_of(ctx, ctx.origin) for end in ("", "/")]
+    spellings = [origin + end for origin in _names_of(ctx, ctx.own_origin) for end in ("", "/")]
     given = reply.get("resource")
     ctx.judge(
         "resource",
         given in spellings,
-        expected=repr(ctx.origin),
+        expected=repr(ctx.own_origin),
         actual=repr(given),
         on=reply,
         note=_PUBLIC_NAME,

@@ -1,5 +1,7 @@
 """Whole migrations between the target and a second server, made as a migration tool makes them."""
 
+from typing import Any
+
 from atcontract.client.endpoints import CREATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS, SIGN_PLC_OPERATION
 from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
@@ -9,6 +11,7 @@ from atcontract.handwritten.kit.keys import signing_key
 from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import (
     create_recoverable,
+    host_signed_operation,
     import_repo,
     other_server,
     own_signed_operation,
@@ -41,6 +44,8 @@ from ._shared import FIRST_WRITE
 
 # More than a run stores, so that only a listing gone wrong is cut short.
 _MAX_BLOBS = 10
+# What the PLC directory allows.
+_MAX_ROTATION_KEYS = 5
 _BOTH_WAYS = [
     should(
         "steps",
@@ -73,6 +78,19 @@ async def _copy_blobs(ctx: Context, former: Account, arrived: Account) -> None:
         _step(ctx, await arrived.upload(blob.body, blob.media_type or OPAQUE))
 
 
+async def _signed_by_former_host(ctx: Context, former: Account, arrived: Account) -> dict[str, Any]:
+    """A host that will not sign away its rotation keys breaks a step. The move then keeps them."""
+    wanted = await recommended_credentials(arrived)
+    form = {**wanted, "token": await plc_token(ctx, former)}
+    signed = await former.xrpc.procedure(SIGN_PLC_OPERATION, form)
+    if signed.ok:
+        return signed.need(dict, "operation")
+    ctx.expect_ok("steps", signed, note="at the target")
+    new, old = wanted.get("rotationKeys"), (await latest_operation(ctx, former.did))["rotationKeys"]
+    both = [*(new if isinstance(new, list) else ()), *old][:_MAX_ROTATION_KEYS]
+    return await host_signed_operation(ctx, former, {**wanted, "rotationKeys": both})
+
+
 async def _migrate(
     ctx: Context, source: AccountFactory, destination: AccountFactory
 ) -> tuple[Account, Account]:
@@ -100,9 +118,7 @@ async def _migrate(
 
     # Only the target is known to mail to the run.
     if ctx.settings.mailbox and former.server.origin == ctx.origin:
-        form = {**await recommended_credentials(arrived), "token": await plc_token(ctx, former)}
-        signed = await former.xrpc.procedure(SIGN_PLC_OPERATION, form)
-        operation = _step(ctx, signed).need(dict, "operation")
+        operation = await _signed_by_former_host(ctx, former, arrived)
     elif identity.key.public_key.did_key in rotation_keys:
         operation = await own_signed_operation(ctx, identity, arrived)
     else:

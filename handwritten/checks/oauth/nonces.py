@@ -9,6 +9,8 @@ from atcontract.handwritten.kit.oauth import oauth_check, public_clients, user
 from atcontract.runner.dsl import Context, Exchange, must, should
 
 _FROM_A_PAGE = {"Origin": "https://atcontract.example.com"}
+# Not random: a server that reads a time from its nonces would answer each run differently.
+_WRONG_NONCE = "a-nonce-that-no-server-gave-out-"
 
 
 def _forged(flow: Flow) -> Flow:
@@ -62,11 +64,13 @@ async def server_nonces(ctx: Context) -> None:
     def demanded(reply: Exchange, case: str, control: Exchange) -> None:
         # Accepting the proof is a finding of the checks on proofs.
         if not reply.ok:
-            ctx.expect_refused("demand", reply, control=control, status=400, error="use_dpop_nonce")
+            ctx.expect_refused(
+                "demand", reply, control=control, status=400, error="use_dpop_nonce", note=case
+            )
         supplied(reply, case)
 
     demanded(await new().with_nonce(None).push(), "a push with no nonce", control)
-    demanded(await new().with_nonce(unique()).push(), "a push with a wrong nonce", control)
+    demanded(await new().with_nonce(_WRONG_NONCE).push(), "a push with a wrong nonce", control)
     supplied(await new().push(), "a valid push")
     supplied(await new().push(response_type=None), "an invalid push")
     supplied(await _forged(new()).push(), "a push with a forged proof")
@@ -75,7 +79,7 @@ async def server_nonces(ctx: Context) -> None:
     grant = await (await user(ctx)).session(ctx)
     flow = grant.flow.but(headers=_FROM_A_PAGE)
     supplied(renewed := await grant.refresh(flow), "a valid refresh")
-    stale = await grant.refresh(flow.with_nonce(unique()))
+    stale = await grant.refresh(flow.with_nonce(_WRONG_NONCE))
     demanded(stale, "a refresh with a wrong nonce", renewed)
     if renewed.ok:
         ctx.expect_ok("retry", await grant.refresh())
@@ -125,7 +129,7 @@ async def resource_nonces(ctx: Context) -> None:
 
     await ctx.gather(
         demanded("no nonce", None),
-        demanded("a wrong nonce", unique()),
+        demanded("a wrong nonce", _WRONG_NONCE),
         call("a forged proof", _forged(flow)),
         call("an unknown token", flow, unique()),
         upload(),

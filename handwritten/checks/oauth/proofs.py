@@ -79,7 +79,11 @@ async def _expect_only_valid_taken(ctx: Context, flow: Flow, send: _Send, *more:
     (await send(same_jti)).require()
     ctx.expect_ok("high-s", await send(flow.but(proof=with_high_s)))
     cases = [("replayed", "the same jti", same_jti), *_cases(flow), *more]
-    replies = [(id, note, await send(faulty)) for id, note, faulty in cases]
+    replies = []
+    for id, note, faulty in cases:
+        # A server that crashes on one flaw is still judged on the others.
+        with ctx.attempt(id):
+            replies.append((id, note, await send(faulty)))
     # The control comes last: had a refusal ended the session, the later ones would prove nothing.
     control = await send(flow)
     for id, note, reply in replies:

@@ -29,9 +29,9 @@ def remedy(result, expectation):
     return result[expectation].findings[0].note
 
 
-def test_a_sound_deployment_is_told_only_of_its_directorys_legacy_key(site):
+def test_a_sound_deployment_breaks_nothing(site):
     report = site.check("identity")
-    assert broken(report) == {("identity.document.key", "multikey")}
+    assert broken(report) == set()
     assert report[RESOLVES]["confirmed"].held
     assert report["identity.document.service"]["this-server"].held
     assert report.exit_status == 0

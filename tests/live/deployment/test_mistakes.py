@@ -68,8 +68,6 @@ def check(tmp_path_factory):
         names = f"*{HOST}" if setup.wildcard_dns else HOST
         arguments = [
             *("check", f"https://{HOST}", "--profile=reference-pds"),
-            # The local directory writes keys in a legacy form, which a public one would not.
-            "--skip=identity.document.key",
             f"--connect-to={names}:443=127.0.0.1:{ports[proxy][name]}",
             f"--ca-file={certificates.ca_file}",
             f"--dns-server={no_records.address}",

@@ -4,6 +4,7 @@ import secrets
 
 from atcontract.protocol.keys import PublicKey
 from tests.faults.auth_kit import act_as, bearer
+from tests.faults.identity import in_legacy_form
 from tests.live.variations.play import is_api_answer, on_success, variation
 from tests.rig import error
 
@@ -104,12 +105,12 @@ ON_DOCUMENTS = ["plc", "repo.describeRepo", "server.*Session", "server.createAcc
 
 
 @on_success(ON_DOCUMENTS)
-def multikey_documents(body, call):
-    """The directory for development publishes the legacy form."""
+def legacy_keys(body, call):
+    """As the directory that npm has writes them."""
     for document in _documents(body):
         for method in document["verificationMethod"]:
             key = PublicKey.from_verification_method(method["type"], method["publicKeyMultibase"])
-            method.update(type="Multikey", publicKeyMultibase=key.multikey)
+            method.update(in_legacy_form(key))
 
 
 @on_success(ON_DOCUMENTS)

@@ -22,7 +22,7 @@ DIFFERENT = [
     answers.throttled_but_active,
     access.bad_tokens_get_401,
     access.opaque_tokens,
-    access.multikey_documents,
+    access.legacy_keys,
     access.crowded_documents,
     access.other_token_answers,
     access.invalid_client_is_401,
