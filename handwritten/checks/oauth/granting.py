@@ -201,6 +201,8 @@ async def consent(ctx: Context) -> None:
 async def app_password(ctx: Context) -> None:
     """An app password cannot approve a request for control of the identity."""
     alice, scope = await automated_user(ctx), "identity:*"
+    if not alice.account.created:
+        raise Skip("a refused password could lock a supplied account")
     (await alice.grant(scope)).need_scope(scope)
     password = (await add_app_password(ctx, alice.account)).need(str, "password")
     browser = new_browser(ctx, alice.clients.provider, alice.account, password)
