@@ -240,9 +240,10 @@ class Account:
         """Whether the server says that there is no such record."""
         params = {"repo": self.did, "collection": collection, "rkey": rkey}
         reply = await self.server.query(GET_RECORD, params, audited=False)
-        return reply.error == "RecordNotFound" or (
-            reply.status in (400, 404) and is_nsid(collection)
-        )
+        if reply.error == "RecordNotFound" or (reply.status in (400, 404) and is_nsid(collection)):
+            return True
+        # Some servers pass the question for an absent record on to an appview, or fail on it.
+        return not reply.ok and (collection, rkey) not in await self._paths_in(collection)
 
     async def _paths_in(self, collection: str) -> list[RecordPath]:
         # A page size of its own keeps a cache in front of the server from answering.

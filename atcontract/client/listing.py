@@ -28,7 +28,8 @@ class Listing:
 
 def cursor_of(page: Exchange) -> str | None:
     cursor = page.get("cursor")
-    return cursor if cursor and isinstance(cursor, str) else None
+    # A number is the contract's finding. Sent back, it pages as well as a string does.
+    return str(cursor) if cursor and type(cursor) in (str, int) else None
 
 
 async def follow_cursors(

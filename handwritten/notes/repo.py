@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from atcontract.client.endpoints import DEACTIVATE_ACCOUNT, GET_REPO, LIST_RECORDS
+from atcontract.client.endpoints import ACTIVATE_ACCOUNT, DEACTIVATE_ACCOUNT, GET_REPO, LIST_RECORDS
 from atcontract.client.forms import batch_write
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.media import png
@@ -90,8 +90,12 @@ async def _upload_blob(setup: Setup) -> RequestData:
 async def _import_repo(setup: Setup) -> RequestData:
     """The account's own export. Servers take imports while an account awaits activation."""
     account = await setup.account()
-    await account.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
     export = await account.xrpc.query(GET_REPO, {"did": account.did})
+    if not export.ok:
+        # Some servers export no inactive account, even for its owner.
+        await account.xrpc.procedure(ACTIVATE_ACCOUNT)
+        export = await account.xrpc.query(GET_REPO, {"did": account.did})
+    await account.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
     return RequestData(body=export.require().body)
 
 

@@ -70,9 +70,9 @@ def decimal_rev(event, _):
     event["rev"] = str(int(tid_time(event["rev"]).timestamp() * 1000))
 
 
-@each("#commit", {FIELDS: ["not-too-big", "no-blobs"]})
+@each("#commit", {FIELDS: ["not-too-big", "no-rebase", "no-blobs"]})
 def deprecated_fields_in_use(event, _):
-    event.update(tooBig=True, blobs=[ELSEWHERE])
+    event.update(tooBig=True, rebase=True, blobs=[ELSEWHERE])
 
 
 @each("#identity", {FIELDS: ["common", "identity"]})

@@ -49,6 +49,11 @@ def _expect_none(ctx: EventContext, id: str, problems: list[Any]) -> None:
         must("account", "An #account has a boolean active; any status is text.", cites="SYNC-13"),
         must("info", "An #info has a name.", cites=f"{_LEXICON}#info"),
         should("not-too-big", "A #commit's tooBig is false.", cites="SYNC-18"),
+        should(
+            "no-rebase",
+            "A #commit's rebase is not true, as a strict relay drops one where it is.",
+            cites=f"{_LEXICON}#commit",
+        ),
         should("no-blobs", "A #commit's blobs is empty.", cites="SYNC-19"),
     ],
 )
@@ -59,6 +64,7 @@ def event_fields(ctx: EventContext, event: Event) -> None:
     payload = dict(event.payload)
     if event.type == "#commit":
         ctx.expect("not-too-big", payload.get("tooBig"), "tooBig", differs_from=True)
+        ctx.expect("no-rebase", payload.get("rebase"), "rebase", differs_from=True)
         ctx.expect("no-blobs", event.get("blobs", list) or [], "blobs", equals=[])
         # The lexicon requires rebase and the specification has dropped it.
         payload.setdefault("rebase", False)
