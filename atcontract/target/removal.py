@@ -5,7 +5,12 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from atcontract.client.account import Account, insist
-from atcontract.client.endpoints import DISABLE_INVITE_CODES, GET_BLOB, REVOKE_APP_PASSWORD
+from atcontract.client.endpoints import (
+    DISABLE_INVITE_CODES,
+    GET_BLOB,
+    LIST_APP_PASSWORDS,
+    REVOKE_APP_PASSWORD,
+)
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.protocol.text import shorten
 from atcontract.target.ledger import Item, Ledger
@@ -47,7 +52,10 @@ async def clean_supplied(account: Account, ledger: Ledger, prefix: str) -> list[
         try:
             await insist(account.xrpc.procedure, REVOKE_APP_PASSWORD, {"name": item.name})
         except (Skip, Inconclusive) as failure:
-            remains.append(f"the app password {item.name!r} of {account.handle}: {failure}")
+            if await _has_app_password(account, item):
+                remains.append(f"the app password {item.name!r} of {account.handle}: {failure}")
+            else:
+                ledger.remove(item)
     blobs = ledger.items("blob", origin, did)
     served = await asyncio.gather(*(_is_served(account, blob) for blob in blobs))
     if cids := {blob.name or "" for blob, still in zip(blobs, served, strict=True) if still}:
@@ -79,6 +87,14 @@ async def disable_invites(signup: Signup, ledger: Ledger) -> list[str]:
         except (Skip, Inconclusive) as failure:
             why = str(failure)
     return [*remains, f"{len(codes)} usable invite codes on {origin}: {why}; {AGAIN}"]
+
+
+async def _has_app_password(account: Account, item: Item) -> bool:
+    """Some servers refuse to revoke one that is not there."""
+    with suppress(Skip, Inconclusive):
+        passwords = (await account.xrpc.query(LIST_APP_PASSWORDS)).need(list, "passwords")
+        return any(isinstance(each, dict) and each.get("name") == item.name for each in passwords)
+    return True
 
 
 async def _is_served(account: Account, blob: Item) -> bool:

@@ -39,9 +39,9 @@ def before_request(ledger: Ledger, request: Request) -> None:
 
 
 def after_answer(ledger: Ledger, reply: Exchange) -> None:
-    """After a 5xx or no answer, an item may exist all the same, so it stays in the ledger."""
+    """After a crash or no answer, an item may exist all the same, so it stays in the ledger."""
     request, origin = reply.request, reply.request.origin
-    if 400 <= reply.status < 500:
+    if 400 <= reply.status < 500 or reply.status == 501:
         for item in _intended(ledger, request):
             ledger.change(item, -1)
     if not reply.ok or (request.method == "GET" and request.nsid != _GET_ACCOUNT_INVITE_CODES):

@@ -39,6 +39,7 @@ from atcontract.protocol.commit import Commit
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import prove
 from atcontract.protocol.repo import verify_repo
+from atcontract.protocol.syntax import is_nsid
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 T = TypeVar("T")
@@ -95,6 +96,9 @@ def still_there(sample: Sample, span: Span, absent: Callable[[str], bool]) -> Sa
 
 async def _verifier(ctx: Context, account: Hosted) -> CarVerifier:
     def judged(collection: str) -> bool:
+        # Other checks send faulty writes meanwhile, some to collections that have no valid name.
+        if ctx.settings.disposable_account and not is_nsid(collection):
+            return False
         return collection in account.collections or not collection.startswith(NAMESPACE)
 
     return await CarVerifier.of(ctx, account.did, judged)
@@ -134,15 +138,16 @@ async def export_valid(ctx: Context) -> None:
         if not ctx.expect_ok("public", reply):
             return
         ctx.expect("media-type", reply.media_type, equals=CAR_TYPE, on=reply)
-        car, commit, contents = await (await _verifier(ctx, account)).open_file(reply, file)
+        verifier = await _verifier(ctx, account)
+        car, commit, contents = await verifier.open_file(reply, file)
         _expect_current(ctx, commit, span, reply)
         found = {path: prove(car.blocks, commit.data, path).record for path in sample}
     sample = still_there(sample, span, lambda path: found[path] is None)
     for path, cid in sample.items():
         ctx.expect("listed", found[path] and str(found[path]), equals=cid, on=reply, note=path)
     names, held = (
-        sorted(map(str, described.need(list, "collections"))),
-        sorted(contents.collections),
+        sorted(filter(verifier.judged, map(str, described.need(list, "collections")))),
+        sorted(filter(verifier.judged, contents.collections)),
     )
     if span.moved:
         # A collection with few records may have been emptied and filled again.

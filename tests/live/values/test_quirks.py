@@ -40,3 +40,32 @@ def test_a_record_that_is_gone_is_no_leftover_where_getrecord_cannot_say_so(rig)
     options = supplied(rig.new_account())
     report = rig.run(sends_the_absent_to_an_appview, only="repo.put.upsert", **options)
     assert report["repo.put.upsert"].verdict == "pass" and report.leftovers == []
+
+
+def test_what_a_server_never_made_is_no_leftover(rig):
+    @fault({}, on="server.createAppPassword")
+    async def crashes(call):
+        return error(500, "InternalServerError")
+
+    @crashes.also("server.revokeAppPassword")
+    async def knows_no_such_password(call):
+        return error()
+
+    @crashes.also("server.createInviteCode")
+    async def has_no_invites(call):
+        return error(501, "MethodNotImplemented")
+
+    only = [f"contract.com.atproto.server.create{name}" for name in ("AppPassword", "InviteCode")]
+    options = supplied(rig.new_account(), disposable_account=True, skip=f"{only[1]}s")
+    report = rig.run(crashes, only=only, **options)
+    assert report[only[0]].verdict != "pass" and report.leftovers == []
+
+
+def test_a_collection_that_a_faulty_write_made_is_not_the_exports_finding(rig):
+    @fault({}, on="repo.describeRepo")
+    async def lists_what_failed_writes_named(call):
+        (await call.success()).json["collections"].append("not an nsid")
+
+    options = supplied(rig.new_account(), disposable_account=True)
+    report = rig.run(lists_what_failed_writes_named, only="repo.export.valid", **options)
+    assert report["repo.export.valid"]["described"].held
