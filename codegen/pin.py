@@ -94,13 +94,14 @@ def digest(lexicons: Lexicons) -> str:
 
 
 def _manifest(source: LexiconSet) -> Node:
-    return PinManifest(
+    manifest = PinManifest(
         source=PACKAGE if source.version else "folder",
         version=source.version,
         integrity=source.integrity,
         schemas=len(source.lexicons),
         digest=digest(source.lexicons),
-    ).model_dump(exclude_none=True)
+    )
+    return {name: value for name, value in vars(manifest).items() if value is not None}
 
 
 def _files(lexicons: Lexicons) -> dict[str, bytes]:

@@ -1,15 +1,16 @@
 """The pinned lexicons."""
 
+import json
+from dataclasses import dataclass
 from pathlib import Path
-
-from pydantic import BaseModel
 
 PIN_FOLDER = Path(__file__).resolve().parent  # In a checkout, it is imported through a link.
 MANIFEST = "manifest.json"
 DEPENDENCIES = "dependencies.json"
 
 
-class PinManifest(BaseModel):
+@dataclass(frozen=True, kw_only=True)
+class PinManifest:
     """Where the pin came from. A folder has no version, so only its digest identifies it."""
 
     source: str
@@ -24,4 +25,4 @@ class PinManifest(BaseModel):
 
 
 def read_manifest(folder: Path = PIN_FOLDER) -> PinManifest:
-    return PinManifest.model_validate_json((folder / MANIFEST).read_bytes())
+    return PinManifest(**json.loads((folder / MANIFEST).read_bytes()))

@@ -18,7 +18,8 @@ from atcontract.client.xrpc import Xrpc
 from atcontract.runner.causes import current_work
 from atcontract.runner.check import AccountKind, Fixture, Needs
 from atcontract.runner.evidence import Evidence, is_lost_write
-from atcontract.runner.settings import Settings, need_mode, need_options
+from atcontract.runner.selection import need_mode, need_options
+from atcontract.runner.settings import Settings
 from atcontract.target.credentials import without_misplaced_secrets
 from atcontract.target.discovery import Discovery
 from atcontract.target.modes import Mode, allows

@@ -7,34 +7,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Literal
-
-from pydantic import BaseModel, Field, StrictBool, StrictStr, ValidationError
 
 from atcontract.protocol.errors import InputError
 from atcontract.runner.results import ExpectationResult, Waiver
 from atcontract.runner.settings import FilePath
 from atcontract.toml_files import read_toml_text
-
-FORMAT = 1
-_Text = Annotated[StrictStr, Field(pattern=r"\S")]
-
-
-class _WaiverTable(BaseModel, extra="forbid", defer_build=True):
-    check: _Text
-    expectation: _Text
-    note: _Text
-    link: _Text
-    intermittent: StrictBool = False
-    cause: _Text | None = None
-
-
-class _ProfileFile(BaseModel, extra="forbid", defer_build=True):
-    format: Literal[1] = 1
-    description: StrictStr = ""
-    serves: list[StrictStr] = []
-    judged: list[StrictStr] = []
-    waiver: list[_WaiverTable] = []
 
 
 @dataclass(frozen=True)
@@ -81,40 +58,28 @@ def built_in() -> dict[str, Path]:
 
 
 def load_profile(name_or_file: FilePath) -> Profile:
-    path = built_in().get(str(name_or_file)) or Path(name_or_file).expanduser()
+    known = built_in()
+    path = known.get(str(name_or_file)) or Path(name_or_file).expanduser()
     try:
-        file = _ProfileFile.model_validate(tomllib.loads(read_toml_text(path)))
+        file = tomllib.loads(read_toml_text(path))
+        if str(name_or_file) not in known:
+            # Tests hold the built-in ones to the format, which spares most runs 60 ms of pydantic.
+            from atcontract.runner.profile_format import require_format
+
+            require_format(file)
     except OSError as problem:
         raise InputError(
             f"cannot read the profile {path} ({problem.strerror}); "
-            f"give a TOML file or one of: {', '.join(built_in())}"
+            f"give a TOML file or one of: {', '.join(known)}"
         ) from None
     except UnicodeDecodeError:
         raise InputError(f"the profile {path} is not UTF-8 text; save it as UTF-8") from None
-    except ValidationError as problem:
-        raise InputError(f"the profile {path} is broken: {_explained(problem)}") from None
     except (ValueError, RecursionError) as problem:
         raise InputError(f"the profile {path} is broken: {problem}") from None
-
-    waivers = [Waiver(**dict(table)) for table in file.waiver]
     return Profile(
-        path.stem, file.description, frozenset(file.serves), waivers, frozenset(file.judged)
+        path.stem,
+        file.get("description", ""),
+        frozenset(file.get("serves", ())),
+        [Waiver(**table) for table in file.get("waiver", ())],
+        frozenset(file.get("judged", ())),
     )
-
-
-def _explained(problem: ValidationError) -> str:
-    # A misspelt key is both unknown and missing, and the first says more.
-    error = min(problem.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    *table, key = error["loc"]
-    where = f"waiver {int(table[1]) + 1}" if len(table) == 2 else "the top level"
-    if error["type"] == "extra_forbidden":
-        known = (_WaiverTable if table else _ProfileFile).model_fields
-        return f"{where} has the unknown key `{key}`; use {', '.join(known)}"
-    if error["type"] in ("missing", "string_pattern_mismatch"):
-        return f"{where} needs a `{key}`"
-    remedies = {
-        "format": f"this version reads format {FORMAT}; upgrade atcontract",
-        "waiver": "write [[waiver]]",
-    }
-    key = table[0] if isinstance(key, int) else key
-    return f"`{key}` in {where}: {remedies.get(str(key), error['msg'].lower())}"

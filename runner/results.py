@@ -173,8 +173,9 @@ class Report:
     answers: list[Answer] = field(default_factory=list)
     # Worst first. Every broken expectation belongs to exactly one.
     causes: list[Cause] = field(default_factory=list)
-    results: list[CheckResult]
-    requirements: list[RequirementResult] = field(default_factory=list)
+    # Not in the repr, which asyncio.run builds of its result: that took 15 ms and more.
+    results: list[CheckResult] = field(repr=False)
+    requirements: list[RequirementResult] = field(default_factory=list, repr=False)
     # The endpoints that the run found to be served.
     served: list[str] = field(default_factory=list)
     stale_waivers: list[Waiver] = field(default_factory=list)

@@ -1,12 +1,13 @@
-"""Which checks `--only` and `--skip` mean."""
+"""Which checks `--only` and `--skip` mean, and which the mode and options allow."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from atcontract.client.errors import Skip
+from atcontract.client.errors import NeedsMode, NeedsOption, Skip
 from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Check
-from atcontract.runner.settings import Settings, need_mode, need_options
+from atcontract.runner.settings import Settings, spelling
+from atcontract.target.modes import Mode, allows
 
 
 def select(checks: Sequence[Check], only: Sequence[str], skip: Sequence[str]) -> list[Check]:
@@ -40,6 +41,18 @@ def _matches(selector: str, check: Check) -> bool:
         return True
     requirement = selector.upper()
     return any(requirement in expectation.cites for expectation in check.expectations)
+
+
+def need_mode(settings: Settings, mode: Mode) -> None:
+    if not allows(settings.mode, mode):
+        raise NeedsMode(f"needs --mode {mode}")
+
+
+def need_options(settings: Settings, names: Sequence[str]) -> None:
+    if "admin_password" in names:
+        need_mode(settings, "mutate")
+    if missing := [spelling(name) for name in names if not getattr(settings, name)]:
+        raise NeedsOption(f"needs {' and '.join(missing)}")
 
 
 def require_something_to_judge(checks: Sequence[Check], settings: Settings) -> None:

@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from atcontract.client.errors import NeedsMode, NeedsOption
 from atcontract.protocol.errors import InputError
-from atcontract.target.modes import Mode, allows
 from atcontract.target.settings import FilePath as FilePath
 from atcontract.target.settings import (
     TargetSettings,
@@ -79,15 +77,3 @@ def spelling(name: str) -> str:
     if METADATA[name].get("secret"):
         return variable(name)
     return METADATA[name].get("flag") or f"--{name.replace('_', '-')}"
-
-
-def need_mode(settings: Settings, mode: Mode) -> None:
-    if not allows(settings.mode, mode):
-        raise NeedsMode(f"needs --mode {mode}")
-
-
-def need_options(settings: Settings, names: Sequence[str]) -> None:
-    if "admin_password" in names:
-        need_mode(settings, "mutate")
-    if missing := [spelling(name) for name in names if not getattr(settings, name)]:
-        raise NeedsOption(f"needs {' and '.join(missing)}")

@@ -39,5 +39,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Check an AT Protocol personal data server against the protocol."""
     # Most objects live to the end, so looking for garbage often, or at exit, is time wasted.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)

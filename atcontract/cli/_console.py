@@ -1,6 +1,7 @@
 """A run as the person at the terminal sees it."""
 
 import asyncio
+import gc
 import sys
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
@@ -51,6 +52,7 @@ class Console(Hooks):
 
     def started(self, origin: str, checks: Sequence[Check]) -> None:
         self._origin, self._total = origin, len(checks)
+        gc.freeze()  # All that is loaded by now stays, so the collector need not look at it.
 
     def finished(self, check: Check) -> None:
         self._done += 1

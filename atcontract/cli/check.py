@@ -69,11 +69,12 @@ def command(
     settings = settings_from(target, options)
 
     from atcontract.cli._console import Console
-    from atcontract.reports.baseline import existing_profile, write_profile
     from atcontract.reports.files import refuse_unusable
 
     refuse_unusable(files)
     if baseline:
+        from atcontract.reports.baseline import existing_profile, write_profile
+
         existing_profile(baseline)
     report = Console().perform(settings)
     publish(report, files, as_json, verbose)

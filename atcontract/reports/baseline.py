@@ -9,7 +9,8 @@ import tomlkit
 from atcontract.handwritten.catalogue import source_of
 from atcontract.protocol.text import printable, shorten
 from atcontract.reports.files import refuse_unwritable, write
-from atcontract.runner.profile import FORMAT, Profile, load_profile
+from atcontract.runner.profile import Profile, load_profile
+from atcontract.runner.profile_format import FORMAT
 from atcontract.runner.results import ExpectationResult, Report, Waiver
 from atcontract.suite import assemble
 from atcontract.toml_files import read_toml_text

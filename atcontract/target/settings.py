@@ -5,12 +5,14 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from atcontract.client.network import Network, split_address
 from atcontract.protocol.errors import InputError
-from atcontract.target.address import server_origin
 from atcontract.target.modes import MODES, Mode
+
+# `--help` reads these fields, and the client would triple its time. So functions import it.
+if TYPE_CHECKING:
+    from atcontract.client.network import Network
 
 T = TypeVar("T")
 FilePath = str | PathLike[str]
@@ -196,7 +198,9 @@ class TargetSettings:
         return [self.password, self.second_password, self.token, *given]
 
     @cached_property
-    def network(self) -> Network:
+    def network(self) -> "Network":
+        from atcontract.client.network import Network, split_address
+
         routes = _pairs(self.connect_to, "=", "write --connect-to as HOST:PORT=ADDRESS:PORT")
         try:
             for address in (*routes.values(), self.dns_server or "localhost"):
@@ -206,7 +210,7 @@ class TargetSettings:
         proxy = self.proxy
         if proxy:
             proxy = proxy if "://" in proxy else f"http://{proxy}"
-            server_origin(proxy, "--proxy")
+            as_origin(proxy, "--proxy")
         return Network(
             timeout=self.timeout,
             concurrency=self.concurrency,
@@ -219,6 +223,8 @@ class TargetSettings:
 
 
 def as_origin(typed: str | None, what: str) -> str | None:
+    from atcontract.target.address import server_origin
+
     return server_origin(typed, what) if typed else None
 
 

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_state_path
 
 from atcontract.protocol.errors import InputError
@@ -41,6 +40,8 @@ class LockedFile:
     """A state file that no other run uses meanwhile."""
 
     def __init__(self, path: Path) -> None:
+        from filelock import FileLock  # A read-only run locks nothing, and saves 10 ms.
+
         self.path = path
         self._lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
         self._lock.acquire()
@@ -62,7 +63,7 @@ class LockedFile:
 
 def claim(path: Path) -> LockedFile | None:
     """None if another run holds the file, or has just finished with it."""
-    with writing_to(path.parent), suppress(Timeout):
+    with writing_to(path.parent), suppress(TimeoutError):
         file = LockedFile(path)
         if path.exists():
             return file

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from atcontract import InputError
 from atcontract.options import read_env_file
-from atcontract.runner.profile import load_profile
+from atcontract.runner.profile import built_in, load_profile
 from atcontract.runner.results import Waiver
 from atcontract.suite import assemble
 
@@ -89,3 +89,8 @@ def test_a_broken_env_file_is_named_by_line_without_its_content(saved):
 def test_a_check_file_without_checks(saved, source, cause):
     with pytest.raises(InputError, match=cause):
         assemble([saved(source)])
+
+
+@pytest.mark.parametrize("name", built_in())
+def test_a_built_in_profile_has_the_format_that_a_file_is_held_to(name):
+    assert load_profile(built_in()[name]) == load_profile(name)
