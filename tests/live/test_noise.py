@@ -1,0 +1,38 @@
+"""A quick slice of `benchmarks.noise`: a bad link and a live server change no verdict."""
+
+import pytest
+
+from tests.rig import error, fault
+from tests.rig.noise import Noise, findings, other_verdicts, wrong_verdicts
+
+# Shorter round trips than the benchmark's, to save time, and so more errors to make up for it.
+QUICK = {"jitter": 0.1, "gateway_errors": 0.08}
+
+
+@pytest.fixture(scope="module")
+def own_rig(rig_with):
+    """The owner's commits would lengthen the shared rig's history."""
+    return rig_with(second_pds=False)
+
+
+def test_a_read_only_run_gives_the_quiet_verdicts(own_rig):
+    quiet, noisy = own_rig.run(), Noise(1, **QUICK).run(own_rig)
+    assert list(wrong_verdicts(noisy, quiet)) == []
+    assert list(other_verdicts(noisy, quiet)) == []
+
+
+def test_a_writing_run_blames_the_server_for_nothing(own_rig):
+    options = {"mode": "mutate", "only": ["repo.swap.record", "auth.session."]}
+    quiet, noisy = own_rig.run(**options), Noise(2, **QUICK).run(own_rig, **options)
+    assert list(wrong_verdicts(noisy, quiet)) == []
+    assert noisy.counts["pass"] > 0
+
+
+def test_a_fault_is_still_caught(own_rig):
+    @fault({}, on="sync.listRepos")
+    async def crashes(call):
+        return error(500, "InternalServerError")
+
+    report = Noise(3, **QUICK).run(own_rig, crashes, only="contract.com.atproto.sync.listRepos")
+    assert findings(report)
+    assert report.exit_status == 1
