@@ -5,7 +5,7 @@ import sys
 
 import click
 
-PARTS = ("startup", "modes", "large", "verify", "lexicons")
+PARTS = ("startup", "modes", "traffic", "large", "verify", "lexicons")
 
 
 @click.command()

@@ -1,92 +1,75 @@
-"""Each mode against the local reference server, and what one request costs the client."""
+"""Each mode against the local reference server, through each interface."""
 
-import asyncio
-import time
-from collections import defaultdict
-from contextlib import suppress
+import json
 from dataclasses import replace
-from unittest.mock import patch
 
-import httpx
-
-import atcontract
-from atcontract.client.transport import Transport
-from atcontract.client.xrpc import open_server
 from atcontract.runner.settings import variable
-from benchmarks.server import MeasuredStack
-from benchmarks.timing import figure, heading, measure
+from benchmarks.server import stack_for
+from benchmarks.timing import ATCONTRACT, Job, figure, heading, measure, python
 
 LATENCY = 50
+# One of each sort: hand-written, generated, and with a finding.
+RERUNS = ("repo.get.present", "contract.com.atproto.repo.getRecord", "xrpc.errors.challenge")
 
 
-def stack_for(mode, **options):
-    """The servers that --local starts."""
-    return MeasuredStack(appview=mode != "readonly", second_pds=mode == "lifecycle", **options)
+def read_only(stack):
+    heading("A read-only run")
+    command = stack.check()
+    call = f"atcontract.check({stack.url!r}, plc_url={stack.plc_url!r})"
+    library = python(f"import atcontract; assert {call}.requests")
+    command()  # Node compiles the server's code as it is used.
+    before = stack.prepare()
+    read, _ = measure({"atcontract check": command, "atcontract.check()": library}, runs=5)
+    figure("the server's CPU seconds for one run", (stack.prepare() - before) / 10)
+    figure("wall time, times its CPU time", read.wall / read.cpu, at_most=1.4)
+    stack.prepare(LATENCY)
+    measure({f"atcontract check, {LATENCY} ms added to each request": command}, runs=1)
+    stack.prepare()
+    return read
 
 
-def on_a_supplied_account():
-    heading("A server with one account, read and then written to")
-    with stack_for("readonly") as stack:
-        reading, writing = stack.check(), stack.check("mutate")
-        login = {"identifier": stack.account.handle, "password": stack.account.password}
-        given = {variable(name): value for name, value in (login | {"admin_password": ""}).items()}
-        writing = replace(writing, variables={**writing.variables, **given})
-        jobs = {"atcontract check": reading, "atcontract check --mode mutate": writing}
-        read, written = measure(jobs, runs=5)
-        figure("read-only: wall time, times its CPU time", read.wall / read.cpu, at_most=1.4)
-        figure("mutate: times a read-only run", written.wall / read.wall, at_most=3)
-        stack.prepare(LATENCY)
-        measure({f"atcontract check, {LATENCY} ms added to each request": reading}, runs=3)
+def one_check(stack):
+    heading("Rerunning one check")
+    jobs = {check: stack.check("--only", check) for check in RERUNS}
+    least, *costs = measure({"import httpx, pydantic": python("import httpx, pydantic")} | jobs, 5)
+    for check, cost in zip(RERUNS, costs, strict=True):
+        figure(f"{check}, times that", cost.wall / least.wall)
+        start = cost.wall - json.loads(cost.output)["seconds"]
+        figure("  without the time of its requests", start / least.wall, at_most=2)
+
+
+def light_mutate(stack, read):
+    heading("Light mutate, on a supplied account")
+    job = stack.check("--mode", "mutate")
+    login = {"identifier": stack.account.handle, "password": stack.account.password}
+    job = replace(job, variables=job.variables | {variable(k): v for k, v in login.items()})
+    job()
+    before = stack.prepare()
+    (written,) = measure({"atcontract check --mode mutate": job}, runs=3)
+    figure("the server's CPU seconds for one run", (stack.prepare() - before) / 3)
+    figure("times a read-only run", written.wall / read.wall, at_most=3)
 
 
 def lifecycle():
     heading("A lifecycle run")
     with stack_for("lifecycle") as stack:
+        job = stack.check("--mode", "lifecycle", equipped=True)
         before = stack.prepare()
-        (cost,) = measure({"atcontract check --mode lifecycle": stack.check("lifecycle")}, runs=1)
+        (cost,) = measure({"atcontract check --mode lifecycle": job}, runs=1)
         server = stack.prepare() - before
     figure("the server's CPU seconds", server)
     figure("our CPU time, share of the server's", cost.cpu / server, at_most=0.5)
 
 
-def allowances(mode):
-    """The most that a run uses of each rate limit, by the server's own count."""
-    heading(f"Rate limits in {mode} mode")
-    left, send = defaultdict(list), Transport.send
-
-    async def noting(transport, request):
-        reply = await send(transport, request)
-        with suppress(KeyError):
-            remaining = int(reply.headers["RateLimit-Remaining"])
-            left[reply.headers["RateLimit-Policy"]].append(remaining)
-        return reply
-
-    with stack_for(mode, rate_limits=True) as stack, patch.object(Transport, "send", noting):
-        figure("requests", atcontract.check(stack.url, mode=mode, **stack.options()).requests)
-    for policy, remaining in left.items():
-        points, seconds = map(int, policy.split(";w="))
-        used = points - min(remaining)
-        figure(f"used of a limit of {points} in {seconds} s", used, at_most=points)
-
-
-async def one_request(url, at_once=16, rounds=100):
-    heading(f"Microseconds of CPU for a request, {at_once} at a time")
-
-    async def ask(get):
-        for _ in range(rounds):
-            await get("GET", f"{url}/xrpc/com.atproto.server.describeServer")
-
-    async with open_server(url) as ours, httpx.AsyncClient(trust_env=False) as plain:
-        for name, get in {"our transport": ours.fetch, "httpx as it comes": plain.request}.items():
-            started = time.thread_time()
-            await asyncio.gather(*(ask(get) for _ in range(at_once)))
-            figure(name, round((time.thread_time() - started) / (at_once * rounds) * 1e6))
+def with_its_own_server():
+    heading("From a warm cache, with the server's start")
+    measure({"atcontract check --local": Job([*ATCONTRACT, "check", "--local"])}, runs=3)
 
 
 if __name__ == "__main__":
     with stack_for("readonly") as measured:
-        asyncio.run(one_request(measured.direct_url))
-    on_a_supplied_account()
+        reading = read_only(measured)
+        one_check(measured)
+        light_mutate(measured, reading)
     lifecycle()
-    allowances("mutate")
-    allowances("lifecycle")
+    with_its_own_server()

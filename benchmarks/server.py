@@ -26,8 +26,18 @@ class MeasuredStack(LocalStack):
         interop = os.environ.get(variable("interop"))
         return super().options() | {"state_dir": self.folder, "interop": interop}
 
-    def check(self, mode="readonly"):
-        """A run from the command line. It counts only if it was complete."""
-        variables = {variable(name): str(value or "") for name, value in self.options().items()}
-        command = [*ATCONTRACT, "check", self.url, "--mode", mode, "--json"]
+    def check(self, *arguments, equipped=False):
+        """A run from the command line. It counts only if it was complete.
+
+        It is told the directory alone, unless it is `equipped` with all that --local gives.
+        """
+        options = self.options()
+        names = options if equipped else ("plc_url", "state_dir")
+        variables = {variable(name): str(options[name] or "") for name in names}
+        command = [*ATCONTRACT, "check", self.url, *arguments, "--json"]
         return Job(command, lambda output: json.loads(output)["requests"], (0, 1), variables)
+
+
+def stack_for(mode, **options):
+    """The servers that --local starts."""
+    return MeasuredStack(appview=mode != "readonly", second_pds=mode == "lifecycle", **options)

@@ -1,12 +1,6 @@
 """What the command line and the library cost before they do any work."""
 
-import sys
-
-from benchmarks.timing import ATCONTRACT, Job, figure, heading, measure
-
-
-def python(code):
-    return Job([sys.executable, "-c", f"{code}; print('done')"])
+from benchmarks.timing import ATCONTRACT, Job, figure, heading, measure, python
 
 
 def main():
@@ -14,13 +8,14 @@ def main():
     jobs = {
         "import click": python("import click"),
         "atcontract --help": Job([*ATCONTRACT, "--help"]),
+        "atcontract check --help": Job([*ATCONTRACT, "check", "--help"]),
         "atcontract --version": Job([*ATCONTRACT, "--version"]),
         "import atcontract": python("import atcontract"),
         "atcontract list, which loads every check": Job([*ATCONTRACT, "list"]),
     }
-    click, help, version, *_ = measure(jobs, runs=11)
-    figure("--help, times importing click", help.wall / click.wall, at_most=2)
-    figure("--version, times importing click", version.wall / click.wall, at_most=2)
+    click, *ours, _, _ = measure(jobs, runs=11)
+    for name, cost in zip(("--help", "check --help", "--version"), ours, strict=True):
+        figure(f"{name}, times importing click", cost.wall / click.wall, at_most=2)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import median
+from statistics import median_low
 from typing import NamedTuple
 
 from atcontract.local.provision import cache
@@ -19,6 +19,7 @@ class Cost(NamedTuple):
     wall: float
     cpu: float
     memory: float
+    output: bytes
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,27 @@ class Job:
         if os.waitstatus_to_exitcode(status) not in self.statuses or not self.did_the_work(output):
             sys.exit(f"{self.command} did not do its work")
         memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Cost(wall, usage.ru_utime + usage.ru_stime, memory)
+        return Cost(wall, usage.ru_utime + usage.ru_stime, memory, output)
+
+
+def python(code):
+    return Job([sys.executable, "-c", f"{code}; print('done')"])
 
 
 def measure(jobs, runs, *, memory=False):
     """Print and return each job's medians. Jobs take turns, so a busy moment slows them alike."""
     rounds = [[job() for job in jobs.values()] for _ in range(runs)]
-    costs = [Cost(*map(median, zip(*each, strict=True))) for each in zip(*rounds, strict=True)]
+    costs = [_typical(each) for each in zip(*rounds, strict=True)]
     for name, cost in zip(jobs, costs, strict=True):
         peak = f" {cost.memory / MIB:5.0f} MiB" if memory else ""
         print(f"  {name:52}{cost.wall:8.3f} s wall {cost.cpu:7.3f} s CPU{peak}")
     return costs
+
+
+def _typical(costs):
+    """The run with the median wall time, with the median of each other figure."""
+    wall, cpu, memory = map(median_low, list(zip(*costs, strict=True))[:3])
+    return next(cost for cost in costs if cost.wall == wall)._replace(cpu=cpu, memory=memory)
 
 
 def heading(text):
