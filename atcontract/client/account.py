@@ -40,6 +40,7 @@ NAMESPACE = "com.example.atcontract"
 _READS = re.compile(r".*\.(get|list|describe|check|resolve|search|query)(?!AccountInviteCodes)\w*")
 _PAGE = 100
 _MAX_PAGES = 400
+_LISTINGS_AT_ONCE = 8
 _TRIES = 3
 
 P = ParamSpec("P")
@@ -205,9 +206,14 @@ class Account:
         with _noting(problems if not names else []):
             described = await insist(self.server.query, DESCRIBE_REPO, {"repo": self.did})
             names.update(map(str, described.need(list, "collections")))
-        for collection in sorted(name for name in names if name.startswith(prefix)):
-            with _noting(problems):
-                found.update(await self._paths_in(collection))
+        unlisted = iter(sorted(name for name in names if name.startswith(prefix)))
+
+        async def list_some() -> None:
+            for collection in unlisted:
+                with _noting(problems):
+                    found.update(await self._paths_in(collection))
+
+        await asyncio.gather(*(list_some() for _ in range(_LISTINGS_AT_ONCE)))
         await self.delete_records(sorted(found.difference(sparing)))
         if problems:
             raise problems[0]

@@ -1,6 +1,7 @@
 """The accounts that a run shares out: those that the user supplied, and new ones."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Literal
@@ -20,10 +21,11 @@ from atcontract.target.factory import AccountFactory
 from atcontract.target.settings import Login, TargetSettings
 
 # any:        perhaps the user's own account, so only valid writes to `ctx.collection()`
+# login:      the same, but only to sign in as, so the user's own need not be held
 # disposable: may take invalid writes, real collections, app passwords and preferences
 # dedicated:  may change handle or status; new if possible, else the user's disposable one
 # fresh:      new and empty, never used again, and may be deleted
-AccountKind = Literal["any", "disposable", "dedicated", "fresh"]
+AccountKind = Literal["any", "login", "disposable", "dedicated", "fresh"]
 _SIZE_WITH_PRIVATE_DIRECTORY = 8
 _SIZE_WITH_PUBLIC_DIRECTORY = 3
 _SIGNUP_TRIES = 3
@@ -45,6 +47,7 @@ class Pool:
         self._supplied: list[Account] = []
         self._created: list[Account] = []
         self._busy: set[Account] = set()
+        self._readers: Counter[Account] = Counter()
         self._changed = asyncio.Condition()
         self._opening: asyncio.Task[None] | None = None
         self._growing = asyncio.Lock()
@@ -76,18 +79,26 @@ class Pool:
             leaving = self._size - len(self._created)
             yield [await self._factory.create(leaving=leaving) for _ in range(count)]
             return
-        async with self._taken(await self._candidates(kind, count), count) as accounts:
+        candidates = await self._candidates("any" if kind == "login" else kind, count)
+        if kind == "login" and not any(account.disposable for account in candidates):
+            # No check changes its password or status, and servers make a sign-in slow on purpose.
+            yield candidates[:count]
+            return
+        async with self._taken(candidates, count) as accounts:
             yield accounts
 
     @asynccontextmanager
-    async def pause_writes(self, did: str) -> AsyncIterator[None]:
-        """Keep the run's own checks from writing to a repository, if any of them could."""
+    async def pause_writes(self, did: str, *, reading: bool = False) -> AsyncIterator[None]:
+        """Keep the run's own checks from writing to a repository, if any of them could.
+
+        Those who are only `reading` do not wait for each other.
+        """
         if self._logins and self._settings.mode != "readonly":
             # A supplied account's DID is not known until it has signed in.
             with suppress(Inconclusive):
                 await self._opened()
         ours = [account for account in (*self._supplied, *self._created) if account.did == did]
-        async with self._taken(ours, len(ours)):
+        async with self._taken(ours, len(ours), reading=reading):
             yield
 
     def is_shared(self, account: Account) -> bool:
@@ -179,17 +190,21 @@ class Pool:
         return await self._factory.create(reusable=True)
 
     @asynccontextmanager
-    async def _taken(self, candidates: list[Account], count: int) -> AsyncIterator[list[Account]]:
+    async def _taken(
+        self, candidates: list[Account], count: int, *, reading: bool = False
+    ) -> AsyncIterator[list[Account]]:
         def idle() -> list[Account]:
-            return [account for account in candidates if account not in self._busy]
+            return [a for a in candidates if a not in self._busy or (reading and self._readers[a])]
 
         async with self._changed:
             await self._changed.wait_for(lambda: len(idle()) >= count)
             accounts = idle()[:count]
             self._busy.update(accounts)
+            self._readers.update(accounts if reading else ())
         try:
             yield accounts
         finally:
-            self._busy.difference_update(accounts)
+            self._readers.subtract(accounts if reading else ())
+            self._busy.difference_update(a for a in accounts if not self._readers[a])
             async with self._changed:
                 self._changed.notify_all()

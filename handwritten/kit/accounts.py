@@ -1,7 +1,7 @@
 """Changes to an account that several areas make. Nothing here judges."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from atcontract.client import endpoints
@@ -10,6 +10,7 @@ from atcontract.client.xrpc import Xrpc
 from atcontract.runner.dsl import (
     Account,
     AccountFactory,
+    AccountKind,
     Context,
     Exchange,
     NeedsOption,
@@ -96,11 +97,18 @@ def need_disposable(account: Account) -> None:
 
 
 @asynccontextmanager
-async def disposable_if_possible(ctx: Context) -> AsyncIterator[Account]:
+async def disposable_if_possible(
+    ctx: Context, otherwise: AccountKind = "any"
+) -> AsyncIterator[Account]:
     """For a check that does less on an account that is not disposable."""
     async with AsyncExitStack() as held:
         try:
             (account,) = await held.enter_async_context(ctx.lease("disposable"))
         except Skip:
-            (account,) = await held.enter_async_context(ctx.lease())
+            (account,) = await held.enter_async_context(ctx.lease(otherwise))
         yield account
+
+
+def only_to_sign_in(ctx: Context) -> AbstractAsyncContextManager[Account]:
+    """For a check that opens sessions of its own, and changes nothing else."""
+    return disposable_if_possible(ctx, "login")

@@ -17,7 +17,7 @@ _ELSE = "name the account by handle or DID, or run `atcontract verify` on a down
 
 
 async def _size(ctx: Context, account: Hosted) -> int:
-    async with ctx.pause_writes(account.did):
+    async with ctx.pause_writes(account.did, reading=True):
         return await estimate_size(ctx.xrpc, account.did, [some_path(account)])
 
 

@@ -55,7 +55,7 @@ async def read_live(ctx: Context, did: str, read: Callable[[], Awaitable[T]]) ->
 
     If the span has moved, compare only what the owner left alone.
     """
-    async with ctx.pause_writes(did):
+    async with ctx.pause_writes(did, reading=True):
         first = await latest_commit(ctx.xrpc, did)
         value = await read()
         return value, Span(first, await latest_commit(ctx.xrpc, did))

@@ -13,7 +13,10 @@ from atcontract.client.oauth.drivers.driver import SignInDetails
 from atcontract.client.oauth.flow import Flow, Provider
 from atcontract.client.oauth.grant import Grant, known_by_token
 from atcontract.client.oauth.person import Approve, ScriptedUser, real_browser
-from atcontract.handwritten.kit.accounts import disposable_if_possible, need_disposable
+from atcontract.handwritten.kit.accounts import (
+    need_disposable,
+    only_to_sign_in,
+)
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.oauth_metadata import authorization_server, resource_metadata
 from atcontract.runner.dsl import (
@@ -251,7 +254,7 @@ async def first_user(ctx: Context) -> OAuthUser:
     try:
         account = await ctx.new_account()
     except Skip:
-        async with disposable_if_possible(ctx) as account:
+        async with only_to_sign_in(ctx) as account:
             return await _sign_in(ctx, account)
     return await _sign_in(ctx, account)
 

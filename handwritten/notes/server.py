@@ -8,6 +8,7 @@ from functools import partial
 
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
+from atcontract.handwritten.kit.accounts import only_to_sign_in
 from atcontract.handwritten.kit.migration import service_did
 from atcontract.handwritten.kit.plc import new_identity
 from atcontract.handwritten.notes import _accounts as accounts
@@ -135,7 +136,7 @@ NOTES = {
     ),
     "server.createAppPassword": Note("settings", "user", body(name=_new_name)),
     "server.createSession": Note(
-        "write", "none", _create_session, skip_on=["AuthFactorTokenRequired"]
+        "write", "none", _create_session, lease=only_to_sign_in, skip_on=["AuthFactorTokenRequired"]
     ),
     "server.deactivateAccount": Note(
         "lifecycle",
@@ -154,7 +155,7 @@ NOTES = {
     ),
     "server.getSession": user_read(no_input),
     "server.listAppPasswords": user_read(no_input),
-    "server.refreshSession": Note("write", "user", _spare_session),
+    "server.refreshSession": Note("write", "user", _spare_session, lease=only_to_sign_in),
     "server.reserveSigningKey": Note(
         "lifecycle", "none", request(body={}, live={"did": own_did}), lease=accounts.IDENTITY
     ),

@@ -4,7 +4,10 @@ import asyncio
 import time
 
 from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
-from atcontract.handwritten.kit.accounts import disposable_if_possible, need_disposable
+from atcontract.handwritten.kit.accounts import (
+    need_disposable,
+    only_to_sign_in,
+)
 from atcontract.handwritten.kit.sessions import (
     get_session,
     log_in,
@@ -44,7 +47,7 @@ _OTHER_IDENTIFIERS = "reference:login-identifiers"
 )
 async def login(ctx: Context) -> None:
     """The right password logs in under each of the account's names, and no other does."""
-    alice = await ctx.enter(disposable_if_possible(ctx))
+    alice = await ctx.enter(only_to_sign_in(ctx))
     password = alice.password
     wrong = {"one character longer": password + "x"}
     if alice.created:
@@ -102,7 +105,7 @@ async def _expect_owner(ctx: Context, id: str, token: str, did: str) -> None:
 )
 async def refresh_and_logout(ctx: Context) -> None:
     """A session can be refreshed again and again, until it is logged out."""
-    alice = await ctx.account("alice")
+    alice = await ctx.enter(only_to_sign_in(ctx))
     session = await new_session(ctx, alice)
     for id in ("renews", "renews-again"):
         renewed = await refresh(ctx, session.refresh_token)

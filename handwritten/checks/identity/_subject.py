@@ -58,7 +58,7 @@ async def subject(ctx: Context) -> HostedIdentity:
 
 
 async def _read_identity(ctx: Context, did: str) -> HostedIdentity:
-    async with ctx.pause_writes(did):
+    async with ctx.pause_writes(did, reading=True):
         described = await describe_repo(ctx, did)
         try:
             return HostedIdentity(did, described, await _look_up(ctx, did))

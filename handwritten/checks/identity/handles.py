@@ -128,7 +128,7 @@ async def resolves(ctx: Context) -> None:
             raise Skip("the account claims no handle")
     issued, development = hands_out(ctx, handle), is_development(ctx)
     at_target = development and (issued or handle.endswith(".test"))
-    async with ctx.pause_writes(did):
+    async with ctx.pause_writes(did, reading=True):
         found = await _resolve(ctx, handle, at_target=at_target)
     remedy, reply = _remedy(ctx, found, did), found.reply
     # An operator cannot mend a holder's domain, a name that only the holder claims, or an entryway.

@@ -32,7 +32,7 @@ async def lookup(ctx: Context) -> None:
     handle, did = account.handle, account.did
     if handle == "handle.invalid":
         raise Skip("the server itself reports that the account has no valid handle")
-    async with ctx.pause_writes(did):
+    async with ctx.pause_writes(did, reading=True):
         resolved, upper = await asyncio.gather(
             resolve_at_server(ctx, handle), resolve_at_server(ctx, handle.upper())
         )

@@ -161,3 +161,9 @@ def test_json_output_loads_no_renderer(clean_report, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "atcontract", "report", file, "--json"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert {"click", "rich", "jinja2"} & set(imported) == {"click"}
+
+
+def test_help_loads_no_client():
+    command = [sys.executable, "-X", "importtime", "-m", "atcontract", "--help"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert {"click", "asyncio", "httpx", "pydantic"} & set(imported) == {"click"}

@@ -1,5 +1,6 @@
 """How a run comes by its accounts."""
 
+import asyncio
 import json
 from urllib.request import Request, urlopen
 
@@ -24,6 +25,51 @@ def test_a_leased_account_is_exclusive(perform):
     checks = [mutating(body, f"c{n}", accounts=["alice", "bob"]) for n in range(12)]
     report = perform(*checks, mode="mutate")
     assert (report.counts, overlaps, report.leftovers) == ({"pass": 12}, [], [])
+
+
+def test_readers_share_an_account_that_no_writer_gets_meanwhile(perform, rig):
+    account, together, events = rig.new_account(), asyncio.Barrier(2), []
+
+    async def body(ctx):
+        async def read(turns):
+            async with ctx.pause_writes(account.did, reading=True):
+                await together.wait()
+                for _ in range(turns):
+                    await asyncio.sleep(0)
+                events.append("read")
+
+        async def write():
+            async with ctx.lease():
+                events.append("write")
+
+        await asyncio.gather(read(5), read(50), write())
+        await writes(ctx)
+
+    report = perform(mutating(body), max_time=60, **supplied(account))
+    assert (report.counts, events) == ({"pass": 1}, ["read", "read", "write"])
+
+
+@pytest.mark.parametrize("disposable", [False, True])
+def test_signing_in_holds_only_an_account_that_checks_may_change(perform, rig, disposable):
+    events = []
+
+    async def body(ctx):
+        async def sign_in():
+            async with ctx.lease("login"):
+                for _ in range(50):
+                    await asyncio.sleep(0)
+                events.append("signed in")
+
+        async def write():
+            async with ctx.lease():
+                events.append("write")
+
+        await asyncio.gather(sign_in(), write())
+        await writes(ctx)
+
+    options = supplied(rig.new_account()) | {"disposable_account": disposable}
+    assert perform(mutating(body), **options).counts == {"pass": 1}
+    assert events == (["signed in", "write"] if disposable else ["write", "signed in"])
 
 
 def mint(rig):
