@@ -1,5 +1,4 @@
 # Tranquil PDS with Postgres, next to the PLC directory and mail sink of `atcontract serve`.
-# NOT RUN: this file has been validated with `docker-compose config`, and no more.
 #
 #   docker compose -f compose/tranquil.yaml run --rm check --mode lifecycle
 #   docker compose -f compose/tranquil.yaml down --volumes
@@ -24,7 +23,7 @@ services:
       - -ec
       - |
         openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=pds.test \
-          -addext 'subjectAltName=DNS:pds.test,DNS:*.pds.test' \
+          -addext 'subjectAltName=DNS:pds.test,DNS:*.pds.test,IP:127.0.0.1' \
           -keyout /shared/key.pem -out /shared/cert.pem
         chmod 644 /shared/key.pem
         exec atcontract serve --plc-port 2582 --smtp-port 2525 > /shared/stack.env
@@ -49,7 +48,8 @@ services:
       retries: 30
 
   tranquil:
-    image: ${TRANQUIL_IMAGE:-tranquil-pds}
+    # Version 0.6.5, which the profile describes, from a mirror that needs no sign-in.
+    image: ${TRANQUIL_IMAGE:-ghcr.io/bogay/tranquil-pds:6fd5761}
     network_mode: service:stack
     depends_on:
       stack: { condition: service_healthy }
@@ -91,12 +91,26 @@ services:
       ATCONTRACT_PLC_URL: http://127.0.0.1:2582
       ATCONTRACT_CA_FILE: /shared/cert.pem
       ATCONTRACT_CONNECT_TO: "*pds.test:443=127.0.0.1:3443"
-      ATCONTRACT_WAIT: 60
-    # Of what `serve` prints, only the mailbox is not about its own PDS.
+      # It tries for over 15 s before it refuses to activate an account that has not moved in.
+      ATCONTRACT_TIMEOUT: 40
+      ATCONTRACT_ADMIN_IDENTIFIER: keeper.pds.test
+      ATCONTRACT_ADMIN_PASSWORD: A-password-for-conformance-runs-0nly
     entrypoint:
       - sh
       - -ec
       - |
+        # Its first account is the administrator. On later runs this signup is refused.
+        python - <<'PYTHON'
+        import os, ssl, httpx
+        trust = ssl.create_default_context(cafile=os.environ["ATCONTRACT_CA_FILE"])
+        waiting = httpx.Client(transport=httpx.HTTPTransport(verify=trust, retries=8), timeout=60)
+        waiting.post("https://127.0.0.1:3443/xrpc/com.atproto.server.createAccount", json={
+            "handle": os.environ["ATCONTRACT_ADMIN_IDENTIFIER"],
+            "password": os.environ["ATCONTRACT_ADMIN_PASSWORD"],
+            "email": "keeper@example.com",
+        })
+        PYTHON
+        # Of what `serve` prints, only the mailbox is not about its own PDS.
         grep ATCONTRACT_MAILBOX /shared/stack.env > /tmp/mailbox.env
         exec atcontract check https://pds.test --env-file /tmp/mailbox.env "$$@"
       - check

@@ -48,7 +48,12 @@ def test_tranquil_and_the_check_use_the_ports_that_serve_opens(services):
     assert check["ATCONTRACT_CONNECT_TO"].endswith(f":{tranquil['SERVER_PORT']}")
 
 
-def test_the_check_gets_real_settings_and_a_profile_marked_as_not_run(services):
+def test_the_check_gets_real_settings_and_a_profile(services):
     given = services["check"]["environment"]
     assert set(given) <= set(map(variable, METADATA))
-    assert "Not yet run" in load_profile(given["ATCONTRACT_PROFILE"]).description
+    assert "Tranquil" in load_profile(given["ATCONTRACT_PROFILE"]).description
+
+
+def test_other_projects_come_as_published_images(services):
+    assert {name for name, service in services.items() if "build" in service} == {"stack", "check"}
+    assert services["tranquil"]["image"].startswith("ghcr.io/")
