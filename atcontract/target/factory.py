@@ -10,6 +10,7 @@ from typing import Any
 from atcontract.client.account import Account, confirm_owner, create_session, insist
 from atcontract.client.endpoints import (
     ADMIN_DELETE_ACCOUNT,
+    CREATE_ACCOUNT,
     DELETE_ACCOUNT,
     DESCRIBE_REPO,
     GET_REPO_STATUS,
@@ -18,6 +19,7 @@ from atcontract.client.endpoints import (
 from atcontract.client.errors import Inconclusive, NeedsOption, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.target.consent import Consent
+from atcontract.target.discovery import Discovery
 from atcontract.target.ledger import Ledger
 from atcontract.target.mail import MailedTokens
 from atcontract.target.removal import empty
@@ -84,6 +86,16 @@ class AccountFactory:
             if not self.consent.confirmed:
                 return await self._attempt(form, send, reusable)
         return await self._attempt(form, send, reusable)
+
+    async def lacks_signup(self) -> bool:
+        """Whether there is no createAccount, as on a single-user server. Then no code helps."""
+        discovery = Discovery(self.server, {CREATE_ACCOUNT: "procedure"})
+        try:
+            return await discovery.serves(CREATE_ACCOUNT) is False
+        except (Skip, Inconclusive):
+            return False
+        finally:
+            await discovery.close()
 
     async def reuse(self) -> Account | None:
         """An account that an earlier run could not delete."""

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Literal
 
 from atcontract.client.account import Account, confirm_owner, create_session
+from atcontract.client.endpoints import CREATE_ACCOUNT
 from atcontract.client.errors import (
     BrokenPrerequisite,
     Dropped,
@@ -122,6 +123,10 @@ class Pool:
         except Skip as problem:
             supply = ", or supply an account with ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD"
             self.problem = f"{problem}{'' if self._logins else supply}"
+        if self._no_signup and await self._factory.lacks_signup():
+            self._no_signup = self._factory.ruled_out = (
+                f"the server does not serve {CREATE_ACCOUNT}"
+            )
 
     async def _sign_in(self, login: Login) -> Account:
         server, disposable = self._factory.server, self._settings.disposable_account

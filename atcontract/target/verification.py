@@ -10,8 +10,7 @@ from atcontract.client.errors import NeedsOption
 from atcontract.client.exchange import Exchange
 from atcontract.target.mail import MailedTokens
 
-_RESEND = "com.atproto.server.resendVerification"
-_CONFIRM = "com.atproto.server.confirmSignup"
+_SERVER = "com.atproto.server"
 
 
 class Verification:
@@ -30,17 +29,31 @@ class Verification:
         return None
 
     async def unlock(self, account: Account, signup: Exchange) -> None:
-        if signup.get("verificationRequired") is not True:
+        # It is true for a signup and false for a migration, whether or not they are locked.
+        if signup.get("verificationRequired") is None:
             return
-        server, did = account.server, account.did
         async with self._finding_out:
             if self._locks is None:
-                # It asks for verification even when it is set not to insist.
-                session = await create_session(server, did, account.password)
+                session = await create_session(account.server, account.did, account.password)
                 self._locks = session.status in (400, 401, 403)
         if self.obstacle:
             raise NeedsOption(self.obstacle)
-        if self._locks:
-            code = await self._mail.token(account, lambda: server.procedure(_RESEND, {"did": did}))
-            confirmed = await server.procedure(_CONFIRM, {"did": did, "verificationCode": code})
-            account.adopt(confirmed.require())
+        if self._locks and signup.get("verificationRequired"):
+            await self._confirm_signup(account)
+        elif self._locks:
+            await self._confirm_migration(account)
+
+    async def _confirm_signup(self, account: Account) -> None:
+        call, form = account.server.procedure, {"did": account.did}
+        code = await self._mail.token(account, lambda: call(f"{_SERVER}.resendVerification", form))
+        confirmed = await call(f"{_SERVER}.confirmSignup", {**form, "verificationCode": code})
+        account.adopt(confirmed.require())
+
+    async def _confirm_migration(self, account: Account) -> None:
+        call, address = account.server.procedure, account.email
+        token = await self._mail.token(
+            account, lambda: call(f"{_SERVER}.resendMigrationVerification", {"identifier": address})
+        )
+        (
+            await call(f"{_SERVER}.verifyMigrationEmail", {"email": address, "token": token})
+        ).require()

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from typing import Any
 
 from atcontract.client import endpoints
+from atcontract.client.account import create_session
 from atcontract.client.forms import takedown_status
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.dsl import (
@@ -45,6 +46,14 @@ async def try_write(account: Account, collection: str, **fields: Any) -> Exchang
 
 async def activate(account: Account) -> Exchange:
     return await account.xrpc.procedure(endpoints.ACTIVATE_ACCOUNT)
+
+
+async def reactivate(account: Account) -> Exchange:
+    """Deactivating may have ended the account's session, so it signs in again if need be."""
+    if (reply := await activate(account)).status not in (400, 401):
+        return reply
+    account.adopt(await create_session(account.server, account.did, account.password))
+    return await activate(account)
 
 
 async def deactivate(account: Account) -> Exchange:

@@ -83,7 +83,9 @@ async def hosted(ctx: Context) -> Hosted:
             raise Skip(f"needs an active account, and {ctx.subject} is not")
         return named
     best = await choose_hosted(ctx, ctx.xrpc)
-    if ctx.allows("mutate") and not (best and best.records):
+    # A lone record, such as the profile that some servers write at signup, shows no order.
+    enough = best and best.records and (len(best.records) > 1 or len(best.collections) > 1)
+    if ctx.allows("mutate") and not enough:
         return await ctx.use(_seeded)
     if best is None:
         raise Skip("needs a hosted account, but listRepos gives none: name one by handle or DID")

@@ -275,10 +275,15 @@ async def automated_user(ctx: Context) -> OAuthUser:
     return await user(ctx)
 
 
-async def new_user(ctx: Context) -> OAuthUser:
-    """A user whose account no other check uses."""
-    await automated_user(ctx)
-    return await _sign_in(ctx, await ctx.new_account())
+async def new_user(ctx: Context, *, or_supplied: bool = False) -> OAuthUser:
+    """A user whose account no other check uses or, with `or_supplied`, none uses meanwhile."""
+    account = (await automated_user(ctx)).account
+    try:
+        account = await ctx.new_account()
+    except Skip:
+        if account.created or not or_supplied:
+            raise
+    return await _sign_in(ctx, account)
 
 
 def purge_later(ctx: Context, app: Account) -> None:

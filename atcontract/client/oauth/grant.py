@@ -1,5 +1,7 @@
 """Tokens in hand, and calling the PDS with them."""
 
+import asyncio
+import time
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
 
@@ -8,6 +10,9 @@ from atcontract.client.errors import Skip
 from atcontract.client.exchange import Auth, Authorization, Exchange, Request, Send
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.xrpc import Xrpc
+
+# The part of an access token's life after which it is not relied on.
+_RENEWED_AFTER = 0.8
 
 
 class Delegate(Account):
@@ -47,6 +52,7 @@ class Grant:
     reply: Exchange = field(repr=False)
     # The latest that had a refresh token, since a renewal may leave it as it is.
     _renewable: Exchange | None = field(default=None, repr=False)
+    _renewal: asyncio.Lock = field(default_factory=asyncio.Lock, repr=False)
 
     @property
     def access_token(self) -> str:
@@ -77,6 +83,15 @@ class Grant:
             self.reply = reply
         return reply
 
+    async def _live_token(self) -> str:
+        """Tokens may last only five minutes, which a check can spend waiting for a slow server."""
+        async with self._renewal:
+            lifetime = self.reply.get("expires_in")
+            age = time.time() - self.reply.received_at + self.reply.seconds
+            if type(lifetime) is int and 0 < lifetime * _RENEWED_AFTER < age:
+                (await self.refresh()).require()
+        return self.access_token
+
     def app(
         self, flow: Flow | None = None, *, token: str | None = None, scheme: str = "DPoP"
     ) -> Delegate:
@@ -84,7 +99,7 @@ class Grant:
         pds = self.flow.provider.pds
 
         async def authenticate(request: Request, send: Send) -> Exchange:
-            presented = token or self.access_token
+            presented = token or await self._live_token()
             header = Authorization(pds.origin, f"{scheme} {presented}")
             return await (flow or self.flow).prove(request, lambda r: header(r, send), presented)
 

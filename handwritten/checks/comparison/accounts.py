@@ -11,6 +11,7 @@ from atcontract.client.forms import repo_ref
 from atcontract.handwritten.kit.accounts import (
     activate,
     deactivate,
+    reactivate,
     rename,
     set_takedown,
     try_write,
@@ -183,24 +184,35 @@ async def activation_again(server: ComparedServer) -> None:
 
 @dataclass(frozen=True)
 class _Deactivated:
-    alice: Account
-    blob: str | None
+    """What the owner of a deactivated account was told."""
+
+    export: Exchange
+    blob: Exchange | None
+    write: Exchange
     again: Exchange
 
 
 @SharedSteps
 async def _deactivated(server: ComparedServer) -> _Deactivated:
-    alice = await server.account("fresh")
+    alice = await server.account("dedicated")
     upload = await alice.upload(f"A file of {alice.did}\n".encode(), "text/plain")
     await alice.write({"file": upload.get("blob")}, collection=server.collection())
     blob = upload.get("blob", "ref", "$link")
     served = await server.xrpc.query(endpoints.GET_BLOB, {"did": alice.did, "cid": str(blob)})
     (await server.xrpc.query(endpoints.GET_REPO, {"did": alice.did})).require()
+    if not alice.created:
+        server.defer(lambda: reactivate(alice))
     (await deactivate(alice)).require()
     await restore_session(server, alice)
     again = await deactivate(alice)
     await restore_session(server, alice)
-    return _Deactivated(alice, blob if served.ok else None, again)
+    ask, did = alice.xrpc.query, alice.did
+    return _Deactivated(
+        await ask(endpoints.GET_REPO, {"did": did}),
+        await ask(endpoints.GET_BLOB, {"did": did, "cid": blob}) if served.ok else None,
+        await try_write(alice, server.collection()),
+        again,
+    )
 
 
 @scenario(
@@ -212,12 +224,9 @@ async def _deactivated(server: ComparedServer) -> _Deactivated:
 async def owner_export(server: ComparedServer) -> None:
     """The owner of a deactivated account can still fetch its repository and blobs."""
     steps = await server.use(_deactivated)
-    ask, did = steps.alice.xrpc.query, steps.alice.did
-    server.see_outcome("getRepo", await ask(endpoints.GET_REPO, {"did": did}))
+    server.see_outcome("getRepo", steps.export)
     if steps.blob:
-        server.see_outcome(
-            "getBlob", await ask(endpoints.GET_BLOB, {"did": did, "cid": steps.blob})
-        )
+        server.see_outcome("getBlob", steps.blob)
 
 
 @scenario(
@@ -228,7 +237,7 @@ async def owner_export(server: ComparedServer) -> None:
 )
 async def write_error(server: ComparedServer) -> None:
     """A deactivated account's write gets the error AccountDeactivated."""
-    reply = await try_write((await server.use(_deactivated)).alice, server.collection())
+    reply = (await server.use(_deactivated)).write
     if reply.error is None:
         raise Skip("needs a deactivated account's write to be refused with an error")
     server.see("error", reply.error, reply)

@@ -64,7 +64,7 @@ class ComparedServer:
         """It is this scenario's alone until `release`."""
         if not self._oracle:
             (account,) = await self._held.enter_async_context(self._ctx.lease(kind))
-        elif kind == "fresh":
+        elif kind in ("fresh", "dedicated"):
             account = await (await self.factory()).create()
         else:
             account, turn = await self._ctx.use(_oracle_account)

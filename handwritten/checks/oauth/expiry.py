@@ -71,7 +71,7 @@ async def access_token(ctx: Context) -> None:
         control = await grant.app().xrpc.query(GET_SESSION)
     await _outlive(ctx, grant.reply)
     await ctx.enter(ctx.pause_writes(alice.account.did))
-    reply = await grant.app().xrpc.query(GET_SESSION)
+    reply = await grant.app(token=grant.access_token).xrpc.query(GET_SESSION)
     if ctx.expect_refused("expires", reply, control=control):
         expect_rejection(ctx, reply, "an expired token")
     ctx.expect_ok("refreshable", await grant.refresh())

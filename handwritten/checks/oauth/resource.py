@@ -9,8 +9,8 @@ from atcontract.client.oauth.flow import challenge
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
 from atcontract.handwritten.kit.accounts import (
-    activate,
     deactivate,
+    reactivate,
     second_account,
     set_takedown,
     try_write,
@@ -26,7 +26,7 @@ from atcontract.handwritten.kit.oauth import (
     user,
 )
 from atcontract.handwritten.kit.probes import create, mint_token, upload
-from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, Skip, divergence, must, should
 
 REJECTION = [
     should("challenge", "Rejecting a token comes with WWW-Authenticate.", cites="OAUTH-99"),
@@ -158,14 +158,18 @@ async def rejection(ctx: Context) -> None:
 )
 async def inactive_account(ctx: Context) -> None:
     """An app cannot write for an account that is not active."""
-    alice = await new_user(ctx)
+    alice = await new_user(ctx, or_supplied=True)
     owner, write = alice.account, create(ctx.collection()).send
     app = alice.granted(alice.first).app()
     control = (await write(app)).require()
     with ctx.attempt("deactivated"):
+        if not owner.created:
+            ctx.defer(lambda: reactivate(owner))
         (await deactivate(owner)).require()
         ctx.expect_refused("deactivated", await write(app), control=control)
-        (await activate(owner)).require()
+        (await reactivate(owner)).require()
+    if not owner.created:
+        raise Skip("needs a new account: admin calls change only the run's own")
     take_down = partial(set_takedown, ctx.admin, repo_ref(owner.did))
     # Deactivating may have ended the first session.
     app = (await alice.session(ctx)).app()

@@ -1,4 +1,6 @@
-"""Servers whose signup, administrator or address works in another way than the reference's."""
+"""Servers whose signup, administrator, mail, tokens or address differ from the reference's."""
+
+from dataclasses import replace
 
 import aiohttp
 import pytest
@@ -6,14 +8,16 @@ import pytest
 from atcontract.client.endpoints import (
     DEACTIVATE_ACCOUNT,
     GET_ACCOUNT_INFO,
+    GET_SESSION,
     REQUEST_PASSWORD_RESET,
     RESET_PASSWORD,
 )
 from atcontract.handwritten.kit.mailed_tokens import password_reset_token
+from atcontract.handwritten.kit.oauth import automated_user
 from atcontract.protocol.errors import InputError
 from atcontract.runner.settings import Settings
 from tests.faults.auth_kit import claims
-from tests.live.runner.declare import mutating, writes
+from tests.live.runner.declare import declared, mutating, supplied, writes
 from tests.rig import Reply, error, fault
 
 
@@ -94,6 +98,43 @@ def test_invites_that_the_server_does_not_announce(perform, rig_with, admin):
     report = perform(mutating(writes), fault=silent, on=rig, mode="mutate", **options)
     assert (report.counts, report.leftovers) == ({"pass" if admin else "skip": 1}, [])
     assert ("needs an unused invite code" in " ".join(report.problems)) is not admin
+
+
+def test_a_single_user_server_is_not_told_to_give_an_invite_code(perform, rig):
+    @fault({}, on="server.createAccount")
+    async def single_user(call):
+        return error(501, "MethodNotImplemented")
+
+    options = supplied(rig.new_account())
+    (result,) = perform(mutating(writes, kind="fresh"), fault=single_user, **options).results
+    assert result.reason.endswith("does not serve com.atproto.server.createAccount")
+
+
+def test_a_disposable_account_stands_in_for_a_new_one_and_ends_up_active(rig):
+    account = rig.new_account()
+    options = supplied(account, mode="lifecycle", disposable_account=True)
+
+    @fault({}, on=["server.activateAccount", "server.deactivateAccount"])
+    async def watches(call):
+        await call.success()
+        changes.append(call.nsid)
+
+    changes, only = [], ["reference.deactivated", "oauth.resource.inactive-account"]
+    report = rig.run(watches, only=only, **options)
+    assert [result.verdict for result in report.results] == ["pass"] * 4
+    assert report["oauth.resource.inactive-account"]["deactivated"].held
+    assert changes[-1] == "com.atproto.server.activateAccount"
+
+
+def test_a_grant_outlasts_its_access_token(perform):
+    async def body(ctx):
+        grant = await (await automated_user(ctx)).grant()
+        first = grant.access_token
+        grant.reply = replace(grant.reply, received_at=0)
+        ctx.expect_ok("a", await grant.app().xrpc.query(GET_SESSION))
+        ctx.expect("b", grant.access_token != first, equals=True)
+
+    assert perform(declared(body, mode="mutate"), mode="mutate").counts == {"pass": 1}
 
 
 def verifying(locks):
