@@ -213,7 +213,30 @@ class EndpointCalls:
                 with suppress(GatewayError, Dropped):
                     await self._try(variant, base)
                     return
-            await self._try(variant, base)
+            try:
+                await self._try(variant, base)
+            except (GatewayError, Dropped):
+                if self._note.effect != "read":
+                    raise
+                await self._try_beside_the_base(variant)
+
+    async def _try_beside_the_base(self, variant: Variant) -> None:
+        """A handler that panics ends its connection, which a gateway reports as a 502. Unlike
+        a bad link, it does so for one request every time, and not for the others."""
+        sender = self._sender
+        sender.forget_answers()
+        (await sender.send(self._root, await sender.base(self._root))).require()
+        try:
+            await self._try(variant)
+        except (GatewayError, Dropped) as lost:
+            on = lost.exchange if isinstance(lost, GatewayError) else None
+            if on and on.status != 502:
+                raise
+            actual = "no answer on any try, while the plain request was answered"
+            self._ctx.judge(
+                NO_CRASH, False, expected="success or a 4xx", actual=actual, on=on, note=variant.id
+            )
+            raise BrokenPrerequisite("the server ends the connection on this request") from None
 
     async def _try(self, variant: Variant, base: RequestData | None = None) -> None:
         base = base or await self._sender.base(variant)

@@ -69,3 +69,15 @@ def test_a_collection_that_a_faulty_write_made_is_not_the_exports_finding(rig):
     options = supplied(rig.new_account(), disposable_account=True)
     report = rig.run(lists_what_failed_writes_named, only="repo.export.valid", **options)
     assert report["repo.export.valid"]["described"].held
+
+
+def test_a_handler_that_panics_on_one_variant_is_a_finding_and_no_error(rig):
+    @fault({}, on="repo.listRecords")
+    async def panics_on_a_limit_of_zero(call):
+        if call.query.get("limit") == "0":
+            call.hang_up()
+
+    id = "contract.com.atproto.repo.listRecords"
+    result = rig.run(panics_on_a_limit_of_zero, only=id)[id]
+    assert result.verdict == "warn"
+    assert [each.note for each in result["no-server-error"].findings] == ["below-minimum.limit"]
