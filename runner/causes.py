@@ -32,5 +32,7 @@ def _called(request: Request) -> str:
 
 
 def _plain_words(text: str) -> str:
-    words = _INDEX.sub("#", text[:400]).split()
+    # How many items of a list have the same problem is chance.
+    problems = dict.fromkeys(_INDEX.sub("#", text[:4000]).split("; "))
+    words = "; ".join(problems)[:400].split()
     return shorten(" ".join("#" if _VARYING.search(word) else word for word in words[:16]), 100)

@@ -9,6 +9,7 @@ from atcontract.client.endpoints import (
     DISABLE_INVITE_CODES,
     GET_BLOB,
     LIST_APP_PASSWORDS,
+    LIST_RECORDS,
     REVOKE_APP_PASSWORD,
 )
 from atcontract.client.errors import Inconclusive, Skip
@@ -34,6 +35,9 @@ async def empty(account: Account, ledger: Ledger, prefix: str) -> str | None:
     try:
         await account.purge(prefix, sparing=known)
         ledger.remove(*(item for item in unnamed if item.collection.startswith(prefix)))
+        for item in unnamed:
+            if not item.collection.startswith(prefix) and await _is_empty(account, item.collection):
+                ledger.remove(item)
     except (Skip, Inconclusive) as failure:
         problem = problem or str(failure)
     return problem
@@ -87,6 +91,12 @@ async def disable_invites(signup: Signup, ledger: Ledger) -> list[str]:
         except (Skip, Inconclusive) as failure:
             why = str(failure)
     return [*remains, f"{len(codes)} usable invite codes on {origin}: {why}; {AGAIN}"]
+
+
+async def _is_empty(account: Account, collection: str) -> bool:
+    params = {"repo": account.did, "collection": collection, "limit": 1}
+    page = await account.server.query(LIST_RECORDS, params, audited=False)
+    return bool(page.get("records") == [])
 
 
 async def _has_app_password(account: Account, item: Item) -> bool:

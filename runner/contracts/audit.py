@@ -9,12 +9,14 @@ from atcontract.protocol.validation import Problems, validate_json
 from atcontract.runner.context import Context
 from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.expectations import CONTENT_TYPE, ENVELOPE, NO_CRASH, OUTPUT
+from atcontract.runner.contracts.variants import Variant
 
 ERROR_NAME = re.compile(r"[!-~]+")
 UPSTREAM_ERRORS = ("UpstreamFailure", "UpstreamTimeout")
 
-# True while a variant is sent. Its own expectation reports a 500, so the audit does not.
-judged_as_variant: ContextVar[bool] = ContextVar("judged_as_variant", default=False)
+# The variant being sent. Its own expectation reports a 500, and the acceptance of an invalid one,
+# so the audit judges neither answer.
+sent_variant: ContextVar[Variant | None] = ContextVar("sent_variant", default=None)
 
 
 def crashed(reply: Exchange) -> bool:
@@ -27,7 +29,10 @@ def audit(contract: Contract, ctx: Context, reply: Exchange) -> None:
     # An answer to any other method may come from the router, rather than from the endpoint.
     if reply.request.method != ("GET" if contract.type == "query" else "POST"):
         return
-    if reply.ok or (crashed(reply) and not judged_as_variant.get()):
+    variant = sent_variant.get()
+    if reply.ok and variant and not variant.kind.valid:
+        return
+    if reply.ok or (crashed(reply) and not variant):
         ctx.judge(NO_CRASH, reply.ok, expected="success or a 4xx", actual=reply.summary, on=reply)
     if reply.ok and contract.output:
         _success(contract, ctx, reply, contract.output)

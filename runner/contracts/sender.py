@@ -10,7 +10,7 @@ from atcontract.client.xrpc import Xrpc
 from atcontract.runner.context import Context
 from atcontract.runner.contracts import paths
 from atcontract.runner.contracts import variants as v
-from atcontract.runner.contracts.audit import judged_as_variant
+from atcontract.runner.contracts.audit import sent_variant
 from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.note import Build, Note, Setup
 from atcontract.runner.contracts.request import RequestData, Serialised, serialise
@@ -69,11 +69,11 @@ class Sender:
             # Many variants of a query, such as its least limit and its sample, are one request.
             key = sent, variant.kind if variant.kind in v.CREDENTIALS else None
             if key not in self._reads:
-                self._reads[key] = asyncio.ensure_future(self._fetch(caller, sent))
+                self._reads[key] = asyncio.ensure_future(self._fetch(variant, caller, sent))
             return await self._reads[key]
         refused = False
         try:
-            reply = await base.around(partial(self._fetch, caller, sent))
+            reply = await base.around(partial(self._fetch, variant, caller, sent))
             refused = 400 <= reply.status < 500 and not variant.kind.valid
             return reply
         finally:
@@ -94,7 +94,7 @@ class Sender:
             return anonymous.bearer((base.bearer or self._token)[:-8] + _FALSE_ENDING)
         return anonymous.bearer(base.bearer) if base.bearer else self.caller
 
-    async def _fetch(self, caller: Xrpc, sent: Serialised) -> Exchange:
+    async def _fetch(self, variant: Variant, caller: Xrpc, sent: Serialised) -> Exchange:
         headers = {"Content-Type": sent.content_type} if sent.content_type else {}
         limits: Any = {}
         if self._contract.output not in (None, JSON):
@@ -102,8 +102,8 @@ class Sender:
             # The reference compresses getCheckout block by block, which can take seconds.
             headers["Accept-Encoding"] = "identity"
         path = f"/xrpc/{self._contract.nsid}?{sent.query}".removesuffix("?")
-        marked = judged_as_variant.set(True)
+        marked = sent_variant.set(variant)
         try:
             return await caller.fetch(sent.method, path, body=sent.body, headers=headers, **limits)
         finally:
-            judged_as_variant.reset(marked)
+            sent_variant.reset(marked)

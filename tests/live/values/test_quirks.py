@@ -1,7 +1,8 @@
 """Faults that real servers have, each of which must not be taken for a second one."""
 
+from atcontract.runner.causes import cause_of
 from tests.live.runner.declare import supplied
-from tests.rig import error, fault
+from tests.rig import Reply, error, fault
 
 
 def test_a_cursor_that_is_a_number_is_only_the_contracts_finding(rig):
@@ -81,3 +82,22 @@ def test_a_handler_that_panics_on_one_variant_is_a_finding_and_no_error(rig):
     result = rig.run(panics_on_a_limit_of_zero, only=id)[id]
     assert result.verdict == "warn"
     assert [each.note for each in result["no-server-error"].findings] == ["below-minimum.limit"]
+
+
+def test_what_an_accepted_invalid_request_returns_is_no_second_finding(rig):
+    @fault({}, on="repo.listRecords")
+    async def takes_any_collection(call):
+        if " " in call.query.get("collection", ""):
+            return Reply(200, {"records": [{"uri": "at://not an nsid"}]})
+
+    id = "contract.com.atproto.repo.listRecords"
+    result = rig.run(takes_any_collection, only=id)[id]
+    assert result["bad-format.collection"].held is False and result["output"].held
+
+
+def test_a_cause_does_not_depend_on_how_many_items_share_a_problem():
+    def cause(count):
+        problems = (f"records[{index}].uri: must be a valid at-uri" for index in range(count))
+        return cause_of(None, None, "; ".join(problems))
+
+    assert cause(1) == cause(2) == cause(20) != cause_of(None, None, "cursor: must be a string")
