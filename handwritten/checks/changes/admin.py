@@ -1,0 +1,103 @@
+"""An administrator's changes, each read back as the user sees it."""
+
+import secrets
+
+from atcontract.client import endpoints
+from atcontract.client.forms import repo_ref
+from atcontract.handwritten.kit.accounts import describe_repo, repo_status
+from atcontract.handwritten.kit.sessions import refresh
+from atcontract.runner.dsl import Context, Exchange, Needs, divergence, should
+
+from . import change_check
+from ._pair import UNTOUCHED, sign_in_anew, take_turn
+
+
+def _lexicon(nsid: str) -> str:
+    return f"lexicon:{nsid}#main"
+
+
+@change_check(
+    "changes.admin.effects",
+    rationale="An operator who rescues a stolen account sees only the answer 200.",
+    expectations=[
+        should(
+            "email",
+            "The session shows the address that an administrator set.",
+            cites=_lexicon(endpoints.UPDATE_ACCOUNT_EMAIL),
+        ),
+        should(
+            "handle",
+            "describeRepo shows the handle that an administrator set.",
+            cites=_lexicon(endpoints.UPDATE_ACCOUNT_HANDLE),
+        ),
+        should(
+            "password",
+            "The password that an administrator set signs in.",
+            cites=_lexicon(endpoints.UPDATE_ACCOUNT_PASSWORD),
+        ),
+        divergence(
+            "sessions-ended",
+            "A password that an administrator sets ends earlier sessions.",
+            cites="reference:reset-ends-sessions",
+        ),
+        should(
+            "deactivated",
+            "An account that an administrator deactivated is reported as not active.",
+            cites=[_lexicon(endpoints.UPDATE_SUBJECT_STATUS), "ACCT-02"],
+        ),
+        UNTOUCHED,
+    ],
+    requires=Needs(options=["admin_password"], endpoints=[endpoints.UPDATE_SUBJECT_STATUS]),
+)
+async def effects(ctx: Context) -> None:
+    """An administrator's change takes effect, on that account alone."""
+    alice, _, onlooker = await take_turn(ctx)
+
+    async def change(nsid: str, **form: object) -> Exchange:
+        await ctx.need_endpoints(nsid)
+        return (await ctx.admin.procedure(nsid, form)).require()
+
+    with ctx.attempt("email"):
+        email = ctx.new_email()
+        await change(endpoints.UPDATE_ACCOUNT_EMAIL, account=alice.did, email=email)
+        shown = (await alice.xrpc.query(endpoints.GET_SESSION)).need(str, "email")
+        if ctx.expect("email", shown.lower(), equals=email.lower()):
+            alice.email = email
+            ctx.save_credentials(alice)
+
+    with ctx.attempt("handle"):
+        handle = ctx.new_handle()
+        await change(endpoints.UPDATE_ACCOUNT_HANDLE, did=alice.did, handle=handle)
+        shown = (await describe_repo(ctx, alice.did)).need(str, "handle")
+        if ctx.expect("handle", shown, equals=handle):
+            alice.handle = handle
+            ctx.save_credentials(alice)
+
+    with ctx.attempt("password", "sessions-ended"):
+        old, old_session, new = (
+            alice.password,
+            alice.refresh_token,
+            secrets.token_urlsafe(18),
+        )
+        ctx.secrets.add(new := f"{new}-aA1")
+        await change(endpoints.UPDATE_ACCOUNT_PASSWORD, did=alice.did, password=new)
+        alice.password = new
+        ctx.save_credentials(alice)
+        if ctx.expect_ok("password", login := await sign_in_anew(alice)):
+            ctx.expect_refused("sessions-ended", await refresh(ctx, old_session), control=login)
+        else:
+            alice.password = old
+            ctx.save_credentials(alice)
+        await onlooker.expect_session("a new password")
+        await onlooker.expect_password("a new password")
+
+    async def set_deactivated(applied: bool) -> Exchange:
+        status = {"subject": repo_ref(alice.did), "deactivated": {"applied": applied}}
+        return await change(endpoints.UPDATE_SUBJECT_STATUS, **status)
+
+    with ctx.attempt("deactivated"):
+        await set_deactivated(True)
+        ctx.defer(lambda: set_deactivated(False))
+        status = (await repo_status(ctx, alice.did)).require()
+        ctx.expect("deactivated", status.get("active"), equals=False)
+    await onlooker.expect_same("an administrator's changes")

@@ -1,0 +1,142 @@
+"""Takedown and deletion: the credentials that they end, and those that they leave."""
+
+from functools import partial
+
+from atcontract.client import endpoints
+from atcontract.client.forms import repo_ref
+from atcontract.client.oauth.grant import Grant
+from atcontract.handwritten.kit.accounts import (
+    need_mailbox_or_admin,
+    repo_status,
+    set_takedown,
+)
+from atcontract.handwritten.kit.mailed_tokens import deletion_token
+from atcontract.handwritten.kit.oauth import attempt, new_browser, public_clients
+from atcontract.handwritten.kit.sessions import (
+    get_session,
+    refresh,
+    service_token,
+    with_token,
+)
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Needs,
+    NeedsOption,
+    divergence,
+    must,
+    should,
+)
+
+from . import change_check
+from ._pair import UNTOUCHED, sign_in_anew, take_turn
+
+_ENDS_SESSIONS = "reference:takedown-ends-sessions"
+
+
+async def _grant(ctx: Context, account: Account) -> Grant:
+    """An OAuth session that has been seen to renew."""
+    if ctx.settings.interactive:
+        raise NeedsOption("needs a sign-in driver, as --interactive asks for one approval only")
+    clients, _ = await public_clients(ctx)
+    tried = await attempt(clients.flow(), new_browser(ctx, clients.provider, account).approve)
+    grant = Grant(tried.flow, account, tried.tokens)
+    (await grant.refresh()).require()
+    return grant
+
+
+@change_check(
+    "changes.takedown.credentials",
+    rationale="Operators take down a stolen account, and lift that once the owner has it back.",
+    expectations=[
+        must(
+            "password-needed",
+            "allowTakendown opens no session for a wrong password.",
+            cites="XRPC-52",
+        ),
+        divergence(
+            "no-service-token",
+            "A taken-down account gets no service token with which to act elsewhere.",
+            cites="reference:takedown-service-token",
+        ),
+        divergence(
+            "sessions-ended",
+            "A session from before a takedown stays ended when that is lifted.",
+            cites=_ENDS_SESSIONS,
+        ),
+        divergence(
+            "grants-ended",
+            "An OAuth session from before a takedown stays ended when that is lifted.",
+            cites=_ENDS_SESSIONS,
+        ),
+        UNTOUCHED,
+    ],
+    requires=Needs(options=["admin_password"], endpoints=[endpoints.UPDATE_SUBJECT_STATUS]),
+)
+async def takedown(ctx: Context) -> None:
+    """A takedown ends the account's sessions for good, and nobody else's."""
+    alice, bob, onlooker = await take_turn(ctx)
+    grants = None
+    with ctx.attempt("grants-ended"):
+        grants = await _grant(ctx, alice), await _grant(ctx, bob)
+    take_down = partial(set_takedown, ctx.admin, repo_ref(alice.did))
+
+    async def sign_in(password: str) -> Exchange:
+        form = {"identifier": alice.did, "password": password, "allowTakendown": True}
+        return await ctx.xrpc.procedure(endpoints.CREATE_SESSION, form)
+
+    (await take_down(True)).require()
+    ctx.defer(lambda: sign_in_anew(alice))
+    try:
+        wrong, login = await sign_in(f"not-{alice.password}"), await sign_in(alice.password)
+        ctx.expect_refused("password-needed", wrong, control=login)
+        with ctx.attempt("no-service-token"):
+            owner = with_token(alice, login.need(str, "accessJwt"))
+            minted, control = await service_token(owner), await service_token(bob)
+            ctx.expect_refused("no-service-token", minted, control=control)
+        await onlooker.expect_same("a takedown")
+    finally:
+        lifted = await take_down(False)
+    lifted.require()
+
+    renewal = await refresh(ctx, alice.refresh_token)
+    ctx.expect_refused("sessions-ended", renewal, control=onlooker.accounts.first_refresh)
+    await onlooker.expect_session("a takedown")
+    if grants:
+        hers, his = grants
+        earlier = hers.reply
+        ctx.expect_refused("grants-ended", await hers.refresh(), control=earlier)
+        ctx.expect_ok(UNTOUCHED.id, await his.refresh(), note="an OAuth session after a takedown")
+
+
+@change_check(
+    "changes.deletion.others",
+    rationale="Deletion clears many tables, and one missing condition empties a table for all.",
+    expectations=[
+        should(
+            "session-ended",
+            "getSession refuses a deleted account's access token.",
+            cites="lexicon:com.atproto.server.deleteAccount#main",
+        ),
+        UNTOUCHED,
+    ],
+)
+async def deletion(ctx: Context) -> None:
+    """Deleting an account ends its session, and leaves other accounts as they were."""
+    need_mailbox_or_admin(ctx)
+    _, bob, onlooker = await take_turn(ctx)
+    carol = await ctx.new_account()
+    control, hosted = await get_session(ctx, carol.access_token), await repo_status(ctx, bob.did)
+    if ctx.settings.mailbox:
+        token = await deletion_token(ctx, carol)
+        form = {"did": carol.did, "password": carol.password, "token": token}
+        (await carol.xrpc.procedure(endpoints.DELETE_ACCOUNT, form)).require()
+    else:
+        (await ctx.admin.procedure(endpoints.ADMIN_DELETE_ACCOUNT, {"did": carol.did})).require()
+    ctx.expect_refused("session-ended", await get_session(ctx, carol.access_token), control=control)
+    await onlooker.expect_same("a deletion")
+    await onlooker.expect_session("a deletion")
+    if hosted.ok:
+        now = await repo_status(ctx, bob.did)
+        ctx.expect(UNTOUCHED.id, now.get(), equals=hosted.get(), on=now, note="getRepoStatus")

@@ -1,0 +1,1 @@
+"""Whole journeys, in the order in which real clients make them."""
