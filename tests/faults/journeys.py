@@ -37,7 +37,7 @@ async def own_methods_refuse_proxy_header(call):
         return error(400, "InvalidRequest", "This method cannot be proxied")
 
 
-@fault({"journeys.migration.endpoints": "repo.importRepo"}, on="repo.importRepo")
+@fault({"journeys.migration.endpoints": "repo.importRepo"}, on="repo.importRepo", mode="mutate")
 async def import_not_implemented(call):
     """There is no importRepo. Migration guide"""
     return error(501, "MethodNotImplemented")

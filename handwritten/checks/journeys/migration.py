@@ -1,5 +1,6 @@
 """Whether the endpoints that a migration tool calls are there at all."""
 
+from atcontract.handwritten.kit.accounts import bystander
 from atcontract.runner.dsl import Context, Skip, check, should
 
 # In the order of `goat account migrate`. discovery.endpoints.federation has the public reads.
@@ -16,6 +17,11 @@ _STEPS = {
     "server.activateAccount": ("in", "ACCT-26"),
     "server.deactivateAccount": ("out", "ACCT-26"),
 }
+_QUERIES = (
+    "repo.listMissingBlobs",
+    "server.checkAccountStatus",
+    "identity.getRecommendedDidCredentials",
+)
 
 
 @check(
@@ -34,8 +40,13 @@ async def migration_endpoints(ctx: Context) -> None:
 
     async def judge(name: str) -> None:
         with ctx.attempt(name):
-            served = await ctx.serves(f"com.atproto.{name}")
+            served = await ctx.serves(nsid := f"com.atproto.{name}")
+            if served is None and name in _QUERIES:
+                # These take no parameters, so only a session tells them from an unknown method.
+                reply = await (await ctx.use(bystander)).xrpc.query(nsid, audited=False)
+                served = not await ctx.looks_unserved(reply)
             if served is None:
+                ctx.need_mode("mutate")
                 raise Skip("the server answers alike whether or not it serves this method")
             ctx.judge(name, served, expected="served", actual="treated as an unknown method")
 
