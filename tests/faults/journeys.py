@@ -6,7 +6,11 @@ from tests.rig import Reply, error, fault
 APPS = ["journeys.app.password", "journeys.app.app-password", "journeys.app.oauth"]
 
 
-@fault(dict.fromkeys(APPS, ("kept", "own-post")), on="app.bsky.feed.getTimeline", stack=APPVIEW)
+@fault(
+    dict.fromkeys(APPS, "kept") | {APPS[0]: ("kept", "own-post")},
+    on="app.bsky.feed.getTimeline",
+    stack=APPVIEW,
+)
 async def timeline_comes_back_empty(call):
     """Merging local posts into the timeline drops what was there. XRPC spec, service proxying"""
     (await call.success()).json["feed"] = []

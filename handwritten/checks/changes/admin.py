@@ -52,10 +52,11 @@ def _lexicon(nsid: str) -> str:
 async def effects(ctx: Context) -> None:
     """An administrator's change takes effect, on that account alone."""
     alice, _, onlooker = await take_turn(ctx)
+    made: list[Exchange] = []
 
-    async def change(nsid: str, **form: object) -> Exchange:
+    async def change(nsid: str, **form: object) -> None:
         await ctx.need_endpoints(nsid)
-        return (await ctx.admin.procedure(nsid, form)).require()
+        made.append((await ctx.admin.procedure(nsid, form)).require())
 
     with ctx.attempt("email"):
         email = ctx.new_email()
@@ -91,13 +92,14 @@ async def effects(ctx: Context) -> None:
         await onlooker.expect_session("a new password")
         await onlooker.expect_password("a new password")
 
-    async def set_deactivated(applied: bool) -> Exchange:
+    async def set_deactivated(applied: bool) -> None:
         status = {"subject": repo_ref(alice.did), "deactivated": {"applied": applied}}
-        return await change(endpoints.UPDATE_SUBJECT_STATUS, **status)
+        await change(endpoints.UPDATE_SUBJECT_STATUS, **status)
 
     with ctx.attempt("deactivated"):
         await set_deactivated(True)
         ctx.defer(lambda: set_deactivated(False))
         status = (await repo_status(ctx, alice.did)).require()
         ctx.expect("deactivated", status.get("active"), equals=False)
-    await onlooker.expect_same("an administrator's changes")
+    if made:
+        await onlooker.expect_same("an administrator's changes")

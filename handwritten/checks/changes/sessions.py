@@ -52,7 +52,8 @@ async def app_passwords(ctx: Context) -> None:
     """Two accounts' app passwords of one name have nothing to do with each other."""
     alice, bob, onlooker = await take_turn(ctx)
     name = {"name": unique_text()}
-    (await alice.xrpc.procedure(endpoints.CREATE_APP_PASSWORD, name)).require()
+    await ctx.need_served(first := await alice.xrpc.procedure(endpoints.CREATE_APP_PASSWORD, name))
+    first.require()
     password = (await bob.xrpc.procedure(endpoints.CREATE_APP_PASSWORD, name)).need(str, "password")
     login = (await create_session(ctx.xrpc, bob.did, password)).require()
     ctx.expect_refused(

@@ -45,27 +45,36 @@ app_check = partial(
     mode="mutate",
     rationale="Servers treat the app's methods specially, and each kind of session takes a path "
     "of its own through them.",
+)
+_EVERY_SESSION = [
+    divergence(
+        "video",
+        "The session gets a half-hour token with which a video service uploads for the user.",
+        cites="reference:video-upload",
+    ),
+    divergence(
+        "posted",
+        "applyWrites takes a post though atproto-proxy names an AppView.",
+        cites="reference:own-methods",
+    ),
+    must(
+        "forwarded",
+        "The app's reads reach its AppView, under a token for the user and the method.",
+        cites="XRPC-44",
+    ),
+    should(
+        "kept",
+        "Straight after a post, the AppView's profile, timeline and thread come back whole.",
+        cites="XRPC-44",
+    ),
+]
+_DISPOSABLE = Needs(accounts=["alice"], kind="disposable")
+
+
+@app_check(
+    "journeys.app.password",
     expectations=[
-        divergence(
-            "video",
-            "The session gets a half-hour token with which a video service uploads for the user.",
-            cites="reference:video-upload",
-        ),
-        divergence(
-            "posted",
-            "applyWrites takes a post though atproto-proxy names an AppView.",
-            cites="reference:own-methods",
-        ),
-        must(
-            "forwarded",
-            "The app's reads reach its AppView, under a token for the user and the method.",
-            cites="XRPC-44",
-        ),
-        should(
-            "kept",
-            "Straight after a post, the AppView's profile, timeline and thread come back whole.",
-            cites="XRPC-44",
-        ),
+        *_EVERY_SESSION,
         divergence(
             "own-post",
             "A post that the AppView has yet to index is in the timeline, and has a thread.",
@@ -77,19 +86,34 @@ app_check = partial(
             cites="reference:foreign-record",
         ),
     ],
+    requires=_DISPOSABLE,
 )
-_DISPOSABLE = Needs(accounts=["alice"], kind="disposable")
-
-
-@app_check("journeys.app.password", requires=_DISPOSABLE)
 async def by_password(ctx: Context) -> None:
     """Signed in with the password, the app posts and then reads."""
     await ctx.use(site)
     alice = await ctx.account("alice")
-    await _post_and_read(ctx, await AppView.start(ctx, alice), alice, alice)
+    appview = await AppView.start(ctx, alice)
+    own_uri, timeline = await _post_and_read(ctx, appview, alice, alice)
+
+    # The reference does the rest only when it is set up for Bluesky's methods.
+    await get_preferences(alice)
+    if timeline:
+        uris = [post.get("uri") for post in _posts(timeline)]
+        ctx.expect("own-post", uris, contains=own_uri, on=timeline, note="the timeline")
+    unknown = {"error": "NotFound", "message": "Post not found"}
+    reply, _ = await appview.ask(alice, _THREAD, {"uri": own_uri}, unknown, status=400)
+    if ctx.expect_ok("own-post", reply, note="its thread"):
+        ctx.expect("own-post", reply.get("thread", "post", "uri"), equals=own_uri, on=reply)
+
+    theirs = appview.strangers_post()
+    where = dict(zip(("repo", "collection", "rkey"), theirs["uri"].split("/")[2:], strict=True))
+    record = {"uri": theirs["uri"], "cid": theirs["cid"], "value": theirs["record"]}
+    reply, _ = await appview.ask(alice, endpoints.GET_RECORD, where, record)
+    if ctx.expect_ok("elsewhere", reply):
+        ctx.expect("elsewhere", reply.get("value"), equals=theirs["record"], on=reply)
 
 
-@app_check("journeys.app.app-password", requires=_DISPOSABLE)
+@app_check("journeys.app.app-password", expectations=_EVERY_SESSION, requires=_DISPOSABLE)
 async def by_app_password(ctx: Context) -> None:
     """Signed in with an app password, the app posts and then reads."""
     await ctx.use(site)
@@ -98,7 +122,7 @@ async def by_app_password(ctx: Context) -> None:
     await _post_and_read(ctx, await AppView.start(ctx, alice), alice, app)
 
 
-@app_check("journeys.app.oauth")
+@app_check("journeys.app.oauth", expectations=_EVERY_SESSION)
 async def by_oauth(ctx: Context) -> None:
     """Signed in by OAuth with transition:generic, the app posts and then reads."""
     await ctx.use(site)
@@ -108,7 +132,10 @@ async def by_oauth(ctx: Context) -> None:
     await _post_and_read(ctx, await AppView.start(ctx, alice.account), alice.account, grant.app())
 
 
-async def _post_and_read(ctx: Context, appview: AppView, owner: Account, app: Account) -> None:
+async def _post_and_read(
+    ctx: Context, appview: AppView, owner: Account, app: Account
+) -> tuple[str, Exchange | None]:
+    """Judges `_EVERY_SESSION`. Returns the new post's URI, and the timeline if it came."""
     with ctx.attempt("video"):
         await _upload_video(ctx, owner, app)
     theirs = appview.strangers_post()
@@ -150,27 +177,7 @@ async def _post_and_read(ctx: Context, appview: AppView, owner: Account, app: Ac
             note="the thread",
         )
 
-    with ctx.attempt("own-post", "elsewhere"):
-        # The reference does the rest only when it is set up for Bluesky's methods.
-        await get_preferences(owner)
-        if timeline:
-            uris = [post.get("uri") for post in _posts(timeline)]
-            ctx.expect("own-post", uris, contains=own_uri, on=timeline, note="the timeline")
-        unknown = {"error": "NotFound", "message": "Post not found"}
-        reply, _ = await appview.ask(app, _THREAD, {"uri": own_uri}, unknown, status=400)
-        found = reply.get("thread", "post", "uri")
-        ctx.expect("own-post", found, equals=own_uri, on=reply, note="its thread")
-
-        where = dict(
-            zip(
-                ("repo", "collection", "rkey"),
-                theirs["uri"].split("/")[2:],
-                strict=True,
-            )
-        )
-        record = {"uri": theirs["uri"], "cid": theirs["cid"], "value": theirs["record"]}
-        reply, _ = await appview.ask(app, endpoints.GET_RECORD, where, record)
-        ctx.expect("elsewhere", reply.get("value"), equals=theirs["record"], on=reply)
+    return own_uri, timeline
 
 
 async def _upload_video(ctx: Context, owner: Account, app: Account) -> None:

@@ -87,8 +87,8 @@ async def life(ctx: Context) -> None:
 
     async def expect_validity(valid: bool, case: str) -> None:
         status = await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
-        if status.ok:
-            ctx.expect("valid-did", status.get("validDid"), equals=valid, on=status, note=case)
+        with ctx.attempt("valid-did"):
+            ctx.expect("valid-did", status.need(bool, "validDid"), equals=valid, note=case)
 
     early: dict[str, Exchange] = {}
     mistakes = {"another host": (key, former_host), "another key": (former_key, host)}
