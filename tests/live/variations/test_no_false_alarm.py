@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import pytest
 
-from atcontract.runner import accounts
+from atcontract.target import pool
 from tests.live.variations import access, servers, stream
 from tests.live.variations.play import Server, on_frames
 
@@ -100,6 +100,6 @@ def test_a_contract_that_meets_a_commit_without_rebase(run):
 
 def test_a_distant_and_busy_server(run, plain, monkeypatch):
     # The run is mostly waiting, so more of it may happen at once.
-    monkeypatch.setattr(accounts, "POOL_ON_LOOPBACK", 32)
+    monkeypatch.setattr(pool, "_SIZE_WITH_PRIVATE_DIRECTORY", 32)
     judged = played(run, servers.DISTANT, concurrency=128)
     assert len(judged & plain) > 0.99 * len(plain), sorted(plain - judged)
