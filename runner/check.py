@@ -111,18 +111,22 @@ def check(
     id: str,
     *,
     tier: int,
-    mode: Mode,
+    mode: Mode | None = None,
     authority: Authority = "spec",
     rationale: str,
     expectations: Sequence[Expectation],
     requires: Needs | None = None,
     audit: "Callable[[Context, Exchange], None] | None" = None,
 ) -> Callable[[Body], Check]:
-    """Declare a check. The first line of the function's docstring is its title."""
+    """Declare a check. The first line of the function's docstring is its title.
+
+    By default its mode is mutate if it requires accounts, and otherwise readonly.
+    """
+    needs = requires or Needs()
+    mode = mode or ("mutate" if needs.accounts else "readonly")
 
     def declare(body: Body) -> Check:
         title = (getdoc(body) or "").partition("\n")[0]
-        needs = requires or Needs()
         return Check(
             id, title, tier, mode, authority, rationale, expectations, body, needs, audit=audit
         )

@@ -4,4 +4,4 @@ from functools import partial
 
 from atcontract.runner.dsl import check
 
-auth_check = partial(check, tier=3, mode="mutate")
+auth_check = partial(check, tier=3)

@@ -14,7 +14,6 @@ from atcontract.runner.dsl import Context, Needs, NeedsOption, Skip, check, must
 @check(
     "blob.life-cycle.publication",
     tier=1,
-    mode="mutate",
     rationale="An upload is private until its owner publishes it, and a reference that the "
     "server overlooks loses the file for good.",
     expectations=[
@@ -70,7 +69,6 @@ async def publication(ctx: Context) -> None:
 @check(
     "blob.life-cycle.retention",
     tier=1,
-    mode="mutate",
     rationale="A blob that is collected too early is lost for good: an avatar vanishes when its "
     "profile is edited.",
     expectations=[
@@ -147,7 +145,6 @@ async def retention(ctx: Context) -> None:
 @check(
     "blob.life-cycle.removal",
     tier=1,
-    mode="mutate",
     rationale="Someone who deletes a post expects its picture to go too.",
     expectations=[
         must("deleted", "A blob goes with the last record that refers to it.", cites="BLOB-11"),
@@ -202,7 +199,6 @@ async def removal(ctx: Context) -> None:
 @check(
     "blob.life-cycle.accounts",
     tier=1,
-    mode="mutate",
     rationale="Where blobs are stored by hash alone, one person's deletion ruins another's file.",
     expectations=[
         should("separate", "A blob is not served under another account.", cites="BLOB-24"),

@@ -18,7 +18,6 @@ _PAGE = 2
 @check(
     "blob.list.pages",
     tier=1,
-    mode="mutate",
     rationale="Backups and migrations copy the blobs that are listed, and lose the rest.",
     expectations=[
         must(
@@ -78,7 +77,6 @@ def _expect_once(ctx: Context, walk: Listing) -> None:
 @check(
     "blob.hosted.pages",
     tier=1,
-    mode="readonly",
     rationale="Backups and migrations copy the blobs that are listed, and lose the rest.",
     expectations=[
         must(

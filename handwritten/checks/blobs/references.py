@@ -12,7 +12,6 @@ _AVATAR_BYTES = 1_000_000
 @check(
     "blob.reference.invalid",
     tier=1,
-    mode="mutate",
     rationale="A record that points at a file which is not there, or misstates it, stays broken "
     "for every reader.",
     expectations=[
@@ -53,7 +52,6 @@ async def invalid(ctx: Context) -> None:
 @check(
     "blob.reference.limits",
     tier=1,
-    mode="mutate",
     rationale="An upload names no lexicon, so the write is the only place to enforce a lexicon's "
     "limits on a file.",
     expectations=[

@@ -55,7 +55,6 @@ def _other_files(salt: str) -> list[MediaFile]:
 @check(
     "blob.upload.round-trip",
     tier=1,
-    mode="mutate",
     rationale="Other services fetch a blob by its hash and drop it if one byte differs, and "
     "players go by its type.",
     expectations=[
@@ -136,7 +135,6 @@ def _essence(media_type: str) -> str:
 @check(
     "blob.hosted.download",
     tier=1,
-    mode="readonly",
     rationale="Other services drop a blob that does not match its hash, and a browser runs one "
     "that has no security policy as the server's own page.",
     expectations=[

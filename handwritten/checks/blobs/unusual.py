@@ -12,7 +12,6 @@ from atcontract.runner.dsl import Context, check, divergence, must, should
 @check(
     "blob.upload.chunked",
     tier=1,
-    mode="mutate",
     rationale="Clients that stream a file, as migration tools and video services do, cannot give "
     "its length beforehand.",
     expectations=[
@@ -45,7 +44,6 @@ async def chunked(ctx: Context) -> None:
 @check(
     "blob.upload.empty",
     tier=1,
-    mode="mutate",
     rationale="An empty file reaches code that reads the first bytes, or takes no body for an "
     "error. The specification calls it valid, yet also wants a blob's size above zero.",
     expectations=[

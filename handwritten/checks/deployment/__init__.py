@@ -4,4 +4,4 @@ from functools import partial
 
 from atcontract.runner.dsl import check
 
-deployment_check = partial(check, tier=0, mode="readonly")
+deployment_check = partial(check, tier=0)

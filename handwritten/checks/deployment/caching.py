@@ -19,7 +19,6 @@ def _unseen() -> dict[str, str]:
 
 @deployment_check(
     "deployment.cache.fresh",
-    mode="mutate",
     authority="reference",
     rationale="The specification lets queries be cached, but apps read back what they wrote, and "
     "relays fetch a repository when they hear that it changed.",
@@ -64,7 +63,6 @@ async def fresh(ctx: Context) -> None:
 
 @deployment_check(
     "deployment.cache.private",
-    mode="mutate",
     rationale="A cache that overlooks credentials hands one person's email address, preferences "
     "and service tokens to whoever asks next.",
     expectations=[

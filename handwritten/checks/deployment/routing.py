@@ -60,7 +60,6 @@ async def error_pages(ctx: Context) -> None:
 
 @deployment_check(
     "deployment.proxy.authorization",
-    mode="mutate",
     rationale="Behind a proxy that keeps the Authorization header, signing in succeeds and "
     "everything after it fails.",
     expectations=[
@@ -84,7 +83,6 @@ async def authorization(ctx: Context) -> None:
 
 @deployment_check(
     "deployment.proxy.upload-limit",
-    mode="mutate",
     rationale="nginx takes 1 MiB unless told otherwise, which turns away videos, large photos "
     "and the repositories of people who move in.",
     expectations=[should("accepted", "A photo of just over 1 MiB is accepted.", cites="BLOB-23")],

@@ -4,4 +4,4 @@ from functools import partial
 
 from atcontract.runner.dsl import check
 
-discovery_check = partial(check, tier=0, mode="readonly")
+discovery_check = partial(check, tier=0)

@@ -15,7 +15,6 @@ _DROPPED = 1006
 @check(
     "firehose.cursor.absent",
     tier=2,
-    mode="readonly",
     rationale="A subscriber without a cursor asks for what happens from now on. Old events make it "
     "repeat work, or notify people again.",
     expectations=[must("live-only", "With no cursor, nothing is replayed.", cites="STREAM-17")],
@@ -52,7 +51,6 @@ async def absent(ctx: Context) -> None:
 @check(
     "firehose.cursor.future",
     tier=2,
-    mode="readonly",
     rationale="After a server loses its sequence, this error is how a relay finds out. Otherwise "
     "it waits for ever, or discards everything as old.",
     expectations=[

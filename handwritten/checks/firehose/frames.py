@@ -27,7 +27,6 @@ _PROBLEMS = {"STREAM-05": "two-objects", "STREAM-06": "op", "STREAM-07": "short-
 @check(
     "firehose.connection.opens",
     tier=2,
-    mode="readonly",
     rationale="Relays learn of every write through this one WebSocket. Without it nothing "
     "federates; a reverse proxy that drops the Upgrade header is the usual cause.",
     expectations=[
@@ -68,7 +67,6 @@ async def opens(ctx: Context) -> None:
 @check(
     "firehose.connection.plain-requests",
     tier=2,
-    mode="readonly",
     rationale="The status tells an operator that the request, not the stream, is at fault.",
     expectations=[
         should(
@@ -98,7 +96,6 @@ async def plain_requests(ctx: Context) -> None:
 @check(
     "firehose.connection.ignores-input",
     tier=2,
-    mode="readonly",
     rationale="Some clients send keep-alive messages, and would be cut off each time.",
     expectations=[should("stays-open", "Frames from a subscriber are ignored.", cites="STREAM-12")],
     requires=NEEDS_STREAM,
@@ -131,7 +128,6 @@ async def ignores_input(ctx: Context) -> None:
 @check(
     "firehose.connection.keep-alive",
     tier=2,
-    mode="readonly",
     rationale="A relay pings a quiet server, and drops it when no pong comes. A server that never "
     "reads from its subscribers is cut off whenever nobody posts.",
     expectations=[should("pong", "A ping on the stream gets a pong.", cites="STREAM-23")],
@@ -156,7 +152,6 @@ async def keep_alive(ctx: Context) -> None:
 @check(
     "firehose.frame.encoding",
     tier=2,
-    mode="readonly",
     rationale="A consumer drops the whole connection at the first frame that it cannot decode.",
     expectations=[
         must(

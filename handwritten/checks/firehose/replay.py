@@ -18,7 +18,6 @@ _LASTING = ("repo", "did", "rev", "since", "commit", "prevData", "active", "stat
 @check(
     "firehose.cursor.replay",
     tier=2,
-    mode="readonly",
     rationale="A relay that reconnects asks for what it missed. Whatever the replay skips is lost.",
     expectations=[
         must("from-zero", "Cursor 0 replays the events that are kept.", cites="STREAM-22"),
@@ -117,7 +116,6 @@ def _expect_same_events(ctx: Context, originals: Sequence[Event], received: Capt
 @check(
     "firehose.cursor.outdated",
     tier=2,
-    mode="readonly",
     rationale="A relay that was away too long has to learn that it missed events, and still get "
     "all that remain.",
     expectations=[

@@ -21,7 +21,6 @@ def event_check(
         @check(
             id,
             tier=2,
-            mode="readonly",
             rationale=rationale,
             expectations=expectations,
             requires=NEEDS_STREAM,

@@ -104,7 +104,6 @@ def _expect_signed(seen: EventContext, keys: Sequence[PublicKey], id: str = "val
 @check(
     "firehose.commit.signature",
     tier=2,
-    mode="readonly",
     rationale="Relays verify every commit. A signer that forgets to normalise gets about half of "
     "them rejected, at random.",
     expectations=[

@@ -4,4 +4,4 @@ from functools import partial
 
 from atcontract.runner.dsl import check
 
-identity_check = partial(check, tier=3, mode="readonly")
+identity_check = partial(check, tier=3)

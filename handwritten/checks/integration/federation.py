@@ -101,7 +101,6 @@ async def _is_dropped(ctx: Context, status: Exchange) -> bool:
 @check(
     "integration.host.known",
     tier=2,
-    mode="readonly",
     authority="lexicon",
     rationale="Nothing on a server reaches the network until a relay subscribes to it.",
     expectations=[
@@ -140,7 +139,6 @@ async def host_known(ctx: Context) -> None:
 @check(
     "integration.host.sequence",
     tier=2,
-    mode="readonly",
     authority="lexicon",
     rationale="A relay resumes from its own cursor, and misses all while that is out of step.",
     expectations=[
@@ -254,7 +252,6 @@ _AGREEMENT = [
 @check(
     "integration.account.revision",
     tier=2,
-    mode="readonly",
     authority="lexicon",
     rationale="A relay can follow a server and still drop the commits of one account.",
     expectations=_AGREEMENT,
@@ -269,7 +266,6 @@ async def account_revision(ctx: Context) -> None:
 @check(
     "integration.account.delivery",
     tier=2,
-    mode="mutate",
     authority="lexicon",
     rationale="Only a new write shows that the path to the relay works now.",
     expectations=_AGREEMENT,

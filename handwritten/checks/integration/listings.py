@@ -104,7 +104,6 @@ async def _compare(
 @check(
     "integration.listing.hosts",
     tier=2,
-    mode="readonly",
     authority="lexicon",
     rationale="Crawlers and new relays find servers in this list.",
     expectations=_expectations(LIST_HOSTS, "this host"),
@@ -122,7 +121,6 @@ async def hosts(ctx: Context) -> None:
 @check(
     "integration.listing.collection",
     tier=2,
-    mode="readonly",
     authority="lexicon",
     rationale="A new app finds the accounts that use its records in this list.",
     expectations=_expectations(

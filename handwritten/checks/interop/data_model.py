@@ -19,7 +19,6 @@ _ACCEPTED = [f"interop:{_FIXTURES}", f"interop:{_VALID}"]
 @check(
     "interop.data-model",
     tier=1,
-    mode="mutate",
     authority="interop",
     rationale="Implementations that encode a value differently give one record two addresses.",
     expectations=[

@@ -71,7 +71,6 @@ async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]
 @check(
     "load.subscriber.slow",
     tier=2,
-    mode="mutate",
     rationale="A server may drop a subscriber that falls behind, since it will resume from its "
     "cursor. Skipping events instead loses them silently, and waiting for it stalls everyone.",
     expectations=[

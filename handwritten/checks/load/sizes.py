@@ -52,7 +52,6 @@ _SMALL_UPLOAD, _LARGEST_UPLOAD = 1024, 100 * 2**20
 @check(
     "load.commit.limits",
     tier=2,
-    mode="mutate",
     rationale="A server has to refuse or split a write that would make an oversized event. If it "
     "takes the write, relays reject the event and the account falls out of sync.",
     expectations=[
@@ -107,7 +106,6 @@ async def commit_limits(ctx: Context) -> None:
 @check(
     "load.body.too-large",
     tier=1,
-    mode="mutate",
     rationale="413 tells a client to send less. After a 500 it sends the same body again.",
     expectations=[
         should("json", "A JSON body that is refused for its size gets 413.", cites="XRPC-20"),
@@ -140,7 +138,6 @@ async def too_large(ctx: Context) -> None:
 @check(
     "load.blob.video-sized",
     tier=1,
-    mode="mutate",
     rationale="Video posts, and migrations of accounts that have any, fail on a server whose "
     "upload limit was left at a few megabytes.",
     expectations=[
@@ -173,7 +170,6 @@ async def video_sized(ctx: Context) -> None:
 @check(
     "load.blob.declared-limit",
     tier=1,
-    mode="mutate",
     authority="lexicon",
     rationale="Apps size a video by blobUploadLimit. A reverse proxy often has a lower limit of "
     "its own.",

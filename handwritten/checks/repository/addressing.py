@@ -48,7 +48,6 @@ def _without_uris(reply: Exchange) -> object:
 @check(
     "repo.read.by-handle",
     tier=1,
-    mode="readonly",
     authority="lexicon",
     rationale="Links and record browsers name an account by its handle, as someone typed it.",
     expectations=[
@@ -92,7 +91,6 @@ async def read_by_handle(ctx: Context) -> None:
 @check(
     "repo.write.by-handle",
     tier=1,
-    mode="mutate",
     authority="lexicon",
     rationale="Scripts and bots pass the handle that they signed in with as `repo`.",
     expectations=[
@@ -132,7 +130,6 @@ async def write_by_handle(ctx: Context) -> None:
 @check(
     "repo.write.owner-only",
     tier=1,
-    mode="mutate",
     rationale="Any account on the server could otherwise post as, or erase, any other.",
     expectations=[
         must(

@@ -27,7 +27,6 @@ _NO_BLOB, _WRONG_TYPE = "a blob that was never uploaded", "a record of the wrong
 @check(
     "repo.batch.applied",
     tier=1,
-    mode="mutate",
     rationale="Apps post a thread as one batch, and match the results to the writes by position.",
     expectations=[
         must("accepted", "A batch may mix actions and collections.", cites="REPO-36"),
@@ -97,7 +96,6 @@ async def batch_applied(ctx: Context) -> None:
 @check(
     "repo.batch.atomic",
     tier=1,
-    mode="mutate",
     rationale="A client told that a batch failed sends it again, and doubles whatever was kept.",
     expectations=[
         must("nothing", "A refused batch changes no record.", cites="REPO-36"),
@@ -147,7 +145,6 @@ def _flawed_write(writer: Writer, flaw: str) -> Draft:
 @check(
     "repo.batch.same-key",
     tier=1,
-    mode="mutate",
     authority="reference",
     rationale="Clients that queue edits offline send several for one record in a single batch.",
     expectations=[
@@ -188,7 +185,6 @@ async def batch_same_key(ctx: Context) -> None:
 @check(
     "repo.batch.shared-blocks",
     tier=1,
-    mode="mutate",
     rationale="Equal records share a block. Freeing it while one remains loses that record.",
     expectations=[
         must("twins", "An export serves equal records under both their keys.", cites="REPO-23"),

@@ -100,7 +100,6 @@ def _audit_rev_header(ctx: Context, exchange: Exchange) -> None:
 @check(
     "repo.head.agrees",
     tier=1,
-    mode="readonly",
     rationale="A relay compares these with its own copy to learn whether it has fallen behind.",
     expectations=[
         *_HEADS,
@@ -245,7 +244,6 @@ async def commit_reported(ctx: Context) -> None:
 @check(
     "repo.read.harmless",
     tier=1,
-    mode="mutate",
     rationale="Crawlers repeat queries freely, and each stray commit goes to every relay.",
     expectations=[should("no-commit", "Queries leave the head where it was.", cites="XRPC-03")],
     # On the user's own account, a new head could be the user's doing.

@@ -137,7 +137,6 @@ async def export_deep(ctx: Context) -> None:
 @check(
     "repo.export.empty",
     tier=1,
-    mode="mutate",
     rationale="Every account starts empty, and a tree that loses its top keys has to shrink.",
     expectations=[
         must("served", "A repository with no records can be exported.", cites="SYNC-04"),

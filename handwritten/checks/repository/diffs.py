@@ -19,7 +19,6 @@ _ONLY_NEWER = f"lexicon:{GET_REPO}#main"
 @check(
     "repo.export.since",
     tier=1,
-    mode="mutate",
     rationale="A mirror that has missed events catches up by applying a diff to the copy it has.",
     expectations=[
         must("served", "getRepo takes any of the repository's revisions.", cites=_ONLY_NEWER),

@@ -39,7 +39,6 @@ VALUE = must("value", "Each value encodes to the CID given for it.", cites=["REP
 @check(
     "repo.get.present",
     tier=1,
-    mode="readonly",
     rationale="Services fetch a record by URI, and check it against the CID of a strong reference.",
     expectations=[
         must("found", "getRecord returns each record that listRecords shows.", cites="REPO-32"),
@@ -96,7 +95,6 @@ async def get_present(ctx: Context) -> None:
 @check(
     "repo.get.absent",
     tier=1,
-    mode="readonly",
     rationale="Get-or-create logic in apps turns on telling a missing record from a failure.",
     expectations=[
         must("refused", "getRecord returns nothing for an empty path.", cites="REPO-32"),
@@ -139,7 +137,6 @@ async def get_absent(ctx: Context) -> None:
 @check(
     "repo.describe.identity",
     tier=1,
-    mode="readonly",
     authority="lexicon",
     rationale="Record browsers take the account's handle and signing key from describeRepo.",
     expectations=[

@@ -113,7 +113,6 @@ def _expect_current(ctx: Context, commit: Commit, span: Span, on: Exchange) -> N
 @check(
     "repo.export.valid",
     tier=1,
-    mode="readonly",
     rationale="Relays backfill from the export, and people move to another server with it.",
     expectations=[
         must("public", "An active account's export needs no credentials.", cites="SYNC-04"),
@@ -160,7 +159,6 @@ async def export_valid(ctx: Context) -> None:
 @check(
     "repo.proof.valid",
     tier=1,
-    mode="readonly",
     rationale="Proofs let a service trust one record, such as a lexicon, without the whole export.",
     expectations=[*PROOFS, _CURRENT],
     requires=Needs(endpoints=[GET_PROOF]),
@@ -192,7 +190,6 @@ def _shows_nothing(proof: Exchange, account: Hosted, path: str) -> bool:
 @check(
     "repo.blocks.served",
     tier=1,
-    mode="readonly",
     rationale="A mirror fills the gaps in a partial tree by asking for the blocks it lacks.",
     expectations=[
         *BLOCKS_SERVED,

@@ -110,7 +110,6 @@ class _SequenceRun:
 @check(
     "repo.model.agrees",
     tier=1,
-    mode="mutate",
     rationale="Indexes, caches and trees drift apart through sequences that nobody thought to try.",
     expectations=[
         must(

@@ -71,7 +71,6 @@ def _expect_end(ctx: Context, walk: Listing) -> None:
 @check(
     "repo.list.pages",
     tier=1,
-    mode="readonly",
     rationale="A client cannot tell that paging has skipped records, or stopped early.",
     expectations=[
         _FOLLOWS,
@@ -220,7 +219,6 @@ def _keys(listing: Listing) -> list[str]:
 @check(
     "repo.list-repos.pages",
     tier=1,
-    mode="readonly",
     rationale="A relay finds a server's accounts by paging listRepos, and never sees one it skips.",
     expectations=[
         _FOLLOWS,

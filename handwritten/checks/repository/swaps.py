@@ -58,7 +58,6 @@ async def _head(writer: Writer, latest_write: Exchange | None = None) -> str:
 @check(
     "repo.swap.commit",
     tier=1,
-    mode="mutate",
     rationale="A client that sends swapCommit relies on it to protect changes it has not seen.",
     expectations=_SWAP,
     requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_RECORD]),
@@ -92,7 +91,6 @@ async def swap_commit(ctx: Context) -> None:
 @check(
     "repo.swap.record",
     tier=1,
-    mode="mutate",
     rationale="Two devices that edit one profile lose an edit unless the second is refused.",
     expectations=[
         *_SWAP,
@@ -149,7 +147,6 @@ async def swap_record(ctx: Context) -> None:
 @check(
     "repo.swap.race",
     tier=1,
-    mode="mutate",
     rationale="A swap that is compared outside the write's transaction fails just when it matters.",
     expectations=[
         must(

@@ -55,7 +55,6 @@ def _is_blessed(cid: str) -> bool:
 @check(
     "repo.create.stored",
     tier=1,
-    mode="mutate",
     rationale="Apps link to a new record by the URI and CID in the answer, and read it at once.",
     expectations=[
         must("accepted", "createRecord works with a key and without.", cites="REPO-32"),
@@ -87,7 +86,6 @@ async def create_stored(ctx: Context) -> None:
 @check(
     "repo.create.occupied-key",
     tier=1,
-    mode="mutate",
     authority="lexicon",
     rationale="Apps create a fixed key to claim it. An overwrite silently loses the first record.",
     expectations=[
@@ -122,7 +120,6 @@ async def occupied_key(ctx: Context) -> None:
 @check(
     "repo.put.upsert",
     tier=1,
-    mode="mutate",
     rationale="Profiles and settings are saved with putRecord, the first time and ever after.",
     expectations=[
         must("creates", "putRecord creates a record that is absent.", cites="REPO-33"),
@@ -164,7 +161,6 @@ async def put_upsert(ctx: Context) -> None:
 @check(
     "repo.delete.gone",
     tier=1,
-    mode="mutate",
     rationale="People delete what they regret publishing, and apps retry a delete that timed out.",
     expectations=[
         must("accepted", "deleteRecord succeeds on a record.", cites="REPO-34"),
@@ -215,7 +211,6 @@ async def delete_gone(ctx: Context) -> None:
 @check(
     "repo.list.while-deleting",
     tier=1,
-    mode="mutate",
     rationale="Clean-up tools delete each page before they ask for the next.",
     expectations=[
         should(

@@ -59,7 +59,6 @@ IMPOSSIBLE = ["2021-00-15T08:30:59.000Z", "2021-02-30T08:30:59.000Z", f"{_DAY}T2
 @check(
     "lexicon.format.datetime",
     tier=1,
-    mode="mutate",
     rationale="Date libraries differ at the edges, and a timestamp that is rewritten on the way "
     "in changes the record's hash.",
     expectations=[
@@ -82,7 +81,6 @@ async def datetime(ctx: Context) -> None:
 @check(
     "lexicon.format.identifiers",
     tier=1,
-    mode="mutate",
     rationale="Records name accounts and other records by these strings, including kinds that "
     "the server itself cannot resolve.",
     expectations=[

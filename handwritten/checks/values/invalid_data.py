@@ -9,7 +9,6 @@ from atcontract.runner.dsl import Context, check, must, should
 @check(
     "data.invalid.refused",
     tier=1,
-    mode="mutate",
     rationale="A record outside the data model stops the indexers that decode it, and stays in "
     "every export of the repository.",
     expectations=[

@@ -26,7 +26,6 @@ def authority(prefix: str, length: int) -> str:
 @check(
     "syntax.record-key.valid",
     tier=1,
-    mode="mutate",
     rationale="Applications put domains, DIDs and encoded data in keys, and a database that folds "
     "case or reads wildcards mixes their records up.",
     expectations=[
@@ -73,7 +72,6 @@ async def valid_keys(ctx: Context) -> None:
 @check(
     "syntax.record-key.invalid",
     tier=1,
-    mode="mutate",
     rationale="One malformed key makes the tree invalid, and relays then reject the repository.",
     expectations=[must("refused", "A malformed record key is refused.", cites="SYN-03")],
     requires=DISPOSABLE,
@@ -88,7 +86,6 @@ async def invalid_keys(ctx: Context) -> None:
 @check(
     "syntax.nsid.valid",
     tier=1,
-    mode="mutate",
     rationale="Any domain's owner can define a collection, and its name is part of each record's "
     "address.",
     expectations=[
@@ -136,7 +133,6 @@ def _invalid_nsids(stem: str) -> list[list[str]]:
 @check(
     "syntax.nsid.invalid",
     tier=1,
-    mode="mutate",
     rationale="One malformed collection makes the tree invalid, and relays then reject the "
     "repository.",
     expectations=[must("refused", "A collection that is no NSID is refused.", cites="SYN-01")],
@@ -152,7 +148,6 @@ async def invalid_nsids(ctx: Context) -> None:
 @check(
     "syntax.identifier.near-miss",
     tier=1,
-    mode="readonly",
     rationale="A server that tidies identifiers answers to names that nothing else accepts, and "
     "so hides its clients' mistakes.",
     expectations=[

@@ -62,7 +62,6 @@ def _values() -> dict[str, Any]:
 @check(
     "data.round-trip.values",
     tier=1,
-    mode="mutate",
     rationale="Records are addressed by hash, so any change on the way in or out breaks references "
     "to them, and a mistyped value stops consumers from decoding them.",
     expectations=[
@@ -158,7 +157,6 @@ def _expect_streamed(ctx: Context, events: list[Event], cases: Cases) -> None:
 @check(
     "data.round-trip.edges",
     tier=1,
-    mode="mutate",
     rationale="Languages and databases each have values that they treat specially, and a server "
     "that leans on them changes or loses data without a word.",
     expectations=[

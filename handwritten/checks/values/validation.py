@@ -25,7 +25,6 @@ _FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467\u200d\U0001f466"
 @check(
     "lexicon.validation.unknown",
     tier=1,
-    mode="mutate",
     rationale="New applications store records whose lexicon no server has seen, and have to be "
     "told truthfully whether anything checked them.",
     expectations=[
@@ -69,7 +68,6 @@ async def unknown(ctx: Context) -> None:
 @check(
     "lexicon.validation.known",
     tier=1,
-    mode="mutate",
     rationale="Clients rely on validation to keep bad records out, and on turning it off to write "
     "under a newer lexicon than the server has.",
     expectations=[
@@ -118,7 +116,6 @@ async def known(ctx: Context) -> None:
 @check(
     "lexicon.validation.constraints",
     tier=1,
-    mode="mutate",
     rationale="A validator that is too lax lets in records that applications drop, and one that "
     "is too strict refuses people's posts.",
     expectations=[
@@ -173,7 +170,6 @@ async def constraints(ctx: Context) -> None:
 @check(
     "lexicon.validation.keys",
     tier=1,
-    mode="mutate",
     rationale="Applications look for a profile under one key only, and expect TIDs on posts.",
     expectations=[
         should("literal", "A collection with a literal key takes no other.", cites="SYN-06"),
