@@ -1,4 +1,4 @@
-"""Endpoint notes for someone's own lexicons: read from `--notes`, or guessed from the schema."""
+"""Endpoint notes for someone's own lexicons, read from `--notes`."""
 
 import tomllib
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
 from atcontract.protocol.errors import InputError
 from atcontract.runner.contracts.contract import Contract
@@ -17,10 +17,8 @@ from atcontract.toml_files import read_toml_text
 _PLACEHOLDERS = ("did", "handle")
 
 
-class _Table(BaseModel):
+class _Table(BaseModel, strict=True, extra="forbid"):
     """One endpoint's table in the notes file."""
-
-    model_config = ConfigDict(strict=True, extra="forbid")
 
     effect: Effect | None = None
     auth: Auth = "none"

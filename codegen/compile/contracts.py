@@ -9,7 +9,7 @@ from atcontract.codegen.compile.names import module_paths
 from atcontract.codegen.compile.renderer import Renderer
 from atcontract.codegen.compile.variants import derive_contract
 from atcontract.codegen.read.grammar import ENDPOINT_TYPES
-from atcontract.codegen.read.lexicons import Lexicons
+from atcontract.codegen.read.lexicons import Lexicons, main_type
 from atcontract.runner.contracts.variants import Variant
 
 # However long it is, a variant keeps to one line, so that a diff lists variants.
@@ -30,7 +30,7 @@ def render_contracts(
     modules = {
         nsid: module
         for nsid, module in module_paths(lexicons).items()
-        if lexicons[nsid]["defs"].get("main", {}).get("type") in ENDPOINT_TYPES
+        if main_type(lexicons[nsid]) in ENDPOINT_TYPES
     }
     sources: dict[str, str] = {}
     for nsid, module in modules.items():
@@ -38,7 +38,7 @@ def render_contracts(
         contract = derive_contract(lexicons, nsid, f"{package}.models.{module}")
         # Text from a lexicon enters the module only through `ascii`, as a literal.
         sources[path] = template.render(contract=contract, literal=ascii, call=_call)
-    index = [(nsid, lexicons[nsid]["defs"]["main"]["type"], modules[nsid]) for nsid in modules]
+    index = [(nsid, main_type(lexicons[nsid]), modules[nsid]) for nsid in modules]
     listed = "".join(f"{entry!a}," for entry in index)
     sources["contracts/__init__.py"] = _INDEX.format(modules=listed)
     formatted = (renderer or Renderer()).map(_formatted, [(text,) for text in sources.values()])

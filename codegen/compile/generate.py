@@ -120,11 +120,11 @@ def _check_unmoved(ours: set[Path], files: dict[Path, str]) -> None:
         }
 
     after = homes(files)
-    heirs = {module: nsid for nsid, module in after.items()}
+    owners = {module: nsid for nsid, module in after.items()}
     for nsid, module in homes({path: path.read_text("utf-8", "replace") for path in ours}).items():
-        if nsid in after and heirs.get(module, nsid) != nsid:
+        if nsid in after and owners.get(module, nsid) != nsid:
             raise InputError(
-                f"{heirs[module]} would take {module}, the module of {nsid}, so nothing was "
+                f"{owners[module]} would take {module}, the module of {nsid}, so nothing was "
                 "written. Exclude one of them, or delete that module to let it move."
             )
 

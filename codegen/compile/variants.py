@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from atcontract.codegen.compile.variants_samples import (
     NoSample,
-    Schema,
     field_sample,
     member_sample,
     sample,
 )
 from atcontract.codegen.compile.variants_scalars import constraint_variants
+from atcontract.codegen.read.document import Node
 from atcontract.codegen.read.lexicons import Lexicons, resolve
 from atcontract.codegen.read.prose import is_deprecated
 from atcontract.protocol.errors import InputError
@@ -56,7 +56,7 @@ def derive_contract(lexicons: Lexicons, nsid: str, models: str) -> Contract:
     )
 
 
-def _variants(lexicons: Lexicons, nsid: str, main: Schema) -> Iterator[Variant]:
+def _variants(lexicons: Lexicons, nsid: str, main: Node) -> Iterator[Variant]:
     params = main.get("parameters", {"type": "params"})
     body = main.get("input", {}).get("schema")
     if main["type"] == "record":
@@ -81,12 +81,12 @@ def _variants(lexicons: Lexicons, nsid: str, main: Schema) -> Iterator[Variant]:
         yield from _transport(main, has_required_fields=bool(samples["body"]))
 
 
-def _unknown_field(owner: Schema) -> Iterator[Variant]:
+def _unknown_field(owner: Node) -> Iterator[Variant]:
     if UNKNOWN_FIELD not in owner.get("properties", ()):
         yield v.unknown_field(UNKNOWN_FIELD, "text")
 
 
-def _transport(main: Schema, *, has_required_fields: bool) -> Iterator[Variant]:
+def _transport(main: Node, *, has_required_fields: bool) -> Iterator[Variant]:
     encoding = main.get("input", {}).get("encoding")
     yield v.wrong_method()
     if encoding not in (None, "*/*"):
@@ -107,9 +107,9 @@ class _Walk:
     within: tuple[str, ...] = ()
     """The refs that led here. A recursive definition is entered once."""
 
-    def value(self, schema: Schema, path: str) -> Iterator[Variant]:
+    def value(self, schema: Node, path: str) -> Iterator[Variant]:
         target = _dereferenced(self.lexicons, schema)
-        type_ = "string" if target["type"] == "token" else target["type"]
+        type_ = target["type"]
         # In a URL, anything is a string, and any single value is a list of one.
         if not self.in_url or type_ in ("integer", "boolean"):
             yield v.wrong_type(path, "object" if type_ in ("union", "unknown") else type_)
@@ -118,7 +118,7 @@ class _Walk:
         yield from constraint_variants(target, path, in_url=self.in_url)
         yield from self._inside(schema, path)
 
-    def fields(self, owner: Schema, path: str) -> Iterator[Variant]:
+    def fields(self, owner: Node, path: str) -> Iterator[Variant]:
         for name, schema in owner.get("properties", {}).items():
             field = paths.join(path, paths.field_step(name))
             if name not in owner.get("required", ()):
@@ -128,11 +128,11 @@ class _Walk:
                 yield v.missing(field)
             if name in owner.get("nullable", ()):
                 yield v.nullable(field)
-            elif not self.in_url and schema["type"] != "null":
+            elif not self.in_url:
                 yield v.null(field)
             yield from self.value(schema, field)
 
-    def _inside(self, schema: Schema, path: str) -> Iterator[Variant]:
+    def _inside(self, schema: Node, path: str) -> Iterator[Variant]:
         match schema["type"]:
             case "ref" if schema["ref"] not in self.within:
                 deeper = replace(self, within=(*self.within, schema["ref"]))
@@ -146,7 +146,7 @@ class _Walk:
             case "union":
                 yield from self._members(schema, path)
 
-    def _members(self, union: Schema, path: str) -> Iterator[Variant]:
+    def _members(self, union: Node, path: str) -> Iterator[Variant]:
         yield v.untyped(path)
         yield v.unlisted_member(path) if union.get("closed") else v.unknown_member(path)
         for ref in union["refs"]:
@@ -155,12 +155,12 @@ class _Walk:
             yield from self._inside({"type": "ref", "ref": ref}, member)
 
 
-def _dereferenced(lexicons: Lexicons, schema: Schema) -> Schema:
+def _dereferenced(lexicons: Lexicons, schema: Node) -> Node:
     target = resolve(lexicons, schema["ref"]) if schema["type"] == "ref" else schema
     return dict(target["record"]) if target["type"] == "record" else target
 
 
-def _paged_field(lexicons: Lexicons, main: Schema) -> str | None:
+def _paged_field(lexicons: Lexicons, main: Node) -> str | None:
     """The one list that a query returns beside a cursor, if it takes a cursor and a limit."""
     output = main.get("output", {}).get("schema")
     params = main.get("parameters", {})

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from atcontract.codegen.read.document import Node
 from atcontract.codegen.read.lexicons import Lexicons, resolve
 from atcontract.protocol.errors import InputError
 from atcontract.runner.contracts import values
 
-Schema = dict[str, Any]
 Refs = tuple[str, ...]
 
 MAX_SAMPLE_SIZE = 10_000
@@ -17,7 +17,7 @@ class NoSample(InputError):
     """The schema requires a value that cannot be written down."""
 
 
-def sample(lexicons: Lexicons, schema: Schema, within: Refs = ()) -> Any:
+def sample(lexicons: Lexicons, schema: Node, within: Refs = ()) -> Any:
     """`within` holds the refs being expanded, so that a cycle is noticed."""
     if "const" in schema:
         return schema["const"]
@@ -29,15 +29,14 @@ def sample(lexicons: Lexicons, schema: Schema, within: Refs = ()) -> Any:
         case "union":
             return _first_member(lexicons, schema, within)
         case "object" | "params":
-            fields = schema.get("properties", {})
             return {
-                name: field_sample(lexicons, fields.get(name, {"type": "unknown"}), schema, within)
+                name: field_sample(lexicons, schema["properties"][name], schema, within)
                 for name in schema.get("required", ())
             }
         case "array":
             count = _least(schema, "minLength")
             return [sample(lexicons, schema["items"], within)] * count if count else []
-        case "string" | "token":
+        case "string":
             return _string(schema)
         case "integer":
             return clamp(1, schema.get("minimum"), schema.get("maximum"))
@@ -50,38 +49,35 @@ def sample(lexicons: Lexicons, schema: Schema, within: Refs = ()) -> Any:
         case "blob":
             mime_type = values.concrete_mime_type((schema.get("accept") or ["*/*"])[0])
             return {"$type": "blob", "ref": {"$link": _RAW_CID}, "mimeType": mime_type, "size": 1}
-        case "null":
-            return None
         case _:
             return {}
 
 
 def member_sample(lexicons: Lexicons, ref: str, within: Refs = ()) -> dict[str, Any]:
-    fields = _referenced(lexicons, ref, within)
-    return {"$type": ref.removesuffix("#main"), **(fields if isinstance(fields, dict) else {})}
+    return {"$type": ref.removesuffix("#main"), **_referenced(lexicons, ref, within)}
 
 
-def graphemes_for(schema: Schema, size: int) -> int:
+def graphemes_for(schema: Node, size: int) -> int:
     """How many graphemes a string of `size` bytes should have, to break no other limit."""
     usual = values.usual_graphemes(size)
     count = clamp(usual, schema.get("minGraphemes"), schema.get("maxGraphemes"))
     return clamp(count, 1, size)
 
 
-def size_for(schema: Schema, graphemes: int) -> int:
+def size_for(schema: Node, graphemes: int) -> int:
     """How many bytes a string of so many graphemes should have, to break no other limit."""
     size = clamp(values.usual_size(graphemes), schema.get("minLength"), schema.get("maxLength"))
     return max(size, graphemes) if graphemes else 0
 
 
-def fits(schema: Schema, size: int, graphemes: int) -> bool:
+def fits(schema: Node, size: int, graphemes: int) -> bool:
     """Whether a string so long is within all four of the schema's limits."""
     return size == clamp(size, schema.get("minLength"), schema.get("maxLength")) and (
         graphemes == clamp(graphemes, schema.get("minGraphemes"), schema.get("maxGraphemes"))
     )
 
 
-def fitted(schema: Schema, word: str) -> str:
+def fitted(schema: Node, word: str) -> str:
     """`word`, which is ASCII, or else the nearest text that is within the schema's limits."""
     if fits(schema, len(word), len(word)):
         return word
@@ -97,7 +93,7 @@ def clamp(number: int, low: int | None, high: int | None) -> int:
     return number if high is None else min(number, high)
 
 
-def field_sample(lexicons: Lexicons, schema: Schema, owner: Schema, within: Refs = ()) -> Any:
+def field_sample(lexicons: Lexicons, schema: Node, owner: Node, within: Refs = ()) -> Any:
     if owner["type"] == "params" and schema["type"] == "array":
         # A URL cannot carry an empty list.
         schema = schema | {"minLength": max(1, schema.get("minLength", 0))}
@@ -114,7 +110,7 @@ def _referenced(lexicons: Lexicons, ref: str, within: Refs) -> Any:
     return sample(lexicons, target, (*within, ref))
 
 
-def _first_member(lexicons: Lexicons, union: Schema, within: Refs) -> dict[str, Any]:
+def _first_member(lexicons: Lexicons, union: Node, within: Refs) -> dict[str, Any]:
     for ref in union["refs"]:
         try:
             return member_sample(lexicons, ref, within)
@@ -124,13 +120,13 @@ def _first_member(lexicons: Lexicons, union: Schema, within: Refs) -> dict[str, 
     return {"$type": "com.example.unlisted"}
 
 
-def _string(schema: Schema) -> str:
+def _string(schema: Node) -> str:
     if schema.get("knownValues"):
         return str(schema["knownValues"][0])
     return fitted(schema, values.VALID_FORMATS.get(schema.get("format", ""), "text"))
 
 
-def _least(schema: Schema, bound: str) -> int:
+def _least(schema: Node, bound: str) -> int:
     least: int = schema.get(bound, 0)
     if least > MAX_SAMPLE_SIZE:
         raise NoSample(f"A {bound} of {least} is above the limit of {MAX_SAMPLE_SIZE}.")

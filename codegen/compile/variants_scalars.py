@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from atcontract.codegen.compile import variants_samples as samples
-from atcontract.codegen.compile.variants_samples import Schema
+from atcontract.codegen.read.document import Node
 from atcontract.runner.contracts import values
 from atcontract.runner.contracts import variants as v
 from atcontract.runner.contracts.variants import Variant, VariantKind
@@ -26,7 +26,7 @@ _LIMITS = {
 }
 
 
-def constraint_variants(schema: Schema, path: str, *, in_url: bool) -> Iterator[Variant]:
+def constraint_variants(schema: Node, path: str, *, in_url: bool) -> Iterator[Variant]:
     for variant in (*_listed(schema, path), *_limits(schema, path)):
         if not (in_url and _vanishes(variant)):
             yield variant
@@ -45,7 +45,7 @@ def _vanishes(variant: Variant) -> bool:
     return variant.constraint[0] <= 1 and not variant.edited([None])
 
 
-def _listed(schema: Schema, path: str) -> Iterator[Variant]:
+def _listed(schema: Node, path: str) -> Iterator[Variant]:
     if "default" in schema:
         yield v.at_default(path, schema["default"])
     if "const" in schema:
@@ -62,7 +62,7 @@ def _listed(schema: Schema, path: str) -> Iterator[Variant]:
         yield v.bad_format(path, schema["format"])
 
 
-def _other_than(schema: Schema, listed: list[Any]) -> Any:
+def _other_than(schema: Node, listed: list[Any]) -> Any:
     if schema["type"] == "boolean":
         return not listed[0]
     if schema["type"] == "integer":
@@ -70,7 +70,7 @@ def _other_than(schema: Schema, listed: list[Any]) -> Any:
     return next(word for n in count() if (word := "unlisted" + "-" * n) not in listed)
 
 
-def _limits(schema: Schema, path: str) -> Iterator[Variant]:
+def _limits(schema: Node, path: str) -> Iterator[Variant]:
     for (type_, keyword), (at, past) in _LIMITS.items():
         if type_ != schema["type"] or keyword not in schema:
             continue
@@ -84,7 +84,7 @@ def _limits(schema: Schema, path: str) -> Iterator[Variant]:
 
 
 def _sized(
-    kind: VariantKind, schema: Schema, path: str, keyword: str, step: int
+    kind: VariantKind, schema: Node, path: str, keyword: str, step: int
 ) -> tuple[Variant, bool]:
     """The variant `step` from a limit, and whether its text satisfies the whole schema."""
     limit = schema[keyword]

@@ -73,28 +73,21 @@ def compare(old: LexiconSet, new: LexiconSet, only: Sequence[str] = ()) -> Chang
     faulty_refs = check_refs(old) | check_refs(new)
     sound = [_comparable(side.lexicons, old, new) for side in (old, new)]
     before, after = (UseIndex(side.lexicons | borrowed(side.lexicons)) for side in (old, new))
-    changes = [
+    changes = tuple(
         _located(_classify(found, before, after), found, old, new)
         for found in differences(sound[0], sound[1], faulty_refs)
         if found.place.nsid.startswith(prefixes)
-    ]
+    )
     # A file too damaged to show its NSID may be one of those asked for.
     old_faults, faults = (
-        [fault for fault in side.faults if not fault.lexicon or fault.lexicon.startswith(prefixes)]
+        tuple(f for f in side.faults if not f.lexicon or f.lexicon.startswith(prefixes))
         for side in (old, new)
     )
     known = set(map(_identity, old_faults))
-    new_faults = [fault for fault in faults if _identity(fault) not in known]
+    new_faults = tuple(fault for fault in faults if _identity(fault) not in known)
     is_first = not (old.lexicons or old.faults)
-    notices = [f"{old.label} holds no lexicon, so all are new."] if is_first else []
-    return Changelog(
-        old.label,
-        new.label,
-        tuple(changes),
-        tuple(new_faults),
-        tuple(old_faults),
-        notices=tuple(notices),
-    )
+    notices = (f"{old.label} holds no lexicon, so all are new.",) if is_first else ()
+    return Changelog(old.label, new.label, changes, new_faults, old_faults, notices=notices)
 
 
 def _comparable(lexicons: Lexicons, *sides: LexiconSet) -> Lexicons:

@@ -6,14 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError, model_validator
 
 from atcontract.codegen.diff.changelog import Changelog, LexiconChange
 from atcontract.codegen.diff.rules import RULES
@@ -41,11 +34,7 @@ _Rule = Annotated[_Text, AfterValidator(_known_rule)]
 _Prefix = Annotated[_Text, BeforeValidator(lambda p: p.rstrip("* ") if isinstance(p, str) else p)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Acceptance(_Table):
+class Acceptance(BaseModel, extra="forbid"):
     """One change. With its `sentence`, a later change at the same place is not let through."""
 
     lexicon: _Text
@@ -62,7 +51,7 @@ class Acceptance(_Table):
         return f"{self.lexicon}: {self.sentence or self.path} [{self.rule}]"
 
 
-class Exemption(_Table):
+class Exemption(BaseModel, extra="forbid"):
     """Every change under a prefix, or of a rule, or both."""
 
     prefix: _Prefix = ""
@@ -79,7 +68,7 @@ class Exemption(_Table):
         return change.lexicon.startswith(self.prefix) and self.rule in (None, change.rule)
 
 
-class AcceptedChanges(_Table):
+class AcceptedChanges(BaseModel, extra="forbid"):
     """The whole file."""
 
     accept: list[Acceptance] = []

@@ -44,23 +44,21 @@ def _compare_constraints(old: Node, new: Node, place: Place) -> Differences:
             rule = f"{key}-added" if key in new else f"{key}-removed"
             yield place.key(key).found(rule, **_values(old, new, key))
         elif key == "enum":
-            yield from compare_members(
-                _shown(old, key), _shown(new, key), place.key(key), "enum-value"
-            )
+            yield from _compare_listed(old, new, place, key, "enum-value")
         elif old.get(key) != new.get(key):
             yield place.key(key).found(f"{key}-changed", **_values(old, new, key))
     if old.get("default") != new.get("default"):
         yield place.key("default").found("default-changed", **_values(old, new, "default"))
-    yield from compare_members(
-        _shown(old, "knownValues"),
-        _shown(new, "knownValues"),
-        place.key("knownValues"),
-        "known-value",
-    )
+    yield from _compare_listed(old, new, place, "knownValues", "known-value")
     before, after = (set(each.get("accept", ["*/*"])) for each in (old, new))
     place = place.key("accept")
     yield from (place.found("accept-narrowed", old=each) for each in _uncovered(before, after))
     yield from (place.found("accept-widened", new=each) for each in _uncovered(after, before))
+
+
+def _compare_listed(old: Node, new: Node, place: Place, key: str, noun: str) -> Differences:
+    before, after = (set(map(_show, each.get(key, ()))) for each in (old, new))
+    return compare_members(before, after, place.key(key), noun)
 
 
 def _uncovered(types: set[str], patterns: set[str]) -> list[str]:
@@ -101,10 +99,6 @@ def compare_prose(old: Node, new: Node, place: Place) -> Differences:
 
 def _values(old: Node, new: Node, key: str) -> dict[str, str]:
     return {"old": _show(old.get(key)), "new": _show(new.get(key))}
-
-
-def _shown(node: Node, key: str) -> set[str]:
-    return set(map(_show, node.get(key, ())))
 
 
 def _show(value: Any) -> str:

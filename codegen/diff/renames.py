@@ -17,16 +17,16 @@ def likely_renames(old: dict[str, Node], new: dict[str, Node]) -> Iterator[tuple
     if len(gone) * len(come) > _MAX_PAIRS:
         return
     pairs = list(product(gone, come))
-    twins = [(a, b) for a, b in pairs if _shape(old[a]) == _shape(new[b])]
-    times = Counter(name for pair in twins for name in pair)
+    alike = [(a, b) for a, b in pairs if _shape(old[a]) == _shape(new[b])]
+    times = Counter(name for pair in alike for name in pair)
     # The same schema says much only if no other field could be meant.
-    sole_twins = {(a, b) for a, b in twins if times[a] == times[b] == 1}
+    uniquely_alike = {(a, b) for a, b in alike if times[a] == times[b] == 1}
     scores = {}
     for a, b in pairs:
         score = SequenceMatcher(None, a[:_MAX_NAME].lower(), b[:_MAX_NAME].lower()).ratio()
         score += 0.2 * (old[a]["type"] == new[b]["type"])
         score += 0.6 * (old[a].get("description", 0) == new[b].get("description", 1))
-        score += 0.6 * ((a, b) in sole_twins)
+        score += 0.6 * ((a, b) in uniquely_alike)
         if score >= 0.8:
             scores[a, b] = score
     taken: set[str] = set()

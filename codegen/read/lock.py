@@ -2,12 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from atcontract.codegen.read.document import Node
 from atcontract.codegen.read.files import LexiconFile
-from atcontract.protocol import cbor, data_model
-from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.errors import InputError, ProtocolError
 
 
@@ -19,15 +18,13 @@ class LockedRecord(BaseModel):
 
     def is_of(self, raw: Node) -> bool:
         try:
-            return str(Cid.for_cbor(cbor.encode(data_model.from_json(raw)))) == self.cid
+            return str(cid_of(raw)) == self.cid
         except ProtocolError:
             return False
 
 
-class LexiconLock(BaseModel):
+class LexiconLock(BaseModel, extra="forbid"):
     """The lexicons that `atcontract resolve` saved, by NSID."""
-
-    model_config = ConfigDict(extra="forbid")
 
     format: Literal[1] = 1
     lexicons: dict[Annotated[str, Field(pattern=r"^[a-zA-Z][a-zA-Z0-9.-]*$")], LockedRecord] = {}
