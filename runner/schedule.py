@@ -68,8 +68,8 @@ async def run_checks(
         target.transport.wind_down(after=settings.max_time)
         try:
             async with asyncio.timeout(settings.max_time):
-                for wave in _waves(jobs, settings):
-                    await _perform_all(wave, run, hooks)
+                for phase in _phases(jobs, settings):
+                    await _perform_all(phase, run, hooks)
                 await asyncio.gather(*map(_find_unserved, jobs))
         except TimeoutError:
             problems.append(f"the run reached its limit of {settings.max_time:g} s (--max-time)")
@@ -79,7 +79,10 @@ async def run_checks(
         finally:
             target.transport.observers.remove(audit)
             await run.close()
-    redact = target.transport.secrets.redact
+    redact, notices = target.transport.secrets.redact, list(target.notices)
+    if retries := target.transport.retries:
+        cause = "a gateway's error or a dropped connection"
+        notices.append(f"the link is unreliable: {retries} requests were repeated after {cause}")
     report = Report(
         target=target.origin,
         mode=settings.mode,
@@ -92,7 +95,7 @@ async def run_checks(
         results=results_of(jobs, profile),
         problems=[*target.problems, *problems],
         served=run.discovery.served,
-        notices=[*target.notices, *_flakiness(target.transport.retries)],
+        notices=notices,
         leftovers=target.leftovers,
     )
     if interrupted:
@@ -100,18 +103,11 @@ async def run_checks(
     return report
 
 
-def _flakiness(retries: int) -> list[str]:
-    cause = "a gateway's error or a dropped connection"
-    return [f"the link is unreliable: {retries} requests were repeated after {cause}"] * bool(
-        retries
-    )
-
-
-def _waves(jobs: Sequence[Job], settings: Settings) -> list[Sequence[Job]]:
+def _phases(jobs: Sequence[Job], settings: Settings) -> list[Sequence[Job]]:
     """Others read a supplied account without a lease, so changes to its status come last."""
-    last = [job for job in jobs if job.check.requires.kind == "dedicated"]
     if not settings.disposable_account:
         return [jobs]
+    last = [job for job in jobs if job.check.requires.kind == "dedicated"]
     return [[job for job in jobs if job not in last], last]
 
 
@@ -129,8 +125,7 @@ async def _perform(job: Job, run: Run, hooks: Hooks) -> None:
     current_work.set(job.check.id)
     try:
         await _attempt(job)
-        while (attempts := await _attempts_to_join(job)) is not None:
-            attempts.append(job.context)
+        while await _set_aside(job):
             job.context = _context_for(job.check, run)
             await _attempt(job)
     except asyncio.CancelledError:
@@ -160,19 +155,21 @@ async def _attempt(job: Job) -> None:
             await context.close()
 
 
-async def _attempts_to_join(job: Job) -> list[Context] | None:
-    """If the check should run again, its list of attempts given up for the same reason."""
+async def _set_aside(job: Job) -> bool:
+    """Whether the check should run again. If so, the job keeps this attempt as an earlier one."""
     context, reads = job.context, job.check.mode == "readonly"
     # Writing everything again would spend a real account's budget.
     affordable = reads or not context.settings.logins or context.settings.disposable_account
     if context.lost_write and affordable and len(job.cut_off) < _REPEATS_AFTER_LOST_WRITES:
         await context.refresh_fixtures()
-        return job.cut_off
+        job.cut_off.append(context)
+        return True
     short = context.reasons or isinstance(context.skipped, BrokenPrerequisite)
     doubtful = reads and (context.has_broken() or short)
     if doubtful and len(job.earlier) < _REPEATS_ON_NEW_DATA and await context.refresh_fixtures():
-        return job.earlier
-    return None
+        job.earlier.append(context)
+        return True
+    return False
 
 
 @contextmanager

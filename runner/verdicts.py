@@ -56,8 +56,8 @@ class Job:
         before = [context.breaches.get(id, []) for context in self.earlier]
         audited = [breach for breaches in before for breach in breaches if breach.audited]
         repeated = all(id not in context.held or id in context.breaches for context in self.earlier)
-        standing = (context.breaches.get(id) for context in (self.context, *self.cut_off))
-        last = next(filter(None, standing), [])
+        recorded = (context.breaches.get(id) for context in (self.context, *self.cut_off))
+        last = next(filter(None, recorded), [])
         return [*audited, *(breach for breach in last if repeated or breach.audited)]
 
 

@@ -9,14 +9,13 @@ from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, mu
 
 from . import deployment_check
 
-# These may hand their bytes over to a CDN.
-_DOWNLOADS = (GET_BLOB,)
 # Just over nginx's default limit of 1 MiB.
 _PHOTO_BYTES = 1_100_000
 
 
 def _audit_redirects(ctx: Context, exchange: Exchange) -> None:
-    if exchange.request.nsid and exchange.request.nsid not in _DOWNLOADS:
+    # getBlob may hand its bytes over to a CDN.
+    if exchange.request.nsid and exchange.request.nsid != GET_BLOB:
         ctx.judge(
             "direct",
             "Location" not in exchange.headers or not 300 <= exchange.status < 400,

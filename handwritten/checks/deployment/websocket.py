@@ -57,9 +57,7 @@ async def quiet(ctx: Context) -> None:
             max(settings.max_time - settings.timeout, settings.max_time / 2)
         ):
             # One lost connection may be the network's doing, so it has to happen twice.
-            if await _silence_until_cut(ctx, period) is None:
-                silence = None
-            else:
+            if (silence := await _silence_until_cut(ctx, period)) is not None:
                 silence = await _silence_until_cut(ctx, period)
     except TimeoutError:
         raise NeedsOption(f"needs a longer --max-time, to hear {period:g} s of silence") from None

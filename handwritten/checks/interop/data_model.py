@@ -61,7 +61,7 @@ async def vectors(ctx: Context) -> None:
     for case, value in invalid.items():
         # As a field, a value that is no object would be valid.
         if isinstance(value, dict) and (rule := _broken_rule(value)):
-            plain = rule != "LEX-03" and not any(map(_is_crowded, _parts(value)))
+            plain = rule != "LEX-03" and not any(map(_has_extra_keys, _parts(value)))
             draft = writer.draft({"value": _with_blob(value, blob)})
             await writer.expect_refused(
                 "invalid" if plain else "ambiguous", {case: draft}, METHODS[:1]
@@ -90,7 +90,7 @@ def _is_blob(value: Any) -> bool:
     return isinstance(value, dict) and value.get("$type") == "blob"
 
 
-def _is_crowded(value: Any) -> bool:
+def _has_extra_keys(value: Any) -> bool:
     return isinstance(value, dict) and len(value) > 1 and bool(value.keys() & {"$link", "$bytes"})
 
 

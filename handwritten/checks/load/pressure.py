@@ -55,9 +55,7 @@ async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]
         # A reverse proxy that limits the rate answers most of a burst. A few are only flakiness.
         if sum(reply.from_gateway for reply in replies) < _AT_ONCE - 2:
             replies = [reply for reply in replies if not reply.from_gateway]
-        for reply in (
-            each for each in replies if each.status == 429 or each.status != usual.status
-        ):
+        if reply := next((r for r in replies if r.status == 429 or r.status != usual.status), None):
             note = f"the first such request got {usual.outcome}"
             if usual.status != 429:
                 ctx.expect("status", reply.status, equals=429, on=reply, note=note)

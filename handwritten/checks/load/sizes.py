@@ -92,12 +92,9 @@ async def commit_limits(ctx: Context) -> None:
     synced = [event.rev or "" for event in feed.events if event.type == "#sync"]
     for label, (paths, reply) in sent.items():
         if reply and reply.ok:
-            actual = f"{len(paths & listed)} ops"
-            expected, held = (
-                f"{len(paths)} ops",
-                paths <= listed
-                or any(rev >= str(reply.get("commit", "rev") or "") for rev in synced),
-            )
+            expected, actual = f"{len(paths)} ops", f"{len(paths & listed)} ops"
+            rev = str(reply.get("commit", "rev") or "")
+            held = paths <= listed or any(each >= rev for each in synced)
             ctx.judge("announced", held, expected=expected, actual=actual, on=reply, note=label)
         if reply and len(paths) == MAX_OPS and control and control.ok:
             ctx.expect_ok("takes-200", reply)

@@ -6,8 +6,7 @@ from typing import Any
 
 from atcontract.client.forms import CAR_TYPE
 from atcontract.client.hosting import Response, Site, Visit, document_response
-from atcontract.protocol import cbor
-from atcontract.protocol.cid import Cid
+from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.repo import build_repo
 from atcontract.runner.dsl import NeedsOption
@@ -59,7 +58,7 @@ class LexiconAuthority:
         path = f"{_SCHEMAS}/{visit.url.query.get('rkey')}"
         if (value := self._records.get(path)) is None:
             return _NOT_FOUND
-        cid = str(Cid.for_cbor(cbor.encode(value)))
+        cid = str(cid_of(value))
         return document_response({"uri": f"at://{self.did}/{path}", "cid": cid, "value": value})
 
     def _prove(self, visit: Visit) -> Response:
