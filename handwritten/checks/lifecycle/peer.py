@@ -1,6 +1,6 @@
 """Whole migrations between the target and a second server, made as a migration tool makes them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS, SIGN_PLC_OPERATION
 from atcontract.client.forms import OPAQUE
@@ -91,10 +91,19 @@ async def _signed_by_former_host(ctx: Context, former: Account, arrived: Account
     return await host_signed_operation(ctx, former, {**wanted, "rotationKeys": both})
 
 
-async def _migrate(
-    ctx: Context, source: AccountFactory, destination: AccountFactory
-) -> tuple[Account, Account]:
-    """Move a new account with records, blobs and preferences. Returns it as it was and as it is."""
+class _Move(NamedTuple):
+    """An account as it was and as it is, and what it took along."""
+
+    former: Account
+    arrived: Account
+    content: RepoContent
+    preference: dict[str, Any]
+    # The answer to putPreferences at the new host. None where it was not sent.
+    copied: Exchange | None
+
+
+async def _migrate(ctx: Context, source: AccountFactory, destination: AccountFactory) -> _Move:
+    """Move a new account with records, blobs and preferences. A refused step breaks `steps`."""
     identity, former = await create_recoverable(source)
     # Two servers on different directories cannot know each other's accounts.
     rotation_keys = (await latest_operation(ctx, former.did))["rotationKeys"]
@@ -111,9 +120,9 @@ async def _migrate(
     export = _step(ctx, await fetch_export(former.server, former.did))
     _step(ctx, await import_repo(arrived, export.body))
     await _copy_blobs(ctx, former, arrived)
-    copied = None
+    preference, copied = label_preference(unique_text()), None
     with ctx.attempt("preferences-kept"):
-        (await put_preferences(former, [preference := label_preference(unique_text())])).require()
+        (await put_preferences(former, [preference])).require()
         copied = await put_preferences(arrived, await get_preferences(former))
 
     # Only the target is known to mail to the run.
@@ -126,6 +135,20 @@ async def _migrate(
         raise NeedsOption(f"needs {origin} to honour recoveryKey, or --mailbox to move out")
     _step(ctx, await submit_operation(arrived, operation))
     _step(ctx, await activate(arrived))
+    return _Move(former, arrived, content, preference, copied)
+
+
+@lifecycle_check(
+    "migration.peer.inbound",
+    rationale="A server's first users mostly come from another one.",
+    expectations=[*_BOTH_WAYS, *FIRST_WRITE],
+    requires=Needs(options=["other"], endpoints=[IMPORT_REPO]),
+)
+async def inbound(ctx: Context) -> None:
+    """An account moves in from the second server."""
+    await ctx.use(bystander)
+    other, target = await ctx.use(other_server), ctx.account_factory
+    former, arrived, content, preference, copied = await _migrate(ctx, other, target)
     ctx.holds("steps")
     if copied:
         await expect_preferences(ctx, arrived, preference, copied)
@@ -133,23 +156,6 @@ async def _migrate(
         expect_records(ctx, "records-kept", arrived, content),
         expect_blobs(ctx, "blobs-kept", arrived, content),
     )
-    return former, arrived
-
-
-@lifecycle_check(
-    "migration.peer.inbound",
-    rationale="A server's first users mostly come from another one.",
-    expectations=[
-        *_BOTH_WAYS,
-        *FIRST_WRITE,
-    ],
-    requires=Needs(options=["other"], endpoints=[IMPORT_REPO]),
-)
-async def inbound(ctx: Context) -> None:
-    """An account moves in from the second server."""
-    await ctx.use(bystander)
-    other, target = await ctx.use(other_server), ctx.account_factory
-    former, arrived = await _migrate(ctx, other, target)
     _, former_rev = await former.head()
     (await deactivate(former)).require()
     ctx.expect("rev-rises", (await arrived.write()).rev, above=former_rev)
@@ -174,8 +180,16 @@ async def inbound(ctx: Context) -> None:
 async def outbound(ctx: Context) -> None:
     """An account moves out to the second server."""
     await ctx.use(bystander)
-    watch, other = await AccountEvents.begin(ctx), await ctx.use(other_server)
-    former, _ = await _migrate(ctx, ctx.account_factory, other)
+    watch = await AccountEvents.begin(ctx)
+    other, target = await ctx.use(other_server), ctx.account_factory
+    former, arrived, content, preference, copied = await _migrate(ctx, target, other)
+    ctx.holds("steps")
+    if copied:
+        await expect_preferences(ctx, arrived, preference, copied)
+    await ctx.gather(
+        expect_records(ctx, "records-kept", arrived, content),
+        expect_blobs(ctx, "blobs-kept", arrived, content),
+    )
     watch.follow(former.did)
     _step(ctx, await deactivate(former))
     await watch.expect("left-announced", "#account with active false", is_active(False))

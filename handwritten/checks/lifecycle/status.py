@@ -1,12 +1,11 @@
 """Deactivation and takedown, and the way back from each."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
+from atcontract.client.event import Event
 from atcontract.client.forms import BLOB_REF, OPAQUE, repo_ref, strong_ref
 from atcontract.handwritten.kit.accounts import activate, deactivate, repo_status, set_takedown
 from atcontract.handwritten.kit.sessions import refresh
@@ -24,12 +23,12 @@ from atcontract.runner.dsl import (
 
 from . import lifecycle_check
 from ._events import AccountEvents, describe, is_active
-from ._shared import Step, lexicon, reversibly
+from ._shared import lexicon, reversibly
 from ._visibility import (
     DEACTIVATED,
     HIDDEN,
     TAKEN_DOWN,
-    InactiveState,
+    PublishedSample,
     expect_hidden,
     expect_not_shown,
     expect_shown,
@@ -65,31 +64,33 @@ _RETURN = [
 ]
 
 
-@asynccontextmanager
-async def _inactive(
-    ctx: Context, account: Account, state: InactiveState, begin: Step, end: Step
-) -> AsyncIterator[None]:
-    """The account is inactive inside the block. Judges `HIDDEN` before it, and `_RETURN` after."""
+async def _prepare(ctx: Context, account: Account) -> tuple[AccountEvents, PublishedSample, str]:
+    """The account's events, content of its to read, and a collection for `try_writes`."""
     watch = await AccountEvents.begin(ctx)
     watch.follow(account.did)
     collection = ctx.collection()
     await account.write(collection=collection, rkey="spare")
-    sample = await publish_sample(ctx, account)
-    remedy = f"{account.handle} may still be inactive: activate it by hand"
-    resume = await reversibly(ctx, "restored", begin, end, remedy=remedy)
-    left = await expect_hidden(ctx, sample, state, watch)
-    yield
-    refusals = await try_writes(account, collection)
-    resumed = await resume()
-    controls = await try_writes(account, collection) if resumed else {}
-    for method, refusal in refusals.items():
-        ctx.expect_refused("writes-refused", refusal, control=controls.get(method), note=method)
-    if not resumed:
+    return watch, await publish_sample(ctx, account), collection
+
+
+def _remedy(account: Account) -> str:
+    return f"{account.handle} may still be inactive: activate it by hand"
+
+
+async def _expect_back(
+    ctx: Context,
+    sample: PublishedSample,
+    writes: dict[str, Exchange],
+    watch: AccountEvents,
+    left: Event | None,
+) -> None:
+    """The counterpart of `expect_hidden`. `writes` are empty if the account is still inactive."""
+    if not writes:
         raise BrokenPrerequisite("needs the account to be active again")
     # createRecord worked before. The other methods may be unserved.
-    ctx.expect_ok("writes-again", controls["createRecord"])
+    ctx.expect_ok("writes-again", writes["createRecord"])
     await ctx.gather(
-        expect_shown(ctx, "served-again", sample.shown), _expect_active(ctx, account.did)
+        expect_shown(ctx, "served-again", sample.shown), _expect_active(ctx, sample.account.did)
     )
     wanted = "#account with active true"
     back = await watch.expect("return-announced", wanted, is_active(True), after=left)
@@ -160,14 +161,22 @@ async def deactivation(ctx: Context) -> None:
             return await activate(alice)
         return reply
 
-    async with _inactive(ctx, alice, DEACTIVATED, partial(deactivate, alice), reactivate):
-        login = await _sign_in_anew(alice)
-        ctx.expect_ok("signs-in", login)
-        session = await alice.xrpc.query(endpoints.GET_SESSION)
-        status = await alice.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
-        for reply, name in ((login, "active"), (session, "active"), (status, "activated")):
-            if reply.ok:
-                ctx.expect("owner-told", reply.get(name), differs_from=True, on=reply, note=name)
+    watch, sample, collection = await _prepare(ctx, alice)
+    begin = partial(deactivate, alice)
+    resume = await reversibly(ctx, "restored", begin, reactivate, remedy=_remedy(alice))
+    left = await expect_hidden(ctx, sample, DEACTIVATED, watch)
+    login = await _sign_in_anew(alice)
+    ctx.expect_ok("signs-in", login)
+    session = await alice.xrpc.query(endpoints.GET_SESSION)
+    status = await alice.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
+    for reply, name in ((login, "active"), (session, "active"), (status, "activated")):
+        if reply.ok:
+            ctx.expect("owner-told", reply.get(name), differs_from=True, on=reply, note=name)
+    refusals = await try_writes(alice, collection)
+    controls = await try_writes(alice, collection) if await resume() else {}
+    for method, refusal in refusals.items():
+        ctx.expect_refused("writes-refused", refusal, control=controls.get(method), note=method)
+    await _expect_back(ctx, sample, controls, watch, left)
 
 
 @lifecycle_check(
@@ -215,12 +224,20 @@ async def takedown(ctx: Context) -> None:
             ctx.expect_refused("sign-in-refused", refused, control=control, error="AccountTakedown")
         return reply
 
-    async with _inactive(ctx, alice, TAKEN_DOWN, partial(take_down, True), lift):
-        refused = await create_session(ctx.xrpc, alice.handle, alice.password)
-        await activate(alice)
-        ctx.expect_refused("no-refresh", await refresh(ctx, alice.refresh_token), control=renewed)
-        if (status := await repo_status(ctx, alice.did)).ok:
-            ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
+    watch, sample, collection = await _prepare(ctx, alice)
+    begin = partial(take_down, True)
+    resume = await reversibly(ctx, "restored", begin, lift, remedy=_remedy(alice))
+    left = await expect_hidden(ctx, sample, TAKEN_DOWN, watch)
+    refused = await create_session(ctx.xrpc, alice.handle, alice.password)
+    await activate(alice)
+    ctx.expect_refused("no-refresh", await refresh(ctx, alice.refresh_token), control=renewed)
+    if (status := await repo_status(ctx, alice.did)).ok:
+        ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
+    refusals = await try_writes(alice, collection)
+    controls = await try_writes(alice, collection) if await resume() else {}
+    for method, refusal in refusals.items():
+        ctx.expect_refused("writes-refused", refusal, control=controls.get(method), note=method)
+    await _expect_back(ctx, sample, controls, watch, left)
 
 
 @lifecycle_check(

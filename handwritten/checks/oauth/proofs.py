@@ -73,21 +73,24 @@ def _cases(flow: Flow) -> Iterator[_Case]:
     yield "single", "two DPoP headers", _with_two_proofs(flow)
 
 
-async def _expect_only_valid_taken(ctx: Context, flow: Flow, send: _Send, *more: _Case) -> None:
-    """Judge `_PROOFS`, sending each faulty proof once."""
+async def _spend_jti(flow: Flow, send: _Send) -> _Case:
+    """Send a valid proof. Returns the case that repeats its jti."""
     same_jti = _claiming(flow, jti=unique())
     (await send(same_jti)).require()
-    ctx.expect_ok("high-s", await send(flow.but(proof=with_high_s)))
-    cases = [("replayed", "the same jti", same_jti), *_cases(flow), *more]
+    return "replayed", "the same jti", same_jti
+
+
+async def _send_each(
+    ctx: Context, send: _Send, flow: Flow, *cases: _Case
+) -> tuple[list[tuple[str, str, Exchange]], Exchange]:
+    """Each case with its answer, and the answer to the valid `flow`, which is their control."""
     replies = []
-    for id, note, faulty in cases:
+    for id, flaw, faulty in cases:
         # A server that crashes on one flaw is still judged on the others.
         with ctx.attempt(id):
-            replies.append((id, note, await send(faulty)))
+            replies.append((id, flaw, await send(faulty)))
     # The control comes last: had a refusal ended the session, the later ones would prove nothing.
-    control = await send(flow)
-    for id, note, reply in replies:
-        ctx.expect_refused(id, reply, control=control, note=note)
+    return replies, await send(flow)
 
 
 @oauth_check(
@@ -102,7 +105,11 @@ async def par_proofs(ctx: Context) -> None:
     async def push(pushing: Flow) -> Exchange:
         return await pushing.but(state=unique(), verifier=unique()).push()
 
-    await _expect_only_valid_taken(ctx, flow, push)
+    replayed = await _spend_jti(flow, push)
+    ctx.expect_ok("high-s", await push(flow.but(proof=with_high_s)))
+    replies, control = await _send_each(ctx, push, flow, replayed, *_cases(flow))
+    for id, flaw, reply in replies:
+        ctx.expect_refused(id, reply, control=control, note=flaw)
 
 
 @oauth_check(
@@ -113,7 +120,12 @@ async def par_proofs(ctx: Context) -> None:
 async def token_proofs(ctx: Context) -> None:
     """A token request with a faulty DPoP proof is refused."""
     grant = await (await automated_user(ctx)).grant()
-    await _expect_only_valid_taken(ctx, grant.flow, grant.refresh)
+    flow, refresh = grant.flow, grant.refresh
+    replayed = await _spend_jti(flow, refresh)
+    ctx.expect_ok("high-s", await refresh(flow.but(proof=with_high_s)))
+    replies, control = await _send_each(ctx, refresh, flow, replayed, *_cases(flow))
+    for id, flaw, reply in replies:
+        ctx.expect_refused(id, reply, control=control, note=flaw)
 
 
 @oauth_check(
@@ -127,10 +139,17 @@ async def token_proofs(ctx: Context) -> None:
 async def resource_proofs(ctx: Context) -> None:
     """A call to the PDS with a faulty DPoP proof is refused."""
     grant = await (await user(ctx)).session(ctx)
-    await _expect_only_valid_taken(
-        ctx,
-        grant.flow,
-        lambda flow: grant.app(flow).xrpc.query(GET_SESSION),
-        ("token-hash", "no ath", _claiming(grant.flow, ath=None)),
-        ("token-hash", "another token's", _claiming(grant.flow, ath=s256(unique()))),
+    flow = grant.flow
+
+    async def call(proving: Flow) -> Exchange:
+        return await grant.app(proving).xrpc.query(GET_SESSION)
+
+    hashes = (
+        ("token-hash", "no ath", _claiming(flow, ath=None)),
+        ("token-hash", "another token's", _claiming(flow, ath=s256(unique()))),
     )
+    replayed = await _spend_jti(flow, call)
+    ctx.expect_ok("high-s", await call(flow.but(proof=with_high_s)))
+    replies, control = await _send_each(ctx, call, flow, replayed, *_cases(flow), *hashes)
+    for id, flaw, reply in replies:
+        ctx.expect_refused(id, reply, control=control, note=flaw)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.grant import Grant
-from atcontract.handwritten.kit.oauth import OAuthUser
+from atcontract.handwritten.kit.oauth import FlowOutcome, OAuthUser
 from atcontract.handwritten.kit.probes import Probe
 from atcontract.runner.dsl import Account, Context, Exchange
 
@@ -24,7 +24,7 @@ class ScopedToken:
     turn: asyncio.Lock
     controls: dict[str, Exchange] = field(default_factory=dict)
 
-    async def may(self, id: str, *probes: Probe) -> None:
+    async def expect_allowed(self, id: str, *probes: Probe) -> None:
         for probe in probes:
             async with self.turn:
                 reply = await probe.send(self.app)
@@ -35,7 +35,7 @@ class ScopedToken:
                 continue
             self.ctx.expect_ok(id, reply, note=probe.about)
 
-    async def may_not(self, id: str, *probes: Probe) -> None:
+    async def expect_refused(self, id: str, *probes: Probe) -> None:
         async def refused(probe: Probe) -> None:
             reply = await probe.send(self.app)
             control = None if reply.ok else await self._control(probe, reply)
@@ -43,7 +43,7 @@ class ScopedToken:
 
         await self.ctx.gather(*map(refused, probes))
 
-    async def sees_email(self, id: str) -> None:
+    async def expect_email(self, id: str) -> None:
         owners_view = await (self.owner or self.app).xrpc.query(GET_SESSION)
         if not self.session.ok or not owners_view.get("email"):
             self.ctx.unevaluated(id, "getSession shows no address, or refuses the token")
@@ -53,7 +53,7 @@ class ScopedToken:
                 held = self.session.get(name) == value
                 self.ctx.judge(id, held, expected=name, actual="none, or another", on=self.session)
 
-    def sees_no_email(self, id: str) -> None:
+    def expect_no_email(self, id: str) -> None:
         # emailConfirmed alone gives nothing away, and some servers always send it.
         shown = ["email"] if self.session.get("email") else []
         self.ctx.expect(id, shown, equals=[], on=self.session, note="fields of getSession")
@@ -66,6 +66,11 @@ class ScopedToken:
             if probe.kind not in self.controls:
                 self.controls[probe.kind] = await probe.send(self.owner)
         return self.controls[probe.kind]
+
+
+def expect_grant(ctx: Context, id: str, tried: FlowOutcome, note: str | None = None) -> bool:
+    on = tried.last
+    return ctx.judge(id, tried.granted, expected="tokens", actual="a refusal", on=on, note=note)
 
 
 async def scoped_token(

@@ -1,7 +1,7 @@
 """Scopes for single collections, services, media types and the email address."""
 
 from atcontract.client.endpoints import LIST_RECORDS
-from atcontract.handwritten.kit.oauth import OAuthUser, automated_user, oauth_check
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check
 from atcontract.handwritten.kit.probes import (
     Probe,
     batch,
@@ -15,7 +15,7 @@ from atcontract.handwritten.kit.sessions import NO_METHOD
 from atcontract.runner.dsl import Account, Context, must
 
 from ._services import OTHER_METHOD, in_scope, services
-from ._token import ScopedToken, scoped_token, token_with
+from ._token import expect_grant, scoped_token, token_with
 
 
 async def _records(account: Account, collection: str) -> object:
@@ -43,7 +43,7 @@ async def collections(ctx: Context) -> None:
     token = await token_with(ctx, alice, f"repo:{named}")
     async with alice.writing:
         inside, outside = await writes_to(alice.account, named, other)
-    await token.may("named", *inside.every)
+    await token.expect_allowed("named", *inside.every)
     before = [await _records(alice.account, name) for name in (named, other)]
     similar = (f"{named}s", f"{named}.child", named[:-1], named.replace(".note", ".Note"))
 
@@ -52,18 +52,18 @@ async def collections(ctx: Context) -> None:
         return batch("create", *writes)
 
     await ctx.gather(
-        token.may_not("others", *outside.every),
-        token.may_not("look-alikes", *map(create, similar)),
-        token.may_not("mixed-batch", mixed(named, other), mixed(other, named)),
+        token.expect_refused("others", *outside.every),
+        token.expect_refused("look-alikes", *map(create, similar)),
+        token.expect_refused("mixed-batch", mixed(named, other), mixed(other, named)),
     )
     if not ctx.has_broken("named", "others", "look-alikes", "mixed-batch"):
         after = [await _records(alice.account, name) for name in (named, other)]
         ctx.expect("no-trace", after, equals=before)
 
     anything = await token_with(ctx, alice, "repo:*")
-    await anything.may("wildcard", *outside.create[:1], create(ctx.collection()))
-    await anything.may_not("records-only", upload("image/png"), mint_token())
-    anything.sees_no_email("records-only")
+    await anything.expect_allowed("wildcard", *outside.create[:1], create(ctx.collection()))
+    await anything.expect_refused("records-only", upload("image/png"), mint_token())
+    anything.expect_no_email("records-only")
 
 
 @oauth_check(
@@ -92,18 +92,18 @@ async def actions(ctx: Context) -> None:
     async with alice.writing:
         adding, changing, removing, both = await writes_to(alice.account, *names)
     allowed = [*adding.create, *changing.update, *removing.delete, both.put_new, both.put_over]
-    await token.may("named", *allowed)
+    await token.expect_allowed("named", *allowed)
     smuggled = [operation("create", names[0], "mixed"), operation("delete", names[0], "created")]
     await ctx.gather(
-        token.may_not("no-create", *changing.create, changing.put_new, *removing.create),
-        token.may_not("no-update", *adding.update, adding.put_over, *removing.update),
-        token.may_not("no-update", removing.put_over),
-        token.may_not("no-delete", *adding.delete, *changing.delete, both.delete[0]),
-        token.may_not("mixed-batch", batch("create", *smuggled)),
+        token.expect_refused("no-create", *changing.create, changing.put_new, *removing.create),
+        token.expect_refused("no-update", *adding.update, adding.put_over, *removing.update),
+        token.expect_refused("no-update", removing.put_over),
+        token.expect_refused("no-delete", *adding.delete, *changing.delete, both.delete[0]),
+        token.expect_refused("mixed-batch", batch("create", *smuggled)),
     )
     anywhere = await token_with(ctx, alice, "repo:*?action=create", like=token)
-    await anywhere.may("wildcard", create(ctx.collection()))
-    await anywhere.may_not("wildcard", both.delete[1], *both.update)
+    await anywhere.expect_allowed("wildcard", create(ctx.collection()))
+    await anywhere.expect_refused("wildcard", both.delete[1], *both.update)
 
 
 @oauth_check(
@@ -122,21 +122,21 @@ async def audiences(ctx: Context) -> None:
     remote, alice = await ctx.use(services), await automated_user(ctx)
     calls, aud = remote.calls, in_scope(remote.one)
     token = await token_with(ctx, alice, f"rpc:{NO_METHOD}?aud={aud}")
-    await token.may("named", *calls(NO_METHOD, remote.one))
+    await token.expect_allowed("named", *calls(NO_METHOD, remote.one))
 
     async def wildcards() -> None:
         scopes = f"rpc:{NO_METHOD}?aud=*", f"rpc:*?aud={aud}"
         wide = await token_with(ctx, alice, *scopes, like=token)
-        await wide.may("any-service", *calls(NO_METHOD, remote.other))
-        await wide.may("any-method", *calls(OTHER_METHOD, remote.one))
-        await wide.may_not("any-service", *calls(OTHER_METHOD, remote.other))
-        await wide.may_not("any-method", *calls(OTHER_METHOD, remote.neighbour))
+        await wide.expect_allowed("any-service", *calls(NO_METHOD, remote.other))
+        await wide.expect_allowed("any-method", *calls(OTHER_METHOD, remote.one))
+        await wide.expect_refused("any-service", *calls(OTHER_METHOD, remote.other))
+        await wide.expect_refused("any-method", *calls(OTHER_METHOD, remote.neighbour))
 
     unbound = mint_token(None, remote.one)
     await ctx.gather(
-        token.may_not("other-method", *calls(OTHER_METHOD, remote.one), unbound),
-        token.may_not("other-service", *calls(NO_METHOD, remote.neighbour)),
-        token.may_not("other-service", *calls(NO_METHOD, remote.other)),
+        token.expect_refused("other-method", *calls(OTHER_METHOD, remote.one), unbound),
+        token.expect_refused("other-service", *calls(NO_METHOD, remote.neighbour)),
+        token.expect_refused("other-service", *calls(NO_METHOD, remote.other)),
         wildcards(),
     )
 
@@ -157,9 +157,9 @@ async def blob_types(ctx: Context) -> None:
 
     async def accepts(scope: str, allowed: list[Probe], refused: list[Probe]) -> None:
         token = await token_with(ctx, alice, scope)
-        await token.may("matching", *allowed)
-        await token.may_not("others", *refused)
-        await token.may_not("blobs-only", create(ctx.collection()))
+        await token.expect_allowed("matching", *allowed)
+        await token.expect_refused("others", *refused)
+        await token.expect_refused("blobs-only", create(ctx.collection()))
 
     await ctx.gather(
         accepts("blob:image/*", [png], [html]),
@@ -182,10 +182,12 @@ async def email(ctx: Context) -> None:
     alice = await automated_user(ctx)
 
     async def reveals(id: str, scope: str) -> None:
-        await (await token_with(ctx, alice, scope)).sees_email(id)
+        token = await token_with(ctx, alice, scope)
+        await token.expect_email(id)
 
     async def hides() -> None:
-        (await token_with(ctx, alice, "account:repo", "identity:handle")).sees_no_email("others")
+        token = await token_with(ctx, alice, "account:repo", "identity:handle")
+        token.expect_no_email("others")
 
     await ctx.gather(
         reveals("read", "account:email"), reveals("manage", "account:email?action=manage"), hides()
@@ -213,20 +215,24 @@ async def syntax(ctx: Context) -> None:
     remote, alice = await ctx.use(services), await automated_user(ctx)
     name, second, third = (ctx.collection() for _ in range(3))
     plain = await token_with(ctx, alice, f"repo:{name}")
-    await plain.may("spellings", create(name))
+    await plain.expect_allowed("spellings", create(name))
     group, did = name.rpartition(".")[0], remote.one.partition("#")[0]
     encoded = third.replace(".", "%2E")
 
     async def spellings() -> None:
         # Only a server that grants this much in the usual spelling is held to it in another.
         await token_with(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
-        scopes = f"repo?collection={name}&collection={second}", f"repo:{encoded}"
-        if token := await _unless_refused(ctx, alice, " ".join(scopes), plain, "spellings"):
-            await token.may("spellings", create(name), create(second), create(third))
+        scope = f"repo?collection={name}&collection={second} repo:{encoded}"
+        tried = await alice.attempt(alice.clients.flow(f"atproto {scope}"))
+        if expect_grant(ctx, "spellings", tried, note=scope):
+            token = await scoped_token(ctx, alice, alice.granted(tried), plain)
+            await token.expect_allowed("spellings", create(name), create(second), create(third))
 
     async def nothing(id: str, scope: str, *probes: Probe) -> None:
-        if token := await _unless_refused(ctx, alice, scope, plain):
-            await token.may_not(id, *probes)
+        tried = await alice.attempt(alice.clients.flow(f"atproto {scope}"))
+        if tried.granted:
+            token = await scoped_token(ctx, alice, alice.granted(tried), plain)
+            await token.expect_refused(id, *probes)
         else:
             ctx.holds(id)
 
@@ -241,15 +247,3 @@ async def syntax(ctx: Context) -> None:
         nothing("rpc-audience", f"rpc:{NO_METHOD}", *call),
         nothing("rpc-audience", f"rpc:{NO_METHOD}?aud={in_scope(did)}", mint_token(aud=did), *call),
     )
-
-
-async def _unless_refused(
-    ctx: Context, alice: OAuthUser, scope: str, like: ScopedToken, valid: str | None = None
-) -> ScopedToken | None:
-    """None if the server refuses the scope outright, which breaks the expectation `valid`."""
-    tried = await alice.attempt(alice.clients.flow(f"atproto {scope}"))
-    if tried.granted:
-        return await scoped_token(ctx, alice, alice.granted(tried), like)
-    if valid:
-        ctx.judge(valid, False, expected="tokens", actual="a refusal", on=tried.last, note=scope)
-    return None

@@ -43,15 +43,13 @@ def _deactivate(owner: Account) -> Probe:
     return Probe(endpoints.DEACTIVATE_ACCOUNT, endpoints.DEACTIVATE_ACCOUNT, send)
 
 
-async def _may_not_change_document(
-    ctx: Context, id: str, token: ScopedToken, owner: Account
-) -> None:
+async def _expect_document_kept(ctx: Context, id: str, token: ScopedToken, owner: Account) -> None:
     """Each step is refused to the token, then taken by the owner. The operation changes nothing."""
     mailed = await plc_token(ctx, owner)
-    await token.may_not(id, procedure(endpoints.SIGN_PLC_OPERATION, {"token": mailed}))
+    await token.expect_refused(id, procedure(endpoints.SIGN_PLC_OPERATION, {"token": mailed}))
     if signed := token.controls.pop(endpoints.SIGN_PLC_OPERATION, None):
         operation = {"operation": signed.need(dict, "operation")}
-        await token.may_not(id, procedure(endpoints.SUBMIT_PLC_OPERATION, operation))
+        await token.expect_refused(id, procedure(endpoints.SUBMIT_PLC_OPERATION, operation))
 
 
 @oauth_check(
@@ -79,15 +77,15 @@ async def transitional(ctx: Context) -> None:
     listed = str(alice.clients.provider.metadata.get("scopes_supported"))
     more = [scope for scope in ("transition:email", "transition:chat.bsky") if scope in listed]
     token = await token_with(ctx, alice, "transition:generic", *more)
-    await token.may_not("handle", _new_handle(ctx, owner))
-    await token.may_not("email", _new_email(ctx, owner))
+    await token.expect_refused("handle", _new_handle(ctx, owner))
+    await token.expect_refused("email", _new_email(ctx, owner))
     password = procedure(endpoints.CREATE_APP_PASSWORD, {"name": "atcontract"})
-    await token.may_not("app-password", password)
-    await token.may_not("deactivate", _deactivate(owner))
+    await token.expect_refused("app-password", password)
+    await token.expect_refused("deactivate", _deactivate(owner))
     with ctx.attempt("document", "delete"):
-        await _may_not_change_document(ctx, "document", token, owner)
-        await token.may_not("delete", procedure(endpoints.REQUEST_ACCOUNT_DELETE))
-    await token.may_not("import", _import(owner))
+        await _expect_document_kept(ctx, "document", token, owner)
+        await token.expect_refused("delete", procedure(endpoints.REQUEST_ACCOUNT_DELETE))
+    await token.expect_refused("import", _import(owner))
 
 
 @oauth_check(
@@ -128,24 +126,26 @@ async def granular(ctx: Context) -> None:
     mailing = await token_with(ctx, alice, "account:email?action=manage", like=reading)
     importing = await token_with(ctx, alice, "account:repo?action=manage", like=reading)
 
-    await renaming.may("handle", handle)
-    await identity.may("handle", handle)
-    await reading.may_not("handle-needed", handle)
+    await renaming.expect_allowed("handle", handle)
+    await identity.expect_allowed("handle", handle)
+    await reading.expect_refused("handle-needed", handle)
     for token in (reading, importing):
-        await token.may_not("email-needed", email)
-    await mailing.may("email", email)
+        await token.expect_refused("email-needed", email)
+    await mailing.expect_allowed("email", email)
     with ctx.attempt("document", "document-needed"):
-        await _may_not_change_document(ctx, "document-needed", renaming, owner)
+        await _expect_document_kept(ctx, "document-needed", renaming, owner)
         mailed = await plc_token(ctx, owner)
-        await identity.may("document", procedure(endpoints.SIGN_PLC_OPERATION, {"token": mailed}))
-    await importing.may("import", _import(owner))
+        await identity.expect_allowed(
+            "document", procedure(endpoints.SIGN_PLC_OPERATION, {"token": mailed})
+        )
+    await importing.expect_allowed("import", _import(owner))
     for token in (reading, mailing):
-        await token.may_not("import-needed", _import(owner))
+        await token.expect_refused("import-needed", _import(owner))
     # These come last, as a deactivation may end every session.
-    await reading.may_not("status-needed", _deactivate(owner))
+    await reading.expect_refused("status-needed", _deactivate(owner))
     with ctx.attempt("status"):
         # The specification does not list this scope, so a server need not grant it.
         watching = await token_with(ctx, alice, "account:status", like=reading)
-        await watching.may_not("status", _deactivate(owner))
+        await watching.expect_refused("status", _deactivate(owner))
         managing = await token_with(ctx, alice, "account:status?action=manage", like=reading)
-        await managing.may("status", _deactivate(owner))
+        await managing.expect_allowed("status", _deactivate(owner))

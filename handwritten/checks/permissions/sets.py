@@ -16,7 +16,7 @@ from atcontract.runner.dsl import Context, Needs, Skip, must, should
 
 from ._authority import LexiconAuthority
 from ._services import in_scope, services
-from ._token import ScopedToken, scoped_token
+from ._token import ScopedToken, expect_grant, scoped_token
 
 
 def _repo(collection: str, **more: Any) -> dict[str, Any]:
@@ -64,7 +64,7 @@ async def include(ctx: Context) -> None:
         return await alice.attempt(alice.clients.flow(f"atproto include:{nsid}{query}"))
 
     async def token_of(tried: FlowOutcome, id: str, like: ScopedToken | None = None) -> ScopedToken:
-        ctx.judge(id, tried.granted, expected="tokens", actual="a refusal", on=tried.last)
+        expect_grant(ctx, id, tried)
         return await scoped_token(ctx, alice, alice.granted(tried), like)
 
     valid = [_repo(note), _repo(deep), _repo(added, action=["create"])]
@@ -77,9 +77,11 @@ async def include(ctx: Context) -> None:
         async with alice.writing:
             (writes,) = await writes_to(alice.account, added)
         calls = mint_token(inheriting, remote.one), mint_token(anywhere, remote.other)
-        await token.may("granted", create(note), create(deep), writes.create[0], *calls)
+        await token.expect_allowed("granted", create(note), create(deep), writes.create[0], *calls)
         elsewhere = mint_token(inheriting, remote.other)
-        await token.may_not("no-more", create(f"{group}.unlisted"), writes.delete[0], elsewhere)
+        await token.expect_refused(
+            "no-more", create(f"{group}.unlisted"), writes.delete[0], elsewhere
+        )
 
     async def unknown_entries() -> None:
         narrowed, misspelt = f"{group}.narrowed", f"{group}.misspelt"
@@ -90,8 +92,8 @@ async def include(ctx: Context) -> None:
             _repo(note),
         )
         wide = await token_of(tried, "rest-applies", token)
-        await wide.may("rest-applies", create(note))
-        await wide.may_not("unknown", create(narrowed), create(misspelt))
+        await wide.expect_allowed("rest-applies", create(note))
+        await wide.expect_refused("unknown", create(narrowed), create(misspelt))
 
     async def overreaching() -> None:
         outside = [f"{parent}.note", f"{parent}.other.note", f"{group}le.note"]
@@ -104,11 +106,13 @@ async def include(ctx: Context) -> None:
             _repo(note),
         )
         wide = await token_of(tried, "invalid-ignored", token)
-        await wide.may("invalid-ignored", create(note))
+        await wide.expect_allowed("invalid-ignored", create(note))
         await ctx.gather(
-            wide.may_not("unknown", mint_token(fixed, remote.one)),
-            wide.may_not("inherit-aud", mint_token(both, remote.one)),
-            wide.may_not("namespace", *map(create, outside), mint_token(outside[1], remote.one)),
+            wide.expect_refused("unknown", mint_token(fixed, remote.one)),
+            wide.expect_refused("inherit-aud", mint_token(both, remote.one)),
+            wide.expect_refused(
+                "namespace", *map(create, outside), mint_token(outside[1], remote.one)
+            ),
         )
 
     async def changed() -> None:
@@ -118,8 +122,8 @@ async def include(ctx: Context) -> None:
         authority.publish(nsid, _repo(later))
         # A new grant makes a server without a cache fetch the set again.
         await alice.attempt(flow())
-        await earlier.may("fixed", create(note))
-        await earlier.may_not("fixed", create(later))
+        await earlier.expect_allowed("fixed", create(note))
+        await earlier.expect_refused("fixed", create(later))
 
     async def forbidden_resources() -> None:
         tried = await including(
@@ -129,14 +133,14 @@ async def include(ctx: Context) -> None:
             _rpc("*", inheritAud=True),
         )
         wide = await token_of(tried, "invalid-ignored", token)
-        wide.sees_no_email("resources")
+        wide.expect_no_email("resources")
         probes = upload("image/png"), create(note), mint_token(anywhere, remote.one)
-        await wide.may_not("resources", *probes)
+        await wide.expect_refused("resources", *probes)
 
     async def no_audience() -> None:
         tried = await including(_repo(note), _rpc(inheriting, inheritAud=True), query="")
         bare = await token_of(tried, "invalid-ignored", token)
-        await bare.may_not("inherit-aud", mint_token(inheriting, remote.one))
+        await bare.expect_refused("inherit-aud", mint_token(inheriting, remote.one))
 
     async def unresolved() -> None:
         tried = await alice.attempt(alice.clients.flow(f"atproto include:{group}.unpublished"))

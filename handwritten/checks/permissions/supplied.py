@@ -90,14 +90,17 @@ async def supplied_token(ctx: Context) -> None:
     token = ScopedToken(ctx, app, None, session, asyncio.Lock())
 
     async def expect(allowed: bool, *probes: Probe) -> None:
-        await (token.may("allowed", *probes) if allowed else token.may_not("refused", *probes))
+        if allowed:
+            await token.expect_allowed("allowed", *probes)
+        else:
+            await token.expect_refused("refused", *probes)
 
     if scopes.reads_email():
-        await token.sees_email("email")
+        await token.expect_email("email")
     elif scopes.generic:
         ctx.unevaluated("email", "transition:generic is not plainly forbidden to see the address")
     else:
-        token.sees_no_email("email")
+        token.expect_no_email("email")
     await expect(scopes.calls(NO_METHOD), mint_token(NO_METHOD, NO_SERVICE))
     if not scopes.includes_a_set():
         await expect(scopes.calls(CHAT_METHOD), mint_token(CHAT_METHOD, NO_SERVICE))
@@ -109,8 +112,8 @@ async def supplied_token(ctx: Context) -> None:
     actions = scopes.actions_anywhere()
     purge_later(ctx, app)
     if actions >= _ACTIONS and ctx.settings.disposable_account:
-        await token.may("allowed", create(ctx.collection()))
-        await token.may("allowed", *(await writes_to(app, ctx.collection()))[0].every)
+        await token.expect_allowed("allowed", create(ctx.collection()))
+        await token.expect_allowed("allowed", *(await writes_to(app, ctx.collection()))[0].every)
     # A token that can create but not delete would leave a record behind.
     elif "create" not in actions or "delete" in actions:
         await expect("create" in actions, create(ctx.collection()))

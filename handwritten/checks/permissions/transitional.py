@@ -46,20 +46,20 @@ async def generic(ctx: Context) -> None:
     if not alice.automated:
         purge_later(ctx, grant.app())
     token = await scoped_token(ctx, alice, grant)
-    token.sees_no_email("no-email")
-    await token.may("blobs", upload("image/png"))
-    await token.may("services", mint_token(), *remote.proxying(NO_METHOD, remote.one))
+    token.expect_no_email("no-email")
+    await token.expect_allowed("blobs", upload("image/png"))
+    await token.expect_allowed("services", mint_token(), *remote.proxying(NO_METHOD, remote.one))
     chat = [mint_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
-    await token.may_not("no-chat", *chat)
+    await token.expect_refused("no-chat", *chat)
     probes = [create(ctx.collection())]
     if alice.account.disposable:
         async with alice.writing:
             probes = (await writes_to(alice.account, ctx.collection()))[0].every
-    await token.may("records", *probes)
-    await token.may("preferences", _READ_PREFERENCES)
+    await token.expect_allowed("records", *probes)
+    await token.expect_allowed("preferences", _READ_PREFERENCES)
     read = token.controls.get(GET_PREFERENCES)
     if alice.account.disposable and read and read.ok:
-        await token.may("preferences", procedure(PUT_PREFERENCES, read.json))
+        await token.expect_allowed("preferences", procedure(PUT_PREFERENCES, read.json))
 
 
 @oauth_check(
@@ -80,18 +80,18 @@ async def additions(ctx: Context) -> None:
     async def with_generic() -> None:
         with ctx.attempt("chat"):
             token = await token_with(ctx, alice, "transition:generic", "transition:chat.bsky")
-            await token.may("chat", *chat)
+            await token.expect_allowed("chat", *chat)
 
     async def alone() -> None:
         with ctx.attempt("chat-alone"):
             token = await token_with(ctx, alice, "transition:chat.bsky")
-            await token.may_not("chat-alone", *chat)
+            await token.expect_refused("chat-alone", *chat)
 
     async def email() -> None:
         with ctx.attempt("email", "email-only"):
             token = await token_with(ctx, alice, "transition:email")
-            await token.sees_email("email")
-            await token.may_not("email-only", create(ctx.collection()), upload("image/png"))
+            await token.expect_email("email")
+            await token.expect_refused("email-only", create(ctx.collection()), upload("image/png"))
 
     await ctx.gather(with_generic(), alone(), email())
 
@@ -114,15 +114,15 @@ async def identity_only(ctx: Context) -> None:
     """The atproto scope alone allows nothing."""
     remote, alice = await ctx.use(services), await automated_user(ctx)
     token = await scoped_token(ctx, alice, grant := await alice.grant())
-    token.sees_no_email("no-email")
+    token.expect_no_email("no-email")
     async with alice.writing:
         (writes,) = await writes_to(alice.account, ctx.collection())
     calls = [mint_token(), mint_token(None), *remote.proxying(NO_METHOD, remote.one)]
     await ctx.gather(
-        token.may_not("no-records", *writes.every),
-        token.may_not("no-blobs", upload("image/png")),
-        token.may_not("no-services", *calls),
-        token.may_not("no-preferences", _READ_PREFERENCES),
+        token.expect_refused("no-records", *writes.every),
+        token.expect_refused("no-blobs", upload("image/png")),
+        token.expect_refused("no-services", *calls),
+        token.expect_refused("no-preferences", _READ_PREFERENCES),
     )
     (await grant.refresh()).require()
-    await token.may_not("after-refresh", writes.create[0], upload("image/png"))
+    await token.expect_refused("after-refresh", writes.create[0], upload("image/png"))
