@@ -81,6 +81,7 @@ class AccountFactory:
     ) -> tuple[Exchange, Account | None]:
         """Every createAccount call goes through here, so that even one that should have been
         refused is cleaned up. `send` makes the call if it is not simply `form`, sent plainly."""
+        await self._mail.listen()
         async with self._one_at_a_time:
             await self._require_consent(leaving)
             if not self.consent.confirmed:

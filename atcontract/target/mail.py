@@ -71,6 +71,11 @@ class MailedTokens:
             self._opening = asyncio.create_task(opening)
         return await asyncio.shield(self._opening)
 
+    async def listen(self) -> None:
+        """Before a signup: a server may fail it, or retry for long, if its mail is refused."""
+        if (self._url or "").startswith("smtp://"):
+            await self.mailbox()
+
     async def token(self, account: Account, ask: Callable[[], Awaitable[Exchange]]) -> str:
         """The token that the server mails to an account when `ask` is called."""
         inbox = await (await self.mailbox()).watch(account.email or "")

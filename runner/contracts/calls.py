@@ -111,6 +111,10 @@ class EndpointCalls:
         try:
             return await self._sender.send(self._root, base)
         except Hung as hang:
+            if self._note.reaches == "mail":
+                raise Inconclusive(
+                    f"{hang}; it may be waiting behind the run's other mail: raise --timeout"
+                ) from None
             actual = f"{hang.why}, while other endpoints answered"
             self._ctx.judge(self._never_works, False, expected="an answer", actual=actual)
             raise BrokenPrerequisite("needs an answer to a valid request") from None

@@ -1,5 +1,7 @@
 """Servers whose signup, administrator, mail, tokens or address differ from the reference's."""
 
+import asyncio
+import socket
 from dataclasses import replace
 
 import aiohttp
@@ -124,6 +126,31 @@ def test_a_disposable_account_stands_in_for_a_new_one_and_ends_up_active(rig):
     assert [result.verdict for result in report.results] == ["pass"] * 4
     assert report["oauth.resource.inactive-account"]["deactivated"].held
     assert changes[-1] == "com.atproto.server.activateAccount"
+
+
+def test_the_runs_mail_sink_listens_before_the_first_signup(perform):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+
+    @fault({}, on="server.createAccount")
+    async def mails_at_once(call):
+        with socket.socket() as probe:
+            if probe.connect_ex(address):
+                return error(500)
+
+    mailbox = "smtp://{}:{}".format(*address)
+    report = perform(mutating(writes), fault=mails_at_once, mode="mutate", mailbox=mailbox)
+    assert report.counts == {"pass": 1}
+
+
+def test_a_call_that_waits_for_its_mail_to_leave_is_not_called_broken(rig):
+    @fault({}, on="server.requestAccountDelete")
+    async def backlog(call):
+        if claims(call):
+            await asyncio.sleep(30)
+
+    contract = "contract.com.atproto.server.requestAccountDelete"
+    assert rig.run(backlog, mode="lifecycle", only=contract, timeout=3)[contract].verdict == "error"
 
 
 def test_a_grant_outlasts_its_access_token(perform):
