@@ -20,8 +20,6 @@ Action = Literal["create", "update", "delete"]
 Record = dict[str, Any]
 SINGLE = {"create": CREATE_RECORD, "update": PUT_RECORD, "delete": DELETE_RECORD}
 _RESENDS = 3
-# Why a check leaves a part out on an account that the user cares about.
-LIGHT_RUN = "needs --disposable-account, or an account that the run creates"
 
 
 class Method(Enum):

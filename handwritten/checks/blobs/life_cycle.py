@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES, GET_BLOB
+from atcontract.handwritten.kit.accounts import need_disposable
 from atcontract.handwritten.kit.blobs import DISPOSABLE_UPLOADER, UPLOADER, BlobFiles
 from atcontract.handwritten.kit.cases import METHODS, REPLACING, CaseWriter
-from atcontract.handwritten.kit.writer import LIGHT_RUN, Draft, Method
+from atcontract.handwritten.kit.writer import Draft, Method
 from atcontract.protocol.cid import Cid
-from atcontract.runner.dsl import Context, Needs, NeedsOption, Skip, check, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
 
 @check(
@@ -187,8 +188,7 @@ async def removal(ctx: Context) -> None:
             ctx.expect_ok(id, reply, note=case)
     await ctx.gather(*(files.expect_gone(id, case, control) for case, id in gone.items()))
     await files.expect_listing("unlisted", dict.fromkeys(gone, False))
-    if not writer.account.disposable:
-        raise NeedsOption(LIGHT_RUN)
+    need_disposable(writer.account)
 
     again, case = cases[Method.DELETE], "a blob uploaded after its removal"
     draft = writer.draft({"file": await files.upload(again)})

@@ -13,12 +13,12 @@ from atcontract.handwritten.checks.firehose.own_writes import (
     shows,
 )
 from atcontract.handwritten.checks.firehose.varied_writes import SentWrite
+from atcontract.handwritten.kit.accounts import need_disposable
 from atcontract.handwritten.kit.events import EventContext
-from atcontract.handwritten.kit.writer import LIGHT_RUN
 from atcontract.protocol.mst_build import Op
 from atcontract.protocol.syntax import is_tid
 from atcontract.protocol.tid import tid_time
-from atcontract.runner.dsl import Context, NeedsOption, check, divergence, must, should
+from atcontract.runner.dsl import Context, check, divergence, must, should
 
 _DELIVERY = [
     must("announced", "Each write is broadcast as a #commit.", cites="SYNC-14"),
@@ -78,8 +78,7 @@ async def delivered(ctx: Context) -> None:
 async def racing(ctx: Context) -> None:
     """Concurrent writes are each broadcast once, in commit order."""
     own = await ctx.use(own_writes)
-    if not own.account.disposable:
-        raise NeedsOption(LIGHT_RUN)
+    need_disposable(own.account)
     if not any(event.type == "#commit" for event in own.events):
         ctx.unevaluated("announced", "needs writes to reach the firehose at all")
         return

@@ -12,9 +12,8 @@ from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.plc import Identity
 from atcontract.handwritten.kit.preferences import get_preferences
 from atcontract.handwritten.kit.reading import read_export
-from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
-from atcontract.protocol.data_model import to_json
+from atcontract.protocol.data_model import cid_of, to_json
 from atcontract.protocol.mst_node import layer_of
 from atcontract.protocol.repo import build_repo
 from atcontract.runner.dsl import Account, Context, Exchange
@@ -66,7 +65,7 @@ class RepoContent:
 
     @property
     def cids(self) -> dict[str, str]:
-        return {rkey: str(Cid.for_cbor(cbor.encode(value))) for rkey, value in self.records.items()}
+        return {rkey: str(cid_of(value)) for rkey, value in self.records.items()}
 
     async def store(self, account: Account) -> None:
         for data in self.blobs.values():

@@ -1,9 +1,9 @@
 """importRepo, on one server: the run plays the former host with a DID of its own."""
 
-from atcontract.client.endpoints import CHECK_ACCOUNT_STATUS, GET_BLOCKS, GET_RECORD, IMPORT_REPO
+from atcontract.client.endpoints import CHECK_ACCOUNT_STATUS, GET_BLOCKS, IMPORT_REPO
 from atcontract.handwritten.kit.accounts import bystander
 from atcontract.handwritten.kit.migration import finish_migration, import_repo, start_migration
-from atcontract.handwritten.kit.reading import fetch_export
+from atcontract.handwritten.kit.reading import fetch_export, get_record
 from atcontract.protocol import cbor
 from atcontract.protocol.car import read_car, write_car
 from atcontract.protocol.cid import Cid
@@ -204,8 +204,7 @@ async def foreign(ctx: Context) -> None:
     export = (await fetch_export(ctx.xrpc, bob.did)).require().body
     later = await bob.write(collection=ctx.collection())
     reply = await import_repo(account, export)
-    params = {"repo": bob.did, "collection": later.collection, "rkey": later.rkey}
-    ctx.expect_ok("source-kept", await ctx.xrpc.query(GET_RECORD, params))
+    ctx.expect_ok("source-kept", await get_record(ctx.xrpc, bob.did, later.path))
     if not reply.ok:
         own = RepoContent.of_notes(ctx.collection()).export(identity)
         ctx.expect_refused("not-adopted", reply, control=await import_repo(account, own))

@@ -3,6 +3,7 @@
 from atcontract.client.endpoints import APPLY_WRITES, GET_LATEST_COMMIT
 from atcontract.client.errors import BrokenOff
 from atcontract.handwritten.checks.repository.writes import GENERATED_KEYS, expect_generated_keys
+from atcontract.handwritten.kit.accounts import need_disposable
 from atcontract.handwritten.kit.media import png
 from atcontract.handwritten.kit.readback import (
     ANSWER,
@@ -16,9 +17,9 @@ from atcontract.handwritten.kit.readback import (
     warm_caches,
 )
 from atcontract.handwritten.kit.reading import fetch_export, field_of
-from atcontract.handwritten.kit.writer import LIGHT_RUN, Draft, Writer, key_in_layer, open_writer
+from atcontract.handwritten.kit.writer import Draft, Writer, key_in_layer, open_writer
 from atcontract.protocol.repo import verify_repo
-from atcontract.runner.dsl import Context, Needs, NeedsOption, check, divergence, must
+from atcontract.runner.dsl import Context, Needs, check, divergence, must
 
 _OCCUPIED, _ABSENT = "a create on an occupied key", "an update of an absent record"
 _NO_BLOB, _WRONG_TYPE = "a blob that was never uploaded", "a record of the wrong $type"
@@ -78,8 +79,7 @@ async def batch_applied(ctx: Context) -> None:
             ctx.expect("result-order", in_place, equals=answer, on=reply, note=note)
     if ctx.has_broken("result-order"):
         return
-    if not writer.account.disposable:
-        raise NeedsOption(LIGHT_RUN)
+    need_disposable(writer.account)
     # Enough to be made within one tick of a coarse clock.
     unnamed = [plan("create", None) for _ in range(12)]
     reply = await writer.send(APPLY_WRITES, *unnamed)
