@@ -1,6 +1,7 @@
 """What checks of every tier share: an account to read from, and the run's own web site."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -36,7 +37,7 @@ class Hosted:
     collections: list[str]
     # The oldest few of the first collection, as listRecords gave them. Owners delete these least.
     records: list[dict[str, Any]]
-    # The first page of listBlobs.
+    # The first page of listBlobs, those first that have lasted longest.
     blobs: list[str]
     # Its latest commit before it was looked at.
     head: Head | None = None
@@ -135,7 +136,15 @@ async def look_at(ctx: Context, server: Xrpc, did: str) -> Hosted:
     names = [n for n in _items(described.get("collections"), str) if ctx.namespace not in n]
     records = await _oldest_records(server, did, names[0]) if names else []
     handle = next(iter(_items([described.get("handle")], str)), None)
-    return Hosted(did, handle, names, records, _items(blobs.get("cids"), str), head)
+    cids, times_listed = _items(blobs.get("cids"), str), await ctx.use(_times_listed)
+    times_listed.update(cids)
+    return Hosted(did, handle, names, records, sorted(cids, key=lambda c: -times_listed[c]), head)
+
+
+@fixture()
+async def _times_listed(ctx: Context) -> Counter[str]:
+    """How many looks at an account have found each blob. It outlasts the looks themselves."""
+    return Counter()
 
 
 async def _oldest_records(server: Xrpc, did: str, collection: str) -> list[dict[str, Any]]:

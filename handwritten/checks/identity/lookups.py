@@ -72,6 +72,9 @@ async def external(ctx: Context) -> None:
     label = fresh_name()
     visits = home.publish(home.url(WELL_KNOWN_DID, label), f"{_SOMEONE}\n")
     replies = {"by-https": await resolve_at_server(ctx, home.host(label))}
+    if not replies["by-https"].ok:
+        # The server's own request to our site may have been lost, or too slow for it.
+        replies["by-https"] = await resolve_at_server(ctx, home.host(label))
     ambiguous = None
     if ctx.settings.local:
         single, double = home.host(fresh_name()), home.host(fresh_name())
