@@ -6,7 +6,7 @@ from atcontract.client import endpoints
 from atcontract.client.forms import repo_ref
 from atcontract.handwritten.kit.accounts import describe_repo, repo_status
 from atcontract.handwritten.kit.sessions import refresh
-from atcontract.runner.dsl import Context, Exchange, Needs, divergence, should
+from atcontract.runner.dsl import Context, Needs, divergence, should
 
 from . import change_check
 from ._pair import UNTOUCHED, sign_in_anew, take_turn
@@ -42,7 +42,7 @@ def _lexicon(nsid: str) -> str:
         ),
         should(
             "deactivated",
-            "An account that an administrator deactivated is reported as not active.",
+            "getRepoStatus follows an administrator's deactivation, and its undoing.",
             cites=[_lexicon(endpoints.UPDATE_SUBJECT_STATUS), "ACCT-02"],
         ),
         UNTOUCHED,
@@ -52,11 +52,10 @@ def _lexicon(nsid: str) -> str:
 async def effects(ctx: Context) -> None:
     """An administrator's change takes effect, on that account alone."""
     alice, _, onlooker = await take_turn(ctx)
-    made: list[Exchange] = []
 
     async def change(nsid: str, **form: object) -> None:
         await ctx.need_endpoints(nsid)
-        made.append((await ctx.admin.procedure(nsid, form)).require())
+        (await ctx.admin.procedure(nsid, form)).require()
 
     with ctx.attempt("email"):
         email = ctx.new_email()
@@ -96,10 +95,15 @@ async def effects(ctx: Context) -> None:
         status = {"subject": repo_ref(alice.did), "deactivated": {"applied": applied}}
         await change(endpoints.UPDATE_SUBJECT_STATUS, **status)
 
+    async def expect_active(active: bool) -> None:
+        status = (await repo_status(ctx, alice.did)).require()
+        ctx.expect("deactivated", status.get("active"), equals=active)
+
     with ctx.attempt("deactivated"):
         await set_deactivated(True)
-        ctx.defer(lambda: set_deactivated(False))
-        status = (await repo_status(ctx, alice.did)).require()
-        ctx.expect("deactivated", status.get("active"), equals=False)
-    if made:
-        await onlooker.expect_same("an administrator's changes")
+        try:
+            await expect_active(False)
+            await onlooker.expect_same("an administrator's changes")
+        finally:
+            await set_deactivated(False)
+        await expect_active(True)

@@ -106,3 +106,6 @@ async def old_tokens(ctx: Context) -> None:
             ctx.expect_refused("reset-ended", stale, control=control)
     await onlooker.expect_same("a new address")
     await onlooker.expect_session("a password reset")
+    if bobs and ctx.has_held("own-account"):
+        note = "a mailed token, after another account's were ended"
+        ctx.expect_ok(UNTOUCHED.id, await _confirm(bob, bobs), note=note)
