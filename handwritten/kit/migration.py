@@ -63,6 +63,9 @@ async def prove_and_create(
     refusals = []
     for audience in audiences(destination):
         reply, account = await create_for_did(destination, did, await mint(audience))
+        if not account and "expired" in reply.summary.lower():
+            # The token lasts a minute, which a signup can spend behind the run's others.
+            reply, account = await create_for_did(destination, did, await mint(audience))
         if account:
             return reply, account
         refusals.append(reply)

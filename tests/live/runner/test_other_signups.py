@@ -15,7 +15,9 @@ from atcontract.client.endpoints import (
     RESET_PASSWORD,
 )
 from atcontract.handwritten.kit.mailed_tokens import password_reset_token
+from atcontract.handwritten.kit.migration import create_for
 from atcontract.handwritten.kit.oauth import automated_user
+from atcontract.handwritten.kit.plc import new_identity
 from atcontract.protocol.errors import InputError
 from atcontract.runner.settings import Settings
 from tests.faults.auth_kit import claims
@@ -151,6 +153,20 @@ def test_a_call_that_waits_for_its_mail_to_leave_is_not_called_broken(rig):
 
     contract = "contract.com.atproto.server.requestAccountDelete"
     assert rig.run(backlog, mode="lifecycle", only=contract, timeout=3)[contract].verdict == "error"
+
+
+def test_a_migrations_token_that_expired_on_the_way_is_minted_again(perform):
+    @fault({}, on="server.createAccount")
+    async def too_late_once(call):
+        if "did" in call.json and call.state.setdefault("first", call) is call:
+            return error(401, "AuthenticationFailed", "Token expired")
+
+    async def body(ctx):
+        reply, _ = await create_for(ctx, await new_identity(ctx))
+        ctx.expect_ok("a", reply)
+
+    report = perform(declared(body, mode="lifecycle"), fault=too_late_once, mode="lifecycle")
+    assert report.counts == {"pass": 1}
 
 
 def test_a_grant_outlasts_its_access_token(perform):
