@@ -4,10 +4,11 @@ Run `python -m benchmarks.detection PATTERN...` in a clone. Patterns match the n
 faults. Each fault takes up to a minute, and gives one row of TSV.
 
 It measures unseen bugs only for faults that were written without sight of the checks, and are
-declared with empty `trips` and a `mode`. detection.tsv holds the first try of one such set: half
-from the commit histories of other servers, half from the specification. Each met the checks of
-its own area, and the whole suite only if those missed it. The checks have been extended since,
-and those faults are now among the others in tests/faults.
+declared with empty `trips` and a `mode`. detection.tsv holds the first try of one such set: the
+newest fixes that a client can observe in the histories of seven other servers. Each met the checks
+of its own area, and the whole suite only if those missed it. Its labels are model-labelled, and
+compare findings by cause, where this script compares only expectations. The bugs that were caught
+are among the faults in tests/faults, but for one whose expectation the reference breaks too.
 
 A fault is caught when an expectation breaks that held in every run without it and is not known
 to flicker. An error or a skip is no catch. Once a fault names the checks that are about it, only

@@ -1,0 +1,44 @@
+"""Sync answers and events with a part missing, misnamed or made up."""
+
+from tests.rig import Reply, fault
+from tests.rig.backstage import export
+
+CONTRACT = "contract.com.atproto.sync"
+
+
+@fault(
+    {f"{CONTRACT}.getLatestCommit": "output", "repo.head.agrees": "latest"},
+    on="sync.getLatestCommit",
+)
+async def latest_commit_cid_misnamed(call):
+    answer = (await call.success()).json
+    answer["string"] = answer.pop("cid")
+
+
+@fault(
+    {f"{CONTRACT}.{name}": "error.RepoNotFound" for name in ("getRepoStatus", "listBlobs")},
+    on=("sync.getRepoStatus", "sync.listBlobs"),
+)
+async def unknown_account_taken_for_empty(call):
+    if (await call.forward()).json.get("error") == "RepoNotFound":
+        status = {"did": "", "active": True, "rev": ""}
+        return Reply(200, {"cids": []} if call.nsid.endswith("listBlobs") else status)
+
+
+@fault({"repo.proof.valid": "presence"}, on="sync.getRecord")
+async def proof_only_for_twin_records(call):
+    await call.success()
+    records = (await export(call, call.query["did"])).tree.records
+    cid = records.get(f"{call.query['collection']}/{call.query['rkey']}")
+    if list(records.values()).count(cid) == 1:
+        return Reply(404)
+
+
+@fault(
+    {"firehose.event.fields": "commit"},
+    on="sync.subscribeRepos",
+)
+async def commit_lacks_too_big(call):
+    async for frame in call.frames():
+        frame.payload.pop("tooBig", None)
+        yield frame
