@@ -6,6 +6,7 @@ its endpoint and caller), and 429s to reads of several endpoints to cover the wh
 
 import re
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -24,6 +25,8 @@ _ENDPOINTS_OF_AN_ORIGIN = 3
 # How long the answer to a trial is awaited before the next request goes.
 _TRIAL_SECONDS = 1.0
 _RECOVERED = 32
+# A 429 that asks for no wait holds nothing back, unless more than this many come in a row.
+_STRAYS_IN_A_ROW = 2
 _NUMBER = re.compile(r"\d{1,15}(\.\d+)?", re.ASCII)
 # The later drafts of the RateLimit header fields put everything into one.
 _RESET_PARAMETER = re.compile(r"\b(?:t|reset)=(\d+)")
@@ -57,6 +60,7 @@ class _Hold:
     # Since when nothing has got through.
     since: float
     until: float = 0.0
+    refused_at: float = 0.0
     refusals: int = 0
     backoff: float = _FIRST_BACKOFF
     permits: int = 0
@@ -82,6 +86,7 @@ class _Hold:
             seconds, self.backoff = self.backoff, min(2 * self.backoff, _LONGEST_BACKOFF)
         if seconds is not None:
             self.until = now + max(seconds, _SHORTEST_WAIT)
+        self.refused_at = self.refused_at if self.refusals else now
         self.refusals += 1
         self.permits = 1
 
@@ -95,6 +100,8 @@ class RateLimits:
 
     def __init__(self) -> None:
         self._holds: dict[_Scope, _Hold] = {}
+        # The 429s since each scope's latest other answer.
+        self._strays: Counter[_Scope] = Counter()
 
     def delay(self, request: Request) -> float:
         """How long to wait before asking again, or 0 to send it now. Raises RateLimited."""
@@ -108,11 +115,15 @@ class RateLimits:
         """Learn from an answer. Raises RateLimited for a 429 that is not worth waiting out."""
         request, now = exchange.request, time.monotonic()
         if exchange.status == 429:
-            self._refused(exchange, now)
+            self._strays[_scope(request)] += 1
+            stray = self._strays[_scope(request)] <= _STRAYS_IN_A_ROW
+            if not (stray and exchange.headers.get("Retry-After") == "0"):
+                self._refused(exchange, now)
             return
+        self._strays.pop(_scope(request), None)
         for scope, hold in self._covering(request).items():
             # One that was already on its way says nothing about the limit.
-            if now - exchange.seconds >= hold.since and (now >= hold.until or hold.too_long):
+            if now - exchange.seconds >= hold.refused_at and (now >= hold.until or hold.too_long):
                 hold.served(now)
                 if hold.permits > _RECOVERED:
                     del self._holds[scope]

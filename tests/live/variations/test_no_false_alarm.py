@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import pytest
 
+from atcontract.suite import assemble
 from atcontract.target import pool
 from tests.live.variations import access, servers, stream
 from tests.live.variations.play import Server, on_frames
@@ -73,6 +74,9 @@ def test_a_server_that_leaves_out_whatever_is_optional(run, plain):
         "firehose.write.racing prev",
         "oauth.dpop.resource-nonces status",  # RFC 9449 gives 401
     ]
+    # No account can move to a server without these.
+    moving = next(c for c in assemble().checks if c.id == "journeys.migration.endpoints")
+    advised += [f"{moving.id} {each.id}" for each in moving.expectations]
     judged = played(run, servers.MINIMAL, advised)
     # What it lacks cannot be judged, but that must not spread to what every server has.
     core = ("repo.", "firehose.", "blob.", "data.", "syntax.", "oauth.", "auth.session.")
