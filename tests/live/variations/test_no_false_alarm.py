@@ -80,8 +80,9 @@ def test_a_server_that_leaves_out_whatever_is_optional(run, plain):
     judged = played(run, servers.MINIMAL, advised)
     # What it lacks cannot be judged, but that must not spread to what every server has.
     core = ("repo.", "firehose.", "blob.", "data.", "syntax.", "oauth.", "auth.session.")
-    wanted = {pair for pair in plain if pair[0].startswith(core)}
-    assert len(judged & wanted) > 0.93 * len(wanted), sorted(wanted - judged)
+    lacked = "blob.reference.limits", "repo.blocks.", "oauth.client.localhost", "oauth.token.revoc"
+    wanted = {pair for pair in plain if pair[0].startswith(core) and not pair[0].startswith(lacked)}
+    assert len(judged & wanted) > 0.95 * len(wanted), sorted(wanted - judged)
 
 
 @pytest.mark.parametrize(
