@@ -17,11 +17,12 @@ NO_DNS = {"dns_server": None}
 
 
 def in_legacy_form(key):
-    """The fields of a verification method for a k256 key, from before Multikey."""
-    loaded = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256K1(), key.point)
+    """The fields of a verification method from before Multikey."""
+    curve, name = (ec.SECP256K1(), "k1") if key.curve == "k256" else (ec.SECP256R1(), "r1")
+    loaded = ec.EllipticCurvePublicKey.from_encoded_point(curve, key.point)
     point = loaded.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
     multibase = "z" + base58.b58encode(point).decode()
-    return {"type": "EcdsaSecp256k1VerificationKey2019", "publicKeyMultibase": multibase}
+    return {"type": f"EcdsaSecp256{name}VerificationKey2019", "publicKeyMultibase": multibase}
 
 
 def published(name, trips, section, **fields):

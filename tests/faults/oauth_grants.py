@@ -28,10 +28,15 @@ async def pastes_the_redirect_together(call):
     return Reply(303, headers={"Location": f"{back}?{pasted}"})
 
 
-@fault({CONSENT: ["iss", "denied"]}, on=REDIRECT)
-async def reports_a_denial_carelessly(call):
+@fault({CONSENT: "iss"}, on=REDIRECT)
+async def denies_without_the_issuer(call):
     if "error" in call.query:
         del call.query["iss"]
+
+
+@fault({CONSENT: "denied"}, on=REDIRECT)
+async def reports_a_denial_carelessly(call):
+    if "error" in call.query:
         call.query["error"] = "denied"
 
 

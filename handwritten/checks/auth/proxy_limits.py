@@ -6,7 +6,7 @@ from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import activate, deactivate
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, add_app_password, app_session
-from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must
+from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must, should
 
 from . import auth_check
 from ._service import proxied_service
@@ -28,6 +28,7 @@ def _expect_not_forwarded(ctx: Context, id: str, reply: Exchange, visits: Sized,
             "Nothing is forwarded unless the DID document lists the service.",
             cites="XRPC-45",
         ),
+        should("refusal", "A call for an unlisted service gets a 4xx.", cites="XRPC-45"),
         must("not-xrpc", "No path but /xrpc/ and one name is forwarded.", cites="XRPC-46"),
         must("not-nsid", "A method name that is no NSID is not forwarded.", cites="XRPC-46"),
     ],
@@ -51,7 +52,7 @@ async def refused(ctx: Context) -> None:
         route = service.route()
         reply = await service.query(alice.xrpc, route, headers={"atproto-proxy": name})
         if _expect_not_forwarded(ctx, "no-service", reply, route.visits, name):
-            ctx.expect_refused("no-service", reply, control=control, note=name)
+            ctx.expect_refused("refusal", reply, control=control, note=name)
 
     # A plain bearer, as the account's safety rules allow only XRPC paths.
     user, nsid = ctx.xrpc.bearer(alice.access_token), service.route().nsid
