@@ -25,7 +25,7 @@ from atcontract.target.mail import MailedTokens
 from atcontract.target.removal import empty
 from atcontract.target.signup import Signup
 from atcontract.target.state import AccountFile, Credentials, claim_all
-from atcontract.target.verification import Verification
+from atcontract.target.verification import SignupVerification
 
 # For this many seconds, a signup that got no answer may still bring its account about.
 SIGNUP_LANDS_WITHIN = 300
@@ -48,7 +48,7 @@ class AccountFactory:
         self.ruled_out: str | None = None
         self.deleted = 0
         self._mail = mail
-        self._verification = Verification(mail)
+        self._verification = SignupVerification(mail)
         self._files: dict[AccountFile, Account | None] = {}
         # From when each signup that has no answer counts as lost. It may go through all the same.
         self._lost_at: dict[AccountFile, float] = {}

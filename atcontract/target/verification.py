@@ -13,7 +13,7 @@ from atcontract.target.mail import MailedTokens
 _SERVER = "com.atproto.server"
 
 
-class Verification:
+class SignupVerification:
     """Finds out, with its first account, whether one server locks new accounts."""
 
     def __init__(self, mail: MailedTokens) -> None:
