@@ -52,10 +52,12 @@ class Proven:
     cid: Cid | None
 
 
-async def get_record(xrpc: Xrpc, repo: str, path: str, cid: object = None) -> Exchange:
+async def get_record(
+    xrpc: Xrpc, repo: str, path: str, cid: object = None, *, audited: bool = True
+) -> Exchange:
     collection, _, rkey = path.partition("/")
     params = {"repo": repo, "collection": collection, "rkey": rkey, "cid": cid and str(cid)}
-    return await xrpc.query(GET_RECORD, params)
+    return await xrpc.query(GET_RECORD, params, audited=audited)
 
 
 async def fetch_proof(xrpc: Xrpc, did: str, path: str) -> Exchange:

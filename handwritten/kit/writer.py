@@ -175,7 +175,8 @@ class Writer:
         if any(draft.rkey is None for draft in drafts):
             return False
         for path in {drafts[0].path, drafts[-1].path}:
-            shown = await get_record(self.account.server, self.did, path)
+            # Unaudited, or a lost answer would bring findings that a good link does not.
+            shown = await get_record(self.account.server, self.did, path, audited=False)
             known = self.stored.get(path)
             if shown.status >= 500 or shown.get("value") != (known and known.record):
                 return False
