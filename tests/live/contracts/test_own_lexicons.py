@@ -218,6 +218,14 @@ def test_records_of_an_unknown_lexicon_round_trip_and_invalid_ones_are_not_sent(
     assert "does not know this lexicon" in result["missing.text"].reason
 
 
+def test_several_folders_are_checked_together_less_what_is_excluded(rig):
+    bookclub = SINK_FOLDER.parents[3] / "examples" / "bookclub" / "lexicons"
+    options = {"lexicons": [SINK_FOLDER, bookclub], "exclude": "reading.json", "only": "record."}
+    ids = {result.id for result in rig.run(mode="mutate", **options).results}
+    assert ids >= {f"record.{RECORD}", "record.com.example.bookclub.club"}
+    assert "record.com.example.bookclub.reading" not in ids
+
+
 def test_a_server_that_alters_records_fails_the_round_trip(rig):
     @fault({}, on="repo.putRecord")
     async def drops_nulls(call):
