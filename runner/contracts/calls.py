@@ -219,9 +219,15 @@ class EndpointCalls:
                     return
             try:
                 await self._try(variant, base)
-            except (GatewayError, Dropped):
+            except (GatewayError, Dropped) as lost:
                 if self._note.effect != "read":
                     raise
+                # A query sent as a POST has had one try, too few to tell a crash from bad luck.
+                for _ in range(0 if lost.request and lost.request.may_repeat else _REPEATS):
+                    self._sender.forget_answers()
+                    with suppress(GatewayError, Dropped):
+                        await self._try(variant)
+                        return
                 await self._try_beside_the_base(variant)
 
     async def _try_beside_the_base(self, variant: Variant) -> None:
