@@ -21,6 +21,7 @@ from benchmarks.mutants.progress import Progress, fingerprint
 from benchmarks.mutants.score import print_score
 from benchmarks.mutants.search import culprits
 from benchmarks.mutants.server import MutableServer
+from benchmarks.mutants.trial import try_places
 
 # The options of each stack, and the checks to run on it.
 STACKS = {
@@ -93,9 +94,18 @@ def try_stopping_mutants(progress, servers):
 
 @click.command(help=__doc__)
 @click.option("--minutes", type=float, default=float("inf"), help="Stop after about this long.")
-def main(minutes):
+@click.option("--place", multiple=True, help="Try only this FILE or FILE:LINE, and save nothing.")
+@click.option("--only", multiple=True, help="The checks to try it against, by prefix.")
+@click.option("--invites", is_flag=True, help="With --place: require invites.")
+def main(minutes, place, only, invites):
     # A server that a mutant keeps spinning does not notice that its parent has gone.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if place:
+        with ExitStack() as held:
+            held.callback((server := MutableServer(invites=invites)).stop)
+            for line in try_places(server, place, only):
+                print(line, flush=True)
+        return
     progress, deadline = Progress.load(), time.monotonic() + minutes * 60
     with ExitStack() as held:
         servers = {name: MutableServer(**options) for name, (options, _) in STACKS.items()}
