@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
@@ -11,10 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from atcontract.codegen.read.files import Disk
+from atcontract.programs import run_program
 from atcontract.protocol.errors import InputError
-from atcontract.protocol.text import shorten
 
-TOOL_TIMEOUT = 120
 _MAX_LINKS = 40
 _TREE, _LINK, _SUBMODULE = "040000", "120000", "160000"
 
@@ -93,20 +91,4 @@ class Revision(Disk):
             self._names[os.path.dirname(path)].append(os.path.basename(path))
 
     def _git(self, folder: str, *arguments: str, stdin: str = "") -> bytes:
-        return run_tool(["git", *arguments], Path(folder), self._purpose, stdin)
-
-
-def run_tool(command: list[str], folder: Path, purpose: str, stdin: str = "") -> bytes:
-    tool = command[0]
-    try:
-        done = subprocess.run(
-            command, cwd=folder, input=stdin.encode(), capture_output=True, timeout=TOOL_TIMEOUT
-        )
-    except FileNotFoundError:
-        raise InputError(f"{tool} is needed to {purpose}. Install it, or name a folder.") from None
-    except subprocess.TimeoutExpired:
-        raise InputError(f"{tool} did not {purpose} within {TOOL_TIMEOUT} s.") from None
-    if done.returncode:
-        complaint = shorten(done.stderr.decode(errors="replace").strip(), 600)
-        raise InputError(f"{tool} could not {purpose}:\n{complaint}")
-    return done.stdout
+        return run_program(["git", *arguments], self._purpose, folder=Path(folder), stdin=stdin)

@@ -10,9 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from atcontract.codegen.read.files import LexiconFile, find_files
-from atcontract.codegen.read.git import Revision, run_tool
+from atcontract.codegen.read.git import Revision
 from atcontract.codegen.read.lexicons import read_folders
 from atcontract.codegen.read.parsing import LexiconSet, parse_files
+from atcontract.programs import run_program
 from atcontract.protocol.errors import InputError
 
 PACKAGE = "@atproto/api"
@@ -55,7 +56,7 @@ def _from_npm(version: str, exclude: Sequence[str]) -> LexiconSet:
     with tempfile.TemporaryDirectory() as scratch:
         command = ["npm", "pack", "--json", "--ignore-scripts", "--loglevel=error", wanted]
         # From the user's own folder, where their project's .npmrc applies.
-        answer = run_tool([*command, "--pack-destination", scratch], Path.cwd(), f"fetch {wanted}")
+        answer = run_program([*command, "--pack-destination", scratch], f"fetch {wanted}")
         (packed,) = json.loads(answer)
         with tarfile.open(next(Path(scratch).glob("*.tgz"))) as tar:
             found = (tar.extractfile(each) for each in tar if each.name == _SCHEMA_MODULE)
