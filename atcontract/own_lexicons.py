@@ -47,7 +47,7 @@ def own_suite(
     # The pin's notes know which of its queries have effects.
     notes = {c.nsid: guessed_note(c) for c in contracts if c.type != "procedure"} | NOTES
     if notes_file:
-        notes |= read_notes(Path(notes_file).expanduser(), contracts)
+        notes |= read_notes(Path(notes_file), contracts)
     for nsid in _own({contract.nsid for contract in contracts}) & notes.keys():
         notes[nsid] = replace(notes[nsid], must_be_served=True)
     checks = contract_checks(contracts, notes)

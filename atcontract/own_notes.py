@@ -1,6 +1,5 @@
 """Endpoint notes for someone's own lexicons, read from `--notes`."""
 
-import tomllib
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from atcontract.protocol.errors import InputError
 from atcontract.runner.contracts.contract import Contract
 from atcontract.runner.contracts.note import Auth, Effect, Note, Setup
 from atcontract.runner.contracts.request import RequestData, sample_request, substitute
-from atcontract.toml_files import read_toml_text
+from atcontract.toml_files import read_toml
 
 _PLACEHOLDERS = ("did", "handle")
 
@@ -29,14 +28,7 @@ class _Table(BaseModel, strict=True, extra="forbid"):
 
 
 def read_notes(file: Path, contracts: Sequence[Contract]) -> dict[str, Note]:
-    try:
-        tables = tomllib.loads(read_toml_text(file))
-    except OSError as problem:
-        raise InputError(f"cannot read the notes {file}: {problem.strerror}") from None
-    except (ValueError, RecursionError) as problem:
-        raise InputError(
-            f"the notes {file} are not TOML in UTF-8 that can be read: {problem}"
-        ) from None
+    tables = read_toml(file, "the notes file")
     by_nsid = {contract.nsid: contract for contract in contracts}
     try:
         return {
