@@ -30,6 +30,9 @@ class _Broken(NamedTuple):
     expectation: ExpectationResult
 
 
+_Group = tuple[KnownCause, list[_Broken]]
+
+
 def diagnosed(report: Report) -> Report:
     """The report with its causes, worst first, and its answers."""
     own, waived, shared = list[_Broken](), list[_Broken](), list[_Broken]()
@@ -46,7 +49,7 @@ def diagnosed(report: Report) -> Report:
     return replace(report, causes=causes, answers=answers(report, causes))
 
 
-def _grouped(found: Sequence[_Broken]) -> list[tuple[KnownCause, list[_Broken]]]:
+def _grouped(found: Sequence[_Broken]) -> list[_Group]:
     if not found:
         return []
     # A contract notes every 500 of its endpoint. Where a check was about that very call, the
@@ -56,9 +59,9 @@ def _grouped(found: Sequence[_Broken]) -> list[tuple[KnownCause, list[_Broken]]]
     def waits(each: _Broken) -> bool:
         return each.expectation.id == ANY_500 and _refusal(each) in judged
 
-    left = _Unexplained([each for each in found if not waits(each)])
-    groups = [group for known in table.known_causes() for group in _take(known, left)]
-    rest = _strongest_first(left.take([FindingPattern("*")]))
+    left = _by_check([each for each in found if not waits(each)])
+    groups = [group for known in table.known_causes() for group in _explained(known, left)]
+    rest = _strongest_first([each for members in left.values() for each in members])
     # That an endpoint crashes on bad requests does not explain why it refuses a valid one.
     of_valid = [group for group in groups if _expected(group[1][0]) == "success"]
     groups += _by_default(_join_by_refusal(rest, of_valid))
@@ -66,9 +69,7 @@ def _grouped(found: Sequence[_Broken]) -> list[tuple[KnownCause, list[_Broken]]]
     return groups
 
 
-def _join_by_refusal(
-    found: Sequence[_Broken], groups: Sequence[tuple[KnownCause, list[_Broken]]]
-) -> list[_Broken]:
+def _join_by_refusal(found: Sequence[_Broken], groups: Sequence[_Group]) -> list[_Broken]:
     """Adds each to a group whose endpoint refused in the same words. Returns the others."""
     by_refusal = {_refusal(each): members for _, members in reversed(groups) for each in members}
     by_refusal[None] = others = list[_Broken]()
@@ -77,33 +78,27 @@ def _join_by_refusal(
     return others
 
 
-class _Unexplained:
-    """The broken expectations that no cause has taken yet."""
-
-    def __init__(self, found: Sequence[_Broken]) -> None:
-        self._by_check = _by_check(found)
-
-    def take(self, patterns: Sequence[FindingPattern]) -> list[_Broken]:
-        taken: list[_Broken] = []
-        for pattern in patterns:
-            for id in filter(pattern.covers, self._by_check):
-                members, self._by_check[id] = self._by_check[id], []
-                for each in members:
-                    selected = pattern.selects(id, each.expectation)
-                    (taken if selected else self._by_check[id]).append(each)
-        return taken
+def _take(patterns: Sequence[FindingPattern], left: dict[str, list[_Broken]]) -> list[_Broken]:
+    """Removes what the patterns select from `left`, which is by check."""
+    taken: list[_Broken] = []
+    for pattern in patterns:
+        for id in filter(pattern.covers, left):
+            members, left[id] = left[id], []
+            for each in members:
+                (taken if pattern.selects(id, each.expectation) else left[id]).append(each)
+    return taken
 
 
-def _take(known: KnownCause, left: _Unexplained) -> Iterator[tuple[KnownCause, list[_Broken]]]:
-    roots = _strongest_first(left.take(known.findings))
+def _explained(known: KnownCause, left: dict[str, list[_Broken]]) -> Iterator[_Group]:
+    roots = _strongest_first(_take(known.findings, left))
     if "{endpoint}" in known.summary:
         for id, members in _by_check(roots).items():
             yield replace(known, id=f"{known.id}:{id}"), members
     elif roots:
-        yield known, roots + left.take(known.explains)
+        yield known, roots + _take(known.explains, left)
 
 
-def _by_default(found: Sequence[_Broken]) -> Iterator[tuple[KnownCause, list[_Broken]]]:
+def _by_default(found: Sequence[_Broken]) -> Iterator[_Group]:
     """What no known cause takes goes by its kind, by a rule that checks share, or by its check."""
     rules = Counter(each.rule for _, each in found)
     groups = defaultdict(list)

@@ -50,15 +50,18 @@ class AsyncUser:
         return await self._run(self._write("createRecord", self._fields(record, rkey)))
 
     async def put(self, record: RecordModel, rkey: str | None = None) -> Ref:
+        """Create or replace. `rkey` may be left out where the lexicon fixes it."""
         fields = self._fields(record, rkey)
         if fields["rkey"] is None:
             raise InvalidRecord(f"putting a {fields['collection']} needs an rkey")
         return await self._run(self._write("putRecord", fields))
 
     async def create_many(self, records: Iterable[RecordModel]) -> list[Ref]:
+        """In few commits. Nothing is sent unless all are valid."""
         return await self._run(self._apply([self._fields(record, None) for record in records]))
 
     async def delete(self, record: Ref | str) -> None:
+        """`record` is what a write returned, or an AT URI."""
         uri = record if isinstance(record, str) else record.uri
         repo, *path = uri.removeprefix("at://").split("/")
         if repo not in (self._account.did, self._account.handle) or len(path) != 2:
@@ -70,6 +73,7 @@ class AsyncUser:
         return await self._run(self._upload(data, mime_type))
 
     async def records(self, model: type[R]) -> dict[str, R]:
+        """The account's records of one type, by record key."""
         listed = await self._run(list_records(self._account, collection_of(model)))
         return {rkey: _read(model, value, rkey) for rkey, value in sorted(listed.items())}
 
@@ -84,9 +88,12 @@ class AsyncUser:
     async def query(
         self, endpoint: object, params: Model | None = None, *, proxy: str | None = None
     ) -> Any:
-        return await self._run(
-            self._call("GET", endpoint, proxy, params=wire_form(endpoint, "Params", params))
-        )
+        """Call the query of a generated module. Returns its `Output`, or else the body's bytes.
+
+        `proxy` is a service for the PDS to pass the call to, such as `did:web:example.com#api`.
+        """
+        query = wire_form(endpoint, "Params", params)
+        return await self._run(self._call("GET", endpoint, proxy, params=query))
 
     @overload
     async def procedure(
@@ -117,6 +124,7 @@ class AsyncUser:
         mime_type: str | None = None,
         proxy: str | None = None,
     ) -> Any:
+        """The same for a procedure. One with no `Input` may take bytes and their `mime_type`."""
         request: dict[str, Any] = {"params": wire_form(endpoint, "Params", params)}
         if isinstance(input, bytes) and not hasattr(endpoint, "Input"):
             request |= {"body": input, "mime_type": mime_type or "application/octet-stream"}
@@ -163,7 +171,8 @@ class AsyncUser:
     async def _apply(self, records: list[dict[str, Any]]) -> list[Ref]:
         refs = []
         for start in range(0, len(records), _BATCH):
-            writes = [_creation(**fields) for fields in records[start : start + _BATCH]]
+            batch = records[start : start + _BATCH]
+            writes = [batch_write("create", r["collection"], r["rkey"], r["record"]) for r in batch]
             reply = await self._account.repo("applyWrites", writes=writes)
             refs += [_ref(reply, "results", index) for index in range(len(writes))]
         return refs
@@ -189,10 +198,6 @@ async def list_records(account: Account, collection: str) -> dict[str, Any]:
         for page in listing.pages
         for index, record in enumerate(page.need(list, "records"))
     }
-
-
-def _creation(collection: str, rkey: str | None, record: dict[str, Any]) -> dict[str, Any]:
-    return batch_write("create", collection, rkey, record)
 
 
 def _ref(reply: Exchange, *path: str | int) -> Ref:

@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine
-from typing import Any, Protocol
+from typing import Protocol
 
 from atcontract.protocol.fields import RecordModel
 from atcontract.protocol.syntax import is_nsid
@@ -65,8 +64,8 @@ class WaitForBacklinks:
         timeout: float | None = None,
     ) -> list[Backlink]:
         """Wait for exactly `count` records, or for at least one, and return them sorted."""
-        result = self._bridge.run(self._checked_wait(subject, collection, path, count, timeout))
-        if isinstance(result, str):
+        work = self._wait(*_checked(subject, collection, path), count, timeout)
+        if isinstance(result := self._bridge.run(work), str):
             raise AssertionError(result + (_BLOCKED if _has_other_tasks() else ""))
         return result
 
@@ -80,36 +79,16 @@ class WaitForBacklinks:
         timeout: float | None = None,
     ) -> list[Backlink]:
         """The same, without blocking the caller's event loop."""
-        work = self._checked_wait(subject, collection, path, count, timeout)
+        work = self._wait(*_checked(subject, collection, path), count, timeout)
         if isinstance(result := await self._bridge.wait(work), str):
             raise AssertionError(result)
         return result
 
-    def _checked_wait(
-        self,
-        subject: str,
-        collection: str | type[RecordModel],
-        path: str,
-        count: int | None,
-        timeout: float | None,
-    ) -> Coroutine[Any, Any, list[Backlink] | str]:
-        name = collection if isinstance(collection, str) else collection_of(collection)
-        if not isinstance(subject, str) or not (target := link_target(subject)):
-            raise ValueError(
-                f"the subject must be a URI or a DID, not {subject!r}. A URI is indexed only if "
-                "its spaces and non-ASCII letters are percent-encoded"
-            )
-        if not is_nsid(name):
-            raise ValueError(f"the collection must be an NSID or a record's class, not {name!r}")
-        path = path.removeprefix(".")
-        if not isinstance(collection, str):
-            require_path(collection, path)
-        return self._wait(target, name, path, count, self._timeout if timeout is None else timeout)
-
     async def _wait(
-        self, subject: str, collection: str, path: str, count: int | None, within: float
+        self, subject: str, collection: str, path: str, count: int | None, timeout: float | None
     ) -> list[Backlink] | str:
         """The links, or an account of the failure."""
+        within = self._timeout if timeout is None else timeout
         deadline = time.monotonic() + within
         await self._index.begin()
         while True:
@@ -132,6 +111,22 @@ class WaitForBacklinks:
             *(f"It is linked from {at} ({n})." for at, n in others[:_SHOWN] if at != source),
         ]
         return "\n".join(map(printable, lines))
+
+
+def _checked(subject: str, collection: str | type[RecordModel], path: str) -> tuple[str, str, str]:
+    """The three as an index has them."""
+    name = collection if isinstance(collection, str) else collection_of(collection)
+    if not isinstance(subject, str) or not (target := link_target(subject)):
+        raise ValueError(
+            f"the subject must be a URI or a DID, not {subject!r}. A URI is indexed only if "
+            "its spaces and non-ASCII letters are percent-encoded"
+        )
+    if not is_nsid(name):
+        raise ValueError(f"the collection must be an NSID or a record's class, not {name!r}")
+    path = path.removeprefix(".")
+    if not isinstance(collection, str):
+        require_path(collection, path)
+    return target, name, path
 
 
 def _has_other_tasks() -> bool:

@@ -1,20 +1,32 @@
 """An account as a test sees it."""
 
-from collections.abc import Iterable
-from typing import Any, overload
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, overload
 
 from pydantic import SecretStr
 
 from atcontract.client.account import Account
-from atcontract.protocol.fields import Blob, Model, RecordModel
-from atcontract.testing.async_user import AsyncUser, M, R
+from atcontract.protocol.fields import Model
+from atcontract.testing.async_user import AsyncUser, M, T
 from atcontract.testing.bridge import Bridge, finish
 from atcontract.testing.calls import HasOutput
 from atcontract.testing.namespaces import Namespaces
-from atcontract.testing.records import Ref
 
 # Pytest leaves this module out of tracebacks.
 __tracebackhide__ = True
+
+P = ParamSpec("P")
+
+
+def _blocking(
+    method: Callable[Concatenate[AsyncUser, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["User", P], T]:
+    @wraps(method)
+    def call(user: "User", /, *args: P.args, **options: P.kwargs) -> T:
+        return finish(method(user._calls, *args, **options))
+
+    return call
 
 
 class User:
@@ -27,7 +39,7 @@ class User:
         self.handle = account.handle
         self.password = SecretStr(account.password)
         self.aio = AsyncUser(account, namespaces, personal, bridge.wait)
-        self._blocking = AsyncUser(account, namespaces, personal, bridge.block)
+        self._calls = AsyncUser(account, namespaces, personal, bridge.block)
         self._account = account
 
     def __repr__(self) -> str:
@@ -37,28 +49,14 @@ class User:
     def access_token(self) -> SecretStr:
         return SecretStr(self._account.access_token)
 
-    def create(self, record: RecordModel, rkey: str | None = None) -> Ref:
-        return finish(self._blocking.create(record, rkey))
+    create = _blocking(AsyncUser.create)
+    put = _blocking(AsyncUser.put)
+    create_many = _blocking(AsyncUser.create_many)
+    delete = _blocking(AsyncUser.delete)
+    upload = _blocking(AsyncUser.upload)
+    records = _blocking(AsyncUser.records)
 
-    def put(self, record: RecordModel, rkey: str | None = None) -> Ref:
-        """Create or replace. `rkey` may be left out where the lexicon fixes it."""
-        return finish(self._blocking.put(record, rkey))
-
-    def create_many(self, records: Iterable[RecordModel]) -> list[Ref]:
-        """In few commits. Nothing is sent unless all are valid."""
-        return finish(self._blocking.create_many(records))
-
-    def delete(self, record: Ref | str) -> None:
-        """`record` is what a write returned, or an AT URI."""
-        finish(self._blocking.delete(record))
-
-    def upload(self, data: bytes, mime_type: str) -> Blob:
-        return finish(self._blocking.upload(data, mime_type))
-
-    def records(self, model: type[R]) -> dict[str, R]:
-        """The account's records of one type, by record key."""
-        return finish(self._blocking.records(model))
-
+    # A type checker carries no overloads through `_blocking`.
     @overload
     def query(
         self, endpoint: HasOutput[M], params: Model | None = ..., *, proxy: str | None = ...
@@ -67,14 +65,8 @@ class User:
     def query(
         self, endpoint: object, params: Model | None = ..., *, proxy: str | None = ...
     ) -> Any: ...
-    def query(
-        self, endpoint: object, params: Model | None = None, *, proxy: str | None = None
-    ) -> Any:
-        """Call the query of a generated module. Returns its `Output`, or else the body's bytes.
-
-        `proxy` is a service for the PDS to pass the call to, such as `did:web:example.com#api`.
-        """
-        return finish(self._blocking.query(endpoint, params, proxy=proxy))
+    def query(self, *args: Any, **options: Any) -> Any:
+        return finish(self._calls.query(*args, **options))
 
     @overload
     def procedure(
@@ -96,17 +88,5 @@ class User:
         mime_type: str | None = ...,
         proxy: str | None = ...,
     ) -> Any: ...
-    def procedure(
-        self,
-        endpoint: object,
-        input: Model | bytes | None = None,
-        *,
-        params: Model | None = None,
-        mime_type: str | None = None,
-        proxy: str | None = None,
-    ) -> Any:
-        """The same for a procedure. One with no `Input` may take bytes and their `mime_type`."""
-        calls = self._blocking
-        return finish(
-            calls.procedure(endpoint, input, params=params, mime_type=mime_type, proxy=proxy)
-        )
+    def procedure(self, *args: Any, **options: Any) -> Any:
+        return finish(self._calls.procedure(*args, **options))
