@@ -57,6 +57,7 @@ def test_the_tables_name_only_what_exists():
     assert len({cause.id for cause in table.known_causes()}) == len(table.known_causes())
     for cause in table.known_causes():
         assert set(cause.breaks or ()) <= questions
+        assert cause.fix, f"say how to fix {cause.id}"
         assert f"{cause.summary} {cause.fix}".format(endpoint="", endpoints="", actual="", note="")
 
 
