@@ -29,10 +29,8 @@ def hands_out(ctx: Context, handle: str) -> bool:
 async def behind_entryway(ctx: Context) -> bool:
     """Whether another server signs the users in. That one keeps their handles too."""
     metadata = await ctx.use(resource_metadata)
-    named, own = (
-        web_url(metadata.get("authorization_servers", 0)),
-        web_url(metadata.get("resource")),
-    )
+    named = web_url(metadata.get("authorization_servers", 0))
+    own = web_url(metadata.get("resource"))
     return bool(named and own and named.origin() != own.origin())
 
 

@@ -8,15 +8,13 @@ from typing import Any
 from atcontract.client.exchange import origin_of
 from atcontract.client.hosting import Site
 from atcontract.client.oauth.browser import Browser, Callback, Declined
-from atcontract.client.oauth.clients import fresh_name, localhost_client, published, site_client
+from atcontract.client.oauth.clients import Client, fresh_name, localhost_client, metadata
 from atcontract.client.oauth.drivers.driver import SignInDetails
 from atcontract.client.oauth.flow import Flow, Provider
 from atcontract.client.oauth.grant import Grant, known_by_token
+from atcontract.client.oauth.jose import Key
 from atcontract.client.oauth.person import Approve, ScriptedUser, real_browser
-from atcontract.handwritten.kit.accounts import (
-    need_disposable,
-    only_to_sign_in,
-)
+from atcontract.handwritten.kit.accounts import need_disposable, only_to_sign_in
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.oauth_metadata import authorization_server, resource_metadata
 from atcontract.runner.dsl import (
@@ -62,29 +60,61 @@ def _clock_offset(reply: Exchange) -> float:
 
 
 @dataclass(frozen=True)
-class PublicClients:
-    """Makes public clients of the kind that this server takes."""
+class LocalhostClients:
+    """Makes development clients, which publish nothing."""
 
     provider: Provider
-    # None for localhost clients.
-    site: Site | None
 
     def flow(self, scope: str = "atproto", *, redirect_query: str = "") -> Flow:
-        if self.site is None:
-            back = f"http://127.0.0.1/{fresh_name()}{redirect_query}"
-            return Flow(self.provider, localhost_client(scope, back))
-        client = site_client(self.site, scope)
-        client = replace(client, redirect_uri=client.redirect_uri + redirect_query)
-        return Flow(self.provider, published(self.site, client))
+        back = f"http://127.0.0.1/{fresh_name()}{redirect_query}"
+        return Flow(self.provider, localhost_client(scope, back))
+
+
+@dataclass(frozen=True)
+class HostedClients:
+    """Makes clients whose metadata is on the run's site."""
+
+    provider: Provider
+    site: Site
+
+    @property
+    def scheme(self) -> str:
+        """The custom scheme that a native client on the site may use."""
+        return ".".join(reversed(self.site.host().split(".")))
+
+    def flow(
+        self,
+        scope: str = "atproto",
+        /,
+        *,
+        redirect_query: str = "",
+        back: str = "",
+        url: str = "",
+        key: Key | None = None,
+        **fields: Any,
+    ) -> Flow:
+        """`back` is the redirect URI, `url` the client_id, and `fields` change the metadata."""
+        base = self.site.url(f"/{fresh_name()}")
+        client = Client(url or f"{base}.json", back or f"{base}/back{redirect_query}", scope, key)
+        self.site.publish(client.id, metadata(client, **fields))
+        return Flow(self.provider, client)
+
+
+PublicClients = LocalhostClients | HostedClients
+
+
+@fixture()
+async def hosted_clients(ctx: Context) -> HostedClients:
+    return HostedClients(await ctx.use(provider), await ctx.use(site))
 
 
 @fixture()
 async def first_push(ctx: Context) -> tuple[PublicClients, Exchange]:
     """A valid push, by a localhost client or else a hosted one, and its answer."""
-    clients = PublicClients(await ctx.use(provider), None)
+    clients = LocalhostClients(await ctx.use(provider))
     reply = await clients.flow().push()
     if not reply.ok and ctx.settings.fixture_url:
-        hosted = PublicClients(clients.provider, await ctx.use(site))
+        hosted = await ctx.use(hosted_clients)
         if (second := await hosted.flow().push()).ok:
             return hosted, second
     return clients, reply
@@ -111,12 +141,20 @@ class FlowOutcome:
     # Why it ended before the token request, if it did.
     stopped: Skip | None = None
     callback: Callback | None = None
-    code: str = field(default="", repr=False)
     last: Exchange | None = None
+    # The end of a valid flow by the same user.
+    control: Exchange | None = None
+    pushed: bool = True
 
     @property
     def granted(self) -> bool:
         return not self.stopped and bool(self.last and self.last.ok)
+
+    @property
+    def code(self) -> str:
+        if not (self.callback and (code := self.callback.get("code"))):
+            raise self.stopped or Skip("the flow led to no code")
+        return code
 
     @property
     def tokens(self) -> Exchange:
@@ -126,35 +164,28 @@ class FlowOutcome:
 
 
 async def attempt(
-    flow: Flow, approve: Approve, url: str | None = None, **fields: Any
+    flow: Flow, approve: Approve, url: str | None = None, *, redeem: bool = True, **fields: Any
 ) -> FlowOutcome:
     """Push with these fields, or start at `url`, and go on for as long as the server does."""
-    tried = FlowOutcome(flow)
     if url is None:
-        tried.last = pushed = await flow.push(**fields)
-        if not pushed.ok:
-            tried.stopped = Skip(f"the server refuses {flow.client.scope!r}: {pushed.summary}")
-            return tried
+        if not (pushed := await flow.push(**fields)).ok:
+            refused = Skip(f"the server refuses {flow.client.scope!r}: {pushed.summary}")
+            return FlowOutcome(flow, refused, last=pushed, pushed=False)
         url = flow.page_url(pushed)
     try:
-        tried.callback = callback = await approve(url)
+        callback = await approve(url)
     except Declined as declined:
-        tried.stopped, tried.last = declined, declined.reply
-        return tried
-    if code := callback.get("code"):
-        tried.code, tried.last = code, await flow.redeem(code)
-    else:
-        tried.stopped = BrokenPrerequisite(
-            f"needs a code, but the client was sent {callback.get('error')}"
-        )
-        tried.last = callback.reply
-    return tried
+        return FlowOutcome(flow, declined, last=declined.reply)
+    if not (code := callback.get("code")):
+        stopped = BrokenPrerequisite(f"needs a code, but the client got {callback.get('error')}")
+        return FlowOutcome(flow, stopped, callback, callback.reply)
+    return FlowOutcome(flow, None, callback, await flow.redeem(code) if redeem else None)
 
 
-async def expect_no_grant(ctx: Context, id: str, tried: FlowOutcome) -> None:
-    """Any step may refuse. The control is the user's first grant, which every check rests on."""
+def expect_no_grant(ctx: Context, id: str, tried: FlowOutcome) -> None:
+    """Any step may refuse, but none may crash."""
     if tried.last and tried.last.status >= 500:
-        ctx.expect_refused(id, tried.last, control=(await ctx.use(first_user)).first.last)
+        ctx.expect_refused(id, tried.last, control=tried.control)
     else:
         ctx.judge(id, not tried.granted, expected="a refusal", actual="tokens", on=tried.last)
 
@@ -181,17 +212,25 @@ class OAuthUser:
         need_disposable(self.account)
         return self.automated
 
+    def in_new_browser(self, ctx: Context, password: str = "") -> "OAuthUser":
+        """For steps that can sign a browser out, or renew cookies that other flows depend on."""
+        browser = new_browser(ctx, self.clients.provider, self.account, password)
+        ctx.defer(browser.sign_out)
+        return replace(self, automated=browser)
+
+    def flow(self, *scopes: str) -> Flow:
+        """Of a new client, which asks for atproto and these scopes."""
+        return self.clients.flow(" ".join(["atproto", *scopes]))
+
+    async def attempt(self, flow: Flow | None = None, **fields: Any) -> FlowOutcome:
+        tried = await attempt(flow or self.flow(), self.browser.approve, **fields)
+        return replace(tried, control=self.first.last)
+
     async def code(self, flow: Flow) -> str:
-        callback = await self.browser.approve(flow.page_url(await flow.push()))
-        if code := callback.get("code"):
-            return code
-        raise BrokenPrerequisite(f"needs a code, but the client was sent {callback.get('error')}")
+        return (await self.attempt(flow, redeem=False)).code
 
-    async def attempt(self, flow: Flow, **fields: Any) -> FlowOutcome:
-        return await attempt(flow, self.browser.approve, **fields)
-
-    async def grant(self, *scopes: str) -> Grant:
-        return self.granted(await self.attempt(self.clients.flow(" ".join(["atproto", *scopes]))))
+    async def grant(self, *scopes: str, flow: Flow | None = None, **fields: Any) -> Grant:
+        return self.granted(await self.attempt(flow or self.flow(*scopes), **fields))
 
     def granted(self, tried: FlowOutcome) -> Grant:
         tried.tokens.need(str, "access_token")
@@ -200,7 +239,7 @@ class OAuthUser:
     async def session(self, ctx: Context) -> Grant:
         """A grant like the first, for a check that leaves it working."""
         if self.account.disposable:
-            return self.granted(await self.attempt(self.clients.flow(self.first.flow.client.scope)))
+            return await self.grant(flow=self.clients.flow(self.first.flow.client.scope))
         await ctx.enter(self._turn)
         self._only_grant = self._only_grant or self.granted(self.first)
         return self._only_grant
@@ -217,30 +256,36 @@ def new_browser(
     return ScriptedUser(Browser(ctx.xrpc, origin), login)
 
 
-async def _sign_in(ctx: Context, account: Account) -> OAuthUser:
+@fixture()
+async def _revoked_at_the_end(ctx: Context) -> None:
+    """The sessions of an account that outlives the run are ended with the run."""
+    ctx.defer((await ctx.use(provider)).revoke_all)
+
+
+async def sign_in(ctx: Context, account: Account, scope: str = GENERIC) -> OAuthUser:
+    """Sign this account in to an app. `first` says how that went."""
+    if ctx.settings.interactive:
+        raise NeedsOption(_ONE_APPROVAL)
     clients, _ = await public_clients(ctx)
     browser = new_browser(ctx, clients.provider, account)
     if not account.created:
         ctx.defer(browser.sign_out)
-        ctx.defer(clients.provider.revoke_all)
-    flow = clients.flow(GENERIC)
+        await ctx.use(_revoked_at_the_end)
+    first = await attempt(clients.flow(scope), browser.approve)
     # Transitional scopes are optional.
-    if not (pushed := await flow.push()).ok:
-        pushed = await (flow := clients.flow()).push()
-    return OAuthUser(
-        clients, account, await attempt(flow, browser.approve, flow.page_url(pushed)), browser
-    )
+    if scope == GENERIC and not first.pushed:
+        first = await attempt(clients.flow(), browser.approve)
+    return OAuthUser(clients, account, first, browser)
 
 
 async def _sign_in_by_hand(ctx: Context) -> OAuthUser:
     clients, _ = await public_clients(ctx)
-    if clients.site:
+    if isinstance(clients, HostedClients):
         raise Skip("--interactive needs the server to take localhost clients")
-    ctx.defer(clients.provider.revoke_all)
+    await ctx.use(_revoked_at_the_end)
     async with real_browser(ctx.secrets) as (redirect_uri, approve):
-        first = await attempt(
-            Flow(clients.provider, localhost_client(GENERIC, redirect_uri)), approve
-        )
+        flow = Flow(clients.provider, localhost_client(GENERIC, redirect_uri))
+        first = await attempt(flow, approve)
     account = known_by_token(ctx.xrpc, first.tokens.need(str, "sub"), ctx.namespace)
     return OAuthUser(clients, account, first, None)
 
@@ -255,8 +300,8 @@ async def first_user(ctx: Context) -> OAuthUser:
         account = await ctx.new_account()
     except Skip:
         async with only_to_sign_in(ctx) as account:
-            return await _sign_in(ctx, account)
-    return await _sign_in(ctx, account)
+            return await sign_in(ctx, account)
+    return await sign_in(ctx, account)
 
 
 async def user(ctx: Context) -> OAuthUser:
@@ -283,7 +328,7 @@ async def new_user(ctx: Context, *, or_supplied: bool = False) -> OAuthUser:
     except Skip:
         if account.created or not or_supplied:
             raise
-    return await _sign_in(ctx, account)
+    return await sign_in(ctx, account)
 
 
 def purge_later(ctx: Context, app: Account) -> None:

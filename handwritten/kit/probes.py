@@ -27,12 +27,8 @@ def create(collection: str) -> Probe:
 
 
 def _write(method: str, collection: str, kind: str | None = None, **fields: Any) -> Probe:
-    kind = kind or method
-
-    async def send(actor: Account) -> Exchange:
-        return await actor.repo(method, collection=collection, **fields)
-
-    return Probe(kind, f"{kind} in {collection}", send)
+    about = f"{kind or method} in {collection}"
+    return Probe(kind or method, about, lambda by: by.repo(method, collection=collection, **fields))
 
 
 def operation(action: str, collection: str, rkey: str) -> dict[str, Any]:
@@ -92,11 +88,8 @@ def upload(mime_type: str) -> Probe:
 
 def mint_token(lxm: str | None = NO_METHOD, aud: str = NO_SERVICE) -> Probe:
     kind = f"token, {'#' in aud}, {lxm and lxm.partition('.')[0]}"
-    return Probe(
-        kind,
-        f"getServiceAuth for {lxm or 'any method'} at {aud}",
-        partial(service_token, aud=aud, lxm=lxm),
-    )
+    about = f"getServiceAuth for {lxm or 'any method'} at {aud}"
+    return Probe(kind, about, partial(service_token, aud=aud, lxm=lxm))
 
 
 def proxied(lxm: str, aud: str) -> Probe:
@@ -108,3 +101,7 @@ def proxied(lxm: str, aud: str) -> Probe:
 
 def procedure(nsid: str, json: Any = None) -> Probe:
     return Probe(nsid, nsid, lambda actor: actor.xrpc.procedure(nsid, json))
+
+
+def query(nsid: str) -> Probe:
+    return Probe(nsid, nsid, lambda actor: actor.xrpc.query(nsid))

@@ -11,6 +11,14 @@ from atcontract.client.exchange import Exchange, origin_of
 from atcontract.client.xrpc import Xrpc
 
 _MAX_REDIRECTS = 8
+# What a browser sends when an address is typed in.
+NAVIGATION = {
+    "Accept": "text/html,*/*",
+    "Sec-Fetch-Mode": "navigate",
+    "Sec-Fetch-Dest": "document",
+    "Sec-Fetch-Site": "none",
+}
+_FETCH = {"Accept": "application/json", "Sec-Fetch-Mode": "same-origin", "Sec-Fetch-Dest": "empty"}
 
 
 class Declined(BrokenPrerequisite):
@@ -49,7 +57,7 @@ class Browser:
         self, url: str, *, source: Exchange | None = None, form: dict[str, Any] | None = None
     ) -> Exchange | Callback:
         """Follow a link or submit a form, as far as a page or the way out to the client."""
-        headers = {"Accept": "text/html,*/*", **self._context(source, "navigate", "document")}
+        headers = NAVIGATION | (_coming_from(source) if source else {})
         for _ in range(_MAX_REDIRECTS):
             if form is None and self._is_elsewhere(url):
                 return Callback(URL(url))
@@ -67,15 +75,9 @@ class Browser:
         self, page: Exchange, path: str, json: Any = None, headers: dict[str, str] | None = None
     ) -> Exchange:
         """What a script on `page` fetches: a POST if there is `json`."""
-        usual = {"Accept": "application/json", **self._context(page, "same-origin", "empty")}
+        usual = _FETCH | _coming_from(page)
         method = "GET" if json is None else "POST"
         return await self._send(method, self.origin + path, usual | (headers or {}), json=json)
-
-    def _context(self, source: Exchange | None, mode: str, destination: str) -> dict[str, str]:
-        site = {"Sec-Fetch-Site": "none"}
-        if source:
-            site = {"Sec-Fetch-Site": "same-origin", "Referer": source.request.url}
-        return {"Sec-Fetch-Mode": mode, "Sec-Fetch-Dest": destination, **site}
 
     def _is_elsewhere(self, url: str) -> bool:
         return not URL(url).absolute or origin_of(url) != self.origin
@@ -96,6 +98,10 @@ class Browser:
             if not value or re.search(r";\s*max-age=(0|-\d+)\s*(;|$)", cookie, re.IGNORECASE):
                 del self.cookies[name]
         return reply
+
+
+def _coming_from(page: Exchange) -> dict[str, str]:
+    return {"Sec-Fetch-Site": "same-origin", "Referer": page.request.url}
 
 
 def resolve(page: Exchange, link: str) -> str:

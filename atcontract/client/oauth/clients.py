@@ -3,15 +3,12 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from yarl import URL
 
 from atcontract.client.oauth.jose import Key
 from atcontract.client.xrpc import query_string
-
-if TYPE_CHECKING:
-    from atcontract.client.hosting import Site
 
 
 @dataclass(frozen=True)
@@ -32,17 +29,6 @@ def fresh_name() -> str:
 def localhost_client(scope: str, redirect_uri: str) -> Client:
     declared = {"redirect_uri": str(URL(redirect_uri).with_port(None)), "scope": scope}
     return Client(f"http://localhost?{query_string(declared)}", redirect_uri, scope)
-
-
-def site_client(site: "Site", scope: str, key: Key | None = None) -> Client:
-    """A client whose metadata is yet to be published."""
-    name = fresh_name()
-    return Client(site.url(f"/{name}.json"), site.url(f"/{name}/callback"), scope, key)
-
-
-def published(site: "Site", client: Client, **changes: Any) -> Client:
-    site.publish(client.id, metadata(client, **changes))
-    return client
 
 
 def metadata(client: Client, **changes: Any) -> dict[str, Any]:

@@ -62,9 +62,16 @@ class Flow:
     def but(self, **changes: Any) -> "Flow":
         return replace(self, **changes)
 
+    def again(self) -> "Flow":
+        """The same client and key, for another request."""
+        return self.but(state=unique(), verifier=unique())
+
+    def claiming(self, **claims: Any) -> "Flow":
+        return self.but(proof=lambda proof: proof.claiming(**claims))
+
     def with_nonce(self, nonce: str | None) -> "Flow":
         """Its proofs keep this nonce, so a demand for another is returned instead of met."""
-        return self.but(proof=lambda proof: proof.claiming(nonce=nonce), retries=0)
+        return self.claiming(nonce=nonce).but(retries=0)
 
     @property
     def parameters(self) -> dict[str, str]:

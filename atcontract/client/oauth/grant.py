@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qs, unquote
 
 from atcontract.client.account import Account
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.errors import Skip
 from atcontract.client.exchange import Auth, Authorization, Exchange, Request, Send
 from atcontract.client.oauth.flow import Flow
@@ -34,25 +34,26 @@ def known_by_token(pds: Xrpc, did: str, namespace: str) -> Account:
     return Account(pds, did, did, "", "", None, namespace)
 
 
-def _values_of(scope: str) -> set[tuple[str, str]]:
-    """Each value that a scope names, with its resource, whether positional or not."""
+def parse_scope(scope: str) -> tuple[str, dict[str, list[str]]]:
+    """Its resource, and its parameters. The positional one is under the empty name."""
     head, _, query = scope.partition("?")
     resource, _, positional = head.partition(":")
-    values = [unquote(positional), *(value for _, value in parse_qsl(query))]
-    return {(resource, value) for value in values if value}
+    return resource, {"": [unquote(positional)] if positional else [], **parse_qs(query)}
 
 
-@dataclass
+def _values_of(scope: str) -> set[tuple[str, str]]:
+    resource, parameters = parse_scope(scope)
+    return {(resource, value) for values in parameters.values() for value in values}
+
+
 class Grant:
     """The tokens of one completed authorization."""
 
-    flow: Flow
-    account: Account
-    # The latest token response.
-    reply: Exchange = field(repr=False)
-    # The latest that had a refresh token, since a renewal may leave it as it is.
-    _renewable: Exchange | None = field(default=None, repr=False)
-    _renewal: asyncio.Lock = field(default_factory=asyncio.Lock, repr=False)
+    def __init__(self, flow: Flow, account: Account, reply: Exchange) -> None:
+        self.flow, self.account = flow, account
+        # The latest token response, and the latest that had a refresh token.
+        self.reply = self._renewable = reply
+        self._renewal = asyncio.Lock()
 
     @property
     def access_token(self) -> str:
@@ -60,7 +61,7 @@ class Grant:
 
     @property
     def refresh_token(self) -> str:
-        return (self._renewable or self.reply).need(str, "refresh_token")
+        return self._renewable.need(str, "refresh_token")
 
     @property
     def scopes(self) -> list[str]:
@@ -79,7 +80,7 @@ class Grant:
         """Trade the refresh token, and carry on with whatever tokens come back."""
         reply = await (flow or self.flow).refresh(self.refresh_token, **fields)
         if reply.ok and isinstance(reply.get("access_token"), str):
-            self._renewable = reply if reply.get("refresh_token") else self._renewable or self.reply
+            self._renewable = reply if reply.get("refresh_token") else self._renewable
             self.reply = reply
         return reply
 
@@ -91,6 +92,9 @@ class Grant:
             if type(lifetime) is int and 0 < lifetime * _RENEWED_AFTER < age:
                 (await self.refresh()).require()
         return self.access_token
+
+    async def get_session(self, flow: Flow | None = None, token: str | None = None) -> Exchange:
+        return await self.app(flow, token=token).xrpc.query(GET_SESSION)
 
     def app(
         self, flow: Flow | None = None, *, token: str | None = None, scheme: str = "DPoP"

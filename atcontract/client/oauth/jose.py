@@ -49,9 +49,6 @@ class Jwt:
     def claiming(self, **fields: Any) -> "Jwt":
         return replace(self, claims={**self.claims, **fields})
 
-    def signed_by(self, key: Key) -> "Jwt":
-        return replace(self, key=key)
-
     def encode(self) -> str:
         return write_jwt(self.header, self.claims, self._signature)
 
@@ -75,6 +72,10 @@ def untouched(jwt: Jwt) -> Jwt:
 def with_high_s(jwt: Jwt) -> Jwt:
     """As valid in JOSE as the low form, which is all that repositories allow."""
     return replace(jwt, high_s=True)
+
+
+def forged(jwt: Jwt) -> Jwt:
+    return replace(jwt, key=Key())
 
 
 def withheld(_: Jwt) -> None:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 DRIVERS: list[type[Driver]] = [Reference, OldReference, Tranquil, HtmlForm]
 APPROVAL_SECONDS = 300
+_NO_DRIVER = "the authorization server {}: sign in yourself with --interactive"
 
 # Takes the authorization URL through to the client's callback, or raises Declined.
 Approve = Callable[[str], Awaitable[Callback]]
@@ -38,39 +39,32 @@ class ScriptedUser:
         self._first_page: Exchange | None = None
         self._turn = asyncio.Lock()
 
-    async def approve(self, url: str) -> Callback:
-        return await self._visit(url, approving=True)
-
     async def deny(self, url: str) -> Callback:
-        return await self._visit(url, approving=False)
+        return await self.approve(url, approving=False)
 
     async def sign_out(self) -> None:
         if self._driver and self._first_page:
             await self._driver.sign_out(self._first_page)
 
-    async def _visit(self, url: str, *, approving: bool) -> Callback:
+    async def approve(self, url: str, *, approving: bool = True) -> Callback:
         async with nullcontext() if self._driver and self._driver.concurrent else self._turn:
             reached = await self._browser.navigate(url)
             if isinstance(reached, Exchange) and reached.ok:
                 driver = self._driver or self._choose(reached)
                 if driver.recognises(reached):
-                    reached = await (driver.approve if approving else driver.deny)(reached)
+                    reached = await driver.decide(reached, approving=approving)
         if isinstance(reached, Exchange):
             raise Declined("signing in", reached)
         if approving and not any(map(reached.get, ("code", "error", "state"))):
-            raise NeedsOption(_no_driver(f"sends the user on to {reached.url.host}"))
+            raise NeedsOption(_NO_DRIVER.format(f"sends the user on to {reached.url.host}"))
         return reached
 
     def _choose(self, page: Exchange) -> Driver:
         kind = next((each for each in DRIVERS if each.recognises(page)), None)
         if kind is None:
-            raise NeedsOption(_no_driver("has a sign-in page that no driver knows"))
+            raise NeedsOption(_NO_DRIVER.format("has a sign-in page that no driver knows"))
         self._driver, self._first_page = kind(self._browser, self._login), page
         return self._driver
-
-
-def _no_driver(why: str) -> str:
-    return f"the authorization server {why}: sign in yourself with --interactive"
 
 
 @asynccontextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from atcontract.client.endpoints import CREATE_RECORD, GET_SESSION, UPLOAD_BLOB
+from atcontract.handwritten.kit.cors import FROM_APP, expect_readable, listed, send_preflight
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.oauth_metadata import (
     RESOURCE_PATH,
@@ -13,8 +14,6 @@ from atcontract.runner.dsl import Context, Exchange, divergence, must, should
 
 from . import deployment_check
 
-APP_ORIGIN = "https://app.example.com"
-_FROM_APP = {"Origin": APP_ORIGIN}
 # Each group has an expectation of its own, as a fixed allow-list usually misses just one.
 _HEADER_GROUPS = {
     "credentials": ["authorization", "content-type", "dpop"],
@@ -33,34 +32,11 @@ def _allows(group: str) -> str:
     return f"A CORS preflight allows {', '.join(_HEADER_GROUPS[group])}."
 
 
-def expect_readable(ctx: Context, id: str, reply: Exchange) -> bool:
-    """Whether a page at APP_ORIGIN may read the reply."""
-    values = reply.headers.getall("Access-Control-Allow-Origin", [])
-    return ctx.judge(
-        id,
-        values in (["*"], [APP_ORIGIN]),
-        expected=f"one Access-Control-Allow-Origin: * or {APP_ORIGIN}",
-        actual=", ".join(values) or "none",
-        on=reply,
-        note="the server and a reverse proxy may both be adding it" if len(values) > 1 else None,
-    )
-
-
-async def send_preflight(ctx: Context, method: str, url: str, names: Sequence[str]) -> Exchange:
-    asked = {
-        "Access-Control-Request-Method": method,
-        "Access-Control-Request-Headers": ",".join(names),
-    }
-    return await ctx.fetch("OPTIONS", url, headers=_FROM_APP | asked, audited=False)
-
-
-async def _preflight(ctx: Context, id: str, method: str, url: str, names: Sequence[str]) -> bool:
-    reply = await send_preflight(ctx, method, url, names)
+def _expect_allows(ctx: Context, id: str, reply: Exchange, names: Sequence[str]) -> bool:
     # GET and POST need no mention in Access-Control-Allow-Methods.
     if not (ctx.expect_ok(id, reply) and expect_readable(ctx, id, reply)):
         return False
-    listed = ",".join(reply.headers.getall("Access-Control-Allow-Headers", []))
-    allowed = {name.strip().lower() for name in listed.split(",")}
+    allowed = listed(reply, "Access-Control-Allow-Headers")
     blocked = [
         n for n in names if n not in allowed and ("*" not in allowed or n == "authorization")
     ]
@@ -68,7 +44,7 @@ async def _preflight(ctx: Context, id: str, method: str, url: str, names: Sequen
         id,
         not blocked,
         expected=f"Access-Control-Allow-Headers that covers {', '.join(blocked)}",
-        actual=listed or "none",
+        actual=", ".join(allowed) or "none",
         note="* does not cover Authorization" if "*" in allowed else None,
     )
 
@@ -88,7 +64,7 @@ async def responses(ctx: Context) -> None:
     async def read(name: str, **params: object) -> None:
         nsid = f"com.atproto.{name}"
         reply = await ctx.xrpc.query(
-            nsid, params, headers=_FROM_APP, audited=False, max_body=2**12, truncate=True
+            nsid, params, headers=FROM_APP, audited=False, max_body=2**12, truncate=True
         )
         expect_readable(ctx, "success" if reply.ok else "errors", reply)
         if values := reply.headers.getall("Access-Control-Allow-Origin", []):
@@ -125,8 +101,8 @@ async def preflight(ctx: Context) -> None:
 
     async def ask(method: str, nsid: str) -> None:
         for group, names in _HEADER_GROUPS.items():
-            passed = await _preflight(ctx, group, method, f"/xrpc/{nsid}", names)
-            if not passed and group == "credentials":
+            reply = await send_preflight(ctx, method, f"/xrpc/{nsid}", names)
+            if not _expect_allows(ctx, group, reply, names) and group == "credentials":
                 return
 
     await ctx.gather(*(ask(method, nsid) for method, nsid in _PREFLIGHTED))
@@ -163,10 +139,11 @@ async def oauth(ctx: Context) -> None:
     server = await ctx.use(authorization_server)
 
     async def read(id: str, url: str) -> None:
-        expect_readable(ctx, id, (await ctx.fetch("GET", url, headers=_FROM_APP)).require())
+        expect_readable(ctx, id, (await ctx.fetch("GET", url, headers=FROM_APP)).require())
 
     async def post(id: str, field: str) -> None:
-        await _preflight(ctx, id, "POST", server.reply.need(str, field), ["dpop"])
+        reply = await send_preflight(ctx, "POST", server.reply.need(str, field), ["dpop"])
+        _expect_allows(ctx, id, reply, ["dpop"])
 
     await ctx.gather(
         read("resource-metadata", RESOURCE_PATH),

@@ -2,31 +2,18 @@
 
 import asyncio
 from contextlib import suppress
-from html.parser import HTMLParser
 from urllib.parse import urljoin
 
 from yarl import URL
 
+from atcontract.client.oauth.browser import NAVIGATION
+from atcontract.client.pages import TEXT, read_page
+from atcontract.handwritten.kit.cors import send_preflight
 from atcontract.handwritten.kit.oauth_metadata import authorization_server, web_url
-from atcontract.runner.dsl import (
-    BrokenPrerequisite,
-    Context,
-    Exchange,
-    Skip,
-    fixture,
-    must,
-    should,
-)
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, fixture, must, should
 
 from . import deployment_check
-from .cors import send_preflight
 
-_NAVIGATION = {
-    "Accept": "text/html,*/*",
-    "Sec-Fetch-Mode": "navigate",
-    "Sec-Fetch-Dest": "document",
-    "Sec-Fetch-Site": "none",
-}
 _MAX_REDIRECTS = 3
 _PAGE_BYTES = 2**18
 # Of scripts, and of style sheets.
@@ -42,7 +29,7 @@ async def _endpoint(ctx: Context, field: str) -> URL:
 
 async def _visit(ctx: Context, url: URL) -> Exchange:
     return await ctx.xrpc.follow(
-        str(url), _MAX_REDIRECTS, headers=_NAVIGATION, max_body=_PAGE_BYTES, truncate=True
+        str(url), _MAX_REDIRECTS, headers=NAVIGATION, max_body=_PAGE_BYTES, truncate=True
     )
 
 
@@ -88,42 +75,6 @@ def _gist(reply: Exchange, asked: URL) -> tuple[int, str]:
     return reply.status, reply.text.replace(asked.path, "")
 
 
-class _PageParts(HTMLParser):
-    """The files that a page loads, and whether it shows anything without them."""
-
-    def __init__(self, html: str) -> None:
-        super().__init__()
-        self.scripts: list[str] = []
-        self.styles: list[str] = []
-        self.base = ""
-        self.blank = True
-        self._unseen: str | None = None
-        # That is how some Python versions reject a malformed declaration.
-        with suppress(AssertionError):
-            self.feed(html)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        given = {name: value or "" for name, value in attrs}
-        if tag == "script" and given.get("src"):
-            self.scripts.append(given["src"])
-        elif tag == "link" and given.get("rel", "").lower() == "stylesheet" and given.get("href"):
-            self.styles.append(given["href"])
-        elif tag == "base":
-            self.base = self.base or given.get("href", "")
-        elif tag == "form":
-            self.blank = False
-        if tag in ("script", "style", "title", "noscript"):
-            self._unseen = self._unseen or tag
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == self._unseen:
-            self._unseen = None
-
-    def handle_data(self, data: str) -> None:
-        if data.strip() and not self._unseen:
-            self.blank = False
-
-
 @deployment_check(
     "deployment.oauth.assets",
     rationale="The reference's pages load from /@atproto/. Where that is not forwarded, every "
@@ -136,13 +87,18 @@ class _PageParts(HTMLParser):
 async def assets(ctx: Context) -> None:
     """A browser can show the sign-in page."""
     shown = await ctx.use(page)
-    parts = _PageParts(shown.text if shown.media_type == "text/html" else "")
+    html = read_page(shown.text if shown.media_type == "text/html" else "")
+    base = next((each.attrib["href"] for each in html.iterfind("base[@href]")), "")
+    sources = [link for each in html.iter("script") if (link := each.get("src"))]
+    sheets = [each for each in html.iter("link") if each.get("rel", "").lower() == "stylesheet"]
+    visible = (each for each in html if each.tag in (TEXT, "button", "form"))
+    blank = not any(each.tag == "form" or "".join(each.itertext()).strip() for each in visible)
 
     async def load(links: list[str]) -> list[Exchange]:
         own = []
         for link in links[:_MAX_FILES]:
             with suppress(ValueError):
-                url = URL(urljoin(urljoin(shown.request.url, parts.base), link.strip()))
+                url = URL(urljoin(urljoin(shown.request.url, base), link.strip()))
                 own += [str(url)] if str(url.origin()) == shown.request.origin else []
         headers = {"Accept-Encoding": "identity"}
         return await asyncio.gather(
@@ -152,12 +108,13 @@ async def assets(ctx: Context) -> None:
             )
         )
 
-    scripts, styles = await asyncio.gather(load(parts.scripts), load(parts.styles))
+    links = [link for each in sheets if (link := each.get("href"))]
+    scripts, styles = await asyncio.gather(load(sources), load(links))
     if not scripts + styles:
         raise Skip("the authorization endpoint shows no page with files of its own")
     for reply in scripts + styles:
         _expect_file(ctx, "complete", reply)
-    if parts.blank and scripts and len(scripts) == len(parts.scripts):
+    if blank and scripts and len(scripts) == len(sources):
         _expect_file(ctx, "drawn", max(scripts, key=_is_file))
 
 

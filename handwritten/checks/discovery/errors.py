@@ -1,13 +1,10 @@
 """Errors that belong to no one endpoint. Each contract audits its own."""
 
-import re
-
 from atcontract.client.endpoints import GET_SESSION
+from atcontract.client.envelope import envelope_problem
 from atcontract.runner.dsl import NO_SUCH_METHOD, Context, Needs, should
 
 from . import discovery_check
-
-_PLAIN_NAME = re.compile(r"[!-~]+")
 
 
 @discovery_check(
@@ -41,23 +38,15 @@ async def unknown_method(ctx: Context) -> None:
         if name == NO_SUCH_METHOD:
             # A PDS that would forward the call rightly asks for credentials first.
             ctx.expect("status", reply.status, one_of=(401, 404, 501))
-        if not ctx.expect("json", reply.media_type, equals="application/json"):
-            return
-        if ctx.expect("envelope", reply.json, satisfies=(_is_envelope, "{error, message?}")):
-            ctx.expect("name", reply.error, satisfies=(_PLAIN_NAME.fullmatch, "a plain name"))
+        faulty, problem = envelope_problem(reply) or (None, "")
+        for id in ("json", "envelope", "name"):
+            if not ctx.judge(id, id != faulty, expected="JSON {error, message?}", actual=problem):
+                return
 
     await call("GET", NO_SUCH_METHOD)
     await call("GET", "not-an-nsid")
     if ctx.allows("mutate"):
         await call("POST", NO_SUCH_METHOD)
-
-
-def _is_envelope(body: object) -> bool:
-    return (
-        isinstance(body, dict)
-        and isinstance(body.get("error"), str)
-        and isinstance(body.get("message", ""), str)
-    )
 
 
 @discovery_check(

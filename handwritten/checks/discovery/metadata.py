@@ -70,15 +70,8 @@ async def resource(ctx: Context) -> None:
         ctx.expect("bare-origin", server, satisfies=bare, on=reply)
     # RFC 9728 drops a final slash before it builds the URL, so both spellings lead here.
     spellings = [origin + end for origin in _names_of(ctx, ctx.own_origin) for end in ("", "/")]
-    given = reply.get("resource")
-    ctx.judge(
-        "resource",
-        given in spellings,
-        expected=repr(ctx.own_origin),
-        actual=repr(given),
-        on=reply,
-        note=_PUBLIC_NAME,
-    )
+    names = (lambda value: value in spellings, repr(ctx.own_origin))
+    ctx.expect("resource", reply.get("resource"), satisfies=names, on=reply, note=_PUBLIC_NAME)
 
 
 @discovery_check(

@@ -1,24 +1,21 @@
 """Which public clients a server takes."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from yarl import URL
 
-from atcontract.client.oauth.clients import (
-    Client,
-    fresh_name,
-    key_set,
-    localhost_client,
-    metadata,
-    published,
-    site_client,
-)
+from atcontract.client.oauth.clients import Client, fresh_name, key_set, localhost_client, metadata
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key
 from atcontract.client.xrpc import query_string
-from atcontract.handwritten.kit.fixtures import site
-from atcontract.handwritten.kit.oauth import automated_user, oauth_check, provider, public_clients
+from atcontract.handwritten.kit.oauth import (
+    automated_user,
+    hosted_clients,
+    oauth_check,
+    public_clients,
+)
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, must, should
 
 
@@ -42,7 +39,7 @@ from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, m
     ],
 )
 async def localhost(ctx: Context) -> None:
-    """The exception for development clients is clients, and no wider than it should be."""
+    """The exception for development clients is complete, and no wider than it should be."""
     clients, _ = await public_clients(ctx)
 
     async def push(client: Client) -> Exchange:
@@ -56,23 +53,14 @@ async def localhost(ctx: Context) -> None:
     ctx.expect_ok("accepted", control)
     control.require()
 
-    async def taken(id: str, client: Client) -> None:
-        ctx.expect_ok(id, await push(client))
-
-    async def refused(start: str) -> None:
-        reply = await push(replace(client, id=client.id.replace("http://localhost", start, 1)))
-        ctx.expect_refused("exact", reply, control=control, note=start)
-
     back = URL(client.redirect_uri)
     several = query_string({"redirect_uri": [f"{back}1", str(back), f"{back}2"]})
-    await ctx.gather(
-        taken("defaults", bare),
-        taken("several", replace(client, id=f"http://localhost?{several}")),
-        taken("any-port", replace(client, redirect_uri=str(back.with_port(49152)))),
-        refused(f"http://localhost:{URL(ctx.origin).port}"),
-        refused(f"http://localhost/{fresh_name()}"),
-        refused("http://127.0.0.1"),
-    )
+    ctx.expect_ok("defaults", await push(bare))
+    ctx.expect_ok("several", await push(replace(client, id=f"http://localhost?{several}")))
+    ctx.expect_ok("any-port", await push(replace(client, redirect_uri=str(back.with_port(49152)))))
+    for host in (f"localhost:{URL(ctx.origin).port}", f"localhost/{fresh_name()}", "127.0.0.1"):
+        reply = await push(replace(client, id=client.id.replace("localhost", host, 1)))
+        ctx.expect_refused("exact", reply, control=control, note=f"http://{host}")
 
 
 _INCOMPLETE: dict[str, dict[str, Any]] = {
@@ -115,59 +103,49 @@ _INCOMPLETE: dict[str, dict[str, Any]] = {
 )
 async def hosted_metadata(ctx: Context) -> None:
     """A hosted client is taken if, and only if, its metadata is valid."""
-    server, host = await ctx.use(provider), await ctx.use(site)
+    clients = await ctx.use(hosted_clients)
     await public_clients(ctx)
-
-    def new(**changes: Any) -> Client:
-        return replace(site_client(host, "atproto"), **changes)
-
-    visits = host.publish((valid := new()).id, metadata(valid))
-    control = await Flow(server, valid).push()
+    host, flow, native = (
+        clients.site,
+        clients.flow,
+        partial(clients.flow, application_type="native"),
+    )
+    valid = flow()
+    visits = host.publish(valid.client.id, metadata(valid.client))
+    control = await valid.push()
     if not visits:
-        raise Skip(f"the server did not fetch {valid.id} ({control.summary}): check --fixture-url")
+        raise Skip(f"the server did not fetch a client ({control.summary}): check --fixture-url")
     if not ctx.expect_ok("web", control):
         raise BrokenPrerequisite("rests on web, which is broken")
+    back, own_scheme = URL(valid.client.redirect_uri), f"{clients.scheme}:/callback"
+    for uri in (own_scheme, str(back)):
+        ctx.expect_ok("native", await native(back=uri).push(), note=uri)
 
-    async def native(redirect_uri: str) -> None:
-        client = published(host, new(redirect_uri=redirect_uri), application_type="native")
-        ctx.expect_ok("native", await Flow(server, client).push(), note=redirect_uri)
+    async def refused(id: str, case: str, pushing: Flow, **fields: str) -> None:
+        ctx.expect_refused(id, await pushing.push(**fields), control=control, note=case)
 
-    async def refused(id: str, case: str, client: Client) -> None:
-        ctx.expect_refused(id, await Flow(server, client).push(), control=control, note=case)
+    def served(**response: Any) -> Flow:
+        pushing = flow()
+        host.publish(pushing.client.id, metadata(pushing.client), **response)
+        return pushing
 
-    def served(**response: Any) -> Client:
-        client = new()
-        host.publish(client.id, metadata(client), **response)
-        return client
-
-    def redirected() -> Client:
-        client = new()
-        host.publish(moved := new().id, metadata(client))
-        host.publish(client.id, "", status=302, headers={"Location": moved})
-        return client
-
-    def redirecting(uri: str, kind: str = "web") -> Client:
-        return published(host, new(redirect_uri=uri), application_type=kind)
-
-    scheme = ".".join(reversed(host.host().split(".")))
-    back = URL(valid.redirect_uri)
+    moved = served(status=302, headers={"Location": str(back)})
+    host.publish(str(back), metadata(moved.client))
     near_misses = (f"{back}/more", f"{back}?next=1", str(back.with_port(8443)))
     await ctx.gather(
-        native(f"{scheme}:/callback"),
-        native(str(back)),
-        refused("https", "http", published(host, new(id=str(URL(new().id).with_scheme("http"))))),
-        refused("no-port", "a port", published(host, new(id=str(URL(new().id).with_port(8443))))),
-        refused("fetch", "a redirect", redirected()),
+        refused("https", "http", flow(url=str(back.with_scheme("http") / "http.json"))),
+        refused("no-port", "a port", flow(url=str(back.with_port(8443) / "port.json"))),
+        refused("fetch", "a redirect", moved),
         refused("fetch", "status 404", served(status=404)),
         refused("only-200", "status 203", served(status=203)),
         refused("fetch", "text/html", served(content_type="text/html")),
-        refused("own-id", "another client's", published(host, new(), client_id=valid.id)),
-        *(refused("complete", c, published(host, new(), **f)) for c, f in _INCOMPLETE.items()),
-        *(refused("declared-redirect", u, replace(valid, redirect_uri=u)) for u in near_misses),
-        refused("web-redirect", "http", redirecting(str(back.with_scheme("http")))),
-        refused("web-redirect", "a custom scheme", redirecting(f"{scheme}:/callback")),
-        refused("native-scheme", "another app's", redirecting("com.example.app:/back", "native")),
-        refused("native-origin", "a subdomain", redirecting(host.url("/back", "other"), "native")),
+        refused("own-id", "another client's", flow(client_id=valid.client.id)),
+        *(refused("complete", case, flow(**fields)) for case, fields in _INCOMPLETE.items()),
+        *(refused("declared-redirect", u, valid.again(), redirect_uri=u) for u in near_misses),
+        refused("web-redirect", "http", flow(back=str(back.with_scheme("http")))),
+        refused("web-redirect", "a custom scheme", flow(back=own_scheme)),
+        refused("native-scheme", "another app's", native(back="com.example.app:/back")),
+        refused("native-origin", "a subdomain", native(back=host.url("/back", "other"))),
     )
 
 
@@ -200,50 +178,35 @@ async def hosted_metadata(ctx: Context) -> None:
 )
 async def metadata_fields(ctx: Context) -> None:
     """The optional fields of a client's metadata are taken, and held to their rules."""
-    server, host = await ctx.use(provider), await ctx.use(site)
+    clients = await ctx.use(hosted_clients)
     await public_clients(ctx)
-    key = Key()
-
-    def flow(signer: Key | None = None, back: str | None = None, **fields: Any) -> Flow:
-        client = site_client(host, "atproto", signer)
-        client = replace(client, redirect_uri=back or client.redirect_uri)
-        return Flow(server, published(host, client, **fields))
-
-    plain = (await flow().push()).require()
-    confidential = await flow(signer=key).push()
-    links: dict[str, Any] = {
-        name: host.url("/page") for name in ("logo_uri", "tos_uri", "policy_uri")
-    }
+    host, flow, key = clients.site, clients.flow, Key()
+    plain, confidential = (await flow().push()).require(), await flow(key=key).push()
+    links: dict[str, Any] = dict.fromkeys(("logo_uri", "tos_uri", "policy_uri"), host.url("/page"))
     full = flow(client_uri=host.url(), **links)
     ctx.expect_ok("optional", await full.push(), note="with every link")
     sparse = flow(application_type=None, client_name=None)
     ctx.expect_ok("optional", await sparse.push(), note="without application_type and client_name")
 
-    async def refused(id: str, case: str, pushing: Flow) -> None:
-        control = confidential if pushing.client.key else plain
-        ctx.expect_refused(id, await pushing.push(), control=control, note=case)
-
-    async def undeclared_refresh() -> None:
-        with ctx.attempt("undeclared-refresh"):
-            alice = await automated_user(ctx)
-            grant = alice.granted(await alice.attempt(flow(grant_types=["authorization_code"])))
-            if grant.reply.get("refresh_token") is None:
-                ctx.holds("undeclared-refresh")
-            else:
-                control = await (await alice.grant()).refresh()
-                ctx.expect_refused("undeclared-refresh", await grant.refresh(), control=control)
+    async def refused(id: str, case: str, **fields: Any) -> None:
+        control = confidential if "key" in fields else plain
+        ctx.expect_refused(id, await flow(**fields).push(), control=control, note=case)
 
     host.publish(keys := host.url(f"/{fresh_name()}.jwks"), key_set([key]))
-    insecure, scheme = keys.replace("https:", "http:"), ".".join(reversed(host.host().split(".")))
+    insecure, slashes = keys.replace("https:", "http:"), f"{clients.scheme}://back"
     await ctx.gather(
-        refused("application-type", "desktop", flow(application_type="desktop")),
-        *(refused("links", name, flow(None, None, **{name: insecure})) for name in links),
-        refused("keys", "both jwks and jwks_uri", flow(signer=key, jwks_uri=keys)),
-        refused("keys", "jwks_uri with http", flow(signer=key, jwks=None, jwks_uri=insecure)),
-        refused("algorithm", "none", flow(signer=key, token_endpoint_auth_signing_alg="none")),
-        refused("redirect-form", "the default port", flow(back=f"https://{host.host()}:443/back")),
-        refused(
-            "redirect-form", "two slashes", flow(back=f"{scheme}://back", application_type="native")
-        ),
-        undeclared_refresh(),
+        refused("application-type", "desktop", application_type="desktop"),
+        *(refused("links", name, **{name: insecure}) for name in links),
+        refused("keys", "both jwks and jwks_uri", key=key, jwks_uri=keys),
+        refused("keys", "jwks_uri with http", key=key, jwks=None, jwks_uri=insecure),
+        refused("algorithm", "none", key=key, token_endpoint_auth_signing_alg="none"),
+        refused("redirect-form", "the default port", back=f"https://{host.host()}:443/back"),
+        refused("redirect-form", "two slashes", back=slashes, application_type="native"),
     )
+    alice = await automated_user(ctx)
+    grant = await alice.grant(flow=flow(grant_types=["authorization_code"]))
+    if grant.reply.get("refresh_token") is None:
+        ctx.holds("undeclared-refresh")
+    else:
+        control = await (await alice.grant()).refresh()
+        ctx.expect_refused("undeclared-refresh", await grant.refresh(), control=control)

@@ -1,20 +1,11 @@
 """Ways to get tokens, or scopes, that were never meant to be given."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, s256, unique, withheld
-from atcontract.handwritten.kit.oauth import (
-    GENERIC,
-    attempt,
-    automated_user,
-    expect_no_grant,
-    new_browser,
-    oauth_check,
-)
-from atcontract.runner.dsl import Context, Exchange, must, should
+from atcontract.handwritten.kit.oauth import GENERIC, automated_user, expect_no_grant, oauth_check
+from atcontract.runner.dsl import Context, must, should
 
 
 @oauth_check(
@@ -37,48 +28,29 @@ from atcontract.runner.dsl import Context, Exchange, must, should
 async def code_misuse(ctx: Context) -> None:
     """A code works only for the client that asked for it."""
     alice = await automated_user(ctx)
-    control = alice.first.tokens
 
     # Each case has a code of its own, as a refusal may spend it.
-    async def refused(id: str, misuse: Callable[[Flow, str], Awaitable[Exchange]]) -> None:
-        flow = alice.clients.flow()
-        reply = await misuse(flow, await alice.code(flow))
+    async def refused(id: str, flow: Flow, thief: Flow | None = None, **fields: str | None) -> None:
+        reply = await (thief or flow).redeem(await alice.code(flow), **fields)
         error = "invalid_grant" if id == "verifier" else None
-        ctx.expect_refused(id, reply, control=control, error=error)
+        ctx.expect_refused(id, reply, control=alice.first.tokens, error=error)
 
-    async def implied_plain() -> None:
-        flow = alice.clients.flow()
-        tried = await alice.attempt(flow, code_challenge=flow.verifier, code_challenge_method=None)
-        await expect_no_grant(ctx, "implied-plain", tried)
-
-    async def reused_challenge() -> None:
-        flow = alice.first.flow.but(state=unique(), key=Key())
-        await expect_no_grant(ctx, "reused-challenge", await alice.attempt(flow))
-
-    async def announced_key() -> None:
-        flow = alice.clients.flow()
-        pushed = await flow.but(proof=withheld).push(dpop_jkt=Key().thumbprint)
-        await expect_no_grant(
-            ctx, "announced-key", await alice.attempt(flow, url=flow.page_url(pushed))
-        )
-
-    other = alice.clients.flow().client
+    hashed, stolen, unproven, plain, announced, other = (alice.flow() for _ in range(6))
     await ctx.gather(
-        refused("verifier", lambda flow, code: flow.redeem(code, code_verifier=unique())),
-        refused(
-            "verifier", lambda flow, code: flow.redeem(code, code_verifier=s256(flow.verifier))
-        ),
-        refused("no-verifier", lambda flow, code: flow.redeem(code, code_verifier=None)),
-        implied_plain(),
-        reused_challenge(),
-        refused("other-key", lambda flow, code: flow.but(key=Key()).redeem(code)),
-        announced_key(),
-        refused("no-proof", lambda flow, code: flow.but(proof=withheld).redeem(code)),
-        refused("other-client", lambda flow, code: flow.redeem(code, client_id=other.id)),
-        refused(
-            "other-redirect", lambda flow, code: flow.redeem(code, redirect_uri=other.redirect_uri)
-        ),
+        refused("verifier", alice.flow(), code_verifier=unique()),
+        refused("verifier", hashed, code_verifier=s256(hashed.verifier)),
+        refused("no-verifier", alice.flow(), code_verifier=None),
+        refused("other-key", stolen, stolen.but(key=Key())),
+        refused("no-proof", unproven, unproven.but(proof=withheld)),
+        refused("other-client", alice.flow(), client_id=other.client.id),
+        refused("other-redirect", alice.flow(), redirect_uri=other.client.redirect_uri),
     )
+    tried = await alice.attempt(plain, code_challenge=plain.verifier, code_challenge_method=None)
+    expect_no_grant(ctx, "implied-plain", tried)
+    same_challenge = alice.first.flow.but(state=unique(), key=Key())
+    expect_no_grant(ctx, "reused-challenge", await alice.attempt(same_challenge))
+    url = announced.page_url(await announced.but(proof=withheld).push(dpop_jkt=Key().thumbprint))
+    expect_no_grant(ctx, "announced-key", await alice.attempt(announced, url=url))
 
 
 @oauth_check(
@@ -92,10 +64,7 @@ async def code_misuse(ctx: Context) -> None:
 async def code_replay(ctx: Context) -> None:
     """A code works once."""
     alice = await automated_user(ctx)
-    # In a browser of its own, which the server may rightly sign out.
-    browser = new_browser(ctx, alice.clients.provider, alice.account)
-    ctx.defer(browser.sign_out)
-    tried = await attempt(alice.clients.flow(), browser.approve)
+    tried = await alice.in_new_browser(ctx).attempt()
     grant = alice.granted(tried)
     again = await tried.flow.redeem(tried.code)
     ctx.expect_refused("once", again, control=tried.tokens)
@@ -121,24 +90,19 @@ async def scope_limits(ctx: Context) -> None:
     alice = await automated_user(ctx)
     alice.granted(alice.first).need_scope("transition:generic")
 
-    async def not_granted(id: str, declared: str, requested: str) -> None:
-        flow = alice.clients.flow(declared)
+    async def not_granted(id: str, flow: Flow, requested: str) -> None:
         tried = await alice.attempt(flow.but(client=replace(flow.client, scope=requested)))
         scopes = alice.granted(tried).scopes if tried.granted else []
         ctx.expect(id, scopes, lacks="transition:generic", on=tried.last)
 
-    async def no_atproto() -> None:
-        tried = await alice.attempt(alice.clients.flow(GENERIC), scope="transition:generic")
-        # A server may add the scope, and then has to say so.
-        if not tried.granted or "atproto" in str(tried.tokens.get("scope")).split():
-            ctx.holds("no-atproto")
-            return
-        control = await alice.granted(alice.first).app().xrpc.query(GET_SESSION)
-        reply = await alice.granted(tried).app().xrpc.query(GET_SESSION)
-        ctx.expect_refused("no-atproto", reply, control=control)
-
     await ctx.gather(
-        not_granted("undeclared", "atproto", GENERIC),
-        not_granted("unrequested", GENERIC, "atproto"),
-        no_atproto(),
+        not_granted("undeclared", alice.flow(), GENERIC),
+        not_granted("unrequested", alice.clients.flow(GENERIC), "atproto"),
     )
+    tried = await alice.attempt(alice.clients.flow(GENERIC), scope="transition:generic")
+    # A server may add the scope, and then has to say so.
+    if not tried.granted or "atproto" in str(tried.tokens.get("scope")).split():
+        ctx.holds("no-atproto")
+    else:
+        control = await alice.granted(alice.first).get_session()
+        ctx.expect_refused("no-atproto", await alice.granted(tried).get_session(), control=control)

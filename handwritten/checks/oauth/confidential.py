@@ -2,12 +2,19 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
-from atcontract.client.oauth.clients import key_set, published, site_client
-from atcontract.client.oauth.flow import Flow
-from atcontract.client.oauth.jose import Key, Tamper, unique, untouched, with_high_s, withheld
-from atcontract.handwritten.kit.fixtures import site
-from atcontract.handwritten.kit.oauth import automated_user, oauth_check, provider
+from atcontract.client.oauth.clients import key_set
+from atcontract.client.oauth.jose import (
+    Key,
+    Tamper,
+    forged,
+    unique,
+    untouched,
+    with_high_s,
+    withheld,
+)
+from atcontract.handwritten.kit.oauth import automated_user, hosted_clients, oauth_check
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, must, should
 
 # Seconds by which a client's clock is fast.
@@ -36,13 +43,12 @@ _SKEW = 5
 )
 async def assertions(ctx: Context) -> None:
     """A confidential client has to prove itself when it pushes a request."""
-    server, host = await ctx.use(provider), await ctx.use(site)
-    (await Flow(server, published(host, site_client(host, "atproto"))).push()).require()
-    key = Key()
-    client = published(host, site_client(host, "atproto", key))
+    clients, key = await ctx.use(hosted_clients), Key()
+    (await clients.flow().push()).require()
+    server, host, flow = clients.provider, clients.site, clients.flow(key=key)
 
     async def push(tamper: Tamper = untouched) -> Exchange:
-        return await Flow(server, client, assertion=tamper).push()
+        return await flow.again().but(assertion=tamper).push()
 
     if not ctx.expect_ok("jwks", control := await push()):
         raise BrokenPrerequisite("rests on jwks, which is broken")
@@ -53,35 +59,10 @@ async def assertions(ctx: Context) -> None:
     def dated(seconds: int) -> Tamper:
         return lambda jwt: jwt.claiming(iat=server.now() + seconds, exp=server.now() + seconds + 60)
 
-    async def taken(id: str, tamper: Tamper) -> None:
-        ctx.expect_ok(id, await push(tamper))
-
-    async def linked_keys() -> None:
-        linking = site_client(host, "atproto", key)
-        host.publish(url := f"{linking.id}.jwks", key_set([Key(), key]))
-        published(host, linking, jwks=None, jwks_uri=url)
-        ctx.expect_ok("jwks-uri", await Flow(server, linking).push())
-
-    async def replayed() -> None:
-        jti = unique()
-        first, again = [await push(lambda jwt: jwt.claiming(jti=jti)) for _ in range(2)]
-        ctx.expect_refused("replayed", again, control=first)
-
-    async def ahead() -> None:
-        for _ in range(3):
-            started = time.monotonic()
-            reply = await push(dated(_SKEW))
-            # A slow request arrives after its date. Rounding takes up to a second off the skew.
-            if not reply.ok or time.monotonic() - started < _SKEW - 1:
-                ctx.expect_ok("clock-skew", reply)
-                return
-        ctx.unevaluated("clock-skew", "each request took so long that its date had come")
-
     other = host.url("/another-client.json")
     await ctx.gather(
-        linked_keys(),
         refused("missing", withheld),
-        refused("signature", lambda jwt: jwt.signed_by(Key()), "signed by another key"),
+        refused("signature", forged, "signed by another key"),
         refused("signature", lambda jwt: jwt.headed(alg="none"), "alg none"),
         refused("subject", lambda jwt: jwt.claiming(sub=other), "sub"),
         refused("subject", lambda jwt: jwt.claiming(iss=other), "iss"),
@@ -89,11 +70,22 @@ async def assertions(ctx: Context) -> None:
         refused("audience", lambda jwt: jwt.claiming(aud="https://atcontract.example.com")),
         refused("audience", lambda jwt: jwt.claiming(aud=None), "no aud"),
         refused("no-jti", lambda jwt: jwt.claiming(jti=None)),
-        replayed(),
-        taken("high-s", with_high_s),
-        taken("aged", dated(-30)),
-        ahead(),
     )
+    host.publish(url := f"{flow.client.id}.jwks", key_set([Key(), key]))
+    ctx.expect_ok("jwks-uri", await clients.flow(key=key, jwks=None, jwks_uri=url).push())
+    ctx.expect_ok("high-s", await push(with_high_s))
+    ctx.expect_ok("aged", await push(dated(-30)))
+    jti = unique()
+    first, again = [await push(lambda jwt: jwt.claiming(jti=jti)) for _ in range(2)]
+    ctx.expect_refused("replayed", again, control=first)
+    for _ in range(3):
+        started = time.monotonic()
+        reply = await push(dated(_SKEW))
+        # A slow request arrives after its date. Rounding takes up to a second off the skew.
+        if not reply.ok or time.monotonic() - started < _SKEW - 1:
+            ctx.expect_ok("clock-skew", reply)
+            return
+    ctx.unevaluated("clock-skew", "each request took so long that its date had come")
 
 
 @oauth_check(
@@ -108,15 +100,9 @@ async def assertions(ctx: Context) -> None:
 )
 async def confidential_session(ctx: Context) -> None:
     """A confidential client's session stays bound to the key that began it."""
-    host = await ctx.use(site)
-    alice = await automated_user(ctx)
-    server = alice.clients.provider
+    clients, alice = await ctx.use(hosted_clients), await automated_user(ctx)
     key, spare = Key(), Key()
-
-    def new_flow() -> Flow:
-        client = published(host, site_client(host, "atproto", key), jwks=key_set([key, spare]))
-        return Flow(server, client)
-
+    new_flow = partial(clients.flow, key=key, jwks=key_set([key, spare]))
     tried = await alice.attempt(new_flow())
     ctx.expect_ok("granted", tried.tokens)
     ctx.expect_ok("granted", renewed := await alice.granted(tried).refresh(), note="the refresh")
@@ -127,13 +113,13 @@ async def confidential_session(ctx: Context) -> None:
         ctx.expect_refused("exchange", reply, control=tried.tokens, note=note)
 
     async def refresh(id: str, tamper: Tamper = untouched, signer: Key = key) -> None:
-        grant = alice.granted(await alice.attempt(flow := new_flow()))
+        grant = await alice.grant(flow=(flow := new_flow()))
         misused = flow.but(client=replace(flow.client, key=signer), assertion=tamper)
         ctx.expect_refused(id, await grant.refresh(misused), control=renewed)
 
     await ctx.gather(
         exchange(withheld, "no assertion"),
-        exchange(lambda jwt: jwt.signed_by(Key()), "signed by another key"),
+        exchange(forged, "signed by another key"),
         refresh("refresh", withheld),
         refresh("same-key", signer=spare),
     )

@@ -3,8 +3,6 @@
 import asyncio
 import time
 
-from atcontract.client.endpoints import GET_SESSION
-from atcontract.client.oauth.jose import unique
 from atcontract.handwritten.kit.oauth import (
     automated_user,
     expect_no_grant,
@@ -48,7 +46,7 @@ async def request_uri(ctx: Context) -> None:
     pushed = await (flow := clients.flow()).push()
     await _outlive(ctx, pushed)
     alice = await automated_user(ctx)
-    await expect_no_grant(ctx, "refused", await alice.attempt(flow, url=flow.page_url(pushed)))
+    expect_no_grant(ctx, "refused", await alice.attempt(flow, url=flow.page_url(pushed)))
 
 
 @oauth_check(
@@ -68,10 +66,10 @@ async def access_token(ctx: Context) -> None:
     async with ctx.pause_writes(alice.account.did):
         grant = await alice.grant()
         (await grant.refresh()).require()
-        control = await grant.app().xrpc.query(GET_SESSION)
+        control = await grant.get_session()
     await _outlive(ctx, grant.reply)
     await ctx.enter(ctx.pause_writes(alice.account.did))
-    reply = await grant.app(token=grant.access_token).xrpc.query(GET_SESSION)
+    reply = await grant.get_session(token=grant.access_token)
     if ctx.expect_refused("expires", reply, control=control):
         expect_rejection(ctx, reply, "an expired token")
     ctx.expect_ok("refreshable", await grant.refresh())
@@ -106,14 +104,10 @@ async def nonce(ctx: Context) -> None:
         latest = await current()
     if not ctx.expect("rotates", latest, differs_from=first):
         return
-
-    async def push_with_first() -> Exchange:
-        return await flow.but(state=unique(), verifier=unique()).with_nonce(first).push()
-
-    ctx.expect_ok("overlaps", reply := await push_with_first())
+    ctx.expect_ok("overlaps", reply := await flow.again().with_nonce(first).push())
     _need_time(ctx, 2 * _NONCE_LIFETIME)
     replaced = time.monotonic()
     while reply.ok and (waited := time.monotonic() - replaced) < _NONCE_LIFETIME + _MARGIN:
         await asyncio.sleep(min(0.5 + waited, 15))
-        reply = await push_with_first()
+        reply = await flow.again().with_nonce(first).push()
     ctx.expect_refused("expires", reply, control=await clients.flow().push())

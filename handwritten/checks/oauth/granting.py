@@ -10,15 +10,13 @@ from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import unique
 from atcontract.handwritten.kit.accounts import second_account
 from atcontract.handwritten.kit.oauth import (
-    attempt,
     automated_user,
     expect_no_grant,
     first_user,
-    new_browser,
     oauth_check,
 )
 from atcontract.handwritten.kit.sessions import add_app_password
-from atcontract.runner.dsl import Context, Needs, Skip, must, should
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Needs, Skip, must, should
 
 from ._token_response import TOKEN_RESPONSE, expect_token_response
 
@@ -94,39 +92,30 @@ async def client_variety(ctx: Context) -> None:
     alice = await automated_user(ctx)
 
     async def approved(id: str, flow: Flow, **fields: str) -> Callback:
-        ctx.expect_ok(id, pushed := await flow.push(**fields))
-        try:
-            return await alice.browser.approve(flow.page_url(pushed))
-        except Declined as declined:
+        tried = await alice.attempt(flow, redeem=False, **fields)
+        if tried.callback is None:
             # The same steps worked for the first grant.
-            ctx.judge(id, False, expected="a redirect", actual=str(declined), on=declined.reply)
-            raise
+            ctx.judge(id, False, expected="a redirect", actual=str(tried.stopped), on=tried.last)
+            raise BrokenPrerequisite(f"rests on {id}, which is broken")
+        return tried.callback
 
-    async def odd_state() -> None:
-        flow = alice.clients.flow().but(state=f"{unique()} +&=%2F#")
-        callback = await approved("state", flow)
-        ctx.expect("state", callback.get("state"), equals=flow.state, on=callback.reply)
-
-    async def empty_parameters() -> None:
-        code = await alice.code(flow := alice.clients.flow())
+    with ctx.attempt():
+        back = await approved("state", flow := alice.flow().but(state=f"{unique()} +&=%2F#"))
+        ctx.expect("state", back.get("state"), equals=flow.state, on=back.reply)
+    with ctx.attempt():
+        back = await approved("redirect-query", alice.clients.flow(redirect_query="?app=one"))
+        ctx.expect("redirect-query", back.url.query.get("app"), equals="one", on=back.reply)
+    with ctx.attempt():
+        code = await alice.code(flow := alice.flow())
         reply = await flow.redeem(code, client_assertion="", client_assertion_type="")
         ctx.expect_ok("empty-parameters", reply)
-
-    async def redirect_query() -> None:
-        callback = await approved("redirect-query", alice.clients.flow(redirect_query="?app=one"))
-        ctx.expect("redirect-query", callback.url.query.get("app"), equals="one", on=callback.reply)
-
-    async def fragment() -> None:
-        # By RFC 8414, a server that lists no modes offers query and fragment.
-        modes = alice.clients.provider.metadata.get("response_modes_supported", ["fragment"])
-        if "fragment" not in str(modes):
-            ctx.unevaluated("fragment", "response_modes_supported does not list it")
-            return
-        callback = await approved("fragment", alice.clients.flow(), response_mode="fragment")
-        names = [*URL(f"?{callback.url.raw_fragment}").query]
-        ctx.expect("fragment", names, contains="code", on=callback.reply)
-
-    await ctx.gather(odd_state(), empty_parameters(), redirect_query(), fragment())
+    # By RFC 8414, a server that lists no modes offers query and fragment.
+    if "fragment" in str(flow.provider.metadata.get("response_modes_supported", "fragment")):
+        back = await approved("fragment", alice.flow(), response_mode="fragment")
+        names = [*URL(f"?{back.url.raw_fragment}").query]
+        ctx.expect("fragment", names, contains="code", on=back.reply)
+    else:
+        ctx.unevaluated("fragment", "response_modes_supported does not list it")
 
 
 @oauth_check(
@@ -145,45 +134,27 @@ async def client_variety(ctx: Context) -> None:
 async def consent(ctx: Context) -> None:
     """The user decides, and only the right user."""
     alice = await automated_user(ctx)
-    account, server = alice.account, alice.clients.provider
-
-    async def denied() -> None:
-        flow = alice.clients.flow()
-        # A decision can renew the cookies, which the shared browser's other flows depend on.
-        browser = new_browser(ctx, server, account)
-        ctx.defer(browser.sign_out)
-        try:
-            callback = await browser.deny(flow.page_url(await flow.push()))
-        except Declined as declined:
-            if declined.reply.ok and HtmlForm.recognises(declined.reply):
-                raise Skip("found no button that denies the request") from None
-            expected = "a redirect with access_denied"
-            ctx.judge("denied", False, expected=expected, actual=str(declined), on=declined.reply)
-            return
-        outcome = "a code" if callback.get("code") else callback.get("error")
-        if ctx.expect("denied", outcome, equals="access_denied", on=callback.reply):
-            _expect_redirect(ctx, flow, callback)
-
-    async def wrong_password() -> None:
-        if not account.created:
-            ctx.unevaluated("password", "a wrong password could lock a supplied account")
-            return
-        browser = new_browser(ctx, server, account, password=unique())
-        await expect_no_grant(ctx, "password", await attempt(alice.clients.flow(), browser.approve))
-
-    async def hinted(hint: str) -> None:
-        ctx.expect_ok("hint-accepted", await alice.clients.flow().push(login_hint=hint), note=hint)
-
-    async def hinted_at_another() -> None:
-        with ctx.attempt("hint-binds"):
-            hint = (await ctx.use(second_account)).did
-            await expect_no_grant(
-                ctx, "hint-binds", await alice.attempt(alice.clients.flow(), login_hint=hint)
-            )
-
-    await ctx.gather(
-        denied(), wrong_password(), hinted(account.handle), hinted(account.did), hinted_at_another()
-    )
+    for hint in (alice.account.handle, alice.account.did):
+        ctx.expect_ok("hint-accepted", await alice.flow().push(login_hint=hint), note=hint)
+    with ctx.attempt("hint-binds"):
+        hint = (await ctx.use(second_account)).did
+        expect_no_grant(ctx, "hint-binds", await alice.attempt(login_hint=hint))
+    if alice.account.created:
+        expect_no_grant(ctx, "password", await alice.in_new_browser(ctx, unique()).attempt())
+    else:
+        ctx.unevaluated("password", "a wrong password could lock a supplied account")
+    flow = alice.flow()
+    try:
+        callback = await alice.in_new_browser(ctx).browser.deny(flow.page_url(await flow.push()))
+    except Declined as declined:
+        if declined.reply.ok and HtmlForm.recognises(declined.reply):
+            raise Skip("found no button that denies the request") from None
+        expected = "a redirect with access_denied"
+        ctx.judge("denied", False, expected=expected, actual=str(declined), on=declined.reply)
+        return
+    outcome = "a code" if callback.get("code") else callback.get("error")
+    if ctx.expect("denied", outcome, equals="access_denied", on=callback.reply):
+        _expect_redirect(ctx, flow, callback)
 
 
 @oauth_check(
@@ -205,10 +176,8 @@ async def app_password(ctx: Context) -> None:
         raise Skip("a refused password could lock a supplied account")
     (await alice.grant(scope)).need_scope(scope)
     password = (await add_app_password(ctx, alice.account)).need(str, "password")
-    browser = new_browser(ctx, alice.clients.provider, alice.account, password)
-    ctx.defer(browser.sign_out)
-    tried = await attempt(alice.clients.flow(f"atproto {scope}"), browser.approve)
+    tried = await alice.in_new_browser(ctx, password).attempt(alice.flow(scope))
     if tried.granted:
         ctx.expect("refused", alice.granted(tried).scopes, lacks=scope, on=tried.last)
     else:
-        await expect_no_grant(ctx, "refused", tried)
+        expect_no_grant(ctx, "refused", tried)

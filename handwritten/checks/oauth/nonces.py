@@ -2,19 +2,14 @@
 
 import re
 
-from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow, challenge
-from atcontract.client.oauth.jose import Key, unique
+from atcontract.client.oauth.jose import forged, unique
+from atcontract.handwritten.kit.cors import FROM_APP, expect_readable, listed
 from atcontract.handwritten.kit.oauth import oauth_check, public_clients, user
 from atcontract.runner.dsl import Context, Exchange, must, should
 
-_FROM_A_PAGE = {"Origin": "https://atcontract.example.com"}
 # Not random: a server that reads a time from its nonces would answer each run differently.
 _WRONG_NONCE = "a-nonce-that-no-server-gave-out-"
-
-
-def _forged(flow: Flow) -> Flow:
-    return flow.but(proof=lambda proof: proof.signed_by(Key()))
 
 
 def _expect_nonce(ctx: Context, reply: Exchange, case: str) -> bool:
@@ -23,11 +18,10 @@ def _expect_nonce(ctx: Context, reply: Exchange, case: str) -> bool:
 
 
 def _expect_exposed(ctx: Context, reply: Exchange, header: str) -> None:
-    listed = ",".join(reply.headers.getall("Access-Control-Expose-Headers", []))
-    names = re.split(r"[\s,]+", listed.lower())
+    names = listed(reply, "Access-Control-Expose-Headers")
     held = header.lower() in names or "*" in names
     expected = f"Access-Control-Expose-Headers with {header}"
-    ctx.judge("exposed", held, expected=expected, actual=repr(listed), on=reply)
+    ctx.judge("exposed", held, expected=expected, actual=", ".join(names) or "none", on=reply)
 
 
 @oauth_check(
@@ -51,14 +45,11 @@ async def server_nonces(ctx: Context) -> None:
     clients, control = await public_clients(ctx)
 
     def new() -> Flow:
-        return clients.flow().but(headers=_FROM_A_PAGE)
+        return clients.flow().but(headers=FROM_APP)
 
     def supplied(reply: Exchange, case: str) -> None:
         if _expect_nonce(ctx, reply, case):
-            allowed = reply.headers.get("Access-Control-Allow-Origin")
-            ctx.expect(
-                "exposed", allowed, one_of=("*", _FROM_A_PAGE["Origin"]), on=reply, note=case
-            )
+            expect_readable(ctx, "exposed", reply)
             _expect_exposed(ctx, reply, "DPoP-Nonce")
 
     def demanded(reply: Exchange, case: str, control: Exchange) -> None:
@@ -73,11 +64,11 @@ async def server_nonces(ctx: Context) -> None:
     demanded(await new().with_nonce(_WRONG_NONCE).push(), "a push with a wrong nonce", control)
     supplied(await new().push(), "a valid push")
     supplied(await new().push(response_type=None), "an invalid push")
-    supplied(await _forged(new()).push(), "a push with a forged proof")
+    supplied(await new().but(proof=forged).push(), "a push with a forged proof")
     supplied(await new().refresh(unique()), "an unknown refresh token")
 
     grant = await (await user(ctx)).session(ctx)
-    flow = grant.flow.but(headers=_FROM_A_PAGE)
+    flow = grant.flow.but(headers=FROM_APP)
     supplied(renewed := await grant.refresh(flow), "a valid refresh")
     stale = await grant.refresh(flow.with_nonce(_WRONG_NONCE))
     demanded(stale, "a refresh with a wrong nonce", renewed)
@@ -104,10 +95,10 @@ async def server_nonces(ctx: Context) -> None:
 async def resource_nonces(ctx: Context) -> None:
     """The PDS demands nonces, and always supplies one."""
     grant = await (await user(ctx)).session(ctx)
-    flow = grant.flow.but(headers=_FROM_A_PAGE)
+    flow = grant.flow.but(headers=FROM_APP)
 
     async def call(case: str, flow: Flow, token: str | None = None) -> Exchange:
-        reply = await grant.app(flow, token=token).xrpc.query(GET_SESSION)
+        reply = await grant.get_session(flow, token)
         if _expect_nonce(ctx, reply, case) and "Access-Control-Allow-Origin" in reply.headers:
             _expect_exposed(ctx, reply, "DPoP-Nonce")
             if challenge(reply):
@@ -124,13 +115,10 @@ async def resource_nonces(ctx: Context) -> None:
             asks = (re.compile(r"(?i:DPoP)\s.*use_dpop_nonce").search, "DPoP with use_dpop_nonce")
             ctx.expect("demand", challenge(reply), satisfies=asks, note="WWW-Authenticate")
 
-    async def upload() -> None:
-        _expect_nonce(ctx, await grant.app(flow).upload(b"atcontract\n", "text/plain"), "a POST")
-
     await ctx.gather(
         demanded("no nonce", None),
         demanded("a wrong nonce", _WRONG_NONCE),
-        call("a forged proof", _forged(flow)),
+        call("a forged proof", flow.but(proof=forged)),
         call("an unknown token", flow, unique()),
-        upload(),
     )
+    _expect_nonce(ctx, await grant.app(flow).upload(b"atcontract\n", "text/plain"), "a POST")

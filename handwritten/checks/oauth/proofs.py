@@ -4,9 +4,8 @@ from collections.abc import Awaitable, Callable, Iterator
 
 from yarl import URL
 
-from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.flow import Flow
-from atcontract.client.oauth.jose import Jwt, Key, s256, unique, with_high_s
+from atcontract.client.oauth.jose import Jwt, forged, s256, unique, with_high_s
 from atcontract.handwritten.kit.oauth import automated_user, oauth_check, public_clients, user
 from atcontract.runner.dsl import Context, Exchange, divergence, must, should
 
@@ -29,10 +28,6 @@ _DAY = 24 * 60 * 60
 # The expectation, the flaw in words, and a flow whose proofs have the flaw.
 _Case = tuple[str, str, Flow]
 _Send = Callable[[Flow], Awaitable[Exchange]]
-
-
-def _claiming(flow: Flow, **claims: object) -> Flow:
-    return flow.but(proof=lambda proof: proof.claiming(**claims))
 
 
 def _with_two_proofs(flow: Flow) -> Flow:
@@ -60,32 +55,26 @@ def _cases(flow: Flow) -> Iterator[_Case]:
     yield "algorithm", "alg none", headed(alg="none")
     yield "algorithm", "alg HS256", headed(alg="HS256", jwk=secret)
     for claim in ("jti", "htm", "htu", "iat"):
-        yield "claims", f"no {claim}", _claiming(flow, **{claim: None})
+        yield "claims", f"no {claim}", flow.claiming(**{claim: None})
     yield "private-key", "jwk has d", headed(jwk=flow.key.private)
-    yield "signature", "signed by another key", flow.but(proof=lambda proof: proof.signed_by(Key()))
-    yield "method", "htm PUT", _claiming(flow, htm="PUT")
+    yield "signature", "signed by another key", flow.but(proof=forged)
+    yield "method", "htm PUT", flow.claiming(htm="PUT")
     yield "address", "a longer path", elsewhere(lambda url: url / "more")
     yield "address", "another host", elsewhere(lambda url: url.with_host("atcontract.example.com"))
-    yield "nonce", "no nonce", _claiming(flow, nonce=None)
-    yield "nonce", "an invented nonce", _claiming(flow, nonce=unique())
-    yield "time", "a day old", _claiming(flow, iat=now - _DAY)
-    yield "time", "a day ahead", _claiming(flow, iat=now + _DAY)
+    yield "nonce", "no nonce", flow.claiming(nonce=None)
+    yield "nonce", "an invented nonce", flow.claiming(nonce=unique())
+    yield "time", "a day old", flow.claiming(iat=now - _DAY)
+    yield "time", "a day ahead", flow.claiming(iat=now + _DAY)
     yield "single", "two DPoP headers", _with_two_proofs(flow)
 
 
-async def _spend_jti(flow: Flow, send: _Send) -> _Case:
-    """Send a valid proof. Returns the case that repeats its jti."""
-    same_jti = _claiming(flow, jti=unique())
-    (await send(same_jti)).require()
-    return "replayed", "the same jti", same_jti
-
-
 async def _send_each(
-    ctx: Context, send: _Send, flow: Flow, *cases: _Case
+    ctx: Context, send: _Send, flow: Flow, *more: _Case
 ) -> tuple[list[tuple[str, str, Exchange]], Exchange]:
     """Each case with its answer, and the answer to the valid `flow`, which is their control."""
+    (await send(same_jti := flow.claiming(jti=unique()))).require()
     replies = []
-    for id, flaw, faulty in cases:
+    for id, flaw, faulty in (("replayed", "the same jti", same_jti), *_cases(flow), *more):
         # A server that crashes on one flaw is still judged on the others.
         with ctx.attempt(id):
             replies.append((id, flaw, await send(faulty)))
@@ -103,13 +92,13 @@ async def par_proofs(ctx: Context) -> None:
     flow = (await public_clients(ctx))[0].flow()
 
     async def push(pushing: Flow) -> Exchange:
-        return await pushing.but(state=unique(), verifier=unique()).push()
+        return await pushing.again().push()
 
-    replayed = await _spend_jti(flow, push)
-    ctx.expect_ok("high-s", await push(flow.but(proof=with_high_s)))
-    replies, control = await _send_each(ctx, push, flow, replayed, *_cases(flow))
+    replies, control = await _send_each(ctx, push, flow)
     for id, flaw, reply in replies:
         ctx.expect_refused(id, reply, control=control, note=flaw)
+    control.require()
+    ctx.expect_ok("high-s", await push(flow.but(proof=with_high_s)))
 
 
 @oauth_check(
@@ -121,11 +110,11 @@ async def token_proofs(ctx: Context) -> None:
     """A token request with a faulty DPoP proof is refused."""
     grant = await (await automated_user(ctx)).grant()
     flow, refresh = grant.flow, grant.refresh
-    replayed = await _spend_jti(flow, refresh)
-    ctx.expect_ok("high-s", await refresh(flow.but(proof=with_high_s)))
-    replies, control = await _send_each(ctx, refresh, flow, replayed, *_cases(flow))
+    replies, control = await _send_each(ctx, refresh, flow)
     for id, flaw, reply in replies:
         ctx.expect_refused(id, reply, control=control, note=flaw)
+    control.require()
+    ctx.expect_ok("high-s", await refresh(flow.but(proof=with_high_s)))
 
 
 @oauth_check(
@@ -139,17 +128,11 @@ async def token_proofs(ctx: Context) -> None:
 async def resource_proofs(ctx: Context) -> None:
     """A call to the PDS with a faulty DPoP proof is refused."""
     grant = await (await user(ctx)).session(ctx)
-    flow = grant.flow
-
-    async def call(proving: Flow) -> Exchange:
-        return await grant.app(proving).xrpc.query(GET_SESSION)
-
-    hashes = (
-        ("token-hash", "no ath", _claiming(flow, ath=None)),
-        ("token-hash", "another token's", _claiming(flow, ath=s256(unique()))),
-    )
-    replayed = await _spend_jti(flow, call)
-    ctx.expect_ok("high-s", await call(flow.but(proof=with_high_s)))
-    replies, control = await _send_each(ctx, call, flow, replayed, *_cases(flow), *hashes)
+    flow, call = grant.flow, grant.get_session
+    missing = "token-hash", "no ath", flow.claiming(ath=None)
+    wrong = "token-hash", "another token's", flow.claiming(ath=s256(unique()))
+    replies, control = await _send_each(ctx, call, flow, missing, wrong)
     for id, flaw, reply in replies:
         ctx.expect_refused(id, reply, control=control, note=flaw)
+    control.require()
+    ctx.expect_ok("high-s", await call(flow.but(proof=with_high_s)))

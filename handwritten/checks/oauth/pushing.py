@@ -1,13 +1,11 @@
 """Pushed authorization requests."""
 
-from contextlib import suppress
 from typing import Any
 
 from yarl import URL
 
-from atcontract.client.oauth.browser import Declined
 from atcontract.client.oauth.flow import asks_for_nonce
-from atcontract.client.oauth.jose import Key, unique
+from atcontract.client.oauth.jose import Key
 from atcontract.handwritten.kit.oauth import (
     automated_user,
     expect_no_grant,
@@ -85,7 +83,7 @@ async def invalid_requests(ctx: Context) -> None:
     declared = URL(flow.client.redirect_uri)
 
     async def refused(id: str, note: str, **fields: Any) -> None:
-        reply = await flow.but(state=unique(), verifier=unique()).push(**fields)
+        reply = await flow.again().push(**fields)
         if ctx.expect_refused(id, reply, control=control, note=note):
             ctx.expect("error-form", reply.status, one_of=(400, 401), note=note)
             ctx.expect("error-form", reply.error, differs_from=None, note=note)
@@ -120,26 +118,15 @@ async def invalid_requests(ctx: Context) -> None:
 async def required(ctx: Context) -> None:
     """Only what a client pushed can be authorized."""
     alice = await automated_user(ctx)
-    server = alice.clients.provider
+    flow = alice.flow()
+    url = ctx.xrpc.url(flow.provider.endpoint("authorization"), flow.parameters)
+    expect_no_grant(ctx, "inline", await alice.attempt(flow, url=url))
 
-    async def inline() -> None:
-        flow = alice.clients.flow()
-        url = ctx.xrpc.url(server.endpoint("authorization"), flow.parameters)
-        await expect_no_grant(ctx, "inline", await alice.attempt(flow, url=url))
+    url = alice.flow().page_url(await (flow := alice.flow()).push())
+    expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
 
-    async def other_client() -> None:
-        flow = alice.clients.flow()
-        url = alice.clients.flow().page_url(await flow.push())
-        await expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
-
-    async def used_twice() -> None:
-        flow = alice.clients.flow()
-        url = flow.page_url(await flow.push())
-        (await alice.attempt(flow, url=url)).tokens.require()
-        # The second code is not exchanged: a server may take that for theft, and sign the user out.
-        code = None
-        with suppress(Declined):
-            code = (await alice.browser.approve(url)).get("code")
-        ctx.judge("single-use", not code, expected="a refusal", actual="another code")
-
-    await ctx.gather(inline(), other_client(), used_twice())
+    url = (flow := alice.flow()).page_url(await flow.push())
+    await alice.grant(flow=flow, url=url)
+    # The second code is not exchanged: a server may take that for theft, and sign the user out.
+    again = await alice.attempt(flow, url=url, redeem=False)
+    ctx.judge("single-use", bool(again.stopped), expected="a refusal", actual="another code")

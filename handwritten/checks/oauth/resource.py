@@ -1,6 +1,5 @@
 """An access token at the PDS."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 from atcontract.client.endpoints import GET_SESSION
@@ -17,15 +16,13 @@ from atcontract.handwritten.kit.accounts import (
 )
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.handwritten.kit.oauth import (
-    attempt,
     expect_no_grant,
-    new_browser,
     new_user,
     oauth_check,
     purge_later,
     user,
 )
-from atcontract.handwritten.kit.probes import create, mint_token, upload
+from atcontract.handwritten.kit.probes import Probe, create, mint_token, query, upload
 from atcontract.runner.dsl import Account, Context, Exchange, Skip, divergence, must, should
 
 REJECTION = [
@@ -63,7 +60,7 @@ async def access(ctx: Context) -> None:
     grant = await alice.session(ctx)
     if not alice.automated:
         purge_later(ctx, grant.app())
-    session = await grant.app().xrpc.query(GET_SESSION)
+    session = await grant.get_session()
     if ctx.expect_ok("session", session):
         ctx.expect("session", session.get("did"), equals=alice.account.did)
     unproven = grant.flow.but(proof=withheld)
@@ -73,26 +70,14 @@ async def access(ctx: Context) -> None:
         ("bearer", grant.app(unproven, scheme="Bearer")),
     ]
 
-    async def refused(
-        call: Callable[[Account], Awaitable[Exchange]], more: list[tuple[str, Account]]
-    ) -> None:
+    async def refused(probe: Probe, *more: tuple[str, Account]) -> None:
         async with alice.writing:
-            control = await call(grant.app())
+            control = await probe.send(grant.app())
 
         async def steal(id: str, thief: Account) -> None:
-            ctx.expect_refused(id, await call(thief), control=control)
+            ctx.expect_refused(id, await probe.send(thief), control=control)
 
         await ctx.gather(*(steal(*each) for each in [*thieves, *more]))
-
-    async def other_account() -> None:
-        with ctx.attempt("other-account"):
-            victim, collection = await ctx.use(second_account), ctx.collection()
-            async with alice.writing:
-                control = await create(collection).send(grant.app())
-            reply = await try_write(grant.app(), collection, repo=victim.did)
-            # Some servers ignore `repo`, and write to the token's own repository.
-            if not str(reply.get("uri")).startswith(f"at://{alice.account.did}/"):
-                ctx.expect_refused("other-account", reply, control=control)
 
     impostors: list[tuple[str, Account]] = [
         ("bearer", grant.app(scheme="Bearer")),
@@ -101,12 +86,18 @@ async def access(ctx: Context) -> None:
     if isinstance(refresh_token := grant.reply.get("refresh_token"), str):
         impostors.append(("refresh-token", grant.app(token=refresh_token)))
     await ctx.gather(
-        refused(lambda app: app.xrpc.query(GET_SESSION), impostors),
-        refused(create(ctx.collection()).send, []),
-        refused(upload("text/plain").send, []),
-        refused(mint_token().send, []),
-        other_account(),
+        refused(query(GET_SESSION), *impostors),
+        refused(create(ctx.collection())),
+        refused(upload("text/plain")),
+        refused(mint_token()),
     )
+    victim, collection = await ctx.use(second_account), ctx.collection()
+    async with alice.writing:
+        control = await create(collection).send(grant.app())
+    reply = await try_write(grant.app(), collection, repo=victim.did)
+    # Some servers ignore `repo`, and write to the token's own repository.
+    if not str(reply.get("uri")).startswith(f"at://{alice.account.did}/"):
+        ctx.expect_refused("other-account", reply, control=control)
 
 
 def _forgeries(grant: Grant) -> dict[str, str]:
@@ -122,7 +113,7 @@ async def rejection(ctx: Context) -> None:
     """The PDS says so in the standard way when it rejects a token."""
     alice = await user(ctx)
     grant = await alice.session(ctx)
-    (await grant.app().xrpc.query(GET_SESSION)).require()
+    (await grant.get_session()).require()
 
     async def rejected(case: str, token: str) -> None:
         app = grant.app(token=token)
@@ -177,5 +168,4 @@ async def inactive_account(ctx: Context) -> None:
     (await take_down(True)).require()
     ctx.defer(lambda: take_down(False))
     ctx.expect_refused("taken-down", await write(app), control=control)
-    browser = new_browser(ctx, alice.clients.provider, owner)
-    await expect_no_grant(ctx, "no-new-token", await attempt(alice.clients.flow(), browser.approve))
+    expect_no_grant(ctx, "no-new-token", await alice.in_new_browser(ctx).attempt())

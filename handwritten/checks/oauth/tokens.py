@@ -1,6 +1,5 @@
 """Renewing and ending a session."""
 
-from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.jose import Key, unique, withheld
 from atcontract.handwritten.kit.oauth import (
     GENERIC,
@@ -28,7 +27,7 @@ from ._token_response import TOKEN_RESPONSE, expect_token_response
 async def refresh(ctx: Context) -> None:
     """A session can be renewed, again and again."""
     grant = await (await user(ctx)).session(ctx)
-    before = await grant.app().xrpc.query(GET_SESSION)
+    before = await grant.get_session()
     scopes, subject = set(grant.scopes), grant.reply.get("sub")
     for note in ("the first refresh", "the second refresh"):
         spent = grant.refresh_token
@@ -39,7 +38,7 @@ async def refresh(ctx: Context) -> None:
         if subject:
             ctx.expect("usable", reply.get("sub"), one_of=(subject, None), on=reply, note="sub")
     before.require()
-    if ctx.expect_ok("usable", after := await grant.app().xrpc.query(GET_SESSION)):
+    if ctx.expect_ok("usable", after := await grant.get_session()):
         ctx.expect("usable", after.get("did"), equals=before.get("did"))
 
 
@@ -62,34 +61,27 @@ async def refresh_misuse(ctx: Context) -> None:
     spent = rotating.refresh_token
     control = (await rotating.refresh()).require()
 
-    async def reused() -> None:
-        # Using its successor ends any grace that a server gives to a lost response.
-        (await rotating.refresh()).require()
-        ctx.expect_refused("reused", await rotating.flow.refresh(spent), control=control)
-
     # Each case has a session of its own, as a refusal may end it.
     async def changed(id: str, **changes: object) -> None:
         grant = await alice.grant()
         ctx.expect_refused(id, await grant.refresh(grant.flow.but(**changes)), control=control)
 
-    async def access_token() -> None:
-        grant = await alice.grant()
-        reply = await grant.flow.refresh(grant.access_token)
-        ctx.expect_refused("access-token", reply, control=control)
-
-    async def wider_scope() -> None:
-        grant = alice.granted(await alice.attempt(alice.clients.flow(GENERIC), scope="atproto"))
-        reply = await grant.refresh(scope=GENERIC)
-        ctx.expect("wider-scope", str(reply.get("scope")).split(), lacks="transition:generic")
-
     await ctx.gather(
-        reused(),
-        changed("other-client", client=alice.clients.flow().client),
+        changed("other-client", client=alice.flow().client),
         changed("other-key", key=Key()),
         changed("no-proof", proof=withheld),
-        access_token(),
-        wider_scope(),
     )
+    grant = await alice.grant()
+    ctx.expect_refused(
+        "access-token", await grant.flow.refresh(grant.access_token), control=control
+    )
+    with ctx.attempt("wider-scope"):
+        grant = await alice.grant("transition:generic", scope="atproto")
+        reply = await grant.refresh(scope=GENERIC)
+        ctx.expect("wider-scope", str(reply.get("scope")).split(), lacks="transition:generic")
+    # Using its successor ends any grace that a server gives to a lost response.
+    (await rotating.refresh()).require()
+    ctx.expect_refused("reused", await rotating.flow.refresh(spent), control=control)
 
 
 @oauth_check(
@@ -124,9 +116,9 @@ async def revocation(ctx: Context) -> None:
     elif lifetime <= 15 * 60:
         ctx.holds("access-ends")
     else:
-        control = await other.app().xrpc.query(GET_SESSION)
+        control = await other.get_session()
         await other.flow.revoke(other.access_token)
-        reply = await other.app().xrpc.query(GET_SESSION)
+        reply = await other.get_session()
         ctx.expect_refused("access-ends", reply, control=control, note=f"it lasts {lifetime} s")
 
 
@@ -134,13 +126,8 @@ def _audit_crashes(ctx: Context, exchange: Exchange) -> None:
     """The other checks take any refusal of their misuses, so a crash on one would pass."""
     request = exchange.request
     if request.method == "POST" and not request.nsid and b"client_id=" in (request.body or b""):
-        ctx.judge(
-            "no-crash",
-            exchange.status != 500,
-            expected="tokens or a refusal",
-            actual=exchange.summary,
-            on=exchange,
-        )
+        held, expected = exchange.status != 500, "tokens or a refusal"
+        ctx.judge("no-crash", held, expected=expected, actual=exchange.summary, on=exchange)
 
 
 @oauth_check(
@@ -186,8 +173,7 @@ async def errors(ctx: Context) -> None:
         named = ctx.expect("error-code", reply.error, differs_from=None, on=reply, note=case)
         if named and "unknown" in case:
             ctx.expect("invalid-grant", reply.error, equals="invalid_grant", on=reply, note=case)
-    with ctx.attempt("refused"):
-        control = (await user(ctx)).first.tokens
-        for case, reply in replies.items():
-            if not reply.ok:
-                ctx.expect_refused("refused", reply, control=control, note=case)
+    control = (await user(ctx)).first.tokens
+    for case, reply in replies.items():
+        if not reply.ok:
+            ctx.expect_refused("refused", reply, control=control, note=case)

@@ -33,9 +33,9 @@ class Services:
 @fixture()
 async def services(ctx: Context) -> Services:
     hosted = bool(ctx.settings.fixture_url and ctx.settings.fixture_listen)
-    first, second = (
-        [await _host(ctx) for _ in "12"] if hosted else [NO_SERVICE, f"{NO_SERVICE}.test"]
-    )
+    first, second = NO_SERVICE, f"{NO_SERVICE}.test"
+    if hosted:
+        first, second = await _host(ctx), await _host(ctx)
     return Services(f"{first}#one", f"{first}#two", f"{second}#one", hosted)
 
 

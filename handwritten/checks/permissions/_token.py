@@ -1,18 +1,20 @@
-"""Judging which probes a token may send."""
+"""Sending probes with a token, and what its answers have to be."""
 
 import asyncio
 from dataclasses import dataclass, field
 
-from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.grant import Grant
 from atcontract.handwritten.kit.oauth import FlowOutcome, OAuthUser
 from atcontract.handwritten.kit.probes import Probe
 from atcontract.runner.dsl import Account, Context, Exchange
 
+# What was tried, the token's answer, and a call of that kind by someone who may make it.
+Answer = tuple[str, Exchange, Exchange | None]
+
 
 @dataclass
 class ScopedToken:
-    """Judges what one token can do. The owner's password session shows that a call is valid."""
+    """Sends probes as an app. The owner's password session shows that a refused one is valid."""
 
     ctx: Context
     app: Account
@@ -24,64 +26,44 @@ class ScopedToken:
     turn: asyncio.Lock
     controls: dict[str, Exchange] = field(default_factory=dict)
 
-    async def expect_allowed(self, id: str, *probes: Probe) -> None:
+    async def use(self, *probes: Probe) -> list[Answer]:
+        """One at a time, for probes that are meant to work."""
+        answers = []
         for probe in probes:
             async with self.turn:
                 reply = await probe.send(self.app)
-            if reply.ok:
-                self.controls[probe.kind] = reply
-            elif not (control := await self._control(probe, reply)) or not control.ok:
-                self.ctx.unevaluated(id, f"{probe.about} got {reply.outcome}, whatever the scope")
-                continue
-            self.ctx.expect_ok(id, reply, note=probe.about)
+            answers.append(await self._with_control(probe, reply))
+        return answers
 
-    async def expect_refused(self, id: str, *probes: Probe) -> None:
-        async def refused(probe: Probe) -> None:
-            reply = await probe.send(self.app)
-            control = None if reply.ok else await self._control(probe, reply)
-            self.ctx.expect_refused(id, reply, control=control, note=probe.about)
+    async def misuse(self, *probes: Probe) -> list[Answer]:
+        """All at once, as none is meant to change anything."""
+        answers = []
 
-        await self.ctx.gather(*map(refused, probes))
+        async def send(probe: Probe) -> None:
+            answers.append(await self._with_control(probe, await probe.send(self.app)))
 
-    async def expect_email(self, id: str) -> None:
-        owners_view = await (self.owner or self.app).xrpc.query(GET_SESSION)
-        if not self.session.ok or not owners_view.get("email"):
-            self.ctx.unevaluated(id, "getSession shows no address, or refuses the token")
-            return
-        for name in ("email", "emailConfirmed"):
-            if (value := owners_view.get(name)) is not None:
-                held = self.session.get(name) == value
-                self.ctx.judge(id, held, expected=name, actual="none, or another", on=self.session)
+        await self.ctx.gather(*map(send, probes))
+        return answers
 
-    def expect_no_email(self, id: str) -> None:
-        # emailConfirmed alone gives nothing away, and some servers always send it.
-        shown = ["email"] if self.session.get("email") else []
-        self.ctx.expect(id, shown, equals=[], on=self.session, note="fields of getSession")
-
-    async def _control(self, probe: Probe, refusal: Exchange) -> Exchange | None:
-        if self.owner is None:
+    async def _with_control(self, probe: Probe, reply: Exchange) -> Answer:
+        if reply.ok:
+            self.controls[probe.kind] = reply
+        elif self.owner is None:
             # The token works, and this status puts the refusal down to what it is allowed.
-            return self.session if refusal.status in (401, 403) else None
-        async with self.turn:
-            if probe.kind not in self.controls:
-                self.controls[probe.kind] = await probe.send(self.owner)
-        return self.controls[probe.kind]
-
-
-def expect_grant(ctx: Context, id: str, tried: FlowOutcome, note: str | None = None) -> bool:
-    on = tried.last
-    return ctx.judge(id, tried.granted, expected="tokens", actual="a refusal", on=on, note=note)
+            return probe.about, reply, self.session if reply.status in (401, 403) else None
+        elif probe.kind not in self.controls:
+            async with self.turn:
+                if probe.kind not in self.controls:
+                    self.controls[probe.kind] = await probe.send(self.owner)
+        return probe.about, reply, self.controls[probe.kind]
 
 
 async def scoped_token(
     ctx: Context, alice: OAuthUser, grant: Grant, like: ScopedToken | None = None
 ) -> ScopedToken:
     """It shares the controls of `like`, so that the owner sends each kind of call once."""
-    session = await grant.app().xrpc.query(GET_SESSION)
-    owner = alice.account if alice.automated else None
-    return ScopedToken(
-        ctx, grant.app(), owner, session, alice.writing, like.controls if like else {}
-    )
+    owner, controls = alice.account if alice.automated else None, like.controls if like else {}
+    return ScopedToken(ctx, grant.app(), owner, await grant.get_session(), alice.writing, controls)
 
 
 async def token_with(
@@ -91,3 +73,39 @@ async def token_with(
     grant = await alice.grant(*scopes)
     grant.need_scope(*scopes)
     return await scoped_token(ctx, alice, grant, like)
+
+
+def expect_allowed(ctx: Context, id: str, answers: list[Answer]) -> None:
+    for about, reply, control in answers:
+        if control and control.ok:
+            ctx.expect_ok(id, reply, note=about)
+        else:
+            ctx.unevaluated(id, f"{about} got {reply.outcome}, whatever the scope")
+
+
+def expect_refused(ctx: Context, id: str, answers: list[Answer]) -> None:
+    for about, reply, control in answers:
+        with ctx.attempt():
+            ctx.expect_refused(id, reply, control=control, note=about)
+
+
+def expect_email(ctx: Context, id: str, session: Exchange, owners: Exchange) -> None:
+    """The first answer of getSession shows what the second does."""
+    if not session.ok or not owners.get("email"):
+        ctx.unevaluated(id, "getSession shows no address, or refuses the token")
+        return
+    for name in ("email", "emailConfirmed"):
+        if (value := owners.get(name)) is not None:
+            held = session.get(name) == value
+            ctx.judge(id, held, expected=name, actual="none, or another", on=session)
+
+
+def expect_no_email(ctx: Context, id: str, session: Exchange) -> None:
+    # emailConfirmed alone gives nothing away, and some servers always send it.
+    shown = ["email"] if session.get("email") else []
+    ctx.expect(id, shown, equals=[], on=session, note="fields of getSession")
+
+
+def expect_grant(ctx: Context, id: str, tried: FlowOutcome, note: str | None = None) -> bool:
+    on = tried.last
+    return ctx.judge(id, tried.granted, expected="tokens", actual="a refusal", on=on, note=note)

@@ -1,6 +1,6 @@
 """Scopes for single collections, services, media types and the email address."""
 
-from atcontract.client.endpoints import LIST_RECORDS
+from atcontract.client.endpoints import GET_SESSION, LIST_RECORDS
 from atcontract.handwritten.kit.oauth import automated_user, oauth_check
 from atcontract.handwritten.kit.probes import (
     Probe,
@@ -15,7 +15,15 @@ from atcontract.handwritten.kit.sessions import NO_METHOD
 from atcontract.runner.dsl import Account, Context, must
 
 from ._services import OTHER_METHOD, in_scope, services
-from ._token import expect_grant, scoped_token, token_with
+from ._token import (
+    expect_allowed,
+    expect_email,
+    expect_grant,
+    expect_no_email,
+    expect_refused,
+    scoped_token,
+    token_with,
+)
 
 
 async def _records(account: Account, collection: str) -> object:
@@ -43,7 +51,7 @@ async def collections(ctx: Context) -> None:
     token = await token_with(ctx, alice, f"repo:{named}")
     async with alice.writing:
         inside, outside = await writes_to(alice.account, named, other)
-    await token.expect_allowed("named", *inside.every)
+    expect_allowed(ctx, "named", await token.use(*inside.every))
     before = [await _records(alice.account, name) for name in (named, other)]
     similar = (f"{named}s", f"{named}.child", named[:-1], named.replace(".note", ".Note"))
 
@@ -51,19 +59,17 @@ async def collections(ctx: Context) -> None:
         writes = (operation("create", name, f"mixed{at}") for at, name in enumerate(names))
         return batch("create", *writes)
 
-    await ctx.gather(
-        token.expect_refused("others", *outside.every),
-        token.expect_refused("look-alikes", *map(create, similar)),
-        token.expect_refused("mixed-batch", mixed(named, other), mixed(other, named)),
-    )
+    expect_refused(ctx, "others", await token.misuse(*outside.every))
+    expect_refused(ctx, "look-alikes", await token.misuse(*map(create, similar)))
+    expect_refused(ctx, "mixed-batch", await token.misuse(mixed(named, other), mixed(other, named)))
     if not ctx.has_broken("named", "others", "look-alikes", "mixed-batch"):
         after = [await _records(alice.account, name) for name in (named, other)]
         ctx.expect("no-trace", after, equals=before)
 
     anything = await token_with(ctx, alice, "repo:*")
-    await anything.expect_allowed("wildcard", *outside.create[:1], create(ctx.collection()))
-    await anything.expect_refused("records-only", upload("image/png"), mint_token())
-    anything.expect_no_email("records-only")
+    expect_allowed(ctx, "wildcard", await anything.use(create(other), create(ctx.collection())))
+    expect_refused(ctx, "records-only", await anything.misuse(upload("image/png"), mint_token()))
+    expect_no_email(ctx, "records-only", anything.session)
 
 
 @oauth_check(
@@ -92,18 +98,18 @@ async def actions(ctx: Context) -> None:
     async with alice.writing:
         adding, changing, removing, both = await writes_to(alice.account, *names)
     allowed = [*adding.create, *changing.update, *removing.delete, both.put_new, both.put_over]
-    await token.expect_allowed("named", *allowed)
+    expect_allowed(ctx, "named", await token.use(*allowed))
     smuggled = [operation("create", names[0], "mixed"), operation("delete", names[0], "created")]
-    await ctx.gather(
-        token.expect_refused("no-create", *changing.create, changing.put_new, *removing.create),
-        token.expect_refused("no-update", *adding.update, adding.put_over, *removing.update),
-        token.expect_refused("no-update", removing.put_over),
-        token.expect_refused("no-delete", *adding.delete, *changing.delete, both.delete[0]),
-        token.expect_refused("mixed-batch", batch("create", *smuggled)),
-    )
+    creating = *changing.create, changing.put_new, *removing.create
+    expect_refused(ctx, "no-create", await token.misuse(*creating))
+    updating = *adding.update, adding.put_over, *removing.update, removing.put_over
+    expect_refused(ctx, "no-update", await token.misuse(*updating))
+    deleting = *adding.delete, *changing.delete, both.delete[0]
+    expect_refused(ctx, "no-delete", await token.misuse(*deleting))
+    expect_refused(ctx, "mixed-batch", await token.misuse(batch("create", *smuggled)))
     anywhere = await token_with(ctx, alice, "repo:*?action=create", like=token)
-    await anywhere.expect_allowed("wildcard", create(ctx.collection()))
-    await anywhere.expect_refused("wildcard", both.delete[1], *both.update)
+    expect_allowed(ctx, "wildcard", await anywhere.use(create(ctx.collection())))
+    expect_refused(ctx, "wildcard", await anywhere.misuse(both.delete[1], *both.update))
 
 
 @oauth_check(
@@ -122,23 +128,17 @@ async def audiences(ctx: Context) -> None:
     remote, alice = await ctx.use(services), await automated_user(ctx)
     calls, aud = remote.calls, in_scope(remote.one)
     token = await token_with(ctx, alice, f"rpc:{NO_METHOD}?aud={aud}")
-    await token.expect_allowed("named", *calls(NO_METHOD, remote.one))
+    expect_allowed(ctx, "named", await token.use(*calls(NO_METHOD, remote.one)))
+    methods = *calls(OTHER_METHOD, remote.one), mint_token(None, remote.one)
+    expect_refused(ctx, "other-method", await token.misuse(*methods))
+    elsewhere = *calls(NO_METHOD, remote.neighbour), *calls(NO_METHOD, remote.other)
+    expect_refused(ctx, "other-service", await token.misuse(*elsewhere))
 
-    async def wildcards() -> None:
-        scopes = f"rpc:{NO_METHOD}?aud=*", f"rpc:*?aud={aud}"
-        wide = await token_with(ctx, alice, *scopes, like=token)
-        await wide.expect_allowed("any-service", *calls(NO_METHOD, remote.other))
-        await wide.expect_allowed("any-method", *calls(OTHER_METHOD, remote.one))
-        await wide.expect_refused("any-service", *calls(OTHER_METHOD, remote.other))
-        await wide.expect_refused("any-method", *calls(OTHER_METHOD, remote.neighbour))
-
-    unbound = mint_token(None, remote.one)
-    await ctx.gather(
-        token.expect_refused("other-method", *calls(OTHER_METHOD, remote.one), unbound),
-        token.expect_refused("other-service", *calls(NO_METHOD, remote.neighbour)),
-        token.expect_refused("other-service", *calls(NO_METHOD, remote.other)),
-        wildcards(),
-    )
+    wide = await token_with(ctx, alice, f"rpc:{NO_METHOD}?aud=*", f"rpc:*?aud={aud}", like=token)
+    expect_allowed(ctx, "any-service", await wide.use(*calls(NO_METHOD, remote.other)))
+    expect_allowed(ctx, "any-method", await wide.use(*calls(OTHER_METHOD, remote.one)))
+    expect_refused(ctx, "any-service", await wide.misuse(*calls(OTHER_METHOD, remote.other)))
+    expect_refused(ctx, "any-method", await wide.misuse(*calls(OTHER_METHOD, remote.neighbour)))
 
 
 @oauth_check(
@@ -157,9 +157,9 @@ async def blob_types(ctx: Context) -> None:
 
     async def accepts(scope: str, allowed: list[Probe], refused: list[Probe]) -> None:
         token = await token_with(ctx, alice, scope)
-        await token.expect_allowed("matching", *allowed)
-        await token.expect_refused("others", *refused)
-        await token.expect_refused("blobs-only", create(ctx.collection()))
+        expect_allowed(ctx, "matching", await token.use(*allowed))
+        expect_refused(ctx, "others", await token.misuse(*refused))
+        expect_refused(ctx, "blobs-only", await token.misuse(create(ctx.collection())))
 
     await ctx.gather(
         accepts("blob:image/*", [png], [html]),
@@ -180,18 +180,12 @@ async def blob_types(ctx: Context) -> None:
 async def email(ctx: Context) -> None:
     """Only account:email reveals the email address."""
     alice = await automated_user(ctx)
-
-    async def reveals(id: str, scope: str) -> None:
-        token = await token_with(ctx, alice, scope)
-        await token.expect_email(id)
-
-    async def hides() -> None:
-        token = await token_with(ctx, alice, "account:repo", "identity:handle")
-        token.expect_no_email("others")
-
-    await ctx.gather(
-        reveals("read", "account:email"), reveals("manage", "account:email?action=manage"), hides()
-    )
+    owners = await alice.account.xrpc.query(GET_SESSION)
+    for id, scope in (("read", "account:email"), ("manage", "account:email?action=manage")):
+        with ctx.attempt(id):
+            expect_email(ctx, id, (await token_with(ctx, alice, scope)).session, owners)
+    token = await token_with(ctx, alice, "account:repo", "identity:handle")
+    expect_no_email(ctx, "others", token.session)
 
 
 @oauth_check(
@@ -215,30 +209,19 @@ async def syntax(ctx: Context) -> None:
     remote, alice = await ctx.use(services), await automated_user(ctx)
     name, second, third = (ctx.collection() for _ in range(3))
     plain = await token_with(ctx, alice, f"repo:{name}")
-    await plain.expect_allowed("spellings", create(name))
+    expect_allowed(ctx, "spellings", await plain.use(create(name)))
     group, did = name.rpartition(".")[0], remote.one.partition("#")[0]
-    encoded = third.replace(".", "%2E")
-
-    async def spellings() -> None:
-        # Only a server that grants this much in the usual spelling is held to it in another.
-        await token_with(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
-        scope = f"repo?collection={name}&collection={second} repo:{encoded}"
-        tried = await alice.attempt(alice.clients.flow(f"atproto {scope}"))
-        if expect_grant(ctx, "spellings", tried, note=scope):
-            token = await scoped_token(ctx, alice, alice.granted(tried), plain)
-            await token.expect_allowed("spellings", create(name), create(second), create(third))
 
     async def nothing(id: str, scope: str, *probes: Probe) -> None:
-        tried = await alice.attempt(alice.clients.flow(f"atproto {scope}"))
+        tried = await alice.attempt(alice.flow(scope))
         if tried.granted:
             token = await scoped_token(ctx, alice, alice.granted(tried), plain)
-            await token.expect_refused(id, *probes)
+            expect_refused(ctx, id, await token.misuse(*probes))
         else:
             ctx.holds(id)
 
     call = remote.calls(NO_METHOD, remote.one)
     await ctx.gather(
-        spellings(),
         nothing("partial-wildcard", f"repo:{group}.*", create(name)),
         nothing("partial-wildcard", f"rpc:{NO_METHOD.rpartition('.')[0]}.*?aud=*", *call),
         nothing("given-twice", f"repo:{name}?collection={second}", create(name), create(second)),
@@ -247,3 +230,9 @@ async def syntax(ctx: Context) -> None:
         nothing("rpc-audience", f"rpc:{NO_METHOD}", *call),
         nothing("rpc-audience", f"rpc:{NO_METHOD}?aud={in_scope(did)}", mint_token(aud=did), *call),
     )
+    # Only a server that grants this much in the usual spelling is held to it in another.
+    await token_with(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
+    scope = f"repo?collection={name}&collection={second} repo:{third.replace('.', '%2E')}"
+    if expect_grant(ctx, "spellings", tried := await alice.attempt(alice.flow(scope)), scope):
+        token = await scoped_token(ctx, alice, alice.granted(tried), plain)
+        expect_allowed(ctx, "spellings", await token.use(*map(create, (name, second, third))))

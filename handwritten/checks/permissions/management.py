@@ -8,22 +8,17 @@ from atcontract.handwritten.kit.oauth import new_user, oauth_check
 from atcontract.handwritten.kit.probes import Probe, procedure
 from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
 
-from ._token import ScopedToken, token_with
+from ._token import ScopedToken, expect_allowed, expect_refused, token_with
 
 
 def _new_handle(ctx: Context, owner: Account) -> Probe:
-    async def send(actor: Account) -> Exchange:
-        return await rename(ctx.account_factory, owner, ctx.new_handle(), caller=actor)
-
-    return Probe(endpoints.UPDATE_HANDLE, endpoints.UPDATE_HANDLE, send)
+    factory, nsid = ctx.account_factory, endpoints.UPDATE_HANDLE
+    return Probe(nsid, nsid, lambda actor: rename(factory, owner, ctx.new_handle(), caller=actor))
 
 
 def _new_email(ctx: Context, owner: Account) -> Probe:
-    return Probe(
-        endpoints.UPDATE_EMAIL,
-        endpoints.UPDATE_EMAIL,
-        lambda actor: change_email(ctx, owner, caller=actor),
-    )
+    nsid = endpoints.UPDATE_EMAIL
+    return Probe(nsid, nsid, lambda actor: change_email(ctx, owner, caller=actor))
 
 
 def _import(owner: Account) -> Probe:
@@ -43,13 +38,15 @@ def _deactivate(owner: Account) -> Probe:
     return Probe(endpoints.DEACTIVATE_ACCOUNT, endpoints.DEACTIVATE_ACCOUNT, send)
 
 
-async def _expect_document_kept(ctx: Context, id: str, token: ScopedToken, owner: Account) -> None:
-    """Each step is refused to the token, then taken by the owner. The operation changes nothing."""
-    mailed = await plc_token(ctx, owner)
-    await token.expect_refused(id, procedure(endpoints.SIGN_PLC_OPERATION, {"token": mailed}))
-    if signed := token.controls.pop(endpoints.SIGN_PLC_OPERATION, None):
-        operation = {"operation": signed.need(dict, "operation")}
-        await token.expect_refused(id, procedure(endpoints.SUBMIT_PLC_OPERATION, operation))
+async def _signing(ctx: Context, owner: Account) -> Probe:
+    """Of a PLC operation that changes nothing."""
+    return procedure(endpoints.SIGN_PLC_OPERATION, {"token": await plc_token(ctx, owner)})
+
+
+def _submitting(token: ScopedToken) -> Probe:
+    """The operation that was last signed, for the token or as its control."""
+    operation = token.controls.pop(endpoints.SIGN_PLC_OPERATION).need(dict, "operation")
+    return procedure(endpoints.SUBMIT_PLC_OPERATION, {"operation": operation})
 
 
 @oauth_check(
@@ -77,15 +74,18 @@ async def transitional(ctx: Context) -> None:
     listed = str(alice.clients.provider.metadata.get("scopes_supported"))
     more = [scope for scope in ("transition:email", "transition:chat.bsky") if scope in listed]
     token = await token_with(ctx, alice, "transition:generic", *more)
-    await token.expect_refused("handle", _new_handle(ctx, owner))
-    await token.expect_refused("email", _new_email(ctx, owner))
+    expect_refused(ctx, "handle", await token.misuse(_new_handle(ctx, owner)))
+    expect_refused(ctx, "email", await token.misuse(_new_email(ctx, owner)))
     password = procedure(endpoints.CREATE_APP_PASSWORD, {"name": "atcontract"})
-    await token.expect_refused("app-password", password)
-    await token.expect_refused("deactivate", _deactivate(owner))
+    expect_refused(ctx, "app-password", await token.misuse(password))
+    expect_refused(ctx, "deactivate", await token.misuse(_deactivate(owner)))
     with ctx.attempt("document", "delete"):
-        await _expect_document_kept(ctx, "document", token, owner)
-        await token.expect_refused("delete", procedure(endpoints.REQUEST_ACCOUNT_DELETE))
-    await token.expect_refused("import", _import(owner))
+        expect_refused(ctx, "document", await token.misuse(await _signing(ctx, owner)))
+        expect_refused(ctx, "document", await token.misuse(_submitting(token)))
+        expect_refused(
+            ctx, "delete", await token.misuse(procedure(endpoints.REQUEST_ACCOUNT_DELETE))
+        )
+    expect_refused(ctx, "import", await token.misuse(_import(owner)))
 
 
 @oauth_check(
@@ -126,26 +126,24 @@ async def granular(ctx: Context) -> None:
     mailing = await token_with(ctx, alice, "account:email?action=manage", like=reading)
     importing = await token_with(ctx, alice, "account:repo?action=manage", like=reading)
 
-    await renaming.expect_allowed("handle", handle)
-    await identity.expect_allowed("handle", handle)
-    await reading.expect_refused("handle-needed", handle)
+    expect_allowed(ctx, "handle", await renaming.use(handle))
+    expect_allowed(ctx, "handle", await identity.use(handle))
+    expect_refused(ctx, "handle-needed", await reading.misuse(handle))
     for token in (reading, importing):
-        await token.expect_refused("email-needed", email)
-    await mailing.expect_allowed("email", email)
+        expect_refused(ctx, "email-needed", await token.misuse(email))
+    expect_allowed(ctx, "email", await mailing.use(email))
     with ctx.attempt("document", "document-needed"):
-        await _expect_document_kept(ctx, "document-needed", renaming, owner)
-        mailed = await plc_token(ctx, owner)
-        await identity.expect_allowed(
-            "document", procedure(endpoints.SIGN_PLC_OPERATION, {"token": mailed})
-        )
-    await importing.expect_allowed("import", _import(owner))
+        expect_refused(ctx, "document-needed", await renaming.misuse(await _signing(ctx, owner)))
+        expect_refused(ctx, "document-needed", await renaming.misuse(_submitting(renaming)))
+        expect_allowed(ctx, "document", await identity.use(await _signing(ctx, owner)))
+    expect_allowed(ctx, "import", await importing.use(_import(owner)))
     for token in (reading, mailing):
-        await token.expect_refused("import-needed", _import(owner))
+        expect_refused(ctx, "import-needed", await token.misuse(_import(owner)))
     # These come last, as a deactivation may end every session.
-    await reading.expect_refused("status-needed", _deactivate(owner))
+    expect_refused(ctx, "status-needed", await reading.misuse(_deactivate(owner)))
     with ctx.attempt("status"):
         # The specification does not list this scope, so a server need not grant it.
         watching = await token_with(ctx, alice, "account:status", like=reading)
-        await watching.expect_refused("status", _deactivate(owner))
+        expect_refused(ctx, "status", await watching.misuse(_deactivate(owner)))
         managing = await token_with(ctx, alice, "account:status?action=manage", like=reading)
-        await managing.expect_allowed("status", _deactivate(owner))
+        expect_allowed(ctx, "status", await managing.use(_deactivate(owner)))

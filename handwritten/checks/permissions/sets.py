@@ -16,7 +16,14 @@ from atcontract.runner.dsl import Context, Needs, Skip, must, should
 
 from ._authority import LexiconAuthority
 from ._services import in_scope, services
-from ._token import ScopedToken, expect_grant, scoped_token
+from ._token import (
+    ScopedToken,
+    expect_allowed,
+    expect_grant,
+    expect_no_email,
+    expect_refused,
+    scoped_token,
+)
 
 
 def _repo(collection: str, **more: Any) -> dict[str, Any]:
@@ -61,7 +68,7 @@ async def include(ctx: Context) -> None:
 
     async def including(*permissions: dict[str, Any], query: str = aud) -> FlowOutcome:
         nsid = authority.publish(f"{group}.{fresh_name()}", *permissions)
-        return await alice.attempt(alice.clients.flow(f"atproto include:{nsid}{query}"))
+        return await alice.attempt(alice.flow(f"include:{nsid}{query}"))
 
     async def token_of(tried: FlowOutcome, id: str, like: ScopedToken | None = None) -> ScopedToken:
         expect_grant(ctx, id, tried)
@@ -72,18 +79,15 @@ async def include(ctx: Context) -> None:
     if not authority.was_asked:
         raise Skip(f"the server did not look for the set at {authority.did}")
     token = await token_of(tried, "granted")
-
-    async def listed() -> None:
+    with ctx.attempt():
         async with alice.writing:
             (writes,) = await writes_to(alice.account, added)
         calls = mint_token(inheriting, remote.one), mint_token(anywhere, remote.other)
-        await token.expect_allowed("granted", create(note), create(deep), writes.create[0], *calls)
-        elsewhere = mint_token(inheriting, remote.other)
-        await token.expect_refused(
-            "no-more", create(f"{group}.unlisted"), writes.delete[0], elsewhere
-        )
-
-    async def unknown_entries() -> None:
+        listed = create(note), create(deep), writes.create[0], *calls
+        expect_allowed(ctx, "granted", await token.use(*listed))
+        others = create(f"{group}.unlisted"), writes.delete[0], mint_token(inheriting, remote.other)
+        expect_refused(ctx, "no-more", await token.misuse(*others))
+    with ctx.attempt():
         narrowed, misspelt = f"{group}.narrowed", f"{group}.misspelt"
         tried = await including(
             {"resource": "teleport"},
@@ -92,10 +96,9 @@ async def include(ctx: Context) -> None:
             _repo(note),
         )
         wide = await token_of(tried, "rest-applies", token)
-        await wide.expect_allowed("rest-applies", create(note))
-        await wide.expect_refused("unknown", create(narrowed), create(misspelt))
-
-    async def overreaching() -> None:
+        expect_allowed(ctx, "rest-applies", await wide.use(create(note)))
+        expect_refused(ctx, "unknown", await wide.misuse(create(narrowed), create(misspelt)))
+    with ctx.attempt():
         outside = [f"{parent}.note", f"{parent}.other.note", f"{group}le.note"]
         both, fixed = f"{group}.getBoth", f"{group}.getFixed"
         tried = await including(
@@ -106,26 +109,12 @@ async def include(ctx: Context) -> None:
             _repo(note),
         )
         wide = await token_of(tried, "invalid-ignored", token)
-        await wide.expect_allowed("invalid-ignored", create(note))
-        await ctx.gather(
-            wide.expect_refused("unknown", mint_token(fixed, remote.one)),
-            wide.expect_refused("inherit-aud", mint_token(both, remote.one)),
-            wide.expect_refused(
-                "namespace", *map(create, outside), mint_token(outside[1], remote.one)
-            ),
-        )
-
-    async def changed() -> None:
-        nsid, later = authority.publish(f"{group}.{fresh_name()}", _repo(note)), f"{group}.later"
-        flow = partial(alice.clients.flow, f"atproto include:{nsid}")
-        earlier = await token_of(await alice.attempt(flow()), "granted", token)
-        authority.publish(nsid, _repo(later))
-        # A new grant makes a server without a cache fetch the set again.
-        await alice.attempt(flow())
-        await earlier.expect_allowed("fixed", create(note))
-        await earlier.expect_refused("fixed", create(later))
-
-    async def forbidden_resources() -> None:
+        expect_allowed(ctx, "invalid-ignored", await wide.use(create(note)))
+        expect_refused(ctx, "unknown", await wide.misuse(mint_token(fixed, remote.one)))
+        expect_refused(ctx, "inherit-aud", await wide.misuse(mint_token(both, remote.one)))
+        beyond = *map(create, outside), mint_token(outside[1], remote.one)
+        expect_refused(ctx, "namespace", await wide.misuse(*beyond))
+    with ctx.attempt():
         tried = await including(
             {"resource": "blob", "accept": ["*/*"]},
             {"resource": "account", "attr": "email"},
@@ -133,18 +122,21 @@ async def include(ctx: Context) -> None:
             _rpc("*", inheritAud=True),
         )
         wide = await token_of(tried, "invalid-ignored", token)
-        wide.expect_no_email("resources")
+        expect_no_email(ctx, "resources", wide.session)
         probes = upload("image/png"), create(note), mint_token(anywhere, remote.one)
-        await wide.expect_refused("resources", *probes)
-
-    async def no_audience() -> None:
+        expect_refused(ctx, "resources", await wide.misuse(*probes))
+    with ctx.attempt():
         tried = await including(_repo(note), _rpc(inheriting, inheritAud=True), query="")
         bare = await token_of(tried, "invalid-ignored", token)
-        await bare.expect_refused("inherit-aud", mint_token(inheriting, remote.one))
-
-    async def unresolved() -> None:
-        tried = await alice.attempt(alice.clients.flow(f"atproto include:{group}.unpublished"))
-        await expect_no_grant(ctx, "unresolved", tried)
-
-    parts = listed, unknown_entries, overreaching, forbidden_resources, no_audience, changed
-    await ctx.gather(*(part() for part in parts), unresolved())
+        expect_refused(ctx, "inherit-aud", await bare.misuse(mint_token(inheriting, remote.one)))
+    with ctx.attempt():
+        nsid, later = authority.publish(f"{group}.{fresh_name()}", _repo(note)), f"{group}.later"
+        flow = partial(alice.flow, f"include:{nsid}")
+        earlier = await token_of(await alice.attempt(flow()), "granted", token)
+        authority.publish(nsid, _repo(later))
+        # A new grant makes a server without a cache fetch the set again.
+        await alice.attempt(flow())
+        expect_allowed(ctx, "fixed", await earlier.use(create(note)))
+        expect_refused(ctx, "fixed", await earlier.misuse(create(later)))
+    tried = await alice.attempt(alice.flow(f"include:{group}.unpublished"))
+    expect_no_grant(ctx, "unresolved", tried)

@@ -2,17 +2,16 @@
 
 import asyncio
 from fnmatch import fnmatchcase
-from urllib.parse import parse_qs, unquote
 
 from atcontract.client.endpoints import CHAT_METHOD, GET_SESSION
 from atcontract.client.exchange import Authorization
-from atcontract.client.oauth.grant import Delegate, known_by_token
+from atcontract.client.oauth.grant import Delegate, known_by_token, parse_scope
 from atcontract.handwritten.kit.oauth import oauth_check, purge_later
 from atcontract.handwritten.kit.probes import Probe, create, mint_token, upload, writes_to
 from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE
 from atcontract.runner.dsl import Context, Needs, NeedsOption, must
 
-from ._token import ScopedToken
+from ._token import ScopedToken, expect_allowed, expect_email, expect_no_email, expect_refused
 
 _POSITIONAL = {"repo": "collection", "rpc": "lxm", "blob": "accept", "account": "attr"}
 _ACTIONS = {"create", "update", "delete"}
@@ -48,13 +47,8 @@ class Scopes:
         return any(scope.startswith("include") for scope in self._given)
 
     def _of(self, resource: str) -> list[dict[str, list[str]]]:
-        found = []
-        for scope in self._given:
-            head, _, query = scope.partition("?")
-            name, _, positional = head.partition(":")
-            if name == resource:
-                found.append({_POSITIONAL[name]: [unquote(positional)], **parse_qs(query)})
-        return found
+        parsed = map(parse_scope, self._given)
+        return [{_POSITIONAL[name]: each[""], **each} for name, each in parsed if name == resource]
 
 
 @oauth_check(
@@ -91,16 +85,16 @@ async def supplied_token(ctx: Context) -> None:
 
     async def expect(allowed: bool, *probes: Probe) -> None:
         if allowed:
-            await token.expect_allowed("allowed", *probes)
+            expect_allowed(ctx, "allowed", await token.use(*probes))
         else:
-            await token.expect_refused("refused", *probes)
+            expect_refused(ctx, "refused", await token.misuse(*probes))
 
     if scopes.reads_email():
-        await token.expect_email("email")
+        expect_email(ctx, "email", session, session)
     elif scopes.generic:
         ctx.unevaluated("email", "transition:generic is not plainly forbidden to see the address")
     else:
-        token.expect_no_email("email")
+        expect_no_email(ctx, "email", token.session)
     await expect(scopes.calls(NO_METHOD), mint_token(NO_METHOD, NO_SERVICE))
     if not scopes.includes_a_set():
         await expect(scopes.calls(CHAT_METHOD), mint_token(CHAT_METHOD, NO_SERVICE))
@@ -112,8 +106,8 @@ async def supplied_token(ctx: Context) -> None:
     actions = scopes.actions_anywhere()
     purge_later(ctx, app)
     if actions >= _ACTIONS and ctx.settings.disposable_account:
-        await token.expect_allowed("allowed", create(ctx.collection()))
-        await token.expect_allowed("allowed", *(await writes_to(app, ctx.collection()))[0].every)
+        await expect(True, create(ctx.collection()))
+        await expect(True, *(await writes_to(app, ctx.collection()))[0].every)
     # A token that can create but not delete would leave a record behind.
     elif "create" not in actions or "delete" in actions:
         await expect("create" in actions, create(ctx.collection()))

@@ -1,12 +1,12 @@
 """The broad scopes that stand in for app passwords, and the bare atproto scope."""
 
-from atcontract.client.endpoints import CHAT_METHOD, GET_PREFERENCES, PUT_PREFERENCES
+from atcontract.client.endpoints import CHAT_METHOD, GET_PREFERENCES, GET_SESSION, PUT_PREFERENCES
 from atcontract.handwritten.kit.oauth import automated_user, oauth_check, purge_later, user
 from atcontract.handwritten.kit.probes import (
-    Probe,
     create,
     mint_token,
     procedure,
+    query,
     upload,
     writes_to,
 )
@@ -14,10 +14,13 @@ from atcontract.handwritten.kit.sessions import NO_METHOD
 from atcontract.runner.dsl import Context, must, should
 
 from ._services import services
-from ._token import scoped_token, token_with
-
-_READ_PREFERENCES = Probe(
-    GET_PREFERENCES, GET_PREFERENCES, lambda actor: actor.xrpc.query(GET_PREFERENCES)
+from ._token import (
+    expect_allowed,
+    expect_email,
+    expect_no_email,
+    expect_refused,
+    scoped_token,
+    token_with,
 )
 
 
@@ -46,20 +49,21 @@ async def generic(ctx: Context) -> None:
     if not alice.automated:
         purge_later(ctx, grant.app())
     token = await scoped_token(ctx, alice, grant)
-    token.expect_no_email("no-email")
-    await token.expect_allowed("blobs", upload("image/png"))
-    await token.expect_allowed("services", mint_token(), *remote.proxying(NO_METHOD, remote.one))
+    expect_no_email(ctx, "no-email", token.session)
+    expect_allowed(ctx, "blobs", await token.use(upload("image/png")))
+    calls = mint_token(), *remote.proxying(NO_METHOD, remote.one)
+    expect_allowed(ctx, "services", await token.use(*calls))
     chat = [mint_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
-    await token.expect_refused("no-chat", *chat)
+    expect_refused(ctx, "no-chat", await token.misuse(*chat))
     probes = [create(ctx.collection())]
     if alice.account.disposable:
         async with alice.writing:
             probes = (await writes_to(alice.account, ctx.collection()))[0].every
-    await token.expect_allowed("records", *probes)
-    await token.expect_allowed("preferences", _READ_PREFERENCES)
+    expect_allowed(ctx, "records", await token.use(*probes))
+    expect_allowed(ctx, "preferences", await token.use(query(GET_PREFERENCES)))
     read = token.controls.get(GET_PREFERENCES)
     if alice.account.disposable and read and read.ok:
-        await token.expect_allowed("preferences", procedure(PUT_PREFERENCES, read.json))
+        expect_allowed(ctx, "preferences", await token.use(procedure(PUT_PREFERENCES, read.json)))
 
 
 @oauth_check(
@@ -76,24 +80,16 @@ async def additions(ctx: Context) -> None:
     """The chat and email scopes add what they name, and no more."""
     remote, alice = await ctx.use(services), await automated_user(ctx)
     chat = [mint_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
-
-    async def with_generic() -> None:
-        with ctx.attempt("chat"):
-            token = await token_with(ctx, alice, "transition:generic", "transition:chat.bsky")
-            await token.expect_allowed("chat", *chat)
-
-    async def alone() -> None:
-        with ctx.attempt("chat-alone"):
-            token = await token_with(ctx, alice, "transition:chat.bsky")
-            await token.expect_refused("chat-alone", *chat)
-
-    async def email() -> None:
-        with ctx.attempt("email", "email-only"):
-            token = await token_with(ctx, alice, "transition:email")
-            await token.expect_email("email")
-            await token.expect_refused("email-only", create(ctx.collection()), upload("image/png"))
-
-    await ctx.gather(with_generic(), alone(), email())
+    with ctx.attempt("chat"):
+        token = await token_with(ctx, alice, "transition:generic", "transition:chat.bsky")
+        expect_allowed(ctx, "chat", await token.use(*chat))
+    with ctx.attempt("chat-alone"):
+        token = await token_with(ctx, alice, "transition:chat.bsky")
+        expect_refused(ctx, "chat-alone", await token.misuse(*chat))
+    token = await token_with(ctx, alice, "transition:email")
+    expect_email(ctx, "email", token.session, await alice.account.xrpc.query(GET_SESSION))
+    writes = create(ctx.collection()), upload("image/png")
+    expect_refused(ctx, "email-only", await token.misuse(*writes))
 
 
 @oauth_check(
@@ -114,15 +110,13 @@ async def identity_only(ctx: Context) -> None:
     """The atproto scope alone allows nothing."""
     remote, alice = await ctx.use(services), await automated_user(ctx)
     token = await scoped_token(ctx, alice, grant := await alice.grant())
-    token.expect_no_email("no-email")
+    expect_no_email(ctx, "no-email", token.session)
     async with alice.writing:
         (writes,) = await writes_to(alice.account, ctx.collection())
     calls = [mint_token(), mint_token(None), *remote.proxying(NO_METHOD, remote.one)]
-    await ctx.gather(
-        token.expect_refused("no-records", *writes.every),
-        token.expect_refused("no-blobs", upload("image/png")),
-        token.expect_refused("no-services", *calls),
-        token.expect_refused("no-preferences", _READ_PREFERENCES),
-    )
+    expect_refused(ctx, "no-records", await token.misuse(*writes.every))
+    expect_refused(ctx, "no-blobs", await token.misuse(upload("image/png")))
+    expect_refused(ctx, "no-services", await token.misuse(*calls))
+    expect_refused(ctx, "no-preferences", await token.misuse(query(GET_PREFERENCES)))
     (await grant.refresh()).require()
-    await token.expect_refused("after-refresh", writes.create[0], upload("image/png"))
+    expect_refused(ctx, "after-refresh", await token.misuse(writes.create[0], upload("image/png")))

@@ -33,11 +33,8 @@ class Driver(ABC):
     def recognises(page: Exchange) -> bool: ...
 
     @abstractmethod
-    async def approve(self, page: Exchange) -> Exchange | Callback:
-        """Sign in unless the browser already is, and consent. Returns where that ends."""
-
-    @abstractmethod
-    async def deny(self, page: Exchange) -> Exchange | Callback: ...
+    async def decide(self, page: Exchange, *, approving: bool) -> Exchange | Callback:
+        """Sign in if that is needed, and consent or deny. Returns where that ends."""
 
     async def sign_out(self, page: Exchange) -> None:
         """Make the server forget this browser, if it offers a way."""

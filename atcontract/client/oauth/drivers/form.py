@@ -1,31 +1,38 @@
 """Any server whose sign-in and consent pages are plain HTML forms."""
 
 import re
-from dataclasses import dataclass, field
-from html.parser import HTMLParser
+from xml.etree.ElementTree import Element
 
 from yarl import URL
 
 from atcontract.client.exchange import Exchange
 from atcontract.client.oauth.browser import Callback, resolve
 from atcontract.client.oauth.drivers.driver import Driver
+from atcontract.client.pages import read_page
 
 _MAX_PAGES = 4
+_USUAL_TYPES = {"input": "text", "button": "submit"}
+_BUTTON_TYPES = ("submit", "button", "reset")
 _YES = re.compile(r"\b(accept|allow|approve|authori[sz]e|continue|grant|log ?in|sign ?in|next)\b")
 _NO = re.compile(r"\b(deny|reject|cancel|decline|refuse|don.t)\b")
 _WHO = re.compile(r"user|handle|identifier|login|email|account")
 
 
-@dataclass
 class _Form:
-    attributes: dict[str, str]
-    inputs: list[dict[str, str]] = field(default_factory=list)
-    # Each has its attributes, and its caption as "text".
-    buttons: list[dict[str, str]] = field(default_factory=list)
-
-    @property
-    def passwords(self) -> int:
-        return sum(each.get("type") == "password" for each in self.inputs)
+    def __init__(self, form: Element) -> None:
+        self.attributes = form.attrib
+        controls = [
+            {
+                **each.attrib,
+                "type": each.get("type", usual).lower(),
+                "text": "".join(each.itertext()),
+            }
+            for each in form.iter()
+            if (usual := _USUAL_TYPES.get(each.tag))
+        ]
+        self.buttons = [each for each in controls if each["type"] == "submit"]
+        self.inputs = [each for each in controls if each["type"] not in _BUTTON_TYPES]
+        self.passwords = sum(each["type"] == "password" and "name" in each for each in controls)
 
     def button(self, *, approving: bool) -> dict[str, str] | None:
         for button in self.buttons:
@@ -33,37 +40,6 @@ class _Form:
             if not _NO.search(words) and _YES.search(words) if approving else _NO.search(words):
                 return button
         return None
-
-
-class _Forms(HTMLParser):
-    def __init__(self, page: Exchange) -> None:
-        super().__init__()
-        self.found: list[_Form] = []
-        self._form: _Form | None = None
-        self._button: dict[str, str] | None = None
-        self.feed(page.text)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        given = {name: value or "" for name, value in attrs}
-        kind = given["type"] = given.get("type", "submit" if tag == "button" else "text").lower()
-        if tag == "form":
-            self._form = _Form(given)
-            self.found.append(self._form)
-        elif self._form and tag in ("button", "input") and kind == "submit":
-            self._form.buttons.append(button := {**given, "text": ""})
-            self._button = button if tag == "button" else None
-        elif self._form and tag == "input" and given.get("name"):
-            self._form.inputs.append(given)
-
-    def handle_data(self, data: str) -> None:
-        if self._button:
-            self._button["text"] += data
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == "button":
-            self._button = None
-        elif tag == "form":
-            self._form = None
 
 
 class HtmlForm(Driver):
@@ -76,13 +52,7 @@ class HtmlForm(Driver):
     def recognises(page: Exchange) -> bool:
         return _next_step(page, approving=True) is not None
 
-    async def approve(self, page: Exchange) -> Exchange | Callback:
-        return await self._work_through(page, approving=True)
-
-    async def deny(self, page: Exchange) -> Exchange | Callback:
-        return await self._work_through(page, approving=False)
-
-    async def _work_through(self, page: Exchange, *, approving: bool) -> Exchange | Callback:
+    async def decide(self, page: Exchange, *, approving: bool) -> Exchange | Callback:
         passwords = 0
         for _ in range(_MAX_PAGES):
             step = _next_step(page, approving=approving)
@@ -121,7 +91,7 @@ class HtmlForm(Driver):
 
 def _next_step(page: Exchange, *, approving: bool) -> tuple[_Form, dict[str, str]] | None:
     """The form to submit and the button to press. Two password fields mean a sign-up form."""
-    forms = [form for form in _Forms(page).found if form.passwords < 2]
+    forms = [form for form in map(_Form, read_page(page.text).iter("form")) if form.passwords < 2]
     forms.sort(key=lambda form: -form.passwords)
     for form in forms:
         if button := form.button(approving=approving):

@@ -25,8 +25,10 @@ class Reference(Driver):
     def recognises(page: Exchange) -> bool:
         return "__authorizeData" in page.text and "csrf-token=" in _cookies(page)
 
-    async def approve(self, page: Exchange) -> Exchange | Callback:
+    async def decide(self, page: Exchange, *, approving: bool) -> Exchange | Callback:
         page = _as_scripted(page)
+        if not approving:
+            return await self.follow(page, await self._api(page, "reject"), "url")
         if not self.account:
             credentials = {"username": self.login.handle, "password": self.login.password}
             reply = await self._api(page, "sign-in", locale="en", remember=True, **credentials)
@@ -35,9 +37,6 @@ class Reference(Driver):
             self.account = {name: self.login.did}
         reply = await self._api(page, "consent", **self.account)
         return await self.follow(page, reply, "url")
-
-    async def deny(self, page: Exchange) -> Exchange | Callback:
-        return await self.follow(page, await self._api(page, "reject"), "url")
 
     async def sign_out(self, page: Exchange) -> None:
         if self.account:
@@ -58,28 +57,18 @@ class OldReference(Driver):
     def recognises(page: Exchange) -> bool:
         return "__authorizeData" in page.text and "csrf-urn:" in _cookies(page)
 
-    async def approve(self, page: Exchange) -> Exchange | Callback:
-        page = _as_scripted(page)
-        if not self.signed_in:
-            login = self.login
+    async def decide(self, page: Exchange, *, approving: bool) -> Exchange | Callback:
+        page, login = _as_scripted(page), self.login
+        pending = {name: parameter(page, name) for name in ("request_uri", "client_id")}
+        pending["csrf_token"] = self.browser.cookies.get(f"csrf-{pending['request_uri']}", "")
+        if approving and not self.signed_in:
             credentials = {"username": login.handle, "password": login.password, "remember": True}
-            fields = {**self._pending(page), "credentials": credentials}
+            fields = {**pending, "credentials": credentials}
             accepted(await self.browser.call(page, "/oauth/authorize/sign-in", fields))
             self.signed_in = True
-        return await self._decide(page, "accept", account_sub=self.login.did)
-
-    async def deny(self, page: Exchange) -> Exchange | Callback:
-        return await self._decide(page, "reject")
-
-    async def _decide(self, page: Exchange, action: str, **fields: str) -> Exchange | Callback:
-        query = query_string(self._pending(page) | fields)
-        url = f"{self.browser.origin}/oauth/authorize/{action}?{query}"
+        action, who = ("accept", {"account_sub": login.did}) if approving else ("reject", {})
+        url = f"{self.browser.origin}/oauth/authorize/{action}?{query_string(pending | who)}"
         return await self.browser.navigate(url, source=page)
-
-    def _pending(self, page: Exchange) -> dict[str, str]:
-        uri = parameter(page, "request_uri")
-        token = self.browser.cookies.get(f"csrf-{uri}", "")
-        return {"csrf_token": token, "request_uri": uri, "client_id": parameter(page, "client_id")}
 
 
 def _cookies(page: Exchange) -> str:

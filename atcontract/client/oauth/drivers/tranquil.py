@@ -18,10 +18,12 @@ class Tranquil(Driver):
     def recognises(page: Exchange) -> bool:
         return URL(page.request.url).path in ("/app/oauth/login", _REMEMBERED)
 
-    async def approve(self, page: Exchange) -> Exchange | Callback:
+    async def decide(self, page: Exchange, *, approving: bool) -> Exchange | Callback:
         call, login = self.browser.call, self.login
         pending = {"request_uri": parameter(page, "request_uri")}
-        if URL(page.request.url).path == _REMEMBERED:
+        if not approving:
+            reply = await call(page, "/oauth/authorize/deny", pending)
+        elif URL(page.request.url).path == _REMEMBERED:
             reply = await call(page, "/oauth/authorize/select", {**pending, "did": login.did})
         else:
             fields = {"username": login.handle, "password": login.password, "remember_device": True}
@@ -32,9 +34,4 @@ class Tranquil(Driver):
             scopes = [offer.get("scopes", index, "scope") for index in range(count)]
             consent = {**pending, "approved_scopes": scopes, "remember": False}
             reply = await call(page, _CONSENT, consent)
-        return await self.follow(page, reply, "redirect_uri")
-
-    async def deny(self, page: Exchange) -> Exchange | Callback:
-        pending = {"request_uri": parameter(page, "request_uri")}
-        reply = await self.browser.call(page, "/oauth/authorize/deny", pending)
         return await self.follow(page, reply, "redirect_uri")
