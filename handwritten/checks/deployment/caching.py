@@ -68,7 +68,7 @@ async def fresh(ctx: Context) -> None:
     expectations=[
         must("not-shared", "A signed-in answer is not repeated to a stranger.", cites="HOST-02")
     ],
-    requires=Needs(accounts=["alice"], endpoints=[GET_SESSION]),
+    requires=Needs(accounts=["alice"], kind="login", endpoints=[GET_SESSION]),
 )
 async def private(ctx: Context) -> None:
     """No cache keeps an answer that took credentials."""

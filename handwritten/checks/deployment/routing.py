@@ -64,7 +64,7 @@ async def error_pages(ctx: Context) -> None:
     expectations=[
         must("arrives", "A call with a token is not answered as one without.", cites="XRPC-22")
     ],
-    requires=Needs(accounts=["alice"], endpoints=[GET_SESSION]),
+    requires=Needs(accounts=["alice"], kind="login", endpoints=[GET_SESSION]),
 )
 async def authorization(ctx: Context) -> None:
     """Credentials reach the server."""
@@ -85,7 +85,7 @@ async def authorization(ctx: Context) -> None:
     rationale="nginx takes 1 MiB unless told otherwise, which turns away videos, large photos "
     "and the repositories of people who move in.",
     expectations=[should("accepted", "A photo of just over 1 MiB is accepted.", cites="BLOB-23")],
-    requires=Needs(accounts=["alice"], endpoints=[UPLOAD_BLOB]),
+    requires=Needs(accounts=["alice"], kind="login", endpoints=[UPLOAD_BLOB]),
 )
 async def upload_limit(ctx: Context) -> None:
     """An upload of over a megabyte reaches the server."""
