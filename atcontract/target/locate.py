@@ -22,7 +22,7 @@ from atcontract.client.transport import Transport
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.syntax import is_did, is_handle
-from atcontract.target.address import server_origin
+from atcontract.target.address import named_account, server_origin, unwrapped
 from atcontract.target.settings import TargetSettings
 from atcontract.target.unreachable import why_no_pds, why_unreachable
 
@@ -59,11 +59,10 @@ class _NotThere(InputError):
 
 
 async def _locate_once(settings: TargetSettings) -> Location:
-    typed = (settings.target or "").strip()
-    identity = typed.removeprefix("at://").removeprefix("@").partition("/")[0]
-    if typed.startswith(("did:", "@", "at://")):
-        return await _host_of(identity, settings)
-    origin = server_origin(typed)
+    typed = unwrapped(settings.target or "")
+    if (account := named_account(typed)) is not None:
+        return await _host_of(account, settings)
+    origin, identity = server_origin(typed), typed.partition("/")[0]
     could_be_handle = "://" not in typed and is_handle(identity)
     try:
         description = await _describe(origin, settings.network, settings)

@@ -163,8 +163,10 @@ class TargetSettings:
 
     @property
     def logins(self) -> list[Login]:
+        from atcontract.target.address import unwrapped
+
         return [
-            Login(identifier.lstrip("@"), password, start)
+            Login(unwrapped(identifier).lstrip("@"), password, start)
             for start, identifier, password in self._given_logins()
             if identifier and password
         ]
