@@ -6,11 +6,19 @@ that the same caller gets for a method that cannot exist.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Hashable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from atcontract.client.endpoints import DESCRIBE_SERVER, SUBSCRIBE_REPOS
+from atcontract.client.account import Account, create_session
+from atcontract.client.endpoints import (
+    DELETE_ACCOUNT,
+    DELETE_SESSION,
+    DESCRIBE_SERVER,
+    REFRESH_SESSION,
+    RESET_PASSWORD,
+    SUBSCRIBE_REPOS,
+)
 from atcontract.client.errors import Dropped, GatewayError, Hung, Inconclusive
 from atcontract.client.exchange import Exchange, Request
 from atcontract.client.socket import UpgradeRefused
@@ -22,14 +30,20 @@ T = TypeVar("T")
 NO_SUCH_METHOD = "com.example.atcontract.noSuchMethod"
 _NOT_IMPLEMENTED = ("MethodNotImplemented", "XRPCNotSupported", "NotImplemented")
 _HANG_UPS = 4
+# These take no access token. With one and no body, they can affect only that token's session.
+_WITHOUT_ACCESS_TOKEN = (DELETE_ACCOUNT, DELETE_SESSION, REFRESH_SESSION, RESET_PASSWORD)
 
 
 class Discovery:
     """Finds out which endpoints the target serves, and remembers."""
 
-    def __init__(self, xrpc: Xrpc, kinds: Mapping[str, str]) -> None:
+    def __init__(
+        self, xrpc: Xrpc, kinds: Mapping[str, str], accounts: Sequence[Account] = ()
+    ) -> None:
         self._xrpc = xrpc
         self._kinds = kinds
+        # Those that the run is signed in to, as it goes on.
+        self._accounts = accounts
         self._answers: dict[Hashable, asyncio.Future[Any]] = {}
         self._succeeded: set[str | None] = set()
         self._found: set[str] = set()
@@ -47,9 +61,16 @@ class Discovery:
 
     async def looks_unserved(self, reply: Exchange) -> bool:
         """Whether the refusal of a valid request is just what an unknown method gets."""
-        if reply.ok or reply.request.nsid is None or reply.request.nsid in self._succeeded:
+        nsid = reply.request.nsid
+        if reply.ok or nsid is None or nsid in self._succeeded:
             return False
-        return says_unserved(reply) or _alike(reply, await self._ask_unknown_method(reply))
+        if says_unserved(reply):
+            return True
+        if not _alike(reply, await self._ask_unknown_method(reply)):
+            return False
+        if nsid in _WITHOUT_ACCESS_TOKEN and reply.status in (400, 401, 403):
+            return not await self._once((nsid,), lambda: self._is_behind_sign_in(nsid))
+        return True
 
     def observe(self, exchange: Exchange) -> None:
         if exchange.ok and exchange.request.origin == self._xrpc.origin:
@@ -84,6 +105,26 @@ class Discovery:
             return True
         # A blanket 400 or 401 is also what a served method says to an empty request.
         return False if unknown.status == 404 or NO_SUCH_METHOD in unknown.text else None
+
+    async def _is_behind_sign_in(self, nsid: str) -> bool:
+        """A server that wrongly wants an access token there refuses as for an unknown method."""
+        account = next((each for each in self._accounts if each.disposable), None)
+        if account is None:
+            return False
+        session = await create_session(self._xrpc, account.did, account.password)
+        if not session.ok:
+            return False
+        spare = Account.from_session(self._xrpc, session, account.password, account.namespace)
+        caller = self._xrpc.bearer(spare.access_token)
+        unknown, reply = [
+            await self._send_past_gateway(replace(request, auth=caller.auth))
+            for request in (
+                Request("POST", caller.url(f"/xrpc/{name}"), audited=False, retry=False)
+                for name in (NO_SUCH_METHOD, nsid)
+            )
+        ]
+        await spare.sign_out()
+        return not (says_unserved(reply) or _alike(reply, unknown))
 
     async def _hangs_up_behind_gateway(self, nsid: str) -> bool:
         """A reverse proxy turns a hang-up into a 502. Waiting that out would slow every run."""

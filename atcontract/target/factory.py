@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 from atcontract.client.account import Account, confirm_owner, create_session, insist
@@ -45,9 +46,9 @@ class AccountFactory:
         self.ledger = ledger
         self.consent = consent
         # Why no account may be created here, if none may.
-        self.ruled_out: str | None = None
+        self.ruled_out: Skip | None = None
         self.deleted = 0
-        self._mail = mail
+        self.mail = mail
         self._verification = SignupVerification(mail)
         self._files: dict[AccountFile, Account | None] = {}
         # From when each signup that has no answer counts as lost. It may go through all the same.
@@ -81,7 +82,7 @@ class AccountFactory:
     ) -> tuple[Exchange, Account | None]:
         """Every createAccount call goes through here, so that even one that should have been
         refused is cleaned up. `send` makes the call if it is not simply `form`, sent plainly."""
-        await self._mail.listen()
+        await self.mail.listen()
         async with self._one_at_a_time:
             await self._require_consent(leaving)
             if not self.consent.confirmed:
@@ -131,7 +132,9 @@ class AccountFactory:
         return sorted(filter(None, outcomes))
 
     async def _require_consent(self, leaving: int = 0) -> None:
-        if why := self.ruled_out or self._verification.obstacle:
+        if self.ruled_out:
+            raise copy(self.ruled_out)
+        if why := self._verification.obstacle:
             raise NeedsOption(f"needs a new account: {why}")
         await self.consent.require(leaving=leaving)
 
@@ -207,10 +210,14 @@ class AccountFactory:
         status = await self.server.query(GET_REPO_STATUS, {"did": kept.did})
         if status.error == "RepoNotFound" or status.get("status") == "deleted":
             return
-        account = self._files[file] or await self._sign_in(file)
-        if not (account and self._mail.available):
+        # A check may have ended the session that the run had.
+        account = await self._sign_in(file)
+        if account is None and kept.did in self.ledger.deleted:
+            return
+        account = account or self._files[file]
+        if not (account and self.mail.available):
             raise problem
-        token = await self._mail.token(
+        token = await self.mail.token(
             account, lambda: insist(account.xrpc.procedure, REQUEST_ACCOUNT_DELETE)
         )
         form = {"did": account.did, "password": account.password, "token": token}

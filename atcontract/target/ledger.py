@@ -42,6 +42,8 @@ class Ledger:
         self.accounts: list[Account] = []
         # The kinds of item that the run has tried to make, by DID.
         self.made: defaultdict[str, set[ItemKind]] = defaultdict(set)
+        # The DIDs that deleteAccount has succeeded for.
+        self.deleted: set[str] = set()
         # Whether the final clean-up has begun.
         self.removing = False
         self._folder = state / "ledgers"

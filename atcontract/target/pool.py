@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 from typing import Literal
 
 from atcontract.client.account import Account, confirm_owner, create_session
@@ -16,15 +17,19 @@ from atcontract.client.errors import (
     NeedsMode,
     NeedsOption,
     Skip,
+    Unserved,
 )
 from atcontract.client.tasks import cancel_all
 from atcontract.target.factory import AccountFactory
+from atcontract.target.removal import delete_listed
+from atcontract.target.restore import Original
 from atcontract.target.settings import Login, TargetSettings
 
 # any:        perhaps the user's own account, so only valid writes to `ctx.collection()`
-# login:      the same, but only to sign in as, so the user's own need not be held
+# login:      the same, but with no write to its repository, so the user's own need not be held
 # disposable: may take invalid writes, real collections, app passwords and preferences
-# dedicated:  may change handle or status; new if possible, else the user's disposable one
+# dedicated:  may change handle, address or status; new if possible, else the user's disposable
+#             one, which is then put back as it was
 # fresh:      new and empty, never used again, and may be deleted
 AccountKind = Literal["any", "login", "disposable", "dedicated", "fresh"]
 _SIZE_WITH_PRIVATE_DIRECTORY = 8
@@ -46,18 +51,20 @@ class Pool:
         private = factory.consent.private
         self._size = _SIZE_WITH_PRIVATE_DIRECTORY if private else _SIZE_WITH_PUBLIC_DIRECTORY
         self._supplied: list[Account] = []
+        self._originals: dict[Account, Original] = {}
         self._created: list[Account] = []
         self._busy: set[Account] = set()
-        self._readers: Counter[Account] = Counter()
-        self._changed = asyncio.Condition()
+        # By DID, as a supplied account can be read before it has signed in.
+        self._readers: Counter[str] = Counter()
+        self._changed = asyncio.Event()
         self._opening: asyncio.Task[None] | None = None
         self._growing = asyncio.Lock()
         if logins and not (settings.invite_code or settings.admin_password):
-            factory.ruled_out = (
-                "with a supplied account, the run creates others only if "
+            factory.ruled_out = NeedsOption(
+                "needs a new account: with a supplied account, the run creates others only if "
                 "ATCONTRACT_INVITE_CODE or ATCONTRACT_ADMIN_PASSWORD is set too"
             )
-        self._no_signup = factory.ruled_out
+        self._no_signup: Skip | None = factory.ruled_out
 
     async def first(self, count: int) -> list[Account]:
         """The same accounts at every call: the supplied ones if there are any, else new ones."""
@@ -85,7 +92,10 @@ class Pool:
             # No check changes its password or status, and servers make a sign-in slow on purpose.
             yield candidates[:count]
             return
-        async with self._taken(candidates, count) as accounts:
+        async with self._taken(candidates, count, restore=kind == "dedicated") as accounts:
+            for account in accounts if kind == "dedicated" else ():
+                # What earlier checks wrote may have spoiled its export.
+                await delete_listed(account, self._factory.ledger)
             yield accounts
 
     @asynccontextmanager
@@ -94,12 +104,21 @@ class Pool:
 
         Those who are only `reading` do not wait for each other.
         """
+        if reading:
+            await self._until(lambda: all(each.did != did for each in self._busy))
+            self._readers[did] += 1
+            try:
+                yield
+            finally:
+                self._readers[did] -= 1
+                self._changed.set()
+            return
         if self._logins and self._settings.mode != "readonly":
             # A supplied account's DID is not known until it has signed in.
             with suppress(Inconclusive):
                 await self._opened()
         ours = [account for account in (*self._supplied, *self._created) if account.did == did]
-        async with self._taken(ours, len(ours), reading=reading):
+        async with self._taken(ours, len(ours)):
             yield
 
     def is_shared(self, account: Account) -> bool:
@@ -108,6 +127,10 @@ class Pool:
     async def close(self) -> None:
         if self._opening:
             await cancel_all(self._opening)
+
+    async def restore_supplied(self) -> list[str]:
+        """Describes what could not be put back."""
+        return [line for each in self._originals.values() for line in await each.restore()]
 
     async def _opened(self) -> None:
         if self._opening is None:
@@ -124,9 +147,7 @@ class Pool:
             supply = ", or supply an account with ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD"
             self.problem = f"{problem}{'' if self._logins else supply}"
         if self._no_signup and await self._factory.lacks_signup():
-            self._no_signup = self._factory.ruled_out = (
-                f"the server does not serve {CREATE_ACCOUNT}"
-            )
+            self._no_signup = self._factory.ruled_out = Unserved(CREATE_ACCOUNT)
 
     async def _sign_in(self, login: Login) -> Account:
         server, disposable = self._factory.server, self._settings.disposable_account
@@ -141,12 +162,14 @@ class Pool:
         if disposable and account.did != login.identifier:
             await confirm_owner(server, account.did, login.identifier, login.password)
         account.disposable = disposable
+        if disposable and self._settings.mode == "lifecycle":
+            self._originals[account] = Original(account, session, self._factory.mail)
         self._factory.ledger.accounts.append(account)
         return account
 
     def _why_no_new(self) -> Skip | None:
         if self._no_signup:
-            return NeedsOption(f"needs a new account: {self._no_signup}")
+            return copy(self._no_signup)
         if not self._factory.consent.private and self._settings.mode != "lifecycle":
             why = "each leaves a permanent DID, so with a public directory that takes"
             return NeedsMode(f"needs a new account: {why} --mode lifecycle")
@@ -169,7 +192,8 @@ class Pool:
         )
         if count > len(self._supplied):
             wanted.append("a second account in ATCONTRACT_SECOND_IDENTIFIER and _PASSWORD")
-        raise NeedsOption(f"needs {' and '.join(wanted)}, or a new account: {self._no_signup}")
+        why = str(self._no_signup).removeprefix("needs a new account: ")
+        raise NeedsOption(f"needs {' and '.join(wanted)}, or a new account: {why}")
 
     async def _grow(self, count: int) -> None:
         """Add accounts while too few are idle, up to the pool's size."""
@@ -180,12 +204,11 @@ class Pool:
                 try:
                     await self._add()
                 except Skip as problem:
-                    self._no_signup = str(problem)
+                    self._no_signup = problem
 
     async def _add(self) -> None:
         self._created.append(await self._factory.reuse() or await self._create())
-        async with self._changed:
-            self._changed.notify_all()
+        self._changed.set()
 
     async def _create(self) -> Account:
         # Most checks rest on the pool, so one lost request must not cost them all.
@@ -196,20 +219,26 @@ class Pool:
 
     @asynccontextmanager
     async def _taken(
-        self, candidates: list[Account], count: int, *, reading: bool = False
+        self, candidates: list[Account], count: int, *, restore: bool = False
     ) -> AsyncIterator[list[Account]]:
         def idle() -> list[Account]:
-            return [a for a in candidates if a not in self._busy or (reading and self._readers[a])]
+            return [a for a in candidates if a not in self._busy and not self._readers[a.did]]
 
-        async with self._changed:
-            await self._changed.wait_for(lambda: len(idle()) >= count)
-            accounts = idle()[:count]
-            self._busy.update(accounts)
-            self._readers.update(accounts if reading else ())
+        await self._until(lambda: len(idle()) >= count)
+        accounts = idle()[:count]
+        self._busy.update(accounts)
         try:
             yield accounts
         finally:
-            self._readers.subtract(accounts if reading else ())
-            self._busy.difference_update(a for a in accounts if not self._readers[a])
-            async with self._changed:
-                self._changed.notify_all()
+            try:
+                for original in filter(None, map(self._originals.get, accounts)):
+                    if restore or original.differs:
+                        await original.restore()
+            finally:
+                self._busy.difference_update(accounts)
+                self._changed.set()
+
+    async def _until(self, ready: Callable[[], bool]) -> None:
+        while not ready():
+            self._changed.clear()
+            await self._changed.wait()

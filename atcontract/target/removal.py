@@ -21,17 +21,23 @@ AGAIN = "`atcontract cleanup` tries again"
 _NAMES_SHOWN = 5
 
 
+async def delete_listed(account: Account, ledger: Ledger) -> str | None:
+    """Delete the ledger's records whose keys are known. Gives the first problem met."""
+    named = [i for i in ledger.items("record", account.server.origin, account.did) if i.name]
+    try:
+        await account.delete_records(sorted((i.collection, i.name or "") for i in named))
+    except (Skip, Inconclusive) as failure:
+        return str(failure)
+    ledger.remove(*named)
+    return None
+
+
 async def empty(account: Account, ledger: Ledger, prefix: str) -> str | None:
     """Delete the ledger's records, and any other under `prefix`. Gives the first problem met."""
-    origin, problem = account.server.origin, None
-    listed_before = ledger.items("record", origin, account.did)
+    listed_before = ledger.items("record", account.server.origin, account.did)
     known = {(item.collection, item.name) for item in listed_before if item.name}
     unnamed = [item for item in listed_before if not item.name]
-    try:
-        await account.delete_records(sorted(known))
-        ledger.remove(*(item for item in listed_before if item.name))
-    except (Skip, Inconclusive) as failure:
-        problem = str(failure)
+    problem = await delete_listed(account, ledger)
     try:
         await account.purge(prefix, sparing=known)
         ledger.remove(*(item for item in unnamed if item.collection.startswith(prefix)))

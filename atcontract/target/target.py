@@ -89,7 +89,8 @@ class Target:
         await self.pool.close()
         self.ledger.removing = True
         await self.transport.begin_clean_up()
-        remains, supplied = [], [each for each in self.ledger.accounts if not each.created]
+        remains = await self.pool.restore_supplied()
+        supplied = [each for each in self.ledger.accounts if not each.created]
         prefix = f"{self.namespace}."
         for account in supplied:
             if self.ledger.made[account.did]:

@@ -11,6 +11,7 @@ from atcontract.client.endpoints import (
     CREATE_INVITE_CODE,
     CREATE_INVITE_CODES,
     CREATE_SESSION,
+    DELETE_ACCOUNT,
     REVOKE_APP_PASSWORD,
     UPLOAD_BLOB,
 )
@@ -54,6 +55,8 @@ def after_answer(ledger: Ledger, reply: Exchange) -> None:
             ledger.change(_invite(origin, code), uses if type(uses) is int and uses > 0 else 1)
     elif request.nsid == CREATE_ACCOUNT:
         ledger.change(_invite(origin, str(given.get("inviteCode"))), -1)
+    elif request.nsid == DELETE_ACCOUNT:
+        ledger.deleted.add(str(given.get("did")))
     elif account and account.created and request.nsid == _GET_ACCOUNT_INVITE_CODES:
         for code in _codes_in(reply):
             ledger.change(_invite(origin, code), 1)
@@ -81,13 +84,15 @@ def _intended(ledger: Ledger, request: Request) -> Iterator[Item]:
     if request.nsid in (CREATE_INVITE_CODE, CREATE_INVITE_CODES):
         yield Item("invite code", origin, "", None)
     account = account_of(ledger, request)
+    # An OAuth token does not show whose it is.
+    owners = [account] if account else ledger.accounts
+    supplied = [each.did for each in owners if not each.created and each.server.origin == origin]
     if request.nsid == UPLOAD_BLOB:
-        # An OAuth token does not show whose it is.
-        for owner in [account] if account else ledger.accounts:
-            if not owner.created and owner.server.origin == origin:
-                yield Item("blob", origin, owner.did, str(Cid.for_raw(request.body or b"")))
-    elif account and request.nsid == CREATE_APP_PASSWORD:
-        yield Item("app password", origin, account.did, str(input_of(request).get("name")))
+        for did in supplied:
+            yield Item("blob", origin, did, str(Cid.for_raw(request.body or b"")))
+    elif request.nsid == CREATE_APP_PASSWORD:
+        for did in supplied:
+            yield Item("app password", origin, did, str(input_of(request).get("name")))
     elif account:
         for write in record_writes(request):
             if write.action != "delete" and _is_the_runs(account, write):
