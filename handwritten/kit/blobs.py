@@ -1,12 +1,13 @@
 """One account's blobs as the public sees them."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from atcontract.client.endpoints import DESCRIBE_SERVER, GET_BLOB, LIST_BLOBS, UPLOAD_BLOB
 from atcontract.client.listing import Listing, read_listing
+from atcontract.handwritten.kit.cases import CaseWriter
 from atcontract.handwritten.kit.media import MediaFile, png
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, must, should
@@ -78,24 +79,21 @@ async def upload(account: Account, sample: MediaFile) -> dict[str, Any]:
     return reply.need(dict, "blob")
 
 
-class BlobFiles:
-    """Small files of one account, each known by the name of its case."""
+class BlobWriter(CaseWriter):
+    """Also uploads small files, each known by the name of its case."""
 
-    def __init__(self, ctx: Context, account: Account, salt: str) -> None:
-        self._ctx, self._account, self._salt = ctx, account, salt
-        self._cids: dict[str, str] = {}
+    def __init__(self, ctx: Context, account: Account, collection: str | None = None) -> None:
+        super().__init__(ctx, account, collection)
+        self.blobs: dict[str, str] = {}
 
     async def upload(self, case: str, declared: str = "image/png") -> dict[str, Any]:
-        sample = MediaFile(case, png(f"{self._salt} {case}").data, declared)
-        blob = await upload(self._account, sample)
-        self._cids[case] = blob["ref"]["$link"]
+        sample = MediaFile(case, png(f"{self.collection} {case}").data, declared)
+        blob = await upload(self.account, sample)
+        self.blobs[case] = blob["ref"]["$link"]
         return blob
 
-    def cid(self, case: str) -> str:
-        return self._cids[case]
-
     async def download(self, case: str) -> Exchange:
-        return await download(self._ctx, self._account.did, self._cids[case])
+        return await download(self._ctx, self.did, self.blobs[case])
 
     async def expect_served(self, id: str, *cases: str) -> None:
         replies = await asyncio.gather(*map(self.download, cases))
@@ -114,13 +112,13 @@ class BlobFiles:
             raise Skip("the blob is still on another origin, which may be a cache")
         ctx.expect_refused(id, reply, control=control, note=case)
 
-    async def expect_listing(self, id: str, present: Mapping[str, bool]) -> None:
+    async def expect_listing(self, id: str, cases: Iterable[str], *, listed: bool = True) -> None:
         ctx = self._ctx
         with ctx.attempt(id):
-            listing = await list_blobs(ctx, self._account.did)
-            for case, wanted in present.items():
-                if self._cids[case] in listing.items or listing.ended:
-                    test: dict[str, Any] = {"contains" if wanted else "lacks": self._cids[case]}
+            listing = await list_blobs(ctx, self.did)
+            for case in cases:
+                if self.blobs[case] in listing.items or listing.ended:
+                    test: dict[str, Any] = {"contains" if listed else "lacks": self.blobs[case]}
                     ctx.expect(id, listing.items, **test, on=listing.pages[0], note=case)
                 else:
                     ctx.unevaluated(id, "the listing did not end within four pages")

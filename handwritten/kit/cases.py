@@ -2,22 +2,24 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES, DELETE_RECORD, PUT_RECORD
 from atcontract.handwritten.kit.readback import expect_agrees, read_get, read_list
-from atcontract.handwritten.kit.reading import fetch_proof, get_record
+from atcontract.handwritten.kit.reading import fetch_proof, field_of, get_record
 from atcontract.handwritten.kit.writer import Draft, Method, Writer, result
 from atcontract.protocol.car import read_car
 from atcontract.protocol.commit import read_commit
 from atcontract.protocol.text import shorten
 from atcontract.protocol.tid import next_tid
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, must
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must
 
 # As the value of a field, leaves it out.
 ABSENT: Any = object()
 DISPOSABLE = Needs(accounts=["alice"], kind="disposable")
+case_check = partial(check, tier=1, requires=DISPOSABLE)
 METHODS = tuple(method for method in Method if method.action != "delete")
 CREATING, REPLACING = METHODS[:3], METHODS[3:]
 _BATCH_SIZE = 100
@@ -39,10 +41,13 @@ def quoted(text: str) -> str:
     return repr(text) if len(text) <= 80 else repr(shorten(text, 40))
 
 
-def _has_blob(value: Any) -> bool:
-    if isinstance(value, dict):
-        return value.get("$type") == "blob" or any(map(_has_blob, value.values()))
-    return isinstance(value, list) and any(map(_has_blob, value))
+def parts_of(value: Any) -> list[Any]:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [value, *(part for item in inner for part in parts_of(item))]
+
+
+def has_blob(value: Any) -> bool:
+    return any(field_of(part, "$type") == "blob" for part in parts_of(value))
 
 
 class CaseWriter(Writer):
@@ -249,7 +254,7 @@ class CaseWriter(Writer):
         if await super()._can_send_again(drafts):
             return True
         earlier = [self.stored.get(draft.path, draft.deletion) for draft in drafts]
-        if any(_has_blob(draft.record) for draft in (*drafts, *earlier)):
+        if any(has_blob(draft.record) for draft in (*drafts, *earlier)):
             return False
         for draft in earlier:
             nsid = PUT_RECORD if draft.record else DELETE_RECORD

@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from atcontract.client.endpoints import (
     DESCRIBE_REPO,
@@ -16,13 +16,12 @@ from atcontract.client.endpoints import (
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.kit.live import Head, latest_commit
 from atcontract.handwritten.kit.media import png
-from atcontract.handwritten.kit.reading import OUTER_PATHS
+from atcontract.handwritten.kit.reading import OUTER_PATHS, items_of
 from atcontract.runner.dsl import AccountKind, Context, Needs, Skip, fixture, is_ours
 
 if TYPE_CHECKING:
     from atcontract.client.hosting import Site
 
-T = TypeVar("T")
 # Both are fixed, so that finding an account costs the same on a server of any size.
 _REPOS_LISTED = 25
 _REPOS_TRIED = 6
@@ -103,8 +102,8 @@ async def hosted_with_blob(ctx: Context) -> Hosted:
 async def list_hosted(server: Xrpc) -> list[str]:
     """The DIDs of the first few active accounts that a server lists."""
     listing = await server.query(LIST_REPOS, {"limit": _REPOS_LISTED})
-    active = (r for r in _items(listing.get("repos"), dict) if r.get("active") is not False)
-    return _items([repo.get("did") for repo in active], str)[:_REPOS_TRIED]
+    active = (r for r in items_of(listing.get("repos"), dict) if r.get("active") is not False)
+    return items_of([repo.get("did") for repo in active], str)[:_REPOS_TRIED]
 
 
 async def choose_hosted(ctx: Context, server: Xrpc) -> Hosted | None:
@@ -133,10 +132,10 @@ async def look_at(ctx: Context, server: Xrpc, did: str) -> Hosted:
         server.query(DESCRIBE_REPO, {"repo": did}),
         server.query(LIST_BLOBS, {"did": did, "limit": 10}),
     )
-    names = [n for n in _items(described.get("collections"), str) if ctx.namespace not in n]
+    names = [n for n in items_of(described.get("collections"), str) if ctx.namespace not in n]
     records = await _oldest_records(server, did, names[0]) if names else []
-    handle = next(iter(_items([described.get("handle")], str)), None)
-    cids, times_listed = _items(blobs.get("cids"), str), await ctx.use(_times_listed)
+    handle = next(iter(items_of([described.get("handle")], str)), None)
+    cids, times_listed = items_of(blobs.get("cids"), str), await ctx.use(_times_listed)
     times_listed.update(cids)
     return Hosted(did, handle, names, records, sorted(cids, key=lambda c: -times_listed[c]), head)
 
@@ -152,7 +151,7 @@ async def _oldest_records(server: Xrpc, did: str, collection: str) -> list[dict[
     page = await server.query(LIST_RECORDS, params | {"reverse": True})
     if not page.get("records"):
         page = await server.query(LIST_RECORDS, params)
-    return [record for record in _items(page.get("records"), dict) if "/" in str(record.get("uri"))]
+    return [each for each in items_of(page.get("records"), dict) if "/" in str(each.get("uri"))]
 
 
 @fixture()
@@ -168,14 +167,10 @@ async def _seeded(ctx: Context) -> Hosted:
                 record = {"number": number, "file": upload.get("blob")}
                 await account.write(record, collection=collection)
         records = await _oldest_records(ctx.xrpc, account.did, collection)
-        blobs = _items([upload.get("blob", "ref", "$link")], str)
+        blobs = items_of([upload.get("blob", "ref", "$link")], str)
         head = await latest_commit(ctx.xrpc, account.did)
         return Hosted(account.did, account.handle, [collection], records, blobs, head)
 
     with suppress(Skip):
         return await seed("fresh")
     return await seed("any")
-
-
-def _items(value: object, kind: type[T]) -> list[T]:
-    return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []

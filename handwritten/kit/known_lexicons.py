@@ -48,9 +48,9 @@ def facet(feature: dict[str, Any], start: int = 0) -> dict[str, Any]:
 
 def collection_for(format: str) -> str:
     """A collection whose lexicon uses this string format."""
-    return {"handle": VERIFICATION, "cid": POST, "language": POST, "uri": POST}.get(
-        format, LIST_ITEM
-    )
+    if format in ("cid", "language", "uri"):
+        return POST
+    return VERIFICATION if format == "handle" else LIST_ITEM
 
 
 def _carrying(writer: CaseWriter, format: str, text: str) -> Draft:

@@ -10,7 +10,7 @@ from atcontract.client.endpoints import DESCRIBE_REPO, LIST_RECORDS
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.kit import reading
 from atcontract.handwritten.kit.reading import field_of
-from atcontract.handwritten.kit.writer import Draft, Writer
+from atcontract.handwritten.kit.writer import Draft, Writer, result
 from atcontract.protocol.data_model import from_json, to_json
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import Tree
@@ -152,10 +152,8 @@ async def read_tree(writer: Writer, path: str) -> Reading:
 
 async def export_of(writer: Writer) -> Exchange:
     """Skips if the account is the user's own, and large."""
-    server = writer.account.server
-    if not writer.account.created:
-        await reading.need_small(server, writer.did, list(writer.stored)[:1])
-    return reading.need_whole((await reading.fetch_export(server, writer.did)).require())
+    known = None if writer.account.created else list(writer.stored)[:1]
+    return await reading.fetch_whole(writer.account.server, writer.did, known_paths=known)
 
 
 def compare_export(writer: Writer, tree: Tree, on: Exchange) -> Reading:
@@ -163,12 +161,14 @@ def compare_export(writer: Writer, tree: Tree, on: Exchange) -> Reading:
     return Reading(writer.cids(), ours, on)
 
 
-def compare_answer(writer: Writer, draft: Draft, answer: object, on: Exchange) -> Reading:
-    """`answer` is the part of a write's answer that is about this draft."""
-    path = writer.path_of(field_of(answer, "uri"))
-    expected = f"{draft.collection}/{draft.rkey or path.rpartition('/')[2]}"
-    found = {"uri": path, "cid": field_of(answer, "cid")}
-    return Reading({"uri": expected, "cid": draft.cid}, found, on)
+def expect_answer(
+    ctx: Context, writer: Writer, draft: Draft, reply: Exchange, note: str, index: int = 0
+) -> None:
+    """Judge ANSWER. `index` is that of the draft's result, if the write was a batch."""
+    path = writer.path_of(result(reply, "uri", index))
+    expected = {"uri": f"{draft.collection}/{draft.rkey or path.rpartition('/')[2]}"}
+    found = {"uri": path, "cid": result(reply, "cid", index)}
+    expect_agrees(ctx, ANSWER.id, Reading(expected | {"cid": draft.cid}, found, reply), note)
 
 
 async def expect_read_back(ctx: Context, writer: Writer, *paths: str, note: str) -> None:

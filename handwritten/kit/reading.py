@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from atcontract.client.endpoints import GET_PROOF, GET_RECORD, GET_REPO
 from atcontract.client.xrpc import Xrpc
@@ -21,6 +21,7 @@ from atcontract.protocol.mst import prove, verify_tree
 from atcontract.protocol.repo import Repo, verify_repo
 from atcontract.runner.dsl import Exchange, Skip
 
+T = TypeVar("T")
 # The limits of an export that is held in memory.
 EXPORT_BYTES = 4 * 2**20
 EXPORT_RECORDS = 4000
@@ -38,10 +39,18 @@ async def fetch_export(xrpc: Xrpc, did: str, *, since: str | None = None) -> Exc
     return await xrpc.query(GET_REPO, params, max_body=EXPORT_BYTES, truncate=True)
 
 
+async def fetch_whole(xrpc: Xrpc, did: str, *, known_paths: list[str] | None = None) -> Exchange:
+    """Skips if the export is large. With `known_paths`, that is estimated before asking for it."""
+    if known_paths is not None and await estimate_size(xrpc, did, known_paths) > EXPORT_RECORDS:
+        raise Skip(_TOO_LARGE)
+    if (export := (await fetch_export(xrpc, did)).require()).truncated:
+        raise Skip(_TOO_LARGE)
+    return export
+
+
 async def read_export(xrpc: Xrpc, did: str, *, key: PublicKey | None = None) -> Repo:
     """A whole, verified export. With no `key` the signature is let be."""
-    reply = need_whole((await fetch_export(xrpc, did)).require())
-    return verify_repo(reply.body, key=key, did=did)
+    return verify_repo((await fetch_whole(xrpc, did)).body, key=key, did=did)
 
 
 @dataclass(frozen=True)
@@ -86,17 +95,6 @@ async def estimate_size(xrpc: Xrpc, did: str, known_paths: Iterable[str]) -> int
     return estimate_records(await asyncio.gather(*(fetch_proof(xrpc, did, p) for p in paths)))
 
 
-async def need_small(xrpc: Xrpc, did: str, known_paths: Iterable[str]) -> None:
-    if await estimate_size(xrpc, did, known_paths) > EXPORT_RECORDS:
-        raise Skip(_TOO_LARGE)
-
-
-def need_whole(export: Exchange) -> Exchange:
-    if export.truncated:
-        raise Skip(_TOO_LARGE)
-    return export
-
-
 def estimate_records(proofs: Iterable[Exchange]) -> int:
     """Each layer of a tree holds a quarter of the one below, so the layers of the subtrees that
     proofs leave closed tell its size. With no readable proof, the estimate is 0."""
@@ -120,3 +118,7 @@ def path_of(uri: object, *authorities: str | None) -> str:
 
 def field_of(item: object, name: str) -> Any:
     return item.get(name) if isinstance(item, dict) else None
+
+
+def items_of(value: object, kind: type[T]) -> list[T]:
+    return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []

@@ -5,8 +5,8 @@ from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES, GET_BLOB
 from atcontract.handwritten.kit.accounts import need_disposable
-from atcontract.handwritten.kit.blobs import DISPOSABLE_UPLOADER, UPLOADER, BlobFiles
-from atcontract.handwritten.kit.cases import METHODS, REPLACING, CaseWriter
+from atcontract.handwritten.kit.blobs import DISPOSABLE_UPLOADER, UPLOADER, BlobWriter
+from atcontract.handwritten.kit.cases import METHODS, REPLACING
 from atcontract.handwritten.kit.writer import Draft, Method
 from atcontract.protocol.cid import Cid
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
@@ -28,43 +28,42 @@ from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 )
 async def publication(ctx: Context) -> None:
     """Each write method publishes the blobs that its record refers to, and no others."""
-    writer = CaseWriter(ctx, await ctx.account("alice"))
-    files = BlobFiles(ctx, writer.account, writer.collection)
+    writer = BlobWriter(ctx, await ctx.account("alice"))
     # Only this one is asked for while private, so that no cache learns that the rest are absent.
     waiting, thorough = "an upload that no record names", writer.account.disposable
-    await files.upload(waiting)
+    await writer.upload(waiting)
     if thorough:
         named = "an upload named only by a plain link and by a refused write"
-        blob, stale = await files.upload(named), str(Cid.for_cbor(b"\xa0"))
+        blob, stale = await writer.upload(named), str(Cid.for_cbor(b"\xa0"))
         with ctx.attempt():
-            await writer.prepare(writer.draft({"link": blob["ref"], "text": files.cid(named)}))
+            await writer.prepare(writer.draft({"link": blob["ref"], "text": writer.blobs[named]}))
         refused = await writer.write(Method.CREATE, writer.draft({"file": blob}), swapCommit=stale)
         waiting = waiting if refused.ok else named
 
     published = []
     for method in METHODS if thorough else METHODS[:1]:
         case = writer.describe("a blob deep in a record", method)
-        member = {"$type": f"{writer.collection}#item", "file": await files.upload(case)}
+        member = {"$type": f"{writer.collection}#item", "file": await writer.upload(case)}
         # The first method also meets several blobs in a record, and one of them twice.
         fields: dict[str, Any] = {"embed": {"rows": [[None, member]]}}
         cases = [case]
         if method is Method.CREATE:
             cases.append("a blob that one record refers to twice")
-            twice = await files.upload(cases[1])
+            twice = await writer.upload(cases[1])
             fields |= {"file": twice, "files": [twice]}
         with ctx.attempt("accepted"):
             draft = await writer.placed(method, writer.draft(fields))
             if reply := await writer.expect_accepted("accepted", method, "a blob reference", draft):
                 writer.expect_cid("accepted", reply, case, draft)
-                await files.expect_served("served", *cases)
+                await writer.expect_served("served", *cases)
                 # The next replacement takes this one's reference away.
                 if method is not REPLACING[0]:
                     published += cases
     if published:
-        control = await files.download(published[0])
-        ctx.expect_refused("private", await files.download(waiting), control=control, note=waiting)
-        await files.expect_listing("listed", dict.fromkeys(published, True))
-        await files.expect_listing("unlisted", {waiting: False})
+        control = await writer.download(published[0])
+        ctx.expect_refused("private", await writer.download(waiting), control=control, note=waiting)
+        await writer.expect_listing("listed", published)
+        await writer.expect_listing("unlisted", [waiting], listed=False)
 
 
 @check(
@@ -84,12 +83,11 @@ async def publication(ctx: Context) -> None:
 )
 async def retention(ctx: Context) -> None:
     """A blob stays for as long as any record refers to it."""
-    writer = CaseWriter(ctx, await ctx.account("alice"))
-    files = BlobFiles(ctx, writer.account, writer.collection)
-    waiting = await files.upload("an upload made before other writes")
+    writer = BlobWriter(ctx, await ctx.account("alice"))
+    waiting = await writer.upload("an upload made before other writes")
     edited = {method: writer.describe("kept in an edit", method) for method in REPLACING}
     shared, moved, again = "shared by four records", "moved by applyWrites", "uploaded twice"
-    blobs = {case: await files.upload(case) for case in (*edited.values(), shared, moved, again)}
+    blobs = {case: await writer.upload(case) for case in (*edited.values(), shared, moved, again)}
     drafts = {case: writer.draft({"file": blob}) for case, blob in blobs.items()}
     # The same key in another collection: references that are tracked by key would merge.
     survivor = drafts[shared]
@@ -98,7 +96,7 @@ async def retention(ctx: Context) -> None:
     )
     deleted, emptied = (writer.draft({"file": blobs[shared], "copy": n}) for n in range(2))
     await writer.prepare(*drafts.values(), elsewhere, deleted, emptied)
-    before = (await files.download(again)).require()
+    before = (await writer.download(again)).require()
     kept: dict[str, str] = {}
 
     for method, case in edited.items():
@@ -124,10 +122,10 @@ async def retention(ctx: Context) -> None:
 
     with ctx.attempt("uploaded-again"):
         try:
-            await files.upload(again, "image/gif")
+            await writer.upload(again, "image/gif")
         except Skip:  # A server may refuse a false type.
-            await files.upload(again)
-        after = await files.download(again)
+            await writer.upload(again)
+        after = await writer.download(again)
         if ctx.expect_ok("uploaded-again", after, note=again):
             seen, wanted = ((each.media_type, Cid.for_raw(each.body)) for each in (after, before))
             ctx.expect("uploaded-again", seen, equals=wanted, note=again)
@@ -139,8 +137,8 @@ async def retention(ctx: Context) -> None:
     ):
         kept[case] = "waiting"
     # Last, so that a collector in the background has had time to do its harm.
-    await ctx.gather(*(files.expect_served(id, case) for case, id in kept.items()))
-    await files.expect_listing("listed", dict.fromkeys(kept, True))
+    await ctx.gather(*(writer.expect_served(id, case) for case, id in kept.items()))
+    await writer.expect_listing("listed", kept)
 
 
 @check(
@@ -158,8 +156,7 @@ async def retention(ctx: Context) -> None:
 )
 async def removal(ctx: Context) -> None:
     """A blob goes when its last reference does, by each write method."""
-    writer = CaseWriter(ctx, await ctx.account("alice"))
-    files = BlobFiles(ctx, writer.account, writer.collection)
+    writer = BlobWriter(ctx, await ctx.account("alice"))
     ways = [
         Method.DELETE,
         *((Method.BATCH_DELETE, *REPLACING) if writer.account.disposable else ()),
@@ -168,12 +165,12 @@ async def removal(ctx: Context) -> None:
     stays = "still referred to"
     drafts: dict[str, Draft] = {}
     for case in (*cases.values(), stays):
-        blob = await files.upload(case)
+        blob = await writer.upload(case)
         drafts[case] = writer.draft({"file": blob, "again": [blob]})
     # The batch deletes two records that share a blob.
     second = [replace(drafts[cases[way]], rkey="second") for way in ways[1:2]]
     await writer.prepare(*drafts.values(), *second)
-    control = (await files.download(stays)).require()
+    control = (await writer.download(stays)).require()
 
     gone: dict[str, str] = {}
     for way, case in cases.items():
@@ -186,14 +183,14 @@ async def removal(ctx: Context) -> None:
             gone[case] = id
         elif (await writer.control(way)).ok:
             ctx.expect_ok(id, reply, note=case)
-    await ctx.gather(*(files.expect_gone(id, case, control) for case, id in gone.items()))
-    await files.expect_listing("unlisted", dict.fromkeys(gone, False))
+    await ctx.gather(*(writer.expect_gone(id, case, control) for case, id in gone.items()))
+    await writer.expect_listing("unlisted", gone, listed=False)
     need_disposable(writer.account)
 
     again, case = cases[Method.DELETE], "a blob uploaded after its removal"
-    draft = writer.draft({"file": await files.upload(again)})
+    draft = writer.draft({"file": await writer.upload(again)})
     if await writer.expect_accepted("restored", Method.CREATE, case, draft):
-        await files.expect_served("restored", again)
+        await writer.expect_served("restored", again)
 
 
 @check(
@@ -209,19 +206,18 @@ async def removal(ctx: Context) -> None:
 )
 async def accounts(ctx: Context) -> None:
     """Two accounts that hold the same bytes do not affect each other."""
-    alice, bob = await ctx.account("alice"), await ctx.account("bob")
-    hers, his = CaseWriter(ctx, alice), CaseWriter(ctx, bob)
-    her_files, his_files = (BlobFiles(ctx, account, hers.collection) for account in (alice, bob))
+    hers = BlobWriter(ctx, await ctx.account("alice"))
+    his = BlobWriter(ctx, await ctx.account("bob"), hers.collection)
     case = "a file that both accounts uploaded"
-    await hers.prepare(hers.draft({"file": await her_files.upload(case)}))
-    control = (await her_files.download(case)).require()
+    await hers.prepare(hers.draft({"file": await hers.upload(case)}))
+    control = (await hers.download(case)).require()
 
-    copy = his.draft({"file": await his_files.upload(case)})
-    reply = await his_files.download(case)
+    copy = his.draft({"file": await his.upload(case)})
+    reply = await his.download(case)
     ctx.expect_refused("separate", reply, control=control, note="only the other has published it")
-    await his_files.expect_listing("unlisted", {case: False})
+    await his.expect_listing("unlisted", [case], listed=False)
 
     if await his.expect_accepted("kept", Method.CREATE, case, copy):
-        await his_files.expect_served("kept", case)
+        await his.expect_served("kept", case)
         (await his.delete(copy)).require()
-        await her_files.expect_served("kept", case)
+        await hers.expect_served("kept", case)

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from atcontract.client.endpoints import LIST_BLOBS
 from atcontract.client.listing import Listing
-from atcontract.handwritten.kit.blobs import BlobFiles, list_blobs
-from atcontract.handwritten.kit.cases import CaseWriter
+from atcontract.handwritten.kit.blobs import BlobWriter, list_blobs
 from atcontract.handwritten.kit.fixtures import hosted_with_blob
 from atcontract.handwritten.kit.live import read_live
 from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
@@ -34,11 +33,10 @@ _PAGE = 2
 )
 async def pages(ctx: Context) -> None:
     """listBlobs gives each blob once, page by page or since a revision."""
-    writer = CaseWriter(ctx, await ctx.account("alice"))
-    files = BlobFiles(ctx, writer.account, writer.collection)
+    writer = BlobWriter(ctx, await ctx.account("alice"))
     # All are uploaded first: a blob is new from when a record refers to it.
-    older, *newer = [await files.upload(str(number)) for number in range(5)]
-    old, *new = (files.cid(str(number)) for number in range(5))
+    older, *newer = [await writer.upload(str(number)) for number in range(5)]
+    old, *new = (writer.blobs[str(number)] for number in range(5))
     edited = writer.draft()
     await writer.prepare(writer.draft({"file": older}), edited)
     # A commit in between, since nothing says whether `since` takes in its own revision.

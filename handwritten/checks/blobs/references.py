@@ -1,17 +1,16 @@
 """References that a server has to refuse."""
 
 from atcontract.handwritten.kit.blobs import upload
-from atcontract.handwritten.kit.cases import DISPOSABLE, INTACT, METHODS, Cases, CaseWriter
+from atcontract.handwritten.kit.cases import INTACT, METHODS, Cases, CaseWriter, case_check
 from atcontract.handwritten.kit.known_lexicons import GENERATOR, validating_writer
 from atcontract.handwritten.kit.media import binary, png
-from atcontract.runner.dsl import Context, check, must, should
+from atcontract.runner.dsl import Context, must, should
 
 _AVATAR_BYTES = 1_000_000
 
 
-@check(
+@case_check(
     "blob.reference.invalid",
-    tier=1,
     rationale="A record that points at a file which is not there, or misstates it, stays broken "
     "for every reader.",
     expectations=[
@@ -25,7 +24,6 @@ _AVATAR_BYTES = 1_000_000
             cites="BLOB-25",
         ),
     ],
-    requires=DISPOSABLE,
 )
 async def invalid(ctx: Context) -> None:
     """No write method takes a reference that does not match an upload."""
@@ -49,9 +47,8 @@ async def invalid(ctx: Context) -> None:
         await writer.expect_refused(id, misstated, methods)
 
 
-@check(
+@case_check(
     "blob.reference.limits",
-    tier=1,
     rationale="An upload names no lexicon, so the write is the only place to enforce a lexicon's "
     "limits on a file.",
     expectations=[
@@ -63,7 +60,6 @@ async def invalid(ctx: Context) -> None:
         INTACT,
         should("legacy", "A reference in the legacy form is not written.", cites="DATA-11"),
     ],
-    requires=DISPOSABLE,
 )
 async def limits(ctx: Context) -> None:
     """A known lexicon's limits on a blob are enforced when a record refers to it."""

@@ -74,21 +74,16 @@ class ScenarioBody:
 
 
 def scenario(
-    name: str,
-    mode: Mode,
-    *,
-    why: str,
-    endpoints: Sequence[str] = (),
-    options: Sequence[str] = (),
+    name: str, mode: Mode, *endpoints: str, options: Sequence[str] = ()
 ) -> Callable[[Steps], Check]:
-    """The function's docstring says what the reference does, and is the title and the rule."""
+    """The function's docstring is the rule, which says what the reference does, and then why a
+    client would care. The target has to serve `endpoints`."""
 
     def declare(steps: Steps) -> Check:
-        id, rule = f"reference.{name}", (getdoc(steps) or "").partition("\n")[0]
+        id, needs = f"reference.{name}", Needs(endpoints=endpoints, options=options)
+        rule, why = (getdoc(steps) or "").split("\n\n")
         expectations = [divergence(ALIKE, rule, cites=f"reference:{name}")]
-        needs = Needs(endpoints=endpoints, options=options)
-        return Check(
-            id, rule, 4, mode, "reference", why, expectations, ScenarioBody(id, steps), needs
-        )
+        body = ScenarioBody(id, steps)
+        return Check(id, rule, 4, mode, "reference", why, expectations, body, needs)
 
     return declare

@@ -71,9 +71,6 @@ class ComparedServer:
             await self._held.enter_async_context(turn)
         return account
 
-    async def admin(self) -> Xrpc:
-        return (await self.factory()).signup.admin.xrpc
-
     async def use(self, steps: "SharedSteps[T]") -> T:
         return await self._ctx.use(steps.on_oracle if self._oracle else steps.on_target)
 
@@ -94,31 +91,31 @@ class ComparedServer:
         finally:
             await self.release()
 
-    def see(
+    def compare(
         self, aspect: str, value: str | bool, on: Exchange, permitted: Collection[str] = ()
     ) -> None:
-        """Note what the server did. A 5xx is no behaviour to compare: contracts report it."""
+        """Hold what the server did against the reference. A 5xx is left to the contracts."""
         if on.status < 500:
             words = shorten(value, 120) if isinstance(value, str) else "yes" if value else "no"
             self.observations[aspect] = Observation(words, on, permitted)
 
-    def see_outcome(self, aspect: str, reply: Exchange) -> None:
+    def compare_outcome(self, aspect: str, reply: Exchange) -> None:
         """For where it matters whether a request works, and not how it is refused."""
-        self.see(aspect, "accepted" if reply.ok else "refused", reply)
+        self.compare(aspect, "accepted" if reply.ok else "refused", reply)
 
-    async def see_tolerance(
+    async def compare_tolerance(
         self, aspect: str, reply: Exchange, control: Callable[[], Awaitable[Exchange]]
     ) -> None:
         """The outcome of an unusual request. If the plain one fails too, that is another fault."""
         if not reply.ok:
             (await control()).require()
-        self.see_outcome(aspect, reply)
+        self.compare_outcome(aspect, reply)
 
-    def see_fields(self, name: str, reply: Exchange, *fields: str) -> None:
+    def compare_fields(self, name: str, reply: Exchange, *fields: str) -> None:
         """Which of the fields that a lexicon leaves optional are there."""
         reply.require()
         present = [each for each in fields if reply.get(*each.split(".")) is not None]
-        self.see(f"optional fields of {name}", ", ".join(present) or "none", reply)
+        self.compare(f"optional fields of {name}", ", ".join(present) or "none", reply)
 
 
 class SharedSteps(Generic[T]):

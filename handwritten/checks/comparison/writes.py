@@ -20,54 +20,48 @@ def _create(collection: str, rkey: str) -> dict[str, Any]:
     return batch_write("create", collection, rkey, {"$type": collection})
 
 
-async def _see_whether_it_commits(
-    server: ComparedServer, alice: Account, write: Callable[[], Awaitable[Exchange]]
-) -> None:
+async def _commits(
+    alice: Account, write: Callable[[], Awaitable[Exchange]]
+) -> tuple[bool, Exchange]:
     # Someone else may write to the account meanwhile, but hardly every time.
     for _ in range(_TRIES):
         before = await alice.head()
         reply = (await write()).require()
-        if not (moved := await alice.head() != before):
-            break
-    server.see("makes a commit", moved, reply)
+        if await alice.head() == before:
+            return False, reply
+    return True, reply
 
 
-@scenario(
-    "write.unchanged-put",
-    "mutate",
-    why="Bots put the same record again and again, and each commit goes out to the whole network.",
-    endpoints=[endpoints.PUT_RECORD, endpoints.GET_LATEST_COMMIT],
-)
+@scenario("write.unchanged-put", "mutate", endpoints.PUT_RECORD, endpoints.GET_LATEST_COMMIT)
 async def unchanged_put(server: ComparedServer) -> None:
-    """Putting a record that is already there, unchanged, makes no commit."""
+    """Putting a record that is already there, unchanged, makes no commit.
+
+    Bots put the same record again and again, and each commit goes out to the whole network.
+    """
     alice = await server.account()
     written = await alice.write(collection=server.collection())
     where = {"collection": written.collection, "rkey": written.rkey}
     put = partial(alice.repo, "putRecord", record=written.value, **where)
-    await _see_whether_it_commits(server, alice, put)
+    server.compare("makes a commit", *await _commits(alice, put))
 
 
-@scenario(
-    "write.absent-delete",
-    "mutate",
-    why="Apps retry deletes, and consumers cannot undo a commit that deletes what was not there.",
-    endpoints=[endpoints.DELETE_RECORD, endpoints.GET_LATEST_COMMIT],
-)
+@scenario("write.absent-delete", "mutate", endpoints.DELETE_RECORD, endpoints.GET_LATEST_COMMIT)
 async def absent_delete(server: ComparedServer) -> None:
-    """Deleting a record that is not there makes no commit."""
+    """Deleting a record that is not there makes no commit.
+
+    Apps retry deletes, and consumers cannot undo a commit that deletes what was not there.
+    """
     alice = await server.account()
     delete = partial(alice.repo, "deleteRecord", collection=server.collection(), rkey="absent")
-    await _see_whether_it_commits(server, alice, delete)
+    server.compare("makes a commit", *await _commits(alice, delete))
 
 
-@scenario(
-    "write.validation-status",
-    "mutate",
-    why="It is how an app learns that nobody has checked its record against the lexicon.",
-    endpoints=[endpoints.CREATE_RECORD],
-)
+@scenario("write.validation-status", "mutate", endpoints.CREATE_RECORD)
 async def validation_status(server: ComparedServer) -> None:
-    """Each write method reports a validationStatus for a record of an unknown type."""
+    """Each write method reports a validationStatus for a record of an unknown type.
+
+    It is how an app learns that nobody has checked its record against the lexicon.
+    """
     alice, collection = await server.account("disposable"), server.collection()
     record = {"collection": collection, "record": {"$type": collection}}
     created = (await alice.repo("createRecord", **record)).require()
@@ -79,30 +73,32 @@ async def validation_status(server: ComparedServer) -> None:
         ("applyWrites", batch, batch.get("results", 0)),
     ):
         if reply.ok and isinstance(result, dict):
-            server.see(f"{method} reports it", "validationStatus" in result, reply)
+            server.compare(f"{method} reports it", "validationStatus" in result, reply)
 
 
-@scenario(
-    "write.empty-batch",
-    "mutate",
-    why="Tools that batch their work send the last batch even when nothing is left for it.",
-    endpoints=[endpoints.APPLY_WRITES],
-)
+@scenario("write.empty-batch", "mutate", endpoints.APPLY_WRITES)
 async def empty_batch(server: ComparedServer) -> None:
-    """applyWrites accepts an empty list of writes."""
+    """applyWrites accepts an empty list of writes.
+
+    Tools that batch their work send the last batch even when nothing is left for it.
+    """
     apply = partial((await server.account("disposable")).repo, "applyWrites")
     one_write = partial(apply, writes=[_create(server.collection(), "self")])
-    await server.see_tolerance("no writes", await apply(writes=[]), one_write)
+    await server.compare_tolerance("no writes", await apply(writes=[]), one_write)
 
 
 @scenario(
     "write.repeated-like",
     "mutate",
-    why="Bluesky apps remove one like to unlike a post, so a second one would stay for ever.",
-    endpoints=[endpoints.CREATE_RECORD, endpoints.GET_RECORD, endpoints.DELETE_RECORD],
+    endpoints.CREATE_RECORD,
+    endpoints.GET_RECORD,
+    endpoints.DELETE_RECORD,
 )
 async def repeated_like(server: ComparedServer) -> None:
-    """Creating a second like of one subject removes the first."""
+    """Creating a second like of one subject removes the first.
+
+    Bluesky apps remove one like to unlike a post, so a second one would stay for ever.
+    """
     alice = await server.account("disposable")
     liked = await alice.write(collection=server.collection())
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -115,17 +111,15 @@ async def repeated_like(server: ComparedServer) -> None:
         reads.append(partial(server.xrpc.query, endpoints.GET_RECORD, {"repo": alice.did, **where}))
     (await reads[1]()).require()
     first = await reads[0]()
-    server.see("the first like", "kept" if first.ok else "removed", first)
+    server.compare("the first like", "kept" if first.ok else "removed", first)
 
 
-@scenario(
-    "firehose.op-order",
-    "mutate",
-    why="Indexers take ops in turn, so a thread written in one batch has to arrive parent first.",
-    endpoints=[endpoints.APPLY_WRITES],
-)
+@scenario("firehose.op-order", "mutate", endpoints.APPLY_WRITES)
 async def op_order(server: ComparedServer) -> None:
-    """A #commit lists its ops in the order of the batch that made it."""
+    """A #commit lists its ops in the order of the batch that made it.
+
+    Indexers take ops in turn, so a thread written in one batch has to arrive parent first.
+    """
     firehose = await server.firehose()
     alice, collection = await server.account("disposable"), server.collection()
     feed = firehose.follow(alice.did)
@@ -138,4 +132,4 @@ async def op_order(server: ComparedServer) -> None:
     if event is None or sorted(map(str, event.paths)) != sorted(paths):
         raise Skip("needs a batch to reach the firehose as one #commit")
     order = [str(path).rpartition("/")[2] for path in event.paths]
-    server.see(f"ops for the keys {', '.join(keys)}", ", ".join(order), event.handshake)
+    server.compare(f"ops for the keys {', '.join(keys)}", ", ".join(order), event.handshake)

@@ -1,7 +1,6 @@
 """How each commit of an account follows from the one before."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
 
 from atcontract.client.event import Event
@@ -15,12 +14,6 @@ from atcontract.runner.dsl import must, should
 
 # The specification allows "a few minutes".
 CLOCK_DRIFT = timedelta(minutes=5)
-
-
-@dataclass(frozen=True)
-class _Head:
-    rev: str
-    data: Cid | None
 
 
 @event_check(
@@ -45,27 +38,27 @@ def chain(ctx: EventContext, event: Event) -> None:
     if not event.did or event.type not in ("#commit", "#sync", "#account"):
         return
     # An inactive account changes unannounced, and a #sync may set any state.
-    before: _Head | None = ctx.memory.pop(event.did, None)
+    last_rev, last_root = before = ctx.memory.pop(event.did, (None, None))
     rev, since = event.rev or "", event.get("since", str)
     # Consumers ignore a commit that is sent again.
-    if event.type != "#account" and before == _Head(rev, _tree_root(event)):
+    if event.type != "#account" and before == (rev, _tree_root(event)):
         ctx.memory[event.did] = before
         return
     if event.type != "#commit" or not is_tid(rev):
         return
-    ctx.memory[event.did] = _Head(rev, _tree_root(event))
+    ctx.memory[event.did] = rev, _tree_root(event)
     if event.time:
         ahead = tid_time(rev) - event.time
         ctx.judge("rev-not-ahead", ahead <= CLOCK_DRIFT, "the event's time", f"{ahead} later")
-    if before is None:
+    if last_rev is None:
         if since and is_tid(since):
             ctx.expect("since", since, "since", below=rev)
-    elif ctx.expect("rev-rises", rev, "the rev", above=before.rev):
-        if ctx.judge("since-given", event.payload.get("since"), before.rev, "no since"):
-            ctx.expect("since", since, "since", equals=before.rev)
+    elif ctx.expect("rev-rises", rev, "the rev", above=last_rev):
+        if ctx.judge("since-given", event.payload.get("since"), last_rev, "no since"):
+            ctx.expect("since", since, "since", equals=last_rev)
         # Where since is set, a missing prevData is the finding of the inversion check.
-        if before.data and (not since or event.get("prevData", Cid)):
-            ctx.expect("prev-data", event.payload.get("prevData"), "prevData", equals=before.data)
+        if last_root and (not since or event.get("prevData", Cid)):
+            ctx.expect("prev-data", event.payload.get("prevData"), "prevData", equals=last_root)
 
 
 def _tree_root(event: Event) -> Cid | None:

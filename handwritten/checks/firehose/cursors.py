@@ -1,24 +1,23 @@
 """Subscriptions that replay nothing: with no cursor, or with one in the future."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from atcontract.client.socket import UpgradeRefused
 from atcontract.handwritten.checks.firehose.own_writes import own_writes
+from atcontract.handwritten.checks.firehose.rules import stream_check
 from atcontract.handwritten.kit.capture import Capture, capture, capture_refusal, far_future, oldest
-from atcontract.handwritten.kit.stream import MAX_SEQ, NEEDS_STREAM, frame_delay
-from atcontract.runner.dsl import Context, Inconclusive, Skip, check, must, should
+from atcontract.handwritten.kit.stream import MAX_SEQ, frame_delay
+from atcontract.runner.dsl import Context, Inconclusive, Skip, must, should
 
 # The close code of a connection that ended with no close frame.
 _DROPPED = 1006
 
 
-@check(
+@stream_check(
     "firehose.cursor.absent",
-    tier=2,
     rationale="A subscriber without a cursor asks for what happens from now on. Old events make it "
     "repeat work, or notify people again.",
     expectations=[must("live-only", "With no cursor, nothing is replayed.", cites="STREAM-17")],
-    requires=NEEDS_STREAM,
 )
 async def absent(ctx: Context) -> None:
     """Without a cursor, the stream starts at the present."""
@@ -48,9 +47,8 @@ async def absent(ctx: Context) -> None:
     await ctx.gather(by_reading(), by_writing(), ctx.use(oldest))
 
 
-@check(
+@stream_check(
     "firehose.cursor.future",
-    tier=2,
     rationale="After a server loses its sequence, this error is how a relay finds out. Otherwise "
     "it waits for ever, or discards everything as old.",
     expectations=[
@@ -67,26 +65,45 @@ async def absent(ctx: Context) -> None:
             cites="STREAM-10",
         ),
     ],
-    requires=NEEDS_STREAM,
 )
 async def future(ctx: Context) -> None:
     """A cursor in the future is refused."""
     try:
-        answer = await ctx.use(far_future)
-        if not (answer.events or answer.ended or await _frames_arrive(ctx)):
-            raise Inconclusive(
-                "no cursor brought any frame: the server ignores cursors, or frames are very late"
-            )
-        _expect_future_cursor(ctx, answer)
+        await ctx.use(far_future)
     except UpgradeRefused as refusal:
         await ctx.use(oldest)
         reply = refusal.exchange
         ctx.judge("refused", False, expected="an error frame", actual=reply.summary, on=reply)
+        return
+    async for received in _future_answers(ctx):
+        if not received.readable:
+            raise Skip("needs frames that can be read")
+        if received.seqs and received.seqs[0] >= MAX_SEQ:
+            raise Skip("the server's sequence numbers are already past the largest safe cursor")
+        on, error, events = received.handshake, received.error, received.events
+        actual = str(events[0]) if events else received.ending
+        ctx.judge("refused", error is not None, expected="an error frame", actual=actual, on=on)
+        if error:
+            ctx.expect("named", error.payload.get("error"), equals="FutureCursor", on=on)
+            then = "an open connection" if events[-1] is error else str(events[-1])
+            closed = received.ended
+            if ctx.judge("closes", closed, expected="a closed connection", actual=then, on=on):
+                ctx.expect("close-frame", received.close_code, differs_from=_DROPPED, on=on)
+
+
+async def _future_answers(ctx: Context) -> AsyncIterator[Capture]:
+    """To the largest cursor and, if that went well, to one just ahead of the stream."""
+    answer = await ctx.use(far_future)
+    if not (answer.events or answer.ended or await _frames_arrive(ctx)):
+        raise Inconclusive(
+            "no cursor brought any frame: the server ignores cursors, or frames are very late"
+        )
+    yield answer
     if ctx.allows("mutate") and not ctx.has_broken():
         last = (await ctx.use(own_writes)).last
         # Sequence numbers may be timestamps, so only a multiple is safely ahead.
         if last and last.seq and (near := 2 * last.seq + 100_000) < MAX_SEQ:
-            _expect_future_cursor(ctx, await capture_refusal(ctx, near))
+            yield await capture_refusal(ctx, near)
 
 
 async def _frames_arrive(ctx: Context) -> bool:
@@ -94,20 +111,3 @@ async def _frames_arrive(ctx: Context) -> bool:
     if await ctx.use(frame_delay) is not None:
         return True
     return ctx.allows("mutate") and (await ctx.use(own_writes)).last is not None
-
-
-def _expect_future_cursor(ctx: Context, received: Capture) -> None:
-    if not received.readable:
-        raise Skip("needs frames that can be read")
-    if received.seqs and received.seqs[0] >= MAX_SEQ:
-        raise Skip("the server's sequence numbers are already past the largest safe cursor")
-    on, error = received.handshake, received.error
-    actual = str(received.events[0]) if received.events else received.ending
-    ctx.judge("refused", error is not None, expected="an error frame", actual=actual, on=on)
-    if error:
-        ctx.expect("named", error.payload.get("error"), equals="FutureCursor", on=on)
-        actual = "an open connection" if received.events[-1] is error else str(received.events[-1])
-        if ctx.judge(
-            "closes", received.ended, expected="a closed connection", actual=actual, on=on
-        ):
-            ctx.expect("close-frame", received.close_code, differs_from=_DROPPED, on=on)

@@ -10,10 +10,10 @@ from atcontract.client.errors import GatewayError
 from atcontract.client.event import Event
 from atcontract.client.firehose import subscribe
 from atcontract.client.socket import UpgradeRefused
-from atcontract.handwritten.checks.firehose.rules import apply_to_all, event_check
+from atcontract.handwritten.checks.firehose.rules import event_check, stream_check
 from atcontract.handwritten.kit.capture import Capture, far_future, newest, take
-from atcontract.handwritten.kit.events import EventContext, apply_rule
-from atcontract.handwritten.kit.stream import MAX_SEQ, NEEDS_STREAM
+from atcontract.handwritten.kit.events import EventContext
+from atcontract.handwritten.kit.stream import MAX_SEQ
 from atcontract.protocol.frames import Frame, encode_frame
 from atcontract.protocol.limits import LimitError
 from atcontract.runner.dsl import Context, NoAnswer, Skip, check, must, should
@@ -64,9 +64,8 @@ async def opens(ctx: Context) -> None:
         ctx.unevaluated("default-port", "the server is not on a public HTTPS address")
 
 
-@check(
+@stream_check(
     "firehose.connection.plain-requests",
-    tier=2,
     rationale="The status tells an operator that the request, not the stream, is at fault.",
     expectations=[
         should(
@@ -75,7 +74,6 @@ async def opens(ctx: Context) -> None:
         should("method-not-allowed", "A POST to the stream gets 405.", cites="STREAM-01"),
         should("error-body", "The stream refuses HTTP with an XRPC error body.", cites="STREAM-03"),
     ],
-    requires=NEEDS_STREAM,
 )
 async def plain_requests(ctx: Context) -> None:
     """Plain HTTP requests to the stream are turned away with the right status."""
@@ -93,12 +91,10 @@ async def plain_requests(ctx: Context) -> None:
             ctx.judge("error-body", named, expected="JSON with an error name", actual=reply.text)
 
 
-@check(
+@stream_check(
     "firehose.connection.ignores-input",
-    tier=2,
     rationale="Some clients send keep-alive messages, and would be cut off each time.",
     expectations=[should("stays-open", "Frames from a subscriber are ignored.", cites="STREAM-12")],
-    requires=NEEDS_STREAM,
 )
 async def ignores_input(ctx: Context) -> None:
     """The stream carries on when a subscriber sends something."""
@@ -125,13 +121,11 @@ async def ignores_input(ctx: Context) -> None:
     await ctx.gather(expect_open(), ctx.use(newest))
 
 
-@check(
+@stream_check(
     "firehose.connection.keep-alive",
-    tier=2,
     rationale="A relay pings a quiet server, and drops it when no pong comes. A server that never "
     "reads from its subscribers is cut off whenever nobody posts.",
     expectations=[should("pong", "A ping on the stream gets a pong.", cites="STREAM-23")],
-    requires=NEEDS_STREAM,
 )
 async def keep_alive(ctx: Context) -> None:
     """The stream answers a subscriber's pings."""
@@ -149,9 +143,10 @@ async def keep_alive(ctx: Context) -> None:
     ctx.judge("pong", socket.pongs > 0, expected="a pong", actual=actual, on=socket.handshake)
 
 
-@check(
+@event_check(
     "firehose.frame.encoding",
-    tier=2,
+    # For an error frame.
+    far_future,
     rationale="A consumer drops the whole connection at the first frame that it cannot decode.",
     expectations=[
         must(
@@ -169,18 +164,9 @@ async def keep_alive(ctx: Context) -> None:
             cites="STREAM-09",
         ),
     ],
-    requires=NEEDS_STREAM,
 )
-async def encoding(ctx: Context) -> None:
+def encoding(ctx: EventContext, event: Event) -> None:
     """Every frame is a well-formed header and payload."""
-
-    async def errors() -> None:
-        apply_rule(ctx, _well_formed, (await ctx.use(far_future)).events)
-
-    await ctx.gather(apply_to_all(ctx, _well_formed), errors())
-
-
-def _well_formed(ctx: EventContext, event: Event) -> None:
     if isinstance(event.problem, LimitError):
         raise event.problem
     if event.problem:

@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from atcontract.client.endpoints import CREATE_RECORD, SUBSCRIBE_REPOS
 from atcontract.client.event import Event
@@ -12,19 +11,13 @@ from atcontract.handwritten.checks.firehose.varied_writes import SentWrite, Vari
 from atcontract.handwritten.kit.capture import Capture, take
 from atcontract.handwritten.kit.stream import stream
 from atcontract.handwritten.kit.writer import Writer
-from atcontract.runner.dsl import (
-    Account,
-    BrokenPrerequisite,
-    Context,
-    Exchange,
-    Needs,
-    fixture,
-)
+from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, Needs, fixture
 
 NEEDS_WRITES = Needs(endpoints=[SUBSCRIBE_REPOS, CREATE_RECORD])
 # Frames read in search of the run's own: from a recent cursor, and from the oldest event.
 _RECENT_FRAMES = 100_000
 _HISTORY_FRAMES = 3000
+_RACERS = 4
 
 
 @dataclass(frozen=True)
@@ -76,7 +69,8 @@ async def own_writes(ctx: Context) -> OwnWrites:
             )
         # A replay that catches up during the race is where servers drop or repeat events.
         replay = [connect("first", first.seq)] if first and first.seq else []
-        await ctx.gather(*([writes.race()] if account.disposable else []), *replay)
+        racers = (writes.race(f"race{n}") for n in range(_RACERS if account.disposable else 0))
+        await ctx.gather(*racers, *replay)
         closing = await writes.marker("closing")
         await ctx.release()
         last = await _arrival(feed, closing)
@@ -108,11 +102,6 @@ def shows(event: Event, write: SentWrite) -> bool:
         for listed in event.ops
         for op in write.ops
     )
-
-
-def server_time(reply: Exchange) -> datetime:
-    """When the server answered, by its own clock if it tells."""
-    return reply.date or datetime.fromtimestamp(reply.received_at, UTC)
 
 
 async def _arrival(feed: Feed, write: SentWrite) -> Event | None:

@@ -1,23 +1,20 @@
 """Replaying past events from a cursor."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Any
 
 from atcontract.client.event import Event
-from atcontract.handwritten.checks.firehose.own_writes import NEEDS_WRITES, OwnWrites, own_writes
-from atcontract.handwritten.kit.capture import Capture, Wait, capture, has_answer, newest, oldest
-from atcontract.handwritten.kit.stream import NEEDS_STREAM
-from atcontract.runner.dsl import Context, Inconclusive, Skip, check, must, should
+from atcontract.handwritten.checks.firehose.own_writes import OwnWrites, own_writes
+from atcontract.handwritten.checks.firehose.rules import stream_check, write_check
+from atcontract.handwritten.kit.capture import Capture, capture, has_answer, newest, oldest
+from atcontract.runner.dsl import Context, Inconclusive, Skip, must, should
 
 _REPLAYED = 20
 # What identifies an event. Its time is informal, and its blocks may be rebuilt in another order.
 _LASTING = ("repo", "did", "rev", "since", "commit", "prevData", "active", "status")
 
 
-@check(
+@stream_check(
     "firehose.cursor.replay",
-    tier=2,
     rationale="A relay that reconnects asks for what it missed. Whatever the replay skips is lost.",
     expectations=[
         must("from-zero", "Cursor 0 replays the events that are kept.", cites="STREAM-22"),
@@ -29,55 +26,62 @@ _LASTING = ("repo", "did", "rev", "since", "commit", "prevData", "active", "stat
         must("caught-up", "The latest seq is not taken for a future cursor.", cites="STREAM-19"),
         should("same-events", "A seq always stands for the same event.", cites="STREAM-16"),
     ],
-    requires=NEEDS_STREAM,
 )
 async def replay(ctx: Context) -> None:
     """Retained events can be replayed from any point."""
-    await ctx.gather(_start_at_zero(ctx), _resume_twice(ctx), _resume_at_the_end(ctx))
+
+    async def from_zero() -> None:
+        zero, one = await _from_zero_and_one(ctx)
+        if (zero.seqs or zero.error or one.seqs) and zero.readable:
+            expected = f"seq {one.seqs[0]} or lower, as cursor 1 gets" if one.seqs else "old events"
+            actual = str(zero.sequenced[0]) if zero.seqs else zero.ending
+            held = bool(zero.seqs) and not _starts_later(zero, one)
+            ctx.judge("from-zero", held, expected=expected, actual=actual, on=zero.handshake)
+
+    async def from_inside(history: Capture, index: int) -> None:
+        received, got, due = await _resume(ctx, history.seqs[index : index + 1 + _REPLAYED])
+        note = None if got else f"then {received.ending}"
+        ctx.expect("resumes", got, equals=due, on=received.handshake, note=note)
+        for note, again, original in _sent_twice(history.sequenced, received):
+            ctx.expect("same-events", again, equals=original, on=received.handshake, note=note)
+
+    async def from_first_and_middle() -> None:
+        history = await ctx.use(oldest)
+        if len(history.seqs) < 2:
+            raise Skip("needs two past events, and cursor 0 brought fewer")
+        await ctx.gather(*(from_inside(history, n) for n in {0, (len(history.seqs) - 1) // 2}))
+
+    async def from_latest() -> None:
+        # Where a relay reconnects to a quiet server. A busy one moves on before we can ask.
+        history, live = await asyncio.gather(ctx.use(oldest), ctx.use(newest))
+        if not (seqs := [*history.seqs, *live.seqs]):
+            ctx.unevaluated("caught-up", "the server has no past events")
+            return
+        answer = await capture(ctx, max(seqs), "idle", has_answer)
+        error = answer.error and answer.error.get("error", str)
+        note = f"cursor {max(seqs)}, which the server had sent"
+        ctx.expect("caught-up", error, differs_from="FutureCursor", on=answer.handshake, note=note)
+
+    await ctx.gather(from_zero(), from_first_and_middle(), from_latest())
 
 
-async def _start_at_zero(ctx: Context) -> None:
-    async def start(cursor: int, wait: Wait) -> Capture:
-        return await capture(ctx, cursor, wait, has_answer)
-
-    def skips() -> bool:
-        return bool(one.seqs) and not (zero.seqs and zero.seqs[0] <= one.seqs[0])
-
-    # Cursor 1 exposes a server that takes 0 for no cursor at all.
-    one, zero = await start(1, "replay"), await ctx.use(oldest)
-    if skips():
+async def _from_zero_and_one(ctx: Context) -> tuple[Capture, Capture]:
+    """Cursor 1 exposes a server that takes 0 for no cursor at all."""
+    one, zero = await capture(ctx, 1, "replay", has_answer), await ctx.use(oldest)
+    if _starts_later(zero, one):
         # In this order, events that expire in between cannot count against the server.
-        zero = await start(0, "patient")
-        one = await start(1, "replay")
-    if (zero.seqs or zero.error or one.seqs) and zero.readable:
-        expected = f"seq {one.seqs[0]} or lower, as cursor 1 gets" if one.seqs else "old events"
-        actual = str(zero.sequenced[0]) if zero.seqs else zero.ending
-        held = bool(zero.seqs) and not skips()
-        ctx.judge("from-zero", held, expected=expected, actual=actual, on=zero.handshake)
+        zero = await capture(ctx, 0, "patient", has_answer)
+        one = await capture(ctx, 1, "replay", has_answer)
+    return zero, one
 
 
-async def _resume_at_the_end(ctx: Context) -> None:
-    """Where a relay reconnects to a quiet server. A busy one moves on before we can ask."""
-    history, live = await asyncio.gather(ctx.use(oldest), ctx.use(newest))
-    if not (seqs := [*history.seqs, *live.seqs]):
-        ctx.unevaluated("caught-up", "the server has no past events")
-        return
-    received = await capture(ctx, max(seqs), "idle", has_answer)
-    error = received.error and received.error.get("error", str)
-    note = f"cursor {max(seqs)}, which the server had sent"
-    ctx.expect("caught-up", error, differs_from="FutureCursor", on=received.handshake, note=note)
+def _starts_later(zero: Capture, one: Capture) -> bool:
+    return bool(one.seqs) and not (zero.seqs and zero.seqs[0] <= one.seqs[0])
 
 
-async def _resume_twice(ctx: Context) -> None:
-    history = await ctx.use(oldest)
-    if len(history.seqs) < 2:
-        raise Skip("needs two past events, and cursor 0 brought fewer")
-    middle = (len(history.seqs) - 1) // 2
-    await ctx.gather(*(_resume(ctx, history, index) for index in {0, middle}))
-
-
-async def _resume(ctx: Context, history: Capture, index: int) -> None:
-    cursor, *later = history.seqs[index : index + 1 + _REPLAYED]
+async def _resume(ctx: Context, seqs: list[int]) -> tuple[Capture, list[int], list[int]]:
+    """Replay from the first of these. Gives the later ones that came, and those that were due."""
+    cursor, *later = seqs
 
     def reached(so_far: Capture) -> object:
         return so_far.error or max(so_far.seqs, default=0) >= later[-1]
@@ -95,27 +99,24 @@ async def _resume(ctx: Context, history: Capture, index: int) -> None:
         if not kept or kept[0] > cursor:
             raise Skip("the events had expired when they were asked for again")
         later = [seq for seq in later if seq in kept or seq in got]
-    note = None if got else f"then {received.ending}"
-    ctx.expect("resumes", got, equals=later, on=received.handshake, note=note)
-    _expect_same_events(ctx, history.sequenced, received)
+    return received, got, later
 
 
-def _expect_same_events(ctx: Context, originals: Sequence[Event], received: Capture) -> None:
-    def identity(event: Event) -> dict[str, Any]:
+def _sent_twice(originals: list[Event], received: Capture) -> list[tuple[str, object, object]]:
+    """For each seq that both have: its name, and what identifies its replayed and first event."""
+
+    def identity(event: Event) -> object:
         fields = {name: event.payload[name] for name in _LASTING if name in event.payload}
         ops = [sorted(op.items()) for op in event.ops]
         return {"t": event.type, **fields, "ops": sorted(map(str, ops))}
 
-    by_seq = {event.seq: event for event in originals}
-    for event in received.sequenced:
-        if original := by_seq.get(event.seq):
-            on, note = received.handshake, f"seq {event.seq}"
-            ctx.expect("same-events", identity(event), equals=identity(original), on=on, note=note)
+    first = {event.seq: event for event in originals}
+    again = (event for event in received.sequenced if event.seq in first)
+    return [(f"seq {event.seq}", identity(event), identity(first[event.seq])) for event in again]
 
 
-@check(
+@stream_check(
     "firehose.cursor.outdated",
-    tier=2,
     rationale="A relay that was away too long has to learn that it missed events, and still get "
     "all that remain.",
     expectations=[
@@ -126,7 +127,6 @@ def _expect_same_events(ctx: Context, originals: Sequence[Event], received: Capt
             cites="STREAM-21",
         ),
     ],
-    requires=NEEDS_STREAM,
 )
 async def outdated(ctx: Context) -> None:
     """A cursor older than the retained events gets a notice, then all of them."""
@@ -159,10 +159,8 @@ def _starts_midway(history: Capture) -> bool:
     return any(event.type == "#commit" and event.get("since", str) for event in firsts.values())
 
 
-@check(
+@write_check(
     "firehose.cursor.catches-up",
-    tier=2,
-    mode="mutate",
     rationale="A server switches from stored events to live ones while writes go on. That is "
     "where events get lost or repeated.",
     expectations=[
@@ -177,7 +175,6 @@ def _starts_midway(history: Capture) -> bool:
         must("without-cursor", "A second live subscriber gets every event too.", cites="SYNC-14"),
         should("same-events", "A replayed event is the one that was sent live.", cites="STREAM-16"),
     ],
-    requires=NEEDS_WRITES,
 )
 async def catches_up(ctx: Context) -> None:
     """Every subscriber gets the same events, wherever it started."""
@@ -185,18 +182,19 @@ async def catches_up(ctx: Context) -> None:
     starts = {"first": "from-earlier", "middle": "from-newest", "zero": "from-zero"}
     for start, id in {**starts, "live": "without-cursor"}.items():
         with ctx.attempt(id):
-            _expect_caught_up(ctx, id, own, start)
+            received = own.capture(start)
+            got, due = _got_and_due(own, start, received)
+            note = None if got[-1:] == due[-1:] else f"then {received.ending}"
+            ctx.expect(id, got, equals=due, on=received.handshake, note=note)
+            for note, again, original in _sent_twice(own.events, received):
+                ctx.expect("same-events", again, equals=original, on=received.handshake, note=note)
 
 
-def _expect_caught_up(ctx: Context, id: str, own: OwnWrites, start: str) -> None:
-    received = own.capture(start)
+def _got_and_due(own: OwnWrites, start: str, received: Capture) -> tuple[list[int], list[int]]:
+    """The seqs that a subscriber got, and those that the shared subscription shows were due."""
     too_slow = received.error and received.error.get("error", str) == "ConsumerTooSlow"
-    if (
-        received.full
-        or too_slow
-        or (received.outdated and start != "zero")
-        or not received.readable
-    ):
+    expired = received.outdated and start != "zero"
+    if received.full or too_slow or expired or not received.readable:
         raise Skip("the stream is too long or too busy to be read up to the run's own events")
     live = [event.seq for event in own.events if event.seq is not None]
     middle = (own.middle and own.middle.seq) or 0
@@ -213,6 +211,4 @@ def _expect_caught_up(ctx: Context, id: str, own: OwnWrites, start: str) -> None
     got = [seq for seq in got if seq in wanted or seq <= after]
     if received.ended and not received.error and got and got == wanted[: len(got)] != wanted:
         raise Inconclusive("a subscription was dropped before it had caught up")
-    note = None if got[-1:] == wanted[-1:] else f"then {received.ending}"
-    ctx.expect(id, got, equals=wanted, on=received.handshake, note=note)
-    _expect_same_events(ctx, own.events, received)
+    return got, wanted

@@ -1,41 +1,34 @@
-"""Applies a rule to every event that a run sees."""
+"""Declares the checks of the stream, and applies a rule to every event that a run sees."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 
 from atcontract.client.event import Event
 from atcontract.client.firehose import Firehose
-from atcontract.handwritten.checks.firehose.own_writes import own_writes
+from atcontract.handwritten.checks.firehose.own_writes import NEEDS_WRITES, own_writes
 from atcontract.handwritten.kit.capture import SAMPLE_EVENTS, Capture, newest, oldest
 from atcontract.handwritten.kit.events import EventRule, Memory, apply_rule
 from atcontract.handwritten.kit.stream import NEEDS_STREAM, stream
 from atcontract.runner.dsl import Check, Context, Expectation, Fixture, check
 
+stream_check = partial(check, tier=2, requires=NEEDS_STREAM)
+write_check = partial(check, tier=2, mode="mutate", requires=NEEDS_WRITES)
+
 
 def event_check(
-    id: str, *, rationale: str, expectations: Sequence[Expectation]
+    id: str, *samples: Fixture[Capture], rationale: str, expectations: Sequence[Expectation]
 ) -> Callable[[EventRule], Check]:
     """Declare a read-only check whose body is a rule about one event."""
 
     def declare(rule: EventRule) -> Check:
-        @check(
-            id,
-            tier=2,
-            rationale=rationale,
-            expectations=expectations,
-            requires=NEEDS_STREAM,
-        )
-        @wraps(rule)
-        async def body(ctx: Context) -> None:
-            await apply_to_all(ctx, rule)
-
-        return body
+        body = wraps(rule)(lambda ctx: apply_to_all(ctx, rule, *samples))
+        return stream_check(id, rationale=rationale, expectations=expectations)(body)
 
     return declare
 
 
-async def apply_to_all(ctx: Context, rule: EventRule) -> None:
-    """Judge a sample of the stream and, until the run ends, all that the run itself causes."""
+async def apply_to_all(ctx: Context, rule: EventRule, *samples: Fixture[Capture]) -> None:
+    """Judge samples of the stream and, until the run ends, all that the run itself causes."""
 
     async def sample(source: Fixture[Capture]) -> None:
         apply_rule(ctx, rule, (await ctx.use(source)).events)
@@ -45,7 +38,8 @@ async def apply_to_all(ctx: Context, rule: EventRule) -> None:
         if replay := (await ctx.use(own_writes)).captures.get("first"):
             apply_rule(ctx, rule, replay.events)
 
-    await ctx.gather(sample(oldest), own_events() if ctx.allows("mutate") else sample(newest))
+    live = own_events() if ctx.allows("mutate") else sample(newest)
+    await ctx.gather(sample(oldest), live, *map(sample, samples))
 
 
 def _observe(ctx: Context, firehose: Firehose, rule: EventRule) -> None:

@@ -8,24 +8,15 @@ from atcontract.client.endpoints import GET_LATEST_COMMIT
 from atcontract.client.event import Event
 from atcontract.client.tasks import cancel_all
 from atcontract.handwritten.checks.firehose.own_writes import own_writes
-from atcontract.handwritten.checks.firehose.rules import apply_to_all
+from atcontract.handwritten.checks.firehose.rules import apply_to_all, stream_check
 from atcontract.handwritten.kit.events import EventContext, apply_rule, has_blocks
 from atcontract.handwritten.kit.keys import logged_keys, signing_key
 from atcontract.handwritten.kit.signatures import LOW_S, signature_form
-from atcontract.handwritten.kit.stream import NEEDS_STREAM, stream
+from atcontract.handwritten.kit.stream import stream
 from atcontract.protocol.commit import Commit
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.keys import PublicKey
-from atcontract.runner.dsl import (
-    Context,
-    Exchange,
-    Inconclusive,
-    Skip,
-    check,
-    fixture,
-    must,
-    should,
-)
+from atcontract.runner.dsl import Context, Exchange, Inconclusive, Skip, fixture, must, should
 
 # Other people's accounts whose keys are looked up.
 _OTHER_ACCOUNTS = 8
@@ -101,9 +92,8 @@ def _expect_signed(seen: EventContext, keys: Sequence[PublicKey], id: str = "val
         seen.expect("low-s", form, "the signature", equals="low-S")
 
 
-@check(
+@stream_check(
     "firehose.commit.signature",
-    tier=2,
     rationale="Relays verify every commit. A signer that forgets to normalise gets about half of "
     "them rejected, at random.",
     expectations=[
@@ -113,7 +103,6 @@ def _expect_signed(seen: EventContext, keys: Sequence[PublicKey], id: str = "val
         LOW_S,
         should("newest", "A new commit is signed with the account's present key.", cites="REPO-08"),
     ],
-    requires=NEEDS_STREAM,
 )
 async def signature(ctx: Context) -> None:
     """Every #commit and #sync is properly signed."""

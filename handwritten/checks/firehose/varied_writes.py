@@ -1,7 +1,8 @@
 """Writes of every kind, each with the operations that its commit must list."""
 
-import asyncio
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from atcontract.client.endpoints import APPLY_WRITES, DELETE_RECORD, PUT_RECORD
 from atcontract.handwritten.kit.media import png
@@ -15,7 +16,6 @@ from atcontract.runner.dsl import Exchange
 # The tree layer of each key in the batch, in key order. Tall keys stand beside short ones, so that
 # adding or removing one splits or joins nodes that the commit does not otherwise touch.
 _LAYERS = (0, 0, 1, 0, 2, 0, 0, 1, 0, 3, 0, 1, 0, 0, 2, 0, 1, 0, 4, 0, 0, 2, 1, 0, 3, 0, 0, 1, 0, 0)
-_RACERS = 4
 # Large, yet within the smallest request limit that servers are known to have.
 _LARGE_TEXT = "atcontract " * 8000
 
@@ -37,7 +37,6 @@ class VariedWrites:
         self.accepted: list[SentWrite] = []
         self.refused: list[SentWrite] = []
         self._writer, self._plan = writer, writer.plan
-        self._racing = False
 
     async def marker(self, name: str) -> SentWrite:
         """A plain write whose event marks a place on the stream."""
@@ -105,24 +104,14 @@ class VariedWrites:
         run = [draft.deletion for draft in tree[19:27] if draft.path in self._writer.stored]
         await send("applyWrites, deleting", *run)
 
-    async def race(self) -> None:
-        """Each racer has its own paths, so any order of commits is right."""
-        send, plan = self._send, self._plan
-
-        async def racer(rkey: str) -> None:
-            await send("a racing createRecord", first := plan("create", rkey))
-            await send("a racing putRecord", plan("update", rkey))
-            await send("a racing applyWrites", *(plan("create", rkey + end) for end in "ab"))
-            if first.path in self._writer.stored:
-                await send("a racing deleteRecord", first.deletion)
-
-        self._racing = True
-        racers = (racer(f"race{number}") for number in range(_RACERS))
-        outcomes = await asyncio.gather(*racers, return_exceptions=True)
-        self._racing = False
-        for outcome in outcomes:
-            if isinstance(outcome, BaseException):
-                raise outcome
+    async def race(self, rkey: str) -> None:
+        """One of several racers. Each has its own paths, so any order of commits is right."""
+        send, plan = partial(self._send, racing=True), self._plan
+        await send("a racing createRecord", first := plan("create", rkey))
+        await send("a racing putRecord", plan("update", rkey))
+        await send("a racing applyWrites", *(plan("create", rkey + end) for end in "ab"))
+        if first.path in self._writer.stored:
+            await send("a racing deleteRecord", first.deletion)
 
     async def _with_blob(self) -> None:
         collection = self._writer.collection
@@ -144,12 +133,14 @@ class VariedWrites:
         # A batch that fails part of the way through must leave no mark on the next commit.
         await writer.send(APPLY_WRITES, plan("create", "abandoned"), plan("create", "unchanged"))
 
-    async def _send(self, name: str, *drafts: Draft, nsid: str = "", **swaps: str) -> SentWrite:
+    async def _send(
+        self, name: str, *drafts: Draft, nsid: str = "", racing: bool = False, **swaps: Any
+    ) -> SentWrite:
         nsid = nsid or (APPLY_WRITES if drafts[1:] else SINGLE[drafts[0].action])
         before = {path: draft.link for path, draft in self._writer.stored.items()}
         ops = [Op(d.path, d.link if d.record else None, before.get(d.path)) for d in drafts]
         reply = await self._writer.send(nsid, *drafts, **swaps)
-        write = SentWrite(name, [op for op in ops if op.cid != op.prev], reply, self._racing)
+        write = SentWrite(name, [op for op in ops if op.cid != op.prev], reply, racing)
         if reply.ok and write.ops:
             self.accepted.append(write)
         elif 400 <= reply.status < 500:

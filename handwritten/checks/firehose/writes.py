@@ -1,24 +1,20 @@
 """Each write appears on the stream, once and as it was made."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from atcontract.client.event import Event
 from atcontract.handwritten.checks.firehose.chain import CLOCK_DRIFT
-from atcontract.handwritten.checks.firehose.own_writes import (
-    NEEDS_WRITES,
-    OwnWrites,
-    own_writes,
-    server_time,
-    shows,
-)
+from atcontract.handwritten.checks.firehose.own_writes import OwnWrites, own_writes, shows
+from atcontract.handwritten.checks.firehose.rules import write_check
 from atcontract.handwritten.checks.firehose.varied_writes import SentWrite
 from atcontract.handwritten.kit.accounts import need_disposable
 from atcontract.handwritten.kit.events import EventContext
 from atcontract.protocol.mst_build import Op
 from atcontract.protocol.syntax import is_tid
 from atcontract.protocol.tid import tid_time
-from atcontract.runner.dsl import Context, check, divergence, must, should
+from atcontract.runner.dsl import Context, divergence, must, should
 
 _DELIVERY = [
     must("announced", "Each write is broadcast as a #commit.", cites="SYNC-14"),
@@ -36,32 +32,29 @@ _DELIVERY = [
 _STRAY_SYNCS = 2
 
 
-@check(
+@write_check(
     "firehose.write.delivered",
-    tier=2,
-    mode="mutate",
     rationale="The network knows only what the stream says. A write that is missing from it, or "
     "misdescribed, exists on this server alone.",
     expectations=[
         *_DELIVERY,
         should("rev-is-now", "A new commit's rev is the present time.", cites="SYNC-02"),
     ],
-    requires=NEEDS_WRITES,
 )
 async def delivered(ctx: Context) -> None:
     """Every kind of write is broadcast exactly once."""
     own = await ctx.use(own_writes)
     _expect_delivered(ctx, own, racing=False)
     if own.last and own.last.rev and is_tid(own.last.rev):
-        dated, now = tid_time(own.last.rev), server_time(own.writes[-1].reply)
+        dated, reply = tid_time(own.last.rev), own.writes[-1].reply
+        # By the server's own clock, if it tells.
+        now = reply.date or datetime.fromtimestamp(reply.received_at, UTC)
         near = abs(dated - now) <= CLOCK_DRIFT
         EventContext(ctx, own.last).judge("rev-is-now", near, f"about {now}", f"a rev for {dated}")
 
 
-@check(
+@write_check(
     "firehose.write.racing",
-    tier=2,
-    mode="mutate",
     rationale="Apps write from several places at once. A server that sequences those commits "
     "outside the repository's lock loses some, or sends them in an order that relays discard.",
     expectations=[
@@ -73,7 +66,6 @@ async def delivered(ctx: Context) -> None:
             intermittent=True,
         ),
     ],
-    requires=NEEDS_WRITES,
 )
 async def racing(ctx: Context) -> None:
     """Concurrent writes are each broadcast once, in commit order."""
@@ -88,10 +80,8 @@ async def racing(ctx: Context) -> None:
         ctx.expect("in-order", revs, equals=sorted(revs), on=raced[0].handshake)
 
 
-@check(
+@write_check(
     "firehose.write.no-resync",
-    tier=2,
-    mode="mutate",
     authority="reference",
     rationale="A #sync can make consumers refetch the whole repository.",
     expectations=[
@@ -99,7 +89,6 @@ async def racing(ctx: Context) -> None:
             "no-sync", "Ordinary writes bring no #sync.", cites="reference:sync-on-reset-only"
         )
     ],
-    requires=NEEDS_WRITES,
 )
 async def no_resync(ctx: Context) -> None:
     """Ordinary writes are not followed by #sync events."""

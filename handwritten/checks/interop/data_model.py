@@ -4,11 +4,11 @@ from typing import Any
 
 from atcontract.handwritten.checks.interop.vectors import read_entries
 from atcontract.handwritten.kit.blobs import upload
-from atcontract.handwritten.kit.cases import DISPOSABLE, METHODS, CaseWriter
+from atcontract.handwritten.kit.cases import METHODS, CaseWriter, case_check, has_blob, parts_of
 from atcontract.handwritten.kit.media import png
 from atcontract.protocol import data_model
 from atcontract.protocol.errors import ProtocolError
-from atcontract.runner.dsl import Context, Skip, check, must, should
+from atcontract.runner.dsl import Context, Skip, must, should
 
 _FIXTURES, _VALID, _INVALID = (
     f"data-model/data-model-{name}.json" for name in ("fixtures", "valid", "invalid")
@@ -16,9 +16,8 @@ _FIXTURES, _VALID, _INVALID = (
 _ACCEPTED = [f"interop:{_FIXTURES}", f"interop:{_VALID}"]
 
 
-@check(
+@case_check(
     "interop.data-model",
-    tier=1,
     authority="interop",
     rationale="Implementations that encode a value differently give one record two addresses.",
     expectations=[
@@ -35,7 +34,6 @@ _ACCEPTED = [f"interop:{_FIXTURES}", f"interop:{_VALID}"]
             cites=f"interop:{_INVALID}",
         ),
     ],
-    requires=DISPOSABLE,
 )
 async def vectors(ctx: Context) -> None:
     """The server agrees with the data-model vectors."""
@@ -52,8 +50,8 @@ async def vectors(ctx: Context) -> None:
         case: writer.draft({"value": _with_blob(value, blob)})
         for case, value in valid.items()
         if _broken_rule(value) is None
-        and not any(isinstance(part, float) for part in _parts(value))
-        and (blob or not any(map(_is_blob, _parts(value))))
+        and not any(isinstance(part, float) for part in parts_of(value))
+        and (blob or not has_blob(value))
     }
     accepted = await writer.expect_all_accepted("valid", drafts, unchanged="unchanged")
     await writer.expect_listed("unchanged", accepted)
@@ -61,7 +59,7 @@ async def vectors(ctx: Context) -> None:
     for case, value in invalid.items():
         # As a field, a value that is no object would be valid.
         if isinstance(value, dict) and (rule := _broken_rule(value)):
-            plain = rule != "LEX-03" and not any(map(_has_extra_keys, _parts(value)))
+            plain = rule != "LEX-03" and not any(map(_has_extra_keys, parts_of(value)))
             draft = writer.draft({"value": _with_blob(value, blob)})
             await writer.expect_refused(
                 "invalid" if plain else "ambiguous", {case: draft}, METHODS[:1]
@@ -81,15 +79,6 @@ def _broken_rule(value: Any) -> str | None:
     return None
 
 
-def _parts(value: Any) -> list[Any]:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [value, *(part for item in inner for part in _parts(item))]
-
-
-def _is_blob(value: Any) -> bool:
-    return isinstance(value, dict) and value.get("$type") == "blob"
-
-
 def _has_extra_keys(value: Any) -> bool:
     return isinstance(value, dict) and len(value) > 1 and bool(value.keys() & {"$link", "$bytes"})
 
@@ -100,6 +89,6 @@ def _with_blob(value: Any, blob: dict[str, Any] | None) -> Any:
         return [_with_blob(item, blob) for item in value]
     if not isinstance(value, dict):
         return value
-    if blob and _is_blob(value):
+    if blob and value.get("$type") == "blob":
         return {k: blob[k] if type(v) is type(blob.get(k, ...)) else v for k, v in value.items()}
     return {key: _with_blob(item, blob) for key, item in value.items()}

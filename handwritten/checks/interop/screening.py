@@ -5,13 +5,13 @@ docs/interop.md explains each dispute.
 
 import re
 
-from atcontract.protocol.cid import Cid
-from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.syntax import FORMATS, is_handle
 
 _NOBODYS_DOMAIN = re.compile(
     r"(?:.*\.)?(?:example\.(?:com|net|org)|test|example|invalid|local|localhost)", re.IGNORECASE
 )
+# CIDv1 in base32, of DAG-CBOR or raw bytes, with SHA-256.
+_BLESSED_CID = re.compile(r"baf[yk]rei[a-h][a-z2-7]{51}")
 _PLC = re.compile(r"did:plc:[a-z2-7]{24}")
 _AT_AUTHORITY = re.compile(r"(?<=at://)[^/#? ]+")
 
@@ -25,7 +25,7 @@ def is_disputed(format: str, text: str, *, valid: bool) -> bool:
     if valid and format == "did":
         return "%" in text
     if valid and format == "cid":
-        return not _is_blessed(text)
+        return not _BLESSED_CID.fullmatch(text)
     if not valid and format == "language":
         return re.fullmatch(r"[a-zA-Z]{2,8}", text) is not None
     if not valid and format == "uri":
@@ -48,11 +48,3 @@ def _nobodys(identifier: str) -> str:
     if not is_handle(host) or _NOBODYS_DOMAIN.fullmatch(host):
         return identifier
     return f"{prefix}atcontract-nobody.{host}"
-
-
-def _is_blessed(text: str) -> bool:
-    try:
-        cid = Cid.parse(text)
-    except ProtocolError:
-        return False
-    return cid.is_blessed_cbor or cid.is_blessed_raw

@@ -40,13 +40,29 @@ async def rate_limit(ctx: Context) -> None:
     # Nobody has this name, so no real account can be locked out.
     nobody = {"identifier": f"atcontract{secrets.token_hex(8)}.invalid", "password": "not one"}
     raw: dict[str, Any] = {"retry": False, "audited": False}
+
+    async def burst(most: int, send: Callable[[], Awaitable[Exchange]]) -> None:
+        usual, reply = await _until_refused(most, send)
+        if reply is None:
+            ctx.unevaluated("status", "the bursts reached no rate limit")
+            return
+        if usual.status != 429:
+            note = f"the first such request got {usual.outcome}"
+            ctx.expect("status", reply.status, equals=429, on=reply, note=note)
+        if (after := reply.headers.get("Retry-After")) is not None:
+            valid = (lambda text: text.isdigit() or parsedate(text), "seconds or an HTTP date")
+            ctx.expect("retry-after", after, satisfies=valid, on=reply)
+
     await ctx.gather(
-        _burst(ctx, _READS, lambda: ctx.xrpc.query(DESCRIBE_SERVER, **raw)),
-        _burst(ctx, _LOGINS, lambda: ctx.xrpc.procedure(CREATE_SESSION, nobody, **raw)),
+        burst(_READS, lambda: ctx.xrpc.query(DESCRIBE_SERVER, **raw)),
+        burst(_LOGINS, lambda: ctx.xrpc.procedure(CREATE_SESSION, nobody, **raw)),
     )
 
 
-async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]]) -> None:
+async def _until_refused(
+    most: int, send: Callable[[], Awaitable[Exchange]]
+) -> tuple[Exchange, Exchange | None]:
+    """The usual answer, and the first that is a 429 or has another status."""
     usual = await send()
     if usual.from_gateway:
         (usual := await send()).require_server()
@@ -56,14 +72,8 @@ async def _burst(ctx: Context, most: int, send: Callable[[], Awaitable[Exchange]
         if sum(reply.from_gateway for reply in replies) < _AT_ONCE - 2:
             replies = [reply for reply in replies if not reply.from_gateway]
         if reply := next((r for r in replies if r.status == 429 or r.status != usual.status), None):
-            note = f"the first such request got {usual.outcome}"
-            if usual.status != 429:
-                ctx.expect("status", reply.status, equals=429, on=reply, note=note)
-            if (after := reply.headers.get("Retry-After")) is not None:
-                valid = (lambda text: text.isdigit() or parsedate(text), "seconds or an HTTP date")
-                ctx.expect("retry-after", after, satisfies=valid, on=reply)
-            return
-    ctx.unevaluated("status", "the bursts reached no rate limit")
+            return usual, reply
+    return usual, None
 
 
 @check(

@@ -12,14 +12,15 @@ from atcontract.client.endpoints import (
     PUT_RECORD,
     RESOLVE_HANDLE,
 )
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import fetch_blocks, holds_block
 from atcontract.handwritten.kit.cases import CREATING
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.live import read_live
-from atcontract.handwritten.kit.readback import ANSWER, compare_answer, expect_agrees, expect_state
+from atcontract.handwritten.kit.readback import ANSWER, expect_answer, expect_state
 from atcontract.handwritten.kit.reading import field_of
 from atcontract.handwritten.kit.writer import Draft, Method, Writer, open_writer
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, must, should
 
 
 async def _need_working_handle(ctx: Context, did: str, handle: str | None) -> str:
@@ -45,9 +46,8 @@ def _without_uris(reply: Exchange) -> object:
     return reply.get("did") or reply.get("value") or cids
 
 
-@check(
+@repo_check(
     "repo.read.by-handle",
-    tier=1,
     authority="lexicon",
     rationale="Links and record browsers name an account by its handle, as someone typed it.",
     expectations=[
@@ -88,9 +88,8 @@ async def read_by_handle(ctx: Context) -> None:
                 break
 
 
-@check(
+@repo_check(
     "repo.write.by-handle",
-    tier=1,
     authority="lexicon",
     rationale="Scripts and bots pass the handle that they signed in with as `repo`.",
     expectations=[
@@ -118,8 +117,7 @@ async def write_by_handle(ctx: Context) -> None:
         if reply.ok or (await writer.send_valid(method.nsid, draft)).ok:
             working.append(method)
             if ctx.expect_ok("handle", reply, note=str(method)) and method in CREATING[:2]:
-                answer = compare_answer(writer, draft, reply.json, reply)
-                expect_agrees(ctx, "answer", answer, str(method))
+                expect_answer(ctx, writer, draft, reply, str(method))
     for method, draft in _each_method(writer, "Upper"):
         if method in working and not ctx.has_broken("handle", "any-case"):
             reply = await writer.send(method.nsid, draft, repo=handle.upper())
@@ -127,9 +125,8 @@ async def write_by_handle(ctx: Context) -> None:
     await expect_state(ctx, "stored", writer, note="written by handle")
 
 
-@check(
+@repo_check(
     "repo.write.owner-only",
-    tier=1,
     rationale="Any account on the server could otherwise post as, or erase, any other.",
     expectations=[
         must(

@@ -1,33 +1,32 @@
 """applyWrites: its results, its order and its atomicity."""
 
+from contextlib import suppress
+
 from atcontract.client.endpoints import APPLY_WRITES, GET_LATEST_COMMIT
 from atcontract.client.errors import BrokenOff
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.writes import GENERATED_KEYS, expect_generated_keys
 from atcontract.handwritten.kit.accounts import need_disposable
 from atcontract.handwritten.kit.media import png
 from atcontract.handwritten.kit.readback import (
     ANSWER,
     READ_BACK,
-    compare_answer,
     compare_export,
     expect_agrees,
+    expect_answer,
     expect_read_back,
     expect_state,
     export_of,
     warm_caches,
 )
 from atcontract.handwritten.kit.reading import fetch_export, field_of
-from atcontract.handwritten.kit.writer import Draft, Writer, key_in_layer, open_writer
+from atcontract.handwritten.kit.writer import Draft, Writer, key_in_layer, open_writer, result
 from atcontract.protocol.repo import verify_repo
-from atcontract.runner.dsl import Context, Needs, check, divergence, must
-
-_OCCUPIED, _ABSENT = "a create on an occupied key", "an update of an absent record"
-_NO_BLOB, _WRONG_TYPE = "a blob that was never uploaded", "a record of the wrong $type"
+from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must
 
 
-@check(
+@repo_check(
     "repo.batch.applied",
-    tier=1,
     rationale="Apps post a thread as one batch, and match the results to the writes by position.",
     expectations=[
         must("accepted", "A batch may mix actions and collections.", cites="REPO-36"),
@@ -71,12 +70,12 @@ async def batch_applied(ctx: Context) -> None:
     typed = [ctx.expect("results", each, one_of=sorted({*types}), on=reply) for each in found]
     if not (all(typed) and ctx.expect("result-order", found, equals=types, on=reply)):
         return
-    by_path = {writer.path_of(field_of(each, "uri")): each for each in results}
-    for write, in_place in zip(writes, results, strict=True):
+    places = {writer.path_of(field_of(each, "uri")): place for place, each in enumerate(results)}
+    for index, write in enumerate(writes):
         if write.record:
-            note, answer = f"the {write.action} of {write.rkey}", by_path.get(write.path, in_place)
-            expect_agrees(ctx, "answer", compare_answer(writer, write, answer, reply), note)
-            ctx.expect("result-order", in_place, equals=answer, on=reply, note=note)
+            note, place = f"the {write.action} of {write.rkey}", places.get(write.path, index)
+            expect_answer(ctx, writer, write, reply, note, place)
+            ctx.expect("result-order", results[index], equals=results[place], on=reply, note=note)
     if ctx.has_broken("result-order"):
         return
     need_disposable(writer.account)
@@ -84,18 +83,14 @@ async def batch_applied(ctx: Context) -> None:
     unnamed = [plan("create", None) for _ in range(12)]
     reply = await writer.send(APPLY_WRITES, *unnamed)
     if ctx.expect_ok("accepted", reply, note="creates without keys"):
-        answers = [reply.get("results", index) for index in range(len(unnamed))]
-        for write, answer in zip(unnamed, answers, strict=True):
-            expect_agrees(
-                ctx, "answer", compare_answer(writer, write, answer, reply), "with no key"
-            )
-        expect_generated_keys(ctx, [field_of(answer, "uri") for answer in answers])
+        for index, write in enumerate(unnamed):
+            expect_answer(ctx, writer, write, reply, "with no key", index)
+        expect_generated_keys(ctx, [result(reply, "uri", n) for n in range(len(unnamed))])
         await expect_state(ctx, "list", writer, note="after creates without keys")
 
 
-@check(
+@repo_check(
     "repo.batch.atomic",
-    tier=1,
     rationale="A client told that a batch failed sends it again, and doubles whatever was kept.",
     expectations=[
         must("nothing", "A refused batch changes no record.", cites="REPO-36"),
@@ -106,11 +101,16 @@ async def batch_applied(ctx: Context) -> None:
 )
 async def batch_atomic(ctx: Context) -> None:
     """A batch takes effect entirely or not at all."""
-
-    account = await ctx.account("alice")
-    for flaw in (_OCCUPIED, _ABSENT, _NO_BLOB, _WRONG_TYPE):
-        writer = Writer(account, ctx.collection())
-        plan, flawed = writer.plan, _flawed_write(writer, flaw)
+    account, names = await ctx.account("alice"), [ctx.collection() for _ in range(4)]
+    plain, missing = [{"$type": name} for name in names], {"file": png(names[2]).reference}
+    for flaw, flawed in {
+        "a create on an occupied key": Draft("create", names[0], "occupied", plain[0]),
+        "an update of an absent record": Draft("update", names[1], "absent", plain[1]),
+        "a blob that was never uploaded": Draft("create", names[2], "flawed", plain[2] | missing),
+        "a record of the wrong $type": Draft("create", names[3], "flawed", plain[0]),
+    }.items():
+        writer = Writer(account, flawed.collection)
+        plan = writer.plan
         before = [plan("create", rkey) for rkey in ("edited", "removed", "occupied")]
         head = (await writer.send(APPLY_WRITES, *before)).require().get("commit", "cid")
         sound = [plan("create", "first"), plan("update", "edited"), plan("delete", "removed")]
@@ -131,20 +131,8 @@ async def batch_atomic(ctx: Context) -> None:
                 ctx.expect("no-commit", latest.get("cid"), equals=head, note=note)
 
 
-def _flawed_write(writer: Writer, flaw: str) -> Draft:
-    plan, collection = writer.plan, writer.collection
-    if flaw == _OCCUPIED:
-        return plan("create", "occupied")
-    if flaw == _ABSENT:
-        return plan("update", "absent")
-    with_blob = {"$type": collection, "file": png(collection).reference}
-    record = with_blob if flaw == _NO_BLOB else {"$type": f"{collection}Other"}
-    return plan("create", "flawed", record=record)
-
-
-@check(
+@repo_check(
     "repo.batch.same-key",
-    tier=1,
     authority="reference",
     rationale="Clients that queue edits offline send several for one record in a single batch.",
     expectations=[
@@ -177,14 +165,13 @@ async def batch_same_key(ctx: Context) -> None:
         note = ", then ".join(write.action for write in writes)
         ctx.expect_ok("accepted", reply := await writer.send(APPLY_WRITES, *writes), note=note)
         for index, write in enumerate(writes):
-            if write.record and (answer := reply.get("results", index)):
-                expect_agrees(ctx, "answer", compare_answer(writer, write, answer, reply), note)
+            if write.record and reply.get("results", index):
+                expect_answer(ctx, writer, write, reply, note, index)
         await expect_state(ctx, "in-order", writer, writes[0].path, note=note)
 
 
-@check(
+@repo_check(
     "repo.batch.shared-blocks",
-    tier=1,
     rationale="Equal records share a block. Freeing it while one remains loses that record.",
     expectations=[
         must("twins", "An export serves equal records under both their keys.", cites="REPO-23"),
@@ -217,7 +204,13 @@ async def shared_blocks(ctx: Context) -> None:
             await expect_state(ctx, id, writer, *writer.stored, note=note)
 
     with ctx.attempt("twins"):
-        await _export_equal_records(ctx, Writer(account, ctx.collection()))
+        writer, note = Writer(account, ctx.collection()), "once two keys held equal records"
+        if (reply := await _export_equal_records(writer)) is None:
+            ctx.judge("twins", False, expected="an export", actual="it broke off, twice", note=note)
+        elif ctx.expect_ok("twins", reply, note=note):
+            with ctx.verifying("twins", on=reply, note=note):
+                tree = verify_repo(reply.body).tree
+            expect_agrees(ctx, "twins", compare_export(writer, tree, reply), note)
 
     writer, (first, last) = await filled("az")
     up, down = (key_in_layer(first.collection, 0, stem) for stem in "mn")
@@ -232,21 +225,13 @@ async def shared_blocks(ctx: Context) -> None:
     await rearrange("exchanged", writer, writes, "after two updates exchanged their values")
 
 
-async def _export_equal_records(ctx: Context, writer: Writer) -> None:
+async def _export_equal_records(writer: Writer) -> Exchange | None:
     first, second = (key_in_layer(writer.collection, 0, stem) for stem in ("original", "copy"))
     await writer.prepare(original := writer.plan("create", first))
     verify_repo((await export_of(writer)).body)
     await writer.prepare(writer.copy(original, second))
-    note = "once two keys held equal records"
     # An export is streamed, so a crash shows as a broken download. One may be the network's doing.
     for _ in range(2):
-        try:
-            reply = await fetch_export(ctx.xrpc, writer.did)
-        except BrokenOff:
-            continue
-        if ctx.expect_ok("twins", reply, note=note):
-            with ctx.verifying("twins", on=reply, note=note):
-                tree = verify_repo(reply.body).tree
-            expect_agrees(ctx, "twins", compare_export(writer, tree, reply), note)
-        return
-    ctx.judge("twins", False, expected="an export", actual="it broke off, twice", note=note)
+        with suppress(BrokenOff):
+            return await fetch_export(writer.account.server, writer.did)
+    return None

@@ -15,25 +15,22 @@ from atcontract.client.endpoints import (
     LIST_REPOS,
 )
 from atcontract.client.xrpc import Xrpc
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import INTEGRITY, CarVerifier
 from atcontract.handwritten.kit.fixtures import hosted, some_path
 from atcontract.handwritten.kit.live import read_live
-from atcontract.handwritten.kit.reading import fetch_export, fetch_proof, field_of, get_record
+from atcontract.handwritten.kit.reading import (
+    fetch_export,
+    fetch_proof,
+    field_of,
+    get_record,
+    items_of,
+)
 from atcontract.handwritten.kit.writer import Method, Writer, open_writer
 from atcontract.protocol.car import read_car
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.syntax import is_tid
-from atcontract.runner.dsl import (
-    Context,
-    Exchange,
-    Needs,
-    Skip,
-    check,
-    divergence,
-    fixture,
-    must,
-    should,
-)
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, fixture, must, should
 
 # A signer that does not normalise makes half its signatures high-S: 14 miss it once in 16,000.
 _ROUNDS = 2
@@ -60,8 +57,7 @@ async def _read_heads(xrpc: Xrpc, did: str) -> _Heads:
 
 
 def _entries(repos: Exchange, did: str) -> list[dict[str, Any]]:
-    listed = repos.get("repos")
-    return [e for e in listed if field_of(e, "did") == did] if isinstance(listed, list) else []
+    return [entry for entry in items_of(repos.get("repos"), dict) if entry.get("did") == did]
 
 
 def _expect_heads(ctx: Context, did: str, heads: _Heads, commit: Commit | None, note: str) -> None:
@@ -97,9 +93,8 @@ def _audit_rev_header(ctx: Context, exchange: Exchange) -> None:
         ctx.expect("rev-header", rev, satisfies=(is_tid, "a TID"), on=exchange)
 
 
-@check(
+@repo_check(
     "repo.head.agrees",
-    tier=1,
     rationale="A relay compares these with its own copy to learn whether it has fallen behind.",
     expectations=[
         *_HEADS,
@@ -159,9 +154,8 @@ async def history(ctx: Context) -> tuple[Writer, list[_Step]]:
     return writer, steps
 
 
-@check(
+@repo_check(
     "repo.commit.rev-monotonic",
-    tier=1,
     mode="mutate",
     rationale="Relays drop a commit whose rev is not above the last one they saw.",
     expectations=[
@@ -184,9 +178,8 @@ async def rev_monotonic(ctx: Context) -> None:
                 previous = rev
 
 
-@check(
+@repo_check(
     "repo.commit.signed",
-    tier=1,
     mode="mutate",
     rationale="Relays drop high-S signatures, so a careless signer loses half its writes.",
     expectations=INTEGRITY,
@@ -206,9 +199,8 @@ def _overtaken(step: _Step, commit: Commit | None) -> bool:
     return any(str(rev) > str(own) for rev in seen if rev)
 
 
-@check(
+@repo_check(
     "repo.commit.reported",
-    tier=1,
     mode="mutate",
     rationale="A head that one write method fails to update leaves relays with old data.",
     expectations=[
@@ -241,9 +233,8 @@ async def commit_reported(ctx: Context) -> None:
             _expect_heads(ctx, writer.did, step.heads, commit, f"after {step.way}")
 
 
-@check(
+@repo_check(
     "repo.read.harmless",
-    tier=1,
     rationale="Crawlers repeat queries freely, and each stray commit goes to every relay.",
     expectations=[should("no-commit", "Queries leave the head where it was.", cites="XRPC-03")],
     # On the user's own account, a new head could be the user's doing.

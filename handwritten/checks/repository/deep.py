@@ -9,6 +9,7 @@ from atcontract.client.endpoints import (
     GET_PROOF,
     GET_REPO,
 )
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import (
     BLOCKS_SERVED,
     PROOFS,
@@ -25,7 +26,7 @@ from atcontract.handwritten.kit.writer import Writer, key_in_layer, open_writer
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.mst_build import build_tree
 from atcontract.protocol.repo import verify_repo
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, fixture, must
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, fixture, must
 
 _LAYERS = range(5)
 # With a key for each layer, two more than the largest page.
@@ -57,9 +58,8 @@ def _layered_key(collection: str, layer: int) -> str:
     return key_in_layer(collection, layer, f"key{layer * 20 + 5:02}")
 
 
-@check(
+@repo_check(
     "repo.proof.deep",
-    tier=1,
     mode="mutate",
     rationale="A proof that is right for a tree of one node can lack the nodes of a deeper one.",
     expectations=PROOFS,
@@ -82,9 +82,8 @@ async def proof_deep(ctx: Context) -> None:
         await verifier.expect_proof(reply, path, cids.get(path))
 
 
-@check(
+@repo_check(
     "repo.blocks.many",
-    tier=1,
     mode="mutate",
     rationale="Mirrors ask for blocks by the dozen, and query parsers often cap a list at twenty.",
     expectations=BLOCKS_SERVED,
@@ -110,9 +109,8 @@ async def blocks_many(ctx: Context) -> None:
     expect_blocks(ctx, reply, cids)
 
 
-@check(
+@repo_check(
     "repo.export.deep",
-    tier=1,
     mode="mutate",
     rationale="A tree with the right records in the wrong shape cannot be updated by anyone else.",
     expectations=[
@@ -134,9 +132,8 @@ async def export_deep(ctx: Context) -> None:
     )
 
 
-@check(
+@repo_check(
     "repo.export.empty",
-    tier=1,
     rationale="Every account starts empty, and a tree that loses its top keys has to shrink.",
     expectations=[
         must("served", "A repository with no records can be exported.", cites="SYNC-04"),

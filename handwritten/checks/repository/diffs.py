@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from atcontract.client.endpoints import GET_REPO
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import INTEGRITY, CarVerifier
 from atcontract.handwritten.kit.readback import export_of
 from atcontract.handwritten.kit.reading import fetch_export
@@ -11,14 +12,13 @@ from atcontract.protocol.car import read_car
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import prove, verify_tree
 from atcontract.protocol.repo import Repo
-from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, must, should
 
 _ONLY_NEWER = f"lexicon:{GET_REPO}#main"
 
 
-@check(
+@repo_check(
     "repo.export.since",
-    tier=1,
     rationale="A mirror that has missed events catches up by applying a diff to the copy it has.",
     expectations=[
         must("served", "getRepo takes any of the repository's revisions.", cites=_ONLY_NEWER),

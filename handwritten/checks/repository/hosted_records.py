@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from atcontract.client.endpoints import DESCRIBE_REPO, GET_RECORD, LIST_RECORDS
 from atcontract.client.identity import resolve_did
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.hosted_tree import Sample, read_sampled, still_there
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.keys import key_of
@@ -12,17 +13,9 @@ from atcontract.handwritten.kit.reading import get_record, path_of
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.errors import ProtocolError
-from atcontract.runner.dsl import (
-    Context,
-    Exchange,
-    Needs,
-    NoAnswer,
-    check,
-    divergence,
-    must,
-    should,
-)
+from atcontract.runner.dsl import Context, Exchange, Needs, NoAnswer, divergence, must, should
 
+_DESCRIBE = f"lexicon:{DESCRIBE_REPO}#main"
 _NOT_FOUND_WORDING = "Could not locate record"
 
 
@@ -36,9 +29,8 @@ def expect_value(ctx: Context, value: object, cid: object, on: Exchange, note: s
 VALUE = must("value", "Each value encodes to the CID given for it.", cites=["REPO-32", "DATA-13"])
 
 
-@check(
+@repo_check(
     "repo.get.present",
-    tier=1,
     rationale="Services fetch a record by URI, and check it against the CID of a strong reference.",
     expectations=[
         must("found", "getRecord returns each record that listRecords shows.", cites="REPO-32"),
@@ -92,9 +84,8 @@ async def get_present(ctx: Context) -> None:
                 ctx.expect("version-named", wrong.error, equals="RecordNotFound", on=wrong)
 
 
-@check(
+@repo_check(
     "repo.get.absent",
-    tier=1,
     rationale="Get-or-create logic in apps turns on telling a missing record from a failure.",
     expectations=[
         must("refused", "getRecord returns nothing for an empty path.", cites="REPO-32"),
@@ -134,26 +125,21 @@ async def get_absent(ctx: Context) -> None:
     control.require()
 
 
-@check(
+@repo_check(
     "repo.describe.identity",
-    tier=1,
     authority="lexicon",
     rationale="Record browsers take the account's handle and signing key from describeRepo.",
     expectations=[
-        must(
-            "did",
-            "describeRepo and its didDoc are about the DID asked for.",
-            cites=f"lexicon:{DESCRIBE_REPO}#main",
-        ),
+        must("did", "describeRepo and its didDoc are about the DID asked for.", cites=_DESCRIBE),
         must(
             "handle",
             "A handle that is called correct is one that the didDoc claims.",
-            cites=f"lexicon:{DESCRIBE_REPO}#main",
+            cites=_DESCRIBE,
         ),
         should(
             "key",
             "describeRepo's didDoc has the directory's signing key.",
-            cites=f"lexicon:{DESCRIBE_REPO}#main",
+            cites=_DESCRIBE,
             kind="stale didDoc",
         ),
     ],

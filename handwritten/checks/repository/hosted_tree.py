@@ -7,14 +7,9 @@ from tempfile import TemporaryFile
 from typing import TypeVar
 
 from atcontract.client.account import NAMESPACE
-from atcontract.client.endpoints import (
-    DESCRIBE_REPO,
-    GET_BLOCKS,
-    GET_PROOF,
-    GET_REPO,
-    LIST_RECORDS,
-)
+from atcontract.client.endpoints import DESCRIBE_REPO, GET_BLOCKS, GET_PROOF, GET_REPO, LIST_RECORDS
 from atcontract.client.forms import CAR_TYPE
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import (
     BLOCKS_SERVED,
     PROOFS,
@@ -30,7 +25,7 @@ from atcontract.handwritten.kit.live import Span, latest_commit, read_live
 from atcontract.handwritten.kit.reading import (
     OUTER_PATHS,
     fetch_proof,
-    field_of,
+    items_of,
     open_proof,
     path_of,
 )
@@ -40,7 +35,7 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import prove
 from atcontract.protocol.repo import verify_repo
 from atcontract.protocol.syntax import is_nsid
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, must, should
 
 T = TypeVar("T")
 _COLLECTIONS_SAMPLED = 4
@@ -63,12 +58,8 @@ async def _list_some(ctx: Context, account: Hosted) -> Sample:
     asks = [{**params, "collection": name} for name in account.collections[::step]]
     asks += [{**ask, "limit": 1, "reverse": True} for ask in asks[:1]]
     pages = await asyncio.gather(*(ctx.xrpc.query(LIST_RECORDS, ask) for ask in asks))
-    lists = [page.get("records") for page in pages]
-    items = [item for each in lists if isinstance(each, list) for item in each[:_RECORDS_SAMPLED]]
-    cids = {
-        path_of(field_of(item, "uri"), account.did, account.handle): field_of(item, "cid")
-        for item in items
-    }
+    items = (each for p in pages for each in items_of(p.get("records"), dict)[:_RECORDS_SAMPLED])
+    cids = {path_of(e.get("uri"), account.did, account.handle): e.get("cid") for e in items}
     return {path: cid for path, cid in cids.items() if path.count("/") == 1}
 
 
@@ -110,9 +101,8 @@ def _expect_current(ctx: Context, commit: Commit, span: Span, on: Exchange) -> N
         ctx.judge("current", held, expected=str(span), actual=actual, on=on)
 
 
-@check(
+@repo_check(
     "repo.export.valid",
-    tier=1,
     rationale="Relays backfill from the export, and people move to another server with it.",
     expectations=[
         must("public", "An active account's export needs no credentials.", cites="SYNC-04"),
@@ -144,10 +134,8 @@ async def export_valid(ctx: Context) -> None:
     sample = still_there(sample, span, lambda path: found[path] is None)
     for path, cid in sample.items():
         ctx.expect("listed", found[path] and str(found[path]), equals=cid, on=reply, note=path)
-    names, held = (
-        sorted(filter(verifier.judged, map(str, described.need(list, "collections")))),
-        sorted(filter(verifier.judged, contents.collections)),
-    )
+    names = sorted(filter(verifier.judged, map(str, described.need(list, "collections"))))
+    held = sorted(filter(verifier.judged, contents.collections))
     if span.moved:
         # A collection with few records may have been emptied and filled again.
         kept = {path.partition("/")[0] for path in sample}
@@ -156,9 +144,8 @@ async def export_valid(ctx: Context) -> None:
     ctx.expect("described", names, equals=held, on=described)
 
 
-@check(
+@repo_check(
     "repo.proof.valid",
-    tier=1,
     rationale="Proofs let a service trust one record, such as a lexicon, without the whole export.",
     expectations=[*PROOFS, _CURRENT],
     requires=Needs(endpoints=[GET_PROOF]),
@@ -187,9 +174,8 @@ def _shows_nothing(proof: Exchange, account: Hosted, path: str) -> bool:
     return proof.error == "RecordNotFound"
 
 
-@check(
+@repo_check(
     "repo.blocks.served",
-    tier=1,
     rationale="A mirror fills the gaps in a partial tree by asking for the blocks it lacks.",
     expectations=[
         *BLOCKS_SERVED,

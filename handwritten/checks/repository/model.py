@@ -6,6 +6,7 @@ from typing import Self
 
 from atcontract.client.endpoints import APPLY_WRITES
 from atcontract.client.firehose import Firehose
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.sequences import (
     COLLECTIONS,
     Sent,
@@ -33,16 +34,7 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import LimitError
 from atcontract.protocol.mst import verify_tree
 from atcontract.protocol.records import verify_records
-from atcontract.runner.dsl import (
-    Account,
-    Context,
-    Inconclusive,
-    Needs,
-    Skip,
-    check,
-    divergence,
-    must,
-)
+from atcontract.runner.dsl import Account, Context, Inconclusive, Needs, Skip, divergence, must
 
 _STEPS = 10
 # Replays count against the account's write limit, and other checks wait for the account.
@@ -107,9 +99,8 @@ class _SequenceRun:
         return Reading(self.writer.cids(), held, on)
 
 
-@check(
+@repo_check(
     "repo.model.agrees",
-    tier=1,
     rationale="Indexes, caches and trees drift apart through sequences that nobody thought to try.",
     expectations=[
         must(

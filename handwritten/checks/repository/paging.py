@@ -5,6 +5,7 @@ from typing import Any
 
 from atcontract.client.endpoints import LIST_RECORDS, LIST_REPOS
 from atcontract.client.listing import Listing, follow_cursors, read_listing
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.deep import deep_tree
 from atcontract.handwritten.checks.repository.hosted_records import VALUE, expect_value
 from atcontract.handwritten.kit.fixtures import hosted
@@ -12,8 +13,9 @@ from atcontract.handwritten.kit.live import read_live
 from atcontract.handwritten.kit.readback import compare_list, expect_agrees
 from atcontract.handwritten.kit.reading import field_of, path_of
 from atcontract.protocol.syntax import is_record_key
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, must, should
 
+_LEXICON = f"lexicon:{LIST_RECORDS}#main"
 _DEFAULT_LIMIT = 50
 _FOLLOWS = must(
     "follows",
@@ -22,12 +24,10 @@ _FOLLOWS = must(
     kind="pagination",
 )
 _REVERSE = must(
-    "reverse",
-    "reverse=true turns the order round, and reverse=false leaves it.",
-    cites=f"lexicon:{LIST_RECORDS}#main",
+    "reverse", "reverse=true turns the order round, and reverse=false leaves it.", cites=_LEXICON
 )
 _BOOLEAN = should("boolean", "`reverse` takes the words true and false.", cites="XRPC-05")
-_LIMIT = must("limit", "No page is longer than `limit`.", cites=f"lexicon:{LIST_RECORDS}#main")
+_LIMIT = must("limit", "No page is longer than `limit`.", cites=_LEXICON)
 _ENDS = should("ends", "After the last item, the cursors stop.", cites="XRPC-13")
 
 
@@ -68,9 +68,8 @@ def _expect_end(ctx: Context, walk: Listing) -> None:
     ctx.judge("ends", walk.ended, expected="no cursor", actual=repr(last.get("cursor")), on=last)
 
 
-@check(
+@repo_check(
     "repo.list.pages",
-    tier=1,
     rationale="A client cannot tell that paging has skipped records, or stopped early.",
     expectations=[
         _FOLLOWS,
@@ -142,9 +141,8 @@ async def list_pages(ctx: Context) -> None:
             ctx.expect("reverse", back, equals=uris[::-1][: len(back)], on=large_back.pages[0])
 
 
-@check(
+@repo_check(
     "repo.list.complete",
-    tier=1,
     mode="mutate",
     rationale="Cursor faults hide at one page size, in one direction, or among a batch's records.",
     expectations=[
@@ -158,11 +156,7 @@ async def list_pages(ctx: Context) -> None:
         _REVERSE,
         _BOOLEAN,
         _LIMIT,
-        should(
-            "default-limit",
-            "With no `limit`, a page has at most 50.",
-            cites=f"lexicon:{LIST_RECORDS}#main",
-        ),
+        should("default-limit", "With no `limit`, a page has at most 50.", cites=_LEXICON),
         _ENDS,
     ],
     requires=Needs(endpoints=[LIST_RECORDS]),
@@ -216,9 +210,8 @@ def _keys(listing: Listing) -> list[str]:
     return [uri.rpartition("/")[2] for uri in _each(listing, "uri")]
 
 
-@check(
+@repo_check(
     "repo.list-repos.pages",
-    tier=1,
     rationale="A relay finds a server's accounts by paging listRepos, and never sees one it skips.",
     expectations=[
         _FOLLOWS,

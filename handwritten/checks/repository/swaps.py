@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from atcontract.client.endpoints import CREATE_RECORD, PUT_RECORD
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.kit.readback import Reading, expect_agrees, expect_state, read_list
 from atcontract.handwritten.kit.writer import Draft, Method, Writer, open_writer
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
 
 _RACERS = 4
 _SWAP = [
@@ -55,9 +56,8 @@ async def _head(writer: Writer, latest_write: Exchange | None = None) -> str:
     return head if isinstance(head, str) else (await writer.account.head())[0]
 
 
-@check(
+@repo_check(
     "repo.swap.commit",
-    tier=1,
     rationale="A client that sends swapCommit relies on it to protect changes it has not seen.",
     expectations=_SWAP,
     requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_RECORD]),
@@ -88,9 +88,8 @@ async def swap_commit(ctx: Context) -> None:
                     ctx.expect("named", reply.error, equals="InvalidSwap", on=reply, note=note)
 
 
-@check(
+@repo_check(
     "repo.swap.record",
-    tier=1,
     rationale="Two devices that edit one profile lose an edit unless the second is refused.",
     expectations=[
         *_SWAP,
@@ -144,9 +143,8 @@ async def swap_record(ctx: Context) -> None:
     ctx.expect_refused("null", reply, control=control)
 
 
-@check(
+@repo_check(
     "repo.swap.race",
-    tier=1,
     rationale="A swap that is compared outside the write's transaction fails just when it matters.",
     expectations=[
         must(

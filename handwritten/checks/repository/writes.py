@@ -10,12 +10,12 @@ from atcontract.client.endpoints import (
     LIST_RECORDS,
     PUT_RECORD,
 )
+from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import fetch_blocks, holds_block
 from atcontract.handwritten.kit.readback import (
     ANSWER,
     READ_BACK,
-    compare_answer,
-    expect_agrees,
+    expect_answer,
     expect_read_back,
     expect_state,
     warm_caches,
@@ -25,7 +25,7 @@ from atcontract.handwritten.kit.writer import Method, open_writer
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.syntax import is_tid
-from atcontract.runner.dsl import Context, Needs, check, must, should
+from atcontract.runner.dsl import Context, Needs, must, should
 
 GENERATED_KEYS = [
     should(
@@ -52,9 +52,8 @@ def _is_blessed(cid: str) -> bool:
     return False
 
 
-@check(
+@repo_check(
     "repo.create.stored",
-    tier=1,
     rationale="Apps link to a new record by the URI and CID in the answer, and read it at once.",
     expectations=[
         must("accepted", "createRecord works with a key and without.", cites="REPO-32"),
@@ -76,16 +75,15 @@ async def create_stored(ctx: Context) -> None:
         reply = await writer.send(CREATE_RECORD, write)
         if not ctx.expect_ok("accepted", reply, note=note):
             return
-        expect_agrees(ctx, "answer", compare_answer(writer, write, reply.json, reply), note)
+        expect_answer(ctx, writer, write, reply, note)
         ctx.expect("cid-format", reply.get("cid"), satisfies=(_is_blessed, "such a CID"), on=reply)
         uris.append(reply.get("uri"))
     expect_generated_keys(ctx, uris[1:])
     await expect_read_back(ctx, writer, [*writer.stored][-1], note="after createRecord")
 
 
-@check(
+@repo_check(
     "repo.create.occupied-key",
-    tier=1,
     authority="lexicon",
     rationale="Apps create a fixed key to claim it. An overwrite silently loses the first record.",
     expectations=[
@@ -117,9 +115,8 @@ async def occupied_key(ctx: Context) -> None:
             await expect_state(ctx, "kept", writer, first.path, note=note)
 
 
-@check(
+@repo_check(
     "repo.put.upsert",
-    tier=1,
     rationale="Profiles and settings are saved with putRecord, the first time and ever after.",
     expectations=[
         must("creates", "putRecord creates a record that is absent.", cites="REPO-33"),
@@ -146,7 +143,7 @@ async def put_upsert(ctx: Context) -> None:
     ):
         reply = await writer.send(PUT_RECORD, write)
         if ctx.expect_ok(id, reply, note=note):
-            expect_agrees(ctx, "answer", compare_answer(writer, write, reply.json, reply), note)
+            expect_answer(ctx, writer, write, reply, note)
         elif id == "creates":
             await writer.prepare(first)
         if id == "repeats":
@@ -158,9 +155,8 @@ async def put_upsert(ctx: Context) -> None:
         ctx.expect("version", earlier.get("value"), differs_from=second.record)
 
 
-@check(
+@repo_check(
     "repo.delete.gone",
-    tier=1,
     rationale="People delete what they regret publishing, and apps retry a delete that timed out.",
     expectations=[
         must("accepted", "deleteRecord succeeds on a record.", cites="REPO-34"),
@@ -208,9 +204,8 @@ async def delete_gone(ctx: Context) -> None:
             await expect_state(ctx, "reusable", writer, last.path, note="created again")
 
 
-@check(
+@repo_check(
     "repo.list.while-deleting",
-    tier=1,
     rationale="Clean-up tools delete each page before they ask for the next.",
     expectations=[
         should(

@@ -1,6 +1,6 @@
 """String formats inside validated records, at the boundaries that the specification draws."""
 
-from atcontract.handwritten.kit.cases import DISPOSABLE
+from atcontract.handwritten.kit.cases import case_check
 from atcontract.handwritten.kit.known_lexicons import (
     LIST_ITEM,
     POST,
@@ -8,7 +8,7 @@ from atcontract.handwritten.kit.known_lexicons import (
     format_cases,
     validating_writer,
 )
-from atcontract.runner.dsl import Context, check, must, should
+from atcontract.runner.dsl import Context, must, should
 
 _DAY = "2021-06-15"
 _LABEL = "a" * 63
@@ -56,9 +56,8 @@ INVALID = {
 IMPOSSIBLE = ["2021-00-15T08:30:59.000Z", "2021-02-30T08:30:59.000Z", f"{_DAY}T25:30:59.000Z"]
 
 
-@check(
+@case_check(
     "lexicon.format.datetime",
-    tier=1,
     rationale="Date libraries differ at the edges, and a timestamp that is rewritten on the way "
     "in changes the record's hash.",
     expectations=[
@@ -66,7 +65,6 @@ IMPOSSIBLE = ["2021-00-15T08:30:59.000Z", "2021-02-30T08:30:59.000Z", f"{_DAY}T2
         must("invalid", "A datetime outside the syntax is refused.", cites="LEX-14"),
         should("impossible", "A date or time that cannot exist is refused.", cites="LEX-16"),
     ],
-    requires=DISPOSABLE,
 )
 async def datetime(ctx: Context) -> None:
     """Validation draws the datetime format where the specification does."""
@@ -78,9 +76,8 @@ async def datetime(ctx: Context) -> None:
     await writer.expect_refused("impossible", format_cases(writer, "datetime", IMPOSSIBLE))
 
 
-@check(
+@case_check(
     "lexicon.format.identifiers",
-    tier=1,
     rationale="Records name accounts and other records by these strings, including kinds that "
     "the server itself cannot resolve.",
     expectations=[
@@ -91,7 +88,6 @@ async def datetime(ctx: Context) -> None:
         should("valid-at-uri", "A well-formed AT URI is accepted.", cites="LEX-17"),
         must("invalid-at-uri", "A malformed AT URI is refused.", cites="LEX-06"),
     ],
-    requires=DISPOSABLE,
 )
 async def identifiers(ctx: Context) -> None:
     """Validation draws the DID, handle and AT URI formats where the specification does."""

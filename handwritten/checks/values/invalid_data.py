@@ -1,14 +1,13 @@
 """Data that breaks the data model is refused, whatever the validation mode."""
 
 from atcontract.handwritten.checks.values.round_trip import LINK
-from atcontract.handwritten.kit.cases import DISPOSABLE, INTACT, METHODS, CaseWriter
+from atcontract.handwritten.kit.cases import INTACT, METHODS, CaseWriter, case_check
 from atcontract.handwritten.kit.media import png
-from atcontract.runner.dsl import Context, check, must, should
+from atcontract.runner.dsl import Context, must, should
 
 
-@check(
+@case_check(
     "data.invalid.refused",
-    tier=1,
     rationale="A record outside the data model stops the indexers that decode it, and stays in "
     "every export of the repository.",
     expectations=[
@@ -21,7 +20,6 @@ from atcontract.runner.dsl import Context, check, must, should
         should("other-type", "A record whose $type is another NSID is not stored.", cites="LEX-18"),
         INTACT,
     ],
-    requires=DISPOSABLE,
 )
 async def refused(ctx: Context) -> None:
     """Values outside the data model are refused by each write method."""

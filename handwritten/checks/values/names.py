@@ -3,7 +3,7 @@
 import asyncio
 
 from atcontract.client.endpoints import DESCRIBE_REPO, LIST_RECORDS
-from atcontract.handwritten.kit.cases import CREATING, DISPOSABLE, CaseWriter, quoted
+from atcontract.handwritten.kit.cases import CREATING, CaseWriter, case_check, quoted
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.runner.dsl import Context, check, must, should
 
@@ -23,9 +23,8 @@ def authority(prefix: str, length: int) -> str:
     return f"{prefix}.".ljust(length, "a")
 
 
-@check(
+@case_check(
     "syntax.record-key.valid",
-    tier=1,
     rationale="Applications put domains, DIDs and encoded data in keys, and a database that folds "
     "case or reads wildcards mixes their records up.",
     expectations=[
@@ -36,7 +35,6 @@ def authority(prefix: str, length: int) -> str:
         must("distinct", "Record keys that differ, if only in case, stay apart.", cites="SYN-04"),
         must("collections", "One key in two collections names two records.", cites="SYN-07"),
     ],
-    requires=DISPOSABLE,
 )
 async def valid_keys(ctx: Context) -> None:
     """Every valid record key can be written, and names its own record."""
@@ -69,12 +67,10 @@ async def valid_keys(ctx: Context) -> None:
             await writer.expect_listed(id, after)
 
 
-@check(
+@case_check(
     "syntax.record-key.invalid",
-    tier=1,
     rationale="One malformed key makes the tree invalid, and relays then reject the repository.",
     expectations=[must("refused", "A malformed record key is refused.", cites="SYN-03")],
-    requires=DISPOSABLE,
 )
 async def invalid_keys(ctx: Context) -> None:
     """No write method takes a malformed record key."""
@@ -83,9 +79,8 @@ async def invalid_keys(ctx: Context) -> None:
         await writer.expect_refused("refused", writer.under_keys(rkeys), CREATING)
 
 
-@check(
+@case_check(
     "syntax.nsid.valid",
-    tier=1,
     rationale="Any domain's owner can define a collection, and its name is part of each record's "
     "address.",
     expectations=[
@@ -93,7 +88,6 @@ async def invalid_keys(ctx: Context) -> None:
         must("longest", "An NSID of 317 characters works.", cites="SYN-12"),
         should("case", "Capitals in a collection's name are kept.", cites="SYN-02"),
     ],
-    requires=DISPOSABLE,
 )
 async def valid_nsids(ctx: Context) -> None:
     """Every valid NSID can name a collection."""
@@ -130,13 +124,11 @@ def _invalid_nsids(stem: str) -> list[list[str]]:
     ]
 
 
-@check(
+@case_check(
     "syntax.nsid.invalid",
-    tier=1,
     rationale="One malformed collection makes the tree invalid, and relays then reject the "
     "repository.",
     expectations=[must("refused", "A collection that is no NSID is refused.", cites="SYN-01")],
-    requires=DISPOSABLE,
 )
 async def invalid_nsids(ctx: Context) -> None:
     """No write method takes a malformed collection."""

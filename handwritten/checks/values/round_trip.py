@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from atcontract.client.event import Event
-from atcontract.handwritten.kit.cases import CREATING, DISPOSABLE, METHODS, Cases, CaseWriter
+from atcontract.handwritten.kit.cases import CREATING, METHODS, Cases, CaseWriter, case_check
 from atcontract.handwritten.kit.reading import fetch_export, fetch_proof, open_proof
 from atcontract.handwritten.kit.stream import stream
 from atcontract.handwritten.kit.writer import Draft, Method, result
 from atcontract.protocol.car import read_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import to_json
-from atcontract.runner.dsl import Context, Exchange, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Skip, must, should
 
 LINK = to_json(Cid.for_cbor(b"\xa0"))
 RAW_LINK = to_json(Cid.for_raw(b"never uploaded"))
@@ -59,9 +58,8 @@ def _values() -> dict[str, Any]:
     }
 
 
-@check(
+@case_check(
     "data.round-trip.values",
-    tier=1,
     rationale="Records are addressed by hash, so any change on the way in or out breaks references "
     "to them, and a mistyped value stops consumers from decoding them.",
     expectations=[
@@ -73,7 +71,6 @@ def _values() -> dict[str, Any]:
         must("export", "An export holds each record's canonical CBOR.", cites=_RULES),
         must("firehose", "The firehose carries the record's canonical CBOR.", cites=_RULES),
     ],
-    requires=DISPOSABLE,
 )
 async def values(ctx: Context) -> None:
     """Every kind of value survives each write method and each way of reading."""
@@ -123,8 +120,12 @@ async def values(ctx: Context) -> None:
         _expect_blocks(ctx, "export", read_car(reply.body).blocks, stored)
 
     await ctx.gather(writer.expect_listed("list-records", stored), proof(), export())
-    if feed:
-        _expect_streamed(ctx, await feed.drain(alice), stored)
+    events = await feed.drain(alice) if feed else []
+    latest = {path: event for event in events for path in event.paths}
+    for case, draft in stored.items():
+        # Whether each write is announced at all is for the firehose's own checks.
+        if (event := latest.get(draft.path)) and not event.payload.get("tooBig"):
+            _expect_blocks(ctx, "firehose", event.car.blocks, {case: draft}, event.handshake)
 
 
 def _expect_blocks(
@@ -145,18 +146,8 @@ def _expect_blocks(
     )
 
 
-def _expect_streamed(ctx: Context, events: list[Event], cases: Cases) -> None:
-    latest = {path: event for event in events for path in event.paths}
-    for case, draft in cases.items():
-        event = latest.get(draft.path)
-        # Whether each write is announced at all is for the firehose's own checks.
-        if event and not event.payload.get("tooBig"):
-            _expect_blocks(ctx, "firehose", event.car.blocks, {case: draft}, event.handshake)
-
-
-@check(
+@case_check(
     "data.round-trip.edges",
-    tier=1,
     rationale="Languages and databases each have values that they treat specially, and a server "
     "that leans on them changes or loses data without a word.",
     expectations=[
@@ -169,7 +160,6 @@ def _expect_streamed(ctx: Context, events: list[Event], cases: Cases) -> None:
             "whole-number", "The number 123.0 is refused or stored as an integer.", cites="DATA-02"
         ),
     ],
-    requires=DISPOSABLE,
 )
 async def edges(ctx: Context) -> None:
     """Values that trip up common runtimes are kept exactly, or refused."""

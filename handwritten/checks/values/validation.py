@@ -6,15 +6,15 @@ from atcontract.client.endpoints import APPLY_WRITES
 from atcontract.handwritten.kit.cases import (
     ABSENT,
     CREATING,
-    DISPOSABLE,
     METHODS,
     Cases,
     CaseWriter,
+    case_check,
 )
 from atcontract.handwritten.kit.known_lexicons import CREATED_AT, POST, facet, validating_writer
 from atcontract.handwritten.kit.reading import get_record
 from atcontract.handwritten.kit.writer import Draft, Method, result
-from atcontract.runner.dsl import Context, check, must, should
+from atcontract.runner.dsl import Context, must, should
 
 _TAG = "app.bsky.richtext.facet#tag"
 # One grapheme each: 8 bytes in 2 code points, and 25 bytes in 7.
@@ -22,9 +22,8 @@ _FLAG = "\U0001f1e6\U0001f1f6"
 _FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467\u200d\U0001f466"
 
 
-@check(
+@case_check(
     "lexicon.validation.unknown",
-    tier=1,
     rationale="New applications store records whose lexicon no server has seen, and have to be "
     "told truthfully whether anything checked them.",
     expectations=[
@@ -39,7 +38,6 @@ _FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467\u200d\U0001f466"
         must("off", "With validate false, a record of unknown type is accepted.", cites="LEX-07"),
         must("status", "A record that nothing checked is not called valid.", cites="LEX-10"),
     ],
-    requires=DISPOSABLE,
 )
 async def unknown(ctx: Context) -> None:
     """A record with no known lexicon is refused only when validation is demanded."""
@@ -65,9 +63,8 @@ async def unknown(ctx: Context) -> None:
             control.require()
 
 
-@check(
+@case_check(
     "lexicon.validation.known",
-    tier=1,
     rationale="Clients rely on validation to keep bad records out, and on turning it off to write "
     "under a newer lexicon than the server has.",
     expectations=[
@@ -78,7 +75,6 @@ async def unknown(ctx: Context) -> None:
         must("status", "A record that nothing checked is not called valid.", cites="LEX-10"),
         should("reported", "A record that was validated is not called unknown.", cites="LEX-10"),
     ],
-    requires=DISPOSABLE,
 )
 async def known(ctx: Context) -> None:
     """A known lexicon is enforced by each write method, unless validation is turned off."""
@@ -113,9 +109,8 @@ async def known(ctx: Context) -> None:
         ctx.expect("status", status, differs_from="valid", note="an unknown type after a post")
 
 
-@check(
+@case_check(
     "lexicon.validation.constraints",
-    tier=1,
     rationale="A validator that is too lax lets in records that applications drop, and one that "
     "is too strict refuses people's posts.",
     expectations=[
@@ -126,7 +121,6 @@ async def known(ctx: Context) -> None:
         should("open-union", "An open union takes a type that it does not list.", cites="LEX-12"),
         should("extra-fields", "Fields that the lexicon lacks are kept.", cites="LEX-13"),
     ],
-    requires=DISPOSABLE,
 )
 async def constraints(ctx: Context) -> None:
     """Validation enforces what a lexicon says, and no more."""
@@ -167,15 +161,13 @@ async def constraints(ctx: Context) -> None:
     await writer.expect_refused("structure", posts(broken))
 
 
-@check(
+@case_check(
     "lexicon.validation.keys",
-    tier=1,
     rationale="Applications look for a profile under one key only, and expect TIDs on posts.",
     expectations=[
         should("literal", "A collection with a literal key takes no other.", cites="SYN-06"),
         should("tid", "A collection keyed by TID takes no other kind of key.", cites="SYN-11"),
     ],
-    requires=DISPOSABLE,
 )
 async def keys(ctx: Context) -> None:
     """Validation holds a record to its lexicon's key type."""

@@ -68,8 +68,8 @@ def test_a_failed_fetch_says_why_and_leaves_nothing(cache, mirror, tmp_path, mon
     monkeypatch.setattr(vectors, "COMMIT", "1" * 40)
     unpinned = fetch(mirror)
     assert (missing.exit_code, unpinned.exit_code) == (2, 2)
-    assert "cannot clone" in missing.output
-    assert "cannot find commit 1111" in unpinned.output
+    assert "could not clone" in missing.output
+    assert "could not find commit 1111" in unpinned.output
     assert not list(cache.iterdir())
 
 
