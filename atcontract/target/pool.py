@@ -192,8 +192,8 @@ class Pool:
         )
         if count > len(self._supplied):
             wanted.append("a second account in ATCONTRACT_SECOND_IDENTIFIER and _PASSWORD")
-        why = str(self._no_signup).removeprefix("needs a new account: ")
-        raise NeedsOption(f"needs {' and '.join(wanted)}, or a new account: {why}")
+        refusal = str(self._no_signup).removeprefix("needs a new account: ")
+        raise NeedsOption(f"needs {' and '.join(wanted)}, or a new account: {refusal}")
 
     async def _grow(self, count: int) -> None:
         """Add accounts while too few are idle, up to the pool's size."""
