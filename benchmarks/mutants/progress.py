@@ -1,43 +1,57 @@
-"""What is known so far. It is saved after each step, so that a stopped run can go on."""
+"""What is known of this revision so far. It is saved often, so that a stopped run can go on."""
 
 import hashlib
-import inspect
-import json
-from dataclasses import asdict, dataclass, field
+import pickle
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from atcontract.local import provision
-from atcontract.local.stack import NODE_FILES
+ROOT = Path(__file__).parents[2]
+FILE = ROOT / "build" / "mutants.pickle"
+_SOURCE_FOLDERS = ("atcontract", "generated", "handwritten", "profiles", "runner")
 
-RELEASE = provision.digest(NODE_FILES / "package-lock.json")
-FILE = Path(__file__).parents[2] / "build" / f"mutants-{RELEASE}.json"
+
+def revision():
+    """A digest of all that decides a verdict, the reference's lockfile among it."""
+    files = (file for folder in _SOURCE_FOLDERS for file in sorted((ROOT / folder).rglob("*")))
+    digest = hashlib.sha256()
+    for file in files:
+        if file.is_file() and file.suffix != ".pyc":
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 @dataclass
 class Progress:
+    """A `trial` is a pair: the name of a stack, and the id of a check to run on it."""
+
+    revision: str
+    seconds: float = 0.0
+    # The kind and source of each place, by id.
     places: dict = field(default_factory=dict)
-    """The kind and source of each place, by id."""
-    checks: dict = field(default_factory=dict)
-    """By `stack check`: what it reaches and breaks unmutated, and whether mutants have met it."""
+    # The outcome of each trial with no switch on.
+    baselines: dict = field(default_factory=dict)
+    # What the whole runs reached with no switch on.
+    also_reached: set = field(default_factory=set)
+    # For each place, a trial and the expectation that its mutant breaks there.
     caught: dict = field(default_factory=dict)
-    """For each place, an expectation that its mutant breaks."""
+    # For each place, the trials that its mutant has met.
+    met: dict = field(default_factory=dict)
+    # For each place, a check that its mutant cuts short without a finding.
     stopping: dict = field(default_factory=dict)
-    """Places whose mutant cut a check short, and whether their other checks have been tried."""
+    conflicts: list = field(default_factory=list)
+    # The steps that are not to be taken again.
+    done: set = field(default_factory=set)
 
     @classmethod
     def load(cls):
-        return cls(**json.loads(FILE.read_text())) if FILE.exists() else cls()
+        """Nothing is kept from another revision, so that a score is true of one."""
+        saved, now = pickle.loads(FILE.read_bytes()) if FILE.exists() else None, revision()
+        return saved if saved and saved.revision == now else cls(now)
 
     def save(self):
         FILE.parent.mkdir(exist_ok=True)
-        FILE.with_suffix(".new").write_text(json.dumps(asdict(self)))
+        FILE.with_suffix(".new").write_bytes(pickle.dumps(self))
         FILE.with_suffix(".new").replace(FILE)
 
     def reached(self):
-        return {place for entry in self.checks.values() for place in entry["reaches"]}
-
-
-def fingerprint(check):
-    """Changes with the check's own source and its expectations, but not with what it imports."""
-    body = inspect.getsource(check.body) if inspect.isfunction(check.body) else ""
-    return hashlib.sha256(f"{body}{sorted(check.expectation_ids)}".encode()).hexdigest()[:12]
+        return self.also_reached.union(*(each.reached for each in self.baselines.values()))

@@ -1,36 +1,106 @@
-"""Finds the switches that change a check's outcome, trying many at once."""
+"""Finds the switches that change what checks report, trying many at once."""
+
+from dataclasses import dataclass
 
 
-def culprits(server, checks, baseline, switches):
-    """Yield each switch that changes the outcome by itself, with the expectations that it breaks.
+@dataclass(frozen=True)
+class Outcome:
+    """What a run saw. Expectations are spelled `check/expectation`."""
 
-    A group that changes nothing is cleared in one run. Any other is halved.
+    held: frozenset
+    broken: frozenset
+    reached: frozenset
+    seconds: float
+
+
+class Search:
+    """Runs the same checks on one server under different switches.
+
+    `conflicts` lists the sets of switches that change an outcome only together, as two guards do
+    that refuse the same request. The search keeps them apart, and adds those that it finds.
     """
-    groups = [sorted(switches)]
-    while groups:
-        if not (group := groups.pop()):
-            continue
-        outcome = server.run(checks, group, usual_seconds=baseline.seconds)
-        if not outcome.differs_from(baseline):
+
+    def __init__(self, server, checks, baseline, conflicts, *, findings_only=False):
+        self._server, self._checks, self._baseline = server, checks, baseline
+        self._conflicts = conflicts
+        self._findings_only = findings_only
+
+    def culprits(self, switches):
+        """Yield each switch that changes the outcome alone, with the expectations that it breaks.
+
+        A group that changes nothing is cleared in one run. Any other is halved.
+        """
+        for group in apart(switches, self._conflicts):
+            yield from self._within(group)
+
+    def _within(self, group):
+        """Returns whether the group changed the outcome."""
+        outcome = self._run(group)
+        if not self._differs(outcome):
             # One switch can keep the run from getting to another.
-            if outcome.reached.intersection(group):
-                groups.append([each for each in group if each not in outcome.reached])
-        elif len(group) > 1:
-            groups += group[len(group) // 2 :], group[: len(group) // 2]
-        elif (broken := _confirmed(server, checks, baseline, group, outcome)) is not None:
-            yield group[0], broken
+            hidden = [each for each in group if each not in outcome.reached]
+            if 0 < len(hidden) < len(group):
+                yield from self._within(hidden)
+            return False
+        # The others played no part, unless these hid them.
+        active = [each for each in group if each in outcome.reached] or group
+        if len(active) == 1:
+            if (broken := self._confirmed(active, outcome)) is not None:
+                yield active[0], broken
+        else:
+            first, second = _halves(active)
+            explained = [(yield from self._within(first)), (yield from self._within(second))]
+            if not any(explained) and self._differs(self._run(active)):
+                self._conflicts.append(self._fewest(active, []))
+        if hidden := [each for each in group if each not in active]:
+            yield from self._within(hidden)
+        return True
+
+    def _fewest(self, group, given):
+        """Those of the group without which, with the given ones on too, nothing changes."""
+        if len(group) == 1:
+            return group
+        first, second = _halves(group)
+        for half in first, second:
+            if self._differs(self._run(given + half)):
+                return self._fewest(half, given)
+        needed = self._fewest(first, given + second)
+        return needed + self._fewest(second, given + needed)
+
+    def _confirmed(self, switch, first):
+        """What breaks twice with the switch and not without it, or None if it was chance."""
+        control = self._run([])
+        # This or an earlier mutant may have damaged the server's data.
+        if damaged := self._differs(control):
+            self._server.close()
+            self._baseline = self._run([])
+        second = self._run(switch)
+        if damaged:
+            self._server.close()
+        if not self._differs(second):
+            return None
+        return sorted(first.broken & second.broken - self._baseline.broken)
+
+    def _run(self, switches):
+        return self._server.run(self._checks, switches, usual_seconds=self._baseline.seconds)
+
+    def _differs(self, outcome):
+        lost = not self._findings_only and self._baseline.held - outcome.held
+        return bool(lost or outcome.broken - self._baseline.broken)
 
 
-def _confirmed(server, checks, baseline, switch, first):
-    """What breaks twice with the switch and not without it, or None if the change was chance."""
-    control = server.run(checks, usual_seconds=baseline.seconds)
-    # This or an earlier mutant may have damaged the server's data.
-    if damaged := control.differs_from(baseline):
-        server.stop()
-        control = server.run(checks)
-    second = server.run(checks, switch, usual_seconds=baseline.seconds)
-    if damaged:
-        server.stop()
-    if not (second.differs_from(baseline) and second.differs_from(control)):
-        return None
-    return sorted(first.broken & second.broken - baseline.broken - control.broken)
+def apart(switches, conflicts):
+    """Groups of the switches, none of which holds a whole conflict."""
+    groups = []
+    for switch in sorted(switches):
+        rivals = [set(each) - {switch} for each in conflicts if switch in each]
+        fitting = (it for it in groups if not any(each.issubset(it) for each in rivals))
+        if group := next(fitting, None):
+            group.append(switch)
+        else:
+            groups.append([switch])
+    return groups
+
+
+def _halves(group):
+    return group[: len(group) // 2], group[len(group) // 2 :]

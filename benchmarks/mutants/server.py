@@ -1,5 +1,6 @@
 """The reference PDS with its switches, and runs of checks against it."""
 
+import asyncio
 import json
 import os
 import signal
@@ -7,39 +8,70 @@ import tempfile
 import threading
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import httpx
 
-import atcontract
 from atcontract.local import LocalStack, provision
 from atcontract.local.stack import NODE_FILES
 from atcontract.protocol.errors import InputError
+from atcontract.runner.check import Needs
+from atcontract.runner.profile import load_profile
+from atcontract.runner.schedule import Hooks, run_checks
+from atcontract.runner.settings import Settings
+from atcontract.suite import assemble
+from benchmarks.mutants.search import Outcome
 from tests.rig.reference import HURRY
 
 INSTRUMENT = Path(__file__).with_name("instrument.mjs")
-LIMITS = {"timeout": 3, "idle_window": 0.2}
+SUITE = assemble()
+# With these lists, a profile would turn a skip into a finding.
+PROFILE = replace(load_profile("reference-pds"), serves=frozenset(), judged=frozenset())
+OPTIONS = {
+    "mode": "lifecycle",
+    "allow_load": True,
+    "idle_window": 0.2,
+    "interop": os.environ.get("ATCONTRACT_INTEROP"),
+}
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What a run saw. Expectations are spelled `check/expectation`."""
+async def _send_nothing(_):
+    pass
 
-    held: frozenset
-    broken: frozenset
-    reached: frozenset
-    seconds: float
 
-    def differs_from(self, baseline):
-        return bool(self.broken - baseline.broken or baseline.held - self.held)
+@cache
+def _audit_alone(check):
+    return replace(check, body=_send_nothing, requires=Needs())
+
+
+def _with_audits(ids):
+    """In a whole run, the other checks would audit the answers that these get."""
+    chosen = (check for check in SUITE.checks if check.id in ids or check.audit)
+    return [check if check.id in ids else _audit_alone(check) for check in chosen]
+
+
+def _expectations(results, ids):
+    """Those of the named checks that held, and those of any check that the profile would report."""
+    held, broken = set(), set()
+    for result in results:
+        for each in result.expectations:
+            if each.held and result.id in ids:
+                held.add(f"{result.id}/{each.id}")
+            elif each.held is False and not each.waiver:
+                broken.add(f"{result.id}/{each.id}")
+    return frozenset(held), frozenset(broken)
 
 
 class MutableServer:
-    """Starts on first use, and again after `stop`, as a mutant may ruin its data or crash it."""
+    """Starts on first use, and again after `close`, as a mutant may ruin its data or crash it."""
 
-    def __init__(self, **stack_options):
+    def __init__(self, *, slow=False, runs_per_start=300, preload=(), **stack_options):
         self._stack_options = {"second_pds": True, "appview": True} | stack_options
+        self._slow, self._preload = slow, preload
+        # The firehose's history and what mutants leave behind slow a server down.
+        self._runs_per_start = runs_per_start
         self._held = ExitStack()
         self._stack = None
 
@@ -49,33 +81,44 @@ class MutableServer:
 
     def run(self, checks, switches=(), *, usual_seconds=60):
         self._start()
-        # A mutant that spins or hangs would make each request wait out its timeout.
-        watchdog = threading.Timer(6 + 4 * usual_seconds, os.kill, (self._pid, signal.SIGKILL))
+        limit = 900 if self._slow else 10 + 4 * usual_seconds
+        # A server that a mutant keeps spinning would make the clean-up wait out each timeout.
+        watchdog = threading.Timer(limit + 10, os.kill, (self._pid, signal.SIGKILL))
         watchdog.start()
         began, results, reached = time.monotonic(), [], switches
         try:
             self._switch_on(switches)
-            with tempfile.TemporaryDirectory() as state:
-                options = self._stack.options() | LIMITS | {"state_dir": Path(state)}
-                options |= {"mode": "lifecycle", "profile": "reference-pds", "only": checks}
-                results = atcontract.check(self._stack.url, **options).results
+            results = self._results(checks, limit)
             reached = self._switch_on(())
         except (httpx.HTTPError, InputError):
-            self.stop()
+            self.close()
         finally:
             watchdog.cancel()
-        steady = [
-            (f"{result.id}/{each.id}", each.held)
-            for result in results
-            for each in result.expectations
-            if result.id in checks and not (each.waiver and each.waiver.intermittent)
-        ]
-        held, broken = (frozenset(id for id, was in steady if was is it) for it in (True, False))
-        return Outcome(held, broken, frozenset(reached), time.monotonic() - began)
+        self._runs += len(checks)
+        if self._runs >= self._runs_per_start:
+            self.close()
+        seconds = time.monotonic() - began
+        return Outcome(*_expectations(results, checks), frozenset(reached), seconds)
 
-    def stop(self):
+    def close(self):
+        if self._stack:
+            # A server that a mutant keeps spinning would not notice being asked to end.
+            os.kill(self._pid, signal.SIGKILL)
         self._held.close()
         self._stack = None
+
+    def _results(self, checks, limit):
+        with tempfile.TemporaryDirectory() as state:
+            settings = Settings(
+                self._stack.url,
+                state_dir=Path(state),
+                allow_slow=self._slow,
+                timeout=4 if len(checks) == 1 else 10,
+                max_time=limit,
+                **OPTIONS | self._stack.options(),
+            )
+            run = run_checks(settings, _with_audits(checks), SUITE.endpoints, PROFILE, Hooks())
+            return asyncio.run(run).results
 
     def _switch_on(self, switches):
         return self._client.post(self._control, json=list(switches)).json()
@@ -83,6 +126,7 @@ class MutableServer:
     def _start(self):
         if self._stack:
             return
+        self._runs = 0
         folder = Path(self._held.enter_context(tempfile.TemporaryDirectory()))
         module, port = folder / "preload.mjs", folder / "port"
         arguments = ", ".join(json.dumps(str(it)) for it in (provision.packages(NODE_FILES), port))
@@ -90,8 +134,9 @@ class MutableServer:
             f"import {{ instrument }} from {json.dumps(INSTRUMENT.as_uri())}\n"
             f"await instrument({arguments})\n"
         )
-        stack = LocalStack(preload=[HURRY, module], **self._stack_options)
-        self._stack = self._held.enter_context(stack)
+        stack = LocalStack(preload=[HURRY, *self._preload, module], **self._stack_options)
+        self._held.enter_context(stack)
         self._client = self._held.enter_context(httpx.Client(trust_env=False))
         number, pid = port.read_text().split()
         self._control, self._pid = f"http://127.0.0.1:{number}", int(pid)
+        self._stack = stack

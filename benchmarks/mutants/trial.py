@@ -1,8 +1,8 @@
 """Tries named places against named checks, for whoever writes a check to catch one."""
 
 from atcontract.runner.selection import select
-from atcontract.suite import assemble
-from benchmarks.mutants.search import culprits
+from benchmarks.mutants.search import Search
+from benchmarks.mutants.server import SUITE
 
 
 def named(places, selectors):
@@ -13,7 +13,7 @@ def named(places, selectors):
 def try_places(server, selectors, only):
     """Yield a line for each place: which of the checks reach it, and what its mutant does there."""
     places = server.places()
-    checks = [check.id for check in select(assemble().checks, only, ())]
+    checks = [check.id for check in select(SUITE.checks, only, ())]
     baselines = {id: server.run([id]) for id in checks}
     for place in named(places, selectors):
         yield f"{place}  {places[place]['code'][:100]}"
@@ -21,7 +21,7 @@ def try_places(server, selectors, only):
         if not reaching:
             yield "    not reached"
         for id in reaching:
-            broken = dict(culprits(server, [id], baselines[id], [place])).get(place)
+            broken = dict(Search(server, [id], baselines[id], []).culprits([place])).get(place)
             if broken:
                 yield f"    CAUGHT by {', '.join(broken)}"
                 break
