@@ -1,8 +1,9 @@
 """Changes to an account that several areas make. Nothing here judges."""
 
-from collections.abc import AsyncIterator
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
@@ -18,6 +19,9 @@ from atcontract.runner.dsl import (
     Skip,
     fixture,
 )
+
+Case = TypeVar("Case")
+Step = Callable[[], Awaitable[Exchange]]
 
 
 @fixture()
@@ -38,6 +42,21 @@ def need_mailbox_or_admin(ctx: Context) -> None:
         raise NeedsOption("needs --mailbox or ATCONTRACT_ADMIN_PASSWORD")
 
 
+async def wrong_then_right(
+    wrong: Mapping[Case, Step], right: Step
+) -> tuple[dict[Case, Exchange], Exchange]:
+    """For a step that works only once: the answer in each wrong case, and their control.
+
+    If a wrong one is accepted, it is its own control, and nothing more is sent.
+    """
+    replies = {}
+    for case, send in wrong.items():
+        replies[case] = await send()
+        if replies[case].ok:
+            return replies, replies[case]
+    return replies, await right()
+
+
 async def try_write(account: Account, collection: str, **fields: Any) -> Exchange:
     """Create an empty record. Unlike `Account.write`, it returns a refusal."""
     record = {"$type": collection}
@@ -48,12 +67,22 @@ async def activate(account: Account) -> Exchange:
     return await account.xrpc.procedure(endpoints.ACTIVATE_ACCOUNT)
 
 
+async def sign_in_anew(account: Account, identifier: str | None = None) -> Exchange:
+    """A change to an account may end its sessions, so it carries on with the new one, if any."""
+    session = await create_session(account.server, identifier or account.did, account.password)
+    if session.ok:
+        if not account.created:
+            await account.sign_out()
+        account.adopt(session)
+    return session
+
+
 async def reactivate(account: Account) -> Exchange:
     """Deactivating may have ended the account's session, so it signs in again if need be."""
-    if (reply := await activate(account)).status not in (400, 401):
-        return reply
-    account.adopt(await create_session(account.server, account.did, account.password))
-    return await activate(account)
+    reply = await activate(account)
+    if not reply.ok and (await sign_in_anew(account, account.handle)).ok:
+        return await activate(account)
+    return reply
 
 
 async def deactivate(account: Account) -> Exchange:
@@ -76,15 +105,41 @@ async def rename(
 
 
 async def change_email(
-    ctx: Context, account: Account, token: str | None = None, *, caller: Account | None = None
+    ctx: Context,
+    account: Account,
+    token: str | None = None,
+    *,
+    address: str | None = None,
+    caller: Account | None = None,
 ) -> Exchange:
-    """Move the account to a new address, and record it for the clean-up."""
-    form = {"email": ctx.new_email()} | ({"token": token} if token else {})
+    """Move the account to an address, by default a new one, and record it for the clean-up."""
+    form = {"email": address or ctx.new_email()} | ({"token": token} if token else {})
     reply = await (caller or account).xrpc.procedure(endpoints.UPDATE_EMAIL, form)
     if reply.ok:
         account.email = form["email"]
         ctx.save_credentials(account)
     return reply
+
+
+async def change_password(ctx: Context, account: Account, token: str | None = None) -> Exchange:
+    """With a mailed token, or else as admin. The new password is recorded for the clean-up."""
+    # Some servers insist on a digit and on both cases.
+    ctx.secrets.add(new := f"{secrets.token_urlsafe(18)}aA1")
+    if token:
+        form = {"token": token, "password": new}
+        reply = await ctx.xrpc.procedure(endpoints.RESET_PASSWORD, form)
+    else:
+        form = {"did": account.did, "password": new}
+        reply = await ctx.admin.procedure(endpoints.UPDATE_ACCOUNT_PASSWORD, form)
+    if reply.ok:
+        account.password = new
+        ctx.save_credentials(account)
+    return reply
+
+
+async def delete_account(account: Account, token: str, **changes: str) -> Exchange:
+    form = {"did": account.did, "password": account.password, "token": token}
+    return await account.xrpc.procedure(endpoints.DELETE_ACCOUNT, form | changes)
 
 
 async def resolve_at_server(ctx: Context, handle: str) -> Exchange:

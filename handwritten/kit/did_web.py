@@ -23,20 +23,12 @@ class WebDid:
 
     def publish(self, **fields: Any) -> list[Visit]:
         """Returns the requests for this version of the document, as they arrive."""
-        document = {
-            "@context": ["https://www.w3.org/ns/did/v1"],
-            "id": self.did,
-            **fields,
-        }
+        document = {"@context": ["https://www.w3.org/ns/did/v1"], "id": self.did, **fields}
         return self.site.publish(self.url("/.well-known/did.json"), document)
 
     def publish_account(self, key: str, pds: str, handle: str | None = None) -> list[Visit]:
         """`key` is a did:key."""
-        method = {
-            "id": f"{self.did}#atproto",
-            "type": "Multikey",
-            "controller": self.did,
-        }
+        method = {"id": f"{self.did}#atproto", "type": "Multikey", "controller": self.did}
         service = {"id": "#atproto_pds", "type": "AtprotoPersonalDataServer"}
         return self.publish(
             alsoKnownAs=[f"at://{handle}"] if handle else [],

@@ -15,9 +15,13 @@ async def confirmation_token(ctx: Context, account: Account) -> str:
     return await _mailed(ctx, account, endpoints.REQUEST_EMAIL_CONFIRMATION)
 
 
-async def confirm_email(ctx: Context, account: Account) -> None:
-    form = {"email": account.email, "token": await confirmation_token(ctx, account)}
-    (await account.xrpc.procedure(endpoints.CONFIRM_EMAIL, form)).require()
+async def confirm(account: Account, token: str, address: str | None = None) -> Exchange:
+    form = {"email": address or account.email, "token": token}
+    return await account.xrpc.procedure(endpoints.CONFIRM_EMAIL, form)
+
+
+async def confirm_email(ctx: Context, account: Account) -> Exchange:
+    return (await confirm(account, await confirmation_token(ctx, account))).require()
 
 
 async def email_change_token(ctx: Context, account: Account) -> str:

@@ -101,14 +101,17 @@ async def recommended_credentials(account: Account) -> dict[str, Any]:
     return (await account.xrpc.query(endpoints.GET_RECOMMENDED_DID_CREDENTIALS)).need(dict)
 
 
+async def sign_operation(account: Account, token: str | None, **changes: Any) -> Exchange:
+    form = changes | ({"token": token} if token else {})
+    return await account.xrpc.procedure(endpoints.SIGN_PLC_OPERATION, form)
+
+
 async def host_signed_operation(
     ctx: Context, account: Account, changes: dict[str, Any]
 ) -> dict[str, Any]:
     """A PLC operation that the account's present host signs, given a mailed token."""
-    form = {**changes, "token": await plc_token(ctx, account)}
-    return (await account.xrpc.procedure(endpoints.SIGN_PLC_OPERATION, form)).need(
-        dict, "operation"
-    )
+    signed = await sign_operation(account, await plc_token(ctx, account), **changes)
+    return signed.need(dict, "operation")
 
 
 async def submit_operation(account: Account, operation: dict[str, Any]) -> Exchange:

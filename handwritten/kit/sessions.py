@@ -3,11 +3,13 @@
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from atcontract.client import endpoints
 from atcontract.client.account import NAMESPACE, create_session
+from atcontract.client.hosting import Visit
 from atcontract.client.xrpc import Xrpc
+from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Account, Exchange
 
 # A token for this service and method opens nothing anywhere.
@@ -68,6 +70,15 @@ async def service_token(
     return await account.xrpc.query(
         endpoints.GET_SERVICE_AUTH, {"aud": aud, "lxm": lxm, "exp": exp}
     )
+
+
+def bearer_of(visit: Visit) -> str:
+    return visit.headers.get("Authorization", "").partition(" ")[2]
+
+
+def claims_of(token: object) -> dict[str, Any]:
+    """Empty if it is no JWT."""
+    return jwt.claims if (jwt := read_jwt(token)) else {}
 
 
 def unique_text() -> str:

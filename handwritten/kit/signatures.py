@@ -1,6 +1,7 @@
-"""Whether one of an account's keys signed a commit."""
+"""Whether a key made a signature, and in which form."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Literal
 
 from atcontract.protocol.commit import Commit
@@ -8,6 +9,7 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.keys import PublicKey
 from atcontract.runner.dsl import must
 
+Form = Literal["low-S", "high-S", None]
 # A signer that does not normalise gets each signature right by a toss of a coin.
 LOW_S = must(
     "low-s",
@@ -18,14 +20,16 @@ LOW_S = must(
 )
 
 
-def signature_form(commit: Commit, keys: Iterable[PublicKey]) -> Literal["low-S", "high-S", None]:
+def form_of(verify: Callable[[], object]) -> Form:
+    """None if the signature that `verify` looks at is not the key's at all."""
+    try:
+        verify()
+    except ProtocolError as problem:
+        return "high-S" if problem.rule == "CRYPTO-01" else None
+    return "low-S"
+
+
+def signature_form(commit: Commit, keys: Iterable[PublicKey]) -> Form:
     """None if none of the keys made the signature."""
-    for key in keys:
-        try:
-            commit.verify_signature(key)
-        except ProtocolError as problem:
-            if problem.rule == "CRYPTO-01":
-                return "high-S"
-        else:
-            return "low-S"
-    return None
+    forms = (form_of(partial(commit.verify_signature, key)) for key in keys)
+    return next(filter(None, forms), None)

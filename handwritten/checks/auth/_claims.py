@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, TypeGuard
 
 from atcontract.handwritten.kit.keys import signing_key
-from atcontract.protocol.errors import ProtocolError
+from atcontract.handwritten.kit.signatures import form_of
 from atcontract.protocol.jwt import Token, read_jwt
 from atcontract.protocol.keys import PublicKey
 from atcontract.runner.dsl import Context, Exchange, must, should
@@ -36,7 +37,7 @@ EXPECTATIONS = [
 ]
 
 
-def _is_seconds(value: object) -> bool:
+def _is_seconds(value: object) -> TypeGuard[int]:
     return type(value) is int and 0 < value < _MILLISECONDS
 
 
@@ -75,13 +76,12 @@ class Issuer:
         is_new = isinstance(nonce, str) and nonce != "" and nonce not in self._nonces
         ctx.judge("jti", is_new, expected="a string not seen before", actual=repr(nonce), on=on)
         self._nonces.append(nonce)
-        self._judge_times(claims.get("iat"), claims.get("exp"), on)
         if self.key:
-            self._judge_signature(jwt, self.key, on)
-        return jwt
-
-    def _judge_times(self, issued: Any, expires: Any, on: Exchange) -> None:
-        ctx, now = self.ctx, int(on.received_at)
+            ctx.expect("alg", header.get("alg"), equals=self.key.jwt_algorithm, on=on)
+            form = form_of(partial(self.key.verify, jwt.signed.encode(), jwt.signature))
+            if ctx.judge("signature", bool(form), expected="a valid one", actual="invalid", on=on):
+                ctx.expect("low-s", form, equals="low-S", on=on)
+        now, issued, expires = int(on.received_at), claims.get("iat"), claims.get("exp")
         for name, value in (("iat", issued), ("exp", expires)):
             ctx.expect("times", value, satisfies=(_is_seconds, "UNIX seconds"), on=on, note=name)
         if _is_seconds(issued) and _is_seconds(expires):
@@ -94,15 +94,4 @@ class Issuer:
                 on=on,
                 note="other services refuse such tokens: synchronise the server's clock",
             )
-
-    def _judge_signature(self, jwt: Token, key: PublicKey, on: Exchange) -> None:
-        ctx = self.ctx
-        ctx.expect("alg", jwt.header.get("alg"), equals=key.jwt_algorithm, on=on)
-        try:
-            key.verify(jwt.signed.encode(), jwt.signature)
-            problem = None
-        except ProtocolError as found:
-            problem = found
-        verifies = problem is None or problem.rule == "CRYPTO-01"
-        if ctx.judge("signature", verifies, expected="a valid one", actual=str(problem), on=on):
-            ctx.judge("low-s", problem is None, expected="low-S", actual="high-S", on=on)
+        return jwt

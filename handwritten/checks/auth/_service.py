@@ -13,6 +13,7 @@ from atcontract.runner.dsl import Context, Exchange, NeedsOption, Skip, fixture
 
 _SERVICE = "#atcontract_echo"
 _numbers = count(1)
+FORWARDED, KEPT = "forwarded to the service", "not forwarded"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Route:
 
     nsid: str
     visits: list[Visit]
+
+    @property
+    def fate(self) -> str:
+        return FORWARDED if self.visits else KEPT
 
 
 @dataclass(frozen=True)

@@ -11,29 +11,22 @@ from atcontract.runner.dsl import Account, Context, Exchange, Needs, NeedsOption
 from . import auth_check
 
 _ADMIN = "com.atproto.admin."
+_NO_CONTROL = "all were refused, but only ATCONTRACT_ADMIN_PASSWORD can show why"
 
 
 async def _as_admin(ctx: Context, refused: Exchange) -> Exchange | None:
     """The same request with the admin password, if the run has it."""
     if not ctx.settings.admin_password:
+        ctx.unevaluated("user-token", _NO_CONTROL)
         return None
     sent = refused.request
     typed = {"Content-Type": "application/json"} if sent.body else {}
     return await ctx.admin.fetch(sent.method, sent.url, body=sent.body, headers=typed)
 
 
-def _expect_all_refused(
-    ctx: Context,
-    id: str,
-    replies: list[Exchange],
-    control: Exchange | None,
-    note: str | None = None,
-) -> None:
-    """Any success is a finding. `control` is the first call, made as an administrator."""
-    if control is None:
-        ctx.unevaluated(id, "all were refused, but only ATCONTRACT_ADMIN_PASSWORD can show why")
-    for reply in [replies[0], *(each for each in replies[1:] if each.ok)]:
-        ctx.expect_refused(id, reply, control=control, note=note)
+def _telling(replies: list[Exchange]) -> list[Exchange]:
+    """Any success is a finding, but only the first call has a control to be refused beside."""
+    return [replies[0], *(each for each in replies[1:] if each.ok)]
 
 
 async def _read(caller: Xrpc, method: str, **params: Any) -> Exchange:
@@ -82,14 +75,17 @@ async def reads(ctx: Context) -> None:
             # Some servers make an account the administrator, such as the first one created.
             control = control if control and control.ok else by_token[0]
             by_token = await _admin_queries(await _ordinary_account(ctx, alice))
-        _expect_all_refused(ctx, "user-token", by_token, control)
+        for reply in _telling(by_token):
+            ctx.expect_refused("user-token", reply, control=control)
     callers = [ctx.xrpc.basic(""), ctx.xrpc.basic(alice.password, alice.handle)]
     if alice.password != ctx.settings.admin_password:
         callers.append(ctx.xrpc.basic(alice.password))
     by_password = [await _read(caller, "getAccountInfo", did=did) for caller in callers]
-    _expect_all_refused(
-        ctx, "other-password", by_password, control, "an empty password, or the user's own"
-    )
+    if control is None:
+        ctx.unevaluated("other-password", _NO_CONTROL)
+    for reply in _telling(by_password):
+        note = "an empty password, or the user's own"
+        ctx.expect_refused("other-password", reply, control=control, note=note)
 
 
 def _harmless_writes(ctx: Context, alice: Account) -> dict[str, dict[str, Any]]:
@@ -132,4 +128,6 @@ async def writes(ctx: Context) -> None:
         await alice.xrpc.procedure(nsid, form, audited=False)
         for nsid, form in _harmless_writes(ctx, alice).items()
     ]
-    _expect_all_refused(ctx, "user-token", replies, await _as_admin(ctx, replies[0]))
+    control = await _as_admin(ctx, replies[0])
+    for reply in _telling(replies):
+        ctx.expect_refused("user-token", reply, control=control)

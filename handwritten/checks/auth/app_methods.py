@@ -6,7 +6,7 @@ from typing import Any
 from atcontract.runner.dsl import Context, Needs, must
 
 from . import auth_check
-from ._service import proxied_service
+from ._service import FORWARDED, proxied_service
 
 _PROFILE = {"collection": "app.bsky.actor.profile", "rkey": "self"}
 
@@ -31,15 +31,8 @@ async def app_methods(ctx: Context) -> None:
     # A supplied password may be an app password with no access to chat.
     for nsid in [*methods, "chat.bsky.convo.getLog"] if alice.created else methods:
         route = service.route(nsid)
-        reply = await service.query(alice.xrpc, route, {"actor": alice.did})
-        ctx.judge(
-            "honoured",
-            bool(route.visits),
-            expected="forwarded to the service",
-            actual=f"{reply.outcome}, and nothing arrived",
-            on=reply,
-            note=nsid,
-        )
+        await service.query(alice.xrpc, route, {"actor": alice.did})
+        ctx.expect("honoured", route.fate, equals=FORWARDED, note=nsid)
 
 
 @auth_check(

@@ -4,7 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from atcontract.client import endpoints
-from atcontract.handwritten.kit.accounts import activate, change_email, deactivate, try_write
+from atcontract.handwritten.kit.accounts import (
+    activate,
+    change_email,
+    deactivate,
+    delete_account,
+    try_write,
+)
+from atcontract.handwritten.kit.migration import sign_operation
 from atcontract.handwritten.kit.probes import procedure
 from atcontract.handwritten.kit.sessions import (
     add_app_password,
@@ -189,12 +196,6 @@ async def account_safe(ctx: Context) -> None:
     with ctx.attempt("no-identity-change"):
         token = await mailed(endpoints.REQUEST_PLC_OPERATION_SIGNATURE)
         # The operation is never submitted.
-        signing = procedure(endpoints.SIGN_PLC_OPERATION, {"token": token})
-        await owner_only("no-identity-change", signing.send)
-    form = {"did": alice.did, "token": await mailed(endpoints.REQUEST_ACCOUNT_DELETE)}
-    reply = await app.xrpc.procedure(endpoints.DELETE_ACCOUNT, {**form, "password": app.password})
-    control = None
-    if not reply.ok:
-        owned = {**form, "password": alice.password}
-        control = await alice.xrpc.procedure(endpoints.DELETE_ACCOUNT, owned)
-    ctx.expect_refused("no-deletion", reply, control=control)
+        await owner_only("no-identity-change", lambda caller: sign_operation(caller, token))
+    token = await mailed(endpoints.REQUEST_ACCOUNT_DELETE)
+    await owner_only("no-deletion", lambda caller: delete_account(caller, token))

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, GET_SERVICE_AUTH, UPLOAD_BLOB
+from atcontract.handwritten.kit.accounts import wrong_then_right
 from atcontract.handwritten.kit.forgery import forgeries, unsigned
 from atcontract.handwritten.kit.migration import audiences, create_for_did, service_did
 from atcontract.handwritten.kit.plc import Identity, new_identity
@@ -122,22 +124,18 @@ async def create_account(ctx: Context) -> None:
         return [("high-s", "with a high S", f"{signed}.{signature}")]
 
     async def try_each(identity: Identity, cases: Callable[[str], list[_Case]]) -> Exchange:
-        """A DID gets one account, so the valid token goes last. Returns the last answer."""
+        async def send(token: str | None = None) -> Exchange:
+            token = token or identity.service_token(aud, CREATE_ACCOUNT)
+            return (await create_for_did(factory, identity.did, token))[0]
+
         for aud in audiences(factory):
-            tried = []
-            for id, how, token in cases(aud):
-                last, _ = await create_for_did(factory, identity.did, token)
-                tried.append((id, how, last))
-                if last.ok:
-                    break
-            else:
-                valid = identity.service_token(aud, CREATE_ACCOUNT)
-                last, _ = await create_for_did(factory, identity.did, valid)
-            if last.ok:
+            wrong = {(id, how): partial(send, token) for id, how, token in cases(aud)}
+            refusals, control = await wrong_then_right(wrong, send)
+            if control.ok:
                 break
-        for id, how, reply in tried:
-            ctx.expect_refused(id, reply, control=last, note=f"a token {how}")
-        return last
+        for (id, how), reply in refusals.items():
+            ctx.expect_refused(id, reply, control=control, note=f"a token {how}")
+        return control
 
     outcomes = {"k256": await try_each(first, flawed), "p256": await try_each(second, with_high_s)}
     if not any(reply.ok for reply in outcomes.values()):

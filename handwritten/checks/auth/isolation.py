@@ -11,7 +11,7 @@ from atcontract.handwritten.kit.preferences import (
     restore_preferences_later,
 )
 from atcontract.handwritten.kit.sessions import add_app_password, log_in, unique_text
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, divergence, must, should
+from atcontract.runner.dsl import Account, Context, Needs, Skip, divergence, must, should
 
 from . import auth_check
 
@@ -108,17 +108,14 @@ async def private_state(ctx: Context) -> None:
         endpoints.GET_PREFERENCES,
         endpoints.CHECK_ACCOUNT_STATUS,
     )
-    views = {
-        "hidden-from-users": [bob.xrpc.query(nsid, about, audited=False) for nsid in private],
-        "hidden-from-public": [
-            ctx.xrpc.query(nsid, params, audited=False, truncate=True)
-            for nsid, params in _public_queries(alice).items()
-        ],
-    }
-    answers = await asyncio.gather(*(asyncio.gather(*calls) for calls in views.values()))
-    for id, replies in zip(views, answers, strict=True):
-        for reply in replies:
-            _expect_none_shown(ctx, id, reply, private_texts)
+    calls = [("hidden-from-users", bob.xrpc, nsid, about) for nsid in private]
+    calls += [("hidden-from-public", ctx.xrpc, *each) for each in _public_queries(alice).items()]
+    for id, caller, nsid, params in calls:
+        reply = await caller.query(nsid, params, audited=False, truncate=True)
+        shown = [what for what, text in private_texts.items() if text.lower() in reply.text.lower()]
+        # A refusal that hides everything shows nothing about the server.
+        if private_texts and (shown or reply.ok):
+            ctx.expect(id, shown, equals=[], note="what it shows of the account")
 
     password = alice.password
     if created.ok:
@@ -149,14 +146,3 @@ def _public_queries(alice: Account) -> dict[str, dict[str, Any]]:
         endpoints.RESOLVE_IDENTITY: {"identifier": alice.did},
         endpoints.GET_PREFERENCES: {"did": alice.did},
     }
-
-
-def _expect_none_shown(
-    ctx: Context, id: str, reply: Exchange, private_texts: dict[str, str]
-) -> None:
-    for what, text in private_texts.items():
-        shown = text.lower() in reply.text.lower()
-        # A refusal that hides everything shows nothing about the server.
-        if shown or reply.ok:
-            actual = f"the account's {what}"
-            ctx.judge(id, not shown, expected="nothing private", actual=actual, on=reply)

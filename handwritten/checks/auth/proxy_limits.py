@@ -1,21 +1,13 @@
 """Requests that carry atproto-proxy and must not be forwarded."""
 
-from collections.abc import Sized
-
 from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import activate, deactivate
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, add_app_password, app_session
-from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must, should
+from atcontract.runner.dsl import Context, Needs, divergence, must, should
 
 from . import auth_check
-from ._service import proxied_service
-
-
-def _expect_not_forwarded(ctx: Context, id: str, reply: Exchange, visits: Sized, note: str) -> bool:
-    return ctx.judge(
-        id, not len(visits), expected="nothing forwarded", actual="forwarded", on=reply, note=note
-    )
+from ._service import KEPT, Route, proxied_service
 
 
 @auth_check(
@@ -41,9 +33,8 @@ async def refused(ctx: Context) -> None:
     forged = next(iter(forgeries(alice.access_token).values()))
     for how, caller in (("no token", ctx.xrpc), ("a forged token", ctx.xrpc.bearer(forged))):
         route = service.route()
-        _expect_not_forwarded(
-            ctx, "no-session", await service.query(caller, route), route.visits, how
-        )
+        await service.query(caller, route)
+        ctx.expect("no-session", route.fate, equals=KEPT, note=how)
 
     # did:example is reserved, so that resolving it takes the server nowhere.
     unresolvable = service.service.replace(service.did, "did:example:atcontract")
@@ -51,7 +42,7 @@ async def refused(ctx: Context) -> None:
     for name in (*unlisted, service.did, unresolvable):
         route = service.route()
         reply = await service.query(alice.xrpc, route, headers={"atproto-proxy": name})
-        if _expect_not_forwarded(ctx, "no-service", reply, route.visits, name):
+        if ctx.expect("no-service", route.fate, equals=KEPT, note=name):
             ctx.expect_refused("refusal", reply, control=control, note=name)
 
     # A plain bearer, as the account's safety rules allow only XRPC paths.
@@ -61,9 +52,9 @@ async def refused(ctx: Context) -> None:
         ("not-xrpc", f"/xrpc/{nsid}/more"),
         ("not-nsid", f"/xrpc/{nsid.replace('.', '-')}"),
     ):
-        visits = service.site.publish(service.site.url(path), {})
-        reply = await user.fetch("GET", path, headers=service.header, audited=False)
-        _expect_not_forwarded(ctx, id, reply, visits, path)
+        route = Route(nsid, service.site.publish(service.site.url(path), {}))
+        await user.fetch("GET", path, headers=service.header, audited=False)
+        ctx.expect(id, route.fate, equals=KEPT, note=path)
 
 
 @auth_check(
@@ -89,10 +80,9 @@ async def own_methods(ctx: Context) -> None:
     for nsid, params in calls.items():
         route = service.route(nsid)
         reply = await service.query(alice.xrpc, route, params)
-        kept = not route.visits
-        if kept and not reply.ok and not (await alice.xrpc.query(nsid, params)).ok:
+        if not (route.visits or reply.ok) and not (await alice.xrpc.query(nsid, params)).ok:
             ctx.unevaluated("answered", f"{nsid} is refused without the header too")
-        elif _expect_not_forwarded(ctx, "answered", reply, route.visits, nsid):
+        elif ctx.expect("answered", route.fate, equals=KEPT, on=reply, note=nsid):
             ctx.expect_ok("answered", reply, note=nsid)
 
 
@@ -120,9 +110,8 @@ async def chat(ctx: Context) -> None:
     # Services match method names without regard to case, so a filter has to as well.
     for nsid in (endpoints.CHAT_METHOD, endpoints.CHAT_METHOD.lower()):
         route = service.route(nsid)
-        _expect_not_forwarded(
-            ctx, "withheld", await service.query(app.xrpc, route), route.visits, nsid
-        )
+        await service.query(app.xrpc, route)
+        ctx.expect("withheld", route.fate, equals=KEPT, note=nsid)
 
 
 @auth_check(
@@ -141,5 +130,5 @@ async def inactive(ctx: Context) -> None:
     ctx.defer(lambda: activate(alice))
     (await deactivate(alice)).require()
     route = service.route()
-    reply = await service.query(alice.xrpc, route)
-    _expect_not_forwarded(ctx, "refused", reply, route.visits, "after deactivateAccount")
+    await service.query(alice.xrpc, route)
+    ctx.expect("refused", route.fate, equals=KEPT, note="after deactivateAccount")

@@ -5,8 +5,7 @@ import json
 from atcontract.client.endpoints import GET_RECORD, GET_SESSION
 from atcontract.client.hosting import Visit
 from atcontract.handwritten.kit.preferences import get_preferences
-from atcontract.handwritten.kit.sessions import NO_SERVICE, unique_text
-from atcontract.protocol.jwt import read_jwt
+from atcontract.handwritten.kit.sessions import NO_SERVICE, bearer_of, claims_of, unique_text
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
 
 from . import _claims, auth_check
@@ -18,12 +17,9 @@ _RELAYED = "reference:proxied-headers"
 _ALLOW_ORIGIN = "Access-Control-Allow-Origin"
 
 
-def _items(header: str) -> list[str]:
-    return [item.strip() for item in header.split(",") if item.strip()]
-
-
-def _listed(reply: Exchange, name: str) -> list[str]:
-    return _items(",".join(reply.headers.getall(name, ())))
+def _listed(message: Exchange | Visit, name: str) -> list[str]:
+    items = ",".join(message.headers.getall(name, ())).split(",")
+    return [item.strip() for item in items if item.strip()]
 
 
 @auth_check(
@@ -82,19 +78,15 @@ async def forwarded(ctx: Context) -> None:
             ctx.expect("intact", _meaning(visit.body), equals=_meaning(body), note="the body")
         leaks = [name for name, value in visit.headers.items() if alice.access_token in value]
         ctx.expect("session-kept", leaks, equals=[], note="the headers that held it")
-        labelers = _items(",".join(visit.headers.getall("atproto-accept-labelers", ())))
-        ctx.expect("labelers", labelers, equals=_items(_LABELERS))
+        labelers = _listed(visit, "atproto-accept-labelers")
+        ctx.expect("labelers", labelers, equals=_LABELERS.split(", "))
         ctx.expect("language", visit.headers.get("Accept-Language"), equals="cy")
-        issuer.judge(_token_of(visit), service.service, route.nsid, reply)
+        issuer.judge(bearer_of(visit), service.service, route.nsid, reply)
     for _ in range(_claims.TOKENS_FOR_LOW_S - len(bodies)):
         route.visits.clear()
         reply = await service.query(alice.xrpc, route)
         for visit in route.visits:
-            issuer.judge(_token_of(visit), service.service, route.nsid, reply)
-
-
-def _token_of(visit: Visit) -> str:
-    return visit.headers.get("Authorization", "").partition(" ")[2]
+            issuer.judge(bearer_of(visit), service.service, route.nsid, reply)
 
 
 def _meaning(body: bytes) -> object:
@@ -139,7 +131,7 @@ async def relayed(ctx: Context) -> None:
             return
         ctx.expect("body", reply.media_type, equals=media_type)
         ctx.expect("body", _meaning(reply.body), equals=_meaning(body))
-    ctx.expect("labelers", _listed(reply, "atproto-content-labelers"), equals=_items(_LABELERS))
+    ctx.expect("labelers", _listed(reply, "atproto-content-labelers"), equals=_LABELERS.split(", "))
     ctx.expect("cookies", " ".join(reply.headers.getall("Set-Cookie", ())), lacks=cookie)
 
     own = await alice.xrpc.query(GET_SESSION, headers=browser)
@@ -186,7 +178,6 @@ async def feed(ctx: Context) -> None:
     reply = await service.query(alice.xrpc, route, {"feed": record.uri})
     if not route.visits:
         raise Skip(f"needs getFeed to be forwarded, but it answered {reply.summary}")
-    jwt = read_jwt(_token_of(route.visits[0]))
-    claims = jwt.claims if jwt else {}
+    claims = claims_of(bearer_of(route.visits[0]))
     addressed = [str(claims.get("aud")).partition("#")[0], claims.get("lxm")]
     ctx.expect("generator", addressed, equals=[NO_SERVICE, "app.bsky.feed.getFeedSkeleton"])

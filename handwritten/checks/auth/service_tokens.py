@@ -3,8 +3,7 @@
 import time
 
 from atcontract.client.endpoints import CREATE_APP_PASSWORD, GET_SERVICE_AUTH
-from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, service_token
-from atcontract.protocol.jwt import read_jwt
+from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, claims_of, service_token
 from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
 from . import _claims, auth_check
@@ -60,17 +59,15 @@ async def limits(ctx: Context) -> None:
     """A service token expires when asked, within bounds."""
     alice = await ctx.account("alice")
     control = await service_token(alice)
-    usual = read_jwt(control.need(str, "token"))
-    if usual is None:
+    if not (usual := claims_of(control.need(str, "token"))):
         raise Skip("needs service tokens that are JWTs")
     # The server's own time, so that a wrong clock is reported once, elsewhere.
-    now = usual.claims.get("iat")
+    now = usual.get("iat")
     if type(now) is not int or abs(now - int(time.time())) > _DAY:
         now = int(time.time())
 
     async def granted(exp: int) -> object:
-        jwt = read_jwt((await service_token(alice, exp=exp)).need(str, "token"))
-        return jwt and jwt.claims.get("exp")
+        return claims_of((await service_token(alice, exp=exp)).need(str, "token")).get("exp")
 
     # One below the default, which no bound can explain, and one above it, which may be capped.
     with ctx.attempt("exp-honoured"):
@@ -80,8 +77,8 @@ async def limits(ctx: Context) -> None:
     past = await service_token(alice, exp=now - _DAY)
     ctx.expect_refused("past", past, control=control, error="BadExpiration")
     distant = await service_token(alice, exp=now + 365 * _DAY)
-    if jwt := read_jwt(distant.get("token")):
-        ctx.expect("distant", jwt.claims.get("exp"), below=now + 365 * _DAY)
+    if claims := claims_of(distant.get("token")):
+        ctx.expect("distant", claims.get("exp"), below=now + 365 * _DAY)
     else:
         ctx.expect_refused("distant", distant, control=control)
     protected = await service_token(alice, lxm=CREATE_APP_PASSWORD)

@@ -4,11 +4,9 @@ import asyncio
 import time
 
 from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
-from atcontract.handwritten.kit.accounts import (
-    need_disposable,
-    only_to_sign_in,
-)
+from atcontract.handwritten.kit.accounts import need_disposable, only_to_sign_in
 from atcontract.handwritten.kit.sessions import (
+    claims_of,
     get_session,
     log_in,
     log_out,
@@ -16,7 +14,6 @@ from atcontract.handwritten.kit.sessions import (
     refresh,
     tokens_of,
 )
-from atcontract.protocol.jwt import read_jwt
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
 
 from . import auth_check
@@ -77,14 +74,9 @@ async def login(ctx: Context) -> None:
     for how, reply in zip(wrong, refusals, strict=True):
         ctx.expect_refused("wrong-password", reply, control=control, note=f"the password {how}")
     if control:
-        await _expect_owner(ctx, "token-works", control.need(str, "accessJwt"), alice.did)
-
-
-async def _expect_owner(ctx: Context, id: str, token: str, did: str) -> None:
-    reply = await get_session(ctx, token)
-    await ctx.need_served(reply)
-    if ctx.expect_ok(id, reply):
-        ctx.expect(id, reply.get("did"), equals=did, on=reply)
+        await ctx.need_served(reply := await get_session(ctx, control.need(str, "accessJwt")))
+        if ctx.expect_ok("token-works", reply):
+            ctx.expect("token-works", reply.get("did"), equals=alice.did)
 
 
 @auth_check(
@@ -114,7 +106,9 @@ async def refresh_and_logout(ctx: Context) -> None:
         session.access_token, session.refresh_token = tokens_of(renewed)
         ctx.expect(id, renewed.get("did"), equals=alice.did, on=renewed)
         with ctx.attempt():
-            await _expect_owner(ctx, id, session.access_token, alice.did)
+            await ctx.need_served(reply := await get_session(ctx, session.access_token))
+            if ctx.expect_ok(id, reply):
+                ctx.expect(id, reply.get("did"), equals=alice.did)
     logout = await log_out(ctx, session.refresh_token)
     await ctx.need_served(logout)
     if ctx.expect_ok("logs-out", logout):
@@ -136,8 +130,7 @@ async def expiry(ctx: Context) -> None:
     """An access token that has run out is refused as expired."""
     token = (await ctx.account("alice")).access_token
     await ctx.release()
-    jwt = read_jwt(token)
-    expires = jwt and jwt.claims.get("exp")
+    expires = claims_of(token).get("exp")
     if type(expires) is not int or expires > time.time() + ctx.settings.timeout:
         raise Skip("needs access tokens that are JWTs, set to run out within --timeout")
     # Nothing announces an expiry. The extra second covers rounding on both sides.

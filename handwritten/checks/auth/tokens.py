@@ -25,13 +25,6 @@ async def _uses(ctx: Context, account: Account, token: str) -> list[Exchange]:
     ]
 
 
-def _expect_all_refused(
-    ctx: Context, id: str, replies: list[Exchange], controls: list[Exchange], note: str
-) -> None:
-    for reply, control in zip(replies, controls, strict=True):
-        ctx.expect_refused(id, reply, control=control, note=note)
-
-
 @auth_check(
     "auth.token.forged",
     rationale="A server that reads a token without verifying it lets anyone act as any account.",
@@ -50,8 +43,8 @@ async def forged(ctx: Context) -> None:
     # The real token goes first, so that a cache keyed on a part of it is warm.
     controls = await _uses(ctx, alice, access)
     for how, token in forgeries(access).items():
-        replies = await _uses(ctx, alice, token)
-        _expect_all_refused(ctx, "access", replies, controls, f"the token with {how}")
+        for reply, control in zip(await _uses(ctx, alice, token), controls, strict=True):
+            ctx.expect_refused("access", reply, control=control, note=f"the token with {how}")
     need_disposable(alice)
     session = await new_session(ctx, alice)
     renewal = session.refresh_token or ""
@@ -92,15 +85,17 @@ async def kinds(ctx: Context) -> None:
             ctx.expect("typ", jwt.header.get("typ"), equals=typ)
     ctx.unevaluated("typ", "the server's tokens are not JWTs")
     controls = await _uses(ctx, alice, access)
-    replies = await _uses(ctx, alice, renewal)
-    _expect_all_refused(ctx, "refresh-as-access", replies, controls, "the refresh token")
+    wrong = [("refresh-as-access", "the refresh token", renewal)]
     for method in (NO_METHOD, GET_SESSION, None):
         with ctx.attempt("service-as-access"):
             lent = await service_token(alice, lxm=method)
             if lent.ok or method == NO_METHOD:
-                replies = await _uses(ctx, alice, lent.need(str, "token"))
                 note = f"a service token for {method or 'no particular method'}"
-                _expect_all_refused(ctx, "service-as-access", replies, controls, note)
+                wrong.append(("service-as-access", note, lent.need(str, "token")))
+    for id, note, token in wrong:
+        with ctx.attempt(id):
+            for reply, control in zip(await _uses(ctx, alice, token), controls, strict=True):
+                ctx.expect_refused(id, reply, control=control, note=note)
     swapped = await refresh(ctx, access)
     control = await refresh(ctx, renewal)
     ctx.expect_refused("access-as-refresh", swapped, control=control)

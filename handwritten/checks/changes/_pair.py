@@ -3,7 +3,8 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from atcontract.client.account import create_session
+from atcontract.client.endpoints import GET_SESSION
+from atcontract.handwritten.kit.accounts import sign_in_anew
 from atcontract.handwritten.kit.sessions import get_session, refresh
 from atcontract.runner.dsl import Account, Context, Exchange, fixture, should
 
@@ -26,9 +27,24 @@ class Pair:
     first_refresh: Exchange
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    async def bobs_session(self, ctx: Context) -> dict[str, object]:
+        """What getSession shows of Bob."""
+        self.first_read.require()
+        (reply := await self.bob.xrpc.query(GET_SESSION)).require_server()
+        return {"outcome": reply.outcome} | {name: reply.get(name) for name in _SHOWN}
+
+    async def refresh_bob(self, ctx: Context) -> Exchange:
+        self.first_refresh.require()
+        if (renewed := await refresh(ctx, self.bob.refresh_token)).ok:
+            self.bob.adopt(renewed)
+        else:
+            # Or the next check would take the blame.
+            await sign_in_anew(self.bob)
+        return renewed
+
 
 @fixture()
-async def pair(ctx: Context) -> Pair:
+async def shared_pair(ctx: Context) -> Pair:
     alice, bob = await ctx.new_account(), await ctx.new_account()
     read = await get_session(ctx, bob.access_token)
     if (renewed := await refresh(ctx, bob.refresh_token)).ok:
@@ -36,49 +52,8 @@ async def pair(ctx: Context) -> Pair:
     return Pair(alice, bob, read, renewed)
 
 
-async def sign_in_anew(account: Account) -> Exchange:
-    """The account carries on with the new session, if there is one."""
-    if (login := await create_session(account.server, account.did, account.password)).ok:
-        account.adopt(login)
-    return login
-
-
-@dataclass
-class Onlooker:
-    """Bob as he was when the check began. It judges `UNTOUCHED`."""
-
-    ctx: Context
-    accounts: Pair
-    before: Exchange
-
-    async def expect_same(self, after: str) -> None:
-        now = await get_session(self.ctx, self.accounts.bob.access_token)
-        if self.ctx.expect_ok(UNTOUCHED.id, now, note=f"getSession after {after}"):
-            was, shown = ({name: it.get(name) for name in _SHOWN} for it in (self.before, now))
-            self.ctx.expect(UNTOUCHED.id, shown, equals=was, on=now, note=f"after {after}")
-
-    async def expect_session(self, after: str) -> None:
-        bob = self.accounts.bob
-        if not self.accounts.first_refresh.ok:
-            return
-        renewed, note = (
-            await refresh(self.ctx, bob.refresh_token),
-            f"refreshing after {after}",
-        )
-        if self.ctx.expect_ok(UNTOUCHED.id, renewed, note=note):
-            bob.adopt(renewed)
-        else:
-            # Or the next check would take the blame.
-            await sign_in_anew(bob)
-
-    async def expect_password(self, after: str) -> None:
-        login = await sign_in_anew(self.accounts.bob)
-        self.ctx.expect_ok(UNTOUCHED.id, login, note=f"signing in after {after}")
-
-
-async def take_turn(ctx: Context) -> tuple[Account, Account, Onlooker]:
+async def take_turn(ctx: Context) -> tuple[Account, Account, Pair]:
     """Alice and Bob, whom no other check uses until this one ends."""
-    accounts = await ctx.use(pair)
-    await ctx.enter(accounts.turn)
-    before = (await get_session(ctx, accounts.bob.access_token)).require()
-    return accounts.alice, accounts.bob, Onlooker(ctx, accounts, before)
+    pair = await ctx.use(shared_pair)
+    await ctx.enter(pair.turn)
+    return pair.alice, pair.bob, pair

@@ -1,19 +1,18 @@
 """An administrator's changes, each read back as the user sees it."""
 
-import secrets
-
 from atcontract.client import endpoints
 from atcontract.client.forms import repo_ref
-from atcontract.handwritten.kit.accounts import describe_repo, repo_status
+from atcontract.handwritten.kit.accounts import (
+    change_password,
+    describe_repo,
+    repo_status,
+    sign_in_anew,
+)
 from atcontract.handwritten.kit.sessions import refresh
 from atcontract.runner.dsl import Context, Needs, divergence, should
 
 from . import change_check
-from ._pair import UNTOUCHED, sign_in_anew, take_turn
-
-
-def _lexicon(nsid: str) -> str:
-    return f"lexicon:{nsid}#main"
+from ._pair import UNTOUCHED, take_turn
 
 
 @change_check(
@@ -23,17 +22,17 @@ def _lexicon(nsid: str) -> str:
         should(
             "email",
             "The session shows the address that an administrator set.",
-            cites=_lexicon(endpoints.UPDATE_ACCOUNT_EMAIL),
+            cites=f"lexicon:{endpoints.UPDATE_ACCOUNT_EMAIL}#main",
         ),
         should(
             "handle",
             "describeRepo shows the handle that an administrator set.",
-            cites=_lexicon(endpoints.UPDATE_ACCOUNT_HANDLE),
+            cites=f"lexicon:{endpoints.UPDATE_ACCOUNT_HANDLE}#main",
         ),
         should(
             "password",
             "The password that an administrator set signs in.",
-            cites=_lexicon(endpoints.UPDATE_ACCOUNT_PASSWORD),
+            cites=f"lexicon:{endpoints.UPDATE_ACCOUNT_PASSWORD}#main",
         ),
         divergence(
             "sessions-ended",
@@ -43,7 +42,7 @@ def _lexicon(nsid: str) -> str:
         should(
             "deactivated",
             "getRepoStatus follows an administrator's deactivation, and its undoing.",
-            cites=[_lexicon(endpoints.UPDATE_SUBJECT_STATUS), "ACCT-02"],
+            cites=[f"lexicon:{endpoints.UPDATE_SUBJECT_STATUS}#main", "ACCT-02"],
         ),
         UNTOUCHED,
     ],
@@ -51,7 +50,8 @@ def _lexicon(nsid: str) -> str:
 )
 async def effects(ctx: Context) -> None:
     """An administrator's change takes effect, on that account alone."""
-    alice, _, onlooker = await take_turn(ctx)
+    alice, bob, pair = await take_turn(ctx)
+    before = await pair.bobs_session(ctx)
 
     async def change(nsid: str, **form: object) -> None:
         await ctx.need_endpoints(nsid)
@@ -74,22 +74,17 @@ async def effects(ctx: Context) -> None:
             ctx.save_credentials(alice)
 
     with ctx.attempt("password", "sessions-ended"):
-        old, old_session, new = (
-            alice.password,
-            alice.refresh_token,
-            secrets.token_urlsafe(18),
-        )
-        ctx.secrets.add(new := f"{new}-aA1")
-        await change(endpoints.UPDATE_ACCOUNT_PASSWORD, did=alice.did, password=new)
-        alice.password = new
-        ctx.save_credentials(alice)
+        old, old_session = alice.password, alice.refresh_token
+        await ctx.need_endpoints(endpoints.UPDATE_ACCOUNT_PASSWORD)
+        (await change_password(ctx, alice)).require()
         if ctx.expect_ok("password", login := await sign_in_anew(alice)):
             ctx.expect_refused("sessions-ended", await refresh(ctx, old_session), control=login)
         else:
             alice.password = old
             ctx.save_credentials(alice)
-        await onlooker.expect_session("a new password")
-        await onlooker.expect_password("a new password")
+        with ctx.attempt():
+            ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a new password")
+        ctx.expect_ok(UNTOUCHED.id, await sign_in_anew(bob), note="signing in after a new password")
 
     async def set_deactivated(applied: bool) -> None:
         status = {"subject": repo_ref(alice.did), "deactivated": {"applied": applied}}
@@ -103,7 +98,7 @@ async def effects(ctx: Context) -> None:
         await set_deactivated(True)
         try:
             await expect_active(False)
-            await onlooker.expect_same("an administrator's changes")
+            ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
         finally:
             await set_deactivated(False)
         await expect_active(True)

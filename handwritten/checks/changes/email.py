@@ -1,30 +1,21 @@
 """A new email address, and the tokens that were mailed before it."""
 
 from contextlib import suppress
+from functools import partial
 
 from atcontract.client import endpoints
+from atcontract.handwritten.kit.accounts import change_email, sign_in_anew, wrong_then_right
 from atcontract.handwritten.kit.mailed_tokens import (
+    confirm,
+    confirm_email,
     confirmation_token,
     email_change_token,
     password_reset_token,
 )
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, divergence
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence
 
 from . import change_check
-from ._pair import UNTOUCHED, sign_in_anew, take_turn
-
-
-async def _move(ctx: Context, account: Account, address: str, token: str | None = None) -> Exchange:
-    form = {"email": address} | ({"token": token} if token else {})
-    if (reply := await account.xrpc.procedure(endpoints.UPDATE_EMAIL, form)).ok:
-        account.email = address
-        ctx.save_credentials(account)
-    return reply
-
-
-async def _confirm(account: Account, token: str) -> Exchange:
-    form = {"email": account.email, "token": token}
-    return await account.xrpc.procedure(endpoints.CONFIRM_EMAIL, form)
+from ._pair import UNTOUCHED, take_turn
 
 
 @change_check(
@@ -57,7 +48,8 @@ async def _confirm(account: Account, token: str) -> Exchange:
 )
 async def old_tokens(ctx: Context) -> None:
     """A new email address ends the account's mailed tokens, and nobody else's."""
-    alice, bob, onlooker = await take_turn(ctx)
+    alice, bob, pair = await take_turn(ctx)
+    before = await pair.bobs_session(ctx)
     old_reset = old_confirmation = bobs = permission = None
     with ctx.attempt("reset-ended"):
         old_reset = await password_reset_token(ctx, alice)
@@ -66,7 +58,7 @@ async def old_tokens(ctx: Context) -> None:
         bobs = await confirmation_token(ctx, bob)
     with suppress(Skip):
         permission = await email_change_token(ctx, alice)
-    moved = (await _move(ctx, alice, ctx.new_email(), permission)).require()
+    moved = (await change_email(ctx, alice, permission)).require()
     # Some servers keep the former address until the new one is confirmed.
     shown = (await alice.xrpc.query(endpoints.GET_SESSION)).need(str, "email")
     if shown.lower() != str(alice.email).lower():
@@ -74,24 +66,19 @@ async def old_tokens(ctx: Context) -> None:
         ctx.save_credentials(alice)
         raise Skip("needs updateEmail to change the address at once")
 
-    for case, address in (
-        ("malformed", "atcontract.example.com"),
-        ("taken", str(bob.email)),
-    ):
-        reply = await _move(ctx, alice, address)
+    for case, address in (("malformed", "atcontract.example.com"), ("taken", bob.email)):
+        reply = await change_email(ctx, alice, address=address)
         ctx.expect_refused("vetted", reply, control=moved, note=f"a {case} address")
         if reply.ok:
-            (await _move(ctx, alice, ctx.new_email())).require()
+            (await change_email(ctx, alice)).require()
 
     if old_confirmation and bobs:
         with ctx.attempt("confirmation-ended", "own-account"):
-            stale, foreign = await _confirm(alice, old_confirmation), await _confirm(alice, bobs)
-            control = stale if stale.ok else foreign
-            if not control.ok:
-                control = await _confirm(alice, await confirmation_token(ctx, alice))
-            ctx.expect_refused("confirmation-ended", stale, control=control)
-            if not stale.ok:
-                ctx.expect_refused("own-account", foreign, control=control)
+            tokens = {"confirmation-ended": old_confirmation, "own-account": bobs}
+            wrong = {id: partial(confirm, alice, token) for id, token in tokens.items()}
+            refusals, control = await wrong_then_right(wrong, partial(confirm_email, ctx, alice))
+            for id, refusal in refusals.items():
+                ctx.expect_refused(id, refusal, control=control)
 
     async def reset(token: str) -> Exchange:
         """To the same password, so that the account is usable however this ends."""
@@ -104,8 +91,9 @@ async def old_tokens(ctx: Context) -> None:
             stale = await reset(old_reset)
             control = stale if stale.ok else await reset(await password_reset_token(ctx, alice))
             ctx.expect_refused("reset-ended", stale, control=control)
-    await onlooker.expect_same("a new address")
-    await onlooker.expect_session("a password reset")
+    ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
+    with ctx.attempt():
+        ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a password reset")
     if bobs and ctx.has_held("own-account"):
         note = "a mailed token, after another account's were ended"
-        ctx.expect_ok(UNTOUCHED.id, await _confirm(bob, bobs), note=note)
+        ctx.expect_ok(UNTOUCHED.id, await confirm(bob, bobs), note=note)

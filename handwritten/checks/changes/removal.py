@@ -6,18 +6,15 @@ from atcontract.client import endpoints
 from atcontract.client.forms import repo_ref
 from atcontract.client.oauth.grant import Grant
 from atcontract.handwritten.kit.accounts import (
+    delete_account,
     need_mailbox_or_admin,
     repo_status,
     set_takedown,
+    sign_in_anew,
 )
 from atcontract.handwritten.kit.mailed_tokens import deletion_token
 from atcontract.handwritten.kit.oauth import attempt, new_browser, public_clients
-from atcontract.handwritten.kit.sessions import (
-    get_session,
-    refresh,
-    service_token,
-    with_token,
-)
+from atcontract.handwritten.kit.sessions import get_session, refresh, service_token, with_token
 from atcontract.runner.dsl import (
     Account,
     Context,
@@ -30,7 +27,7 @@ from atcontract.runner.dsl import (
 )
 
 from . import change_check
-from ._pair import UNTOUCHED, sign_in_anew, take_turn
+from ._pair import UNTOUCHED, take_turn
 
 _ENDS_SESSIONS = "reference:takedown-ends-sessions"
 
@@ -76,7 +73,8 @@ async def _grant(ctx: Context, account: Account) -> Grant:
 )
 async def takedown(ctx: Context) -> None:
     """A takedown ends the account's sessions for good, and nobody else's."""
-    alice, bob, onlooker = await take_turn(ctx)
+    alice, bob, pair = await take_turn(ctx)
+    before = await pair.bobs_session(ctx)
     grants = None
     with ctx.attempt("grants-ended"):
         grants = await _grant(ctx, alice), await _grant(ctx, bob)
@@ -95,14 +93,15 @@ async def takedown(ctx: Context) -> None:
             owner = with_token(alice, login.need(str, "accessJwt"))
             minted, control = await service_token(owner), await service_token(bob)
             ctx.expect_refused("no-service-token", minted, control=control)
-        await onlooker.expect_same("a takedown")
+        ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
     finally:
         lifted = await take_down(False)
     lifted.require()
 
     renewal = await refresh(ctx, alice.refresh_token)
-    ctx.expect_refused("sessions-ended", renewal, control=onlooker.accounts.first_refresh)
-    await onlooker.expect_session("a takedown")
+    ctx.expect_refused("sessions-ended", renewal, control=pair.first_refresh)
+    with ctx.attempt():
+        ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a takedown")
     if grants:
         hers, his = grants
         earlier = hers.reply
@@ -125,18 +124,18 @@ async def takedown(ctx: Context) -> None:
 async def deletion(ctx: Context) -> None:
     """Deleting an account ends its session, and leaves other accounts as they were."""
     need_mailbox_or_admin(ctx)
-    _, bob, onlooker = await take_turn(ctx)
+    _, bob, pair = await take_turn(ctx)
+    before = await pair.bobs_session(ctx)
     carol = await ctx.new_account()
     control, hosted = await get_session(ctx, carol.access_token), await repo_status(ctx, bob.did)
     if ctx.settings.mailbox:
-        token = await deletion_token(ctx, carol)
-        form = {"did": carol.did, "password": carol.password, "token": token}
-        (await carol.xrpc.procedure(endpoints.DELETE_ACCOUNT, form)).require()
+        (await delete_account(carol, await deletion_token(ctx, carol))).require()
     else:
         (await ctx.admin.procedure(endpoints.ADMIN_DELETE_ACCOUNT, {"did": carol.did})).require()
     ctx.expect_refused("session-ended", await get_session(ctx, carol.access_token), control=control)
-    await onlooker.expect_same("a deletion")
-    await onlooker.expect_session("a deletion")
+    ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
+    with ctx.attempt():
+        ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a deletion")
     if hosted.ok:
         now = await repo_status(ctx, bob.did)
         ctx.expect(UNTOUCHED.id, now.get(), equals=hosted.get(), on=now, note="getRepoStatus")

@@ -6,7 +6,7 @@ from atcontract.handwritten.kit.sessions import refresh, unique_text
 from atcontract.runner.dsl import Context, Needs, must, should
 
 from . import change_check
-from ._pair import UNTOUCHED, pair, take_turn
+from ._pair import UNTOUCHED, shared_pair, take_turn
 
 _SIGNUP = "lexicon:com.atproto.server.createAccount#main"
 
@@ -15,26 +15,15 @@ _SIGNUP = "lexicon:com.atproto.server.createAccount#main"
     "changes.signup.session",
     rationale="The app carries on with the tokens from signup, and never asks for the password.",
     expectations=[
-        should(
-            "access",
-            "The access token from signup is the new account's.",
-            cites=_SIGNUP,
-        ),
-        should(
-            "refresh",
-            "The refresh token from signup renews the session.",
-            cites=_SIGNUP,
-        ),
+        should("access", "The access token from signup is the new account's.", cites=_SIGNUP),
+        should("refresh", "The refresh token from signup renews the session.", cites=_SIGNUP),
     ],
     requires=Needs(endpoints=[endpoints.GET_SESSION, endpoints.REFRESH_SESSION]),
 )
 async def signup_session(ctx: Context) -> None:
     """Both of the tokens that signup gives work."""
-    accounts = await ctx.use(pair)
-    for id, reply in (
-        ("access", accounts.first_read),
-        ("refresh", accounts.first_refresh),
-    ):
+    accounts = await ctx.use(shared_pair)
+    for id, reply in (("access", accounts.first_read), ("refresh", accounts.first_refresh)):
         if ctx.expect_ok(id, reply):
             ctx.expect(id, reply.get("did"), equals=accounts.bob.did, on=reply)
 
@@ -50,21 +39,19 @@ async def signup_session(ctx: Context) -> None:
 )
 async def app_passwords(ctx: Context) -> None:
     """Two accounts' app passwords of one name have nothing to do with each other."""
-    alice, bob, onlooker = await take_turn(ctx)
+    alice, bob, pair = await take_turn(ctx)
     name = {"name": unique_text()}
     await ctx.need_served(first := await alice.xrpc.procedure(endpoints.CREATE_APP_PASSWORD, name))
     first.require()
     password = (await bob.xrpc.procedure(endpoints.CREATE_APP_PASSWORD, name)).need(str, "password")
     login = (await create_session(ctx.xrpc, bob.did, password)).require()
     ctx.expect_refused(
-        "own-account",
-        await create_session(ctx.xrpc, alice.did, password),
-        control=login,
+        "own-account", await create_session(ctx.xrpc, alice.did, password), control=login
     )
 
     (await alice.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, name)).require()
     again = await create_session(ctx.xrpc, bob.did, password)
     ctx.expect_ok(UNTOUCHED.id, again, note="an app password of the name that was revoked")
-    if onlooker.accounts.first_refresh.ok:
+    if pair.first_refresh.ok:
         renewed = await refresh(ctx, login.need(str, "refreshJwt"))
         ctx.expect_ok(UNTOUCHED.id, renewed, note="the session of that app password")

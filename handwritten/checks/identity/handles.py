@@ -136,7 +136,7 @@ async def resolves(ctx: Context) -> None:
     ours = ours and not await behind_entryway(ctx)
     id, other = ("confirmed", "own-domain") if ours else ("own-domain", "confirmed")
     ctx.unevaluated(other, f"{handle} is judged as {id}")
-    # A .test handle that the server hands_out has nowhere else to be published.
+    # A .test handle that the server hands out has nowhere else to be published.
     asked_both = found.records is not None and not isinstance(found.page, Forbidden)
     certain = (issued and handle.endswith(".test")) if at_target else asked_both
 
@@ -146,23 +146,18 @@ async def resolves(ctx: Context) -> None:
         ctx.expect("one-record", found.by_dns, equals=[did], on=account.described, note=remedy)
     if reply and reply.ok:
         relied_on = ours and certain and not found.by_dns
-        _judge_page(ctx, reply, did, relied_on=relied_on, remedy=remedy)
+        # Beside a good TXT record, a site that answers every path with a page does no harm.
+        if (named := did_in(reply)) == did or relied_on:
+            ctx.expect("well-known", reply.text.strip(), equals=did, on=reply, note=remedy)
+        if named and (named == did or not relied_on):
+            note = f"make {reply.request.url} answer {did}, or remove it"
+            ctx.expect("methods-agree", named, equals=did, on=reply, note=note)
+        if named == did:
+            note = f"serve {WELL_KNOWN_DID} as text/plain, with no newline after the DID"
+            answer = [reply.media_type, reply.text]
+            ctx.expect("plain", answer, equals=["text/plain", did], on=reply, note=note)
     if found.did or certain:
         on = reply or account.described
         ctx.judge(id, found.did == did, expected=did, actual=str(found), on=on, note=remedy)
     else:
         raise Skip(f"cannot look {handle} up from here ({found}); --dns-server names a resolver")
-
-
-def _judge_page(ctx: Context, reply: Exchange, did: str, *, relied_on: bool, remedy: str) -> None:
-    """Beside a good TXT record, a site that answers every path with a page does no harm."""
-    named = did_in(reply)
-    if relied_on or named == did:
-        ctx.expect("well-known", reply.text.strip(), equals=did, on=reply, note=remedy)
-    if named and (named == did or not relied_on):
-        note = f"make {reply.request.url} answer {did}, or remove it"
-        ctx.expect("methods-agree", named, equals=did, on=reply, note=note)
-    if named == did:
-        note = f"serve {WELL_KNOWN_DID} as text/plain, with no newline after the DID"
-        answer = [reply.media_type, reply.text]
-        ctx.expect("plain", answer, equals=["text/plain", did], on=reply, note=note)

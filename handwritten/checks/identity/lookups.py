@@ -80,10 +80,8 @@ async def external(ctx: Context) -> None:
         single, double = home.host(fresh_name()), home.host(fresh_name())
         home.publish_txt(f"_atproto.{single}", "v=other", f"did={_SOMEONE}")
         home.publish_txt(f"_atproto.{double}", f"did={_SOMEONE}", f"did={_ANOTHER}")
-        replies["by-dns"], ambiguous = (
-            await resolve_at_server(ctx, single),
-            await resolve_at_server(ctx, double),
-        )
+        replies["by-dns"] = await resolve_at_server(ctx, single)
+        ambiguous = await resolve_at_server(ctx, double)
     if not visits and not any(reply.ok for reply in replies.values()):
         raise Skip(
             f"the server never asked {home.host(label)}: it leaves such handles to an appview, "

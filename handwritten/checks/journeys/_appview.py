@@ -28,11 +28,7 @@ class AppView:
     async def start(cls, ctx: Context, owner: Account) -> "AppView":
         """Skips unless the server reaches it. It never hears of the owner's later writes."""
         identity = WebDid(await ctx.use(site))
-        service = {
-            "id": "#bsky_appview",
-            "type": "BskyAppView",
-            "serviceEndpoint": identity.url(),
-        }
+        service = {"id": "#bsky_appview", "type": "BskyAppView", "serviceEndpoint": identity.url()}
         identity.publish(service=[service])
         # The reference merges nothing unless the AppView has seen at least one record.
         appview = cls(identity, (await owner.write(collection=ctx.collection())).rev)
@@ -49,12 +45,7 @@ class AppView:
         return {"atproto-proxy": f"{self.identity.did}#bsky_appview"}
 
     async def ask(
-        self,
-        user: Account,
-        nsid: str,
-        params: dict[str, Any],
-        answer: Any,
-        status: int = 200,
+        self, user: Account, nsid: str, params: dict[str, Any], answer: Any, status: int = 200
     ) -> tuple[Exchange, list[Visit]]:
         """Make a query through the PDS. Returns its reply, and what reached the AppView."""
         visits = self.identity.site.publish(
@@ -64,10 +55,7 @@ class AppView:
             status=status,
             headers={"atproto-repo-rev": self.rev},
         )
-        return (
-            await user.xrpc.query(nsid, params, headers=self.header, audited=False),
-            visits,
-        )
+        return (await user.xrpc.query(nsid, params, headers=self.header, audited=False), visits)
 
     def strangers_post(self) -> dict[str, Any]:
         """The view of a post that is hosted elsewhere. Its author is the AppView's own DID."""

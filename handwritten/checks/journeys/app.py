@@ -17,22 +17,14 @@ from atcontract.handwritten.kit.preferences import get_preferences
 from atcontract.handwritten.kit.sessions import (
     add_app_password,
     app_session,
+    bearer_of,
+    claims_of,
     service_token,
     unique_text,
     with_token,
 )
-from atcontract.protocol.jwt import read_jwt
 from atcontract.protocol.tid import make_tid
-from atcontract.runner.dsl import (
-    Account,
-    Context,
-    Exchange,
-    Needs,
-    check,
-    divergence,
-    must,
-    should,
-)
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, divergence, must, should
 
 from ._appview import POST, AppView
 
@@ -143,39 +135,23 @@ async def _post_and_read(
 
     async def read(nsid: str, params: dict[str, Any], answer: dict[str, Any]) -> Exchange | None:
         reply, visits = await appview.ask(app, nsid, params, answer)
-        if not visits:
-            wanted, actual = (
-                "forwarded to the AppView",
-                f"{reply.outcome}, and nothing arrived",
-            )
-            ctx.judge("forwarded", False, expected=wanted, actual=actual, on=reply, note=nsid)
+        if not ctx.expect("forwarded", len(visits), above=0, note=f"times {nsid} arrived"):
             return None
-        jwt = read_jwt(visits[0].headers.get("Authorization", "").partition(" ")[2])
-        named = jwt and [jwt.claims.get("iss"), jwt.claims.get("lxm")]
+        claims = claims_of(bearer_of(visits[0]))
+        named = [claims.get("iss"), claims.get("lxm")]
         ctx.expect("forwarded", named, equals=[owner.did, nsid], on=reply, note="iss and lxm")
         return reply if ctx.expect_ok("kept", reply, note=nsid) else None
 
     profile = {"did": owner.did, "handle": owner.handle, "followersCount": 7}
     if reply := await read("app.bsky.actor.getProfile", {"actor": owner.did}, profile):
-        ctx.expect(
-            "kept",
-            {name: reply.get(name) for name in profile},
-            equals=profile,
-            on=reply,
-        )
+        ctx.expect("kept", {name: reply.get(name) for name in profile}, equals=profile, on=reply)
     page = {"feed": [{"post": theirs}], "cursor": unique_text()}
     if timeline := await read("app.bsky.feed.getTimeline", {"limit": 30}, page):
         ctx.expect("kept", _posts(timeline), contains=theirs, on=timeline, note="the timeline")
         ctx.expect("kept", timeline.get("cursor"), equals=page["cursor"], on=timeline)
     thread = {"thread": {"$type": "app.bsky.feed.defs#threadViewPost", "post": theirs}}
     if reply := await read(_THREAD, {"uri": theirs["uri"], "depth": 10}, thread):
-        ctx.expect(
-            "kept",
-            reply.get("thread", "post"),
-            equals=theirs,
-            on=reply,
-            note="the thread",
-        )
+        ctx.expect("kept", reply.get("thread", "post"), equals=theirs, on=reply, note="the thread")
 
     return own_uri, timeline
 
@@ -196,13 +172,7 @@ async def _reply_to(
     ctx: Context, appview: AppView, owner: Account, app: Account, parent: dict[str, Any]
 ) -> str:
     """The app chooses the key itself, and sends even one post as a batch. Returns its URI."""
-    rkey, ref = (
-        make_tid(int(time.time() * 1e6)),
-        {
-            "uri": parent["uri"],
-            "cid": parent["cid"],
-        },
-    )
+    rkey, ref = make_tid(int(time.time() * 1e6)), {"uri": parent["uri"], "cid": parent["cid"]}
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     post = {"$type": POST, "text": "atcontract", "createdAt": now, "langs": ["en"]}
     write = batch_write("create", POST, rkey, {**post, "reply": {"root": ref, "parent": ref}})

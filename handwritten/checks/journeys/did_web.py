@@ -1,30 +1,21 @@
 """A did:web account, whose holder edits its document by hand and can get it wrong."""
 
 from atcontract.client import endpoints
-from atcontract.client.account import create_session
 from atcontract.handwritten.kit.accounts import (
     activate,
     bystander,
     deactivate,
+    reactivate,
     repo_status,
+    sign_in_anew,
 )
 from atcontract.handwritten.kit.did_web import WebDid
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.migration import create_for
 from atcontract.handwritten.kit.plc import Identity
-from atcontract.handwritten.kit.sessions import service_token
-from atcontract.protocol.jwt import read_jwt
+from atcontract.handwritten.kit.sessions import claims_of, service_token
 from atcontract.protocol.keys import PrivateKey
-from atcontract.runner.dsl import (
-    Context,
-    Exchange,
-    Needs,
-    Skip,
-    check,
-    divergence,
-    must,
-    should,
-)
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
 
 _SEE = "see migration.inbound.did-web"
 
@@ -50,22 +41,13 @@ _SEE = "see migration.inbound.did-web"
             "checkAccountStatus calls a did:web valid once its document is right, and not before.",
             cites="reference:activation-checks-did",
         ),
-        must(
-            "issuer",
-            "A did:web account's service token names its DID.",
-            cites="XRPC-33",
-        ),
+        must("issuer", "A did:web account's service token names its DID.", cites="XRPC-33"),
         should(
-            "returns",
-            "A did:web account can be deactivated, and activated again.",
-            cites="ACCT-08",
+            "returns", "A did:web account can be deactivated, and activated again.", cites="ACCT-08"
         ),
     ],
     requires=Needs(
-        endpoints=[
-            endpoints.GET_RECOMMENDED_DID_CREDENTIALS,
-            endpoints.ACTIVATE_ACCOUNT,
-        ]
+        endpoints=[endpoints.GET_RECOMMENDED_DID_CREDENTIALS, endpoints.ACTIVATE_ACCOUNT]
     ),
 )
 async def life(ctx: Context) -> None:
@@ -77,9 +59,7 @@ async def life(ctx: Context) -> None:
     reply, account = await create_for(ctx, Identity(web.did, own_key))
     if account is None:
         raise Skip(f"needs a did:web account, but createAccount got {reply.summary}: {_SEE}")
-    login = await create_session(ctx.xrpc, account.did, account.password)
-    if ctx.expect_ok("signs-in", login):
-        account.adopt(login)
+    ctx.expect_ok("signs-in", await sign_in_anew(account))
 
     advice = await account.xrpc.query(endpoints.GET_RECOMMENDED_DID_CREDENTIALS)
     key = advice.need(str, "verificationMethods", "atproto")
@@ -90,16 +70,15 @@ async def life(ctx: Context) -> None:
         with ctx.attempt("valid-did"):
             ctx.expect("valid-did", status.need(bool, "validDid"), equals=valid, note=case)
 
-    early: dict[str, Exchange] = {}
-    mistakes = {"another host": (key, former_host), "another key": (former_key, host)}
-    for case, mistake in mistakes.items():
-        web.publish_account(*mistake, account.handle)
-        early[case] = await activate(account)
-        if early[case].ok:
-            break
+    async def activate_under(key: str, host: str) -> Exchange:
+        web.publish_account(key, host, account.handle)
+        return await activate(account)
+
+    early = {"another host": await activate_under(key, former_host)}
+    if not early["another host"].ok:
+        early["another key"] = await activate_under(former_key, host)
     await expect_validity(False, "a wrong document")
-    web.publish_account(key, host, account.handle)
-    activated = await activate(account)
+    activated = await activate_under(key, host)
     for case, refusal in early.items():
         ctx.expect_refused("not-early", refusal, control=activated, note=case)
     if not activated.ok:
@@ -107,13 +86,13 @@ async def life(ctx: Context) -> None:
     await expect_validity(True, "the right document")
 
     with ctx.attempt("issuer"):
-        jwt = read_jwt((await service_token(account)).need(str, "token"))
-        ctx.expect("issuer", jwt and jwt.claims.get("iss"), equals=web.did)
+        claims = claims_of((await service_token(account)).need(str, "token"))
+        ctx.expect("issuer", claims.get("iss"), equals=web.did)
 
     await ctx.need_endpoints(endpoints.DEACTIVATE_ACCOUNT)
-    if ctx.expect_ok("returns", await deactivate(account), note="deactivating"):
-        # Deactivating may end the session.
-        account.adopt(await create_session(ctx.xrpc, account.did, account.password))
-        if ctx.expect_ok("returns", await activate(account), note="activating again"):
-            status = (await repo_status(ctx, account.did)).require()
-            ctx.expect("returns", status.get("active"), equals=True)
+    if not ctx.expect_ok("returns", await deactivate(account), note="deactivating"):
+        return
+    if ctx.expect_ok("returns", await reactivate(account), note="activating again"):
+        ctx.expect(
+            "returns", (await repo_status(ctx, web.did)).require().get("active"), equals=True
+        )

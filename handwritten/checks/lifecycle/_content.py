@@ -1,6 +1,7 @@
-"""The content that a migration carries, and judging whether all of it arrived."""
+"""The content that a migration carries, and what of it did not arrive."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -10,13 +11,14 @@ from atcontract.client.forms import OPAQUE, batch_write
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.plc import Identity
-from atcontract.handwritten.kit.preferences import get_preferences
 from atcontract.handwritten.kit.reading import read_export
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.data_model import cid_of, to_json
+from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.limits import LimitError
 from atcontract.protocol.mst_node import layer_of
 from atcontract.protocol.repo import build_repo
-from atcontract.runner.dsl import Account, Context, Exchange
+from atcontract.runner.dsl import Account, Context
 
 # Enough for a tree of several nodes, and for two full pages and a short one.
 _NOTES, _PAGE = 20, 9
@@ -63,10 +65,6 @@ class RepoContent:
         by_path = {f"{self.collection}/{rkey}": value for rkey, value in self.records.items()}
         return build_repo(identity.did, by_path, identity.key, rev=rev)
 
-    @property
-    def cids(self) -> dict[str, str]:
-        return {rkey: str(cid_of(value)) for rkey, value in self.records.items()}
-
     async def store(self, account: Account) -> None:
         for data in self.blobs.values():
             (await account.upload(data, OPAQUE)).require()
@@ -76,58 +74,43 @@ class RepoContent:
         ]
         (await account.repo("applyWrites", writes=writes)).require()
 
+    def difference(self, source: str, found: Mapping[str, object]) -> str | None:
+        """How the CIDs that a source gives by record key differ from the records', if they do."""
+        wanted = {rkey: str(cid_of(value)) for rkey, value in self.records.items()}
+        wrong = {
+            "lacks": wanted.keys() - found.keys(),
+            "adds": found.keys() - wanted.keys(),
+            "changes": {key for key in wanted.keys() & found.keys() if found[key] != wanted[key]},
+        }
+        parts = [f"{verb} {', '.join(sorted(keys))}" for verb, keys in wrong.items() if keys]
+        return f"{source} {'; '.join(parts)}" if parts else None
 
-def _expect_same(
-    ctx: Context, id: str, found: dict[str, Any], wanted: dict[str, str], note: str
-) -> None:
-    wrong = {
-        "lacks": wanted.keys() - found.keys(),
-        "adds": found.keys() - wanted.keys(),
-        "changes": {key for key in wanted.keys() & found.keys() if found[key] != wanted[key]},
-    }
-    actual = "; ".join(f"{verb} {', '.join(sorted(keys))}" for verb, keys in wrong.items() if keys)
-    ctx.judge(id, not actual, expected=f"the {len(wanted)} records", actual=actual, note=note)
+    async def records_lost(self, account: Account) -> str | None:
+        """None if the export and the index both hold exactly these records."""
+        server, did, prefix = account.server, account.did, f"{self.collection}/"
+        try:
+            tree = (await read_export(server, did)).tree.records
+        except LimitError:
+            raise
+        except ProtocolError as problem:
+            return f"getRepo breaks {problem.rule}: {problem}"
+        found = {at[len(prefix) :]: str(cid) for at, cid in tree.items() if at.startswith(prefix)}
+        if in_export := self.difference("getRepo", found):
+            return in_export
+        params = {"repo": did, "collection": self.collection, "limit": _PAGE}
+        listing = await read_listing(server, LIST_RECORDS, params, "records", max_pages=_NOTES)
+        records = [record for record in listing.items if isinstance(record, dict)]
+        listed = {str(each.get("uri")).rpartition("/")[2]: each.get("cid") for each in records}
+        repeats = "listRecords repeats a record" if len(records) > len(listed) else None
+        return self.difference("listRecords, page by page,", listed) or repeats
 
-
-def expect_in_tree(
-    ctx: Context, id: str, tree: dict[str, Cid], content: RepoContent, note: str
-) -> None:
-    prefix = f"{content.collection}/"
-    found = {path[len(prefix) :]: str(cid) for path, cid in tree.items() if path.startswith(prefix)}
-    _expect_same(ctx, id, found, content.cids, note)
-
-
-async def expect_records(ctx: Context, id: str, account: Account, content: RepoContent) -> None:
-    """The export and the index both hold exactly these records."""
-    with ctx.verifying(id):
-        repo = await read_export(account.server, account.did)
-    expect_in_tree(ctx, id, repo.tree.records, content, "getRepo")
-    params = {"repo": account.did, "collection": content.collection, "limit": _PAGE}
-    listing = await read_listing(account.server, LIST_RECORDS, params, "records", max_pages=_NOTES)
-    records = [record for record in listing.items if isinstance(record, dict)]
-    found = {str(record.get("uri")).rpartition("/")[2]: record.get("cid") for record in records}
-    _expect_same(ctx, id, found, content.cids, "listRecords, page by page")
-    ctx.expect(id, len(records), equals=len(found), note="listRecords lists each record once")
-
-
-async def expect_blobs(ctx: Context, id: str, account: Account, content: RepoContent) -> None:
-    server, did = account.server, account.did
-    for cid, data in content.blobs.items():
-        reply = await download(ctx, did, cid, server.origin)
-        if ctx.expect_ok(id, reply):
-            ctx.expect(id, reply.body, equals=data)
-    listing = await read_listing(server, LIST_BLOBS, {"did": did}, "cids", max_pages=3)
-    unlisted = sorted(cid for cid in content.blobs if cid not in listing.items)
-    actual = f"lacks {', '.join(unlisted)}"
-    ctx.judge(id, not unlisted, expected="every blob", actual=actual, note="listBlobs")
-
-
-async def expect_preferences(
-    ctx: Context, account: Account, preference: dict[str, Any], *early: Exchange
-) -> None:
-    """On an account that is now active. `early` are the calls made before its activation."""
-    with ctx.attempt("preferences-kept"):
-        # This skips a server that keeps no preferences, whatever the account's status.
-        stored = await get_preferences(account)
-        if all(ctx.expect_ok("preferences-kept", each, note="before activation") for each in early):
-            ctx.expect("preferences-kept", stored, contains=preference)
+    async def blobs_lost(self, ctx: Context, account: Account) -> str | None:
+        """None if each blob is served as it was, and listed."""
+        server, did = account.server, account.did
+        for cid, data in self.blobs.items():
+            (reply := await download(ctx, did, cid, server.origin)).require_server()
+            if not reply.ok or reply.body != data:
+                return f"getBlob gives {'other bytes' if reply.ok else reply.summary} for {cid}"
+        listing = await read_listing(server, LIST_BLOBS, {"did": did}, "cids", max_pages=3)
+        unlisted = sorted(cid for cid in self.blobs if cid not in listing.items)
+        return f"listBlobs lacks {', '.join(unlisted)}" if unlisted else None

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from atcontract.client.event import Event
-from atcontract.client.firehose import Feed, Firehose, Match
+from atcontract.client.firehose import Feed, Firehose
 from atcontract.handwritten.kit.stream import stream
-from atcontract.runner.dsl import Account, Context, Exchange, Skip
+from atcontract.runner.dsl import Account, Context, Skip
 
 
 @dataclass
@@ -18,12 +18,13 @@ class AccountEvents:
     _feed: Feed | None = None
 
     @classmethod
-    async def begin(cls, ctx: Context) -> "AccountEvents":
+    async def begin(cls, ctx: Context, did: str | None = None) -> "AccountEvents":
+        """From now on. Where the account does not exist yet, `follow` names it later."""
         try:
             firehose = await ctx.use(stream)
         except Skip as missing:
             return cls(ctx, missing)
-        return cls(ctx, firehose, firehose.mark())
+        return cls(ctx, firehose, firehose.mark(), firehose.follow(did) if did else None)
 
     def follow(self, did: str) -> None:
         if isinstance(self._firehose, Firehose):
@@ -45,28 +46,23 @@ class AccountEvents:
         return next(reversed(self.feed.events), None)
 
     async def expect(
-        self, id: str, wanted: str, match: Match, *, after: Event | None = None
+        self, id: str, *types: str, after: Event | None = None, **fields: list[object]
     ) -> Event | None:
-        """Wait for an event, which has to follow `after`."""
+        """Wait for an event of one of the types, with one of the values in each of the fields."""
+        start = after.number if after else 0
+
+        def fits(event: Event) -> bool:
+            given = (event.payload.get(name) in values for name, values in fields.items())
+            return event.number > start and event.type in types and all(given)
+
         with self.ctx.attempt(id):
-            start = after.number if after else 0
-            event = await self.feed.wait(lambda each: each.number > start and match(each))
-            seen = describe([each for each in self.feed.events if each.number > start])
-            self.ctx.judge(id, event is not None, expected=wanted, actual=seen, on=self.handshake)
+            event, feed = await self.feed.wait(fits), self.feed.events
+            wanted = " or ".join(types) + "".join(f" ({k} {v[0]})" for k, v in fields.items())
+            seen = describe([each for each in feed if each.number > start])
+            on = feed[0].handshake if feed else None
+            self.ctx.judge(id, event is not None, expected=wanted, actual=seen, on=on)
             return event
         return None
-
-    @property
-    def handshake(self) -> Exchange | None:
-        return next((event.handshake for event in self.feed.events), None)
-
-
-def of_type(*types: str) -> Match:
-    return lambda event: event.type in types
-
-
-def is_active(active: bool) -> Match:
-    return lambda event: event.type == "#account" and event.payload.get("active") is active
 
 
 def describe(events: list[Event]) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from atcontract.client.endpoints import IMPORT_REPO
+from atcontract.handwritten.kit.accounts import Step
 from atcontract.handwritten.kit.migration import start_migration
 from atcontract.handwritten.kit.plc import Identity
 from atcontract.runner.dsl import (
@@ -18,7 +19,6 @@ from atcontract.runner.dsl import (
     must,
 )
 
-Step = Callable[[], Awaitable[Exchange]]
 NEEDS_IMPORT = Needs(endpoints=[IMPORT_REPO])
 FIRST_WRITE = [
     must(

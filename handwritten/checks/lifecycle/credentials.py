@@ -1,13 +1,20 @@
 """The email address and the password, which mailed tokens guard."""
 
 import asyncio
-import secrets
+from functools import partial
 
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
-from atcontract.handwritten.kit.accounts import change_email, need_mailbox_or_admin
+from atcontract.handwritten.kit.accounts import (
+    change_email,
+    change_password,
+    need_mailbox_or_admin,
+    sign_in_anew,
+    wrong_then_right,
+)
 from atcontract.handwritten.kit.mailed_tokens import (
     WRONG_TOKEN,
+    confirm,
     confirmation_token,
     email_change_token,
     password_reset_token,
@@ -55,27 +62,24 @@ async def email(ctx: Context) -> None:
     """An email address is confirmed and changed only with the tokens mailed to it."""
     alice = await ctx.account("alice")
 
-    async def confirm(token: str, address: str | None = None) -> Exchange:
-        form = {"email": address or alice.email, "token": token}
-        return await alice.xrpc.procedure(endpoints.CONFIRM_EMAIL, form)
-
     async def session() -> Exchange:
         return (await alice.xrpc.query(endpoints.GET_SESSION)).require()
 
     token = await expect_mail(ctx, confirmation_token(ctx, alice))
-    refusal = await confirm(WRONG_TOKEN)
-    if refusal.ok:
-        ctx.expect_refused("confirm-guarded", refusal, control=None)
-    else:
-        other = await confirm(token, ctx.new_email())
-        reply = other if other.ok else await confirm(token)
-        if not reply.ok:
-            # A server may spend the token on the attempt with the other address.
-            reply = await confirm(await confirmation_token(ctx, alice))
-        ctx.expect_refused("own-address", other, control=reply)
-        ctx.expect_refused("confirm-guarded", refusal, control=reply)
-        ctx.expect_ok("confirmed", reply)
-        reply.require()
+    refusals, reply = await wrong_then_right(
+        {
+            "confirm-guarded": partial(confirm, alice, WRONG_TOKEN),
+            "own-address": partial(confirm, alice, token, ctx.new_email()),
+        },
+        partial(confirm, alice, token),
+    )
+    if not reply.ok:
+        # A server may spend the token on the attempt with the other address.
+        reply = await confirm(alice, await confirmation_token(ctx, alice))
+    for id, refusal in refusals.items():
+        ctx.expect_refused(id, refusal, control=reply)
+    ctx.expect_ok("confirmed", reply)
+    reply.require()
     ctx.expect("confirmed", (await session()).get("emailConfirmed"), differs_from=False)
 
     wrong = {"no token": None, "a made-up token": WRONG_TOKEN}
@@ -88,10 +92,8 @@ async def email(ctx: Context) -> None:
         control = await change_email(ctx, alice, token)
         if ctx.expect_ok("changed", control):
             shown = await session()
-            if shown.get("email") is not None:
-                ctx.expect(
-                    "changed", str(shown.get("email")).lower(), equals=str(alice.email).lower()
-                )
+            if (address := shown.get("email")) is not None:
+                ctx.expect("changed", str(address).lower(), equals=str(alice.email).lower())
             ctx.expect("unconfirmed-again", shown.get("emailConfirmed"), differs_from=True)
     for case, refusal in refusals.items():
         ctx.expect_refused("change-guarded", refusal, control=control, note=case)
@@ -128,22 +130,7 @@ async def password(ctx: Context) -> None:
     need_mailbox_or_admin(ctx)
     alice = await ctx.account("alice")
     old, old_refresh = alice.password, alice.refresh_token
-
-    async def reset(token: str | None) -> Exchange:
-        """With no token, as admin."""
-        new = secrets.token_urlsafe(18)
-        ctx.secrets.add(new)
-        if token:
-            form = {"token": token, "password": new}
-            reply = await ctx.xrpc.procedure(endpoints.RESET_PASSWORD, form)
-        else:
-            form = {"did": alice.did, "password": new}
-            reply = await ctx.admin.procedure(endpoints.UPDATE_ACCOUNT_PASSWORD, form)
-        if reply.ok:
-            alice.password = new
-            ctx.save_credentials(alice)
-        return reply
-
+    reset = partial(change_password, ctx, alice)
     if ctx.settings.mailbox:
         refusals = {"guarded": await reset(WRONG_TOKEN)}
         with ctx.attempt("own-token"):
@@ -158,14 +145,13 @@ async def password(ctx: Context) -> None:
     else:
         for id in ("mailed", "guarded", "own-token", "single-use"):
             ctx.unevaluated(id, "needs --mailbox; the password was set as admin instead")
-        (await reset(None)).require()
+        (await reset()).require()
 
     login, stale, renewal = await asyncio.gather(
-        create_session(ctx.xrpc, alice.handle, alice.password),
+        sign_in_anew(alice, alice.handle),
         create_session(ctx.xrpc, alice.handle, old),
         refresh(ctx, old_refresh),
     )
     ctx.expect_refused("old-refused", stale, control=login)
     ctx.expect_refused("sessions-ended", renewal, control=login)
-    if ctx.expect_ok("reset", login):
-        alice.adopt(login)
+    ctx.expect_ok("reset", login)

@@ -5,8 +5,6 @@ from atcontract.client.endpoints import (
     GET_RECOMMENDED_DID_CREDENTIALS,
     UPDATE_HANDLE,
 )
-from atcontract.client.hosting import Site, Visit
-from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.kit.accounts import (
     activate,
     bystander,
@@ -14,6 +12,7 @@ from atcontract.handwritten.kit.accounts import (
     rename,
     try_write,
 )
+from atcontract.handwritten.kit.did_web import WebDid
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.migration import create_for
 from atcontract.handwritten.kit.plc import Identity
@@ -23,20 +22,6 @@ from atcontract.runner.dsl import Context, Needs, NeedsOption, should
 
 from . import lifecycle_check
 from ._shared import lexicon, unfinished_migration
-
-
-def _publish(home: Site, label: str, key: str, pds: str, handle: str | None = None) -> list[Visit]:
-    did = f"did:web:{home.host(label)}"
-    method = {"id": f"{did}#atproto", "type": "Multikey", "controller": did}
-    service = {"id": "#atproto_pds", "type": "AtprotoPersonalDataServer", "serviceEndpoint": pds}
-    document = {
-        "@context": ["https://www.w3.org/ns/did/v1"],
-        "id": did,
-        "alsoKnownAs": [f"at://{handle}"] if handle else [],
-        "verificationMethod": [{**method, "publicKeyMultibase": key.removeprefix("did:key:")}],
-        "service": [service],
-    }
-    return home.publish(home.url("/.well-known/did.json", label), document)
 
 
 @lifecycle_check(
@@ -66,10 +51,10 @@ def _publish(home: Site, label: str, key: str, pds: str, handle: str | None = No
 )
 async def did_web(ctx: Context) -> None:
     """A did:web account moves in, writes and changes its handle."""
-    home, label = await ctx.use(site), fresh_name()
+    web = WebDid(await ctx.use(site))
     await ctx.use(bystander)
-    identity = Identity(f"did:web:{home.host(label)}", PrivateKey.generate())
-    lookups = _publish(home, label, identity.key.public_key.did_key, home.url())
+    identity = Identity(web.did, PrivateKey.generate())
+    lookups = web.publish_account(identity.key.public_key.did_key, web.site.url())
     reply, account = await create_for(ctx, identity)
     if not (account or lookups or ctx.settings.local):
         raise NeedsOption("needs the server to reach subdomains of --fixture-url")
@@ -83,7 +68,7 @@ async def did_web(ctx: Context) -> None:
     ctx.expect_ok("activated", advice, note="asking for the credentials before activation")
     key = advice.need(str, "verificationMethods", "atproto")
     pds = advice.need(str, "services", "atproto_pds", "endpoint")
-    _publish(home, label, key, pds, account.handle)
+    web.publish_account(key, pds, account.handle)
     if not ctx.expect_ok("activated", await activate(account)):
         return
     if ctx.expect_ok("writes", await try_write(account, ctx.collection())):
@@ -91,6 +76,6 @@ async def did_web(ctx: Context) -> None:
             await read_export(ctx.xrpc, account.did, key=PublicKey.from_did_key(key))
 
     await ctx.need_endpoints(UPDATE_HANDLE)
-    _publish(home, label, key, pds, handle := ctx.new_handle())
+    web.publish_account(key, pds, handle := ctx.new_handle())
     if ctx.expect_ok("renamed", await rename(ctx.account_factory, account, handle)):
         ctx.expect("renamed", (await describe_repo(ctx, account.did)).get("handle"), equals=handle)

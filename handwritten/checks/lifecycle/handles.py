@@ -1,7 +1,8 @@
 """Changing an account's handle."""
 
+from functools import partial
+
 from atcontract.client.endpoints import GET_SESSION, UPDATE_HANDLE
-from atcontract.client.event import Event
 from atcontract.client.identity import claimed_handle, resolve_did
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_at_server
@@ -67,28 +68,25 @@ _UPDATE = lexicon("identity.updateHandle")
 )
 async def change(ctx: Context) -> None:
     """A new handle takes effect everywhere."""
-    watch = await AccountEvents.begin(ctx)
     alice = await ctx.account("alice")
+    change_to = partial(rename, ctx.account_factory, alice)
     old, new = alice.handle, ctx.new_handle()
     if not alice.created:
         # There is no way back to a handle that the server would refuse as a new one.
-        (await rename(ctx.account_factory, alice, old)).require()
-    watch.follow(alice.did)
+        (await change_to(old)).require()
+    watch = await AccountEvents.begin(ctx, alice.did)
     before = await did_document(ctx, alice.did)
     resolved_before = (await resolve_at_server(ctx, old)).get("did") == alice.did
     # Read now, so that a cache which the change does not clear shows.
     await describe_repo(ctx, alice.did)
     earlier = await watch.catch_up(alice)
 
+    remedy = f"{alice.did} may be left as {new}: change it back to {old} by hand"
     await reversibly(
-        ctx,
-        "changes-back",
-        lambda: rename(ctx.account_factory, alice, new),
-        lambda: rename(ctx.account_factory, alice, old),
-        remedy=f"{alice.did} may be left as {new}: change it back to {old} by hand",
+        ctx, "changes-back", partial(change_to, new), partial(change_to, old), remedy=remedy
     )
 
-    async def document() -> None:
+    with ctx.attempt("document", "rest-kept", "copy-renewed"):
         if not alice.did.startswith("did:plc:"):
             raise Skip("the owner of a did:web updates its document, not the server")
         # Not the server's own copy, which it may have cached.
@@ -100,37 +98,18 @@ async def change(ctx: Context) -> None:
             copy = (await describe_repo(ctx, alice.did)).need(dict, "didDoc")
             note = "drop the cached DID document when the handle changes"
             ctx.expect("copy-renewed", claimed_handle(copy), equals=new, note=note)
-
-    async def resolution() -> None:
-        if resolved_before:
-            ctx.expect("resolves", (await resolve_at_server(ctx, new)).get("did"), equals=alice.did)
-        # An external handle goes on resolving for as long as its owner publishes it.
-        if resolved_before and alice.created:
-            ctx.expect(
-                "old-released",
-                (await resolve_at_server(ctx, old)).get("did"),
-                differs_from=alice.did,
-            )
-
-    async def shown() -> None:
-        session = await alice.xrpc.query(GET_SESSION)
-        for reply in (session, await describe_repo(ctx, alice.did)):
-            if reply.ok:
-                ctx.expect("shown", reply.get("handle"), equals=new, on=reply)
-
-    async def sign_in() -> None:
-        ctx.expect_ok("signs-in", await log_in(ctx, new, alice.password))
-
-    def announces(event: Event) -> bool:
-        fits = event.payload.get("handle") in (new, "handle.invalid", None)
-        return event.type == "#identity" and fits
-
-    await ctx.gather(
-        document(),
-        resolution(),
-        shown(),
-        sign_in(),
-        watch.expect("announced", f"#identity for {new}", announces, after=earlier),
+    if resolved_before:
+        ctx.expect("resolves", (await resolve_at_server(ctx, new)).get("did"), equals=alice.did)
+    # An external handle goes on resolving for as long as its owner publishes it.
+    if resolved_before and alice.created:
+        holder = (await resolve_at_server(ctx, old)).get("did")
+        ctx.expect("old-released", holder, differs_from=alice.did)
+    for reply in (await alice.xrpc.query(GET_SESSION), await describe_repo(ctx, alice.did)):
+        if reply.ok:
+            ctx.expect("shown", reply.get("handle"), equals=new, on=reply)
+    ctx.expect_ok("signs-in", await log_in(ctx, new, alice.password))
+    await watch.expect(
+        "announced", "#identity", handle=[new, "handle.invalid", None], after=earlier
     )
 
 
@@ -138,11 +117,7 @@ async def change(ctx: Context) -> None:
     "identity.handle.ownership",
     rationale="A server that takes a handle on trust lets its users pass for anyone.",
     expectations=[
-        must(
-            "taken-refused",
-            "A change to another account's handle is refused.",
-            cites="ID-12",
-        ),
+        must("taken-refused", "A change to another account's handle is refused.", cites="ID-12"),
         must("reserved-refused", "A handle under a reserved TLD is refused.", cites="ID-11"),
         should(
             "unproven-distrusted",
@@ -161,26 +136,24 @@ async def change(ctx: Context) -> None:
 async def ownership(ctx: Context) -> None:
     """An account can take only a handle that is its own."""
     alice, bob = await ctx.account("alice"), await ctx.account("bob")
-    free = ctx.new_handle()
-    control = await rename(ctx.account_factory, alice, free.upper())
+    free, change = ctx.new_handle(), partial(rename, ctx.account_factory)
+    control = await change(alice, free.upper())
     if control.ok:
         session = await alice.xrpc.query(GET_SESSION)
         if session.ok:
             ctx.expect("lowercased", session.get("handle"), equals=free)
     else:
-        control = (await rename(ctx.account_factory, alice, free)).require()
+        control = (await change(alice, free)).require()
 
     # The reference allows an account ten changes in five minutes, so the two share the cases.
     for handle in (free, free.capitalize()):
-        ctx.expect_refused(
-            "taken-refused", await rename(ctx.account_factory, bob, handle), control=control
-        )
+        ctx.expect_refused("taken-refused", await change(bob, handle), control=control)
     for number, handle in enumerate(reserved_handles(ctx)):
-        reply = await rename(ctx.account_factory, (alice, bob)[number % 2], handle)
+        reply = await change((alice, bob)[number % 2], handle)
         ctx.expect_refused("reserved-refused", reply, control=control, note=handle)
 
     async def distrusted(handle: str, case: str) -> None:
-        reply = await rename(ctx.account_factory, bob, handle)
+        reply = await change(bob, handle)
         trusted = False
         if reply.ok:
             described = await describe_repo(ctx, bob.did)
@@ -195,7 +168,7 @@ async def ownership(ctx: Context) -> None:
         own = await ctx.use(site)
         visits = own.publish(own.url("/.well-known/atproto-did", label), alice.did)
         await distrusted(own.host(label), "a domain that resolves to another account")
-        reply = await rename(ctx.account_factory, alice, own.host(label))
+        reply = await change(alice, own.host(label))
         if not (reply.ok or visits or ctx.settings.local):
             raise Skip("needs the server to reach subdomains of --fixture-url")
         ctx.expect_ok("proven-accepted", reply)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from atcontract.client.endpoints import (
@@ -17,6 +18,7 @@ from atcontract.handwritten.kit.migration import (
     import_repo,
     own_signed_operation,
     recommended_credentials,
+    sign_operation,
     start_migration,
     submit_operation,
 )
@@ -36,8 +38,8 @@ from atcontract.runner.dsl import (
 )
 
 from . import lifecycle_check
-from ._content import RepoContent, expect_in_tree
-from ._events import AccountEvents, describe, is_active, of_type
+from ._content import RepoContent
+from ._events import AccountEvents, describe
 from ._shared import FIRST_WRITE, NEEDS_IMPORT, expect_mail, lexicon, mailed, unfinished_migration
 
 _SIGN, _SUBMIT = lexicon("identity.signPlcOperation"), lexicon("identity.submitPlcOperation")
@@ -47,9 +49,8 @@ _SECONDS_AHEAD = 20
 
 def _asserts_new_state(event: Event, key: PublicKey, former_rev: str) -> bool:
     with suppress(ProtocolError):
-        if event.type in ("#sync", "#commit"):
-            event.commit.verify_signature(key)
-            return event.commit.rev > former_rev
+        event.commit.verify_signature(key)
+        return event.commit.rev > former_rev
     return False
 
 
@@ -120,12 +121,12 @@ async def activation(ctx: Context) -> None:
     key = await signing_key(ctx, account.did)
 
     await ctx.gather(
-        watch.expect("identity-event", "#identity", of_type("#identity")),
-        watch.expect("account-event", "#account with active true", is_active(True)),
-        watch.expect("repo-event", "#sync or #commit", of_type("#sync", "#commit")),
+        watch.expect("identity-event", "#identity"),
+        watch.expect("account-event", "#account", active=[True]),
+        watch.expect("repo-event", "#sync", "#commit"),
     )
     with ctx.attempt("signed-anew"):
-        events = list(filter(of_type("#sync", "#commit"), await watch.feed.drain(bob)))
+        events = [each for each in await watch.feed.drain(bob) if each.type in ("#sync", "#commit")]
         if events:
             ctx.judge(
                 "signed-anew",
@@ -139,11 +140,10 @@ async def activation(ctx: Context) -> None:
     content.add("first", moved=True)
     note = f"the former host's clock was {_SECONDS_AHEAD} s fast"
     ctx.expect("rev-rises", written.rev, above=former_rev, note=note)
-    with ctx.verifying("write-builds-on"):
-        repo = await read_export(ctx.xrpc, account.did)
-    expect_in_tree(ctx, "write-builds-on", repo.tree.records, content, "getRepo")
+    ctx.expect("write-builds-on", await content.records_lost(account), equals=None)
+    commit = (await read_export(ctx.xrpc, account.did)).commit
     with ctx.verifying("new-key-signs"):
-        repo.commit.verify_signature(key)
+        commit.verify_signature(key)
 
 
 @lifecycle_check(
@@ -248,16 +248,11 @@ async def submission(ctx: Context) -> None:
 )
 async def signature(ctx: Context) -> None:
     """An owner can add a rotation key of their own."""
-    watch = await AccountEvents.begin(ctx)
     alice = await ctx.account("alice")
-    watch.follow(alice.did)
+    watch = await AccountEvents.begin(ctx, alice.did)
     before = await latest_operation(ctx, alice.did)
     keys = [PrivateKey.generate().public_key.did_key, *before["rotationKeys"]]
-
-    async def sign(token: str | None) -> Exchange:
-        form = {"rotationKeys": keys, **({"token": token} if token else {})}
-        return await alice.xrpc.procedure(SIGN_PLC_OPERATION, form)
-
+    sign = partial(sign_operation, alice, rotationKeys=keys)
     refusals = {"no token": await sign(None), "a made-up token": await sign(WRONG_TOKEN)}
     with ctx.attempt():
         refusals["a token for deleting"] = await sign(await deletion_token(ctx, alice))
@@ -279,7 +274,7 @@ async def signature(ctx: Context) -> None:
     earlier = await watch.catch_up(alice)
     submitted = await submit_operation(alice, operation)
     if ctx.expect_ok("takes-effect", submitted):
-        await watch.expect("announced", "#identity", of_type("#identity"), after=earlier)
+        await watch.expect("announced", "#identity", after=earlier)
 
     # This is how an account becomes a labeler. The operation is never submitted.
     labeler = {"type": "AtprotoLabeler", "endpoint": "https://labeler.example.com"}
@@ -288,8 +283,7 @@ async def signature(ctx: Context) -> None:
         "verificationMethods": {**before["verificationMethods"], "atproto_label": keys[0]},
         "alsoKnownAs": [*before["alsoKnownAs"], "https://alias.example.com"],
     }
-    form = {**wanted, "token": await plc_token(ctx, alice)}
-    reply = await alice.xrpc.procedure(SIGN_PLC_OPERATION, form)
+    reply = await sign_operation(alice, await plc_token(ctx, alice), **wanted)
     if ctx.expect_ok("other-entries", reply):
         for name, entries in wanted.items():
             ctx.expect("as-asked", reply.get("operation", name), equals=entries, note=name)

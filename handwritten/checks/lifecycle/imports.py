@@ -11,7 +11,7 @@ from atcontract.protocol.repo import verify_repo
 from atcontract.runner.dsl import Context, Needs, Skip, must, should
 
 from . import lifecycle_check
-from ._content import RepoContent, expect_records
+from ._content import RepoContent
 from ._events import AccountEvents, describe
 from ._shared import NEEDS_IMPORT, unfinished_migration
 
@@ -56,15 +56,12 @@ async def layout(ctx: Context) -> None:
             (await import_repo(account, plain)).require()
         if ctx.expect_ok(id, reply):
             await finish_migration(ctx, identity, account)
-            await expect_records(ctx, id, account, content)
+            ctx.expect(id, await content.records_lost(account), equals=None)
         if reply.ok and id == "surplus":
             params = {"did": account.did, "cids": [str(stray_cid)]}
             asked = await ctx.xrpc.query(GET_BLOCKS, params)
             for each in (asked, await fetch_export(ctx.xrpc, account.did)):
-                dropped = stray not in each.body
-                ctx.judge(
-                    "surplus-dropped", dropped, expected="no trace", actual="the block", on=each
-                )
+                ctx.expect("surplus-dropped", each.body.count(stray), equals=0, on=each)
 
     await ctx.gather(laid_out("any-order"), laid_out("surplus"))
 
@@ -118,7 +115,7 @@ async def damaged(ctx: Context) -> None:
         ctx.expect_refused("refused", refusal, control=control, note=damage)
     control.require()
     await finish_migration(ctx, identity, account)
-    await expect_records(ctx, "retry-whole", account, content)
+    ctx.expect("retry-whole", await content.records_lost(account), equals=None)
 
 
 @lifecycle_check(
@@ -148,7 +145,7 @@ async def repeated(ctx: Context) -> None:
     content.add("later", number=1)
     if ctx.expect_ok("caught-up", await import_repo(account, content.export(identity))):
         await finish_migration(ctx, identity, account)
-        await expect_records(ctx, "caught-up", account, content)
+        ctx.expect("caught-up", await content.records_lost(account), equals=None)
 
 
 @lifecycle_check(
@@ -166,9 +163,8 @@ async def repeated(ctx: Context) -> None:
 )
 async def while_active(ctx: Context) -> None:
     """Restoring a backup over an active repository is announced."""
-    bob, watch = await ctx.use(bystander), await AccountEvents.begin(ctx)
-    alice = await ctx.account("alice")
-    watch.follow(alice.did)
+    bob, alice = await ctx.use(bystander), await ctx.account("alice")
+    watch = await AccountEvents.begin(ctx, alice.did)
     await alice.write()
     backup = (await fetch_export(ctx.xrpc, alice.did)).require()
     lost = await alice.write()

@@ -1,7 +1,5 @@
 """Moving in, step by step, on one server: the run plays the former host with a DID of its own."""
 
-from typing import Any
-
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
 from atcontract.client.forms import OPAQUE
@@ -16,13 +14,18 @@ from atcontract.handwritten.kit.migration import (
     start_migration,
 )
 from atcontract.handwritten.kit.plc import new_identity
-from atcontract.handwritten.kit.preferences import label_preference, put_preferences
+from atcontract.handwritten.kit.preferences import (
+    get_preferences,
+    label_preference,
+    put_preferences,
+)
+from atcontract.handwritten.kit.reading import get_record
 from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.protocol.data_model import blob_references
-from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, should
+from atcontract.runner.dsl import BrokenPrerequisite, Context, should
 
 from . import lifecycle_check
-from ._content import RepoContent, expect_blobs, expect_preferences, expect_records
+from ._content import RepoContent
 from ._events import AccountEvents, describe
 from ._shared import NEEDS_IMPORT, lexicon
 
@@ -65,13 +68,9 @@ async def creation(ctx: Context) -> None:
     target = ctx.account_factory
     owner, stranger = await new_identity(ctx), await new_identity(ctx)
     watch.follow(owner.did)
-    audience = service_did(target)
-    wrong = {
-        "no token": None,
-        "another DID's token": stranger.service_token(audience, endpoints.CREATE_ACCOUNT),
-    }
+    foreign = stranger.service_token(service_did(target), endpoints.CREATE_ACCOUNT)
     refusals = {}
-    for case, token in wrong.items():
+    for case, token in {"no token": None, "another DID's token": foreign}.items():
         refusals[case], taken = await create_for_did(target, owner.did, token)
         if taken:
             ctx.expect_refused("proof-needed", refusals[case], control=None, note=case)
@@ -95,39 +94,6 @@ async def creation(ctx: Context) -> None:
             if event.type in ("#commit", "#sync") or event.payload.get("active") is True
         ]
         ctx.judge("quiet", not early, expected="no event", actual=describe(early), on=reply)
-
-
-async def _expect_missing(
-    ctx: Context, account: Account, content: RepoContent, cids: set[str]
-) -> None:
-    with ctx.attempt("missing-listed"):
-        await ctx.need_served(asked := await account.xrpc.query(endpoints.LIST_MISSING_BLOBS))
-        ctx.expect_ok("missing-listed", asked)
-        listing = await read_listing(
-            account.xrpc, endpoints.LIST_MISSING_BLOBS, {"limit": 2}, "blobs", max_pages=10
-        )
-        entries = [entry for entry in listing.items if isinstance(entry, dict)]
-        # A blob in two records may be listed for each.
-        listed = {str(entry.get("cid")) for entry in entries}
-        ctx.expect("missing-listed", listed, equals=cids, on=listing.pages[0])
-        for entry in (entry for entry in entries if str(entry.get("cid")) in cids):
-            users = [
-                f"at://{account.did}/{content.collection}/{rkey}"
-                for rkey, value in content.records.items()
-                if entry["cid"] in map(str, blob_references(value))
-            ]
-            ctx.expect("missing-listed", entry.get("recordUri"), one_of=users, on=listing.pages[0])
-
-
-async def _expect_progress(ctx: Context, account: Account, **wanted: Any) -> None:
-    with ctx.attempt("progress"):
-        await ctx.need_served(status := await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS))
-        if not ctx.expect_ok("progress", status):
-            return
-        for name, value in wanted.items():
-            ctx.expect("progress", status.get(name), equals=value, note=name)
-        for name in ("repoBlocks", "privateStateValues"):
-            ctx.expect("progress", status.get(name), at_least=0, note=name)
 
 
 @lifecycle_check(
@@ -167,15 +133,41 @@ async def content_kept(ctx: Context) -> None:
     ctx.expect_ok("imported", reply)
     reply.require()
     counts = {"indexedRecords": len(content.records), "expectedBlobs": len(content.blobs)}
-    await _expect_missing(ctx, account, content, set(content.blobs))
-    await _expect_progress(ctx, account, **counts, importedBlobs=0, activated=False, validDid=False)
 
+    async def missing(*cids: str) -> None:
+        await ctx.need_served(asked := await account.xrpc.query(endpoints.LIST_MISSING_BLOBS))
+        ctx.expect_ok("missing-listed", asked)
+        listing = await read_listing(
+            account.xrpc, endpoints.LIST_MISSING_BLOBS, {"limit": 2}, "blobs", max_pages=10
+        )
+        entries = [entry for entry in listing.items if isinstance(entry, dict)]
+        # A blob in two records may be listed for each.
+        ctx.expect("missing-listed", {str(each.get("cid")) for each in entries}, equals=set(cids))
+        for entry in (entry for entry in entries if entry.get("cid") in cids):
+            users = [
+                f"at://{account.did}/{content.collection}/{rkey}"
+                for rkey, value in content.records.items()
+                if entry["cid"] in map(str, blob_references(value))
+            ]
+            ctx.expect("missing-listed", entry.get("recordUri"), one_of=users)
+
+    async def progress(**wanted: object) -> None:
+        await ctx.need_served(status := await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS))
+        if ctx.expect_ok("progress", status):
+            for name, value in wanted.items():
+                ctx.expect("progress", status.get(name), equals=value, note=name)
+            for name in ("repoBlocks", "privateStateValues"):
+                ctx.expect("progress", status.get(name), at_least=0, note=name)
+
+    await ctx.gather(
+        missing(*content.blobs),
+        progress(**counts, importedBlobs=0, activated=False, validDid=False),
+    )
     late = max(content.blobs)
     late_data = content.blobs.pop(late)
     uploads = [await account.upload(data, OPAQUE) for data in content.blobs.values()]
     if uploaded := all(upload.ok for upload in uploads):
-        await _expect_missing(ctx, account, content, {late})
-        await _expect_progress(ctx, account, **counts, importedBlobs=len(content.blobs))
+        await ctx.gather(missing(late), progress(**counts, importedBlobs=len(content.blobs)))
     preference = label_preference(unique_text())
     early = (
         await put_preferences(account, [preference]),
@@ -183,19 +175,23 @@ async def content_kept(ctx: Context) -> None:
     )
 
     await finish_migration(ctx, identity, account)
-    await _expect_progress(ctx, account, activated=True, validDid=True)
+    with ctx.attempt("progress"):
+        await progress(activated=True, validDid=True)
     with ctx.attempt("records-kept"):
-        await expect_records(ctx, "records-kept", account, content)
-    await expect_preferences(ctx, account, preference, *early)
+        ctx.expect("records-kept", await content.records_lost(account), equals=None)
+    with ctx.attempt("preferences-kept"):
+        # This skips a server that keeps no preferences, whatever the account's status.
+        stored = await get_preferences(account)
+        if all(ctx.expect_ok("preferences-kept", each, note="before activation") for each in early):
+            ctx.expect("preferences-kept", stored, contains=preference)
     if uploaded:
-        await expect_blobs(ctx, "blobs-kept", account, content)
+        ctx.expect("blobs-kept", await content.blobs_lost(ctx, account), equals=None)
     # A refusal is down to the account's state only if an upload works now.
     (await account.upload(late_data, OPAQUE)).require()
     for upload in uploads:
         ctx.expect_ok("uploads", upload)
-    await expect_blobs(
-        ctx, "late-blob", account, RepoContent(content.collection, blobs={late: late_data})
-    )
+    content.blobs = {late: late_data}
+    ctx.expect("late-blob", await content.blobs_lost(ctx, account), equals=None)
 
 
 @lifecycle_check(
@@ -227,8 +223,7 @@ async def legacy_blob(ctx: Context) -> None:
         (await import_repo(account, content.export(identity))).require()
     if ctx.expect_ok("imported", reply):
         await finish_migration(ctx, identity, account)
-        params = {"repo": account.did, "collection": content.collection, "rkey": "self"}
-        read = await ctx.xrpc.query(endpoints.GET_RECORD, params)
+        read = await get_record(ctx.xrpc, account.did, f"{content.collection}/self")
         if ctx.expect_ok("unchanged", read):
             ctx.expect("unchanged", read.get("value"), equals=content.records["self"])
-        await expect_records(ctx, "unchanged", account, content)
+        ctx.expect("unchanged", await content.records_lost(account), equals=None)

@@ -1,8 +1,9 @@
 """Whole migrations between the target and a second server, made as a migration tool makes them."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
-from atcontract.client.endpoints import CREATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS, SIGN_PLC_OPERATION
+from atcontract.client.endpoints import CREATE_ACCOUNT, IMPORT_REPO, LIST_BLOBS
 from atcontract.client.forms import OPAQUE
 from atcontract.client.listing import read_listing
 from atcontract.handwritten.kit.accounts import activate, bystander, deactivate
@@ -17,6 +18,7 @@ from atcontract.handwritten.kit.migration import (
     own_signed_operation,
     prove_and_create,
     recommended_credentials,
+    sign_operation,
     submit_operation,
 )
 from atcontract.handwritten.kit.plc import latest_operation
@@ -38,8 +40,8 @@ from atcontract.runner.dsl import (
 )
 
 from . import lifecycle_check
-from ._content import RepoContent, expect_blobs, expect_preferences, expect_records
-from ._events import AccountEvents, is_active
+from ._content import RepoContent
+from ._events import AccountEvents
 from ._shared import FIRST_WRITE
 
 # More than a run stores, so that only a listing gone wrong is cut short.
@@ -62,80 +64,98 @@ _BOTH_WAYS = [
 ]
 
 
-def _step(ctx: Context, reply: Exchange) -> Exchange:
-    """A refusal by the second server may come of what the target gave it, so it counts too."""
-    if not reply.ok:
-        at = "the target" if reply.request.origin == ctx.origin else "the second server"
-        ctx.expect_ok("steps", reply, note=f"at {at}")
-    return reply.require()
+@dataclass
+class _Move:
+    """A new account's move between two servers, with records, blobs and preferences."""
 
-
-async def _copy_blobs(ctx: Context, former: Account, arrived: Account) -> None:
-    did = {"did": former.did}
-    listing = await read_listing(former.server, LIST_BLOBS, did, "cids", max_pages=3)
-    for cid in listing.items[:_MAX_BLOBS]:
-        blob = _step(ctx, await download(ctx, former.did, str(cid), former.server.origin))
-        _step(ctx, await arrived.upload(blob.body, blob.media_type or OPAQUE))
-
-
-async def _signed_by_former_host(ctx: Context, former: Account, arrived: Account) -> dict[str, Any]:
-    """A host that will not sign away its rotation keys breaks a step. The move then keeps them."""
-    wanted = await recommended_credentials(arrived)
-    form = {**wanted, "token": await plc_token(ctx, former)}
-    signed = await former.xrpc.procedure(SIGN_PLC_OPERATION, form)
-    if signed.ok:
-        return signed.need(dict, "operation")
-    ctx.expect_ok("steps", signed, note="at the target")
-    new, old = wanted.get("rotationKeys"), (await latest_operation(ctx, former.did))["rotationKeys"]
-    both = [*(new if isinstance(new, list) else ()), *old][:_MAX_ROTATION_KEYS]
-    return await host_signed_operation(ctx, former, {**wanted, "rotationKeys": both})
-
-
-class _Move(NamedTuple):
-    """An account as it was and as it is, and what it took along."""
-
-    former: Account
-    arrived: Account
+    ctx: Context
     content: RepoContent
-    preference: dict[str, Any]
+    preference: dict[str, Any] = field(default_factory=lambda: label_preference(unique_text()))
     # The answer to putPreferences at the new host. None where it was not sent.
-    copied: Exchange | None
+    copied: Exchange | None = None
+    # A refusal by the second server may come of what the target gave it, so it counts too.
+    refused: list[Exchange] = field(default_factory=list)
+
+    def step(self, reply: Exchange) -> Exchange:
+        if not reply.ok:
+            self.refused.append(reply)
+        return reply.require()
+
+    async def make(
+        self, source: AccountFactory, destination: AccountFactory
+    ) -> tuple[Account, Account]:
+        """Returns the account as it was and as it is."""
+        ctx, step = self.ctx, self.step
+        identity, former = await create_recoverable(source)
+        # Two servers on different directories cannot know each other's accounts.
+        keys = (await latest_operation(ctx, former.did))["rotationKeys"]
+        await self.content.store(former)
+
+        async def mint(audience: str) -> str:
+            await ctx.need_served(minted := await service_token(former, audience, CREATE_ACCOUNT))
+            return step(minted).need(str, "token")
+
+        reply, arrived = await prove_and_create(destination, former.did, mint)
+        step(reply)
+        assert arrived is not None
+        server, did = former.server, former.did
+        step(await import_repo(arrived, step(await fetch_export(server, did)).body))
+        listing = await read_listing(server, LIST_BLOBS, {"did": did}, "cids", max_pages=3)
+        for cid in listing.items[:_MAX_BLOBS]:
+            blob = step(await download(ctx, did, str(cid), server.origin))
+            step(await arrived.upload(blob.body, blob.media_type or OPAQUE))
+        with ctx.attempt("preferences-kept"):
+            (await put_preferences(former, [self.preference])).require()
+            self.copied = await put_preferences(arrived, await get_preferences(former))
+
+        # Only the target is known to mail to the run.
+        if ctx.settings.mailbox and server.origin == ctx.origin:
+            operation = await self._signed_by_host(former, arrived, keys)
+        elif identity.key.public_key.did_key in keys:
+            operation = await own_signed_operation(ctx, identity, arrived)
+        else:
+            wanted = f"needs {server.origin} to honour recoveryKey"
+            raise NeedsOption(f"{wanted}, or --mailbox to move out")
+        step(await submit_operation(arrived, operation))
+        step(await activate(arrived))
+        return former, arrived
+
+    async def _signed_by_host(
+        self, former: Account, arrived: Account, keys: list[str]
+    ) -> dict[str, Any]:
+        """If the host will not sign away its rotation keys, the move goes on with them kept."""
+        wanted = await recommended_credentials(arrived)
+        signed = await sign_operation(former, await plc_token(self.ctx, former), **wanted)
+        if signed.ok:
+            return signed.need(dict, "operation")
+        self.refused.append(signed)
+        new = wanted.get("rotationKeys")
+        both = [*(new if isinstance(new, list) else ()), *keys][:_MAX_ROTATION_KEYS]
+        return await host_signed_operation(self.ctx, former, {**wanted, "rotationKeys": both})
 
 
-async def _migrate(ctx: Context, source: AccountFactory, destination: AccountFactory) -> _Move:
-    """Move a new account with records, blobs and preferences. A refused step breaks `steps`."""
-    identity, former = await create_recoverable(source)
-    # Two servers on different directories cannot know each other's accounts.
-    rotation_keys = (await latest_operation(ctx, former.did))["rotationKeys"]
-    content = RepoContent.of_notes(ctx.collection()).add_files()
-    await content.store(former)
-
-    async def mint(audience: str) -> str:
-        await ctx.need_served(minted := await service_token(former, audience, CREATE_ACCOUNT))
-        return _step(ctx, minted).need(str, "token")
-
-    reply, arrived = await prove_and_create(destination, former.did, mint)
-    _step(ctx, reply)
-    assert arrived is not None
-    export = _step(ctx, await fetch_export(former.server, former.did))
-    _step(ctx, await import_repo(arrived, export.body))
-    await _copy_blobs(ctx, former, arrived)
-    preference, copied = label_preference(unique_text()), None
+async def _either_way(ctx: Context, *, inbound: bool) -> tuple[Account, Account]:
+    """The part that both checks share: each step succeeds, and everything arrives."""
+    await ctx.use(bystander)
+    servers = await ctx.use(other_server), ctx.account_factory
+    move = _Move(ctx, content := RepoContent.of_notes(ctx.collection()).add_files())
+    try:
+        former, arrived = await move.make(*(servers if inbound else reversed(servers)))
+    finally:
+        for reply in move.refused:
+            at = "the target" if reply.request.origin == ctx.origin else "the second server"
+            ctx.expect_ok("steps", reply, note=f"at {at}")
+    ctx.holds("steps")
     with ctx.attempt("preferences-kept"):
-        (await put_preferences(former, [preference])).require()
-        copied = await put_preferences(arrived, await get_preferences(former))
-
-    # Only the target is known to mail to the run.
-    if ctx.settings.mailbox and former.server.origin == ctx.origin:
-        operation = await _signed_by_former_host(ctx, former, arrived)
-    elif identity.key.public_key.did_key in rotation_keys:
-        operation = await own_signed_operation(ctx, identity, arrived)
-    else:
-        origin = former.server.origin
-        raise NeedsOption(f"needs {origin} to honour recoveryKey, or --mailbox to move out")
-    _step(ctx, await submit_operation(arrived, operation))
-    _step(ctx, await activate(arrived))
-    return _Move(former, arrived, content, preference, copied)
+        # This skips a server that keeps no preferences, whatever the account's status.
+        stored = move.copied and await get_preferences(arrived)
+        if move.copied and ctx.expect_ok("preferences-kept", move.copied, note="before activation"):
+            ctx.expect("preferences-kept", stored, contains=move.preference)
+    with ctx.attempt("records-kept"):
+        ctx.expect("records-kept", await content.records_lost(arrived), equals=None)
+    with ctx.attempt("blobs-kept"):
+        ctx.expect("blobs-kept", await content.blobs_lost(ctx, arrived), equals=None)
+    return former, arrived
 
 
 @lifecycle_check(
@@ -146,16 +166,7 @@ async def _migrate(ctx: Context, source: AccountFactory, destination: AccountFac
 )
 async def inbound(ctx: Context) -> None:
     """An account moves in from the second server."""
-    await ctx.use(bystander)
-    other, target = await ctx.use(other_server), ctx.account_factory
-    former, arrived, content, preference, copied = await _migrate(ctx, other, target)
-    ctx.holds("steps")
-    if copied:
-        await expect_preferences(ctx, arrived, preference, copied)
-    await ctx.gather(
-        expect_records(ctx, "records-kept", arrived, content),
-        expect_blobs(ctx, "blobs-kept", arrived, content),
-    )
+    former, arrived = await _either_way(ctx, inbound=True)
     _, former_rev = await former.head()
     (await deactivate(former)).require()
     ctx.expect("rev-rises", (await arrived.write()).rev, above=former_rev)
@@ -179,17 +190,7 @@ async def inbound(ctx: Context) -> None:
 )
 async def outbound(ctx: Context) -> None:
     """An account moves out to the second server."""
-    await ctx.use(bystander)
-    watch = await AccountEvents.begin(ctx)
-    other, target = await ctx.use(other_server), ctx.account_factory
-    former, arrived, content, preference, copied = await _migrate(ctx, target, other)
-    ctx.holds("steps")
-    if copied:
-        await expect_preferences(ctx, arrived, preference, copied)
-    await ctx.gather(
-        expect_records(ctx, "records-kept", arrived, content),
-        expect_blobs(ctx, "blobs-kept", arrived, content),
-    )
-    watch.follow(former.did)
-    _step(ctx, await deactivate(former))
-    await watch.expect("left-announced", "#account with active false", is_active(False))
+    former, _ = await _either_way(ctx, inbound=False)
+    watch = await AccountEvents.begin(ctx, former.did)
+    if ctx.expect_ok("steps", await deactivate(former), note="at the target"):
+        await watch.expect("left-announced", "#account", active=[False])

@@ -12,7 +12,7 @@ from atcontract.handwritten.kit.reading import read_export
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, is_about_invites, must, should
 
 from . import lifecycle_check
-from ._events import AccountEvents, is_active, of_type
+from ._events import AccountEvents
 from ._shared import lexicon, reserved_handles
 
 _SIGNUP = lexicon("server.createAccount")
@@ -57,35 +57,31 @@ async def announced(ctx: Context) -> None:
     alice = await ctx.account("alice")
     watch.follow(alice.did)
 
-    async def status() -> None:
+    with ctx.attempt("active"):
         await ctx.need_served(reply := await repo_status(ctx, alice.did))
         if ctx.expect_ok("active", reply):
             ctx.expect("active", reply.get("active"), equals=True, on=reply)
-
-    async def identity() -> None:
-        document = await did_document(ctx, alice.did)
-        claimed = claimed_handle(document)
-        ctx.expect("handle-claimed", claimed and claimed.lower(), equals=alice.handle.lower())
-        service = entry(document, "service", "#atproto_pds") or {}
-        ctx.expect("points-here", service.get("type"), equals="AtprotoPersonalDataServer")
-        url = web_url(service.get("serviceEndpoint"))
-        elsewhere = await why_not_target(ctx, url.origin()) if url else "which is no URL"
-        actual = f"{service.get('serviceEndpoint')}, {elsewhere}"
-        ctx.judge("points-here", not elsewhere, expected=ctx.origin, actual=actual)
-        method = entry(document, "verificationMethod", "#atproto") or {}
-        ctx.expect("key-listed", method.get("controller"), equals=alice.did)
-        with ctx.verifying("key-listed"):
-            key = key_of(document)
-        with ctx.verifying("signed"):
-            await read_export(ctx.xrpc, alice.did, key=key)
-
     await ctx.gather(
-        status(),
-        identity(),
-        watch.expect("identity-event", "#identity", of_type("#identity")),
-        watch.expect("account-event", "#account with active true", is_active(True)),
-        watch.expect("repo-event", "#commit or #sync", of_type("#commit", "#sync")),
+        watch.expect("identity-event", "#identity"),
+        watch.expect("account-event", "#account", active=[True]),
+        watch.expect("repo-event", "#commit", "#sync"),
     )
+
+    document = await did_document(ctx, alice.did)
+    claimed = claimed_handle(document)
+    ctx.expect("handle-claimed", claimed and claimed.lower(), equals=alice.handle.lower())
+    service = entry(document, "service", "#atproto_pds") or {}
+    ctx.expect("points-here", service.get("type"), equals="AtprotoPersonalDataServer")
+    url = web_url(service.get("serviceEndpoint"))
+    elsewhere = await why_not_target(ctx, url.origin()) if url else "which is no URL"
+    actual = f"{service.get('serviceEndpoint')}, {elsewhere}"
+    ctx.judge("points-here", not elsewhere, expected=ctx.origin, actual=actual)
+    method = entry(document, "verificationMethod", "#atproto") or {}
+    ctx.expect("key-listed", method.get("controller"), equals=alice.did)
+    with ctx.verifying("key-listed"):
+        key = key_of(document)
+    with ctx.verifying("signed"):
+        await read_export(ctx.xrpc, alice.did, key=key)
 
 
 @lifecycle_check(

@@ -1,14 +1,22 @@
 """Deactivation and takedown, and the way back from each."""
 
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
 from atcontract.client.event import Event
-from atcontract.client.forms import BLOB_REF, OPAQUE, repo_ref, strong_ref
-from atcontract.handwritten.kit.accounts import activate, deactivate, repo_status, set_takedown
-from atcontract.handwritten.kit.sessions import refresh
+from atcontract.client.forms import BLOB_REF, OPAQUE, batch_write, repo_ref, strong_ref
+from atcontract.handwritten.kit.accounts import (
+    activate,
+    deactivate,
+    reactivate,
+    repo_status,
+    set_takedown,
+    sign_in_anew,
+)
+from atcontract.handwritten.kit.sessions import refresh, unique_text
 from atcontract.runner.dsl import (
     Account,
     BrokenPrerequisite,
@@ -22,20 +30,53 @@ from atcontract.runner.dsl import (
 )
 
 from . import lifecycle_check
-from ._events import AccountEvents, describe, is_active
+from ._events import AccountEvents, describe
 from ._shared import lexicon, reversibly
-from ._visibility import (
-    DEACTIVATED,
-    HIDDEN,
-    TAKEN_DOWN,
-    PublishedSample,
-    expect_hidden,
-    expect_not_shown,
-    expect_shown,
-    publish_sample,
-    try_writes,
-)
+from ._visibility import CONTENT, PublishedSample, listed_repo, publish_sample
 
+HIDDEN = [
+    should(
+        "export-hidden", "An inactive account's export and blocks are not served.", cites="ACCT-03"
+    ),
+    should(
+        "records-hidden",
+        "An inactive account's records and their proofs are not served.",
+        cites="ACCT-04",
+    ),
+    should(
+        "blobs-hidden",
+        "An inactive account's blobs are not served or listed.",
+        cites=["BLOB-16", "BLOB-17"],
+    ),
+    divergence(
+        "head-hidden",
+        "An inactive account's latest commit is not served.",
+        cites="reference:inactive-head",
+    ),
+    should(
+        "error-name",
+        "The sync methods refuse an inactive account with the error declared for its status.",
+        cites=lexicon("sync.getRepo"),
+    ),
+    must(
+        "reported-inactive",
+        "getRepoStatus calls no deactivated, deleted or taken-down account active.",
+        cites="ACCT-02",
+    ),
+    should(
+        "listed-inactive",
+        "listRepos leaves an inactive account out, or calls it inactive.",
+        cites="ACCT-02",
+    ),
+    should(
+        "status-name", "Any status given for an inactive account is the right one.", cites="ACCT-01"
+    ),
+    should(
+        "announced",
+        "An #account event announces that an account has become inactive.",
+        cites=["ACCT-05", "ACCT-11", "ACCT-13"],
+    ),
+]
 _NEEDS_ADMIN = Needs(
     accounts=["alice"],
     kind="fresh",
@@ -64,36 +105,74 @@ _RETURN = [
 ]
 
 
-async def _prepare(ctx: Context, account: Account) -> tuple[AccountEvents, PublishedSample, str]:
-    """The account's events, content of its to read, and a collection for `try_writes`."""
-    watch = await AccountEvents.begin(ctx)
-    watch.follow(account.did)
-    collection = ctx.collection()
-    await account.write(collection=collection, rkey="spare")
-    return watch, await publish_sample(ctx, account), collection
+class InactiveState(NamedTuple):
+    """The statuses and error names that fit one reason for being inactive."""
+
+    statuses: Collection[str]
+    errors: Collection[str]
 
 
-def _remedy(account: Account) -> str:
-    return f"{account.handle} may still be inactive: activate it by hand"
+DEACTIVATED = InactiveState(["deactivated"], ["RepoDeactivated"])
+TAKEN_DOWN = InactiveState(["takendown", "suspended"], ["RepoTakendown", "RepoSuspended"])
+DELETED = InactiveState(
+    ["deleted"], ["RepoNotFound", "BlobNotFound", "BlockNotFound", "RecordNotFound"]
+)
 
 
-async def _expect_back(
+async def stays_hidden(
+    ctx: Context, sample: PublishedSample, state: InactiveState, watch: AccountEvents
+) -> Event | None:
+    """The part of a check that `HIDDEN` declares. Returns the event that announced the state."""
+    did, statuses = sample.account.did, [*state.statuses, None]
+    for read, reply in await sample.read(ctx):
+        ctx.expect(
+            read.hidden, read.result(reply), differs_from=CONTENT, on=reply, note=read.method
+        )
+        if read.method.startswith("sync.") and read.method != "sync.getCheckout" and reply.error:
+            ctx.expect("error-name", reply.error, one_of=state.errors, on=reply, note=read.method)
+    with ctx.attempt("reported-inactive"):
+        await ctx.need_served(status := await repo_status(ctx, did))
+        if status.error == "RepoNotFound":
+            ctx.holds("reported-inactive")
+        elif ctx.expect_ok("status-name", status, note="getRepoStatus") and ctx.expect(
+            "reported-inactive", status.get("active"), equals=False
+        ):
+            ctx.expect("status-name", status.get("status"), one_of=statuses)
+    with ctx.attempt("listed-inactive"):
+        listed = await listed_repo(ctx, did) or {"active": False}
+        if ctx.expect("listed-inactive", listed.get("active"), equals=False):
+            ctx.expect("status-name", listed.get("status"), one_of=statuses)
+    if event := await watch.expect("announced", "#account", active=[False]):
+        named, on = event.payload.get("status"), event.handshake
+        ctx.expect("status-name", named, one_of=statuses, on=on, note="in #account")
+    return event
+
+
+async def _comes_back(
     ctx: Context,
     sample: PublishedSample,
-    writes: dict[str, Exchange],
+    resume: Callable[[], Awaitable[bool]],
     watch: AccountEvents,
     left: Event | None,
 ) -> None:
-    """The counterpart of `expect_hidden`. `writes` are empty if the account is still inactive."""
-    if not writes:
+    """The part that both round trips end with: writes are refused until `resume`, and no longer."""
+    refusals = await _try_writes(sample)
+    controls = await _try_writes(sample) if await resume() else {}
+    for method, refusal in refusals.items():
+        ctx.expect_refused("writes-refused", refusal, control=controls.get(method), note=method)
+    if not controls:
         raise BrokenPrerequisite("needs the account to be active again")
     # createRecord worked before. The other methods may be unserved.
-    ctx.expect_ok("writes-again", writes["createRecord"])
-    await ctx.gather(
-        expect_shown(ctx, "served-again", sample.shown), _expect_active(ctx, sample.account.did)
-    )
-    wanted = "#account with active true"
-    back = await watch.expect("return-announced", wanted, is_active(True), after=left)
+    ctx.expect_ok("writes-again", controls["createRecord"])
+    for read, reply in await sample.read(ctx):
+        ctx.expect("served-again", read.result(reply), equals=CONTENT, on=reply, note=read.method)
+    with ctx.attempt("reported-active"):
+        await ctx.need_served(status := await repo_status(ctx, sample.account.did))
+        if ctx.expect_ok("reported-active", status):
+            ctx.expect("reported-active", status.get("active"), equals=True)
+            for stale in (*DEACTIVATED.statuses, *TAKEN_DOWN.statuses):
+                ctx.expect("reported-active", status.get("status"), differs_from=stale)
+    back = await watch.expect("return-announced", "#account", active=[True], after=left)
     if left and back:
         during = [e for e in watch.feed.events if left.number < e.number < back.number]
         # The empty commit that may come with a reactivation has no fixed place.
@@ -102,24 +181,27 @@ async def _expect_back(
         ctx.judge("no-commits", not commits, expected="none", actual=actual, on=back.handshake)
 
 
-async def _expect_active(ctx: Context, did: str) -> None:
-    await ctx.need_served(reply := await repo_status(ctx, did))
-    if not ctx.expect_ok("reported-active", reply):
-        return
-    ctx.expect("reported-active", reply.get("active"), equals=True, on=reply)
-    stale = reply.get("status") in (*DEACTIVATED.statuses, *TAKEN_DOWN.statuses)
-    actual = f"the status {reply.get('status')}"
-    ctx.judge("reported-active", not stale, expected="no status", actual=actual, on=reply)
+async def _prepare(ctx: Context, account: Account) -> tuple[AccountEvents, PublishedSample]:
+    watch, sample = await AccountEvents.begin(ctx, account.did), await publish_sample(ctx, account)
+    await account.write(collection=sample.record.collection, rkey="spare")
+    return watch, sample
 
 
-async def _sign_in_anew(account: Account) -> Exchange:
-    """A change of status may end sessions, so the account carries on with the new one."""
-    session = await create_session(account.server, account.handle, account.password)
-    if session.ok:
-        if not account.created:
-            await account.sign_out()
-        account.adopt(session)
-    return session
+async def _try_writes(sample: PublishedSample) -> dict[str, Exchange]:
+    """One write by each method, away from the sample record. They can be repeated."""
+    account, collection = sample.account, sample.record.collection
+    record = {"$type": collection, "text": unique_text()}
+    inputs: dict[str, dict[str, Any]] = {
+        "deleteRecord": {"collection": collection, "rkey": "spare"},
+        "putRecord": {"collection": collection, "rkey": "spare", "record": record},
+        "createRecord": {"collection": collection, "record": record},
+        "applyWrites": {"writes": [batch_write("create", collection, value=record)]},
+    }
+    return {method: await account.repo(method, **fields) for method, fields in inputs.items()}
+
+
+def _remedy(account: Account) -> str:
+    return f"{account.handle} may still be inactive: activate it by hand"
 
 
 @lifecycle_check(
@@ -154,29 +236,18 @@ async def deactivation(ctx: Context) -> None:
         status = await alice.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
         if status.get("validDid") is False:
             raise Skip("the server doubts the supplied account's DID, so may not activate it again")
-
-    async def reactivate() -> Exchange:
-        reply = await activate(alice)
-        if not reply.ok and (await _sign_in_anew(alice)).ok:
-            return await activate(alice)
-        return reply
-
-    watch, sample, collection = await _prepare(ctx, alice)
-    begin = partial(deactivate, alice)
-    resume = await reversibly(ctx, "restored", begin, reactivate, remedy=_remedy(alice))
-    left = await expect_hidden(ctx, sample, DEACTIVATED, watch)
-    login = await _sign_in_anew(alice)
+    watch, sample = await _prepare(ctx, alice)
+    change, undo = partial(deactivate, alice), partial(reactivate, alice)
+    resume = await reversibly(ctx, "restored", change, undo, remedy=_remedy(alice))
+    left = await stays_hidden(ctx, sample, DEACTIVATED, watch)
+    login = await sign_in_anew(alice, alice.handle)
     ctx.expect_ok("signs-in", login)
     session = await alice.xrpc.query(endpoints.GET_SESSION)
     status = await alice.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
     for reply, name in ((login, "active"), (session, "active"), (status, "activated")):
         if reply.ok:
             ctx.expect("owner-told", reply.get(name), differs_from=True, on=reply, note=name)
-    refusals = await try_writes(alice, collection)
-    controls = await try_writes(alice, collection) if await resume() else {}
-    for method, refusal in refusals.items():
-        ctx.expect_refused("writes-refused", refusal, control=controls.get(method), note=method)
-    await _expect_back(ctx, sample, controls, watch, left)
+    await _comes_back(ctx, sample, resume, watch, left)
 
 
 @lifecycle_check(
@@ -220,24 +291,20 @@ async def takedown(ctx: Context) -> None:
     async def lift() -> Exchange:
         reply = await take_down(False)
         if reply.ok and refused:
-            control = await _sign_in_anew(alice)
+            control = await sign_in_anew(alice, alice.handle)
             ctx.expect_refused("sign-in-refused", refused, control=control, error="AccountTakedown")
         return reply
 
-    watch, sample, collection = await _prepare(ctx, alice)
+    watch, sample = await _prepare(ctx, alice)
     begin = partial(take_down, True)
     resume = await reversibly(ctx, "restored", begin, lift, remedy=_remedy(alice))
-    left = await expect_hidden(ctx, sample, TAKEN_DOWN, watch)
+    left = await stays_hidden(ctx, sample, TAKEN_DOWN, watch)
     refused = await create_session(ctx.xrpc, alice.handle, alice.password)
     await activate(alice)
     ctx.expect_refused("no-refresh", await refresh(ctx, alice.refresh_token), control=renewed)
     if (status := await repo_status(ctx, alice.did)).ok:
         ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
-    refusals = await try_writes(alice, collection)
-    controls = await try_writes(alice, collection) if await resume() else {}
-    for method, refusal in refusals.items():
-        ctx.expect_refused("writes-refused", refusal, control=controls.get(method), note=method)
-    await _expect_back(ctx, sample, controls, watch, left)
+    await _comes_back(ctx, sample, resume, watch, left)
 
 
 @lifecycle_check(
@@ -264,19 +331,22 @@ async def content_takedown(ctx: Context) -> None:
     sample = await publish_sample(ctx, alice)
 
     async def round_trip(subject: dict[str, Any], *methods: str) -> None:
-        reads = sample.showing(*methods)
         (await set_takedown(ctx.admin, subject, True)).require()
-        await expect_not_shown(ctx, "hidden", reads)
+        during = await sample.read(ctx, *methods)
         if subject["$type"] == BLOB_REF:
             # Uploading the same bytes again must not bring it back.
             await alice.upload(sample.text.encode(), OPAQUE)
-            await expect_not_shown(ctx, "hidden", reads)
+            during += await sample.read(ctx, *methods)
+        for read, reply in during:
+            ctx.expect(
+                "hidden", read.result(reply), differs_from=CONTENT, on=reply, note=read.method
+            )
         (await set_takedown(ctx.admin, subject, False)).require()
-        await expect_shown(ctx, "lifted", reads)
+        for read, reply in await sample.read(ctx, *methods):
+            ctx.expect("lifted", read.result(reply), equals=CONTENT, on=reply, note=read.method)
 
-    for read in sample.showing("sync.getBlob"):
+    for read in (read for read in sample.reads if read.method == "sync.getBlob"):
         with ctx.attempt():
-            blob = {"$type": BLOB_REF, **read.params}
-            await round_trip(blob, "sync.getBlob")
+            await round_trip({"$type": BLOB_REF, **read.params}, "sync.getBlob")
     written = sample.record
     await round_trip(strong_ref(written.uri, written.cid), "repo.getRecord", "repo.listRecords")
