@@ -1,6 +1,5 @@
 """The file of breaking changes that a project has decided to make."""
 
-import tomllib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 from atcontract.codegen.diff.changelog import Changelog, LexiconChange
 from atcontract.codegen.diff.rules import RULES
 from atcontract.protocol.errors import InputError
-from atcontract.toml_files import read_toml_text
+from atcontract.toml_files import read_toml
 
 _PROBLEMS = {"missing": "is missing", "extra_forbidden": "is not a key that this file has"}
 
@@ -100,13 +99,7 @@ class AcceptedChanges(BaseModel, extra="forbid"):
 
 def read_accepted(file: Path) -> AcceptedChanges:
     try:
-        return AcceptedChanges.model_validate(tomllib.loads(read_toml_text(file.expanduser())))
-    except OSError as problem:
-        raise InputError(f"{file} cannot be read: {problem.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as problem:
-        raise InputError(f"{file} is not valid TOML: {problem}") from None
+        return AcceptedChanges.model_validate(read_toml(file, "the file"))
     except ValidationError as invalid:
         lines = []
         for error in invalid.errors():
@@ -114,5 +107,3 @@ def read_accepted(file: Path) -> AcceptedChanges:
             message = _PROBLEMS.get(error["type"], error["msg"].removeprefix("Value error, "))
             lines.append(f"{file}: {' '.join(steps)} {message.replace('Input should', 'must')}")
         raise InputError("\n".join(lines)) from None
-    except ValueError as problem:
-        raise InputError(f"{file} cannot be used: {problem}") from None
