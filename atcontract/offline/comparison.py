@@ -165,8 +165,8 @@ def _read_part(
     `large` has the large records that this process has already read.
     """
     packed, uses = [], []
-    for node_link, node in nodes:
-        entries = list(zip(node.keys, node.values, strict=True))
+    for node_link, keys, values in nodes:
+        entries = list(zip(keys, values, strict=True))
         packed.append((node_link, len(entries), marshal.dumps(entries)))
         for path, link in entries:
             if link in large:

@@ -1,11 +1,11 @@
 """Opening an export on disk."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from os import SEEK_END, PathLike
 from typing import BinaryIO
 
+from atcontract.offline.workers import parallel_map
 from atcontract.protocol.car import Car, MapFunction
 from atcontract.protocol.car_file import open_car
 from atcontract.protocol.errors import InputError
@@ -18,23 +18,18 @@ PARALLEL_BYTES = 6 * 2**20
 
 @contextmanager
 def open_export(file: File) -> Iterator[tuple[Car, MapFunction]]:
-    """The CAR, and the `map` that suits its size.
-
-    The imports that only some files need are made late: each adds 5 ms or more to the start.
-    """
+    """The CAR, and the `map` that suits its size."""
     try:
         with ExitStack() as stack:
             stream: BinaryIO = stack.enter_context(open(file, "rb"))
             if not stream.seekable():
+                # Few inputs are pipes, and these take 4 ms to import.
+                from shutil import copyfileobj
                 from tempfile import TemporaryFile
 
                 pipe, stream = stream, stack.enter_context(TemporaryFile())
-                shutil.copyfileobj(pipe, stream)
-            mapper: MapFunction = map
-            if stream.seek(0, SEEK_END) >= PARALLEL_BYTES:
-                from atcontract.offline.workers import parallel_map
-
-                mapper = parallel_map
+                copyfileobj(pipe, stream)
+            mapper = parallel_map if stream.seek(0, SEEK_END) >= PARALLEL_BYTES else map
             yield open_car(stream, map=mapper), mapper
     except OSError as problem:
         raise InputError(f"cannot read {file}: {problem.strerror}") from None

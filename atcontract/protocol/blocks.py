@@ -1,11 +1,14 @@
 """Finding a CAR's blocks by CID, without an object in memory for each."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Protocol
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, Protocol
 
 from atcontract.protocol.cid import Cid, binary_length
 from atcontract.protocol.limits import MAX_CBOR_BYTES, MAX_CID_BYTES
+
+# Python is quickest with integers of up to 30 bits.
+CODE_MASK = 2**30 - 1
 
 
 class Sliceable(Protocol):
@@ -15,46 +18,56 @@ class Sliceable(Protocol):
     def __getitem__(self, span: slice, /) -> bytes: ...
 
 
-# Python is quickest with integers of up to 30 bits.
-CODE_MASK = 2**30 - 1
+class Sections(NamedTuple):
+    """Where a CAR's sections lie. Each is a binary CID and then its block."""
+
+    starts: "array[int]"
+    lengths: "array[int]"
+    codes: "array[int]"
+    """`hash(binary CID) & CODE_MASK`, which a file's author cannot foresee."""
+
+    @classmethod
+    def empty(cls) -> "Sections":
+        return cls(array("Q"), array("I"), array("I"))
 
 
 class Blocks(Mapping[Cid, bytes]):
-    """A CAR's blocks in file order: a hash table of positions, at most 32 bytes for each block.
+    """A CAR's blocks in file order: a hash table of 20 bytes a block and up to 1/32 of the file."""
 
-    `starts` and `lengths` locate the sections: each is a binary CID and then its block. `codes`
-    has `hash(binary CID) & CODE_MASK` for each.
-    """
+    def __init__(self, data: Sliceable) -> None:
+        self._data = data
+        self._starts, self._lengths, self._codes = Sections.empty()
+        self._mask = (1 << (len(data) // 256).bit_length()) - 1
+        # The last section in each bucket, and the one before each section, counted from 1.
+        self._last, self._before = array("I", [0]) * (self._mask + 1), array("I")
 
-    def __init__(
-        self, data: Sliceable, starts: "array[int]", lengths: "array[int]", codes: Iterable[int]
-    ) -> None:
-        self._data, self._starts, self._lengths = data, starts, lengths
-        self._codes = known = array("I")
-        self._slots = slots = array("i", [-1]) * (2 << len(starts).bit_length())
-        mask = len(slots) - 1
-        for number, code in enumerate(codes):
-            known.append(code)
-            slot = code & mask
-            while (other := slots[slot]) >= 0:
-                if known[other] == code and self._cid_of(other) == self._cid_of(number):
-                    lengths[number] = 0  # A repeat.
-                    break
-                slot -= 1  # Past the first slot, negative indexes wrap around.
-            else:
-                slots[slot] = number
+    @property
+    def count(self) -> int:
+        """How many sections there are, repeats included."""
+        return len(self._starts)
+
+    def add(self, more: Sections) -> None:
+        last, before, mask = self._last, self._before, self._mask
+        for number, code in enumerate(more.codes, self.count + 1):
+            bucket = code & mask
+            before.append(last[bucket])
+            last[bucket] = number
+        self._starts += more.starts
+        self._lengths += more.lengths
+        self._codes += more.codes
 
     def find(self, link: bytes, most: int = MAX_CBOR_BYTES) -> bytes | None:
         """The block with this binary CID. None if it is absent, or over `most` bytes with it."""
-        slots, code = self._slots, hash(link) & CODE_MASK
-        slot = code & len(slots) - 1
-        while (number := slots[slot]) >= 0:
+        code = hash(link) & CODE_MASK
+        number = self._last[code & self._mask]
+        while number:
+            number -= 1
             if self._codes[number] == code and (length := self._lengths[number]) <= most:
                 start = self._starts[number]
                 section = self._data[start : start + length]
                 if (block := section.removeprefix(link)) != section:
                     return block
-            slot -= 1
+            number = self._before[number]
         return None
 
     def __getitem__(self, cid: Cid) -> bytes:
@@ -64,15 +77,11 @@ class Blocks(Mapping[Cid, bytes]):
         return block
 
     def __iter__(self) -> Iterator[Cid]:
-        return (self._cid_of(number) for number, length in enumerate(self._lengths) if length)
+        openings = (self._data[start : start + MAX_CID_BYTES] for start in self._starts)
+        return map(Cid, dict.fromkeys(each[: binary_length(each)] for each in openings))
 
     def __len__(self) -> int:
-        return len(self._lengths) - self._lengths.count(0)
-
-    def _cid_of(self, number: int) -> Cid:
-        start = self._starts[number]
-        opening = self._data[start : start + MAX_CID_BYTES]
-        return Cid(opening[: binary_length(opening)])
+        return sum(1 for _ in self)
 
 
 def finder(blocks: Mapping[Cid, bytes]) -> Callable[[bytes, int], bytes | None]:

@@ -1,15 +1,16 @@
 """CAR version 1: a header that names the roots, then blocks labelled with their CIDs."""
 
 import io
-from array import array
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from atcontract.protocol import cbor
-from atcontract.protocol.blocks import CODE_MASK, Blocks, Sliceable
+from atcontract.protocol.blocks import CODE_MASK, Blocks, Sections, Sliceable
 from atcontract.protocol.cid import DAG_CBOR_PREFIX, Cid, binary_length, read_varint, write_varint
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_CBOR_BYTES, LimitError, max_blocks
@@ -17,8 +18,12 @@ from atcontract.protocol.limits import MAX_CBOR_BYTES, LimitError, max_blocks
 MapFunction = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """The built-in `map`, or one that shares the tasks among forked processes."""
 
-_CHUNK_BYTES = 1 << 18
+_HEADER_BYTES = _CHUNK_BYTES = 1 << 18
+# Read past a chunk, where its last section most often ends.
+_SPARE_BYTES = 1 << 12
 _VARINT_BYTES = 9
+# A link inside a block has a zero before its CID, which no section's length ends with.
+_find_label = re.compile(rb"\x01\x71\x12\x20(?<!\0....)", re.DOTALL).search
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +42,7 @@ class Car:
 
 def read_car(data: Sliceable, *, map: MapFunction = map) -> Car:
     """Read a CAR (REPO-20) and check every block against its CID (DATA-14)."""
-    opening = data[0:_CHUNK_BYTES]
+    opening = data[0:_HEADER_BYTES]
     try:
         length, start = read_varint(opening, 0, "REPO-20")
         roots = _read_header(opening[start : start + length], length)
@@ -46,16 +51,16 @@ def read_car(data: Sliceable, *, map: MapFunction = map) -> Car:
         raise ProtocolError(
             "REPO-20", f"not a CAR file: it {described} (as a header: {problem})"
         ) from None
-    sections = _Sections(data)
-    try:
-        sections.locate(start + length)
-    except ProtocolError:
-        # A damaged block earlier in the file is the first problem, and may be this one's cause.
-        for _ in map(sections.verify, sections.chunks):
-            pass
-        raise
-    codes = chain.from_iterable(map(sections.verify, sections.chunks))
-    return Car(roots, Blocks(data, sections.starts, sections.lengths, codes))
+    blocks, position, size = Blocks(data), start + length, len(data)
+    stops = range(position + _CHUNK_BYTES, size + _CHUNK_BYTES, _CHUNK_BYTES)
+    for stop, run in zip(stops, map(partial(_guess_run, data), stops), strict=True):
+        if run is None or run.start != position:
+            run = _read_run(data, position, stop, blocks.count)
+        blocks.add(run.sections)
+        position = run.end
+        if blocks.count > max_blocks(size):
+            raise LimitError("REPO-20", f"the CAR has over {max_blocks(size):,} blocks")
+    return Car(roots, blocks)
 
 
 def write_car(
@@ -84,73 +89,62 @@ def _read_header(encoded: bytes, length: int) -> list[Cid]:
     return roots
 
 
-class _Sections:
-    """Where each CID and its block lie in a CAR."""
+class _Run(NamedTuple):
+    """Sound sections that follow one another from `start` to `end`."""
 
-    def __init__(self, data: Sliceable) -> None:
-        self.data = data
-        self.starts, self.lengths = array("Q"), array("I")
-        # Runs of sections that are small enough to read at once.
-        self.chunks: list[range] = []
+    start: int
+    end: int
+    sections: Sections
 
-    def locate(self, position: int) -> None:
-        size = len(self.data)
-        while position < size:
-            first = len(self.starts)
-            try:
-                position = self._locate_chunk(position)
-            finally:
-                if len(self.starts) > first:
-                    self.chunks.append(range(first, len(self.starts)))
-            if len(self.starts) > max_blocks(size):
-                raise LimitError("REPO-20", f"the CAR has over {max_blocks(size):,} blocks")
 
-    def _locate_chunk(self, base: int) -> int:
-        """Note the sections that start in the next chunk, and return where the last one ends."""
-        chunk = self.data[base : base + _CHUNK_BYTES + _VARINT_BYTES]
-        left = len(self.data) - base
-        position, stop = 0, min(left, _CHUNK_BYTES)
-        starts, lengths = self.starts, self.lengths
-        while position < stop:
-            length = chunk[position]
-            if length < 0x80:
-                start = position + 1
-            elif position + 1 < left and 0 < (high := chunk[position + 1]) < 0x80:
-                start, length = position + 2, length - 0x80 + (high << 7)
-            elif left - position < _VARINT_BYTES:
-                raise self._cut_short()
-            else:
-                length, start = read_varint(chunk, position, "REPO-20")
-                if length > MAX_CBOR_BYTES:
-                    raise LimitError(
-                        "REPO-20", f"a block of {length:,} bytes is over {MAX_CBOR_BYTES:,}"
-                    )
-            position = start + length
-            if position > left:
-                raise self._cut_short()
-            starts.append(base + start)
-            lengths.append(length)
-        return base + position
+def _guess_run(data: Sliceable, stop: int) -> _Run | None:
+    """Read the chunk before `stop` from what looks like its first section.
 
-    def _cut_short(self) -> ProtocolError:
-        number = len(self.starts) + 1
-        return ProtocolError("REPO-20", f"the CAR is cut short: it ends inside block {number:,}")
+    Only the chunks before it can tell where that is. Guessing lets workers read all at once.
+    """
+    base = stop - _CHUNK_BYTES
+    if label := _find_label(data[base:stop]):
+        for varint_bytes in (2, 1, 3):
+            with suppress(ProtocolError):
+                return _read_run(data, base + label.start() - varint_bytes, stop)
+    return None
 
-    def verify(self, numbers: range) -> "array[int]":
-        """Check a chunk's blocks against their CIDs, and return their codes for `Blocks`."""
-        span = slice(numbers.start, numbers.stop)
-        starts, lengths = self.starts[span], self.lengths[span]
-        base = starts[0]
-        chunk = self.data[base : starts[-1] + lengths[-1]]
-        codes = array("I")
-        for start, length in zip(starts, lengths, strict=True):
-            start -= base
-            middle, end = start + 36, start + length
-            label = chunk[start:middle]
-            if label != DAG_CBOR_PREFIX + sha256(chunk[middle:end]).digest() or middle > end:
-                label = _verify_unusual(chunk[start:end], numbers.start + len(codes) + 1)
-            codes.append(hash(label) & CODE_MASK)
-        return codes
+
+def _read_run(data: Sliceable, base: int, stop: int, earlier: int = 0) -> _Run:
+    """Check the sections that start from `base` up to `stop`. `earlier` counts those before."""
+    starts, lengths, codes = sections = Sections.empty()
+    chunk = data[base : max(base, stop) + _SPARE_BYTES]
+    position, size, stop = 0, len(chunk), min(stop, len(data)) - base
+    while position < stop:
+        length = chunk[position]
+        if length < 0x80:
+            start = position + 1
+        elif (start := position + 2) <= size and 0 < (high := chunk[position + 1]) < 0x80:
+            length += (high << 7) - 0x80
+        elif size - position < _VARINT_BYTES:
+            raise _cut_short(earlier + len(starts) + 1)
+        else:
+            length, start = read_varint(chunk, position, "REPO-20")
+            if length > MAX_CBOR_BYTES:
+                raise LimitError(
+                    "REPO-20", f"a block of {length:,} bytes is over {MAX_CBOR_BYTES:,}"
+                )
+        middle, position = start + 36, start + length
+        if position > size:
+            chunk += data[base + size : base + position]
+            if position > len(chunk):
+                raise _cut_short(earlier + len(starts) + 1)
+        label = chunk[start:middle]
+        if label != DAG_CBOR_PREFIX + sha256(chunk[middle:position]).digest() or length < 36:
+            label = _verify_unusual(chunk[start:position], earlier + len(starts) + 1)
+        starts.append(base + start)
+        lengths.append(length)
+        codes.append(hash(label) & CODE_MASK)
+    return _Run(base, base + position, sections)
+
+
+def _cut_short(number: int) -> ProtocolError:
+    return ProtocolError("REPO-20", f"the CAR is cut short: it ends inside block {number:,}")
 
 
 def _verify_unusual(section: bytes, number: int) -> bytes:

@@ -11,7 +11,8 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_CBOR_BYTES, MAX_CONTAINERS, MAX_NESTING, LimitError
 
 _LINK_TAG = 42
-_CONTAINER_STARTS = bytes(range(0x80, 0xC0))
+# The bytes that cannot start a list or a map.
+_OPEN_NOTHING = bytes([*range(0x80), *range(0xC0, 0x100)])
 
 
 def encode(value: Any) -> bytes:
@@ -50,7 +51,7 @@ def parse(data: bytes) -> Any:
     """The first value in `data`, even if it is not canonical or holds floats."""
     if len(data) > MAX_CBOR_BYTES:
         raise LimitError("DATA-01", f"CBOR of {len(data):,} bytes is over {MAX_CBOR_BYTES:,}")
-    if len(data) - len(data.translate(None, _CONTAINER_STARTS)) > MAX_CONTAINERS:
+    if len(data) > MAX_CONTAINERS and len(data.translate(None, _OPEN_NOTHING)) > MAX_CONTAINERS:
         raise LimitError("DATA-01", f"CBOR may hold over {MAX_CONTAINERS:,} lists and maps")
     decoder = cbor2.CBORDecoder(
         io.BytesIO(data),

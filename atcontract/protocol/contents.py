@@ -1,9 +1,11 @@
 """Verifying a repository's whole tree and every record, a subtree at a time."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TypeVar
 
+from atcontract.protocol.blocks import Blocks
 from atcontract.protocol.car import MapFunction
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
@@ -15,8 +17,8 @@ from atcontract.protocol.records import RecordChecker
 T = TypeVar("T")
 
 MAX_PROBLEMS = 100
-# A subtree of this layer has about a thousand records, and is one task for `map`.
-_TASK_LAYER = 4
+# A subtree of this layer has about a thousand records.
+_TOP_TASK_LAYER = 4
 _ENTRIES_AT_A_TIME = 1024
 
 
@@ -38,7 +40,7 @@ class Contents:
 
 
 def verify_contents(
-    blocks: Mapping[Cid, bytes],
+    blocks: Blocks,
     root: Cid,
     *,
     collections: Callable[[str], bool] | None = None,
@@ -56,16 +58,16 @@ def verify_contents(
             picked = [i for i, key in enumerate(keys) if collections(_collection_of(key))]
             keys, links = [keys[i] for i in picked], [links[i] for i in picked]
         room = MAX_PROBLEMS - max(len(whole.problems), len(part.problems))
-        found.problems = checker.problems(keys, links, most=room)
+        found.problems = list(islice(checker.problems(keys, links), room))
         part.add(found)
 
     def verify_part(nodes: Nodes) -> Contents:
         part = Contents()
         keys: list[bytes] = []
         links: list[bytes] = []
-        for _, node in nodes:
-            keys += node.keys
-            links += node.values
+        for _, node_keys, node_links in nodes:
+            keys += node_keys
+            links += node_links
             if len(keys) >= _ENTRIES_AT_A_TIME:
                 verify_entries(keys, links, part)
                 keys, links = [], []
@@ -78,11 +80,13 @@ def verify_contents(
 
 
 def walk_in_parts(
-    blocks: Mapping[Cid, bytes], root: Cid, work: Callable[[Nodes], T], map: MapFunction
+    blocks: Blocks, root: Cid, work: Callable[[Nodes], T], map: MapFunction
 ) -> Iterator[T]:
     """Give `work` the top of the tree, and then each subtree below that as a task for `map`."""
     subtrees: list[Subtree] = []
-    yield work(walk(blocks, Subtree(root.binary), stop_at=(_TASK_LAYER, subtrees)))
+    # Each layer holds a quarter of the one below, so this makes dozens of tasks or more.
+    layer = min(max(blocks.count.bit_length() // 2 - 4, 0), _TOP_TASK_LAYER)
+    yield work(walk(blocks, Subtree(root.binary), stop_at=(layer, subtrees)))
     yield from map(lambda top: work(walk(blocks, top)), subtrees)
 
 

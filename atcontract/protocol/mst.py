@@ -3,7 +3,6 @@
 A tree that passes is the only one its records can have, so rebuilding it gives the same root.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
@@ -13,12 +12,13 @@ from atcontract.protocol.blocks import finder
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_CBOR_BYTES, MAX_KEY_BYTES
-from atcontract.protocol.mst_node import LAYER_DIGESTS, Node, decode_node, key_text, layer_of
+from atcontract.protocol.mst_node import LAYER_DIGESTS, decode_node, key_text, layer_of
 
 _ABOVE_EVERY_KEY = b"\xff" * (MAX_KEY_BYTES + 1)
 # A Subtree's fields. A plain tuple is several times quicker to make.
 _Place = tuple[bytes, int | None, bytes, bytes]
-Nodes = Iterator[tuple[bytes, Node]]
+Nodes = Iterator[tuple[bytes, list[bytes], list[bytes]]]
+"""Each node's binary CID, its keys and their values."""
 
 
 class Subtree(NamedTuple):
@@ -48,9 +48,10 @@ def verify_tree(blocks: Mapping[Cid, bytes], root: Cid, *, partial: bool = False
     missing: list[Subtree] = []
     entries: list[tuple[bytes, bytes]] = []
     nodes = set()
-    for link, node in walk(blocks, Subtree(root.binary), missing=missing if partial else None):
+    top = Subtree(root.binary)
+    for link, keys, values in walk(blocks, top, missing=missing if partial else None):
         nodes.add(Cid(link))
-        entries += zip(node.keys, node.values, strict=True)
+        entries += zip(keys, values, strict=True)
     return Tree(root, {key_text(key): Cid(value) for key, value in sorted(entries)}, nodes, missing)
 
 
@@ -61,7 +62,7 @@ def walk(
     missing: list[Subtree] | None = None,
     stop_at: tuple[int, list[Subtree]] | None = None,
 ) -> Nodes:
-    """Each checked node with its binary CID. Absent nodes go to `missing`, if that is given.
+    """Each node, checked. Absent nodes go to `missing`, if that is given.
 
     `stop_at` is a layer, and a list that gets the subtrees of that layer instead of the walk.
     """
@@ -73,7 +74,8 @@ def walk(
         if stop_at and place[1] == stop_at[0]:
             stop_at[1].append(Subtree(*place))
         elif (block := find(link, MAX_CBOR_BYTES)) is not None:
-            yield link, _open(block, place, pending)
+            keys, values = _open(block, place, pending)
+            yield link, keys, values
         elif missing is not None:
             missing.append(Subtree(*place))
         else:
@@ -104,19 +106,18 @@ def prove(blocks: Mapping[Cid, bytes], root: Cid, path: str) -> Proof:
             raise ProtocolError("SYNC-06", f"tree node {cid}, on the way to {path}, is missing")
         nodes.append(cid)
         below: list[_Place] = []
-        node = _open(blocks[cid], place, below)
-        index = bisect_left(node.keys, key)
-        if node.keys[index : index + 1] == [key]:
-            return Proof(Cid(node.values[index]), nodes)
+        keys, values = _open(blocks[cid], place, below)
+        if key in keys:
+            return Proof(Cid(values[keys.index(key)]), nodes)
         place = next((each for each in below if each[2] < key < each[3]), None)
     return Proof(None, nodes)
 
 
-def _open(block: bytes, place: _Place, below: list[_Place]) -> Node:
-    """Decode a node, check it against its place, and add its subtrees' places to `below`."""
+def _open(block: bytes, place: _Place, below: list[_Place]) -> tuple[list[bytes], list[bytes]]:
+    """A node's keys and values, checked against its place. Its subtrees' places go to `below`."""
     link, layer, low, high = place
     try:
-        keys, _, subtrees = node = decode_node(block)
+        keys, values, subtrees = decode_node(block)
         if keys:
             if layer is None:
                 layer = max(map(layer_of, keys))
@@ -143,7 +144,7 @@ def _open(block: bytes, place: _Place, below: list[_Place]) -> Node:
             raise ProtocolError("REPO-14", "a node in layer 0 has a subtree")
     except ProtocolError as problem:
         raise problem.within(f"tree node {Cid(link)}") from None
-    return node
+    return keys, values
 
 
 def _misplaced(keys: list[bytes], layer: int) -> ProtocolError:

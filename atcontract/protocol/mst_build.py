@@ -6,7 +6,7 @@ from typing import NamedTuple
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import Subtree, verify_tree
-from atcontract.protocol.mst_node import Node, encode_node, layer_of
+from atcontract.protocol.mst_node import encode_node, layer_of
 
 
 class Op(NamedTuple):
@@ -66,21 +66,21 @@ def _build(records: Mapping[str, Cid], absent: Iterable[Subtree]) -> tuple[Cid, 
 
 
 def _build_node(items: list[_Item], layer: int, nodes: dict[Cid, bytes]) -> bytes:
-    node = Node([], [], [])
+    keys, values = [], []
     gaps: list[list[_Item]] = [[]]
     for item in items:
         if item.layer < layer:
             gaps[-1].append(item)
         elif not item.is_subtree:
-            node.keys.append(item.key)
-            node.values.append(item.link)
+            keys.append(item.key)
+            values.append(item.link)
             gaps.append([])
         elif len(items) == 1:
             return item.link
         else:
             raise _needed(item.link)
-    node.subtrees.extend(_build_node(gap, layer - 1, nodes) if gap else None for gap in gaps)
-    block = encode_node(node)
+    subtrees = [_build_node(gap, layer - 1, nodes) if gap else None for gap in gaps]
+    block = encode_node((keys, values, subtrees))
     cid = Cid.for_cbor(block)
     nodes[cid] = block
     return cid.binary

@@ -4,8 +4,9 @@ Links are binary CIDs here: a large repository has millions.
 """
 
 import re
+from functools import cache
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 from libipld import decode_dag_cbor
 
@@ -14,17 +15,9 @@ from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_KEY_BYTES, LimitError
 
-# The exact bytes of a well-formed node with blessed links and keys of everyday length. libipld is
-# fast but accepts malformed nodes, so it decodes only those that match this.
 _LINK = rb"\xd8\x2a\x58\x25\x00\x01\x71\x12\x20.{32}"
-_SHORT = b"|".join(rb"\x%02x.{%d}" % (0x40 + length, length) for length in range(24))
-_LONG = b"|".join(rb"\x%02x.{%d}" % (length, length) for length in range(24, 64))
 _ENTRY = rb"\xa4ak(?:\x58(?:%b)|%b)ap(?:[\0-\x17]|\x18[\x18-\xff])at(?:\xf6|%b)av%b"
-_is_usual_node = re.compile(
-    rb"\xa2ae(?:[\x80-\x97]|\x98[\x18-\xff])(?:%b)*+al(?:\xf6|%b)"
-    % (_ENTRY % (_LONG, _SHORT, _LINK, _LINK), _LINK),
-    re.DOTALL,
-).fullmatch
+_NODE = rb"\xa2ae(?:[\x80-\x97]|\x98[\x18-\xff])(?:%b)*+al(?:\xf6|%b)"
 
 # For each layer, the least and the greatest hash of a key that belongs in it.
 LAYER_DIGESTS = [
@@ -33,13 +26,8 @@ LAYER_DIGESTS = [
 ]
 
 
-class Node(NamedTuple):
-    """A decoded node, with its keys spelled out in full."""
-
-    keys: list[bytes]
-    values: list[bytes]
-    subtrees: list[bytes | None]
-    """One before each key, and one after the last."""
+Node = tuple[list[bytes], list[bytes], list[bytes | None]]
+"""Keys in full, their values, and the subtrees: one before each key, and one after the last."""
 
 
 def layer_of(key: str | bytes) -> int:
@@ -59,26 +47,37 @@ def key_text(key: bytes) -> str:
 
 
 def encode_node(node: Node) -> bytes:
-    left, *subtrees = (Cid(link) if link else None for link in node.subtrees)
+    keys, values, links = node
+    left, *subtrees = (Cid(link) if link else None for link in links)
     entries, previous = [], b""
-    for key, value, subtree in zip(node.keys, node.values, subtrees, strict=True):
+    for key, value, subtree in zip(keys, values, subtrees, strict=True):
         shared = shared_prefix_length(previous, key)
         entries.append({"p": shared, "k": key[shared:], "v": Cid(value), "t": subtree})
         previous = key
     return cbor.encode({"l": left, "e": entries})
 
 
+@cache
+def _usual_node(longest: int) -> re.Pattern[bytes]:
+    """The exact bytes of a well-formed node with blessed links, and no `k` over `longest`."""
+    short = b"|".join(rb"\x%02x.{%d}" % (0x40 + length, length) for length in range(24))
+    long = b"|".join(rb"\x%02x.{%d}" % (length, length) for length in range(24, longest + 1))
+    return re.compile(_NODE % (_ENTRY % (long, short, _LINK, _LINK), _LINK), re.DOTALL)
+
+
 def decode_node(block: bytes) -> Node:
     """Check a node's shape (REPO-10), links (REPO-18), order (REPO-11) and prefixes (REPO-13)."""
     try:
-        fields = _is_usual_node(block) and decode_dag_cbor(block)
+        # libipld is fast but accepts malformed nodes. The wider pattern takes 3 ms to compile.
+        usual = _usual_node(63).fullmatch(block) or _usual_node(255).fullmatch(block)
+        fields = usual and decode_dag_cbor(block)
     except ValueError:
         fields = None
     fields = fields or _checked_fields(block)
     keys, values, subtrees = [], [], [fields["l"]]
     previous = b""
     for entry in fields["e"]:
-        suffix, shared = entry["k"], entry["p"]
+        suffix, shared, subtree, value = entry.values()  # k, p, t and v
         key = previous[:shared] + suffix
         # A key must either be greater than the last at its first new byte, or extend it.
         if not suffix or (
@@ -86,10 +85,10 @@ def decode_node(block: bytes) -> Node:
         ):
             raise _bad_entry(previous, shared, key)
         keys.append(key)
-        values.append(entry["v"])
-        subtrees.append(entry["t"])
+        values.append(value)
+        subtrees.append(subtree)
         previous = key
-    return Node(keys, values, subtrees)
+    return keys, values, subtrees
 
 
 def _bad_entry(previous: bytes, shared: int, key: bytes) -> ProtocolError:

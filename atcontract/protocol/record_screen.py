@@ -1,11 +1,11 @@
 """A fast first pass over records, which accepts ordinary ones in bulk.
 
-It never refuses a record. Any that it cannot accept goes to `read_record`, which is many times
+It never refuses a record. Any that it cannot accept goes to the strict reader, which is many times
 slower. libipld accepts bad number widths, floats and links, so those are looked for here.
 """
 
 import re
-from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from libipld import decode_dag_cbor, encode_dag_cbor
@@ -15,54 +15,46 @@ from atcontract.protocol.limits import MAX_NESTING
 from atcontract.protocol.syntax import is_collection
 
 # Narrower than the syntax of record keys, which cannot be `.` or `..`.
-_RECORD_KEY = re.compile(rb"/[\w:~-][\w.:~-]{0,511}+\n")
+_RECORD_KEY = re.compile(r"/[\w:~-][\w.:~-]{0,511}+\n", re.ASCII)
 # 0x3B alone is no sign of a negative number: it is also the length of every CID string.
 _find_huge_negative = re.compile(rb"\x3b[\x80-\xff]").search
 
 
-def needing_full_check(paths: list[bytes], found: list[bytes | None]) -> Iterable[int]:
-    """Indexes of the records that may break a rule. An absent or large block is given as None.
+def plain_types(blocks: list[bytes]) -> list[str]:
+    """The $type of each block that is surely a sound record, and "" for any other.
 
-    libipld reserves room for every length that nested maps announce, so a large block could make
-    it claim 500 MB.
+    libipld reserves room for every length that nested maps announce, so a malformed block could
+    make it claim 500 MB. A large one must first have passed `cbor.parse`.
     """
-    blocks = list(filter(None, found))
-    if len(blocks) == len(found):
-        return _doubtful(paths, blocks)
-    present = [index for index, block in enumerate(found) if block]
-    doubtful = {present[index] for index in _doubtful([paths[i] for i in present], blocks)}
-    return [index for index, block in enumerate(found) if not block or index in doubtful]
-
-
-def _doubtful(paths: list[bytes], blocks: list[bytes]) -> Iterable[int]:
-    everything = range(len(paths))
-    try:
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
         records = list(map(decode_dag_cbor, blocks))
-        if list(map(encode_dag_cbor, records)) != blocks:
-            return everything
         types = [record["$type"] for record in records]
-        *named, rest = _RECORD_KEY.split(b"\n".join(paths) + b"\n")
-        if rest or named != list(map(str.encode, types)):
-            return everything
-        if not all(map(is_collection, set(types))):
-            return everything
-        if max(map(len, blocks)) <= MAX_NESTING and _are_simple(blocks):
-            return ()
-        return [index for index, record in enumerate(records) if not _is_plain(record, 1)]
-    except (ValueError, TypeError, KeyError, RecursionError):
-        return everything
+        # The head of a list is its length's encoding, with another major type.
+        count = encode_dag_cbor(len(blocks))
+        joined = b"".join([bytes([count[0] | 0x80]), count[1:], *blocks])
+        named = all(type(each) is str and is_collection(each) for each in set(types))
+        if named and encode_dag_cbor(records) == joined:
+            if max(map(len, blocks)) <= MAX_NESTING and _are_simple(joined, len(blocks)):
+                return types
+            return [record["$type"] if _is_plain(record, 1) else "" for record in records]
+    return [""] * len(blocks)
 
 
-def _are_simple(blocks: list[bytes]) -> bool:
+def are_paths_of(keys: list[bytes], types: list[str]) -> bool:
+    """Whether each tree key is surely its record's plain type, a slash and a valid record key."""
+    *named, rest = _RECORD_KEY.split(b"\n".join(keys).decode("latin-1") + "\n")
+    return not rest and named == types and all(types)
+
+
+def _are_simple(joined: bytes, count: int) -> bool:
     """Whether the bytes alone rule out all that `_is_plain` looks for, as with likes or follows."""
-    joined = b"".join(blocks)
     return not (
         0xD8 in joined  # a link
         or 0xFB in joined  # a float
         or 0x1B in joined  # an eight-byte integer
         or _find_huge_negative(joined)
         # A nested $type. `replace` is several times quicker than `count`.
-        or len(joined) - len(joined.replace(b"$", b"")) != len(blocks)
+        or len(joined) - len(joined.replace(b"$", b"")) != count
     )
 
 
@@ -84,7 +76,7 @@ def _is_plain(container: Any, depth: int) -> bool:
         elif kind is int:
             if not -(2**63) <= value < 2**63:
                 return False
-        elif kind is float or (kind is bytes and not _is_link(value, DAG_CBOR_PREFIX, RAW_PREFIX)):
+        elif kind is float or (kind is bytes and _is_unusual_link(value)):
             return False
     return True
 
@@ -93,12 +85,16 @@ def _is_plain_blob(blob: dict[str, Any]) -> bool:
     ref, mime_type, size = blob["ref"], blob["mimeType"], blob["size"]
     return (
         (type(ref), type(mime_type), type(size)) == (bytes, str, int)
-        and _is_link(ref, RAW_PREFIX)
+        and _is_blessed(ref)
         and mime_type != ""
         and size >= 0
     )
 
 
-def _is_link(value: bytes, *prefixes: bytes) -> bool:
+def _is_blessed(value: bytes) -> bool:
     """libipld encodes such bytes as a link, so that is what they were if the round trip held."""
-    return len(value) == 36 and value.startswith(prefixes)
+    return len(value) == 36 and value.startswith((DAG_CBOR_PREFIX, RAW_PREFIX))
+
+
+def _is_unusual_link(value: bytes) -> bool:
+    return not _is_blessed(value) and encode_dag_cbor(value)[0] == 0xD8

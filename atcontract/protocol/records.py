@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice, repeat
 from typing import Any
 
 from atcontract.protocol import cbor, data_model
@@ -11,7 +10,7 @@ from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import REREAD_BYTES
 from atcontract.protocol.mst_node import key_text
-from atcontract.protocol.record_screen import needing_full_check
+from atcontract.protocol.record_screen import are_paths_of, plain_types
 from atcontract.protocol.syntax import MAX_NSID_LENGTH, is_collection, is_record_key
 
 # Small enough for a batch's decoded records to stay in the processor's cache.
@@ -29,7 +28,7 @@ def verify_records(
         else:
             keys.append(path.encode())
             links.append(cid.binary)
-    for problem in RecordChecker(blocks).problems(keys, links, most=1):
+    for problem in RecordChecker(blocks).problems(keys, links):
         raise problem
 
 
@@ -37,43 +36,48 @@ class RecordChecker:
     """Checks many records of one repository."""
 
     def __init__(self, blocks: Mapping[Cid, bytes]) -> None:
-        self._blocks, self._find = blocks, finder(blocks)
+        self._blocks = blocks
         # The $type of each large record, or what is wrong with it.
-        self._large: dict[bytes, str | ProtocolError] = {}
+        self._large: dict[Cid, str | ProtocolError] = {}
 
-    def problems(self, keys: list[bytes], links: list[bytes], *, most: int) -> list[ProtocolError]:
+    def problems(self, keys: list[bytes], links: list[bytes]) -> Iterator[ProtocolError]:
         """The first rule that each record breaks, given tree keys and their binary values."""
-        return list(islice(self._problems(keys, links), most))
-
-    def _problems(self, all_keys: list[bytes], all_links: list[bytes]) -> Iterator[ProtocolError]:
-        for start in range(0, len(all_keys), _BATCH_SIZE):
+        find = finder(self._blocks)
+        for start in range(0, len(keys), _BATCH_SIZE):
             batch = slice(start, start + _BATCH_SIZE)
-            keys, links = all_keys[batch], all_links[batch]
-            found = list(map(self._find, links, repeat(REREAD_BYTES)))
-            for index in needing_full_check(keys, found):
-                path, cid = key_text(keys[index]), Cid(links[index])
+            found = [find(link, REREAD_BYTES) for link in links[batch]]
+            types = plain_types(list(filter(None, found)))
+            if len(types) == len(found) and are_paths_of(keys[batch], types):
+                continue
+            screened = iter(types)
+            for key, link, block in zip(keys[batch], links[batch], found, strict=True):
                 try:
-                    if found[index] is None:
-                        self._check_large(path, cid)
-                    else:
-                        read_record(self._blocks, path, cid)
+                    self._check(key_text(key), Cid(link), next(screened) if block else "")
                 except ProtocolError as problem:
                     yield problem.detached()
 
-    def _check_large(self, path: str, cid: Cid) -> None:
+    def _check(self, path: str, cid: Cid, screened: str) -> None:
         collection = _collection_of(path)
-        if cid.binary not in self._large:
+        if screened == collection:
+            return
+        if (declared := self._large.get(cid)) is None:
             block = _block_of(self._blocks, path, cid)
-            try:
-                # No collection has a longer name, so the rest need not be kept.
-                self._large[cid.binary] = _decode(block)["$type"][: MAX_NSID_LENGTH + 1]
-            except ProtocolError as problem:
-                self._large[cid.binary] = problem.detached()
+            declared = _type_of(block)
+            if len(cid.binary) + len(block) > REREAD_BYTES:
+                self._large[cid] = declared
         with _naming(path, cid):
-            known = self._large[cid.binary]
-            if isinstance(known, ProtocolError):
-                raise known.detached()
-            _check_type(known, collection)
+            if isinstance(declared, ProtocolError):
+                raise declared.detached()
+            _check_type(declared, collection)
+
+
+def _type_of(block: bytes) -> str | ProtocolError:
+    try:
+        cbor.parse(block)
+        # No collection has a longer name, so the rest need not be kept.
+        return plain_types([block])[0] or str(_decode(block)["$type"][: MAX_NSID_LENGTH + 1])
+    except ProtocolError as problem:
+        return problem.detached()
 
 
 def read_record(blocks: Mapping[Cid, bytes], path: str, cid: Cid) -> dict[str, Any]:

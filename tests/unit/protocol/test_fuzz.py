@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import tracemalloc
 
 import pytest
@@ -14,7 +15,7 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.frames import Frame, decode_frame, encode_frame
 from atcontract.protocol.mst import verify_tree
 from atcontract.protocol.mst_build import build_tree
-from atcontract.protocol.record_screen import needing_full_check
+from atcontract.protocol.record_screen import are_paths_of, plain_types
 from atcontract.protocol.records import read_record
 from atcontract.protocol.repo import build_repo, verify_repo
 from tests.unit.protocol.samples import DID, KEY, LINK, NOTE, Store, mutated, notes, random_value
@@ -77,10 +78,11 @@ def test_an_accepted_tree_is_the_one_its_records_build(rng):
 
 
 def test_nodes_read_the_same_without_the_fast_path(rng, monkeypatch):
-    nodes = list(build_tree(dict.fromkeys(notes(40), LINK))[1].values())
+    paths = [path + "x" * rng.choice([0, 0, 60, 240]) for path in notes(40)]
+    nodes = list(build_tree(dict.fromkeys(paths, LINK))[1].values())
     blocks = [mutated(rng, rng.choice(nodes)) for _ in range(ROUNDS)]
     fast = [outcome(mst_node.decode_node, block) for block in blocks]
-    monkeypatch.setattr(mst_node, "_is_usual_node", lambda block: None)
+    monkeypatch.setattr(mst_node, "_usual_node", lambda longest: re.compile(b""))
     assert fast == [outcome(mst_node.decode_node, block) for block in blocks]
 
 
@@ -92,11 +94,39 @@ def test_the_screen_clears_only_what_strict_reading_accepts(rng):
             path = mutated(rng, path)
         else:
             block = mutated(rng, block)
-        if not needing_full_check([path], [block]):
+        if are_paths_of([path], plain_types([block])):
             cleared += 1
             cid = Cid.for_cbor(block)
             read_record({cid: block}, path.decode(), cid)
     assert cleared > ROUNDS // 50
+
+
+def test_a_record_is_screened_in_a_batch_as_it_would_be_read_alone(rng):
+    for _ in range(ROUNDS // 4):
+        blocks = [cbor.encode({"$type": NOTE, "a": random_value(rng)}) for _ in range(3)]
+        joined = mutated(rng, b"".join(blocks))
+        first, second = (len(b"".join(blocks[:n])) + rng.choice([0, 0, 1]) for n in (1, 2))
+        blocks = [joined[:first], joined[first:second], joined[second:]]
+        for block, declared in zip(blocks, plain_types(blocks), strict=True):
+            if declared:
+                read_record({LINK: block}, f"{declared}/key", LINK)
+
+
+def test_a_car_reads_the_same_in_chunks_of_any_size(rng, monkeypatch):
+    """Blocks that hold a CAR of their own mislead the guess of where a chunk's sections start."""
+    contents = [b"", b"\xff", EXPORT, bytes(20_000), *(rng.randbytes(n) for n in range(85, 99))]
+    blocks = {rng.choice([Cid.for_cbor, Cid.for_raw])(each): each for each in contents}
+    for _ in range(ROUNDS // 20):
+        data = write_car([], rng.sample(list(blocks.items()), len(blocks)))
+        data = mutated(rng, data) if rng.random() < 0.5 else data
+        results = []
+        for size in (2**20, rng.randrange(40, 3000)):
+            monkeypatch.setattr("atcontract.protocol.car._CHUNK_BYTES", size)
+            try:
+                results.append(list(read_car(data).blocks.items()))
+            except ProtocolError as problem:
+                results.append(str(problem).partition("(as a header")[0])
+        assert results[0] == results[1]
 
 
 @pytest.mark.parametrize("size", [7000, 900_000])

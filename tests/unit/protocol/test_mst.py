@@ -6,7 +6,7 @@ from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import prove, verify_tree
 from atcontract.protocol.mst_build import Op, build_tree, invert_ops
-from atcontract.protocol.mst_node import Node, encode_node, layer_of, shared_prefix_length
+from atcontract.protocol.mst_node import encode_node, layer_of, shared_prefix_length
 from tests.unit.protocol.samples import LINK, NOTE, Store, breaks, path_in_layer, vectors
 
 A0, B0, D0 = (path_in_layer(0, start) for start in "abd")
@@ -20,7 +20,7 @@ def node(*paths, left=None, right=None):
     subtrees[-1] = right and right.binary
     subtrees[0] = left and left.binary
     keys = [path.encode() for path in paths]
-    return encode_node(Node(keys, [LINK.binary] * len(keys), subtrees))
+    return encode_node((keys, [LINK.binary] * len(keys), subtrees))
 
 
 def entry(path, shared=0, **changes):

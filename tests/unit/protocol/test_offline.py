@@ -92,7 +92,6 @@ def as_if_large(monkeypatch):
         monkeypatch.setattr(export, "PARALLEL_BYTES", 0)
         monkeypatch.setattr(workers, "_usable_cores", lambda: cores)
 
-    monkeypatch.setattr(contents, "_TASK_LAYER", 2)
     return switch
 
 
@@ -128,17 +127,39 @@ def test_workers_reading_from_disk_find_the_same_problems(save, as_if_large, con
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_killed_worker_is_an_error(as_if_large):
+def test_the_task_of_a_killed_worker_is_done_again(as_if_large):
     as_if_large()
-    parent = os.getpid()
+    parent, (reader, writer) = os.getpid(), os.pipe()
 
     def work(task):
-        assert os.getpid() != parent
-        if task == 4:
+        if os.getpid() != parent:
+            os.write(writer, b".")
             os.kill(os.getpid(), signal.SIGKILL)
+        os.write(writer, os.read(reader, 1))  # Waits until a worker has taken a task.
+        return -task
 
-    with pytest.raises(ChildProcessError):
-        list(workers.parallel_map(work, range(9)))
+    assert list(workers.parallel_map(work, range(9))) == [-task for task in range(9)]
+    os.close(reader)
+    os.close(writer)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_results_and_the_first_error_come_in_order_and_no_worker_is_left(as_if_large):
+    as_if_large()
+
+    def work(task):
+        if task > 40:
+            raise ValueError(task)
+        return task, os.getpid(), bytes(task * 5000)
+
+    results = []
+    with pytest.raises(ValueError, match="41"):
+        for result in workers.parallel_map(work, range(900)):
+            results.append(result)
+    assert [task for task, _, _ in results] == list(range(41))
+    for worker in {pid for _, pid, _ in results}:
+        with pytest.raises(ChildProcessError):
+            os.waitpid(worker, os.WNOHANG)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -139,13 +139,19 @@ def holding(encoded):
         ("DATA-09", {"$type": NOTE, "a": blob(b"x", ref=str(LINK))}),
         ("DATA-09", {"$type": NOTE, "a": blob(b"x", ref=Cid.for_raw(b"x").binary)}),
         ("LEX-03", {}),
+        ("LEX-03", {"$type": 1}),
+        ("LEX-03", {"$type": [NOTE]}),
         ("LEX-18", {"$type": NOTE + "s"}),
         ("LEX-03", {"$type": NOTE + "#main"}),
         ("LEX-03", {"$type": NOTE, "a": [{"$type": 1}]}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_one_broken_record_among_good_ones(rule, record):
+@pytest.mark.parametrize("padding", [0, 5000])
+def test_one_broken_record_among_good_ones(rule, record, padding):
+    block = record if isinstance(record, bytes) else cbor.encode(record)
+    if padding and block[0] >> 5 == 5:  # One more field in the map, which sorts first.
+        record = bytes([block[0] + 1]) + cbor.encode({"": "x" * padding})[1:] + block[1:]
     with breaks(rule, match=f"record {NOTE}/0070"):
         verify_repo(build_repo(DID, RECORDS | {f"{NOTE}/0070": record}, KEY))
 
@@ -189,11 +195,11 @@ def test_blocks_whose_codes_collide_are_told_apart(monkeypatch):
 
 
 def test_a_large_record_is_read_once_however_many_paths_share_it(monkeypatch):
-    record, read = {"$type": NOTE, "bytes": bytes(5000)}, []
-    monkeypatch.setattr("atcontract.protocol.data_model.validate", read.append)
+    record, read, parse = {"$type": NOTE, "bytes": bytes(5000)}, [], cbor.parse
+    monkeypatch.setattr(cbor, "parse", lambda block: read.append(block) or parse(block))
     shared = dict.fromkeys(notes(200), record)
     verify_repo(build_repo(DID, shared, KEY))
-    assert read == [record]
+    assert read.count(cbor.encode(record)) == 1
     for rule, path in (("REPO-01", f"{NOTE}/z z"), ("LEX-18", f"{NOTE}s/z")):
         with breaks(rule):
             verify_repo(build_repo(DID, shared | {path: record}, KEY))
