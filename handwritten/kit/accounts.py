@@ -104,6 +104,12 @@ async def rename(
     return reply
 
 
+async def need_way_back(factory: AccountFactory, account: Account) -> None:
+    """A supplied account cannot return to a handle that the server would refuse as a new one."""
+    if not account.created:
+        (await rename(factory, account, account.handle)).require()
+
+
 async def change_email(
     ctx: Context,
     account: Account,
@@ -113,6 +119,8 @@ async def change_email(
     caller: Account | None = None,
 ) -> Exchange:
     """Move the account to an address, by default a new one, and record it for the clean-up."""
+    if not account.created and not (account.email and ctx.settings.mailbox):
+        raise NeedsOption("needs --mailbox and an address that the account can return to")
     form = {"email": address or ctx.new_email()} | ({"token": token} if token else {})
     reply = await (caller or account).xrpc.procedure(endpoints.UPDATE_EMAIL, form)
     if reply.ok:

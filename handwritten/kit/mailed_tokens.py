@@ -48,4 +48,6 @@ async def deletion_token(ctx: Context, account: Account) -> str:
 
 
 async def plc_token(ctx: Context, account: Account) -> str:
+    if not account.created:
+        raise Skip("needs a new account: a PLC operation cannot be taken back")
     return await _mailed(ctx, account, endpoints.REQUEST_PLC_OPERATION_SIGNATURE)

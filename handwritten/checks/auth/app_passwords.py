@@ -168,7 +168,7 @@ async def limits(ctx: Context) -> None:
             cites="reference:token-requests",
         ),
     ],
-    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[endpoints.CREATE_APP_PASSWORD]),
+    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[endpoints.CREATE_APP_PASSWORD]),
 )
 async def account_safe(ctx: Context) -> None:
     """Not even a privileged app password can take over or destroy the account."""

@@ -5,7 +5,12 @@ import asyncio
 from atcontract.client.endpoints import DESCRIBE_REPO, RESOLVE_HANDLE, UPDATE_HANDLE
 from atcontract.client.identity import WELL_KNOWN_DID
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_at_server
+from atcontract.handwritten.kit.accounts import (
+    describe_repo,
+    need_way_back,
+    rename,
+    resolve_at_server,
+)
 from atcontract.handwritten.kit.deployment import behind_entryway, hands_out
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.runner.dsl import Context, Needs, Skip, must, should
@@ -107,12 +112,13 @@ async def external(ctx: Context) -> None:
             cites=f"lexicon:{DESCRIBE_REPO}#main",
         )
     ],
-    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[UPDATE_HANDLE, DESCRIBE_REPO]),
+    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[UPDATE_HANDLE, DESCRIBE_REPO]),
 )
 async def lapsed(ctx: Context) -> None:
     """An account outlives its handle's domain."""
     home, alice = await ctx.use(site), await ctx.account("alice")
     (await describe_repo(ctx, alice.did)).require()
+    await need_way_back(ctx.account_factory, alice)
     label = fresh_name()
     handle = home.publish_handle(label, alice.did)
     (await rename(ctx.account_factory, alice, handle)).require()

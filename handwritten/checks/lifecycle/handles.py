@@ -5,7 +5,12 @@ from functools import partial
 from atcontract.client.endpoints import GET_SESSION, UPDATE_HANDLE
 from atcontract.client.identity import claimed_handle, resolve_did
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.handwritten.kit.accounts import describe_repo, rename, resolve_at_server
+from atcontract.handwritten.kit.accounts import (
+    describe_repo,
+    need_way_back,
+    rename,
+    resolve_at_server,
+)
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.keys import did_document
 from atcontract.handwritten.kit.sessions import log_in
@@ -71,9 +76,7 @@ async def change(ctx: Context) -> None:
     alice = await ctx.account("alice")
     change_to = partial(rename, ctx.account_factory, alice)
     old, new = alice.handle, ctx.new_handle()
-    if not alice.created:
-        # There is no way back to a handle that the server would refuse as a new one.
-        (await change_to(old)).require()
+    await need_way_back(ctx.account_factory, alice)
     watch = await AccountEvents.begin(ctx, alice.did)
     before = await did_document(ctx, alice.did)
     resolved_before = (await resolve_at_server(ctx, old)).get("did") == alice.did
@@ -131,11 +134,13 @@ async def change(ctx: Context) -> None:
         ),
         should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
     ],
-    requires=Needs(accounts=["alice", "bob"], kind="fresh", endpoints=[UPDATE_HANDLE]),
+    requires=Needs(accounts=["alice", "bob"], kind="dedicated", endpoints=[UPDATE_HANDLE]),
 )
 async def ownership(ctx: Context) -> None:
     """An account can take only a handle that is its own."""
     alice, bob = await ctx.account("alice"), await ctx.account("bob")
+    for account in (alice, bob):
+        await need_way_back(ctx.account_factory, account)
     free, change = ctx.new_handle(), partial(rename, ctx.account_factory)
     control = await change(alice, free.upper())
     if control.ok:
