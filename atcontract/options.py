@@ -17,6 +17,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 CONNECTION_OPTIONS = ("timeout", "headers", "ca_file", "proxy", "dns_server", "connect_to")
 
 
+def user_path(typed: str) -> Path:
+    """A shell leaves `~` as it is after `=`, within quotes and in a variable."""
+    return Path(os.path.expanduser(typed))
+
+
 def read_env_file(path: Path) -> dict[str, str]:
     from dotenv.parser import parse_stream
 
@@ -28,8 +33,9 @@ def read_env_file(path: Path) -> dict[str, str]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     for line in lines:
-        # The line itself may hold a password, so only its number is shown.
-        if line.error or (line.key and line.value is None):
+        # An app's own .env may name a variable of its own without a value.
+        if line.error or (line.value is None and (line.key or "").startswith("ATCONTRACT_")):
+            # The line itself may hold a password, so only its number is shown.
             raise InputError(f"line {line.original.line} of {path} is not of the form NAME=value")
     return {line.key: line.value for line in lines if line.key and line.value}
 
@@ -71,7 +77,8 @@ def setting_options(names: Collection[str] = METADATA) -> Callable[[F], F]:
             )(function)
         return click.option(
             "--env-file",
-            type=click.Path(path_type=Path),
+            type=user_path,
+            metavar="FILE",
             is_eager=True,
             expose_value=False,
             callback=_load_env_file,

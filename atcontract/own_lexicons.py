@@ -67,9 +67,9 @@ def _generate_models(folders: list[Path], exclude: Sequence[str], package: str) 
     """Generate a package that lasts as long as the process, since its models load lazily."""
     try:
         from atcontract.codegen.compile.generate import generate
-    except ModuleNotFoundError as error:
+    except ModuleNotFoundError:
         raise InputError(
-            f"--lexicons needs {error.name}. Install atcontract with its `generate` extra."
+            '--lexicons needs the `generate` extra. In your clone: pip install ".[generate]"'
         ) from None
     out = Path(tempfile.mkdtemp(prefix="atcontract-"))
     atexit.register(shutil.rmtree, out, ignore_errors=True)

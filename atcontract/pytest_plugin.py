@@ -4,6 +4,7 @@ Pytest loads this module on every run, so the machinery is imported only when a 
 """
 
 from collections.abc import Iterator
+from contextlib import ExitStack, nullcontext
 from typing import TYPE_CHECKING
 
 import pytest
@@ -34,7 +35,7 @@ def atcontract_pds(pytestconfig: pytest.Config) -> Iterator["Pds"]:
     from atcontract.testing.pds import open_pds
     from atcontract.testing.reporting import Redactor, plainly
 
-    with plainly():
+    with plainly(), ExitStack() as held:
         config = read_config(
             pytestconfig.getini("atcontract_namespace"),
             pytestconfig.rootpath,
@@ -44,9 +45,12 @@ def atcontract_pds(pytestconfig: pytest.Config) -> Iterator["Pds"]:
             yes=pytestconfig.option.atcontract_yes,
             lexicons=pytestconfig.getini("atcontract_lexicons"),
         )
-        with open_pds(config) as running:
-            pytestconfig.pluginmanager.register(Redactor(running.secrets))
-            yield running
+        # The first start installs for a minute or more, and has to be able to say so.
+        capture = pytestconfig.pluginmanager.getplugin("capturemanager")
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            running = held.enter_context(open_pds(config))
+        pytestconfig.pluginmanager.register(Redactor(running.secrets))
+        yield running
 
 
 @pytest.fixture

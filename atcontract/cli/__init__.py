@@ -32,6 +32,21 @@ class _Commands(click.Group):
         except InputError as problem:
             click.echo(f"Error: {problem}", err=True)
             ctx.exit(2)
+        except click.NoSuchOption as problem:
+            raise _with_remedy(problem) from None
+
+
+def _with_remedy(problem: click.NoSuchOption) -> click.UsageError:
+    """People look for an option such as --password, which is a variable on purpose."""
+    from atcontract.runner.settings import METADATA, variable
+
+    name = problem.option_name.lstrip("-").replace("-", "_")
+    if not METADATA.get(name, {}).get("secret"):
+        return problem
+    return click.UsageError(
+        f"{problem.option_name} is no option, as command lines end up in logs. "
+        f"Set {variable(name)}, or put it in an --env-file."
+    )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from atcontract.options import user_path
 from atcontract.protocol.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ files_option = click.option(
     "--report",
     "files",
     multiple=True,
-    type=click.Path(path_type=Path),
+    type=user_path,
     metavar="FILE",
     help="Also write a .json, .xml (JUnit), .md or .html report. Repeatable.",
 )

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from atcontract.cli._output import files_option, json_option, publish, verbose_option
-from atcontract.options import setting_options, settings_from
+from atcontract.options import setting_options, settings_from, user_path
 
 # An option that is in none of these comes last, under a heading of its own.
 _OPTION_GROUPS = {
@@ -46,7 +46,7 @@ class _GroupedHelp(click.Command):
 @click.option(
     "--write-profile",
     "baseline",
-    type=click.Path(path_type=Path),
+    type=user_path,
     metavar="FILE",
     help="Add this run's findings to a profile, as waivers to be explained.",
 )

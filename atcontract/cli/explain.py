@@ -15,4 +15,4 @@ def command(id: str, check_files: Sequence[str]) -> None:
     from atcontract.reports.reference import explain
     from atcontract.suite import assemble
 
-    click.echo(explain(id.strip(), assemble(check_files).checks))
+    click.echo(explain(id, assemble(check_files).checks))

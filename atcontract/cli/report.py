@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from atcontract.cli._output import files_option, json_option, publish, verbose_option
+from atcontract.options import user_path
 from atcontract.protocol.errors import InputError
 
 
@@ -39,7 +40,7 @@ def command(
         raise InputError("--fail-on-regression compares runs; give two, the oldest first")
     runs = {name: load_report(name) for name in saved}
     for file in files:
-        if file.exists() and any(map(file.samefile, saved)):
+        if file.exists() and any(file.samefile(user_path(name)) for name in saved):
             raise InputError(f"{file} is one of the saved runs; write the report elsewhere")
     refuse_unusable(files)
     matrix = Matrix(runs)

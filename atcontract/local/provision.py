@@ -60,7 +60,7 @@ def _install_conda(spec: str, folder: Path) -> None:
         import rattler
     except ImportError:
         raise InputError(
-            "The local server needs atcontract's `local` extra: pip install py-rattler"
+            'The local server needs the `local` extra. In your clone: pip install ".[local]"'
         ) from None
 
     async def install() -> None:

@@ -7,6 +7,8 @@ from atcontract.reports.summary import needed_mode
 from atcontract.runner.results import Answer, Cause, CheckResult, Report
 from atcontract.target.modes import MODES
 
+LEFT_OUT = "left out by --only or --skip"
+
 
 def answers(report: Report, causes: Sequence[Cause]) -> list[Answer]:
     return [_answer(report, question, causes) for question in questions()]
@@ -38,7 +40,7 @@ def _missing_evidence(report: Report, question: Question) -> str | None:
     if modes := [needed_mode(report, result) for result in needed if result.skip == "mode"]:
         return f"needs --mode {max(modes, key=MODES.index)}"
     if len(needed) < len(question.evidence):
-        return "left out by --only or --skip"
+        return LEFT_OUT
     for result in needed:
         for each in result.expectations:
             if each.id in question.evidence[result.id] and not each.held:

@@ -147,7 +147,10 @@ def _cause(report: Report, known: KnownCause, members: Sequence[_Broken]) -> Cau
     }
     fix = known.fix and known.fix.format_map(values)
     must = any(each.level == "must" for _, each in members)
-    implied = [q.id for q in table.questions() if must and q.impact == known.impact]
+    decisive = not known.decisive or any(
+        pattern.selects(check.id, each) for pattern in known.decisive for check, each in members
+    )
+    implied = [q.id for q in table.questions() if must and decisive and q.impact == known.impact]
     return Cause(
         id=known.id,
         impact=known.impact,

@@ -36,7 +36,7 @@ def load_report(file: str | Path) -> Report:
     from pydantic import TypeAdapter
     from pydantic_core import SchemaValidator, ValidationError
 
-    path = Path(file)
+    path = Path(file).expanduser()
     validator = SchemaValidator(_failing_fast(TypeAdapter(Report).core_schema))
     try:
         report: Report = validator.validate_python(_parsed(path))

@@ -18,7 +18,7 @@ def refuse_unusable(paths: Iterable[Path]) -> None:
     """Called before a run, so that none is made in vain."""
     for path in paths:
         if path.suffix.lower() not in _EXTENSIONS:
-            raise InputError(f"a report's name ends in {', '.join(_EXTENSIONS)}, unlike {path}")
+            raise InputError(f"{path} names no format; end it in one of {', '.join(_EXTENSIONS)}")
         refuse_unwritable(path)
 
 
@@ -38,7 +38,7 @@ def save_report(report: Report | Matrix, file: str | Path, *, verbose: bool = Fa
 
     `verbose` adds every check and all evidence to Markdown. The other formats always have them.
     """
-    path = Path(file)
+    path = Path(file).expanduser()
     refuse_unusable([path])
     write(path, render(report, path.suffix.lower(), verbose=verbose))
 

@@ -10,6 +10,8 @@ from atcontract.runner.settings import spelling
 
 
 def explain(id: str, checks: Sequence[Check]) -> str:
+    # Reports print a finding as `check: expectation`.
+    id = id.strip().partition(":")[0]
     if requirement := requirements().get(id.upper()):
         return "\n".join(_requirement(requirement, checks))
     chosen = [check for check in checks if id in (check.id, check.endpoint)]

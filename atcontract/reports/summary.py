@@ -1,5 +1,6 @@
 """The counts, titles and remarks that every format shares."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -42,11 +43,13 @@ _AREAS = {
 }
 _STANDINGS = ("passed", "failed", "warned", "waived", "skipped", "manual")
 _SKIPS = {
-    "option": "for want of an option",
+    "option": "without their option",
     "unserved": "not served",
     "prerequisite": "after a failed step",
     "safety": "for safety",
 }
+# The same trouble with different requests is one kind of error.
+_REQUEST = re.compile(r"^[A-Z]+ \S+: ")
 _OUTCOMES = {0: "Nothing failed", 1: "Failed", 2: "Nothing could be judged", 3: "Incomplete"}
 
 
@@ -112,12 +115,13 @@ def skips(report: Report) -> str:
 
 
 def errors(report: Report) -> dict[str, list[str]]:
-    """The checks that gave no result, by reason, the commonest first."""
-    ids = defaultdict(list)
+    """The checks that gave no result, by the first reason of each kind, the commonest first."""
+    kinds = defaultdict(list)
     for result in report.results:
         if result.verdict == "error":
-            ids[result.reason or ""].append(result.id)
-    return dict(sorted(ids.items(), key=lambda item: -len(item[1])))
+            kinds[_REQUEST.sub("", result.reason or "")].append(result)
+    commonest = sorted(kinds.values(), key=len, reverse=True)
+    return {alike[0].reason or "": [each.id for each in alike] for alike in commonest}
 
 
 def remarks(report: Report) -> list[str]:
@@ -153,7 +157,8 @@ def standings(report: Report) -> dict[str, int]:
 
 def run(report: Report) -> str:
     profile = f", profile {report.profile}" if report.profile else ""
-    return f"mode {report.mode}{profile}, {report.requests:,} requests in {report.seconds:.1f} s"
+    requests = counted(report.requests, "request")
+    return f"mode {report.mode}{profile}, {requests} in {report.seconds:.1f} s"
 
 
 def claim(report: Report) -> dict[str, str]:

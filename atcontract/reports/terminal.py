@@ -8,6 +8,7 @@ from rich.text import Text
 
 from atcontract.protocol.text import printable, shorten
 from atcontract.reports import summary
+from atcontract.reports.answers import LEFT_OUT
 from atcontract.reports.findings import BrokenExpectation, evidence_by_cause
 from atcontract.reports.matrix import Matrix
 from atcontract.reports.summary import counted
@@ -44,8 +45,10 @@ def _report(report: Report, verbose: bool) -> Iterator[Text]:
     yield from remarks[: len(report.leftovers)]
     yield from _causes(report, verbose)
     yield from _errors(report)
-    yield Text()
-    for answer in report.answers:
+    # Someone who reruns one check has not asked the questions that it leaves out.
+    if answers := [answer for answer in report.answers if answer.detail != LEFT_OUT]:
+        yield Text()
+    for answer in answers:
         word = Text(f"{answer.answer:13}", _STYLES.get(answer.answer, "dim"))
         why = _plain(summary.explanation(report, answer), "dim")
         yield Text.assemble(_plain(f"{answer.question:31}"), word, why)

@@ -70,6 +70,8 @@ class AsyncUser:
         await self._run(self._delete(*path))
 
     async def upload(self, data: bytes, mime_type: str) -> Blob:
+        if not isinstance(data, bytes | bytearray):
+            raise TypeError(f"upload takes a file's bytes, not {type(data)!r}")
         return await self._run(self._upload(data, mime_type))
 
     async def records(self, model: type[R]) -> dict[str, R]:

@@ -116,7 +116,11 @@ class WaitForBacklinks:
 def _checked(subject: str, collection: str | type[RecordModel], path: str) -> tuple[str, str, str]:
     """The three as an index has them."""
     name = collection if isinstance(collection, str) else collection_of(collection)
-    if not isinstance(subject, str) or not (target := link_target(subject)):
+    if not isinstance(subject, str):
+        raise ValueError(
+            f"the subject must be a URI or a DID, such as ref.uri or user.did, not {subject!r}"
+        )
+    if not (target := link_target(subject)):
         raise ValueError(
             f"the subject must be a URI or a DID, not {subject!r}. A URI is indexed only if "
             "its spaces and non-ASCII letters are percent-encoded"

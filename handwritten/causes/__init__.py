@@ -81,6 +81,8 @@ class KnownCause:
     # The questions that it answers with no, even as a warning. If it is left out, a failure
     # answers the question of its impact.
     breaks: Sequence[str] | None = None
+    # If any are given, a failure answers that question only when it is one of these.
+    decisive: Sequence[FindingPattern] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,5 +140,5 @@ def _read(name: str) -> dict[str, Any]:
 
 
 def _with_patterns(table: dict[str, Any]) -> dict[str, Any]:
-    keys = table.keys() & {"findings", "explains"}
+    keys = table.keys() & {"findings", "explains", "decisive"}
     return table | {key: [FindingPattern(text) for text in table[key]] for key in keys}

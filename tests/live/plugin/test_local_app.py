@@ -136,6 +136,11 @@ def test_unusable_lexicons_are_refused_before_a_server_starts(tmp_path):
         pass
 
 
+def test_an_apps_own_env_file_may_name_a_variable_without_a_value(tmp_path):
+    (tmp_path / ".env").write_text("DEBUG\nATCONTRACT_TIMEOUT=3\n")
+    assert read_config("", tmp_path).settings.timeout == 3
+
+
 def test_every_namespace_and_whatever_else_was_written_is_emptied(local, models):
     written = {"org.example.one.a", "org.example.two.a", "net.example.other"}
     with local.scenario(1) as scenario:
@@ -205,6 +210,10 @@ def test_a_wrong_call_says_what_is_wrong(test):
         alice.query(get_session, absent)
     with pytest.raises(TypeError, match="endpoint's module"):
         alice.query(absent)
+    with pytest.raises(TypeError, match="a file's bytes"):
+        alice.upload("cover.png", "image/png")
+    with pytest.raises(ValueError, match=r"user\.did"):
+        test.wait_for_backlinks(alice, "org.example.one.a", "subject")
 
 
 async def test_tasks_write_while_waits_are_awaited(test, models):

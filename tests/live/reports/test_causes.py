@@ -9,6 +9,7 @@ from atcontract.protocol import syntax
 from atcontract.reports.baseline import write_profile
 from atcontract.reports.causes import diagnosed
 from atcontract.reports.findings import difference
+from atcontract.reports.summary import errors
 from atcontract.runner.profile import matches
 from atcontract.runner.results import IMPACTS, ExpectationResult, Waiver
 from atcontract.suite import assemble
@@ -39,7 +40,8 @@ def test_every_expectation_has_an_impact():
 
 def test_the_tables_name_only_what_exists():
     rows = [*table.known_causes(), *table.default_impacts()]
-    patterns = [p for row in rows for p in (*row.findings, *getattr(row, "explains", ()))]
+    keys = ("findings", "explains", "decisive")
+    patterns = [pattern for row in rows for key in keys for pattern in getattr(row, key, ())]
     unknown = []
     for pattern in patterns:
         ids = {e for id in filter(pattern.covers, CHECKS) for e in CHECKS[id].expectation_ids}
@@ -123,6 +125,25 @@ def test_one_missing_check_is_one_cause_whatever_it_spoils(rig):
     [cause] = own(report)
     assert (cause.id, {id.check for id in cause.findings}) == ("collection-unchecked", set(only))
     assert answers(report)["data"][0] == "no"
+
+
+@pytest.mark.parametrize(("method", "breaks"), [("listRecords", ["apps"]), ("describeRepo", [])])
+def test_only_an_endpoint_that_apps_rely_on_decides_whether_they_work(rig, method, breaks):
+    @fault({}, on=f"repo.{method}")
+    async def answers_wrongly(call):
+        reply = await call.success()
+        reply.json |= {"cursor": 1, "handleIsCorrect": "yes"}
+
+    [cause] = own(rig.run(answers_wrongly, only=f"contract.com.atproto.repo.{method}"))[:1]
+    assert (cause.id.partition(":")[0], cause.breaks) == ("output-invalid", breaks)
+
+
+def test_the_same_trouble_with_several_requests_is_one_kind_of_error(stock_report):
+    reasons = ["GET /a: timed out", "GET /b: a gateway answered", "POST /c: a gateway answered"]
+    pairs = zip(stock_report.results, reasons, strict=False)
+    results = [replace(result, verdict="error", reason=reason) for result, reason in pairs]
+    kinds = errors(replace(stock_report, results=results))
+    assert [(why, len(ids)) for why, ids in kinds.items()] == [(reasons[1], 2), (reasons[0], 1)]
 
 
 def test_a_lost_endpoint_is_named_once_for_every_check_that_it_stops(rig, tmp_path):

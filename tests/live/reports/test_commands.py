@@ -29,6 +29,24 @@ def test_piped_output_is_plain(cli, rig):
     ran = cli("check", rig.url, *METADATA, "--verbose")
     assert "PASS   oauth.metadata.server" in ran.output
     assert "\x1b" not in ran.output
+    assert "Can people sign in?" not in ran.output
+
+
+def test_a_tilde_that_the_shell_left_means_home(cli, rig, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "env").touch()
+    files = ["--report=~/run.json", "--write-profile=~/ours.toml", "--env-file=~/env"]
+    assert cli("check", rig.url, *METADATA, *files).exit_code == 0
+    assert {"run.json", "ours.toml"} <= set(os.listdir(tmp_path))
+    assert cli("report", "~/run.json").exit_code == 0
+    assert cli("report", "~/run.json", "--report=~/run.json").exit_code == 2
+
+
+@pytest.mark.parametrize("words", [["--admin-password", "hunter2"], ["--admin-password=hunter2"]])
+def test_a_secret_given_as_an_option_is_sent_to_its_variable(cli, words):
+    ran = cli("check", "--local", *words)
+    assert (ran.exit_code, "ATCONTRACT_ADMIN_PASSWORD" in ran.stderr) == (2, True)
+    assert "hunter2" not in ran.output
 
 
 @pytest.mark.parametrize("name", ["file/run.json", "run.pdf"])
@@ -110,6 +128,7 @@ def test_list_and_explain(cli):
     assert "oauth.metadata.resource" in cli("list", "--only", "OAUTH-19").stdout
     assert "rfc9728" in cli("explain", "oauth.metadata.resource").stdout
     assert "oauth.metadata.resource" in cli("explain", "oauth-19").stdout
+    assert "rfc9728" in cli("explain", "oauth.metadata.resource: served").stdout
     assert cli("explain", "nothing").exit_code == 2
 
 
