@@ -21,6 +21,7 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 # The start of a command that is not run here, and why or where else.
 NOT_RUN = {
+    "python3 -m venv": "not ours",
     "pip ": "tests/live/test_packaging.py",
     "make ": "the suite itself runs under make",
     "git ": "not ours",
