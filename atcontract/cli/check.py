@@ -68,7 +68,7 @@ def command(
     """
     settings = settings_from(target, options)
 
-    from atcontract.cli._console import Console
+    from atcontract.cli._console import Console, tell
     from atcontract.reports.files import refuse_unusable
 
     refuse_unusable(files)
@@ -81,4 +81,6 @@ def command(
     if baseline:
         added = write_profile(report, baseline)
         click.echo(f"Added {added} waivers to {baseline}. Use it with --profile.", err=True)
+        if unknown := ",".join(each.id for each in report.results if each.verdict == "error"):
+            tell(f"No waiver covers a check without a result. If these recur: --skip {unknown}")
     raise SystemExit(report.exit_status)

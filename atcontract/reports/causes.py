@@ -109,8 +109,15 @@ def _by_default(found: Sequence[_Broken]) -> Iterator[_Group]:
         check, first = members[0]
         asked = default.question if first.level == "must" else ""
         breaks = None if asked is None else [asked] if asked else []
-        summary = f"Broken rule: {first.rule}".replace("{", "{{").replace("}", "}}")
-        yield KnownCause(f"{check.id}:{first.id}", default.impact, summary, breaks=breaks), members
+        summary = _literal(f"Broken rule: {first.rule}")
+        fix = _literal(f"`atcontract explain {check.id}` gives the rule's source and its reason.")
+        id = f"{check.id}:{first.id}"
+        yield KnownCause(id, default.impact, summary, fix, breaks=breaks), members
+
+
+def _literal(text: str) -> str:
+    """A cause's sentences are format strings."""
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _by_check(found: Sequence[_Broken]) -> dict[str, list[_Broken]]:

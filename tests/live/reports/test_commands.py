@@ -12,7 +12,7 @@ import pytest
 from atcontract import save_report
 from atcontract.cli.check import command as check
 from tests.live.reports.conftest import hostile_text
-from tests.rig import error, fault
+from tests.rig import Reply, error, fault
 
 METADATA = ["--only", "oauth.metadata.server"]
 
@@ -74,6 +74,17 @@ def test_a_written_profile_turns_ci_on_and_strict_notices_a_fix(cli, rig, tmp_pa
     assert cli(*run, "--profile", profile).exit_code == 0
     mended = cli(*run, "--profile", profile, "--strict")
     assert (mended.exit_code, "Stale waiver" in mended.stdout) == (1, True)
+
+
+def test_writing_a_profile_names_the_checks_that_it_cannot_cover(cli, rig, tmp_path):
+    @fault({}, on="/xrpc/_health")
+    async def behind_a_gateway(call):
+        return Reply(502, "Bad Gateway")
+
+    with rig.under(behind_a_gateway):
+        only = "discovery.server.health"
+        ran = cli("check", rig.url, "--only", only, "--write-profile", tmp_path / "ours.toml")
+    assert (ran.exit_code, f"--skip {only}" in ran.stderr) == (3, True)
 
 
 def test_saved_runs_side_by_side_put_regressions_first(cli, clean_report, broken_report, tmp_path):
