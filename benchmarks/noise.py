@@ -13,18 +13,26 @@ from benchmarks.timing import figure, heading
 from tests.faults.test_faults import mode_of, surprises
 from tests.rig.faults import declared_faults
 from tests.rig.noise import Noise, other_verdicts, wrong_verdicts
-from tests.rig.reference import Rig
+from tests.rig.reference import HURRY, Rig
 
 PROFILE = "reference-pds"
+PRELOAD = [HURRY, HURRY.with_name("log_crashes.mjs")]
 # An incomplete run says that it should be repeated, as its user would do.
 TRIES = 3
+
+
+def crashes(rig):
+    """The server's own words for each 500, which tell a fault of its own from one of the rig."""
+    lines = (rig.stack.folder / "node.log").read_text().splitlines()
+    return {line for line in lines if line.startswith("500 from ")}
 
 
 def honest_server(mode, seeds, verbose):
     heading(f"{len(seeds)} {mode} runs of the reference under noise")
     wrong = same = errors = 0
-    with Rig(appview=mode != "readonly") as rig:
+    with Rig(appview=mode != "readonly", preload=PRELOAD) as rig:
         quiet = [rig.run(mode=mode, profile=PROFILE) for _ in range(2)]
+        seen = crashes(rig)
         for seed in seeds:
             report = Noise(seed).run(rig, mode=mode, profile=PROFILE)
             lines = list(wrong_verdicts(report, *quiet))
@@ -33,7 +41,8 @@ def honest_server(mode, seeds, verbose):
             errors += report.counts["error"]
             print(f"  seed {seed}: {report.seconds:.0f} s, {len(changed)} verdicts differ")
             details = [*changed, *report.problems, *report.leftovers] if verbose else []
-            for line in lines + details:
+            new, seen = crashes(rig) - seen, crashes(rig)
+            for line in (*lines, *sorted(new), *details):
                 print(f"    {line[:300]}")
     figure("new findings and skips", wrong, at_most=0)
     figure("checks that ended in an error, on average", errors / len(seeds))
