@@ -1,17 +1,15 @@
 """Profiles: what one server is known to do differently."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from atcontract.protocol.errors import InputError
 from atcontract.runner.results import ExpectationResult, Waiver
 from atcontract.runner.settings import FilePath
-from atcontract.toml_files import read_toml_text
+from atcontract.toml_files import read_toml
 
 
 @dataclass(frozen=True)
@@ -60,22 +58,14 @@ def built_in() -> dict[str, Path]:
 def load_profile(name_or_file: FilePath) -> Profile:
     known = built_in()
     path = known.get(str(name_or_file)) or Path(name_or_file).expanduser()
-    try:
-        file = tomllib.loads(read_toml_text(path))
-        if str(name_or_file) not in known:
-            # Tests hold the built-in ones to the format, which spares most runs 60 ms of pydantic.
-            from atcontract.runner.profile_format import require_format
+    file = read_toml(
+        path, "the profile", if_absent=f"; give a TOML file or one of: {', '.join(known)}"
+    )
+    if str(name_or_file) not in known:
+        # Tests hold the built-in ones to the format, which spares most runs 60 ms of pydantic.
+        from atcontract.runner.profile_format import require_format
 
-            require_format(file)
-    except OSError as problem:
-        raise InputError(
-            f"cannot read the profile {path} ({problem.strerror}); "
-            f"give a TOML file or one of: {', '.join(known)}"
-        ) from None
-    except UnicodeDecodeError:
-        raise InputError(f"the profile {path} is not UTF-8 text; save it as UTF-8") from None
-    except (ValueError, RecursionError) as problem:
-        raise InputError(f"the profile {path} is broken: {problem}") from None
+        require_format(file, path)
     return Profile(
         path.stem,
         file.get("description", ""),

@@ -1,8 +1,11 @@
 """What a profile's file may hold."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StrictBool, StrictStr, ValidationError
+
+from atcontract.protocol.errors import InputError
 
 FORMAT = 1
 _Text = Annotated[StrictStr, Field(pattern=r"\S")]
@@ -25,12 +28,11 @@ class _ProfileFile(BaseModel, extra="forbid"):
     waiver: list[_WaiverTable] = []
 
 
-def require_format(file: object) -> None:
-    """Raises ValueError, which says what to change."""
+def require_format(file: object, path: Path) -> None:
     try:
         _ProfileFile.model_validate(file)
     except ValidationError as problem:
-        raise ValueError(_explained(problem)) from None
+        raise InputError(f"the profile {path} is broken: {_explained(problem)}") from None
 
 
 def _explained(problem: ValidationError) -> str:

@@ -1,9 +1,9 @@
 """Holds each answer of an endpoint to its lexicon, whichever check asked for it."""
 
-import re
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
 
+from atcontract.client.envelope import envelope_problem
 from atcontract.client.exchange import Exchange
 from atcontract.protocol.validation import Problems, validate_json
 from atcontract.runner.context import Context
@@ -11,7 +11,6 @@ from atcontract.runner.contracts.contract import JSON, Contract
 from atcontract.runner.contracts.expectations import CONTENT_TYPE, ENVELOPE, NO_CRASH, OUTPUT
 from atcontract.runner.contracts.variants import Variant
 
-ERROR_NAME = re.compile(r"[!-~]+")
 UPSTREAM_ERRORS = ("UpstreamFailure", "UpstreamTimeout")
 
 # The variant being sent. Its own expectation reports a 500, and the acceptance of an invalid one,
@@ -54,21 +53,9 @@ def _success(contract: Contract, ctx: Context, reply: Exchange, encoding: str) -
 
 
 def _refusal(contract: Contract, ctx: Context, reply: Exchange) -> None:
-    if problem := _envelope_problem(reply):
+    if problem := envelope_problem(reply):
         expected = 'application/json such as {"error": "InvalidRequest", "message": "…"}'
-        ctx.judge(ENVELOPE, False, expected=expected, actual=problem, on=reply)
+        ctx.judge(ENVELOPE, False, expected=expected, actual=problem[1], on=reply)
     elif ctx.has_held(contract.sampled[""].id):
         # Otherwise a server that refuses everything in the right form would pass.
         ctx.holds(ENVELOPE)
-
-
-def _envelope_problem(reply: Exchange) -> str | None:
-    if reply.media_type != JSON:
-        return f"the content type is {reply.media_type or 'missing'}"
-    if reply.error is None:
-        return "the body has no string `error`"
-    if not ERROR_NAME.fullmatch(reply.error):
-        return f"{reply.error!r} is not an ASCII name without spaces"
-    if not isinstance(reply.json.get("message", ""), str):
-        return "`message` is not a string"
-    return None

@@ -1,1 +1,1 @@
-"""Ways to break the reference server, one module per area. See docs/local-server.md."""
+"""Ways to break the reference server, one module per area. See docs/writing-checks.md."""

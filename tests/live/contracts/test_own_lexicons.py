@@ -197,7 +197,7 @@ async def test_malformed_writes_never_carry_a_token_that_the_user_cares_about(mo
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[broken", "not TOML"),
+        ("[broken", "not valid TOML"),
         ('["com.example.other"]', "com.example.other is no endpoint"),
         (f'["{SUBMIT}"]', "needs an `effect`"),
         (f'["{SEARCH}"]\nauth = "oauth"', rf"{SEARCH}\.auth"),
