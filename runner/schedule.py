@@ -60,7 +60,7 @@ async def run_checks(
     interrupted, problems = False, []
     async with open_target(settings, hooks.confirm, light=True) as target:
         hooks.started(target.origin, checks)
-        run = Run(settings, target, Discovery(target.xrpc, endpoints))
+        run = Run(settings, target, Discovery(target.xrpc, endpoints, target.ledger.accounts))
         jobs = [Job(check, _context_for(check, run)) for check in checks]
         audit = _Audit(target.origin, jobs)
         target.transport.observers += [run.discovery.observe, audit]
@@ -107,7 +107,11 @@ def _phases(jobs: Sequence[Job], settings: Settings) -> list[Sequence[Job]]:
     """Others read a supplied account without a lease, so changes to its status come last."""
     if not settings.disposable_account:
         return [jobs]
-    last = [job for job in jobs if job.check.requires.kind == "dedicated"]
+    last = [
+        job
+        for job in jobs
+        if job.check.mode == "lifecycle" or job.check.requires.kind == "dedicated"
+    ]
     return [[job for job in jobs if job not in last], last]
 
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from atcontract.client.errors import GatewayError, NeedsOption, NoAnswer, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.xrpc import Xrpc
+from atcontract.protocol.keys import PublicKey
 from atcontract.protocol.syntax import is_did, is_handle
 
 PUBLIC_DIRECTORY = "https://plc.directory"
@@ -82,3 +83,12 @@ def entry(document: dict[str, Any], section: str, fragment: str) -> dict[str, An
 def pds_endpoint(document: dict[str, Any]) -> str | None:
     endpoint = (entry(document, "service", "#atproto_pds") or {}).get("serviceEndpoint")
     return endpoint if isinstance(endpoint, str) else None
+
+
+def signing_key_in(document: dict[str, Any]) -> PublicKey | None:
+    """None if it has no #atproto key. One that is badly encoded raises ProtocolError."""
+    method = entry(document, "verificationMethod", "#atproto") or {}
+    kind, multibase = method.get("type"), method.get("publicKeyMultibase")
+    if isinstance(kind, str) and isinstance(multibase, str):
+        return PublicKey.from_verification_method(kind, multibase)
+    return None

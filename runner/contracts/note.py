@@ -81,7 +81,8 @@ class Setup:
         if self.leased is None:
             account = await self._lease()
             if not account.created:
-                if self._note.reaches == "mail":
+                caught = account.disposable and account.email and self.ctx.settings.mailbox
+                if self._note.reaches == "mail" and not caught:
                     raise Forbidden("needs a new account: mail to a supplied one reaches a person")
                 if self._note.auth == "admin":
                     raise Forbidden("needs a new account: admin calls change only the run's own")
@@ -99,4 +100,4 @@ class Setup:
             except Skip:
                 if effect != "write":
                     raise
-        return (await ctx.enter(ctx.lease("any")))[0]
+        return (await ctx.enter(ctx.lease("login" if effect == "read" else "any")))[0]
