@@ -5,18 +5,17 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
 
+from atcontract.client import identity
 from atcontract.client.endpoints import GET_PROOF
 from atcontract.client.errors import Inconclusive, Skip
-from atcontract.client.identity import PUBLIC_DIRECTORY, dids_in, entry, pds_endpoint, resolve_did
 from atcontract.client.transport import Transport
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol import data_model
 from atcontract.protocol.errors import InputError, ProtocolError
 from atcontract.protocol.keys import PublicKey
+from atcontract.protocol.publication import SCHEMAS, authority_record
 from atcontract.protocol.repo import verify_repo
 from atcontract.target.settings import TargetSettings
-
-COLLECTION = "com.atproto.lexicon.schema"
 
 
 class PublishedLexicon(NamedTuple):
@@ -63,42 +62,34 @@ class LexiconResolver:
         if not (publisher := await self._publishers[name]):
             return None
         did, pds, key = publisher
-        params = {"did": did, "collection": COLLECTION, "rkey": nsid}
+        params = {"did": did, "collection": SCHEMAS, "rkey": nsid}
         proof = await pds.query(GET_PROOF, params)
         if proof.error == "RecordNotFound":
             return None
         if not proof.ok:
             raise InputError(f"{pds.origin} answered {proof.outcome}")
         repo = verify_repo(proof.body, key=key, did=did, partial=True)
-        path = f"{COLLECTION}/{nsid}"
+        path = f"{SCHEMAS}/{nsid}"
         if path not in repo.tree.records:
             if any(part.low < path.encode() < part.high for part in repo.tree.missing):
                 raise InputError(f"the proof from {pds.origin} does not reach the record")
             return None
         record = data_model.to_json(repo.record(path))
-        if (record.get("$type"), record.get("id")) != (COLLECTION, nsid):
+        if (record.get("$type"), record.get("id")) != (SCHEMAS, nsid):
             raise InputError("its record is not a lexicon with that id")
         return PublishedLexicon(f"at://{did}/{path}", str(repo.tree.records[path]), record)
 
     async def _publisher(self, name: str) -> _Publisher | None:
-        dids = dids_in(await self._web.transport.policy.txt_records(name) or [])
+        dids = identity.dids_in(await self._web.transport.policy.txt_records(name) or [])
         if len(dids) > 1:
             raise InputError(f"{name} names more than one DID")
         if not dids:
             return None
-        document = await resolve_did(self._web, dids[0], self._web.origin)
-        method = entry(document, "verificationMethod", "#atproto") or {}
-        kind, multibase = method.get("type"), method.get("publicKeyMultibase")
-        pds = pds_endpoint(document)
-        if document.get("id") != dids[0] or not (pds and kind and multibase):
+        document = await identity.resolve_did(self._web, dids[0], self._web.origin)
+        pds, key = identity.pds_endpoint(document), identity.signing_key_in(document)
+        if document.get("id") != dids[0] or not (pds and key):
             raise InputError(f"the document of {dids[0]} lacks its id, its PDS or its signing key")
-        key = PublicKey.from_verification_method(str(kind), str(multibase))
         return _Publisher(dids[0], Xrpc(self._web.transport, pds.rstrip("/")), key)
-
-
-def authority_record(nsid: str) -> str:
-    """The name of the TXT record that says who publishes a lexicon."""
-    return ".".join(("_lexicon", *reversed(nsid.lower().split(".")[:-1])))
 
 
 @asynccontextmanager
@@ -106,8 +97,8 @@ async def open_resolver(
     plc_url: str | None = None, dns_server: str | None = None
 ) -> AsyncIterator[LexiconResolver]:
     """A public PLC directory leads to public hosts only, and one on loopback to no others."""
-    settings = TargetSettings(PUBLIC_DIRECTORY, plc_url=plc_url, dns_server=dns_server)
-    directory = settings.plc_url or PUBLIC_DIRECTORY
+    settings = TargetSettings(identity.PUBLIC_DIRECTORY, plc_url=plc_url, dns_server=dns_server)
+    directory = settings.plc_url or identity.PUBLIC_DIRECTORY
     async with Transport(directory, settings.network, readonly=True) as transport:
         if transport.loopback and not dns_server:
             raise InputError("With a --plc-url on loopback, name the DNS server: --dns-server.")

@@ -9,8 +9,9 @@ from atcontract.codegen.read.lexicons import outside_refs, read_folders
 from atcontract.codegen.read.lock import LexiconLock, LockedRecord, read_lock
 from atcontract.codegen.read.parsing import LexiconSet, parse_files
 from atcontract.protocol.errors import InputError
+from atcontract.protocol.publication import authority_record
 from atcontract.protocol.syntax import is_nsid
-from atcontract.published import LexiconResolver, PublishedLexicon, authority_record
+from atcontract.published import LexiconResolver, PublishedLexicon
 
 FOLDER = "resolved"
 MAX_RESOLVED = 500

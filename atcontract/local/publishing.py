@@ -5,8 +5,8 @@ from typing import Any
 
 from atcontract.client.forms import batch_write
 from atcontract.local.seed import apply_writes, sign_up
+from atcontract.protocol.publication import SCHEMAS, authority_record
 
-_SCHEMAS = "com.atproto.lexicon.schema"
 # Few enough for one request, even of large lexicons.
 _BATCH = 10
 
@@ -17,10 +17,9 @@ async def publish(
     """Write them to a new account. Returns the TXT records that lead to it, by name."""
     account, bearer = await sign_up(url, handle, invite)
     writes = [
-        batch_write("create", _SCHEMAS, document["id"], document | {"$type": _SCHEMAS})
+        batch_write("create", SCHEMAS, document["id"], document | {"$type": SCHEMAS})
         for document in documents
     ]
     for start in range(0, len(writes), _BATCH):
         await apply_writes(url, account.did, bearer, writes[start : start + _BATCH])
-    domains = (".".join(reversed(each["id"].lower().split(".")[:-1])) for each in documents)
-    return {f"_lexicon.{domain}": f"did={account.did}" for domain in domains}
+    return {authority_record(document["id"]): f"did={account.did}" for document in documents}

@@ -12,6 +12,9 @@ from atcontract.local.background import Background
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.text import printable
 
+# Pytest leaves this module out of tracebacks.
+__tracebackhide__ = True
+
 T = TypeVar("T")
 
 
@@ -35,17 +38,14 @@ class Bridge:
         self._calls: set[asyncio.Task[Any]] = set()
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
-        __tracebackhide__ = True
         return _raised(self._background.run(self._tracked(work)))
 
     async def wait(self, work: Coroutine[Any, Any, T]) -> T:
         """As `run`, but the caller's own event loop keeps running."""
-        __tracebackhide__ = True
         return _raised(await asyncio.wrap_future(self._background.start(self._tracked(work))))
 
     async def block(self, work: Coroutine[Any, Any, T]) -> T:
         """`run` in the shape of `wait`. It never suspends, so `finish` can drive its caller."""
-        __tracebackhide__ = True
         return self.run(work)
 
     @contextmanager
@@ -75,7 +75,6 @@ class Bridge:
 
 def finish(work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine that never suspends. It needs no event loop, and may run inside one."""
-    __tracebackhide__ = True
     try:
         work.send(None)
     except StopIteration as done:
@@ -85,7 +84,6 @@ def finish(work: Coroutine[Any, Any, T]) -> T:
 
 
 def _raised(outcome: T | PdsError) -> T:
-    __tracebackhide__ = True
     if isinstance(outcome, PdsError):
         raise outcome
     return outcome
