@@ -9,7 +9,7 @@ from yarl import URL
 
 from atcontract.client.network import is_loopback
 from atcontract.protocol.errors import InputError
-from atcontract.target.address import server_origin
+from atcontract.target.address import named_account, server_origin, unwrapped
 from atcontract.target.settings import NO_LOGINS, NO_SIGNUP_ACCESS, TargetSettings
 
 if TYPE_CHECKING:
@@ -29,10 +29,7 @@ def local_stack(**options: Any) -> "LocalStack":
 def with_local_server(settings: S, **stack_options: Any) -> Iterator[S]:
     """With `local` and no target, the run has a stack of its own, which takes its state along."""
     if settings.target:
-        account = settings.target.strip().startswith(("did:", "@", "at://"))
-        if settings.local and (
-            account or not is_loopback(URL(server_origin(settings.target)).host or "")
-        ):
+        if settings.local and not _on_loopback(settings.target):
             raise InputError(
                 f"--local takes an address on loopback, which {settings.target} is not"
             )
@@ -46,3 +43,8 @@ def with_local_server(settings: S, **stack_options: Any) -> Iterator[S]:
             name: value for name, value in own.items() if hasattr(settings, name)
         }
         yield replace(settings, target=stack.url, state_dir=stack.folder, **known)
+
+
+def _on_loopback(target: str) -> bool:
+    is_account = named_account(unwrapped(target)) is not None
+    return not is_account and is_loopback(URL(server_origin(target)).host or "")
