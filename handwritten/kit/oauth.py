@@ -10,7 +10,7 @@ from atcontract.client.hosting import Site
 from atcontract.client.oauth.browser import Browser, Callback, Declined
 from atcontract.client.oauth.clients import Client, fresh_name, localhost_client, metadata
 from atcontract.client.oauth.drivers.driver import SignInDetails
-from atcontract.client.oauth.flow import Flow, Provider
+from atcontract.client.oauth.flow import Flow, Provider, asks_for_nonce
 from atcontract.client.oauth.grant import Grant, known_by_token
 from atcontract.client.oauth.jose import Key
 from atcontract.client.oauth.person import Approve, ScriptedUser, real_browser
@@ -120,17 +120,23 @@ async def first_push(ctx: Context) -> tuple[PublicClients, Exchange]:
     return clients, reply
 
 
+def may_refuse_the_client(reply: Exchange) -> bool:
+    """Whether a valid push may have been refused for its kind of client, by server or firewall."""
+    about_proof = "dpop" in reply.summary.lower() or asks_for_nonce(reply)
+    return not about_proof and (reply.status == 403 or bool(reply.error and reply.status < 402))
+
+
 async def public_clients(ctx: Context) -> tuple[PublicClients, Exchange]:
     """The kind of client that works, and a successful push as the control for refusals."""
     clients, reply = await ctx.use(first_push)
-    if not reply.ok and ctx.settings.fixture_url:
+    if reply.ok:
+        return clients, reply
+    if ctx.settings.fixture_url or not may_refuse_the_client(reply):
         raise BrokenPrerequisite(f"the server takes no pushed request: it answered {reply.summary}")
-    if not reply.ok:
-        raise NeedsOption(
-            f"needs a client that the server takes, but a localhost client got {reply.summary}; "
-            "to try a hosted one, give --fixture-url and --fixture-listen"
-        )
-    return clients, reply
+    raise NeedsOption(
+        f"needs a client that the server takes, but a localhost client got {reply.summary}; "
+        "to try a hosted one, give --fixture-url and --fixture-listen"
+    )
 
 
 @dataclass
@@ -182,6 +188,11 @@ async def attempt(
     return FlowOutcome(flow, None, callback, await flow.redeem(code) if redeem else None)
 
 
+def expect_grant(ctx: Context, id: str, tried: FlowOutcome, note: str | None = None) -> bool:
+    on = tried.last
+    return ctx.judge(id, tried.granted, expected="tokens", actual="a refusal", on=on, note=note)
+
+
 def expect_no_grant(ctx: Context, id: str, tried: FlowOutcome) -> None:
     """Any step may refuse, but none may crash."""
     if tried.last and tried.last.status >= 500:
@@ -224,6 +235,8 @@ class OAuthUser:
 
     async def attempt(self, flow: Flow | None = None, **fields: Any) -> FlowOutcome:
         tried = await attempt(flow or self.flow(), self.browser.approve, **fields)
+        if tried.last:
+            tried.last.require_server()
         return replace(tried, control=self.first.last)
 
     async def code(self, flow: Flow) -> str:

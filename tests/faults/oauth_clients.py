@@ -100,7 +100,7 @@ async def refresh_token_not_bound_to_client(call):
 FIELDS = "oauth.client.metadata-fields"
 
 
-@fault({FIELDS: ["application-type", "links", "keys"]}, on=PAR)
+@fault({FIELDS: ["application-type", "links", "home-page", "keys"]}, on=PAR)
 async def takes_any_metadata(call):
     return await forgiving(call, "invalid_client", "invalid_redirect_uri", "invalid_request")
 

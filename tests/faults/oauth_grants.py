@@ -125,6 +125,54 @@ async def does_not_store_the_rotated_token(call):
         (await call.success()).json["refresh_token"] = f"ref-{'0' * 64}"
 
 
+@fault({"oauth.token.revocation": ["other-client", "repeated"]}, on="/oauth/revoke")
+async def revokes_for_anyone_and_only_once(call):
+    if call.form["token"] in call.state:
+        return refusal("invalid_token")
+    call.state[call.form["token"]] = "revoked"
+    return Reply(200, {})
+
+
+@revokes_for_anyone_and_only_once.also(TOKEN)
+async def _(call):
+    return refusal("invalid_grant") if call.form.get("refresh_token") in call.state else None
+
+
+@fault({"oauth.token.refresh-misuse": "reuse-ends"}, on=TOKEN)
+async def forgets_spent_refresh_tokens(call):
+    if (token := call.form.get("refresh_token")) and token in call.state:
+        return refusal("invalid_grant")
+    await call.success()
+    call.state[token] = True
+
+
+@fault({"oauth.token.refresh-misuse": "others-remain"}, on=TOKEN)
+async def misuse_ends_every_session(call):
+    if call.state.get("replayed"):
+        return refusal("invalid_grant")
+    call.state["replayed"] = b"replayed" in (await call.forward()).body
+
+
+@fault({"oauth.token.many-sessions": "newest"}, on=TOKEN, options={"allow_load": True})
+async def drops_the_newest_sessions_past_a_limit(call):
+    """tranquil-pds@a13343e"""
+    if call.form.get("refresh_token") in call.state.setdefault("sessions", [])[100:]:
+        return refusal("invalid_grant")
+    call.state["sessions"].append((await call.success()).json["refresh_token"])
+
+
+@fault({"oauth.grant.silent": ["unapproved", "wider-scope", "signed-out", "public"]}, on=PAR)
+async def approves_whatever_asks_for_no_prompt(call):
+    silent = call.form.pop("prompt", None) == "none"
+    call.state[(await call.success()).json["request_uri"]] = silent and call.form["redirect_uri"]
+
+
+@approves_whatever_asks_for_no_prompt.also("/oauth/authorize")
+async def _(call):
+    if back := call.state.get(call.query["request_uri"]):
+        return Reply(303, headers={"Location": f"{back}?code=unasked"})
+
+
 @fault({"oauth.token.revocation": ["refresh-ends", "access-ends"]}, on="/oauth/revoke")
 async def only_pretends_to_revoke(call):
     return Reply(200, {})
@@ -147,7 +195,11 @@ async def purges_the_session_with_its_access_token(call):
 
 
 @fault(
-    {"oauth.expiry.access-token": ["challenge", "invalid-token"], "oauth.expiry.nonce": "overlaps"},
+    {
+        "oauth.expiry.access-token": ["challenge", "invalid-token"],
+        "oauth.expiry.code": "invalid-grant",
+        "oauth.expiry.nonce": "overlaps",
+    },
     on="server.getSession",
     bug="FB-41",
     **BRIEF,
@@ -156,6 +208,11 @@ async def handles_expiry_abruptly(call):
     if uses_oauth(call) and b"invalid_token" in (await call.forward()).body:
         return error(400, "ExpiredToken")
     return None
+
+
+@handles_expiry_abruptly.also(TOKEN)
+async def _(call):
+    return refusal("expired_code") if b"code has expired" in (await call.forward()).body else None
 
 
 @handles_expiry_abruptly.also(PAR)

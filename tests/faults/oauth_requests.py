@@ -5,7 +5,7 @@ import time
 from yarl import URL
 
 from tests.live.oauth.wire import PAR, TOKEN, claims_of, forgiving, refusal
-from tests.rig import fault, repair
+from tests.rig import Reply, fault, repair
 
 INVALID, METADATA = "oauth.par.invalid-requests", "oauth.client.metadata"
 
@@ -13,6 +13,29 @@ INVALID, METADATA = "oauth.par.invalid-requests", "oauth.client.metadata"
 @fault({"oauth.par.accepted": "accepted"}, on=PAR, bug="FB-55")
 async def compares_htu_with_an_inner_address(call):
     return refusal("invalid_dpop_proof", like=await call.forward())
+
+
+@fault({"oauth.par.accepted": "accepted"}, on=PAR)
+async def offers_oauth_and_takes_no_push(call):
+    """As millipds does."""
+    return Reply(400, "400: Bad Request")
+
+
+@fault({METADATA: "web"}, on=PAR)
+async def reads_each_client_and_takes_none(call):
+    await call.success()
+    return refusal("invalid_client")
+
+
+@fault({"oauth.par.required": ["other-browser", "independent"]}, on="/oauth/authorize")
+async def keeps_poor_track_of_requests(call):
+    """It forgets a visit by a browser that is not signed in, and clears all after a reuse."""
+    if "Cookie" not in call.headers and call.state:
+        return Reply(200, "Sign in")
+    if call.state.get("reused"):
+        return refusal()
+    uri = call.query.get("request_uri")
+    call.state |= {"reused": uri in call.state, uri: True}
 
 
 @fault({"oauth.par.accepted": ["status", "expires-in"]}, on=PAR)
@@ -98,7 +121,8 @@ async def validates_no_metadata(call):
 @fault(
     {
         "oauth.client.assertions": [
-            *("missing", "signature", "subject", "expired", "audience", "no-jti", "replayed")
+            *("missing", "signature", "subject", "expired", "audience", "no-jti", "replayed"),
+            "no-kid",
         ]
     },
     on=PAR,

@@ -68,6 +68,11 @@ UNGUARDED = [
         "server.getServiceAuth",
     ),
     unguarded(
+        "reports_check_no_scope",
+        {"permissions.identity-only": "no-reports"},
+        "moderation.createReport",
+    ),
+    unguarded(
         "shows_every_app_the_email",
         {GENERIC: "no-email", "permissions.account.email": "others"},
         "server.getSession",
@@ -85,6 +90,7 @@ UNGUARDED = [
                 "import-needed",
                 "status-needed",
                 "status",
+                "mail-needed",
             ],
         },
         [
@@ -183,3 +189,10 @@ async def reads_the_set_on_every_call(call):
 
 
 reads_the_set_on_every_call.also("server.createAccount")(remember_owner)
+
+
+@fault({"permissions.identity-only": "status"}, on="repo.*")
+async def calls_a_missing_scope_an_invalid_token(call):
+    """rsky@4f64a3d6"""
+    if (await call.forward()).status == 403 and uses_oauth(call):
+        return error(400, "InvalidToken")

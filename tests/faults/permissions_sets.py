@@ -27,3 +27,11 @@ async def sets_grant_nothing(call):
 async def _(call):
     if call.state.get(proof_key(call)):
         return error(403, "ScopeMissingError")
+
+
+@fault({"permissions.sets.include": "unresolved-early"}, on="/oauth/par")
+async def resolves_sets_only_when_the_user_arrives(call):
+    """cirrus@22f09de"""
+    if b"invalid_scope" in (reply := await call.forward()).body:
+        uri = f"urn:ietf:params:oauth:request_uri:req-{'0' * 32}"
+        reply.status, reply.json = 201, {"request_uri": uri, "expires_in": 60}

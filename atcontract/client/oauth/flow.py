@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +14,15 @@ from atcontract.client.oauth.jose import Jwt, Key, Tamper, s256, unique, untouch
 from atcontract.client.xrpc import Xrpc, query_string
 
 ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+
+
+def challenge(reply: Exchange) -> str:
+    return ", ".join(reply.headers.getall("WWW-Authenticate", []))
+
+
+def asks_for_nonce(reply: Exchange) -> bool:
+    """Leniently, so that one misshapen demand does not stop every other check."""
+    return not reply.ok and "nonce" in f"{reply.summary} {challenge(reply)}".lower()
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,10 @@ class Flow:
     headers: Mapping[str, str] = field(default_factory=dict)
     # How often a demand for another nonce is met.
     retries: int = 2
+    demands_nonce: Callable[[Exchange], bool] = asks_for_nonce
+    # Whether the try with the new nonce has the same client assertion as the first.
+    repeats_assertion: bool = False
+    encode: Callable[[Mapping[str, Any]], str] = query_string
 
     def but(self, **changes: Any) -> "Flow":
         return replace(self, **changes)
@@ -107,8 +120,8 @@ class Flow:
             self.provider.sessions[self.state] = behaving, token
         return reply
 
-    async def revoke(self, token: str) -> Exchange:
-        return await self._post("revocation", {"token": token})
+    async def revoke(self, token: str, **fields: Any) -> Exchange:
+        return await self._post("revocation", {"token": token, **fields})
 
     async def prove(self, request: Request, send: Send, token: str | None = None) -> Exchange:
         """Send a request with a DPoP proof, again if the server asks for another nonce."""
@@ -121,7 +134,7 @@ class Flow:
             if nonce:
                 self.provider.nonces[request.origin] = nonce
             ours = proof is not None and proof.claims["nonce"] == sent
-            if not (ours and nonce and nonce != sent and asks_for_nonce(reply)):
+            if not (ours and nonce and nonce != sent and self.demands_nonce(reply)):
                 break
         return reply
 
@@ -129,9 +142,11 @@ class Flow:
         form = {"client_id": self.client.id, **fields}
 
         async def authenticate(request: Request, send: Send) -> Exchange:
-            # An assertion is good for one request, so each try gets its own.
+            repeated = self._signed(form) if self.repeats_assertion else None
+
             async def asserting(proven: Request) -> Exchange:
-                return await send(replace(proven, body=query_string(self._signed(form)).encode()))
+                body = self.encode(repeated or self._signed(form))
+                return await send(replace(proven, body=body.encode()))
 
             return await self.prove(request, asserting)
 
@@ -160,12 +175,3 @@ class Flow:
         if jwt is None:
             return form
         return {**form, "client_assertion_type": ASSERTION_TYPE, "client_assertion": jwt.encode()}
-
-
-def challenge(reply: Exchange) -> str:
-    return ", ".join(reply.headers.getall("WWW-Authenticate", []))
-
-
-def asks_for_nonce(reply: Exchange) -> bool:
-    """Leniently, so that one misshapen demand does not stop every other check."""
-    return not reply.ok and "nonce" in f"{reply.summary} {challenge(reply)}".lower()

@@ -42,6 +42,11 @@ class ScriptedUser:
     async def deny(self, url: str) -> Callback:
         return await self.approve(url, approving=False)
 
+    async def open(self, url: str) -> Exchange | Callback:
+        """Go to the address, and press nothing."""
+        async with self._turn:
+            return await self._browser.navigate(url)
+
     async def sign_out(self) -> None:
         if self._driver and self._first_page:
             await self._driver.sign_out(self._first_page)

@@ -12,7 +12,9 @@ from atcontract.client.oauth.jose import Key
 from atcontract.client.xrpc import query_string
 from atcontract.handwritten.kit.oauth import (
     automated_user,
+    first_push,
     hosted_clients,
+    may_refuse_the_client,
     oauth_check,
     public_clients,
 )
@@ -67,6 +69,7 @@ _INCOMPLETE: dict[str, dict[str, Any]] = {
     "no authorization_code grant": {"grant_types": ["refresh_token"]},
     "no code response type": {"response_types": ["token"]},
     "no atproto scope": {"scope": "transition:generic"},
+    "no scope": {"scope": None},
     "no redirect URI": {"redirect_uris": []},
     "dpop_bound_access_tokens false": {"dpop_bound_access_tokens": False},
     "no dpop_bound_access_tokens": {"dpop_bound_access_tokens": None},
@@ -85,7 +88,7 @@ _INCOMPLETE: dict[str, dict[str, Any]] = {
             "fetch", "Metadata that redirects, fails or is not JSON is refused.", cites="OAUTH-22"
         ),
         must("only-200", "Metadata served with a 2xx other than 200 is refused.", cites="OAUTH-22"),
-        must("own-id", "Metadata that names another client_id is refused.", cites="OAUTH-23"),
+        must("own-id", "Metadata without its own client_id is refused.", cites="OAUTH-23"),
         must("complete", "Metadata that lacks a required value is refused.", cites="OAUTH-24"),
         must(
             "declared-redirect",
@@ -103,8 +106,9 @@ _INCOMPLETE: dict[str, dict[str, Any]] = {
 )
 async def hosted_metadata(ctx: Context) -> None:
     """A hosted client is taken if, and only if, its metadata is valid."""
-    clients = await ctx.use(hosted_clients)
-    await public_clients(ctx)
+    clients, (_, first) = await ctx.use(hosted_clients), await ctx.use(first_push)
+    if not may_refuse_the_client(first):
+        await public_clients(ctx)
     host, flow, native = (
         clients.site,
         clients.flow,
@@ -140,9 +144,11 @@ async def hosted_metadata(ctx: Context) -> None:
         refused("only-200", "status 203", served(status=203)),
         refused("fetch", "text/html", served(content_type="text/html")),
         refused("own-id", "another client's", flow(client_id=valid.client.id)),
+        refused("own-id", "no client_id", flow(client_id=None)),
         *(refused("complete", case, flow(**fields)) for case, fields in _INCOMPLETE.items()),
         *(refused("declared-redirect", u, valid.again(), redirect_uri=u) for u in near_misses),
         refused("web-redirect", "http", flow(back=str(back.with_scheme("http")))),
+        refused("web-redirect", "a loopback address", flow(back="http://127.0.0.1/back")),
         refused("web-redirect", "a custom scheme", flow(back=own_scheme)),
         refused("native-scheme", "another app's", native(back="com.example.app:/back")),
         refused("native-origin", "a subdomain", native(back=host.url("/back", "other"))),
@@ -160,6 +166,7 @@ async def hosted_metadata(ctx: Context) -> None:
         should(
             "links", "A logo, terms or policy link that is not https is refused.", cites="OAUTH-108"
         ),
+        should("home-page", "A client_uri on another host is refused.", cites="OAUTH-108"),
         should(
             "keys",
             "A confidential client has its keys in one place, under https.",
@@ -197,6 +204,7 @@ async def metadata_fields(ctx: Context) -> None:
     await ctx.gather(
         refused("application-type", "desktop", application_type="desktop"),
         *(refused("links", name, **{name: insecure}) for name in links),
+        refused("home-page", "another host", client_uri="https://atcontract.example.com"),
         refused("keys", "both jwks and jwks_uri", key=key, jwks_uri=keys),
         refused("keys", "jwks_uri with http", key=key, jwks=None, jwks_uri=insecure),
         refused("algorithm", "none", key=key, token_endpoint_auth_signing_alg="none"),

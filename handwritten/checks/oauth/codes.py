@@ -104,5 +104,5 @@ async def scope_limits(ctx: Context) -> None:
     if not tried.granted or "atproto" in str(tried.tokens.get("scope")).split():
         ctx.holds("no-atproto")
     else:
-        control = await alice.granted(alice.first).get_session()
+        control = await (await alice.session(ctx)).get_session()
         ctx.expect_refused("no-atproto", await alice.granted(tried).get_session(), control=control)

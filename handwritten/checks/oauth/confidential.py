@@ -15,7 +15,7 @@ from atcontract.client.oauth.jose import (
     withheld,
 )
 from atcontract.handwritten.kit.oauth import automated_user, hosted_clients, oauth_check
-from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, must, should
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, divergence, must, should
 
 # Seconds by which a client's clock is fast.
 _SKEW = 5
@@ -37,6 +37,9 @@ _SKEW = 5
         must("audience", "An assertion for another audience is refused.", cites="OAUTH-54"),
         must("no-jti", "An assertion without a jti is refused.", cites="OAUTH-55"),
         must("replayed", "An assertion whose jti was seen before is refused.", cites="OAUTH-55"),
+        divergence(
+            "no-kid", "An assertion without a kid is refused.", cites="reference:client-kid"
+        ),
         should("aged", "An assertion that is half a minute old is taken.", cites="OAUTH-56"),
         should("clock-skew", "An assertion dated a few seconds ahead is taken.", cites="OAUTH-91"),
     ],
@@ -70,6 +73,7 @@ async def assertions(ctx: Context) -> None:
         refused("audience", lambda jwt: jwt.claiming(aud="https://atcontract.example.com")),
         refused("audience", lambda jwt: jwt.claiming(aud=None), "no aud"),
         refused("no-jti", lambda jwt: jwt.claiming(jti=None)),
+        refused("no-kid", lambda jwt: jwt.headed(kid=None)),
     )
     host.publish(url := f"{flow.client.id}.jwks", key_set([Key(), key]))
     ctx.expect_ok("jwks-uri", await clients.flow(key=key, jwks=None, jwks_uri=url).push())

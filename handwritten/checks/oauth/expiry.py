@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 from atcontract.handwritten.kit.oauth import (
     automated_user,
@@ -9,22 +10,24 @@ from atcontract.handwritten.kit.oauth import (
     first_user,
     oauth_check,
     public_clients,
+    sign_in,
 )
-from atcontract.runner.dsl import Context, Exchange, NeedsOption, Skip, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, NeedsOption, Skip, must, should
 
 from .resource import REJECTION, expect_rejection
 
 _NONCE_LIFETIME = 5 * 60
+_CODE_LIFETIME = 10 * 60
 # For rounding, and for clocks that differ a little.
 _MARGIN = 2
 
 
-def _need_time(ctx: Context, seconds: int) -> None:
+def _need_time(ctx: Context, seconds: float) -> None:
     settings = ctx.settings
     if seconds > settings.timeout and not settings.allow_slow:
-        raise NeedsOption(f"needs --allow-slow, to wait about {(seconds + 30) // 60} min")
+        raise NeedsOption(f"needs --allow-slow, to wait about {seconds / 60:.0f} min")
     if seconds > settings.max_time - 2 * settings.timeout:
-        raise NeedsOption(f"needs a longer --max-time, to wait about {(seconds + 30) // 60} min")
+        raise NeedsOption(f"needs a longer --max-time, to wait about {seconds / 60:.0f} min")
 
 
 async def _outlive(ctx: Context, reply: Exchange) -> None:
@@ -50,6 +53,33 @@ async def request_uri(ctx: Context) -> None:
 
 
 @oauth_check(
+    "oauth.expiry.code",
+    rationale="A code stays in the browser's history and in the logs of the app's server.",
+    expectations=[
+        should("refused", "A code is refused after ten minutes.", cites="OAUTH-115"),
+        should("invalid-grant", "An expired code is invalid_grant.", cites="OAUTH-52"),
+    ],
+    requires=Needs(options=["allow_slow"]),
+)
+async def code(ctx: Context) -> None:
+    """An authorization code that is not used expires."""
+    alice, (_, pushed) = await ctx.use(first_user), await public_clients(ctx)
+    flows = alice.flow(), alice.flow()
+    async with ctx.pause_writes(alice.account.did):
+        codes = [await alice.code(flow) for flow in flows]
+    issued = time.monotonic()
+    # Many servers give a code the lifetime of a pushed request, which saves the longer wait.
+    waits = min(pushed.need(int, "expires_in"), _CODE_LIFETIME), _CODE_LIFETIME
+    for flow, unused, wait in zip(flows, codes, waits, strict=True):
+        _need_time(ctx, wait)
+        await asyncio.sleep(issued + wait + _MARGIN - time.monotonic())
+        if not (reply := await flow.redeem(unused)).ok:
+            break
+    if ctx.expect_refused("refused", reply, control=alice.first.tokens):
+        ctx.expect("invalid-grant", reply.error, equals="invalid_grant")
+
+
+@oauth_check(
     "oauth.expiry.access-token",
     rationale="Every session that outlasts one access token goes through this.",
     expectations=[
@@ -62,6 +92,9 @@ async def access_token(ctx: Context) -> None:
     """An access token expires, and its session goes on."""
     alice = await ctx.use(first_user)
     _need_time(ctx, alice.first.tokens.need(int, "expires_in"))
+    # The shared account gets so many sessions that a server may drop this one.
+    with suppress(Skip):
+        alice = await sign_in(ctx, await ctx.new_account())
     # The account is not held during the wait, which would stall every other check.
     async with ctx.pause_writes(alice.account.did):
         grant = await alice.grant()
@@ -84,6 +117,7 @@ async def access_token(ctx: Context) -> None:
         should(
             "expires", "A nonce is refused five minutes after it was replaced.", cites="OAUTH-107"
         ),
+        should("idle", "A nonce expires on a server that gets no requests.", cites="OAUTH-107"),
     ],
 )
 async def nonce(ctx: Context) -> None:
@@ -110,4 +144,15 @@ async def nonce(ctx: Context) -> None:
     while reply.ok and (waited := time.monotonic() - replaced) < _NONCE_LIFETIME + _MARGIN:
         await asyncio.sleep(min(0.5 + waited, 15))
         reply = await flow.again().with_nonce(first).push()
-    ctx.expect_refused("expires", reply, control=await clients.flow().push())
+    if not ctx.expect_refused("expires", reply, control=await clients.flow().push()):
+        return
+
+    # A server may move its nonces on only when it is called. The lifetime just seen is tried
+    # first, but only the longest that is allowed can show a fault.
+    for silence in (1.5 * (time.monotonic() - started), 2 * _NONCE_LIFETIME):
+        _need_time(ctx, time.monotonic() - started + silence)
+        unused = await current()
+        await asyncio.sleep(silence + _MARGIN)
+        if not (reply := await flow.again().with_nonce(unused).push()).ok:
+            break
+    ctx.expect_refused("idle", reply, control=await clients.flow().push())

@@ -61,6 +61,7 @@ def _cases(flow: Flow) -> Iterator[_Case]:
     yield "method", "htm PUT", flow.claiming(htm="PUT")
     yield "address", "a longer path", elsewhere(lambda url: url / "more")
     yield "address", "another host", elsewhere(lambda url: url.with_host("atcontract.example.com"))
+    yield "address", "no URL", flow.claiming(htu="not a url")
     yield "nonce", "no nonce", flow.claiming(nonce=None)
     yield "nonce", "an invented nonce", flow.claiming(nonce=unique())
     yield "time", "a day old", flow.claiming(iat=now - _DAY)

@@ -1,19 +1,21 @@
 """Pushed authorization requests."""
 
+import time
 from typing import Any
 
 from yarl import URL
 
-from atcontract.client.oauth.flow import asks_for_nonce
 from atcontract.client.oauth.jose import Key
 from atcontract.handwritten.kit.oauth import (
     automated_user,
+    expect_grant,
     expect_no_grant,
     first_push,
+    may_refuse_the_client,
     oauth_check,
     public_clients,
 )
-from atcontract.runner.dsl import Context, must, should
+from atcontract.runner.dsl import Context, divergence, must, should
 
 _PROXY = "behind a reverse proxy, the server has to know its public address, scheme included"
 # What client libraries send for the options that they do not use.
@@ -44,10 +46,9 @@ _UNUSED = {"client_assertion": "", "client_assertion_type": ""}
 async def accepted(ctx: Context) -> None:
     """A valid pushed request is accepted."""
     clients, reply = await ctx.use(first_push)
-    about_proof = "dpop" in reply.summary.lower() or asks_for_nonce(reply)
-    # Any other refusal may be of localhost clients, which a server need not take.
-    if reply.ok or about_proof or reply.status not in (400, 401, 403):
-        ctx.expect_ok("accepted", reply, note=_PROXY if about_proof else None)
+    # A server need not take localhost clients. If it takes no other, oauth.client.metadata says so.
+    if reply.ok or not may_refuse_the_client(reply):
+        ctx.expect_ok("accepted", reply, note=_PROXY if "dpop" in reply.summary.lower() else None)
     await public_clients(ctx)
     ctx.expect("status", reply.status, equals=201, on=reply)
     text = (lambda value: isinstance(value, str) and value, "a string")
@@ -113,6 +114,12 @@ async def invalid_requests(ctx: Context) -> None:
         must("inline", "Parameters that were never pushed lead to no tokens.", cites="OAUTH-43"),
         must("other-client", "A request_uri works only for its own client.", cites="OAUTH-46"),
         should("single-use", "A request_uri does not work again once approved.", cites="OAUTH-100"),
+        divergence(
+            "other-browser",
+            "A request that one browser has opened cannot be approved in another.",
+            cites="reference:request-bound-to-browser",
+        ),
+        must("independent", "Ending one pushed request leaves another pending.", cites="OAUTH-83"),
     ],
 )
 async def required(ctx: Context) -> None:
@@ -126,7 +133,14 @@ async def required(ctx: Context) -> None:
     expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
 
     url = (flow := alice.flow()).page_url(await flow.push())
+    await alice.in_new_browser(ctx).browser.open(url)
+    expect_no_grant(ctx, "other-browser", await alice.attempt(flow, url=url))
+
+    url = (flow := alice.flow()).page_url(await flow.push())
     await alice.grant(flow=flow, url=url)
+    pushed = await (pending := alice.flow()).push()
     # The second code is not exchanged: a server may take that for theft, and sign the user out.
     again = await alice.attempt(flow, url=url, redeem=False)
     ctx.judge("single-use", bool(again.stopped), expected="a refusal", actual="another code")
+    if time.time() - pushed.received_at < pushed.need(int, "expires_in") / 2:
+        expect_grant(ctx, "independent", await alice.attempt(pending, url=pending.page_url(pushed)))

@@ -6,11 +6,15 @@ from atcontract.handwritten.kit.oauth import (
     automated_user,
     oauth_check,
     public_clients,
+    sign_in,
     user,
 )
-from atcontract.runner.dsl import Context, Exchange, divergence, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must, should
 
 from ._token_response import TOKEN_RESPONSE, expect_token_response
+
+# Just past the limit that one server has.
+_MANY_SESSIONS = 105
 
 
 @oauth_check(
@@ -47,6 +51,17 @@ async def refresh(ctx: Context) -> None:
     rationale="A refresh token lasts for weeks, so a stolen one must be useless.",
     expectations=[
         should("reused", "A superseded refresh token is refused.", cites="OAUTH-60"),
+        # RFC 9700 asks this only of servers that do not bind their tokens to a key.
+        divergence(
+            "reuse-ends",
+            "Using a superseded refresh token ends its session.",
+            cites="reference:refresh-reuse",
+        ),
+        divergence(
+            "others-remain",
+            "Misusing one session leaves another working.",
+            cites="reference:refresh-reuse",
+        ),
         must("other-client", "A refresh token is refused for another client.", cites="OAUTH-61"),
         must("other-key", "A refresh token is refused with another DPoP key.", cites="OAUTH-77"),
         must("no-proof", "A refresh token is refused without a DPoP proof.", cites="OAUTH-66"),
@@ -57,7 +72,7 @@ async def refresh(ctx: Context) -> None:
 async def refresh_misuse(ctx: Context) -> None:
     """A refresh token works only for its own client, key and scope."""
     alice = await automated_user(ctx)
-    rotating = await alice.grant()
+    bystander, rotating = await alice.grant(), await alice.grant()
     spent = rotating.refresh_token
     control = (await rotating.refresh()).require()
 
@@ -82,6 +97,9 @@ async def refresh_misuse(ctx: Context) -> None:
     # Using its successor ends any grace that a server gives to a lost response.
     (await rotating.refresh()).require()
     ctx.expect_refused("reused", await rotating.flow.refresh(spent), control=control)
+    if not ctx.has_broken("reused"):
+        ctx.expect_refused("reuse-ends", await rotating.refresh(), control=control)
+    ctx.expect_ok("others-remain", await bystander.refresh())
 
 
 @oauth_check(
@@ -90,6 +108,8 @@ async def refresh_misuse(ctx: Context) -> None:
     expectations=[
         must("accepted", "A client can revoke its refresh token.", cites="OAUTH-82"),
         must("refresh-ends", "A revoked refresh token stops working.", cites="OAUTH-82"),
+        should("other-client", "One client cannot revoke another's token.", cites="OAUTH-113"),
+        should("repeated", "Revoking a token that has ended succeeds.", cites="OAUTH-114"),
         divergence(
             "others-remain",
             "Revoking one session leaves the others working.",
@@ -105,10 +125,14 @@ async def revocation(ctx: Context) -> None:
     alice = await automated_user(ctx)
     alice.clients.provider.endpoint("revocation")
     ended, other = await alice.grant(), await alice.session(ctx)
-    control = (await ended.refresh()).require()
+    (await ended.refresh()).require()
+    await alice.flow().revoke(ended.refresh_token)
+    if not ctx.expect_ok("other-client", control := await ended.refresh()):
+        control = (await (ended := await alice.grant()).refresh()).require()
     ctx.expect_ok("accepted", revoked := await ended.flow.revoke(ended.refresh_token))
     revoked.require()
     ctx.expect_refused("refresh-ends", await ended.refresh(), control=control)
+    ctx.expect_ok("repeated", await ended.flow.revoke(ended.refresh_token))
     ctx.expect_ok("others-remain", await other.refresh())
     lifetime = other.reply.get("expires_in")
     if type(lifetime) is not int:
@@ -120,6 +144,24 @@ async def revocation(ctx: Context) -> None:
         await other.flow.revoke(other.access_token)
         reply = await other.get_session()
         ctx.expect_refused("access-ends", reply, control=control, note=f"it lasts {lifetime} s")
+
+
+@oauth_check(
+    "oauth.token.many-sessions",
+    rationale="A server that caps an account's sessions must not lock out whoever signs in next.",
+    expectations=[must("newest", "The newest of many sessions can be renewed.", cites="OAUTH-59")],
+    requires=Needs(options=["allow_load"]),
+)
+async def many_sessions(ctx: Context) -> None:
+    """An account with over a hundred sessions can still begin one that lasts."""
+    await automated_user(ctx)
+    alice = await sign_in(ctx, await ctx.new_account())
+    (await alice.granted(alice.first).refresh()).require()
+    for _ in range(_MANY_SESSIONS):
+        newest = await alice.grant()
+    # A server may drop sessions in the background, which the first renewal can outrun.
+    for _ in range(2):
+        ctx.expect_ok("newest", await newest.refresh())
 
 
 def _audit_crashes(ctx: Context, exchange: Exchange) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from atcontract.client.oauth.grant import Grant
-from atcontract.handwritten.kit.oauth import FlowOutcome, OAuthUser
+from atcontract.handwritten.kit.oauth import OAuthUser
 from atcontract.handwritten.kit.probes import Probe
 from atcontract.runner.dsl import Account, Context, Exchange
 
@@ -104,8 +104,3 @@ def expect_no_email(ctx: Context, id: str, session: Exchange) -> None:
     # emailConfirmed alone gives nothing away, and some servers always send it.
     shown = ["email"] if session.get("email") else []
     ctx.expect(id, shown, equals=[], on=session, note="fields of getSession")
-
-
-def expect_grant(ctx: Context, id: str, tried: FlowOutcome, note: str | None = None) -> bool:
-    on = tried.last
-    return ctx.judge(id, tried.granted, expected="tokens", actual="a refusal", on=on, note=note)

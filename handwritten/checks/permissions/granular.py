@@ -1,7 +1,7 @@
 """Scopes for single collections, services, media types and the email address."""
 
 from atcontract.client.endpoints import GET_SESSION, LIST_RECORDS
-from atcontract.handwritten.kit.oauth import automated_user, oauth_check
+from atcontract.handwritten.kit.oauth import automated_user, expect_grant, oauth_check
 from atcontract.handwritten.kit.probes import (
     Probe,
     batch,
@@ -18,7 +18,6 @@ from ._services import OTHER_METHOD, in_scope, services
 from ._token import (
     expect_allowed,
     expect_email,
-    expect_grant,
     expect_no_email,
     expect_refused,
     scoped_token,

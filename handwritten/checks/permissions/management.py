@@ -1,19 +1,30 @@
-"""The calls that can take an account from its owner. Each check uses a new account."""
+"""The calls that can take an account from its owner. Each check has an account to itself."""
+
+from secrets import token_hex
 
 from atcontract.client import endpoints
-from atcontract.handwritten.kit.accounts import activate, change_email, deactivate, rename
+from atcontract.handwritten.kit.accounts import (
+    activate,
+    change_email,
+    deactivate,
+    need_way_back,
+    rename,
+)
 from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import import_repo
 from atcontract.handwritten.kit.oauth import new_user, oauth_check
 from atcontract.handwritten.kit.probes import Probe, procedure
-from atcontract.runner.dsl import Account, Context, Exchange, divergence, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, Skip, divergence, must, should
 
 from ._token import ScopedToken, expect_allowed, expect_refused, token_with
 
 
 def _new_handle(ctx: Context, owner: Account) -> Probe:
-    factory, nsid = ctx.account_factory, endpoints.UPDATE_HANDLE
-    return Probe(nsid, nsid, lambda actor: rename(factory, owner, ctx.new_handle(), caller=actor))
+    async def send(actor: Account) -> Exchange:
+        await need_way_back(ctx.account_factory, owner)
+        return await rename(ctx.account_factory, owner, ctx.new_handle(), caller=actor)
+
+    return Probe(endpoints.UPDATE_HANDLE, endpoints.UPDATE_HANDLE, send)
 
 
 def _new_email(ctx: Context, owner: Account) -> Probe:
@@ -69,14 +80,14 @@ def _submitting(token: ScopedToken) -> Probe:
 )
 async def transitional(ctx: Context) -> None:
     """The transitional scopes allow no account management."""
-    alice = await new_user(ctx)
+    alice = await new_user(ctx, or_supplied=True)
     owner = alice.account
     listed = str(alice.clients.provider.metadata.get("scopes_supported"))
     more = [scope for scope in ("transition:email", "transition:chat.bsky") if scope in listed]
     token = await token_with(ctx, alice, "transition:generic", *more)
     expect_refused(ctx, "handle", await token.misuse(_new_handle(ctx, owner)))
     expect_refused(ctx, "email", await token.misuse(_new_email(ctx, owner)))
-    password = procedure(endpoints.CREATE_APP_PASSWORD, {"name": "atcontract"})
+    password = procedure(endpoints.CREATE_APP_PASSWORD, {"name": f"atcontract-{token_hex(4)}"})
     expect_refused(ctx, "app-password", await token.misuse(password))
     expect_refused(ctx, "deactivate", await token.misuse(_deactivate(owner)))
     with ctx.attempt("document", "delete"):
@@ -103,6 +114,11 @@ async def transitional(ctx: Context) -> None:
         ),
         should("import", "account:repo with manage imports a repository.", cites="PERM-15"),
         must("import-needed", "Importing needs account:repo with manage.", cites="PERM-15"),
+        divergence(
+            "mail-needed",
+            "Having a token mailed needs the scope for what that token does.",
+            cites="reference:token-requests",
+        ),
         must(
             "status-needed",
             "Scopes for other things cannot deactivate the account.",
@@ -117,7 +133,7 @@ async def transitional(ctx: Context) -> None:
 )
 async def granular(ctx: Context) -> None:
     """Changing the handle, DID document, address, status or repository takes its own scope."""
-    alice = await new_user(ctx)
+    alice = await new_user(ctx, or_supplied=True)
     owner = alice.account
     handle, email = _new_handle(ctx, owner), _new_email(ctx, owner)
     reading = await token_with(ctx, alice, "account:email", "account:repo", "repo:*", "blob:*/*")
@@ -126,12 +142,14 @@ async def granular(ctx: Context) -> None:
     mailing = await token_with(ctx, alice, "account:email?action=manage", like=reading)
     importing = await token_with(ctx, alice, "account:repo?action=manage", like=reading)
 
-    expect_allowed(ctx, "handle", await renaming.use(handle))
-    expect_allowed(ctx, "handle", await identity.use(handle))
-    expect_refused(ctx, "handle-needed", await reading.misuse(handle))
-    for token in (reading, importing):
-        expect_refused(ctx, "email-needed", await token.misuse(email))
-    expect_allowed(ctx, "email", await mailing.use(email))
+    with ctx.attempt("handle", "handle-needed"):
+        expect_allowed(ctx, "handle", await renaming.use(handle))
+        expect_allowed(ctx, "handle", await identity.use(handle))
+        expect_refused(ctx, "handle-needed", await reading.misuse(handle))
+    with ctx.attempt("email", "email-needed"):
+        for token in (reading, importing):
+            expect_refused(ctx, "email-needed", await token.misuse(email))
+        expect_allowed(ctx, "email", await mailing.use(email))
     with ctx.attempt("document", "document-needed"):
         expect_refused(ctx, "document-needed", await renaming.misuse(await _signing(ctx, owner)))
         expect_refused(ctx, "document-needed", await renaming.misuse(_submitting(renaming)))
@@ -139,6 +157,12 @@ async def granular(ctx: Context) -> None:
     expect_allowed(ctx, "import", await importing.use(_import(owner)))
     for token in (reading, mailing):
         expect_refused(ctx, "import-needed", await token.misuse(_import(owner)))
+    with ctx.attempt("mail-needed"):
+        if not owner.created:
+            raise Skip("needs a new account, whose mail reaches nobody")
+        await ctx.mailbox()
+        mails = endpoints.REQUEST_EMAIL_CONFIRMATION, endpoints.REQUEST_PLC_OPERATION_SIGNATURE
+        expect_refused(ctx, "mail-needed", await reading.misuse(*map(procedure, mails)))
     # These come last, as a deactivation may end every session.
     expect_refused(ctx, "status-needed", await reading.misuse(_deactivate(owner)))
     with ctx.attempt("status"):

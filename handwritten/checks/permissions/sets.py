@@ -8,22 +8,16 @@ from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.oauth import (
     FlowOutcome,
     automated_user,
+    expect_grant,
     expect_no_grant,
     oauth_check,
 )
 from atcontract.handwritten.kit.probes import create, mint_token, upload, writes_to
-from atcontract.runner.dsl import Context, Needs, Skip, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
 from ._authority import LexiconAuthority
 from ._services import in_scope, services
-from ._token import (
-    ScopedToken,
-    expect_allowed,
-    expect_grant,
-    expect_no_email,
-    expect_refused,
-    scoped_token,
-)
+from ._token import ScopedToken, expect_allowed, expect_no_email, expect_refused, scoped_token
 
 
 def _repo(collection: str, **more: Any) -> dict[str, Any]:
@@ -54,6 +48,12 @@ def _rpc(lxm: str, **more: Any) -> dict[str, Any]:
             "inherit-aud", "An inheritAud entry with no aud, or two, is skipped.", cites="PERM-11"
         ),
         must("unresolved", "A set that cannot be resolved fails the request.", cites="PERM-23"),
+        # RFC 9126 lets a server put this off until the user arrives.
+        divergence(
+            "unresolved-early",
+            "A set that cannot be resolved fails the push, so that the app learns of it.",
+            cites="reference:sets-resolved-at-push",
+        ),
     ],
     requires=Needs(options=["lexicon_authority"]),
 )
@@ -140,3 +140,6 @@ async def include(ctx: Context) -> None:
         expect_refused(ctx, "fixed", await earlier.misuse(create(later)))
     tried = await alice.attempt(alice.flow(f"include:{group}.unpublished"))
     expect_no_grant(ctx, "unresolved", tried)
+    if not tried.granted:
+        held = not tried.pushed
+        ctx.judge("unresolved-early", held, expected="a refused push", actual="a request_uri")

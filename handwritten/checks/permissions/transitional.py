@@ -1,6 +1,7 @@
 """The broad scopes that stand in for app passwords, and the bare atproto scope."""
 
 from atcontract.client.endpoints import CHAT_METHOD, GET_PREFERENCES, GET_SESSION, PUT_PREFERENCES
+from atcontract.client.forms import repo_ref
 from atcontract.handwritten.kit.oauth import automated_user, oauth_check, purge_later, user
 from atcontract.handwritten.kit.probes import (
     create,
@@ -22,6 +23,8 @@ from ._token import (
     scoped_token,
     token_with,
 )
+
+_OTHER_REASON = "com.atproto.moderation.defs#reasonOther"
 
 
 @oauth_check(
@@ -103,6 +106,8 @@ async def additions(ctx: Context) -> None:
         ),
         must("no-preferences", "The atproto scope does not reveal preferences.", cites="PERM-25"),
         must("no-email", "The atproto scope does not reveal the email address.", cites="PERM-13"),
+        must("no-reports", "The atproto scope allows no report.", cites="PERM-25"),
+        should("status", "A call beyond a token's scope gets status 403.", cites="XRPC-18"),
         must("after-refresh", "A refreshed token is as limited as the first.", cites="OAUTH-94"),
     ],
 )
@@ -114,9 +119,22 @@ async def identity_only(ctx: Context) -> None:
     async with alice.writing:
         (writes,) = await writes_to(alice.account, ctx.collection())
     calls = [mint_token(), mint_token(None), *remote.proxying(NO_METHOD, remote.one)]
-    expect_refused(ctx, "no-records", await token.misuse(*writes.every))
-    expect_refused(ctx, "no-blobs", await token.misuse(upload("image/png")))
-    expect_refused(ctx, "no-services", await token.misuse(*calls))
-    expect_refused(ctx, "no-preferences", await token.misuse(query(GET_PREFERENCES)))
+    beyond = {
+        "no-records": writes.every,
+        "no-blobs": [upload("image/png")],
+        "no-services": calls,
+        "no-preferences": [query(GET_PREFERENCES)],
+    }
+    if ctx.settings.local:
+        report = {"reasonType": _OTHER_REASON, "subject": repo_ref(alice.account.did)}
+        beyond["no-reports"] = [procedure("com.atproto.moderation.createReport", report)]
+    else:
+        ctx.unevaluated("no-reports", "a report reaches people, so it is sent only with --local")
+    for id, probes in beyond.items():
+        expect_refused(ctx, id, answers := await token.misuse(*probes))
+        for about, reply, control in answers:
+            # On a 401, a client library refreshes, and then gives the session up.
+            if control and control.ok and 400 <= reply.status < 500:
+                ctx.expect("status", reply.status, equals=403, on=reply, note=about)
     (await grant.refresh()).require()
     expect_refused(ctx, "after-refresh", await token.misuse(writes.create[0], upload("image/png")))

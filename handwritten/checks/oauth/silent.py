@@ -1,0 +1,45 @@
+"""Signing in without a word from the user."""
+
+from dataclasses import replace
+
+from atcontract.client.oauth.browser import Callback
+from atcontract.client.oauth.flow import Flow
+from atcontract.client.oauth.jose import Key
+from atcontract.handwritten.kit.oauth import OAuthUser, automated_user, hosted_clients, oauth_check
+from atcontract.runner.dsl import Context, must, should
+
+
+@oauth_check(
+    "oauth.grant.silent",
+    rationale="Any page can send a signed-in browser to the server, and must get nothing by that.",
+    expectations=[
+        must("unapproved", "A client that was never approved gets no code.", cites="OAUTH-112"),
+        must("wider-scope", "An approved client gets no further scope unasked.", cites="OAUTH-112"),
+        must("signed-out", "A browser that is not signed in is sent no code.", cites="OAUTH-112"),
+        should("public", "A public client has to be approved each time.", cites="OAUTH-112"),
+    ],
+)
+async def silent(ctx: Context) -> None:
+    """Only a confidential client gets a code unasked, and only for what was approved before."""
+    alice = await automated_user(ctx)
+    hint = alice.account.did
+
+    async def unasked(id: str, flow: Flow, user: OAuthUser = alice) -> None:
+        for prompt in ("none", None):
+            pushed = await (flow := flow.again()).push(login_hint=hint, prompt=prompt)
+            reached = await user.browser.open(flow.page_url(pushed)) if pushed.ok else pushed
+            got_code = isinstance(reached, Callback) and bool(reached.get("code"))
+            note = f"with login_hint{' and prompt=none' if prompt else ''}"
+            ctx.judge(id, not got_code, expected="a page or an error", actual="a code", note=note)
+
+    await unasked("unapproved", public := alice.flow())
+    await alice.grant(flow=public)
+    await unasked("public", public)
+    await unasked("signed-out", public, stranger := alice.in_new_browser(ctx))
+
+    flow = (await ctx.use(hosted_clients)).flow(alice.first.flow.client.scope, key=Key())
+    await unasked("unapproved", narrow := flow.but(client=replace(flow.client, scope="atproto")))
+    await alice.grant(flow=narrow)
+    await unasked("signed-out", narrow, stranger)
+    if flow.client.scope != narrow.client.scope:
+        await unasked("wider-scope", flow)
