@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from atcontract.client.oauth.clients import fresh_name
-from atcontract.handwritten.kit.fixtures import site
+from atcontract.handwritten.kit.lexicon_authority import lexicon_authority
 from atcontract.handwritten.kit.oauth import (
     FlowOutcome,
     automated_user,
@@ -15,7 +15,6 @@ from atcontract.handwritten.kit.oauth import (
 from atcontract.handwritten.kit.probes import create, mint_token, upload, writes_to
 from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
-from ._authority import LexiconAuthority
 from ._services import in_scope, services
 from ._token import ScopedToken, expect_allowed, expect_no_email, expect_refused, scoped_token
 
@@ -59,7 +58,7 @@ def _rpc(lxm: str, **more: Any) -> dict[str, Any]:
 )
 async def include(ctx: Context) -> None:
     """An included set grants what it validly lists, within its own namespace."""
-    authority = LexiconAuthority(await ctx.use(site), ctx.settings.lexicon_authority or "")
+    authority = await ctx.use(lexicon_authority)
     remote, alice = await ctx.use(services), await automated_user(ctx)
     parent = ctx.collection().rpartition(".")[0]
     group, aud = f"{parent}.app", f"?aud={in_scope(remote.one)}"
@@ -67,7 +66,7 @@ async def include(ctx: Context) -> None:
     inheriting, anywhere = f"{group}.getOne", f"{group}.getAny"
 
     async def including(*permissions: dict[str, Any], query: str = aud) -> FlowOutcome:
-        nsid = authority.publish(f"{group}.{fresh_name()}", *permissions)
+        nsid = authority.publish_set(f"{group}.{fresh_name()}", *permissions)
         return await alice.attempt(alice.flow(f"include:{nsid}{query}"))
 
     async def token_of(tried: FlowOutcome, id: str, like: ScopedToken | None = None) -> ScopedToken:
@@ -75,8 +74,10 @@ async def include(ctx: Context) -> None:
         return await scoped_token(ctx, alice, alice.granted(tried), like)
 
     valid = [_repo(note), _repo(deep), _repo(added, action=["create"])]
-    tried = await including(*valid, _rpc(inheriting, inheritAud=True), _rpc(anywhere, aud="*"))
-    if not authority.was_asked:
+    valid += [_rpc(inheriting, inheritAud=True), _rpc(anywhere, aud="*")]
+    nsid = authority.publish_set(f"{group}.{fresh_name()}", *valid)
+    tried = await alice.attempt(alice.flow(f"include:{nsid}{aud}"))
+    if not authority.was_asked(nsid):
         raise Skip(f"the server did not look for the set at {authority.did}")
     token = await token_of(tried, "granted")
     with ctx.attempt():
@@ -130,10 +131,13 @@ async def include(ctx: Context) -> None:
         bare = await token_of(tried, "invalid-ignored", token)
         expect_refused(ctx, "inherit-aud", await bare.misuse(mint_token(inheriting, remote.one)))
     with ctx.attempt():
-        nsid, later = authority.publish(f"{group}.{fresh_name()}", _repo(note)), f"{group}.later"
+        nsid, later = (
+            authority.publish_set(f"{group}.{fresh_name()}", _repo(note)),
+            f"{group}.later",
+        )
         flow = partial(alice.flow, f"include:{nsid}")
         earlier = await token_of(await alice.attempt(flow()), "granted", token)
-        authority.publish(nsid, _repo(later))
+        authority.publish_set(nsid, _repo(later))
         # A new grant makes a server without a cache fetch the set again.
         await alice.attempt(flow())
         expect_allowed(ctx, "fixed", await earlier.use(create(note)))
