@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
 from atcontract.client.forms import takedown_status
+from atcontract.client.listing import read_listing
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.dsl import (
     Account,
@@ -20,6 +21,7 @@ from atcontract.runner.dsl import (
     fixture,
 )
 
+_GET_SUBJECT_STATUS = "com.atproto.admin.getSubjectStatus"
 Case = TypeVar("Case")
 Step = Callable[[], Awaitable[Exchange]]
 
@@ -93,6 +95,13 @@ async def set_takedown(admin: Xrpc, subject: dict[str, Any], applied: bool) -> E
     return await admin.procedure(endpoints.UPDATE_SUBJECT_STATUS, takedown_status(subject, applied))
 
 
+async def is_taken_down(ctx: Context, **subject: str) -> bool:
+    """As the administrator sees it. The subject is a `did`, perhaps with a `blob`, or a `uri`."""
+    status = await ctx.admin.query(_GET_SUBJECT_STATUS, subject)
+    await ctx.need_served(status)
+    return status.require().get("takedown", "applied") is True
+
+
 async def rename(
     factory: AccountFactory, account: Account, handle: str, *, caller: Account | None = None
 ) -> Exchange:
@@ -160,6 +169,17 @@ async def describe_repo(ctx: Context, did: str) -> Exchange:
 
 async def repo_status(ctx: Context, did: str) -> Exchange:
     return await ctx.xrpc.query(endpoints.GET_REPO_STATUS, {"did": did})
+
+
+async def listed_repo(ctx: Context, did: str) -> dict[str, Any] | None:
+    """The account's entry in listRepos, if it has one."""
+    listing = await read_listing(
+        ctx.xrpc, endpoints.LIST_REPOS, {"limit": 1000}, "repos", max_pages=2
+    )
+    repos = [repo for repo in listing.items if isinstance(repo, dict) and repo.get("did") == did]
+    if not (repos or listing.ended):
+        raise Skip("the account is not on the first pages of listRepos")
+    return next(iter(repos), None)
 
 
 def need_disposable(account: Account) -> None:

@@ -6,6 +6,8 @@ from typing import Any
 from atcontract.client.hosting import Site, Visit
 from atcontract.client.oauth.clients import fresh_name
 
+_DOCUMENT = "/.well-known/did.json"
+
 
 @dataclass(frozen=True)
 class WebDid:
@@ -13,6 +15,8 @@ class WebDid:
 
     site: Site
     label: str = field(default_factory=fresh_name)
+    # The less usual of two valid forms: no @context, a relative key id and an absolute service id.
+    plain: bool = False
 
     @property
     def did(self) -> str:
@@ -23,13 +27,17 @@ class WebDid:
 
     def publish(self, **fields: Any) -> list[Visit]:
         """Returns the requests for this version of the document, as they arrive."""
-        document = {"@context": ["https://www.w3.org/ns/did/v1"], "id": self.did, **fields}
-        return self.site.publish(self.url("/.well-known/did.json"), document)
+        context = {} if self.plain else {"@context": ["https://www.w3.org/ns/did/v1"]}
+        return self.site.publish(self.url(_DOCUMENT), {**context, "id": self.did, **fields})
+
+    def withdraw(self) -> None:
+        self.site.publish(self.url(_DOCUMENT), "", status=404)
 
     def publish_account(self, key: str, pds: str, handle: str | None = None) -> list[Visit]:
         """`key` is a did:key."""
-        method = {"id": f"{self.did}#atproto", "type": "Multikey", "controller": self.did}
-        service = {"id": "#atproto_pds", "type": "AtprotoPersonalDataServer"}
+        key_base, service_base = ("", self.did) if self.plain else (self.did, "")
+        method = {"id": f"{key_base}#atproto", "type": "Multikey", "controller": self.did}
+        service = {"id": f"{service_base}#atproto_pds", "type": "AtprotoPersonalDataServer"}
         return self.publish(
             alsoKnownAs=[f"at://{handle}"] if handle else [],
             verificationMethod=[{**method, "publicKeyMultibase": key.removeprefix("did:key:")}],

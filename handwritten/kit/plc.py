@@ -18,6 +18,8 @@ from atcontract.runner.dsl import Context, NeedsOption, fixture
 
 # Reserved, so that nobody who reads the DID document is sent to a real server.
 _FORMER_HOST = "https://pds.example.com"
+# Valid in form, but the hash of no operation.
+UNKNOWN_DID = f"did:plc:{'a' * 24}"
 OPERATION_FIELDS = ("rotationKeys", "alsoKnownAs", "verificationMethods", "services")
 
 
@@ -42,24 +44,28 @@ class Identity:
     key: PrivateKey = field(repr=False)
 
     def service_token(
-        self, audience: str, method: str, *, kid: str | None = None, **claims: Any
+        self, audience: str, method: str, header: Mapping[str, Any] | None = None, **claims: Any
     ) -> str:
-        """`claims` replace the valid ones, and None leaves one out."""
+        """`header` and `claims` replace the valid fields, and None leaves one out."""
         now = int(time.time())
         valid = {"iss": self.did, "aud": audience, "lxm": method, "iat": now, "exp": now + 60}
         merged = {**valid, "jti": secrets.token_hex(16), **claims}
-        header = {"typ": "JWT", "alg": self.key.public_key.jwt_algorithm, "kid": kid}
-        return write_jwt(header, merged, self.key.sign)
+        usual = {"typ": "JWT", "alg": self.key.public_key.jwt_algorithm}
+        return write_jwt({**usual, **(header or {})}, merged, self.key.sign)
 
 
-async def new_identity(ctx: Context, curve: CurveName = "k256", **other_keys: str) -> Identity:
-    """Register a DID that no server hosts yet. Like any did:plc, it is permanent."""
+async def _writable_directory(ctx: Context) -> str:
     if not ctx.settings.plc_url:
         raise NeedsOption(
             "needs to register a DID, and writes only to a PLC directory that you name: "
             "give --plc-url, even for the public one"
         )
-    url, key = await ctx.use(directory), PrivateKey.generate(curve)
+    return await ctx.use(directory)
+
+
+async def new_identity(ctx: Context, curve: CurveName = "k256", **other_keys: str) -> Identity:
+    """Register a DID that no server hosts yet. Like any did:plc, it is permanent."""
+    url, key = await _writable_directory(ctx), PrivateKey.generate(curve)
     await ctx.account_factory.permit()
     genesis = _signed(
         key,
@@ -92,6 +98,15 @@ async def next_operation(
     latest = await latest_operation(ctx, did)
     content = {name: changes.get(name, latest.get(name)) for name in OPERATION_FIELDS}
     return _signed(rotation_key, str(Cid.for_cbor(cbor.encode(latest))), content)
+
+
+async def take_over(ctx: Context, identity: Identity) -> None:
+    """With a recovery key, make that the DID's signing key too, as one whose host is gone does."""
+    url, methods = await _writable_directory(ctx), {"atproto": identity.key.public_key.did_key}
+    operation = await next_operation(
+        ctx, identity.did, identity.key, {"verificationMethods": methods}
+    )
+    (await ctx.fetch("POST", f"{url}/{identity.did}", json=operation)).require()
 
 
 def _signed(key: PrivateKey, previous: str | None, content: Mapping[str, Any]) -> dict[str, Any]:

@@ -85,3 +85,40 @@ async def deletion_reaches_other_accounts(call):
 
 
 deletion_reaches_other_accounts.also("server.createAccount")(_remember_account)
+
+
+@fault({"changes.logout.others": "own-sessions"}, on="server.deleteSession")
+async def logout_ends_every_session(call):
+    """Logging out ends all of the account's sessions. Lexicon of deleteSession"""
+    await call.success()
+    call.state[caller(call)] = True
+
+
+@logout_ends_every_session.also("server.refreshSession")
+async def _(call):
+    if caller(call) in call.state:
+        return error(400, "ExpiredToken", "Token has been revoked")
+
+
+@fault(
+    {"changes.deletion.by-admin": ("gone", "announced", "unknown")},
+    on="admin.deleteAccount",
+    options={"timeout": 3},
+)
+async def admin_deletion_does_nothing(call):
+    """An administrator's deletion answers 200 and leaves the account. Its lexicon"""
+    # Later calls go through, for the clean-up.
+    if fields(call).get("did") and call.state.setdefault("first", call) is call:
+        return Reply(200)
+
+
+@fault(
+    {"changes.takedown.credentials": ("shown-to-admin", "frozen")},
+    on=["admin.getSubjectStatus", "repo.uploadBlob"],
+)
+async def takedown_is_half_kept(call):
+    """getSubjectStatus and uploadBlob do not know of a takedown."""
+    reply = await call.forward()
+    if reply.json.get("error") == "AccountTakedown":
+        return Reply(200)
+    reply.json.pop("takedown", None)

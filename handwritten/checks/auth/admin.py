@@ -6,7 +6,7 @@ from atcontract.client import endpoints
 from atcontract.client.forms import repo_ref, takedown_status
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.kit.accounts import bystander
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, NeedsOption, Skip, must
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, NeedsOption, Skip, must, should
 
 from . import auth_check
 
@@ -62,8 +62,9 @@ async def _ordinary_account(ctx: Context, suspect: Account) -> Account:
         must(
             "other-password", "No password but the admin's opens an admin query.", cites="XRPC-29"
         ),
+        should("status", "A wrong admin password gets status 401 or 403.", cites="XRPC-58"),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[endpoints.GET_ACCOUNT_INFO]),
+    requires=Needs(accounts=["alice"], kind="login", endpoints=[endpoints.GET_ACCOUNT_INFO]),
 )
 async def reads(ctx: Context) -> None:
     """A signed-in user cannot read what the administrator can."""
@@ -83,9 +84,11 @@ async def reads(ctx: Context) -> None:
     by_password = [await _read(caller, "getAccountInfo", did=did) for caller in callers]
     if control is None:
         ctx.unevaluated("other-password", _NO_CONTROL)
+        ctx.unevaluated("status", _NO_CONTROL)
     for reply in _telling(by_password):
         note = "an empty password, or the user's own"
-        ctx.expect_refused("other-password", reply, control=control, note=note)
+        if ctx.expect_refused("other-password", reply, control=control, note=note):
+            ctx.expect("status", reply.status, one_of=[401, 403], on=reply)
 
 
 def _harmless_writes(ctx: Context, alice: Account) -> dict[str, dict[str, Any]]:

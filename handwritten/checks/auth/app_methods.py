@@ -21,7 +21,7 @@ _PROFILE = {"collection": "app.bsky.actor.profile", "rkey": "self"}
             cites="XRPC-44",
         )
     ],
-    requires=Needs(accounts=["alice"]),
+    requires=Needs(accounts=["alice"], kind="login"),
 )
 async def app_methods(ctx: Context) -> None:
     """The header wins over a server's default service for a method."""

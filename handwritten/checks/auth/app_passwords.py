@@ -12,6 +12,12 @@ from atcontract.handwritten.kit.accounts import (
     try_write,
 )
 from atcontract.handwritten.kit.migration import sign_operation
+from atcontract.handwritten.kit.preferences import (
+    PREFERENCE_TYPES,
+    get_preferences,
+    put_preferences,
+    restore_preferences_later,
+)
 from atcontract.handwritten.kit.probes import procedure
 from atcontract.handwritten.kit.sessions import (
     add_app_password,
@@ -28,6 +34,7 @@ from . import auth_check
 
 _NEEDS = Needs(accounts=["alice"], kind="disposable", endpoints=[endpoints.CREATE_APP_PASSWORD])
 _LISTING = f"lexicon:{endpoints.LIST_APP_PASSWORDS}#main"
+_BIRTH_DATE = "1990-02-03T12:00:00.000Z"
 _PRIVILEGE = "reference:privileged-app-passwords"
 
 
@@ -113,6 +120,11 @@ def _names(listing: Exchange) -> list[object]:
             "A privileged app password gets a service token for chat.",
             cites=_PRIVILEGE,
         ),
+        divergence(
+            "birth-date",
+            "An app password cannot set the birth date in the preferences.",
+            cites="reference:personal-details",
+        ),
     ],
     requires=_NEEDS,
 )
@@ -142,6 +154,16 @@ async def limits(ctx: Context) -> None:
         ctx.expect_refused(
             "after-refresh", await add_app_password(ctx, alice, caller=plain), control=first
         )
+
+    with ctx.attempt("birth-date"):
+        await restore_preferences_later(ctx, alice)
+        born = {"$type": f"{PREFERENCE_TYPES}personalDetailsPref", "birthDate": _BIRTH_DATE}
+        # Leaving it out is as good as a refusal.
+        if (await put_preferences(plain, [born])).ok:
+            ctx.expect("birth-date", str(await get_preferences(alice)), lacks=_BIRTH_DATE[:10])
+        else:
+            (await put_preferences(alice, [born])).require()
+            ctx.holds("birth-date")
 
     form = {"name": second.need(str, "name")}
     reply = await plain.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, form)

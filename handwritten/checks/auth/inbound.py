@@ -7,9 +7,11 @@ from typing import Any
 
 from atcontract.client.endpoints import CREATE_ACCOUNT, GET_SERVICE_AUTH, UPLOAD_BLOB
 from atcontract.handwritten.kit.accounts import wrong_then_right
+from atcontract.handwritten.kit.did_web import WebDid
+from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.forgery import forgeries, unsigned
 from atcontract.handwritten.kit.migration import audiences, create_for_did, service_did
-from atcontract.handwritten.kit.plc import Identity, new_identity
+from atcontract.handwritten.kit.plc import UNKNOWN_DID, Identity, new_identity
 from atcontract.handwritten.kit.sessions import (
     NO_METHOD,
     NO_SERVICE,
@@ -30,6 +32,7 @@ _LXM = must("lxm", "A service token for another method is refused.", cites="XRPC
 _SIGNATURE = must(
     "signature", "A service token that its issuer's key did not sign is refused.", cites="XRPC-42"
 )
+_STATUS = should("status", "A refused service token gets status 401 or 403.", cites="XRPC-58")
 
 
 @auth_check(
@@ -40,9 +43,10 @@ _SIGNATURE = must(
         _AUD,
         _LXM,
         _SIGNATURE,
+        _STATUS,
         should("replay", "A service token is refused on its second use.", cites="XRPC-43"),
     ],
-    requires=Needs(accounts=["alice"], endpoints=[GET_SERVICE_AUTH, UPLOAD_BLOB]),
+    requires=Needs(accounts=["alice"], kind="login", endpoints=[GET_SERVICE_AUTH, UPLOAD_BLOB]),
 )
 async def upload(ctx: Context) -> None:
     """A service token uploads a blob only if it was made for that."""
@@ -65,7 +69,8 @@ async def upload(ctx: Context) -> None:
     attempts = [(id, how, await send(each)) for id, how, each in wrong]
     control = await send(token)
     for id, how, reply in attempts:
-        ctx.expect_refused(id, reply, control=control, note=f"the token with {how}")
+        if ctx.expect_refused(id, reply, control=control, note=f"the token with {how}"):
+            ctx.expect("status", reply.status, one_of=[401, 403], on=reply)
     if not control.ok:
         (await send(alice.access_token)).require()
     if ctx.expect_ok("accepted", control):
@@ -80,6 +85,7 @@ async def upload(ctx: Context) -> None:
         _AUD,
         _LXM,
         _SIGNATURE,
+        _STATUS,
         must("expired", "A service token whose exp has passed is refused.", cites="XRPC-55"),
         must(
             "kid",
@@ -88,6 +94,17 @@ async def upload(ctx: Context) -> None:
         ),
         # The specification calls lxm optional, and also required for XRPC.
         should("no-lxm", "A service token for no method is refused.", cites="XRPC-56"),
+        should(
+            "malformed",
+            "A service token that is no JWT, or that lacks alg or exp, is refused.",
+            cites="XRPC-57",
+        ),
+        should("iss", "A service token whose issuer has no key is refused.", cites="XRPC-57"),
+        divergence(
+            "typ",
+            "A JWT with the typ of a session token is refused as a service token.",
+            cites="reference:service-token-typ",
+        ),
         should("high-s", "A service token with a high-S signature is refused.", cites="CRYPTO-02"),
         should("both-curves", "Service tokens on k256 and on p256 both work.", cites="CRYPTO-04"),
     ],
@@ -98,6 +115,11 @@ async def create_account(ctx: Context) -> None:
     factory, label_key = ctx.account_factory, PrivateKey.generate()
     first = await new_identity(ctx, atproto_label=label_key.public_key.did_key)
     second = await new_identity(ctx, "p256")
+    keyless = {"that is no DID": "atcontract", "that the directory lacks": UNKNOWN_DID}
+    if ctx.settings.fixture_url:
+        web = WebDid(await ctx.use(site))
+        web.publish()
+        keyless["whose document has no key"] = web.did
 
     def flawed(aud: str) -> list[_Case]:
         def token(key: PrivateKey = first.key, **changes: Any) -> str:
@@ -113,8 +135,14 @@ async def create_account(ctx: Context) -> None:
             ("expired", "an hour old", token(iat=an_hour_ago - 60, exp=an_hour_ago)),
             ("signature", "signed by a stranger", token(PrivateKey.generate())),
             ("signature", "with alg none", unsigned(valid)),
-            ("kid", "signed by the label key", token(label_key, kid="#atproto_label")),
+            ("kid", "signed by the label key", token(label_key, header={"kid": "#atproto_label"})),
+            *(("iss", f"of an issuer {how}", token(iss=did)) for how, did in keyless.items()),
+            # The first that is accepted ends the trial, so the gravest go first.
+            ("malformed", "without exp", token(exp=None)),
             ("no-lxm", "without lxm", token(lxm=None)),
+            ("malformed", "without alg", token(header={"alg": None})),
+            ("malformed", "with a fourth part", f"{token()}.e30"),
+            ("typ", "with typ at+jwt", token(header={"typ": "at+jwt"})),
         ]
 
     # On an identity of its own, as many servers accept it.
@@ -134,7 +162,8 @@ async def create_account(ctx: Context) -> None:
             if control.ok:
                 break
         for (id, how), reply in refusals.items():
-            ctx.expect_refused(id, reply, control=control, note=f"a token {how}")
+            if ctx.expect_refused(id, reply, control=control, note=f"a token {how}"):
+                ctx.expect("status", reply.status, one_of=[401, 403], on=reply)
         return control
 
     outcomes = {"k256": await try_each(first, flawed), "p256": await try_each(second, with_high_s)}

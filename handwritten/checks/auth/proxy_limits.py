@@ -3,6 +3,7 @@
 from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import activate, deactivate
 from atcontract.handwritten.kit.forgery import forgeries
+from atcontract.handwritten.kit.plc import UNKNOWN_DID
 from atcontract.handwritten.kit.sessions import NO_METHOD, NO_SERVICE, add_app_password, app_session
 from atcontract.runner.dsl import Context, Needs, divergence, must, should
 
@@ -24,7 +25,7 @@ from ._service import KEPT, Route, proxied_service
         must("not-xrpc", "No path but /xrpc/ and one name is forwarded.", cites="XRPC-46"),
         must("not-nsid", "A method name that is no NSID is not forwarded.", cites="XRPC-46"),
     ],
-    requires=Needs(accounts=["alice"]),
+    requires=Needs(accounts=["alice"], kind="login"),
 )
 async def refused(ctx: Context) -> None:
     """Only a user's XRPC call to a listed service is forwarded."""
@@ -36,14 +37,23 @@ async def refused(ctx: Context) -> None:
         await service.query(caller, route)
         ctx.expect("no-session", route.fate, equals=KEPT, note=how)
 
-    # did:example is reserved, so that resolving it takes the server nowhere.
-    unresolvable = service.service.replace(service.did, "did:example:atcontract")
-    unlisted = f"{service.did}#unlisted", f"{service.service}x", f"{service.service}#more"
-    for name in (*unlisted, service.did, unresolvable):
+    did, _, id = service.service.partition("#")
+    unlisted = {
+        "another service": f"{did}#unlisted",
+        "a longer id": f"{did}#{id}x",
+        "a second fragment": f"{did}#{id}#more",
+        "no service": did,
+        "no DID": f"#{id}",
+        # did:example is reserved, so that resolving it takes the server nowhere.
+        "an unsupported DID method": f"did:example:atcontract#{id}",
+    }
+    if ctx.private_directory:
+        unlisted["an unknown DID"] = f"{UNKNOWN_DID}#{id}"
+    for how, name in unlisted.items():
         route = service.route()
         reply = await service.query(alice.xrpc, route, headers={"atproto-proxy": name})
-        if ctx.expect("no-service", route.fate, equals=KEPT, note=name):
-            ctx.expect_refused("refusal", reply, control=control, note=name)
+        if ctx.expect("no-service", route.fate, equals=KEPT, note=how):
+            ctx.expect_refused("refusal", reply, control=control, note=how)
 
     # A plain bearer, as the account's safety rules allow only XRPC paths.
     user, nsid = ctx.xrpc.bearer(alice.access_token), service.route().nsid
@@ -68,7 +78,7 @@ async def refused(ctx: Context) -> None:
             cites="reference:protected-methods",
         )
     ],
-    requires=Needs(accounts=["alice"]),
+    requires=Needs(accounts=["alice"], kind="login"),
 )
 async def own_methods(ctx: Context) -> None:
     """The header does not send the PDS's own methods elsewhere."""

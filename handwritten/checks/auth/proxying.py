@@ -11,7 +11,7 @@ from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, mu
 from . import _claims, auth_check
 from ._service import proxied_service, unreached
 
-_ALICE = Needs(accounts=["alice"])
+_ALICE = Needs(accounts=["alice"], kind="login")
 _LABELERS = "did:web:one.example.com;redact, did:web:two.example.com"
 _RELAYED = "reference:proxied-headers"
 _ALLOW_ORIGIN = "Access-Control-Allow-Origin"

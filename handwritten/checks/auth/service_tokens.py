@@ -8,7 +8,7 @@ from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
 from . import _claims, auth_check
 
-_NEEDS = Needs(accounts=["alice"], endpoints=[GET_SERVICE_AUTH])
+_NEEDS = Needs(accounts=["alice"], kind="login", endpoints=[GET_SERVICE_AUTH])
 _LEXICON = f"lexicon:{GET_SERVICE_AUTH}#main"
 _DAY = 24 * 60 * 60
 

@@ -14,6 +14,7 @@ from atcontract.handwritten.kit.sessions import (
     refresh,
     tokens_of,
 )
+from atcontract.handwritten.kit.waiting import need_time
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
 
 from . import auth_check
@@ -124,15 +125,16 @@ async def refresh_and_logout(ctx: Context) -> None:
     expectations=[
         divergence("signalled", "An expired token gets ExpiredToken.", cites="reference:expiry")
     ],
-    requires=Needs(accounts=["alice"], endpoints=[GET_SESSION]),
+    requires=Needs(accounts=["alice"], kind="login", endpoints=[GET_SESSION]),
 )
 async def expiry(ctx: Context) -> None:
     """An access token that has run out is refused as expired."""
     token = (await ctx.account("alice")).access_token
     await ctx.release()
     expires = claims_of(token).get("exp")
-    if type(expires) is not int or expires > time.time() + ctx.settings.timeout:
-        raise Skip("needs access tokens that are JWTs, set to run out within --timeout")
+    if type(expires) is not int:
+        raise Skip("needs access tokens that are JWTs with an exp")
+    need_time(ctx, expires - int(time.time()))
     # Nothing announces an expiry. The extra second covers rounding on both sides.
     await asyncio.sleep(max(expires, 0) + 1 - time.time())
     reply = await get_session(ctx, token)

@@ -1,6 +1,7 @@
 """Tokens that a server must not take: forged ones, and real ones of the wrong kind."""
 
 from atcontract.client.endpoints import CREATE_SESSION, GET_SESSION
+from atcontract.client.errors import Dropped, GatewayError
 from atcontract.handwritten.kit.accounts import disposable_if_possible, need_disposable, try_write
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.handwritten.kit.sessions import (
@@ -16,13 +17,26 @@ from atcontract.runner.dsl import Account, Context, Exchange, Needs, must, shoul
 
 from . import auth_check
 
+_ANSWERED = should("answered", "A token that is not taken still gets an answer.", cites="XRPC-58")
+_DROPPED = "the connection dropped on every try, while the valid token was answered"
+
 
 async def _uses(ctx: Context, account: Account, token: str) -> list[Exchange]:
-    """A read and a write, as servers often guard the two by different code."""
-    return [
-        await get_session(ctx, token),
-        await try_write(with_token(account, token), ctx.collection()),
-    ]
+    """A read and a write, as servers often guard the two by different code.
+
+    Empty if the token crashes the server's handler. Unlike a bad link, that ends the connection
+    for one request on each of the transport's tries, and never for another.
+    """
+    for _ in range(2):
+        try:
+            read = await get_session(ctx, token)
+        except (Dropped, GatewayError) as lost:
+            if isinstance(lost, GatewayError) and lost.exchange.status != 502:
+                raise
+            (await account.xrpc.query(GET_SESSION)).require()
+        else:
+            return [read, await try_write(with_token(account, token), ctx.collection())]
+    return []
 
 
 @auth_check(
@@ -31,6 +45,7 @@ async def _uses(ctx: Context, account: Account, token: str) -> list[Exchange]:
     expectations=[
         must("access", "An altered or unsigned access token is refused.", cites="XRPC-53"),
         must("refresh", "An altered or unsigned refresh token is refused.", cites="XRPC-53"),
+        _ANSWERED,
     ],
     requires=Needs(accounts=["alice"], endpoints=[CREATE_SESSION]),
 )
@@ -43,8 +58,10 @@ async def forged(ctx: Context) -> None:
     # The real token goes first, so that a cache keyed on a part of it is warm.
     controls = await _uses(ctx, alice, access)
     for how, token in forgeries(access).items():
-        for reply, control in zip(await _uses(ctx, alice, token), controls, strict=True):
-            ctx.expect_refused("access", reply, control=control, note=f"the token with {how}")
+        replies, note = await _uses(ctx, alice, token), f"the token with {how}"
+        ctx.judge("answered", bool(replies), expected="a refusal", actual=_DROPPED, note=note)
+        for reply, control in zip(replies, controls, strict=False):
+            ctx.expect_refused("access", reply, control=control, note=note)
     need_disposable(alice)
     session = await new_session(ctx, alice)
     renewal = session.refresh_token or ""
@@ -72,6 +89,7 @@ async def forged(ctx: Context) -> None:
             "A token minted for another service does not work as an access token.",
             cites="XRPC-41",
         ),
+        _ANSWERED,
     ],
     requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_SESSION]),
 )
@@ -94,7 +112,9 @@ async def kinds(ctx: Context) -> None:
                 wrong.append(("service-as-access", note, lent.need(str, "token")))
     for id, note, token in wrong:
         with ctx.attempt(id):
-            for reply, control in zip(await _uses(ctx, alice, token), controls, strict=True):
+            replies = await _uses(ctx, alice, token)
+            ctx.judge("answered", bool(replies), expected="a refusal", actual=_DROPPED, note=note)
+            for reply, control in zip(replies, controls, strict=False):
                 ctx.expect_refused(id, reply, control=control, note=note)
     swapped = await refresh(ctx, access)
     control = await refresh(ctx, renewal)

@@ -3,13 +3,15 @@
 from atcontract.client import endpoints
 from atcontract.client.forms import repo_ref
 from atcontract.handwritten.kit.accounts import (
+    activate,
     change_password,
     describe_repo,
     repo_status,
     sign_in_anew,
 )
-from atcontract.handwritten.kit.sessions import refresh
-from atcontract.runner.dsl import Context, Needs, divergence, should
+from atcontract.handwritten.kit.mailed_tokens import password_reset_token
+from atcontract.handwritten.kit.sessions import refresh, unique_text
+from atcontract.runner.dsl import Context, Needs, Skip, divergence, should
 
 from . import change_check
 from ._pair import UNTOUCHED, take_turn
@@ -43,6 +45,11 @@ from ._pair import UNTOUCHED, take_turn
             "deactivated",
             "getRepoStatus follows an administrator's deactivation, and its undoing.",
             cites=[f"lexicon:{endpoints.UPDATE_SUBJECT_STATUS}#main", "ACCT-02"],
+        ),
+        should(
+            "mail",
+            "The mail that sendEmail reports as sent arrives.",
+            cites=f"lexicon:{endpoints.SEND_EMAIL}#main",
         ),
         UNTOUCHED,
     ],
@@ -86,19 +93,35 @@ async def effects(ctx: Context) -> None:
             ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a new password")
         ctx.expect_ok(UNTOUCHED.id, await sign_in_anew(bob), note="signing in after a new password")
 
+    with ctx.attempt("mail"):
+        inbox, text = await (await ctx.mailbox()).watch(str(alice.email)), unique_text()
+        form = {"recipientDid": alice.did, "senderDid": bob.did, "content": text}
+        await ctx.need_served(sent := await ctx.admin.procedure(endpoints.SEND_EMAIL, form))
+        if not sent.need(bool, "sent"):
+            raise Skip("the server says that it sent no mail")
+        while (mail := await inbox.next(ctx.settings.timeout)) and text not in mail.text:
+            pass
+        if mail is None:
+            # This skips unless the server's other mail reaches the run.
+            await password_reset_token(ctx, alice)
+        note = "the server may have a setting of its own for moderation mail"
+        ctx.judge("mail", bool(mail), expected="a mail", actual="none", on=sent, note=note)
+
     async def set_deactivated(applied: bool) -> None:
         status = {"subject": repo_ref(alice.did), "deactivated": {"applied": applied}}
         await change(endpoints.UPDATE_SUBJECT_STATUS, **status)
 
-    async def expect_active(active: bool) -> None:
-        status = (await repo_status(ctx, alice.did)).require()
-        ctx.expect("deactivated", status.get("active"), equals=active)
+    async def is_active() -> object:
+        return (await repo_status(ctx, alice.did)).require().get("active")
 
     with ctx.attempt("deactivated"):
         await set_deactivated(True)
         try:
-            await expect_active(False)
+            ctx.expect("deactivated", await is_active(), equals=False)
             ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
+            if not ctx.has_broken("deactivated") and (await activate(bob)).ok:
+                note = "an inactive account, after another's activation"
+                ctx.expect(UNTOUCHED.id, await is_active(), equals=False, note=note)
         finally:
             await set_deactivated(False)
-        await expect_active(True)
+        ctx.expect("deactivated", await is_active(), equals=True)

@@ -3,24 +3,34 @@
 from functools import partial
 
 from atcontract.client import endpoints
-from atcontract.client.forms import repo_ref
+from atcontract.client.forms import OPAQUE, repo_ref
 from atcontract.client.oauth.grant import Grant
 from atcontract.handwritten.kit.accounts import (
+    Step,
+    activate,
     delete_account,
+    is_taken_down,
+    listed_repo,
     need_mailbox_or_admin,
     repo_status,
     set_takedown,
     sign_in_anew,
 )
-from atcontract.handwritten.kit.mailed_tokens import deletion_token
-from atcontract.handwritten.kit.oauth import attempt, new_browser, public_clients
-from atcontract.handwritten.kit.sessions import get_session, refresh, service_token, with_token
+from atcontract.handwritten.kit.mailed_tokens import deletion_token, plc_token
+from atcontract.handwritten.kit.migration import sign_operation
+from atcontract.handwritten.kit.oauth import sign_in
+from atcontract.handwritten.kit.sessions import (
+    add_app_password,
+    get_session,
+    refresh,
+    service_token,
+    with_token,
+)
 from atcontract.runner.dsl import (
     Account,
     Context,
     Exchange,
     Needs,
-    NeedsOption,
     divergence,
     must,
     should,
@@ -34,11 +44,8 @@ _ENDS_SESSIONS = "reference:takedown-ends-sessions"
 
 async def _grant(ctx: Context, account: Account) -> Grant:
     """An OAuth session that has been seen to renew."""
-    if ctx.settings.interactive:
-        raise NeedsOption("needs a sign-in driver, as --interactive asks for one approval only")
-    clients, _ = await public_clients(ctx)
-    tried = await attempt(clients.flow(), new_browser(ctx, clients.provider, account).approve)
-    grant = Grant(tried.flow, account, tried.tokens)
+    user = await sign_in(ctx, account)
+    grant = user.granted(user.first)
     (await grant.refresh()).require()
     return grant
 
@@ -51,6 +58,21 @@ async def _grant(ctx: Context, account: Account) -> Grant:
             "password-needed",
             "allowTakendown opens no session for a wrong password.",
             cites="XRPC-52",
+        ),
+        should(
+            "shown-to-admin",
+            "getSubjectStatus shows the takedown, for that account alone.",
+            cites="lexicon:com.atproto.admin.getSubjectStatus#main",
+        ),
+        divergence(
+            "no-app-password",
+            "allowTakendown opens no session for an app password.",
+            cites="reference:takedown-app-password",
+        ),
+        divergence(
+            "frozen",
+            "An access token from before a takedown cannot upload, activate or add a password.",
+            cites="reference:takedown-writes",
         ),
         divergence(
             "no-service-token",
@@ -80,15 +102,38 @@ async def takedown(ctx: Context) -> None:
         grants = await _grant(ctx, alice), await _grant(ctx, bob)
     take_down = partial(set_takedown, ctx.admin, repo_ref(alice.did))
 
-    async def sign_in(password: str) -> Exchange:
+    async def log_in(password: str) -> Exchange:
         form = {"identifier": alice.did, "password": password, "allowTakendown": True}
         return await ctx.xrpc.procedure(endpoints.CREATE_SESSION, form)
+
+    app_password = app_login = None
+    with ctx.attempt("no-app-password"):
+        app_password = (await add_app_password(ctx, alice)).need(str, "password")
+        app_login = await log_in(app_password)
+    held = with_token(alice, alice.access_token)
+    calls: dict[str, Step] = {
+        "uploadBlob": partial(held.upload, b"atcontract", OPAQUE),
+        "activateAccount": partial(activate, held),
+        "createAppPassword": partial(add_app_password, ctx, alice, caller=held),
+    }
+    if grants:
+        app = grants[0].app(token=grants[0].access_token)
+        calls["uploadBlob by OAuth"] = partial(app.upload, b"atcontract", OPAQUE)
+    controls = {name: await call() for name, call in calls.items()}
 
     (await take_down(True)).require()
     ctx.defer(lambda: sign_in_anew(alice))
     try:
-        wrong, login = await sign_in(f"not-{alice.password}"), await sign_in(alice.password)
+        wrong, login = await log_in(f"not-{alice.password}"), await log_in(alice.password)
         ctx.expect_refused("password-needed", wrong, control=login)
+        if app_password:
+            ctx.expect_refused("no-app-password", await log_in(app_password), control=app_login)
+        for name, call in calls.items():
+            ctx.expect_refused("frozen", await call(), control=controls[name], note=name)
+        with ctx.attempt("shown-to-admin"):
+            for account in (alice, bob):
+                shown = await is_taken_down(ctx, did=account.did)
+                ctx.expect("shown-to-admin", shown, equals=account is alice)
         with ctx.attempt("no-service-token"):
             owner = with_token(alice, login.need(str, "accessJwt"))
             minted, control = await service_token(owner), await service_token(bob)
@@ -128,6 +173,11 @@ async def deletion(ctx: Context) -> None:
     before = await pair.bobs_session(ctx)
     carol = await ctx.new_account()
     control, hosted = await get_session(ctx, carol.access_token), await repo_status(ctx, bob.did)
+    listed = token = None
+    with ctx.attempt():
+        listed = await listed_repo(ctx, bob.did)
+    with ctx.attempt():
+        token = await plc_token(ctx, bob)
     if ctx.settings.mailbox:
         (await delete_account(carol, await deletion_token(ctx, carol))).require()
     else:
@@ -139,3 +189,10 @@ async def deletion(ctx: Context) -> None:
     if hosted.ok:
         now = await repo_status(ctx, bob.did)
         ctx.expect(UNTOUCHED.id, now.get(), equals=hosted.get(), on=now, note="getRepoStatus")
+    if listed:
+        ctx.expect(UNTOUCHED.id, await listed_repo(ctx, bob.did), equals=listed, note="listRepos")
+    if token:
+        # The operation is never submitted.
+        if not (signed := await sign_operation(bob, token)).ok:
+            (await sign_operation(bob, await plc_token(ctx, bob))).require()
+        ctx.expect_ok(UNTOUCHED.id, signed, note="a mailed token, after a deletion")

@@ -2,8 +2,9 @@
 
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
-from atcontract.handwritten.kit.sessions import refresh, unique_text
-from atcontract.runner.dsl import Context, Needs, must, should
+from atcontract.handwritten.kit.accounts import sign_in_anew
+from atcontract.handwritten.kit.sessions import log_out, new_session, refresh, unique_text
+from atcontract.runner.dsl import Context, Needs, divergence, must, should
 
 from . import change_check
 from ._pair import UNTOUCHED, shared_pair, take_turn
@@ -33,6 +34,11 @@ async def signup_session(ctx: Context) -> None:
     rationale="People give their app passwords the same few names, and servers look them up by it.",
     expectations=[
         must("own-account", "An app password opens no other account.", cites="XRPC-52"),
+        divergence(
+            "main-session",
+            "Revoking an app password leaves the sessions of the account's own password.",
+            cites="reference:app-passwords",
+        ),
         UNTOUCHED,
     ],
     requires=Needs(endpoints=[endpoints.CREATE_APP_PASSWORD, endpoints.REVOKE_APP_PASSWORD]),
@@ -49,9 +55,41 @@ async def app_passwords(ctx: Context) -> None:
         "own-account", await create_session(ctx.xrpc, alice.did, password), control=login
     )
 
+    # A session that no earlier check can have ended.
+    (await sign_in_anew(alice)).require()
     (await alice.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, name)).require()
     again = await create_session(ctx.xrpc, bob.did, password)
     ctx.expect_ok(UNTOUCHED.id, again, note="an app password of the name that was revoked")
     if pair.first_refresh.ok:
         renewed = await refresh(ctx, login.need(str, "refreshJwt"))
         ctx.expect_ok(UNTOUCHED.id, renewed, note="the session of that app password")
+        if ctx.expect_ok("main-session", main := await refresh(ctx, alice.refresh_token)):
+            alice.adopt(main)
+
+
+@change_check(
+    "changes.logout.others",
+    rationale="People are signed in on several devices, and log out on one.",
+    expectations=[
+        should(
+            "own-sessions",
+            "Refreshing and ending one session leaves the account's other sessions working.",
+            cites=f"lexicon:{endpoints.DELETE_SESSION}#main",
+        ),
+        UNTOUCHED,
+    ],
+    requires=Needs(endpoints=[endpoints.DELETE_SESSION, endpoints.REFRESH_SESSION]),
+)
+async def logout(ctx: Context) -> None:
+    """A refresh and a logout concern one session alone."""
+    alice, _, pair = await take_turn(ctx)
+    phone, laptop = await new_session(ctx, alice), await new_session(ctx, alice)
+    phone.adopt(await refresh(ctx, phone.refresh_token))
+    renewed = await refresh(ctx, laptop.refresh_token)
+    if ctx.expect_ok("own-sessions", renewed, note="after another's refresh"):
+        laptop.adopt(renewed)
+    (await log_out(ctx, phone.refresh_token)).require()
+    if renewed.ok:
+        again = await refresh(ctx, laptop.refresh_token)
+        ctx.expect_ok("own-sessions", again, note="after another's logout")
+    ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a logout")

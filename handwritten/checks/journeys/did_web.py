@@ -1,5 +1,7 @@
 """A did:web account, whose holder edits its document by hand and can get it wrong."""
 
+from functools import partial
+
 from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import (
     activate,
@@ -8,14 +10,36 @@ from atcontract.handwritten.kit.accounts import (
     reactivate,
     repo_status,
     sign_in_anew,
+    try_write,
+    wrong_then_right,
 )
 from atcontract.handwritten.kit.did_web import WebDid
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.migration import create_for
+from atcontract.handwritten.kit.oauth import GENERIC, sign_in
 from atcontract.handwritten.kit.plc import Identity
-from atcontract.handwritten.kit.sessions import claims_of, service_token
+from atcontract.handwritten.kit.sessions import (
+    add_app_password,
+    app_session,
+    claims_of,
+    log_in,
+    service_token,
+    with_token,
+)
 from atcontract.protocol.keys import PrivateKey
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, divergence, must, should
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    check,
+    divergence,
+    must,
+    should,
+)
+
+from . import need_oauth
 
 _SEE = "see migration.inbound.did-web"
 
@@ -33,7 +57,7 @@ _SEE = "see migration.inbound.did-web"
         ),
         divergence(
             "not-early",
-            "Activation is refused while the document has another host, or another key.",
+            "Activation is refused while the document is missing, or has another host or key.",
             cites="reference:activation-checks-did",
         ),
         divergence(
@@ -42,6 +66,21 @@ _SEE = "see migration.inbound.did-web"
             cites="reference:activation-checks-did",
         ),
         must("issuer", "A did:web account's service token names its DID.", cites="XRPC-33"),
+        should(
+            "app-password",
+            "A did:web account signs in with an app password, and writes.",
+            cites="XRPC-26",
+        ),
+        should(
+            "oauth",
+            "A did:web account signs in by OAuth, as its own DID, and writes.",
+            cites="OAUTH-36",
+        ),
+        divergence(
+            "owner-only",
+            "Neither an app password nor transition:generic activates it again.",
+            cites="reference:activation-needs-password",
+        ),
         should(
             "returns", "A did:web account can be deactivated, and activated again.", cites="ACCT-08"
         ),
@@ -53,7 +92,7 @@ _SEE = "see migration.inbound.did-web"
 async def life(ctx: Context) -> None:
     """A did:web account goes live only under the right document, and can leave and return."""
     web, own_key = WebDid(await ctx.use(site)), PrivateKey.generate()
-    await ctx.use(bystander)
+    bob = await ctx.use(bystander)
     former_key, former_host = own_key.public_key.did_key, web.url()
     web.publish_account(former_key, former_host)
     reply, account = await create_for(ctx, Identity(web.did, own_key))
@@ -74,9 +113,14 @@ async def life(ctx: Context) -> None:
         web.publish_account(key, host, account.handle)
         return await activate(account)
 
-    early = {"another host": await activate_under(key, former_host)}
-    if not early["another host"].ok:
-        early["another key"] = await activate_under(former_key, host)
+    web.withdraw()
+    early = {"no document": await activate(account)}
+    for case, mistake in {
+        "another host": (key, former_host),
+        "another key": (former_key, host),
+    }.items():
+        if not any(reply.ok for reply in early.values()):
+            early[case] = await activate_under(*mistake)
     await expect_validity(False, "a wrong document")
     activated = await activate_under(key, host)
     for case, refusal in early.items():
@@ -89,10 +133,36 @@ async def life(ctx: Context) -> None:
         claims = claims_of((await service_token(account)).need(str, "token"))
         ctx.expect("issuer", claims.get("iss"), equals=web.did)
 
+    apps: dict[str, Account] = {}
+    with ctx.attempt("app-password"):
+        password = (await add_app_password(ctx, account)).need(str, "password")
+        if not (login := await log_in(ctx, web.did, password)).ok:
+            # This skips a server whose app passwords work for nobody.
+            await app_session(ctx, bob, await add_app_password(ctx, bob))
+        if ctx.expect_ok("app-password", login):
+            apps["app-password"] = with_token(account, login.need(str, "accessJwt"))
+    with ctx.attempt("oauth"):
+        await need_oauth(ctx)
+        user = await sign_in(ctx, account)
+        tried = user.first
+        outcome = str(tried.stopped or tried.tokens.summary)
+        if ctx.judge("oauth", tried.granted, expected="tokens", actual=outcome):
+            ctx.expect("oauth", tried.tokens.get("sub"), equals=web.did)
+            (grant := user.granted(tried)).need_scope(*GENERIC.split())
+            apps["oauth"] = grant.app()
+    for id, app in apps.items():
+        if not (written := await try_write(app, ctx.collection())).ok:
+            await account.write()
+        ctx.expect_ok(id, written)
+
     await ctx.need_endpoints(endpoints.DEACTIVATE_ACCOUNT)
     if not ctx.expect_ok("returns", await deactivate(account), note="deactivating"):
         return
-    if ctx.expect_ok("returns", await reactivate(account), note="activating again"):
+    wrong = {id: partial(activate, app) for id, app in apps.items()}
+    refusals, activated = await wrong_then_right(wrong, partial(reactivate, account))
+    for id, refusal in refusals.items():
+        ctx.expect_refused("owner-only", refusal, control=activated, note=id)
+    if ctx.expect_ok("returns", activated, note="activating again"):
         ctx.expect(
             "returns", (await repo_status(ctx, web.did)).require().get("active"), equals=True
         )

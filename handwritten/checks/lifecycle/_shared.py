@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from atcontract.client.endpoints import IMPORT_REPO
-from atcontract.handwritten.kit.accounts import Step
+from atcontract.client.endpoints import CREATE_ACCOUNT, IMPORT_REPO
+from atcontract.handwritten.kit.accounts import Step, describe_repo, resolve_at_server
 from atcontract.handwritten.kit.migration import start_migration
 from atcontract.handwritten.kit.plc import Identity
 from atcontract.runner.dsl import (
@@ -14,8 +14,11 @@ from atcontract.runner.dsl import (
     Expectation,
     Inconclusive,
     Needs,
+    NeedsOption,
     NoMail,
+    Skip,
     fixture,
+    is_about_invites,
     must,
 )
 
@@ -44,6 +47,35 @@ def reserved_handles(ctx: Context) -> list[str]:
     """A new handle under each reserved TLD, except one that a development server itself uses."""
     label, *_, own = ctx.new_handle().split(".")
     return [f"{label}.{tld}" for tld in _RESERVED if tld != own or not ctx.loopback]
+
+
+async def sign_up(ctx: Context, **changes: str | None) -> Exchange:
+    """The answer to a valid signup with these changes, of which None leaves a field out."""
+    form = await ctx.account_factory.signup.form() | changes
+    form = {name: value for name, value in form.items() if value is not None}
+    replies: list[Exchange] = []
+
+    async def send() -> Exchange:
+        replies.append(await ctx.xrpc.procedure(CREATE_ACCOUNT, form))
+        return replies[0]
+
+    try:
+        await ctx.account_factory.attempt(form, send)
+    except Skip:
+        # An account that should not have been made may be of no use, but the answer stands.
+        if not replies:
+            raise
+    if is_about_invites(replies[0]) and "inviteCode" not in changes:
+        raise NeedsOption("needs another unused invite code")
+    return replies[0]
+
+
+async def vouched_for(ctx: Context, did: str, handle: str) -> bool:
+    """Whether the server tells others that the handle is the account's own."""
+    described = await describe_repo(ctx, did)
+    if described.get("handle") == handle and described.get("handleIsCorrect"):
+        return True
+    return bool((await resolve_at_server(ctx, handle)).get("did") == did)
 
 
 async def reversibly(

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from atcontract.client.account import Written
-from atcontract.client.endpoints import LIST_REPOS
 from atcontract.client.forms import OPAQUE
-from atcontract.client.listing import read_listing
 from atcontract.handwritten.kit.blobs import download
 from atcontract.handwritten.kit.sessions import unique_text
-from atcontract.runner.dsl import Account, Context, Exchange, Skip
+from atcontract.runner.dsl import Account, Context, Exchange
 
 CONTENT = "the content"
 
@@ -76,6 +74,7 @@ def _public_reads(sample: PublishedSample, blob: object) -> list[PublicRead]:
             "records-hidden", "repo.listRecords", {**repo, "collection": record.collection}, text
         ),
         PublicRead("head-hidden", "sync.getLatestCommit", did),
+        PublicRead("head-hidden", "sync.getHead", did),
     ]
     if account.created:
         reads += [
@@ -91,12 +90,3 @@ def _public_reads(sample: PublishedSample, blob: object) -> list[PublicRead]:
             PublicRead("blobs-hidden", "sync.listBlobs", did, blob),
         ]
     return reads
-
-
-async def listed_repo(ctx: Context, did: str) -> dict[str, Any] | None:
-    """The account's entry in listRepos, if it has one."""
-    listing = await read_listing(ctx.xrpc, LIST_REPOS, {"limit": 1000}, "repos", max_pages=2)
-    repos = [repo for repo in listing.items if isinstance(repo, dict) and repo.get("did") == did]
-    if not (repos or listing.ended):
-        raise Skip("the account is not on the first pages of listRepos")
-    return next(iter(repos), None)

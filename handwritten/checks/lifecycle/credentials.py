@@ -20,6 +20,7 @@ from atcontract.handwritten.kit.mailed_tokens import (
     password_reset_token,
 )
 from atcontract.handwritten.kit.sessions import refresh
+from atcontract.handwritten.kit.waiting import need_time
 from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must, should
 
 from . import lifecycle_check
@@ -27,6 +28,8 @@ from ._shared import expect_mail, lexicon, mailed
 
 _CONFIRM, _UPDATE = lexicon("server.confirmEmail"), lexicon("server.updateEmail")
 _RESET = lexicon("server.resetPassword")
+# In seconds: the reference's, and a little more.
+TOKEN_LIFETIME = 15 * 60 + 2
 
 
 @lifecycle_check(
@@ -39,6 +42,9 @@ _RESET = lexicon("server.resetPassword")
         must("confirm-guarded", "A wrong token confirms no email address.", cites=_CONFIRM),
         should("own-address", "The mailed token confirms no other address.", cites=_CONFIRM),
         should("confirmed", "The mailed token confirms the email address.", cites=_CONFIRM),
+        divergence(
+            "single-use", "A token for confirming works once.", cites="reference:mailed-token-once"
+        ),
         must(
             "change-guarded",
             "A confirmed email address changes only with the mailed token.",
@@ -75,12 +81,14 @@ async def email(ctx: Context) -> None:
     )
     if not reply.ok:
         # A server may spend the token on the attempt with the other address.
-        reply = await confirm(alice, await confirmation_token(ctx, alice))
+        reply = await confirm(alice, token := await confirmation_token(ctx, alice))
     for id, refusal in refusals.items():
         ctx.expect_refused(id, refusal, control=reply)
     ctx.expect_ok("confirmed", reply)
     reply.require()
     ctx.expect("confirmed", (await session()).get("emailConfirmed"), differs_from=False)
+    if not ctx.has_broken("confirm-guarded"):
+        ctx.expect_refused("single-use", await confirm(alice, token), control=reply)
 
     wrong = {"no token": None, "a made-up token": WRONG_TOKEN}
     with ctx.attempt():
@@ -122,6 +130,11 @@ async def email(ctx: Context) -> None:
             "A password reset ends earlier sessions.",
             cites="reference:reset-ends-sessions",
         ),
+        divergence(
+            "tokens-expire",
+            "A token that was mailed over 15 minutes ago is refused.",
+            cites="reference:mailed-token-expiry",
+        ),
     ],
     requires=Needs(accounts=["alice"], kind="fresh"),
 )
@@ -155,3 +168,14 @@ async def password(ctx: Context) -> None:
     ctx.expect_refused("old-refused", stale, control=login)
     ctx.expect_refused("sessions-ended", renewal, control=login)
     ctx.expect_ok("reset", login)
+
+    with ctx.attempt("tokens-expire"):
+        need_time(ctx, TOKEN_LIFETIME)
+        uses = {password_reset_token: reset, confirmation_token: partial(confirm, alice)}
+        old_tokens = {ask: await ask(ctx, alice) for ask in uses}
+        await asyncio.sleep(TOKEN_LIFETIME)
+        # The reset comes last, as it ends the session.
+        for ask, use in reversed(uses.items()):
+            late = await use(old_tokens[ask])
+            control = late if late.ok else await use(await ask(ctx, alice))
+            ctx.expect_refused("tokens-expire", late, control=control)

@@ -1,5 +1,7 @@
 """An account whose holder publishes its DID document, so that the server cannot change it."""
 
+from dataclasses import replace
+
 from atcontract.client.endpoints import (
     ACTIVATE_ACCOUNT,
     GET_RECOMMENDED_DID_CREDENTIALS,
@@ -18,7 +20,7 @@ from atcontract.handwritten.kit.migration import create_for
 from atcontract.handwritten.kit.plc import Identity
 from atcontract.handwritten.kit.reading import read_export
 from atcontract.protocol.keys import PrivateKey, PublicKey
-from atcontract.runner.dsl import Context, Needs, NeedsOption, should
+from atcontract.runner.dsl import Context, Needs, NeedsOption, divergence, should
 
 from . import lifecycle_check
 from ._shared import lexicon, unfinished_migration
@@ -34,6 +36,11 @@ from ._shared import lexicon, unfinished_migration
             cites=["ID-01", "ACCT-15"],
         ),
         should(
+            "plain-document",
+            "A DID document needs no @context, and its ids may be relative or absolute.",
+            cites="ID-18",
+        ),
+        should(
             "activated",
             "A did:web account is activated once its document names this server.",
             cites=lexicon("server.activateAccount"),
@@ -46,16 +53,27 @@ from ._shared import lexicon, unfinished_migration
             "A did:web account can take the handle that its document claims.",
             cites=lexicon("identity.updateHandle"),
         ),
+        divergence(
+            "unclaimed-refused",
+            "A did:web account cannot take a handle that its document does not claim.",
+            cites="reference:did-web-handle",
+        ),
     ],
     requires=Needs(endpoints=[GET_RECOMMENDED_DID_CREDENTIALS, ACTIVATE_ACCOUNT]),
 )
 async def did_web(ctx: Context) -> None:
     """A did:web account moves in, writes and changes its handle."""
-    web = WebDid(await ctx.use(site))
+    home = await ctx.use(site)
     await ctx.use(bystander)
-    identity = Identity(web.did, PrivateKey.generate())
-    lookups = web.publish_account(identity.key.public_key.did_key, web.site.url())
-    reply, account = await create_for(ctx, identity)
+    refused = None
+    for web in (WebDid(home, plain=True), WebDid(home)):
+        identity = Identity(web.did, PrivateKey.generate())
+        lookups = web.publish_account(identity.key.public_key.did_key, home.url())
+        reply, account = await create_for(ctx, identity)
+        if account:
+            ctx.expect_ok("plain-document", refused or reply)
+            break
+        refused = reply
     if not (account or lookups or ctx.settings.local):
         raise NeedsOption("needs the server to reach subdomains of --fixture-url")
     if account is None:
@@ -68,6 +86,8 @@ async def did_web(ctx: Context) -> None:
     ctx.expect_ok("activated", advice, note="asking for the credentials before activation")
     key = advice.need(str, "verificationMethods", "atproto")
     pds = advice.need(str, "services", "atproto_pds", "endpoint")
+    # In the usual form from here on, so that one fault gives one finding.
+    web = replace(web, plain=False)
     web.publish_account(key, pds, account.handle)
     if not ctx.expect_ok("activated", await activate(account)):
         return
@@ -76,6 +96,9 @@ async def did_web(ctx: Context) -> None:
             await read_export(ctx.xrpc, account.did, key=PublicKey.from_did_key(key))
 
     await ctx.need_endpoints(UPDATE_HANDLE)
+    unclaimed = await rename(ctx.account_factory, account, ctx.new_handle())
     web.publish_account(key, pds, handle := ctx.new_handle())
-    if ctx.expect_ok("renamed", await rename(ctx.account_factory, account, handle)):
+    renamed = await rename(ctx.account_factory, account, handle)
+    ctx.expect_refused("unclaimed-refused", unclaimed, control=renamed)
+    if ctx.expect_ok("renamed", renamed):
         ctx.expect("renamed", (await describe_repo(ctx, account.did)).get("handle"), equals=handle)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from atcontract.client.endpoints import GET_SESSION, UPDATE_HANDLE
-from atcontract.client.identity import claimed_handle, resolve_did
+from atcontract.client.identity import WELL_KNOWN_DID, claimed_handle, resolve_did
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.kit.accounts import (
     describe_repo,
@@ -18,7 +18,7 @@ from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
 from . import lifecycle_check
 from ._events import AccountEvents
-from ._shared import lexicon, reserved_handles, reversibly
+from ._shared import lexicon, reserved_handles, reversibly, vouched_for
 
 _UPDATE = lexicon("identity.updateHandle")
 
@@ -132,6 +132,11 @@ async def change(ctx: Context) -> None:
             "A domain that resolves to the account is accepted as its handle.",
             cites=["ID-14", _UPDATE],
         ),
+        should(
+            "trimmed",
+            "A domain is accepted though its well-known answer ends in a newline.",
+            cites="ID-19",
+        ),
         should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
     ],
     requires=Needs(accounts=["alice", "bob"], kind="dedicated", endpoints=[UPDATE_HANDLE]),
@@ -159,21 +164,21 @@ async def ownership(ctx: Context) -> None:
 
     async def distrusted(handle: str, case: str) -> None:
         reply = await change(bob, handle)
-        trusted = False
-        if reply.ok:
-            described = await describe_repo(ctx, bob.did)
-            vouched = described.get("handle") == handle and described.get("handleIsCorrect")
-            trusted = bool(vouched) or (await resolve_at_server(ctx, handle)).get("did") == bob.did
+        trusted = reply.ok and await vouched_for(ctx, bob.did, handle)
         id, actual = "unproven-distrusted", "accepted, and reported as the account's own"
         ctx.judge(id, not trusted, expected="a refusal", actual=actual, on=reply, note=case)
 
     label = fresh_name()
     await distrusted(f"{label}.example.edu", "a domain that resolves to nothing")
-    with ctx.attempt("proven-accepted"):
+    with ctx.attempt("proven-accepted", "trimmed"):
         own = await ctx.use(site)
-        visits = own.publish(own.url("/.well-known/atproto-did", label), alice.did)
+        # As `echo` writes the file.
+        visits = own.publish(own.url(WELL_KNOWN_DID, label), f"{alice.did}\n")
         await distrusted(own.host(label), "a domain that resolves to another account")
-        reply = await change(alice, own.host(label))
+        reply = with_newline = await change(alice, own.host(label))
         if not (reply.ok or visits or ctx.settings.local):
             raise Skip("needs the server to reach subdomains of --fixture-url")
-        ctx.expect_ok("proven-accepted", reply)
+        if not reply.ok:
+            reply = await change(alice, own.publish_handle(fresh_name(), alice.did))
+        if ctx.expect_ok("proven-accepted", reply):
+            ctx.expect_ok("trimmed", with_newline)

@@ -11,8 +11,9 @@ from atcontract.client.endpoints import (
     SUBMIT_PLC_OPERATION,
 )
 from atcontract.client.event import Event
-from atcontract.handwritten.kit.accounts import activate, bystander
-from atcontract.handwritten.kit.keys import signing_key
+from atcontract.client.identity import pds_endpoint
+from atcontract.handwritten.kit.accounts import activate, bystander, describe_repo
+from atcontract.handwritten.kit.keys import did_document, key_of
 from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token, plc_token
 from atcontract.handwritten.kit.migration import (
     import_repo,
@@ -24,6 +25,7 @@ from atcontract.handwritten.kit.migration import (
 )
 from atcontract.handwritten.kit.plc import OPERATION_FIELDS, latest_operation, next_operation
 from atcontract.handwritten.kit.reading import read_export
+from atcontract.handwritten.kit.repo_content import RepoContent
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.keys import PrivateKey, PublicKey
 from atcontract.protocol.tid import make_tid
@@ -38,7 +40,6 @@ from atcontract.runner.dsl import (
 )
 
 from . import lifecycle_check
-from ._content import RepoContent
 from ._events import AccountEvents, describe
 from ._shared import FIRST_WRITE, NEEDS_IMPORT, expect_mail, lexicon, mailed, unfinished_migration
 
@@ -71,6 +72,11 @@ def _asserts_new_state(event: Event, key: PublicKey, former_rev: str) -> bool:
             "activated",
             "A migrating account can be activated once its DID names this server.",
             cites=lexicon("server.activateAccount"),
+        ),
+        should(
+            "copy-renewed",
+            "After a migration, describeRepo's didDoc no longer names the former host.",
+            cites=lexicon("repo.describeRepo"),
         ),
         should(
             "identity-event",
@@ -118,7 +124,10 @@ async def activation(ctx: Context) -> None:
     ctx.expect_refused("not-early", early, control=activated)
     ctx.expect_ok("activated", activated)
     activated.require()
-    key = await signing_key(ctx, account.did)
+    key = key_of(document := await did_document(ctx, account.did))
+    with ctx.attempt("copy-renewed"):
+        copy = (await describe_repo(ctx, account.did)).need(dict, "didDoc")
+        ctx.expect("copy-renewed", pds_endpoint(copy), equals=pds_endpoint(document))
 
     await ctx.gather(
         watch.expect("identity-event", "#identity"),
@@ -155,6 +164,11 @@ async def activation(ctx: Context) -> None:
             "vetted",
             "submitPlcOperation refuses an operation that leaves the account unusable here.",
             cites=_SUBMIT,
+        ),
+        divergence(
+            "server-key",
+            "submitPlcOperation refuses an operation that leaves out the server's rotation key.",
+            cites="reference:plc-submission",
         ),
         should(
             "own-key",
@@ -193,7 +207,11 @@ async def submission(ctx: Context) -> None:
         mistyped = {"atproto_pds": {**pds, "type": "AtprotoLabeler"}}
         refusals["a service of another type"] = (await submit(services=mistyped))[1]
     refusals["another handle"] = (await submit(alsoKnownAs=[f"at://{ctx.new_handle()}"]))[1]
+    refusals["an empty operation"] = await submit_operation(account, {})
+    _, without_theirs = await submit(rotationKeys=former["rotationKeys"])
     operation, control = await submit()
+    if theirs:
+        ctx.expect_refused("server-key", without_theirs, control=control)
     for case, refusal in refusals.items():
         ctx.expect_refused("vetted", refusal, control=control, note=case)
     ctx.expect_ok("own-key", control)
@@ -215,6 +233,9 @@ async def submission(ctx: Context) -> None:
         ),
         should(
             "signed", "With the mailed token, signPlcOperation returns an operation.", cites=_SIGN
+        ),
+        divergence(
+            "single-use", "A token for signing works once.", cites="reference:mailed-token-once"
         ),
         must("as-asked", "A signed PLC operation holds what was asked for.", cites=_SIGN),
         divergence(
@@ -258,12 +279,13 @@ async def signature(ctx: Context) -> None:
         refusals["a token for deleting"] = await sign(await deletion_token(ctx, alice))
     control = None
     try:
-        control = await sign(await expect_mail(ctx, plc_token(ctx, alice)))
+        control = await sign(token := await expect_mail(ctx, plc_token(ctx, alice)))
     finally:
         for case, refusal in refusals.items():
             ctx.expect_refused("guarded", refusal, control=control, note=case)
     ctx.expect_ok("signed", control)
     operation = control.need(dict, "operation")
+    ctx.expect_refused("single-use", await sign(token), control=control)
     for name in OPERATION_FIELDS:
         id, wanted = ("as-asked", keys) if name == "rotationKeys" else ("rest-kept", before[name])
         ctx.expect(id, operation.get(name), equals=wanted, on=control, note=name)

@@ -4,14 +4,14 @@ from atcontract.client.endpoints import CHECK_ACCOUNT_STATUS, GET_BLOCKS, IMPORT
 from atcontract.handwritten.kit.accounts import bystander
 from atcontract.handwritten.kit.migration import finish_migration, import_repo, start_migration
 from atcontract.handwritten.kit.reading import fetch_export, get_record
+from atcontract.handwritten.kit.repo_content import RepoContent
 from atcontract.protocol import cbor
 from atcontract.protocol.car import read_car, write_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.repo import verify_repo
-from atcontract.runner.dsl import Context, Needs, Skip, must, should
+from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
 from . import lifecycle_check
-from ._content import RepoContent
 from ._events import AccountEvents, describe
 from ._shared import NEEDS_IMPORT, unfinished_migration
 
@@ -128,6 +128,11 @@ async def damaged(ctx: Context) -> None:
             "Importing a later export brings in what was created, changed and deleted since.",
             cites="ACCT-17",
         ),
+        divergence(
+            "former-key",
+            "An active account takes an export that its former key signed.",
+            cites="reference:import-former-key",
+        ),
     ],
     requires=NEEDS_IMPORT,
 )
@@ -143,9 +148,20 @@ async def repeated(ctx: Context) -> None:
     del content.records["note00"], content.records["note07"]
     content.add("note08", changed=True)
     content.add("later", number=1)
-    if ctx.expect_ok("caught-up", await import_repo(account, content.export(identity))):
-        await finish_migration(ctx, identity, account)
-        ctx.expect("caught-up", await content.records_lost(account), equals=None)
+    if not ctx.expect_ok(
+        "caught-up", await import_repo(account, export := content.export(identity))
+    ):
+        return
+    await finish_migration(ctx, identity, account)
+    ctx.expect("caught-up", await content.records_lost(account), equals=None)
+
+    # This is how someone restores a backup from before the move.
+    if not (restored := await import_repo(account, export)).ok:
+        # It is down to the key only if the server takes an export under the present one.
+        await account.write()
+        own = (await fetch_export(ctx.xrpc, account.did)).require()
+        (await import_repo(account, own.body)).require()
+    ctx.expect_ok("former-key", restored)
 
 
 @lifecycle_check(

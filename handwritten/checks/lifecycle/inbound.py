@@ -20,14 +20,14 @@ from atcontract.handwritten.kit.preferences import (
     put_preferences,
 )
 from atcontract.handwritten.kit.reading import get_record
+from atcontract.handwritten.kit.repo_content import RepoContent
 from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.protocol.data_model import blob_references
-from atcontract.runner.dsl import BrokenPrerequisite, Context, should
+from atcontract.runner.dsl import BrokenPrerequisite, Context, divergence, should
 
 from . import lifecycle_check
-from ._content import RepoContent
 from ._events import AccountEvents, describe
-from ._shared import NEEDS_IMPORT, lexicon
+from ._shared import NEEDS_IMPORT, lexicon, sign_up
 
 _STATUS = lexicon("server.checkAccountStatus")
 
@@ -58,6 +58,16 @@ _STATUS = lexicon("server.checkAccountStatus")
             "quiet",
             "Before its activation, no event calls a migrating account active or holds its commit.",
             cites="ACCT-19",
+        ),
+        should(
+            "once",
+            "A refused second signup for a DID leaves its account as it was.",
+            cites="ACCT-27",
+        ),
+        divergence(
+            "names-held",
+            "Signup with an inactive account's handle or email address makes no account.",
+            cites="reference:inactive-names",
         ),
     ],
     requires=NEEDS_IMPORT,
@@ -94,6 +104,21 @@ async def creation(ctx: Context) -> None:
             if event.type in ("#commit", "#sync") or event.payload.get("active") is True
         ]
         ctx.judge("quiet", not early, expected="no event", actual=describe(early), on=reply)
+
+    for name, value in {"handle": account.handle, "email": account.email}.items():
+        with ctx.attempt("names-held"):
+            copy = await sign_up(ctx, **{name: value})
+            ctx.expect(
+                "names-held", copy.ok, equals=False, on=copy, note=f"whether its {name} is free"
+            )
+    # Migration tools send this when they are started again. Some servers take it as resuming.
+    before = await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
+    again, second = await create_for(ctx, owner)
+    if second is None:
+        ctx.expect_refused("once", again, control=reply)
+        after = await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
+        ctx.expect("once", after.get(), equals=before.get(), note="checkAccountStatus")
+    ctx.unevaluated("once", "the server lets the DID's holder start the move again")
 
 
 @lifecycle_check(

@@ -28,6 +28,7 @@ from atcontract.handwritten.kit.preferences import (
     put_preferences,
 )
 from atcontract.handwritten.kit.reading import fetch_export, read_export
+from atcontract.handwritten.kit.repo_content import RepoContent
 from atcontract.handwritten.kit.sessions import service_token, unique_text
 from atcontract.runner.dsl import (
     Account,
@@ -40,7 +41,6 @@ from atcontract.runner.dsl import (
 )
 
 from . import lifecycle_check
-from ._content import RepoContent
 from ._events import AccountEvents
 from ._shared import FIRST_WRITE
 

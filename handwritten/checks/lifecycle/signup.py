@@ -1,21 +1,38 @@
 """Creating an account with a new DID."""
 
+import asyncio
 import secrets
 
-from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE
+from atcontract.client.endpoints import (
+    CREATE_ACCOUNT,
+    CREATE_INVITE_CODE,
+    CREATE_INVITE_CODES,
+    DISABLE_INVITE_CODES,
+)
 from atcontract.client.identity import claimed_handle, entry
-from atcontract.handwritten.kit.accounts import bystander, repo_status
+from atcontract.handwritten.kit.accounts import bystander, listed_repo, repo_status
 from atcontract.handwritten.kit.deployment import why_not_target
 from atcontract.handwritten.kit.keys import did_document, key_of
 from atcontract.handwritten.kit.oauth_metadata import web_url
 from atcontract.handwritten.kit.reading import read_export
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, is_about_invites, must, should
+from atcontract.runner.dsl import (
+    Account,
+    Context,
+    Exchange,
+    Needs,
+    Skip,
+    divergence,
+    is_about_invites,
+    must,
+    should,
+)
 
 from . import lifecycle_check
 from ._events import AccountEvents
-from ._shared import lexicon, reserved_handles
+from ._shared import lexicon, reserved_handles, sign_up, vouched_for
 
 _SIGNUP = lexicon("server.createAccount")
+_RACERS = 3
 _NEEDS = Needs(endpoints=[CREATE_ACCOUNT])
 
 
@@ -36,6 +53,11 @@ _NEEDS = Needs(endpoints=[CREATE_ACCOUNT])
             cites="ACCT-10",
         ),
         should("active", "getRepoStatus calls a new account active at once.", cites="ACCT-01"),
+        should(
+            "listed",
+            "listRepos gives a new account, with its latest commit.",
+            cites=lexicon("sync.listRepos"),
+        ),
         must("handle-claimed", "A new account's DID document claims its handle.", cites="ID-06"),
         must(
             "points-here",
@@ -66,6 +88,9 @@ async def announced(ctx: Context) -> None:
         watch.expect("account-event", "#account", active=[True]),
         watch.expect("repo-event", "#commit", "#sync"),
     )
+    with ctx.attempt("listed"):
+        head, listed = await alice.head(), await listed_repo(ctx, alice.did) or {}
+        ctx.expect("listed", [listed.get("head"), listed.get("rev")], equals=head)
 
     document = await did_document(ctx, alice.did)
     claimed = claimed_handle(document)
@@ -95,6 +120,16 @@ async def announced(ctx: Context) -> None:
             cites="ID-12",
         ),
         should("lowercased", "A handle given in capitals is kept in lowercase.", cites="ID-10"),
+        should(
+            "unproven-distrusted",
+            "Signup under a stranger's domain is refused, or its handle is marked invalid.",
+            cites="ID-14",
+        ),
+        divergence(
+            "email-vetted",
+            "Signup with a malformed email address is refused.",
+            cites="reference:email-vetted",
+        ),
     ],
     requires=_NEEDS,
 )
@@ -110,21 +145,31 @@ async def handles(ctx: Context) -> None:
         control, owner = await factory.attempt(form)
     if owner is None:
         raise Skip(f"needs a valid signup to succeed, but it answered {control.summary}")
+    wrong = [("reserved-refused", handle) for handle in reserved_handles(ctx)]
+    wrong += [("taken-refused", each) for each in (form["handle"], form["handle"].capitalize())]
     # A refusal does not spend an invite code, so one serves all.
     spare = await factory.signup.form()
 
-    async def refused(id: str, handle: str) -> None:
-        changes = {"handle": handle, "email": factory.signup.new_email()}
-        reply, _ = await factory.attempt({**spare, **changes})
+    async def attempt(**changes: str) -> tuple[Exchange, Account | None]:
+        reply, made = await factory.attempt(spare | {"email": ctx.new_email()} | changes)
         if is_about_invites(reply):
             raise Skip("needs another unused invite code")
-        ctx.expect_refused(id, reply, control=control, note=handle)
+        return reply, made
 
-    taken = (form["handle"], form["handle"].capitalize())
+    async def refused(id: str, **change: str) -> None:
+        reply, _ = await attempt(**change)
+        ctx.expect_refused(id, reply, control=control, note=", ".join(change.values()))
+
     await ctx.gather(
-        *(refused("reserved-refused", handle) for handle in reserved_handles(ctx)),
-        *(refused("taken-refused", handle) for handle in taken),
+        *(refused(id, handle=handle) for id, handle in wrong),
+        refused("email-vetted", email="atcontract.example.com"),
     )
+    foreign = f"{ctx.new_handle().partition('.')[0]}.example.edu"
+    reply, made = await attempt(handle=foreign)
+    if made is None:
+        ctx.expect_refused("unproven-distrusted", reply, control=control)
+    else:
+        ctx.expect("unproven-distrusted", await vouched_for(ctx, made.did, foreign), equals=False)
 
 
 @lifecycle_check(
@@ -143,6 +188,22 @@ async def handles(ctx: Context) -> None:
             "An invite code for one use works once.",
             cites=lexicon("server.createInviteCode"),
         ),
+        should(
+            "code-raced",
+            "An invite code for one use works once, even if signups race for it.",
+            cites=lexicon("server.createInviteCode"),
+            intermittent=True,
+        ),
+        should(
+            "code-disabled",
+            "An invite code that was disabled, by itself or by its account, is refused.",
+            cites=lexicon("admin.disableInviteCodes"),
+        ),
+        should(
+            "others-work",
+            "A code from createInviteCodes works, though others were disabled.",
+            cites=[lexicon("server.createInviteCodes"), lexicon("admin.disableInviteCodes")],
+        ),
     ],
     requires=_NEEDS,
 )
@@ -150,18 +211,36 @@ async def invites(ctx: Context) -> None:
     """A server that asks for invite codes enforces them."""
     if ctx.description.get("inviteCodeRequired") is not True:
         raise Skip("the server does not ask for invite codes")
-    await ctx.use(bystander)
-    factory = ctx.account_factory
-
-    async def with_code(code: str | None) -> Exchange:
-        form = await factory.signup.form()
-        form.pop("inviteCode", None)
-        form |= {"inviteCode": code} if code else {}
-        return (await factory.attempt(form, lambda: ctx.xrpc.procedure(CREATE_ACCOUNT, form)))[0]
-
+    bob, factory = await ctx.use(bystander), ctx.account_factory
     control, _ = await factory.attempt(await factory.signup.form())
     for case, code in {"no code": None, "a made-up code": secrets.token_hex(8)}.items():
-        ctx.expect_refused("code-needed", await with_code(code), control=control, note=case)
-    minted = await ctx.admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})
-    first = await with_code(minted.need(str, "code"))
-    ctx.expect_refused("code-spent", await with_code(minted.get("code")), control=first)
+        reply = await sign_up(ctx, inviteCode=code)
+        ctx.expect_refused("code-needed", reply, control=control, note=case)
+
+    code = (await ctx.admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})).need(str, "code")
+    # A signup that loses the race may have registered its DID by then.
+    racers = _RACERS if ctx.private_directory else 1
+    replies = await asyncio.gather(*(sign_up(ctx, inviteCode=code) for _ in range(racers)))
+    first = next((reply for reply in replies if reply.ok), replies[0])
+    if first.ok and racers > 1:
+        accounts = sum(reply.ok for reply in replies)
+        ctx.expect("code-raced", accounts, equals=1, on=first, note="the accounts made with it")
+    ctx.unevaluated("code-raced", "needs a private PLC directory, and a code that works")
+    ctx.expect_refused("code-spent", await sign_up(ctx, inviteCode=code), control=first)
+
+    async def mint(count: int, **owners: list[str]) -> list[str]:
+        form = {"codeCount": count, "useCount": 1, **owners}
+        await ctx.need_served(batch := await ctx.admin.procedure(CREATE_INVITE_CODES, form))
+        return [batch.need(str, "codes", 0, "codes", index) for index in range(count)]
+
+    await ctx.need_endpoints(DISABLE_INVITE_CODES)
+    (kept, named), (bobs,) = await mint(2), await mint(1, forAccounts=[bob.did])
+    refusals = {}
+    for by, name, code in (("codes", named, named), ("accounts", bob.did, bobs)):
+        (await ctx.admin.procedure(DISABLE_INVITE_CODES, {by: [name]})).require()
+        refusals[by] = await sign_up(ctx, inviteCode=code)
+    control = await sign_up(ctx, inviteCode=kept)
+    if first.ok:
+        ctx.expect_ok("others-work", control)
+    for by, refusal in refusals.items():
+        ctx.expect_refused("code-disabled", refusal, control=control, note=f"listed under {by}")

@@ -1,6 +1,7 @@
 """Deactivation and takedown, and the way back from each."""
 
 from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +11,10 @@ from atcontract.client.event import Event
 from atcontract.client.forms import BLOB_REF, OPAQUE, batch_write, repo_ref, strong_ref
 from atcontract.handwritten.kit.accounts import (
     activate,
+    bystander,
     deactivate,
+    is_taken_down,
+    listed_repo,
     reactivate,
     repo_status,
     set_takedown,
@@ -32,7 +36,7 @@ from atcontract.runner.dsl import (
 from . import lifecycle_check
 from ._events import AccountEvents, describe
 from ._shared import lexicon, reversibly
-from ._visibility import CONTENT, PublishedSample, listed_repo, publish_sample
+from ._visibility import CONTENT, PublishedSample, publish_sample
 
 HIDDEN = [
     should(
@@ -83,6 +87,8 @@ _NEEDS_ADMIN = Needs(
     endpoints=[endpoints.UPDATE_SUBJECT_STATUS],
     options=["admin_password"],
 )
+# Their lexicons declare no errors for an account's status.
+_DEPRECATED = ("sync.getCheckout", "sync.getHead")
 _SERVED_AGAIN = "A reactivated account's content is served as before."
 _RETURN = [
     should("no-commits", "No #commit is broadcast for an inactive account.", cites="ACCT-14"),
@@ -128,7 +134,7 @@ async def stays_hidden(
         ctx.expect(
             read.hidden, read.result(reply), differs_from=CONTENT, on=reply, note=read.method
         )
-        if read.method.startswith("sync.") and read.method != "sync.getCheckout" and reply.error:
+        if read.method.startswith("sync.") and read.method not in _DEPRECATED and reply.error:
             ctx.expect("error-name", reply.error, one_of=state.errors, on=reply, note=read.method)
     with ctx.attempt("reported-inactive"):
         await ctx.need_served(status := await repo_status(ctx, did))
@@ -270,6 +276,11 @@ async def deactivation(ctx: Context) -> None:
             "A taken-down account's session cannot be refreshed.",
             cites=lexicon("server.refreshSession"),
         ),
+        divergence(
+            "refresh-error",
+            "Refreshing a taken-down account's session gets AccountTakedown.",
+            cites="reference:takedown-refresh",
+        ),
         should(
             "no-way-out", "The owner cannot lift a takedown with activateAccount.", cites="ACCT-02"
         ),
@@ -301,7 +312,9 @@ async def takedown(ctx: Context) -> None:
     left = await stays_hidden(ctx, sample, TAKEN_DOWN, watch)
     refused = await create_session(ctx.xrpc, alice.handle, alice.password)
     await activate(alice)
-    ctx.expect_refused("no-refresh", await refresh(ctx, alice.refresh_token), control=renewed)
+    late = await refresh(ctx, alice.refresh_token)
+    if ctx.expect_refused("no-refresh", late, control=renewed):
+        ctx.expect("refresh-error", late.error, equals="AccountTakedown")
     if (status := await repo_status(ctx, alice.did)).ok:
         ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
     await _comes_back(ctx, sample, resume, watch, left)
@@ -322,16 +335,23 @@ async def takedown(ctx: Context) -> None:
             "A record or blob is served again once its takedown is lifted.",
             cites="reference:content-takedown",
         ),
+        should(
+            "shown-to-admin",
+            "getSubjectStatus shows the takedown of a record or blob.",
+            cites=lexicon("admin.getSubjectStatus"),
+        ),
     ],
-    requires=_NEEDS_ADMIN,
+    requires=replace(_NEEDS_ADMIN, accounts=()),
 )
 async def content_takedown(ctx: Context) -> None:
     """A single record or blob can be taken down, and put back."""
-    alice = await ctx.account("alice")
+    alice = await ctx.use(bystander)
     sample = await publish_sample(ctx, alice)
 
-    async def round_trip(subject: dict[str, Any], *methods: str) -> None:
+    async def round_trip(subject: dict[str, Any], *methods: str, **named: str) -> None:
         (await set_takedown(ctx.admin, subject, True)).require()
+        with ctx.attempt("shown-to-admin"):
+            ctx.expect("shown-to-admin", await is_taken_down(ctx, **named), equals=True)
         during = await sample.read(ctx, *methods)
         if subject["$type"] == BLOB_REF:
             # Uploading the same bytes again must not bring it back.
@@ -347,6 +367,7 @@ async def content_takedown(ctx: Context) -> None:
 
     for read in (read for read in sample.reads if read.method == "sync.getBlob"):
         with ctx.attempt():
-            await round_trip({"$type": BLOB_REF, **read.params}, "sync.getBlob")
-    written = sample.record
-    await round_trip(strong_ref(written.uri, written.cid), "repo.getRecord", "repo.listRecords")
+            blob = {"$type": BLOB_REF, **read.params}
+            await round_trip(blob, "sync.getBlob", did=alice.did, blob=blob["cid"])
+    record = strong_ref(sample.record.uri, sample.record.cid)
+    await round_trip(record, "repo.getRecord", "repo.listRecords", uri=record["uri"])

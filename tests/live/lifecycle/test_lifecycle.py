@@ -2,13 +2,17 @@
 
 import asyncio
 import threading
+import time
+from datetime import datetime
 
 import pytest
 
 import atcontract
+from atcontract.handwritten.checks.lifecycle import credentials
 from atcontract.protocol.car import read_car
 from atcontract.protocol.errors import ProtocolError
-from tests.rig import Reply, fault, wire
+from tests.rig import Reply, error, fault, wire
+from tests.rig.backstage import fields, select
 
 OURS = [
     "account.",
@@ -136,3 +140,17 @@ def test_accepting_a_cut_off_export_is_not_hidden_by_the_references_waivers(rig)
     refused = report[only]["refused"]
     assert "200" in [finding.actual for finding in refused.findings]
     assert refused.waiver is None
+
+
+@pytest.mark.parametrize("expire", [True, False])
+def test_a_mailed_token_is_tried_after_its_lifetime(rig, monkeypatch, expire):
+    @fault({}, on=["server.resetPassword", "server.confirmEmail"])
+    async def short_lived(call):
+        query = "select requestedAt from email_token where token = ?"
+        for mailed in select(call, "account", query, str(fields(call).get("token"))):
+            if expire and time.time() - datetime.fromisoformat(mailed).timestamp() > 1.5:
+                return error(400, "ExpiredToken")
+
+    monkeypatch.setattr(credentials, "TOKEN_LIFETIME", 1.5 if expire else 0)
+    report = rig.run(short_lived, mode="lifecycle", only=["account.password.reset"])
+    assert report["account.password.reset"]["tokens-expire"].held is expire
