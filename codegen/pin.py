@@ -53,12 +53,10 @@ def _dependencies(source: LexiconSet, pinned: Lexicons) -> bytes:
     offered = _within(source.lexicons, *DEPENDENCY_NAMESPACES) or read_dependencies()
     faulty = {fault.lexicon for fault in source.faults}
     kept = {nsid: document for nsid, document in offered.items() if nsid not in faulty}
-    while True:
-        known = kept | pinned
-        whole = {nsid: each for nsid, each in kept.items() if not _dangling(each, known)}
-        if len(whole) == len(kept):
-            break
-        kept = whole
+    known = kept | pinned
+    while broken := [nsid for nsid, document in kept.items() if _dangling(document, known)]:
+        for nsid in broken:
+            del kept[nsid], known[nsid]
     # A line each, so that a diff of the file lists the lexicons that changed.
     lines = (f'"{n}":{json.dumps(each, separators=(",", ":"))}' for n, each in kept.items())
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
@@ -67,10 +65,12 @@ def _dependencies(source: LexiconSet, pinned: Lexicons) -> bytes:
 def write_pin(source: LexiconSet, folder: Path) -> None:
     """Replace the schemas and the manifest in `folder`: all of them, or on failure none."""
     pinned = pinned_part(source)
-    files = _files(pinned.lexicons) | {
-        MANIFEST: _encode(_manifest(pinned)),
-        DEPENDENCIES: _dependencies(source, pinned.lexicons),
+    files = {
+        f"{nsid.replace('.', '/')}.json": _encode(_as_published(document))
+        for nsid, document in pinned.lexicons.items()
     }
+    files[MANIFEST] = _encode(_manifest(pinned))
+    files[DEPENDENCIES] = _dependencies(source, pinned.lexicons)
     try:
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".pin-") as scratch:
             staged, retired = Path(scratch, "new"), Path(scratch, "old")
@@ -102,13 +102,6 @@ def _manifest(source: LexiconSet) -> Node:
         digest=digest(source.lexicons),
     )
     return {name: value for name, value in vars(manifest).items() if value is not None}
-
-
-def _files(lexicons: Lexicons) -> dict[str, bytes]:
-    return {
-        f"{nsid.replace('.', '/')}.json": _encode(_as_published(document))
-        for nsid, document in lexicons.items()
-    }
 
 
 def _as_published(document: Node) -> Node:

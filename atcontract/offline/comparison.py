@@ -1,8 +1,7 @@
 """Comparing two exports, as before and after a migration."""
 
 import marshal
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -86,88 +85,68 @@ def compare_exports(before: File, after: File) -> Comparison:
     A file with a damaged block or tree, or a record missing, raises `InputError`. Records are not
     validated, so that one bad old record does not stop a migration from being checked.
     """
-    old, new = _Export(before), _Export(after)
-    # Nodes that both trees have need no comparing.
-    remaining = {node.link: node.entries for node in old.nodes()}
-    arrived: dict[bytes, bytes] = {}
-    unchanged = 0
-    for node in new.nodes():
-        if remaining.pop(node.link, None):
-            unchanged += node.size
-        else:
-            arrived.update(marshal.loads(node.entries))
-    lost, changed = [], []
-    for packed in remaining.values():
-        for path, was in marshal.loads(packed):
-            now = arrived.pop(path, None)
-            if now == was:
-                unchanged += 1
-            elif now:
-                changed.append(RecordChange(key_text(path), Cid(was), Cid(now)))
-            else:
-                lost.append(RecordChange(key_text(path), Cid(was), None))
-    gained = [RecordChange(key_text(path), None, Cid(now)) for path, now in arrived.items()]
-    for changes in (lost, gained, changed):
-        changes.sort(key=lambda change: change.path)
+    old = _read(before, {})
+    new = _read(after, old.nodes)
+    was, now = (
+        dict(entry for packed in each.nodes.values() for entry in marshal.loads(packed))
+        for each in (old, new)
+    )
+    changes = [
+        RecordChange(key_text(path), *(Cid(e[path]) if path in e else None for e in (was, now)))
+        for path in sorted({path for path, _ in was.items() ^ now.items()})
+    ]
+    lost = [change for change in changes if not change.after]
+    gained = [change for change in changes if not change.before]
+    changed = [change for change in changes if change.before and change.after]
+    unchanged = old.records - len(lost) - len(changed)
     blobs = old.blobs_not_in(new), new.blobs_not_in(old)
     return Comparison(old.commit, new.commit, unchanged, lost, gained, changed, *blobs)
 
 
-class _PackedNode(NamedTuple):
-    link: bytes
-    size: int
-    # Its keys and values, marshalled: as objects they would take twice the memory.
-    entries: bytes
-
-
-class _BlobUse(NamedTuple):
-    record: bytes
-    path: bytes
-    blobs: set[bytes]
-
-
+@dataclass
 class _Export:
-    """One export. `commit` and `blobs` are known once `nodes` has been read to its end."""
+    """What a comparison needs of an export, or of a part of its tree."""
 
     commit: Commit
-
-    def __init__(self, file: File) -> None:
-        self.file = file
-        self.blobs: dict[bytes, list[bytes]] = {}
-
-    def nodes(self) -> Iterator[_PackedNode]:
-        counted: set[bytes] = set()
-        try:
-            with open_export(self.file) as (car, mapper):
-                self.commit = read_commit(car)
-                read = partial(_read_part, car.blocks, set())
-                for nodes, uses in walk_in_parts(car.blocks, self.commit.data, read, mapper):
-                    for record, path, blobs in uses:
-                        for blob in () if record in counted else blobs:
-                            self.blobs.setdefault(blob, []).append(path)
-                        counted.add(record)
-                    yield from map(_PackedNode._make, nodes)
-        except ProtocolError as problem:
-            raise InputError(f"cannot compare {self.file}: {problem} ({problem.rule})") from None
+    records: int = 0
+    # Each node's entries, marshalled: as objects they would take twice the memory.
+    nodes: dict[bytes, bytes] = field(default_factory=dict)
+    # For each blob, the records that refer to it, with a path of each.
+    blobs: dict[bytes, dict[bytes, bytes]] = field(default_factory=dict)
 
     def blobs_not_in(self, other: "_Export") -> list[BlobChange]:
         return [
-            BlobChange(Cid(link), sorted(map(key_text, self.blobs[link])))
+            BlobChange(Cid(link), sorted(map(key_text, self.blobs[link].values())))
             for link in sorted(self.blobs.keys() - other.blobs.keys())
         ]
 
 
-def _read_part(
-    blocks: Blocks, large: set[bytes], nodes: Nodes
-) -> tuple[list[tuple[bytes, int, bytes]], list[_BlobUse]]:
-    """The fields of each `_PackedNode`, which pickle faster as plain tuples, and the blobs used.
+def _read(file: File, other_nodes: dict[bytes, bytes]) -> _Export:
+    """A node that both trees have needs no comparing, and is dropped from both."""
+    try:
+        with open_export(file) as (car, mapper):
+            export = _Export(read_commit(car))
+            read = partial(_read_part, car.blocks, export.commit, set())
+            for part in walk_in_parts(car.blocks, export.commit.data, read, mapper):
+                export.records += part.records
+                for link, packed in part.nodes.items():
+                    if not other_nodes.pop(link, None):
+                        export.nodes[link] = packed
+                for blob, users in part.blobs.items():
+                    for record, path in users.items():
+                        export.blobs.setdefault(blob, {}).setdefault(record, path)
+    except ProtocolError as problem:
+        raise InputError(f"cannot compare {file}: {problem} ({problem.rule})") from None
+    return export
 
-    `large` has the large records that this process has already read.
-    """
-    packed, uses = [], []
+
+def _read_part(blocks: Blocks, commit: Commit, large: set[bytes], nodes: Nodes) -> _Export:
+    """`large` has the large records that this process has already read."""
+    part = _Export(commit)
     for node_link, keys, values in nodes:
         entries = list(zip(keys, values, strict=True))
-        packed.append((node_link, len(entries), marshal.dumps(entries)))
+        part.records += len(entries)
+        part.nodes[node_link] = marshal.dumps(entries)
         for path, link in entries:
             if link in large:
                 continue
@@ -175,13 +154,9 @@ def _read_part(
                 raise ProtocolError("REPO-23", f"record {key_text(path)} is missing")
             if len(block) > REREAD_BYTES:
                 large.add(link)
-            if b"mimeType" in block:
-                uses.append(_BlobUse(link, path, _blobs_in(path, block)))
-    return packed, uses
-
-
-def _blobs_in(path: bytes, block: bytes) -> set[bytes]:
-    try:
-        return {cid.binary for cid in blob_references(cbor.parse(block))}
-    except ProtocolError as problem:
-        raise problem.within(f"record {key_text(path)}") from None
+            try:
+                for blob in blob_references(cbor.parse(block)) if b"mimeType" in block else ():
+                    part.blobs.setdefault(blob.binary, {}).setdefault(link, path)
+            except ProtocolError as problem:
+                raise problem.within(f"record {key_text(path)}") from None
+    return part

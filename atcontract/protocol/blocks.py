@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from atcontract.protocol.cid import Cid, binary_length
 from atcontract.protocol.limits import MAX_CBOR_BYTES, MAX_CID_BYTES
@@ -18,25 +18,12 @@ class Sliceable(Protocol):
     def __getitem__(self, span: slice, /) -> bytes: ...
 
 
-class Sections(NamedTuple):
-    """Where a CAR's sections lie. Each is a binary CID and then its block."""
-
-    starts: "array[int]"
-    lengths: "array[int]"
-    codes: "array[int]"
-    """`hash(binary CID) & CODE_MASK`, which a file's author cannot foresee."""
-
-    @classmethod
-    def empty(cls) -> "Sections":
-        return cls(array("Q"), array("I"), array("I"))
-
-
 class Blocks(Mapping[Cid, bytes]):
     """A CAR's blocks in file order: a hash table of 20 bytes a block and up to 1/32 of the file."""
 
     def __init__(self, data: Sliceable) -> None:
         self._data = data
-        self._starts, self._lengths, self._codes = Sections.empty()
+        self._starts, self._lengths, self._codes = array("Q"), array("I"), array("I")
         self._mask = (1 << (len(data) // 256).bit_length()) - 1
         # The last section in each bucket, and the one before each section, counted from 1.
         self._last, self._before = array("I", [0]) * (self._mask + 1), array("I")
@@ -46,15 +33,16 @@ class Blocks(Mapping[Cid, bytes]):
         """How many sections there are, repeats included."""
         return len(self._starts)
 
-    def add(self, more: Sections) -> None:
+    def add(self, starts: "array[int]", lengths: "array[int]", codes: "array[int]") -> None:
+        """Note sections: each is a binary CID and its block, with `hash(CID) & CODE_MASK`."""
         last, before, mask = self._last, self._before, self._mask
-        for number, code in enumerate(more.codes, self.count + 1):
+        for number, code in enumerate(codes, self.count + 1):
             bucket = code & mask
             before.append(last[bucket])
             last[bucket] = number
-        self._starts += more.starts
-        self._lengths += more.lengths
-        self._codes += more.codes
+        self._starts.extend(starts)
+        self._lengths.extend(lengths)
+        self._codes.extend(codes)
 
     def find(self, link: bytes, most: int = MAX_CBOR_BYTES) -> bytes | None:
         """The block with this binary CID. None if it is absent, or over `most` bytes with it."""

@@ -1,7 +1,7 @@
 """CAR version 1: a header that names the roots, then blocks labelled with their CIDs."""
 
-import io
 import re
+from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from atcontract.protocol import cbor
-from atcontract.protocol.blocks import CODE_MASK, Blocks, Sections, Sliceable
+from atcontract.protocol.blocks import CODE_MASK, Blocks, Sliceable
 from atcontract.protocol.cid import DAG_CBOR_PREFIX, Cid, binary_length, read_varint, write_varint
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_CBOR_BYTES, LimitError, max_blocks
@@ -56,7 +56,7 @@ def read_car(data: Sliceable, *, map: MapFunction = map) -> Car:
     for stop, run in zip(stops, map(partial(_guess_run, data), stops), strict=True):
         if run is None or run.start != position:
             run = _read_run(data, position, stop, blocks.count)
-        blocks.add(run.sections)
+        blocks.add(*run.sections)
         position = run.end
         if blocks.count > max_blocks(size):
             raise LimitError("REPO-20", f"the CAR has over {max_blocks(size):,} blocks")
@@ -68,11 +68,9 @@ def write_car(
 ) -> bytes:
     """Write blocks as given: in that order, repeats included, hashes unchecked."""
     header = cbor.encode({"version": 1, "roots": list(roots)})
-    output = io.BytesIO()
-    output.write(write_varint(len(header)) + header)
-    for cid, block in blocks.items() if isinstance(blocks, Mapping) else blocks:
-        output.write(write_varint(len(cid.binary) + len(block)) + cid.binary + block)
-    return output.getvalue()
+    pairs = blocks.items() if isinstance(blocks, Mapping) else blocks
+    sections = [header, *(cid.binary + block for cid, block in pairs)]
+    return b"".join(write_varint(len(each)) + each for each in sections)
 
 
 def _read_header(encoded: bytes, length: int) -> list[Cid]:
@@ -94,7 +92,7 @@ class _Run(NamedTuple):
 
     start: int
     end: int
-    sections: Sections
+    sections: "tuple[array[int], array[int], array[int]]"
 
 
 def _guess_run(data: Sliceable, stop: int) -> _Run | None:
@@ -112,7 +110,7 @@ def _guess_run(data: Sliceable, stop: int) -> _Run | None:
 
 def _read_run(data: Sliceable, base: int, stop: int, earlier: int = 0) -> _Run:
     """Check the sections that start from `base` up to `stop`. `earlier` counts those before."""
-    starts, lengths, codes = sections = Sections.empty()
+    starts, lengths, codes = sections = array("Q"), array("I"), array("I")
     chunk = data[base : max(base, stop) + _SPARE_BYTES]
     position, size, stop = 0, len(chunk), min(stop, len(data)) - base
     while position < stop:

@@ -1,11 +1,11 @@
 """Content identifiers, version 1."""
 
-import base64
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Self
+
+from libipld import decode_multibase, encode_multibase
 
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_CID_BYTES
@@ -14,8 +14,6 @@ from atcontract.protocol.text import shorten
 # Version, codec, hash function and digest length: what precedes the digest in a blessed CID.
 DAG_CBOR_PREFIX = b"\x01\x71\x12\x20"
 RAW_PREFIX = b"\x01\x55\x12\x20"
-
-_BASE32 = re.compile(rf"b[a-z2-7]{{1,{2 * MAX_CID_BYTES}}}")
 
 
 @dataclass(frozen=True, slots=True, order=True, repr=False)
@@ -28,9 +26,8 @@ class Cid:
     def parse(cls, text: str) -> Self:
         """Read the one text form that the protocol allows: `b`, then lower-case base32."""
         with suppress(ValueError):
-            if isinstance(text, str) and _BASE32.fullmatch(text):
-                padding = "=" * (-(len(text) - 1) % 8)
-                cid = cls.from_bytes(base64.b32decode(text[1:] + padding, casefold=True))
+            if isinstance(text, str) and text.startswith("b") and len(text) <= 2 * MAX_CID_BYTES:
+                cid = cls.from_bytes(decode_multibase(text)[1])
                 if str(cid) == text:
                     return cid
         raise ProtocolError("DATA-13", f"{shorten(repr(text), 80)} is not a base32 CIDv1")
@@ -55,12 +52,8 @@ class Cid:
     def is_blessed_cbor(self) -> bool:
         return self.binary.startswith(DAG_CBOR_PREFIX)
 
-    @property
-    def is_blessed_raw(self) -> bool:
-        return self.binary.startswith(RAW_PREFIX)
-
     def __str__(self) -> str:
-        return "b" + base64.b32encode(self.binary).decode().rstrip("=").lower()
+        return encode_multibase("b", self.binary)
 
     def __repr__(self) -> str:
         return f"Cid({self})"

@@ -60,28 +60,22 @@ def sign_commit(did: str, data: Cid, rev: str, key: "PrivateKey") -> bytes:
     return cbor.encode({**fields, "sig": key.sign(cbor.encode(fields))})
 
 
-def _older_version(fields: Any) -> int | None:
-    if not isinstance(fields, dict):
-        return None
-    # A version 1 commit is only a signature and a link to an object that has the other fields.
-    if fields.keys() == {"root", "sig"}:
-        return 1
-    version = fields.get("version")
-    return version if type(version) is int and version in (1, 2) else None
-
-
 def _check_fields(fields: Any) -> None:
-    if (version := _older_version(fields)) is not None:
+    if not isinstance(fields, dict):
+        raise ProtocolError("REPO-22", "the block is not a commit")
+    # A version 1 commit is only a signature and a link to an object that has the other fields.
+    version = 1 if fields.keys() == {"root", "sig"} else fields.get("version")
+    if type(version) is int and version in (1, 2):
         raise ProtocolError(
             "REPO-03",
             f"this is a version {version} repository, an older format; the current version is 3",
         )
-    if not isinstance(fields, dict) or not fields.keys() & {"did", "rev", "sig", "data"}:
+    if not fields.keys() & {"did", "rev", "sig", "data"}:
         raise ProtocolError("REPO-22", "the block is not a commit")
     did, rev, data, prev, sig = map(fields.get, ("did", "rev", "data", "prev", "sig"))
     if not isinstance(did, str) or not is_did(did):
         raise ProtocolError("REPO-02", "did is not a DID")
-    if fields.get("version") != 3:
+    if version != 3:
         raise ProtocolError("REPO-03", "version is not the integer 3")
     if not isinstance(data, Cid):
         raise ProtocolError("REPO-04", "data is not a link")

@@ -20,12 +20,8 @@ def validate(value: Any) -> None:
         raise ProtocolError("DATA-01", "the top level is not an object")
     check_types([value])
     for item in _objects(value):
-        if "$type" not in item:
-            continue
-        if not isinstance(item["$type"], str) or not item["$type"]:
-            raise ProtocolError("LEX-03", "a $type is empty or not a string")
-        if item["$type"] == "blob":
-            _validate_blob(item)
+        if "$type" in item:
+            check_typed(item)
 
 
 def from_json(value: Any, depth: int = 0) -> Any:
@@ -89,8 +85,13 @@ def _objects(value: Any) -> Iterator[dict[str, Any]]:
             pending.extend(item)
 
 
-def _validate_blob(blob: dict[str, Any]) -> None:
-    ref, mime_type, size = blob.get("ref"), blob.get("mimeType"), blob.get("size")
+def check_typed(item: dict[str, Any]) -> None:
+    """Check the $type of an object that has one, and a blob's fields."""
+    if not isinstance(item["$type"], str) or not item["$type"]:
+        raise ProtocolError("LEX-03", "a $type is empty or not a string")
+    if item["$type"] != "blob":
+        return
+    ref, mime_type, size = item.get("ref"), item.get("mimeType"), item.get("size")
     # The data model wants the raw codec, but the interop vectors call other codecs valid.
     if not isinstance(ref, Cid):
         raise ProtocolError("DATA-09", "a blob's ref is not a link")

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-import base58
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import (
@@ -12,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.utils import (
     encode_dss_signature,
 )
 from cryptography.hazmat.primitives.hashes import SHA256
+from libipld import decode_multibase, encode_multibase
 
 from atcontract.protocol.errors import ProtocolError
 
@@ -81,7 +81,7 @@ class PublicKey:
 
     @property
     def multikey(self) -> str:
-        return "z" + base58.b58encode(_CURVES[self.curve].multicodec + self.point).decode()
+        return encode_multibase("z", _CURVES[self.curve].multicodec + self.point)
 
     @property
     def did_key(self) -> str:
@@ -126,12 +126,9 @@ class PrivateKey:
 
 
 def _decode_multibase(text: str) -> bytes:
-    # Base 58 takes quadratic time, and the library forgives trailing white space.
-    if text.startswith("z") and len(text) < 128 and text.isalnum():
-        try:
-            return base58.b58decode(text[1:])
-        except ValueError:
-            pass
+    with suppress(ValueError):
+        if text.startswith("z") and len(text) < 128:  # Base 58 takes quadratic time.
+            return decode_multibase(text)[1]
     raise ProtocolError("CRYPTO-03", "the key is not z followed by base58btc")
 
 

@@ -1,6 +1,6 @@
 """A fast first pass over records, which accepts ordinary ones in bulk.
 
-It never refuses a record. Any that it cannot accept goes to the strict reader, which is many times
+It never refuses a record. Any that it cannot accept goes to `strict_type`, which is many times
 slower. libipld accepts bad number widths, floats and links, so those are looked for here.
 """
 
@@ -10,7 +10,8 @@ from typing import Any
 
 from libipld import decode_dag_cbor, encode_dag_cbor
 
-from atcontract.protocol.cid import DAG_CBOR_PREFIX, RAW_PREFIX
+from atcontract.protocol.cid import DAG_CBOR_PREFIX, RAW_PREFIX, Cid
+from atcontract.protocol.data_model import check_typed
 from atcontract.protocol.limits import MAX_NESTING
 from atcontract.protocol.syntax import is_collection
 
@@ -59,12 +60,12 @@ def _are_simple(joined: bytes, count: int) -> bool:
 
 
 def _is_plain(container: Any, depth: int) -> bool:
+    """For a bad $type or blob, it raises `ProtocolError`, which is a `ValueError`."""
     if type(container) is dict:
-        declared = container.get("$type", "none")
-        if type(declared) is not str or not declared:
-            return False
-        if declared == "blob" and not _is_plain_blob(container):
-            return False
+        if "$type" in container:
+            ref = container.get("ref", "")
+            is_link = type(ref) is bytes and _is_blessed(ref)
+            check_typed(container | {"ref": Cid(ref)} if is_link else container)
         container = container.values()
     for value in container:
         kind = type(value)
@@ -79,16 +80,6 @@ def _is_plain(container: Any, depth: int) -> bool:
         elif kind is float or (kind is bytes and _is_unusual_link(value)):
             return False
     return True
-
-
-def _is_plain_blob(blob: dict[str, Any]) -> bool:
-    ref, mime_type, size = blob["ref"], blob["mimeType"], blob["size"]
-    return (
-        (type(ref), type(mime_type), type(size)) == (bytes, str, int)
-        and _is_blessed(ref)
-        and mime_type != ""
-        and size >= 0
-    )
 
 
 def _is_blessed(value: bytes) -> bool:

@@ -1,8 +1,6 @@
 """The rules that a stored record must follow: its path, its encoding and its type."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
 
 from atcontract.protocol import cbor, data_model
 from atcontract.protocol.blocks import finder
@@ -61,60 +59,33 @@ class RecordChecker:
         if screened == collection:
             return
         if (declared := self._large.get(cid)) is None:
-            block = _block_of(self._blocks, path, cid)
-            declared = _type_of(block)
+            if (block := self._blocks.get(cid)) is None:
+                raise ProtocolError("REPO-23", f"record {path}: its block {cid} is missing")
+            declared = _type_or_problem(block)
             if len(cid.binary) + len(block) > REREAD_BYTES:
                 self._large[cid] = declared
-        with _naming(path, cid):
-            if isinstance(declared, ProtocolError):
-                raise declared.detached()
-            _check_type(declared, collection)
+        if isinstance(declared, ProtocolError):
+            raise declared.within(f"record {path} ({cid})")
+        if declared != collection:
+            raise ProtocolError("LEX-18", f"record {path} ({cid}): its $type is not {collection}")
 
 
-def _type_of(block: bytes) -> str | ProtocolError:
+def _type_or_problem(block: bytes) -> str | ProtocolError:
     try:
         cbor.parse(block)
         # No collection has a longer name, so the rest need not be kept.
-        return plain_types([block])[0] or str(_decode(block)["$type"][: MAX_NSID_LENGTH + 1])
+        return plain_types([block])[0] or strict_type(block)[: MAX_NSID_LENGTH + 1]
     except ProtocolError as problem:
         return problem.detached()
 
 
-def read_record(blocks: Mapping[Cid, bytes], path: str, cid: Cid) -> dict[str, Any]:
-    """Decode a record, checking REPO-01, REPO-23, the DATA rules, LEX-03 and LEX-18."""
-    collection = _collection_of(path)
-    block = _block_of(blocks, path, cid)
-    with _naming(path, cid):
-        record = _decode(block)
-        _check_type(record["$type"], collection)
-    return record
-
-
-def _block_of(blocks: Mapping[Cid, bytes], path: str, cid: Cid) -> bytes:
-    if (block := blocks.get(cid)) is None:
-        raise ProtocolError("REPO-23", f"record {path}: its block {cid} is missing")
-    return block
-
-
-def _decode(block: bytes) -> dict[str, Any]:
-    record: dict[str, Any] = cbor.decode(block)
+def strict_type(block: bytes) -> str:
+    """A record's $type, once it is found to follow the DATA rules and LEX-03."""
+    record = cbor.decode(block)
     data_model.validate(record)
     if "$type" not in record or record["$type"].endswith("#main"):
         raise ProtocolError("LEX-03", "its $type is missing, or ends in #main")
-    return record
-
-
-def _check_type(declared: str, collection: str) -> None:
-    if declared != collection:
-        raise ProtocolError("LEX-18", f"its $type is not {collection}")
-
-
-@contextmanager
-def _naming(path: str, cid: Cid) -> Iterator[None]:
-    try:
-        yield
-    except ProtocolError as problem:
-        raise problem.within(f"record {path} ({cid})") from None
+    return str(record["$type"])
 
 
 def _collection_of(path: str) -> str:

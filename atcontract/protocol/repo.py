@@ -10,7 +10,7 @@ from atcontract.protocol.cid import Cid
 from atcontract.protocol.commit import Commit, read_commit, sign_commit
 from atcontract.protocol.mst import Tree, verify_tree
 from atcontract.protocol.mst_build import build_tree
-from atcontract.protocol.records import read_record, verify_records
+from atcontract.protocol.records import verify_records
 from atcontract.protocol.tid import next_tid
 
 if TYPE_CHECKING:
@@ -26,7 +26,9 @@ class Repo:
     blocks: Mapping[Cid, bytes]
 
     def record(self, path: str) -> dict[str, Any]:
-        return read_record(self.blocks, path, self.tree.records[path])
+        cid = self.tree.records[path]
+        verify_records(self.blocks, {path: cid})
+        return dict(cbor.parse(self.blocks[cid]))
 
 
 def verify_repo(

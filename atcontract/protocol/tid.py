@@ -10,6 +10,8 @@ from atcontract.protocol.text import shorten
 
 _ALPHABET = "234567abcdefghijklmnopqrstuvwxyz"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_CLOCK_ID = random.getrandbits(10)
+_last = 0
 
 
 def make_tid(microseconds: int, clock_id: int = 0) -> str:
@@ -25,15 +27,8 @@ def tid_time(tid: str) -> datetime:
     return _EPOCH + timedelta(microseconds=number >> 10)
 
 
-class _Clock:
-    def __init__(self) -> None:
-        self._id = random.getrandbits(10)
-        self._last = 0
-
-    def next_tid(self) -> str:
-        """A TID for now, above every one that this process made before."""
-        self._last = max(self._last + 1, time.time_ns() // 1000)
-        return make_tid(self._last, self._id)
-
-
-next_tid = _Clock().next_tid
+def next_tid() -> str:
+    """A TID for now, above every one that this process made before."""
+    global _last
+    _last = max(_last + 1, time.time_ns() // 1000)
+    return make_tid(_last, _CLOCK_ID)

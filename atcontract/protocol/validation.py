@@ -75,8 +75,7 @@ def validate_cbor(model: object, value: Any) -> Any:
 
 def dump_json(model: Model) -> dict[str, Any]:
     """A model as wire JSON, unknown fields included and absent ones left out."""
-    wire: dict[str, Any] = data_model.to_json(dump_cbor(model))
-    return wire
+    return dict(data_model.to_json(dump_cbor(model)))
 
 
 def dump_cbor(model: Model) -> dict[str, Any]:

@@ -18,7 +18,7 @@ MARK = "# Written by `atcontract generate`. Edits are lost when it runs again."
 """The first line of every generated file. No other file is ever replaced or removed."""
 
 _SUBPACKAGES = ("models", "contracts")
-_MODELS_OF = re.compile(r'^"""Models of (\S+)\."""$', re.MULTILINE)
+_MODELS_OF = re.compile(r'^"""Models of (\S+)\."""\r?$', re.MULTILINE)
 
 
 class FileCounts(NamedTuple):
@@ -85,52 +85,51 @@ def _write(out: Path, files: dict[Path, str]) -> FileCounts:
         out / "__init__.py",
         *(p for name in _SUBPACKAGES for p in out.glob(f"{name}/**/*.py")),
     ]
-    ours = {path for path in present if _is_generated(path)}
+    plain = {p: p.read_bytes() for p in present if p.is_file() and not p.is_symlink()}
+    ours = {path: content for path, content in plain.items() if content.startswith(MARK.encode())}
     # A package's own `__init__.py` serves as well as our empty one.
     wanted = {
         path: text.encode()
         for path, text in files.items()
         if path in ours or text != f"{MARK}\n" or not path.is_file()
     }
-    for path in sorted(wanted.keys() - ours):
+    for path in sorted(wanted.keys() - ours.keys()):
         _check_free(path)
     for name in _SUBPACKAGES:
         _check_free(out / f"{name}.py")  # Our package would hide a module of the same name.
 
-    changed = [path for path in wanted if path not in ours or path.read_bytes() != wanted[path]]
-    _check_unmoved(ours, files)
+    changed = [path for path in wanted if ours.get(path) != wanted[path]]
+    _check_unmoved(ours, wanted)
     for path in changed:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(wanted[path])
-    stale = ours - wanted.keys()
+    stale = ours.keys() - wanted.keys()
     for path in stale:
         _remove(path, out)
     return FileCounts(len(changed), len(wanted) - len(changed), len(stale))
 
 
-def _check_unmoved(ours: set[Path], files: dict[Path, str]) -> None:
+def _check_unmoved(ours: dict[Path, bytes], wanted: dict[Path, bytes]) -> None:
     """NSIDs that differ only in case or hyphens compete for a module, and a new one may win."""
 
-    def homes(texts: dict[Path, str]) -> dict[str, Path]:
-        found = ((_MODELS_OF.search(text), path) for path, text in texts.items())
+    def homes(texts: dict[Path, bytes]) -> dict[str, Path]:
+        found = (
+            (_MODELS_OF.search(text.decode(errors="replace")), path) for path, text in texts.items()
+        )
         return {
             m[1]: p.parent if p.stem in (OWN_MODULE, "__init__") else p.with_suffix("")
             for m, p in found
             if m
         }
 
-    after = homes(files)
+    after = homes(wanted)
     owners = {module: nsid for nsid, module in after.items()}
-    for nsid, module in homes({path: path.read_text("utf-8", "replace") for path in ours}).items():
+    for nsid, module in homes(ours).items():
         if nsid in after and owners.get(module, nsid) != nsid:
             raise InputError(
                 f"{owners[module]} would take {module}, the module of {nsid}, so nothing was "
                 "written. Exclude one of them, or delete that module to let it move."
             )
-
-
-def _is_generated(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink() and path.read_bytes().startswith(MARK.encode())
 
 
 def _check_free(path: Path) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from atcontract.codegen.diff.accepted import read_accepted
 from atcontract.codegen.diff.changelog import Changelog as Changelog
 from atcontract.codegen.diff.changelog import Kind, LexiconChange
 from atcontract.codegen.diff.reach import Party, Use, UseIndex
-from atcontract.codegen.diff.rules import RULES, Difference, Effect
+from atcontract.codegen.diff.rules import RULES, Difference, Effect, Place
 from atcontract.codegen.diff.walk import differences
 from atcontract.codegen.read.document import leave_out
 from atcontract.codegen.read.lexicons import Lexicons, borrowed, check_refs
@@ -74,7 +75,7 @@ def compare(old: LexiconSet, new: LexiconSet, only: Sequence[str] = ()) -> Chang
     sound = [_comparable(side.lexicons, old, new) for side in (old, new)]
     before, after = (UseIndex(side.lexicons | borrowed(side.lexicons)) for side in (old, new))
     changes = tuple(
-        _located(_classify(found, before, after), found, old, new)
+        replace(_classify(found, before, after), **_location(found.place, old, new))
         for found in differences(sound[0], sound[1], faulty_refs)
         if found.place.nsid.startswith(prefixes)
     )
@@ -110,13 +111,10 @@ def _identity(fault: LexiconFault) -> tuple[str, str, str]:
     return fault.lexicon or Path(fault.file).name, fault.path, problem
 
 
-def _located(
-    change: LexiconChange, found: Difference, old: LexiconSet, new: LexiconSet
-) -> LexiconChange:
-    if file := new.files.get(change.lexicon):
-        return replace(change, file=file.path, line=file.line_of(found.place.keys))
-    file = old.files.get(change.lexicon)
-    return replace(change, file=file.path) if file else change
+def _location(place: Place, old: LexiconSet, new: LexiconSet) -> dict[str, Any]:
+    if file := new.files.get(place.nsid):
+        return {"file": file.path, "line": file.line_of(place.keys)}
+    return {"file": old.files[place.nsid].path} if place.nsid in old.files else {}
 
 
 def _classify(difference: Difference, old: UseIndex, new: UseIndex) -> LexiconChange:

@@ -16,23 +16,19 @@ _UPPER_BOUNDS = ("maximum", "maxLength", "maxGraphemes", "maxSize")
 _REPO_ACTIONS = ["create", "delete", "update"]
 
 
-def compare_keywords(old: Node, new: Node, place: Place) -> Differences:
-    special = {"union": _compare_unions, "permission-set": _compare_permissions}
-    return special.get(new["type"], _compare_constraints)(old, new, place)
-
-
-def _compare_unions(old: Node, new: Node, place: Place) -> Differences:
+def compare_unions(old: Node, new: Node, place: Place, faulty: set[str]) -> Differences:
+    """A member that is `faulty` is neither lost nor gained."""
     if old.get("closed") != new.get("closed"):
         yield place.key("closed").found("union-closed" if new.get("closed") else "union-opened")
-    before, after = ({ref.removesuffix("#main") for ref in each["refs"]} for each in (old, new))
-    for ref in sorted(before - after):
+    before, after = (set(each["refs"]) - faulty for each in (old, new))
+    for ref in sorted(ref.removesuffix("#main") for ref in before - after):
         yield place.key("refs").found("union-variant-removed", old=ref)
     kind = "closed" if old.get("closed") else "open"
-    for ref in sorted(after - before):
+    for ref in sorted(ref.removesuffix("#main") for ref in after - before):
         yield place.key("refs").found(f"{kind}-union-extended", new=ref)
 
 
-def _compare_constraints(old: Node, new: Node, place: Place) -> Differences:
+def compare_constraints(old: Node, new: Node, place: Place) -> Differences:
     for key in (*_LOWER_BOUNDS, *_UPPER_BOUNDS):
         before, after = (each.get(key, _LOWER_BOUNDS.get(key, inf)) for each in (old, new))
         if before != after:
@@ -65,7 +61,7 @@ def _uncovered(types: set[str], patterns: set[str]) -> list[str]:
     return sorted(t for t in types if patterns.isdisjoint((t, f"{t.split('/')[0]}/*", "*/*")))
 
 
-def _compare_permissions(old: Node, new: Node, place: Place) -> Differences:
+def compare_permissions(old: Node, new: Node, place: Place) -> Differences:
     before, after = ({g for p in each["permissions"] for g in _grants(p)} for each in (old, new))
     return compare_members(before, after, place.key("permissions"), "permission")
 

@@ -1,20 +1,18 @@
 """Walking two versions of a lexicon side by side."""
 
-from collections.abc import Collection
-from typing import NamedTuple
-
-from atcontract.codegen.diff.keywords import compare_keywords, compare_members, compare_prose
+from atcontract.codegen.diff import keywords
+from atcontract.codegen.diff.keywords import compare_members, compare_prose
 from atcontract.codegen.diff.renames import likely_renames
 from atcontract.codegen.diff.rules import Differences, Place
 from atcontract.codegen.read.document import Node
 from atcontract.codegen.read.grammar import ENDPOINT_TYPES
 from atcontract.codegen.read.lexicons import Lexicons, find, main_type
-from atcontract.codegen.read.prose import has_prose
+from atcontract.codegen.read.prose import without_prose
 
 _NO_PARAMETERS = {"type": "params", "properties": {}}
 
 
-def differences(old: Lexicons, new: Lexicons, faulty_refs: Collection[str]) -> Differences:
+def differences(old: Lexicons, new: Lexicons, faulty_refs: set[str]) -> Differences:
     """Replacing one of `faulty_refs` is a repair, and breaks nothing."""
     for nsid in sorted(old.keys() | new.keys()):
         if nsid not in old:
@@ -22,13 +20,13 @@ def differences(old: Lexicons, new: Lexicons, faulty_refs: Collection[str]) -> D
         elif nsid not in new:
             yield Place(nsid).found("schema-removed", old=main_type(old[nsid]) or "lexicon")
         elif old[nsid] != new[nsid]:
-            worded = has_prose(old[nsid]) and has_prose(new[nsid])
+            worded = all(without_prose(side[nsid]) != side[nsid] for side in (old, new))
             found = _Comparison(old, new, faulty_refs).document(Place(nsid))
             yield from (each for each in found if worded or each.rule != "reworded")
 
 
 class _Comparison:
-    def __init__(self, old: Lexicons, new: Lexicons, faulty_refs: Collection[str]) -> None:
+    def __init__(self, old: Lexicons, new: Lexicons, faulty_refs: set[str]) -> None:
         self.old, self.new, self.faulty_refs = old, new, faulty_refs
         self.retargeted: list[tuple[Node, Node, Place]] = []
 
@@ -94,14 +92,11 @@ class _Comparison:
                 old["record"], new["record"], place.key("record")._replace(path="record")
             )
         elif kind == "union":
-            # A member at fault is neither lost nor gained.
-            before, after = (
-                each | {"refs": [ref for ref in each["refs"] if ref not in self.faulty_refs]}
-                for each in (old, new)
-            )
-            yield from compare_keywords(before, after, place)
+            yield from keywords.compare_unions(old, new, place, self.faulty_refs)
+        elif kind == "permission-set":
+            yield from keywords.compare_permissions(old, new, place)
         else:
-            yield from compare_keywords(old, new, place)
+            yield from keywords.compare_constraints(old, new, place)
             if kind == "array":
                 yield from self.schema(old["items"], new["items"], place.at("[]", "items"))
 
@@ -132,40 +127,26 @@ class _Comparison:
             yield place.found("body-removed", old=old["encoding"])
 
     def fields(self, old: Node, new: Node, place: Place) -> Differences:
-        before, after = _fields(old), _fields(new)
+        before, after = old["properties"], new["properties"]
+        required, nullable = (
+            [set(each.get(key, ())) for each in (old, new)] for key in ("required", "nullable")
+        )
         for name in sorted(before.keys() | after.keys()):
             here = place.at(f".{name}", "properties", name)
-            was, now = before.get(name), after.get(name)
-            if was and now:
-                if was.required != now.required:
-                    yield here.found(f"field-made-{now.presence}")
-                if was.nullable != now.nullable:
-                    yield here.found(f"field-made-{'' if now.nullable else 'non-'}nullable")
-                yield from self.schema(was.schema, now.schema, here)
-            elif was:
-                yield here.found(f"{was.presence}-field-removed")
-            elif now:
-                yield here.found(f"{now.presence}-field-added")
-        for gone, come in likely_renames(old["properties"], new["properties"]):
+            was, now = ("required" if name in names else "optional" for names in required)
+            was_nullable, is_nullable = (name in names for names in nullable)
+            if name not in after:
+                yield here.found(f"{was}-field-removed")
+            elif name not in before:
+                yield here.found(f"{now}-field-added")
+            else:
+                if was != now:
+                    yield here.found(f"field-made-{now}")
+                if was_nullable != is_nullable:
+                    yield here.found(f"field-made-{'' if is_nullable else 'non-'}nullable")
+                yield from self.schema(before[name], after[name], here)
+        for gone, come in likely_renames(before, after):
             yield place.at(f".{gone}", "properties", come).found("field-renamed", new=come)
-
-
-class _Field(NamedTuple):
-    schema: Node
-    required: bool
-    nullable: bool
-
-    @property
-    def presence(self) -> str:
-        return "required" if self.required else "optional"
-
-
-def _fields(node: Node) -> dict[str, _Field]:
-    required, nullable = set(node.get("required", ())), set(node.get("nullable", ()))
-    return {
-        name: _Field(schema, name in required, name in nullable)
-        for name, schema in node["properties"].items()
-    }
 
 
 def _type_name(node: Node, same_kind: bool) -> str:

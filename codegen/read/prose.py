@@ -30,7 +30,3 @@ def without_prose(node: Any) -> Any:
         else:
             del copy["description"]
     return copy
-
-
-def has_prose(document: dict[str, Any]) -> bool:
-    return bool(without_prose(document) != document)

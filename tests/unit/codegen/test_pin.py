@@ -8,7 +8,7 @@ import pytest
 
 from atcontract.codegen.pin import digest
 from atcontract.codegen.read.lexicons import PIN_FOLDER, read_lexicons, read_pin
-from atcontract.codegen.read.prose import has_prose
+from atcontract.codegen.read.prose import without_prose
 from atcontract.lexicons import DEPENDENCIES, MANIFEST, read_manifest
 from atcontract.pin import move_pin
 from atcontract.protocol.errors import InputError
@@ -32,7 +32,7 @@ def contents(folder):
 def test_the_pin_has_not_been_edited():
     manifest = json.loads((PIN_FOLDER / MANIFEST).read_bytes())
     assert (manifest["schemas"], manifest["digest"]) == (len(read_pin()), digest(read_pin()))
-    assert not any(map(has_prose, read_pin().values()))
+    assert without_prose(read_pin()) == read_pin()
 
 
 def test_pinning_the_pin_changes_no_schema_file(pin):

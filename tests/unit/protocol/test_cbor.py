@@ -15,7 +15,7 @@ EMPTY_BLOB = "bafkreihdwdcefgh4dqkjv67uzcmw7ojee6xedzdetojuzjevtenxquvyku"
 def test_cids_have_a_text_form_and_a_codec():
     assert str(Cid.for_raw(b"")) == EMPTY_BLOB
     assert {Cid.parse(EMPTY_BLOB)} == {Cid.for_raw(b"")}
-    assert Cid.parse(EMPTY_BLOB).is_blessed_raw and LINK.is_blessed_cbor
+    assert LINK.is_blessed_cbor and not Cid.parse(EMPTY_BLOB).is_blessed_cbor
 
 
 @pytest.mark.parametrize(

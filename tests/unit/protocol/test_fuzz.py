@@ -16,8 +16,9 @@ from atcontract.protocol.frames import Frame, decode_frame, encode_frame
 from atcontract.protocol.mst import verify_tree
 from atcontract.protocol.mst_build import build_tree
 from atcontract.protocol.record_screen import are_paths_of, plain_types
-from atcontract.protocol.records import read_record
+from atcontract.protocol.records import strict_type
 from atcontract.protocol.repo import build_repo, verify_repo
+from atcontract.protocol.syntax import is_collection, is_record_key
 from tests.unit.protocol.samples import DID, KEY, LINK, NOTE, Store, mutated, notes, random_value
 
 ROUNDS = int(os.environ.get("ATCONTRACT_FUZZ_ROUNDS", "2000"))
@@ -96,8 +97,9 @@ def test_the_screen_clears_only_what_strict_reading_accepts(rng):
             block = mutated(rng, block)
         if are_paths_of([path], plain_types([block])):
             cleared += 1
-            cid = Cid.for_cbor(block)
-            read_record({cid: block}, path.decode(), cid)
+            collection, _, key = path.decode().partition("/")
+            assert strict_type(block) == collection
+            assert is_collection(collection) and is_record_key(key)
     assert cleared > ROUNDS // 50
 
 
@@ -108,8 +110,7 @@ def test_a_record_is_screened_in_a_batch_as_it_would_be_read_alone(rng):
         first, second = (len(b"".join(blocks[:n])) + rng.choice([0, 0, 1]) for n in (1, 2))
         blocks = [joined[:first], joined[first:second], joined[second:]]
         for block, declared in zip(blocks, plain_types(blocks), strict=True):
-            if declared:
-                read_record({LINK: block}, f"{declared}/key", LINK)
+            assert not declared or strict_type(block) == declared
 
 
 def test_a_car_reads_the_same_in_chunks_of_any_size(rng, monkeypatch):

@@ -8,11 +8,11 @@ import sys
 import tracemalloc
 from itertools import count
 
-import base58
 import pytest
 from click.testing import CliRunner
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from libipld import encode_multibase
 
 from atcontract import compare_exports, verify_export
 from atcontract.cli import main
@@ -59,7 +59,7 @@ def test_a_legacy_key_is_read_on_its_own_curve(save, curve, group):
     point = public.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
     file = save(build_repo(DID, {}, key))
     points = point, point[:33] + point[1:33]
-    legacy, off_curve = (f"z{base58.b58encode(each).decode()}" for each in points)
+    legacy, off_curve = (encode_multibase("z", each) for each in points)
     assert run("verify", file, "--key", legacy, "--json", status=0)["signature"] == "valid"
     assert "signing key" in run("verify", file, "--key", off_curve, status=2)
 
