@@ -86,11 +86,13 @@ class BlobWriter(CaseWriter):
         super().__init__(ctx, account, collection)
         self.blobs: dict[str, str] = {}
 
+    async def try_upload(self, case: str, declared: str = "image/png") -> Exchange:
+        return await self.account.upload(png(f"{self.collection} {case}").data, declared)
+
     async def upload(self, case: str, declared: str = "image/png") -> dict[str, Any]:
-        sample = MediaFile(case, png(f"{self.collection} {case}").data, declared)
-        blob = await upload(self.account, sample)
-        self.blobs[case] = blob["ref"]["$link"]
-        return blob
+        reply = await self.try_upload(case, declared)
+        self.blobs[case] = reply.need(str, "blob", "ref", "$link")
+        return reply.need(dict, "blob")
 
     async def download(self, case: str) -> Exchange:
         return await download(self._ctx, self.did, self.blobs[case])

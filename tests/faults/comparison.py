@@ -123,6 +123,11 @@ async def demands_a_write(call):
     return error(message="No writes") if call.json and call.json["writes"] == [] else None
 
 
+@differs("write.type-filled-in", on="repo.putRecord")
+async def demands_a_type(call):
+    return None if "$type" in call.json["record"] else error(name="InvalidRecord")
+
+
 @differs("write.repeated-like", on="repo.createRecord")
 async def keeps_every_like(call):
     # The reference looks for an earlier like only when it validates.

@@ -4,6 +4,7 @@ from functools import partial
 
 from tests.live.firehose.tampering import STREAM, touches
 from tests.rig import Reply, error, fault, repair
+from tests.rig.backstage import latest_seq
 
 LOAD = {"allow_load": True}
 load_fault = partial(fault, options=LOAD)
@@ -72,3 +73,20 @@ async def skips_when_behind(call):
     async for frame in call.frames():
         if not touches(frame, "40"):
             yield frame
+
+
+@load_fault({"load.subscriber.slow": "writes-served"}, on=STREAM)
+async def full_queue_fails_a_write(call):
+    async for frame in call.frames():
+        # The proxy stops at the yield while its subscriber does not read.
+        if "cursor" not in call.query:
+            call.state[call] = frame.payload.get("seq", 0)
+        yield frame
+        call.state.pop(call, None)
+
+
+@full_queue_fails_a_write.also("repo.createRecord")
+async def _(call):
+    await call.success()
+    if any(latest_seq(call) - unsent > 100 for unsent in call.state.values()):
+        return error(500, "InternalServerError")

@@ -42,3 +42,16 @@ async def commit_lacks_too_big(call):
     async for frame in call.frames():
         frame.payload.pop("tooBig", None)
         yield frame
+
+
+@fault({"repo.commit.reported": "listed"}, on="sync.listRepos")
+async def new_accounts_are_not_listed(call):
+    page = (await call.success()).json
+    page["repos"] = [repo for repo in page["repos"] if repo["did"] == call.stack.account.did]
+
+
+@fault({"repo.blocks.served": "partial"}, on="sync.getBlocks")
+async def absent_blocks_left_out(call):
+    if not (await call.forward()).ok and len(cids := call.query.getall("cids", [])) > 1:
+        call.query["cids"] = cids[0]
+        await call.forward()

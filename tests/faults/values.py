@@ -3,7 +3,7 @@ import unicodedata
 
 from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
-from atcontract.protocol.data_model import from_json, validate
+from atcontract.protocol.data_model import cid_of, from_json, validate
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.syntax import is_did, is_handle, is_nsid, is_record_key
 from atcontract.protocol.tid import next_tid
@@ -161,6 +161,12 @@ async def validates_the_data_model(call):
             validate(from_json(record))
     except ProtocolError:
         return error()
+
+
+@fault({INVALID: "type"}, on="repo.putRecord")
+async def stores_a_record_without_a_type(call):
+    if "$type" not in (record := call.json["record"]):
+        (await call.success()).json["cid"] = str(cid_of(record))
 
 
 @fault({INVALID: ["type", "other-type"]}, on="repo.applyWrites", bug="FB-14")

@@ -1,12 +1,12 @@
 """Faults that only one of the write methods has."""
 
 from atcontract.protocol.syntax import is_datetime
-from tests.live.values.edits import records, writes
+from tests.live.values.edits import WRITES, parts, records, writes
 from tests.rig import error, fault
 
 KEYS, NSIDS = "syntax.record-key.valid", "syntax.nsid.valid"
 DATETIME, CONSTRAINTS = "lexicon.format.datetime", "lexicon.validation.constraints"
-LIMITS = "blob.reference.limits"
+LIMITS, PUBLISHED = "blob.reference.limits", "lexicon.validation.published"
 
 
 @fault({KEYS: "colon"}, on="repo.createRecord")
@@ -61,3 +61,21 @@ async def malformed_blob_breaks_the_repository(call):
 async def put_takes_a_string_for_a_blob(call):
     if isinstance(call.json["record"].get("avatar"), str):
         call.json["validate"] = False
+
+
+@fault({"blob.reference.invalid": "legacy-shape"}, on="repo.createRecord")
+async def legacy_shape_crashes(call):
+    if any(isinstance(part, dict) and {*part} == {"cid", "mimeType"} for part in parts(call.json)):
+        return error(500, "InternalServerError")
+
+
+@fault({LIMITS: "pattern"}, on="repo.putRecord")
+async def accept_is_compared_literally(call):
+    if "embed" in call.json["record"]:
+        return error(message="image/png is not one of image/*")
+
+
+@fault({PUBLISHED: "valid"}, on=WRITES)
+async def any_type_is_taken_for_a_major_type(call):
+    if any("anyFile" in record for record in records(call)):
+        return error(message="image/png is not one of */*")

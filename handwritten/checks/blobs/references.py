@@ -2,8 +2,9 @@
 
 from atcontract.handwritten.kit.blobs import upload
 from atcontract.handwritten.kit.cases import INTACT, METHODS, Cases, CaseWriter, case_check
-from atcontract.handwritten.kit.known_lexicons import GENERATOR, validating_writer
+from atcontract.handwritten.kit.known_lexicons import GENERATOR, POST, validating_writer
 from atcontract.handwritten.kit.media import binary, png
+from atcontract.handwritten.kit.writer import Method
 from atcontract.runner.dsl import Context, must, should
 
 _AVATAR_BYTES = 1_000_000
@@ -22,6 +23,11 @@ _AVATAR_BYTES = 1_000_000
             "size-later",
             "A reference that misstates a published blob's size is refused.",
             cites="BLOB-25",
+        ),
+        should(
+            "legacy-shape",
+            "Where no lexicon is known, a map like a legacy reference is kept or gets a 4xx.",
+            cites="DATA-11",
         ),
     ],
 )
@@ -46,6 +52,12 @@ async def invalid(ctx: Context) -> None:
         misstated = {"a size of 1": writer.draft({"file": {**blob, "size": 1}})}
         await writer.expect_refused(id, misstated, methods)
 
+    (await writer.control(Method.CREATE)).require()
+    legacy = writer.draft({"old": {"cid": real["ref"]["$link"], "mimeType": "image/png"}})
+    reply = await writer.write(Method.CREATE, legacy)
+    if ctx.expect("legacy-shape", reply.status, below=500, on=reply) and reply.ok:
+        writer.expect_cid("legacy-shape", reply, "a map with a cid and a mimeType", legacy)
+
 
 @case_check(
     "blob.reference.limits",
@@ -53,6 +65,9 @@ async def invalid(ctx: Context) -> None:
     "limits on a file.",
     expectations=[
         must("within", "A blob of exactly maxSize is accepted.", cites="BLOB-13"),
+        must(
+            "pattern", "A blob whose type matches image/* in accept is accepted.", cites="BLOB-13"
+        ),
         must("max-size", "A blob over maxSize is refused.", cites="BLOB-13"),
         must("accept", "A blob of a type outside accept is refused.", cites="BLOB-13"),
         should("misstated", "A false size or type does not get round a limit.", cites="BLOB-25"),
@@ -91,3 +106,7 @@ async def limits(ctx: Context) -> None:
             "misstated", avatar("a large file called small", {**over, "size": 9}), METHODS[:1]
         )
     await writer.expect_intact("intact")
+    with ctx.attempt("pattern"):
+        posts = await validating_writer(ctx, alice, POST)
+        embed = {"$type": "app.bsky.embed.images", "images": [{"image": small, "alt": ""}]}
+        await posts.expect_all_accepted("pattern", {"a post's PNG": posts.draft({"embed": embed})})

@@ -61,9 +61,18 @@ async def _sign_up(server: ComparedServer, **fields: str) -> Exchange:
 async def _events_after(
     server: ComparedServer, act: Callable[[Account], Awaitable[Exchange]]
 ) -> tuple[Exchange, set[str | None]]:
-    """Act on the shared account. Returns the answer, and the types of the events that follow."""
-    await server.use(_signup_events)
-    firehose, shared = await server.firehose(), await server.use(_signed_up)
+    """Act on the shared account, or else on a disposable one that the user supplied.
+
+    Returns the answer, and the types of the events that follow.
+    """
+    firehose = await server.firehose()
+    try:
+        shared = await server.use(_signed_up)
+    except Skip:
+        shared = _SignedUp(await server.account("dedicated"), firehose.mark())
+        await firehose.follow(shared.alice.did).drain(shared.alice)
+    else:
+        await server.use(_signup_events)
     async with shared.turn:
         feed = firehose.follow(shared.alice.did)
         reply = await act(shared.alice)
@@ -134,6 +143,8 @@ async def handle_set_again(server: ComparedServer) -> None:
 
     async def set_handle(alice: Account) -> Exchange:
         reply = await alice.xrpc.procedure(endpoints.UPDATE_HANDLE, {"handle": alice.handle})
+        if not reply.ok and not alice.created:
+            raise Skip("needs a new account: a supplied one could not return to its handle")
         if not reply.ok:
             factory = await server.factory()
             (await rename(factory, alice, factory.signup.new_handle())).require()

@@ -21,11 +21,8 @@ async def _invalid_query(server: ComparedServer) -> Exchange:
     params = await record_params(server)
     (await server.xrpc.query(GET_RECORD, params)).require()
     reply = await server.xrpc.query(GET_RECORD, {**params, "collection": None}, audited=False)
-    if reply.status != 400 or reply.error is None:
-        raise Skip(
-            f"needs a query without a required parameter to be refused with status 400 "
-            f"and an error name, but it got {reply.outcome}"
-        )
+    if reply.ok:
+        raise Skip("the server accepts a query that lacks a required parameter")
     return reply
 
 
@@ -36,7 +33,7 @@ async def invalid_request(server: ComparedServer) -> None:
     Client libraries map this name to their error for a request that is not worth retrying.
     """
     reply = await server.use(_invalid_query)
-    server.compare("error", reply.error or "", reply)
+    server.compare("error", reply.error or "none", reply)
 
 
 @scenario("error.message", "readonly", GET_RECORD)

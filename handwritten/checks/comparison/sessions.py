@@ -85,7 +85,7 @@ async def session_email(server: ComparedServer) -> None:
     Apps show the address in their settings, and hold features back until it is confirmed.
     """
     steps = await server.use(_sign_in_and_out)
-    if not steps.alice.created:
+    if not (steps.alice.created or steps.alice.email):
         raise Skip("needs an account that the run made: a supplied one may have no address")
     server.compare_fields("createSession", steps.login, "email", "emailConfirmed")
     server.compare_fields("getSession", steps.described, "email", "emailConfirmed")

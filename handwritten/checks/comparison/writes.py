@@ -7,6 +7,7 @@ from typing import Any
 
 from atcontract.client import endpoints
 from atcontract.client.forms import batch_write
+from atcontract.handwritten.kit.writer import Writer
 from atcontract.runner.dsl import Account, Exchange, Skip
 
 from .scenario import scenario
@@ -26,7 +27,7 @@ async def _commits(
     # Someone else may write to the account meanwhile, but hardly every time.
     for _ in range(_TRIES):
         before = await alice.head()
-        reply = (await write()).require()
+        reply = await write()
         if await alice.head() == before:
             return False, reply
     return True, reply
@@ -42,7 +43,8 @@ async def unchanged_put(server: ComparedServer) -> None:
     written = await alice.write(collection=server.collection())
     where = {"collection": written.collection, "rkey": written.rkey}
     put = partial(alice.repo, "putRecord", record=written.value, **where)
-    server.compare("makes a commit", *await _commits(alice, put))
+    moved, reply = await _commits(alice, put)
+    server.compare("makes a commit", moved, reply.require())
 
 
 @scenario("write.absent-delete", "mutate", endpoints.DELETE_RECORD, endpoints.GET_LATEST_COMMIT)
@@ -53,6 +55,7 @@ async def absent_delete(server: ComparedServer) -> None:
     """
     alice = await server.account()
     delete = partial(alice.repo, "deleteRecord", collection=server.collection(), rkey="absent")
+    # Whether the delete succeeds is for repo.delete.gone to judge.
     server.compare("makes a commit", *await _commits(alice, delete))
 
 
@@ -74,6 +77,22 @@ async def validation_status(server: ComparedServer) -> None:
     ):
         if reply.ok and isinstance(result, dict):
             server.compare(f"{method} reports it", "validationStatus" in result, reply)
+
+
+@scenario("write.type-filled-in", "mutate", endpoints.CREATE_RECORD)
+async def type_filled_in(server: ComparedServer) -> None:
+    """Each write method takes a record that has no $type.
+
+    Scripts and hand-made clients leave it out, as it only repeats the collection.
+    """
+    alice, collection = await server.account("disposable"), server.collection()
+    writer = Writer(alice, collection)
+    for nsid in (endpoints.CREATE_RECORD, endpoints.PUT_RECORD, endpoints.APPLY_WRITES):
+        method = nsid.rpartition(".")[2]
+        reply = await writer.send(nsid, writer.plan("create", method, record={"text": "untyped"}))
+        if reply.ok or (await writer.send(nsid, writer.plan("create", method))).ok:
+            # A record that is stored without a $type is the finding of data.invalid.refused.
+            server.compare_outcome(method, reply)
 
 
 @scenario("write.empty-batch", "mutate", endpoints.APPLY_WRITES)

@@ -7,6 +7,7 @@ from email.utils import parsedate
 from typing import Any
 
 from atcontract.client.endpoints import CREATE_SESSION, DESCRIBE_SERVER
+from atcontract.client.errors import Hung
 from atcontract.client.firehose import subscribe
 from atcontract.handwritten.checks.load.sizes import NEEDS_LOAD_AND_STREAM, delete_afterwards
 from atcontract.handwritten.kit.capture import take
@@ -20,6 +21,8 @@ _LOGINS = 40
 # Together, more than the buffers between a server and a subscriber usually hold.
 _BACKLOG_RECORDS = 60
 _BACKLOG_TEXT = 140_000
+# Then more small events than the shorter queues that servers keep for a subscriber.
+_BACKLOG_EVENTS = 130
 _BACKLOG_FRAMES = 100_000
 
 
@@ -82,6 +85,7 @@ async def _until_refused(
     rationale="A server may drop a subscriber that falls behind, since it will resume from its "
     "cursor. Skipping events instead loses them silently, and waiting for it stalls everyone.",
     expectations=[
+        must("writes-served", "A slow subscriber fails or holds up no write.", cites="REPO-32"),
         must("others-served", "A slow subscriber holds up no other.", cites="SYNC-14"),
         must(
             "no-gap",
@@ -95,15 +99,29 @@ async def slow_subscriber(ctx: Context) -> None:
     """A subscriber that stops reading loses nothing silently, and holds nobody up."""
     firehose, alice = await ctx.use(stream), await ctx.account("alice")
     feed, collection = firehose.follow(alice.did), ctx.collection("backlog")
-    rkeys = [str(number) for number in range(_BACKLOG_RECORDS)]
-    delete_afterwards(ctx, alice, collection, rkeys)
+    rkeys = [str(number) for number in range(_BACKLOG_RECORDS + _BACKLOG_EVENTS)]
+    paths = [f"{collection}/{rkey}" for rkey in rkeys]
+    delete_afterwards(ctx, alice, collection, ["control", *rkeys[:_BACKLOG_RECORDS]])
+
+    async def write(rkey: str, length: int) -> Exchange:
+        # Random text, so that compression cannot make the backlog small.
+        record = {"$type": collection, "text": ctx.random.randbytes(length // 2).hex()}
+        return await alice.repo("createRecord", collection=collection, rkey=rkey, record=record)
+
+    (await write("control", _BACKLOG_TEXT)).require()
     await feed.drain(alice)
     async with subscribe(ctx.xrpc) as slow:
-        paths = []
-        for rkey in rkeys:
-            # Random text, so that compression cannot make the backlog small.
-            value = {"text": ctx.random.randbytes(_BACKLOG_TEXT // 2).hex()}
-            paths.append((await alice.write(value, collection=collection, rkey=rkey)).path)
+        for behind, rkey in enumerate(rkeys):
+            note = f"a subscriber had left {behind} events unread"
+            try:
+                reply = await write(rkey, _BACKLOG_TEXT if behind < _BACKLOG_RECORDS else 0)
+            except Hung as hang:
+                ctx.judge("writes-served", False, expected="an answer", actual=hang.why, note=note)
+                return
+            reply.require_server()
+            # A 4xx may be a quota, which has nothing to do with the subscriber.
+            ctx.expect("writes-served", reply.status, below=500, on=reply, note=note)
+            reply.require()
         last = await feed.wait(lambda event: paths[-1] in event.paths)
         on = slow.socket.handshake
         ctx.judge("others-served", bool(last), expected="the last write", actual="nothing", on=on)

@@ -184,7 +184,7 @@ async def batch_same_key(ctx: Context) -> None:
         must("exchanged", "Values that a batch exchanges between keys survive.", cites="REPO-23"),
     ],
     # A server that fails this is left with a repository that cannot be exported whole.
-    requires=Needs(accounts=["alice"], kind="fresh", endpoints=[APPLY_WRITES]),
+    requires=Needs(accounts=["alice"], kind="dedicated", endpoints=[APPLY_WRITES]),
 )
 async def shared_blocks(ctx: Context) -> None:
     """A batch keeps the blocks that its result still needs."""

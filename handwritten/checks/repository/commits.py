@@ -14,6 +14,7 @@ from atcontract.client.endpoints import (
     LIST_RECORDS,
     LIST_REPOS,
 )
+from atcontract.client.listing import cursor_of
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import INTEGRITY, CarVerifier
@@ -34,6 +35,7 @@ from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, fi
 
 # A signer that does not normalise makes half its signatures high-S: 14 miss it once in 16,000.
 _ROUNDS = 2
+_REPOS_LISTED = 200
 _FEW_METHODS = [Method.CREATE, Method.PUT_OVER, Method.DELETE]
 _HEADS = [
     must("latest", "getLatestCommit names the signed commit and its rev.", cites="SYNC-05"),
@@ -49,11 +51,16 @@ _Heads = tuple[Exchange, Exchange, Exchange]
 
 
 async def _read_heads(xrpc: Xrpc, did: str) -> _Heads:
-    return await asyncio.gather(
+    latest, repos, status = await asyncio.gather(
         xrpc.query(GET_LATEST_COMMIT, {"did": did}),
-        xrpc.query(LIST_REPOS, {"limit": 200}),
+        xrpc.query(LIST_REPOS, {"limit": _REPOS_LISTED}),
         xrpc.query(GET_REPO_STATUS, {"did": did}),
     )
+    # Some servers give a cursor on the last page too, so only the next shows that the list ends.
+    short = len(items_of(repos.get("repos"), dict)) < _REPOS_LISTED
+    if short and not _entries(repos, did) and (cursor := cursor_of(repos)):
+        repos = await xrpc.query(LIST_REPOS, {"limit": _REPOS_LISTED, "cursor": cursor})
+    return latest, repos, status
 
 
 def _entries(repos: Exchange, did: str) -> list[dict[str, Any]]:
@@ -77,7 +84,7 @@ def _expect_heads(ctx: Context, did: str, heads: _Heads, commit: Commit | None, 
         repos.need(list, "repos")
         entries = _entries(repos, did)
         if not entries and repos.get("cursor"):
-            raise Skip("the account is not on the first page of listRepos")
+            raise Skip("the account is not among the first that listRepos gives")
         listed = [[e.get("head"), e.get("rev"), e.get("active") is not False] for e in entries]
         ctx.expect("listed", listed, equals=[[*head, True]], on=repos, note=note)
 

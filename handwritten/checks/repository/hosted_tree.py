@@ -35,7 +35,7 @@ from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import prove
 from atcontract.protocol.repo import verify_repo
 from atcontract.protocol.syntax import is_nsid
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
 
 T = TypeVar("T")
 _COLLECTIONS_SAMPLED = 4
@@ -184,6 +184,11 @@ def _shows_nothing(proof: Exchange, account: Hosted, path: str) -> bool:
             "A CID that names no block, or cannot be parsed, gets no block and no 5xx.",
             cites=f"lexicon:{GET_BLOCKS}#main",
         ),
+        divergence(
+            "partial",
+            "A list that names an absent block is refused, rather than answered in part.",
+            cites="reference:absent-block",
+        ),
     ],
     requires=Needs(endpoints=[GET_BLOCKS]),
 )
@@ -217,10 +222,15 @@ async def blocks_served(ctx: Context) -> None:
         answers = await ask(records[start : start + 2])
     for cids, reply in answers:
         expect_blocks(ctx, reply, cids)
-    if answers[0][1].ok:
+    (known, *_), control = answers[0]
+    if control.ok:
         unknown = Cid.for_cbor(ctx.namespace.encode())
-        for text, note in ((str(unknown), "an unknown CID"), (str(unknown)[:30], "half a CID")):
-            reply = await fetch_blocks(ctx, did, [text])
+        mixed, malformed = await asyncio.gather(
+            fetch_blocks(ctx, did, [known, unknown]), fetch_blocks(ctx, did, [str(unknown)[:30]])
+        )
+        for reply, note in ((mixed, "an unknown CID"), (malformed, "half a CID")):
             held = reply.status < 500 and not holds_block(reply, unknown)
-            expected = "a 4xx, or a CAR without it"
-            ctx.judge("unknown", held, expected=expected, actual=reply.summary, note=note)
+            expected, actual = "a 4xx, or a CAR without it", reply.summary
+            ctx.judge("unknown", held, expected=expected, actual=actual, on=reply, note=note)
+        if mixed.status < 500:
+            ctx.expect_refused("partial", mixed, control=control)

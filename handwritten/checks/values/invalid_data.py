@@ -1,7 +1,7 @@
 """Data that breaks the data model is refused, whatever the validation mode."""
 
 from atcontract.handwritten.checks.values.round_trip import LINK
-from atcontract.handwritten.kit.cases import INTACT, METHODS, CaseWriter, case_check
+from atcontract.handwritten.kit.cases import ABSENT, INTACT, METHODS, CaseWriter, case_check
 from atcontract.handwritten.kit.media import png
 from atcontract.runner.dsl import Context, must, should
 
@@ -16,7 +16,7 @@ from atcontract.runner.dsl import Context, must, should
         must("link", "A malformed $link object is refused.", cites="LEX-08"),
         must("bytes", "A malformed $bytes object is refused.", cites="LEX-08"),
         must("blob", "A malformed blob object is refused, at any depth.", cites="LEX-08"),
-        must("type", "A record whose $type is no plain NSID is not stored.", cites="LEX-03"),
+        must("type", "A record is not stored unless its $type is a plain NSID.", cites="LEX-03"),
         should("other-type", "A record whose $type is another NSID is not stored.", cites="LEX-18"),
         INTACT,
     ],
@@ -63,4 +63,8 @@ async def refused(ctx: Context) -> None:
         for id, types in (("type", [f"{name}#main", 7]), ("other-type", [f"{name}Other"])):
             cases = {f"the $type {value!r}": each.draft({"$type": value}) for value in types}
             await each.expect_refused(id, cases, methods, or_stores=each.draft())
+        # A server may fill it in, so each method gets a key of its own.
+        for method in methods[:3]:
+            untyped = {"no $type": each.draft({"$type": ABSENT})}
+            await each.expect_refused("type", untyped, [method], or_stores=each.draft())
     await writer.expect_intact("intact")
