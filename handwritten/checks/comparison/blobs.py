@@ -29,7 +29,7 @@ async def type_detected(server: ComparedServer) -> None:
 
     Scripts upload images without naming the type, and a post takes only image/* blobs.
     """
-    reply = await (await server.account()).upload(png(secrets.token_hex()).data, OPAQUE)
+    reply = await (await server.account("login")).upload(png(secrets.token_hex()).data, OPAQUE)
     server.compare("mimeType", reply.need(str, "blob", "mimeType"), reply)
 
 
@@ -40,5 +40,5 @@ async def type_parameters(server: ComparedServer) -> None:
     HTTP libraries add a charset, and a lexicon's `accept` list matches only the bare type.
     """
     text = f"A note, {secrets.token_hex()}\n".encode()
-    reply = await (await server.account()).upload(text, "text/plain; charset=utf-8")
+    reply = await (await server.account("login")).upload(text, "text/plain; charset=utf-8")
     server.compare("parameters are kept", ";" in reply.need(str, "blob", "mimeType"), reply)

@@ -120,7 +120,7 @@ async def half_hour_token(server: ComparedServer) -> None:
 
     Video uploads ask for such a token, since the service uses it only after transcoding.
     """
-    ask = partial(service_token, await server.account(), lxm=endpoints.UPLOAD_BLOB)
+    ask = partial(service_token, await server.account("login"), lxm=endpoints.UPLOAD_BLOB)
     await server.compare_tolerance(
         "half an hour", await ask(exp=int(time.time()) + _HALF_AN_HOUR), ask
     )
@@ -132,7 +132,7 @@ async def unbound_is_brief(server: ComparedServer) -> None:
 
     A token that names no method opens every method of a service for as long as it lasts.
     """
-    alice, expiry = await server.account(), int(time.time()) + _HALF_AN_HOUR
+    alice, expiry = await server.account("login"), int(time.time()) + _HALF_AN_HOUR
     (await service_token(alice, lxm=endpoints.UPLOAD_BLOB)).require()
     reply = await service_token(alice, lxm=None, exp=expiry)
     # A server may shorten the token rather than refuse it.
@@ -146,7 +146,7 @@ async def recommended_credentials(server: ComparedServer) -> None:
 
     Migration tools sign the answer into the DID, where a missing part stays the old host's.
     """
-    alice = await server.account()
+    alice = await server.account("login")
     reply = await alice.xrpc.query(endpoints.GET_RECOMMENDED_DID_CREDENTIALS)
     parts = "alsoKnownAs", "verificationMethods.atproto", "services.atproto_pds"
     server.compare_fields("the answer", reply, *parts)
