@@ -23,8 +23,12 @@ class Administrator:
     """The server's admin password or, with an identifier beside it, an account with the rights."""
 
     def __init__(self, server: Xrpc, access: SignupAccess) -> None:
+        self.given = bool(access.admin_password)
+        # For naming in a remedy.
+        self.variable = f"{access.variables}ADMIN_PASSWORD"
         self._server = server
-        self._access = access
+        self._identifier, self._password = access.admin_identifier, access.admin_password or ""
+        self._basic = server.basic(self._password)
         self._account: Account | None = None
         self._refusal: str | None = None
         self._signing_in = asyncio.Lock()
@@ -33,31 +37,18 @@ class Administrator:
         self._finding_out = asyncio.Lock()
 
     @property
-    def given(self) -> bool:
-        return bool(self._access.admin_password)
-
-    @property
     def xrpc(self) -> Xrpc:
-        access = self._access
-        if not access.admin_password:
-            raise NeedsOption(f"needs {access.variables}ADMIN_PASSWORD")
-        if access.admin_identifier:
-            return self._server.using(self._as_account)
-        return self._server.using(self._with_password)
+        if not self.given:
+            raise NeedsOption(f"needs {self.variable}")
+        return self._server.using(self._as_account if self._identifier else self._with_password)
 
     async def sign_out(self) -> None:
         if self._account:
             await self._account.sign_out()
 
-    @property
-    def _basic(self) -> Xrpc:
-        return self._server.basic(self._access.admin_password or "")
-
     async def _with_password(self, request: Request, send: Send) -> Exchange:
-        authenticate = self._basic.auth
-        assert authenticate
         try:
-            reply = await authenticate(request, send)
+            reply = await _sent_as(self._basic, request, send)
         except (Dropped, GatewayError):
             if request.nsid not in self._succeeded and await self._hangs_up_on_unknown_methods():
                 raise Unserved(request.nsid or "") from None
@@ -84,24 +75,27 @@ class Administrator:
         if not request.safe and not (request.nsid or "").startswith(_ADMIN_METHODS):
             raise Forbidden(f"{request.nsid} could change the administrator's own account")
         async with self._signing_in:
-            self._account = self._account or await self._sign_in()
-        authenticate = self._account.xrpc.auth
-        assert authenticate
-        return await authenticate(request, send)
+            # A wrong password is tried once, as more tries could lock the account.
+            if not (self._account or self._refusal):
+                await self._sign_in()
+        if self._account is None:
+            raise NeedsOption(
+                f"signing in as the administrator {self._identifier} got {self._refusal}; check "
+                f"{self.variable.replace('PASSWORD', 'IDENTIFIER')} and {self.variable}"
+            )
+        return await _sent_as(self._account.xrpc, request, send)
 
-    async def _sign_in(self) -> Account:
-        """A wrong password is tried once, as more tries could lock the account."""
-        access = self._access
-        identifier, password = access.admin_identifier or "", access.admin_password or ""
-        if self._refusal is None:
-            session = await create_session(self._server, identifier.lstrip("@"), password)
-            if session.ok:
-                account = Account.from_session(self._server, session, password, NAMESPACE)
-                # What may be sent has been decided above.
-                account.created = account.disposable = True
-                return account
+    async def _sign_in(self) -> None:
+        identifier = (self._identifier or "").lstrip("@")
+        session = await create_session(self._server, identifier, self._password)
+        if session.ok:
+            self._account = Account.from_session(self._server, session, self._password, NAMESPACE)
+            # What may be sent has been decided above.
+            self._account.created = self._account.disposable = True
+        else:
             self._refusal = session.summary
-        raise NeedsOption(
-            f"signing in as the administrator {identifier} got {self._refusal}; check "
-            f"{access.variables}ADMIN_IDENTIFIER and {access.variables}ADMIN_PASSWORD"
-        )
+
+
+async def _sent_as(caller: Xrpc, request: Request, send: Send) -> Exchange:
+    assert caller.auth
+    return await caller.auth(request, send)

@@ -8,7 +8,6 @@ from atcontract.client.errors import Forbidden
 from atcontract.client.exchange import Exchange, Request
 from atcontract.target.ledger import Ledger
 from atcontract.target.reserves import points_of
-from atcontract.target.tracking import account_of
 
 MAX_COMMITS = 60
 MAX_POINTS = 250
@@ -32,14 +31,14 @@ class WriteBudget:
 
     def admit(self, request: Request) -> None:
         writes = record_writes(request)
-        account = writes and account_of(self._ledger, request)
+        account = writes and self._ledger.account_of(request)
         if not account or account.disposable or self._ledger.removing:
             return
         if len(request.body or b"") > _ORDINARY_BODY or not all(map(_is_ordinary, writes)):
             raise Forbidden(f"a supplied account takes ordinary values only; {_REMEDY}")
         did = account.did
         points = self._points[did] + points_of(writes)
-        to_delete = len(self._ledger.items("record", request.origin, did)) + len(writes)
+        to_delete = len(self._ledger.of(account, "record")) + len(writes)
         if self._commits[did] + _CLEAN_UP_COMMITS >= MAX_COMMITS or points + to_delete > MAX_POINTS:
             raise Forbidden(
                 f"a supplied account takes at most {MAX_COMMITS} commits and {MAX_POINTS} "
@@ -51,7 +50,7 @@ class WriteBudget:
     def observe(self, reply: Exchange) -> None:
         """A refused write makes no commit, though it may cost points."""
         refused = 400 <= reply.status < 500 and record_writes(reply.request)
-        if account := refused and account_of(self._ledger, reply.request):
+        if account := refused and self._ledger.account_of(reply.request):
             self._commits[account.did] -= 1
 
 

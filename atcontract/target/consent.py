@@ -13,15 +13,8 @@ class NoConsent(NeedsOption):
     """The user has not agreed to new accounts."""
 
     def __init__(self, cost: str) -> None:
-        super().__init__(cost)
+        super().__init__(f"{cost}: agree with --yes, or name a private directory with --plc-url")
         self.cost = cost
-
-    def __str__(self) -> str:
-        return f"{self.cost}: agree with --yes, or name a private directory with --plc-url"
-
-
-def decline(question: str) -> bool:
-    return False
 
 
 class Consent:
@@ -33,13 +26,14 @@ class Consent:
     ) -> None:
         self.private = private
         self.limit = limit
+        # How many DIDs the run has made, or may have.
+        self.used = 0
         # Set if the first DID did not land in the private directory.
         self.problem: str | None = None
         self._server = server
         self._confirm = confirm
         self._directory = directory
         self._agreed: bool | None = None
-        self._counted = 0
         self._unconfirmed: str | None = None
         # Until then, accounts are created one at a time.
         self.confirmed = private and directory is None
@@ -60,14 +54,11 @@ class Consent:
             self._agreed = self._confirm(f"E{cost[1:]}. Create up to {self.limit}?")
         if not self._agreed:
             raise NoConsent(cost)
-        if self._counted + leaving >= self.limit:
+        if self.used + leaving >= self.limit:
             raise NeedsOption(
                 f"needs a new account: with a public directory, a run creates at most {self.limit} "
                 "(--max-accounts)"
             )
-
-    def count(self, change: int) -> None:
-        self._counted += change
 
     async def created(self, did: str) -> None:
         if self.private and not self.confirmed and did.startswith("did:plc:"):

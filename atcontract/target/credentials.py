@@ -29,12 +29,8 @@ def notice_of_withheld(settings: TargetSettings, location: Location) -> list[str
         "--header": settings.headers,
     }
     names = " and ".join(name for name, value in given.items() if value)
-    if not (location.subject and names):
-        return []
-    return [
-        f"{names} went unused, as a DID document chose this server. "
-        f"If it is yours, check it as {location.origin}"
-    ]
+    why = f"as a DID document chose this server. If it is yours, check it as {location.origin}"
+    return [f"{names} went unused, {why}"] if location.subject and names else []
 
 
 async def require_own_server(settings: TargetSettings, location: Location) -> None:

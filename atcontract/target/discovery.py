@@ -8,6 +8,7 @@ that the same caller gets for a method that cannot exist.
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from atcontract.client.account import Account, create_session
@@ -87,15 +88,10 @@ class Discovery:
 
     async def _probe_by(self, method: str, nsid: str) -> bool | None:
         # No credentials, parameters or body: there is nothing here for a lax server to act on.
+        url = self._xrpc.url(f"/xrpc/{nsid}")
+        empty = Request(method, url, audited=False, max_body=2**16, truncate=True, repeatable=True)
         try:
-            reply = await self._xrpc.fetch(
-                method,
-                f"/xrpc/{nsid}",
-                audited=False,
-                max_body=2**16,
-                truncate=True,
-                repeatable=True,
-            )
+            reply = await self._xrpc.transport.send(empty)
         except Hung:
             return True
         if says_unserved(reply):
@@ -115,14 +111,10 @@ class Discovery:
         if not session.ok:
             return False
         spare = Account.from_session(self._xrpc, session, account.password, account.namespace)
-        caller = self._xrpc.bearer(spare.access_token)
-        unknown, reply = [
-            await self._send_past_gateway(replace(request, auth=caller.auth))
-            for request in (
-                Request("POST", caller.url(f"/xrpc/{name}"), audited=False, retry=False)
-                for name in (NO_SUCH_METHOD, nsid)
-            )
-        ]
+        auth = self._xrpc.bearer(spare.access_token).auth
+        post = partial(Request, "POST", auth=auth, audited=False, retry=False)
+        unknown = await self._send_past_gateway(post(self._xrpc.url(f"/xrpc/{NO_SUCH_METHOD}")))
+        reply = await self._send_past_gateway(post(self._xrpc.url(f"/xrpc/{nsid}")))
         await spare.sign_out()
         return not (says_unserved(reply) or _alike(reply, unknown))
 
@@ -149,9 +141,8 @@ class Discovery:
             async with self._xrpc.subscribe(nsid):
                 return True
         except UpgradeRefused as refusal:
-            return (
-                False if says_unserved(refusal.exchange) or refusal.exchange.status == 404 else None
-            )
+            reply = refusal.exchange
+            return False if says_unserved(reply) or reply.status == 404 else None
         except Dropped:
             # The reference hangs up on an unknown stream; a server that is down fails this too.
             await self._xrpc.query(NO_SUCH_METHOD, audited=False)

@@ -32,7 +32,7 @@ class BrokenExport(Exception):
 
 async def records_in_export(account: Account, ledger: Ledger, prefix: str) -> list[str]:
     """Describes the run's records that the export still has, beyond those known to remain."""
-    known = {item.collection for item in ledger.items("record", account.server.origin, account.did)}
+    known = {item.collection for item in ledger.of(account, "record")}
     if left := await _exported(account, prefix, {}) - known:
         # A cache in front of the server may have answered, and no cache has seen this URL.
         with suppress(Skip):

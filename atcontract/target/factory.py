@@ -6,12 +6,12 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from copy import copy
+from dataclasses import dataclass
 from typing import Any
 
 from atcontract.client.account import Account, confirm_owner, create_session, insist
 from atcontract.client.endpoints import (
     ADMIN_DELETE_ACCOUNT,
-    CREATE_ACCOUNT,
     DELETE_ACCOUNT,
     DESCRIBE_REPO,
     GET_REPO_STATUS,
@@ -20,13 +20,10 @@ from atcontract.client.endpoints import (
 from atcontract.client.errors import Inconclusive, NeedsOption, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.target.consent import Consent
-from atcontract.target.discovery import Discovery
 from atcontract.target.ledger import Ledger
-from atcontract.target.mail import MailedTokens
-from atcontract.target.removal import empty
+from atcontract.target.removal import disable_invites, empty, failure_of
 from atcontract.target.signup import Signup
 from atcontract.target.state import AccountFile, Credentials, claim_all
-from atcontract.target.verification import SignupVerification
 
 # For this many seconds, a signup that got no answer may still bring its account about.
 SIGNUP_LANDS_WITHIN = 300
@@ -34,31 +31,27 @@ SIGNUP_LANDS_WITHIN = 300
 Send = Callable[[], Awaitable[Exchange]]
 
 
+@dataclass(eq=False)
 class AccountFactory:
     """Creates accounts on one server, and deletes them when the run ends."""
 
-    def __init__(
-        self, signup: Signup, namespace: str, ledger: Ledger, consent: Consent, mail: MailedTokens
-    ) -> None:
-        self.signup = signup
-        self.server = signup.server
-        self.namespace = namespace
-        self.ledger = ledger
-        self.consent = consent
-        # Why no account may be created here, if none may.
-        self.ruled_out: Skip | None = None
-        self.deleted = 0
-        self.mail = mail
-        self._verification = SignupVerification(mail)
-        self._files: dict[AccountFile, Account | None] = {}
-        # From when each signup that has no answer counts as lost. It may go through all the same.
-        self._lost_at: dict[AccountFile, float] = {}
+    signup: Signup
+    namespace: str
+    ledger: Ledger
+    consent: Consent
+    # Why no account may be created here, if none may.
+    ruled_out: Skip | None = None
+    deleted: int = 0
+
+    def __post_init__(self) -> None:
+        self.server, self.mail = self.signup.server, self.signup.mail
+        self._files: list[AccountFile] = []
         self._one_at_a_time = asyncio.Lock()
 
     async def permit(self) -> None:
         """Call this before registering a DID directly. It skips unless the user has agreed."""
         await self._require_consent()
-        self.consent.count(+1)
+        self.consent.used += 1
 
     async def create(self, *, reusable: bool = False, leaving: int = 0) -> Account:
         """`leaving` is how many of the accounts agreed to have to be left for others."""
@@ -89,53 +82,40 @@ class AccountFactory:
                 return await self._attempt(form, send, reusable)
         return await self._attempt(form, send, reusable)
 
-    async def lacks_signup(self) -> bool:
-        """Whether there is no createAccount, as on a single-user server. Then no code helps."""
-        discovery = Discovery(self.server, {CREATE_ACCOUNT: "procedure"})
-        try:
-            return await discovery.serves(CREATE_ACCOUNT) is False
-        except (Skip, Inconclusive):
-            return False
-        finally:
-            await discovery.close()
-
     async def reuse(self) -> Account | None:
         """An account that an earlier run could not delete."""
         for file in claim_all(self.ledger.accounts_folder, self.server.origin, reusable_only=True):
-            self._files[file] = None
+            self._files.append(file)
             if account := await self._sign_in(file):
                 return account
         return None
 
     def claim_stored(self) -> None:
         for file in claim_all(self.ledger.accounts_folder, self.server.origin):
-            self._files[file] = None
-            if time.time() - file.file.path.stat().st_mtime < SIGNUP_LANDS_WITHIN:
-                self._lost_at[file] = 0
+            self._files.append(file)
+            if time.time() - file.path.stat().st_mtime < SIGNUP_LANDS_WITHIN:
+                file.lost_at = 0
 
     def save(self, account: Account) -> None:
         """Record a new handle, password or email address."""
-        for file, owner in self._files.items():
-            if owner is account:
-                kept = file.credentials
-                kept.handle, kept.password = account.handle, account.password
-                kept.email = account.email
+        for file in self._files:
+            if file.account is account:
                 file.save()
 
-    def keep_all(self) -> None:
+    async def close(self, *, keep_accounts: bool) -> list[str]:
+        """Disable the invite codes and delete the accounts. Describes what remains."""
+        remains = await disable_invites(self.signup.admin, self.server.origin, self.ledger)
+        if not keep_accounts:
+            remains += sorted(filter(None, await asyncio.gather(*map(self._remove, self._files))))
         for file in self._files:
-            file.file.release()
-
-    async def close(self) -> list[str]:
-        """Delete every account, and describe those that remain."""
-        outcomes = await asyncio.gather(*map(self._remove, list(self._files)))
-        return sorted(filter(None, outcomes))
+            file.release()
+        await self.signup.admin.sign_out()
+        return remains
 
     async def _require_consent(self, leaving: int = 0) -> None:
         if self.ruled_out:
             raise copy(self.ruled_out)
-        if why := self._verification.obstacle:
-            raise NeedsOption(f"needs a new account: {why}")
+        self.signup.require_verifiable()
         await self.consent.require(leaving=leaving)
 
     async def _attempt(
@@ -144,30 +124,30 @@ class AccountFactory:
         handle, password = str(form.get("handle")), str(form.get("password"))
         kept = Credentials(self.server.origin, handle, password, form.get("email"))
         file = AccountFile.create(self.ledger.accounts_folder, kept)
-        self._files[file] = None
-        self.consent.count(+1)
-        self._lost_at[file] = time.monotonic() + self.server.transport.network.timeout
+        self._files.append(file)
+        self.consent.used += 1
+        file.lost_at = time.monotonic() + self.server.transport.network.timeout
         try:
             reply = await (send() if send else self.signup.submit(form))
         except Inconclusive:
-            self._lost_at[file] = 0
+            file.lost_at = 0
             raise
-        del self._lost_at[file]
+        file.lost_at = math.inf
         if not reply.ok:
             # After a 5xx the account may exist all the same.
             if reply.status < 500:
-                self.consent.count(-1)
+                self.consent.used -= 1
                 self._forget(file)
             return reply, None
         did = reply.need(str, "did")
-        if did != form.get("did"):
+        if new_did := did != form.get("did"):
             await confirm_owner(self.server, did, handle, password)
         kept.did = did
         file.save()
         account = self._signed_in(file, reply)
-        if did != form.get("did"):
+        if new_did:
             await self.consent.created(did)
-        await self._verification.unlock(account, reply)
+        await self.signup.verify(account, reply)
         if reusable:
             kept.reusable = True
             file.save()
@@ -175,14 +155,11 @@ class AccountFactory:
 
     async def _remove(self, file: AccountFile) -> str | None:
         kept = file.credentials
-        if account := self._files[file]:
-            self.save(account)
-        try:
-            await self._delete(file)
-        except (Skip, Inconclusive) as problem:
-            if account := self._files[file]:
-                await empty(account, self.ledger, "")
-            file.file.release()
+        if file.account:
+            file.save()
+        if problem := await failure_of(self._delete(file)):
+            if file.account:
+                await empty(file.account, self.ledger, "")
             return (
                 f"the account {kept.handle} ({kept.did or 'DID unknown'}) on {kept.server}: "
                 f"{problem}; its credentials are kept for `atcontract cleanup`"
@@ -192,35 +169,31 @@ class AccountFactory:
         return None
 
     async def _delete(self, file: AccountFile) -> None:
-        kept, access = file.credentials, self.signup.access
+        kept, admin = file.credentials, self.signup.admin
         if kept.did is None and not await self._find(file):
-            if time.monotonic() >= self._lost_at.get(file, math.inf):
+            if time.monotonic() >= file.lost_at:
                 raise Inconclusive("its signup got no answer, and may still go through")
             return
-        problem: Exception = NeedsOption(
-            f"deleting needs {access.variables}ADMIN_PASSWORD or --mailbox"
-        )
-        if self.signup.admin.given:
-            admin = self.signup.admin.xrpc
-            try:
-                await insist(admin.procedure, ADMIN_DELETE_ACCOUNT, {"did": kept.did})
-                return
-            except (Skip, Inconclusive) as refusal:
-                problem = refusal
-        status = await self.server.query(GET_REPO_STATUS, {"did": kept.did})
+        form = {"did": kept.did}
+        problem: str | None = f"deleting needs {admin.variable} or --mailbox"
+        if admin.given:
+            problem = await failure_of(insist(admin.xrpc.procedure, ADMIN_DELETE_ACCOUNT, form))
+        if problem is None:
+            return
+        status = await self.server.query(GET_REPO_STATUS, form)
         if status.error == "RepoNotFound" or status.get("status") == "deleted":
             return
         # A check may have ended the session that the run had.
         account = await self._sign_in(file)
         if account is None and kept.did in self.ledger.deleted:
             return
-        account = account or self._files[file]
+        account = account or file.account
         if not (account and self.mail.available):
-            raise problem
+            raise NeedsOption(problem)
         token = await self.mail.token(
             account, lambda: insist(account.xrpc.procedure, REQUEST_ACCOUNT_DELETE)
         )
-        form = {"did": account.did, "password": account.password, "token": token}
+        form |= {"password": account.password, "token": token}
         await insist(self.server.procedure, DELETE_ACCOUNT, form)
 
     async def _find(self, file: AccountFile) -> bool:
@@ -251,10 +224,10 @@ class AccountFactory:
         kept = file.credentials
         account = Account.from_session(self.server, session, kept.password, self.namespace)
         account.email, account.created, account.disposable = kept.email, True, True
-        self._files[file] = account
+        file.account = account
         self.ledger.accounts.append(account)
         return account
 
     def _forget(self, file: AccountFile) -> None:
-        file.file.forget()
-        del self._files[file]
+        file.forget()
+        self._files.remove(file)

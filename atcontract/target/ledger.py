@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import Literal
 
 from atcontract.client.account import Account
+from atcontract.client.effects import input_of
+from atcontract.client.endpoints import CREATE_SESSION
+from atcontract.client.exchange import Request
 from atcontract.target.state import LockedFile, claim, private, writing_to
 
 FORMAT = 1
@@ -55,6 +58,18 @@ class Ledger:
     def items(self, kind: ItemKind, server: str, did: str = "") -> list[Item]:
         return [i for i in self._items if (i.kind, i.server, i.did) == (kind, server, did)]
 
+    def account_of(self, request: Request) -> Account | None:
+        """The run's account that a request names, or else the one whose token it carries."""
+        named = input_of(request).get("identifier" if request.nsid == CREATE_SESSION else "repo")
+        token = request.headers.get("Authorization", "").partition(" ")[2]
+        here = [each for each in self.accounts if each.server.origin == request.origin]
+        by_name = (each for each in here if named and named in (each.did, each.handle, each.email))
+        by_token = (each for each in here if token and token == each.access_token)
+        return next(by_name, None) or next(by_token, None)
+
+    def of(self, account: Account, kind: ItemKind) -> list[Item]:
+        return self.items(kind, account.server.origin, account.did)
+
     def on(self, server: str) -> list[Item]:
         return [item for item in self._items if item.server == server]
 
@@ -82,7 +97,7 @@ class Ledger:
     def adopt_stored(self, server: str) -> None:
         """Take over what earlier runs left on a server."""
         for path, items in stored_ledgers(self._folder.parent):
-            if any(item.server == server for item in items) and (file := claim(path)):
+            if any(item.server == server for item in items) and (file := claim(path, LockedFile)):
                 for item, times in items.items():
                     self.expect(item, times)
                 file.forget()
@@ -102,7 +117,7 @@ class Ledger:
         if not self._is_written(item):
             return
         if self._log is None:
-            self._file = LockedFile.new(self._folder / f"{secrets.token_hex(8)}.jsonl")
+            self._file = LockedFile(self._folder / f"{secrets.token_hex(8)}.jsonl")
             self._log = FileIO(self._file.path, "a", opener=private)
         # The line break comes first, so that a line cut short spoils no other.
         line = f"\n{json.dumps([FORMAT, by, *astuple(item)])}".encode()

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
 from yarl import URL
 
@@ -17,7 +18,7 @@ from atcontract.client.identity import (
     resolve_did,
     resolve_handle,
 )
-from atcontract.client.network import Network
+from atcontract.client.network import Network, is_loopback
 from atcontract.client.transport import Transport
 from atcontract.client.xrpc import Xrpc
 from atcontract.protocol.errors import InputError
@@ -76,11 +77,8 @@ async def _locate_once(settings: TargetSettings) -> Location:
     # A server answers on its users' subdomains too.
     domains = description.get("availableUserDomains")
     parent = identity.lower().partition(".")[2]
-    if (
-        could_be_handle
-        and isinstance(domains, list)
-        and (f".{parent}" in domains or parent in domains)
-    ):
+    hands_out = isinstance(domains, list) and (f".{parent}" in domains or parent in domains)
+    if could_be_handle and hands_out:
         with suppress(InputError):
             return await _host_of(identity, settings)
     return Location(origin, description)
@@ -118,6 +116,25 @@ async def server_of(identity: str, settings: TargetSettings) -> tuple[str, str]:
     except (Skip, Inconclusive, OSError) as problem:
         raise InputError(f"cannot find the server of {identity}: {problem}") from None
     return did, origin
+
+
+async def own_origin(server: Xrpc, description: Exchange) -> str:
+    """Its address, unless it listens on a plain local port and calls itself https://name."""
+    if not (server.transport.loopback and server.origin.startswith("http://")):
+        return server.origin
+    did = str(description.get("did"))
+    try:
+        if did.startswith("did:web:"):
+            named = f"https://{unquote(did.removeprefix('did:web:'))}"
+        else:
+            metadata = await server.fetch("GET", "/.well-known/oauth-protected-resource")
+            named = metadata.need(str, "resource")
+        origin = server_origin(named)
+    except (Skip, Inconclusive, InputError):
+        return server.origin
+    # A server that is named in another option is really there, so it is not this one.
+    elsewhere = origin in server.transport.named or is_loopback(URL(origin).host or "")
+    return origin if origin.startswith("https://") and not elsewhere else server.origin
 
 
 async def _describe(origin: str, network: Network, settings: TargetSettings) -> Exchange:

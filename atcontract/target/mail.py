@@ -13,7 +13,6 @@ from atcontract.client.errors import BrokenPrerequisite, NeedsOption, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.target.discovery import says_unserved
 from atcontract.target.ledger import Ledger
-from atcontract.target.tracking import account_of
 
 if TYPE_CHECKING:
     from atcontract.client.mail import Mailbox
@@ -33,11 +32,8 @@ class NoMail(BrokenPrerequisite):
     """The server accepted a call that mails a token and sent none, though its mail does arrive."""
 
     def __init__(self, asked: Exchange) -> None:
-        super().__init__(asked)
+        super().__init__(f"needs the token that {asked.request.nsid} mails, and none arrived")
         self.asked = asked
-
-    def __str__(self) -> str:
-        return f"needs the token that {self.asked.request.nsid} mails, and none arrived"
 
 
 class MailedTokens:
@@ -56,7 +52,7 @@ class MailedTokens:
     def observe(self, ledger: Ledger, reply: Exchange) -> None:
         request = reply.request
         if request.nsid in _MAIL_A_TOKEN and reply.ok and reply.get("tokenRequired") is not False:
-            account = account_of(ledger, request)
+            account = ledger.account_of(request)
             address = account.email if account else input_of(request).get("email")
             self._promised[str(address), request.nsid] += 1
 

@@ -20,8 +20,9 @@ from atcontract.client.errors import (
     Unserved,
 )
 from atcontract.client.tasks import cancel_all
+from atcontract.target.discovery import Discovery
 from atcontract.target.factory import AccountFactory
-from atcontract.target.removal import delete_listed
+from atcontract.target.removal import delete_listed, failure_of
 from atcontract.target.restore import Original
 from atcontract.target.settings import Login, TargetSettings
 
@@ -48,6 +49,7 @@ class Pool:
         self._settings = settings
         self._factory = factory
         self._logins = logins
+        self._discovery = Discovery(factory.server, {CREATE_ACCOUNT: "procedure"})
         private = factory.consent.private
         self._size = _SIZE_WITH_PRIVATE_DIRECTORY if private else _SIZE_WITH_PUBLIC_DIRECTORY
         self._supplied: list[Account] = []
@@ -95,7 +97,7 @@ class Pool:
         async with self._taken(candidates, count, restore=kind == "dedicated") as accounts:
             for account in accounts if kind == "dedicated" else ():
                 # What earlier checks wrote may have spoiled its export.
-                await delete_listed(account, self._factory.ledger)
+                await failure_of(delete_listed(account, self._factory.ledger))
             yield accounts
 
     @asynccontextmanager
@@ -127,6 +129,7 @@ class Pool:
     async def close(self) -> None:
         if self._opening:
             await cancel_all(self._opening)
+        await self._discovery.close()
 
     async def restore_supplied(self) -> list[str]:
         """Describes what could not be put back."""
@@ -146,8 +149,10 @@ class Pool:
         except Skip as problem:
             supply = ", or supply an account with ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD"
             self.problem = f"{problem}{'' if self._logins else supply}"
-        if self._no_signup and await self._factory.lacks_signup():
-            self._no_signup = self._factory.ruled_out = Unserved(CREATE_ACCOUNT)
+        with suppress(Skip, Inconclusive):
+            # On a single-user server, no invite code would help.
+            if self._no_signup and await self._discovery.serves(CREATE_ACCOUNT) is False:
+                self._no_signup = self._factory.ruled_out = Unserved(CREATE_ACCOUNT)
 
     async def _sign_in(self, login: Login) -> Account:
         server, disposable = self._factory.server, self._settings.disposable_account
@@ -177,19 +182,16 @@ class Pool:
 
     async def _candidates(self, kind: AccountKind, count: int) -> list[Account]:
         spare = [a for a in self._supplied if kind == "any" or (a.disposable and kind != "fresh")]
-        if count <= len(spare) and self._settings.disposable_account:
+        if (disposable := self._settings.disposable_account) and count <= len(spare):
             return spare
         # A real account is the last resort.
         if kind in ("fresh", "dedicated") and (why := self._why_no_new()):
             raise why
         await self._grow(count)
-        if len(self._created) >= count:
-            return self._created
-        if len(self._created) + len(spare) >= count:
-            return self._created + spare
-        wanted = (
-            [] if kind == "any" or self._settings.disposable_account else ["--disposable-account"]
-        )
+        for candidates in (self._created, self._created + spare):
+            if len(candidates) >= count:
+                return candidates
+        wanted = [] if kind == "any" or disposable else ["--disposable-account"]
         if count > len(self._supplied):
             wanted.append("a second account in ATCONTRACT_SECOND_IDENTIFIER and _PASSWORD")
         refusal = str(self._no_signup).removeprefix("needs a new account: ")
@@ -207,15 +209,13 @@ class Pool:
                     self._no_signup = problem
 
     async def _add(self) -> None:
-        self._created.append(await self._factory.reuse() or await self._create())
-        self._changed.set()
-
-    async def _create(self) -> Account:
+        account = await self._factory.reuse()
         # Most checks rest on the pool, so one lost request must not cost them all.
         for _ in range(_SIGNUP_TRIES - 1):
             with suppress(GatewayError, Dropped):
-                return await self._factory.create(reusable=True)
-        return await self._factory.create(reusable=True)
+                account = account or await self._factory.create(reusable=True)
+        self._created.append(account or await self._factory.create(reusable=True))
+        self._changed.set()
 
     @asynccontextmanager
     async def _taken(

@@ -1,7 +1,7 @@
 """Removes the ledger's items from an account or a server, and describes those that remain."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 from contextlib import suppress
 
 from atcontract.client.account import Account, insist
@@ -14,59 +14,59 @@ from atcontract.client.endpoints import (
 )
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.protocol.text import shorten
+from atcontract.target.admin import Administrator
 from atcontract.target.ledger import Item, Ledger
-from atcontract.target.signup import Signup
 
 AGAIN = "`atcontract cleanup` tries again"
 _NAMES_SHOWN = 5
 
 
-async def delete_listed(account: Account, ledger: Ledger) -> str | None:
-    """Delete the ledger's records whose keys are known. Gives the first problem met."""
-    named = [i for i in ledger.items("record", account.server.origin, account.did) if i.name]
+async def failure_of(step: Awaitable[object]) -> str | None:
+    """Why a step of the clean-up did not work. The others are to be tried all the same."""
     try:
-        await account.delete_records(sorted((i.collection, i.name or "") for i in named))
+        await step
     except (Skip, Inconclusive) as failure:
         return str(failure)
-    ledger.remove(*named)
     return None
+
+
+async def delete_listed(account: Account, ledger: Ledger) -> None:
+    """Delete the ledger's records whose keys are known."""
+    named = [item for item in ledger.of(account, "record") if item.name]
+    await account.delete_records(sorted((item.collection, item.name or "") for item in named))
+    ledger.remove(*named)
 
 
 async def empty(account: Account, ledger: Ledger, prefix: str) -> str | None:
     """Delete the ledger's records, and any other under `prefix`. Gives the first problem met."""
-    listed_before = ledger.items("record", account.server.origin, account.did)
-    known = {(item.collection, item.name) for item in listed_before if item.name}
-    unnamed = [item for item in listed_before if not item.name]
-    problem = await delete_listed(account, ledger)
-    try:
-        await account.purge(prefix, sparing=known)
-        ledger.remove(*(item for item in unnamed if item.collection.startswith(prefix)))
-        for item in unnamed:
-            if not item.collection.startswith(prefix) and await _is_empty(account, item.collection):
+    records = ledger.of(account, "record")
+
+    async def delete_the_rest() -> None:
+        await account.purge(prefix, sparing={(i.collection, i.name) for i in records if i.name})
+        for item in (each for each in records if not each.name):
+            if item.collection.startswith(prefix) or await _is_empty(account, item.collection):
                 ledger.remove(item)
-    except (Skip, Inconclusive) as failure:
-        problem = problem or str(failure)
-    return problem
+
+    first = await failure_of(delete_listed(account, ledger))
+    second = await failure_of(delete_the_rest())
+    return first or second
 
 
 async def clean_supplied(account: Account, ledger: Ledger, prefix: str) -> list[str]:
     """Leave an account that the user supplied as it was."""
-    origin, did, remains = account.server.origin, account.did, []
-    problem = await empty(account, ledger, prefix)
-    records = ledger.items("record", origin, did)
-    if records:
+    problem, remains = await empty(account, ledger, prefix), []
+    if records := ledger.of(account, "record"):
         paths = {f"{i.collection}/{i.name or '(key unknown)'}" for i in records}
         why = problem or "the server never said which key it chose"
         remains.append(f"{listed('record', paths)} on {account.handle}: {why}; {AGAIN}")
-    for item in ledger.items("app password", origin, did):
-        try:
-            await insist(account.xrpc.procedure, REVOKE_APP_PASSWORD, {"name": item.name})
-        except (Skip, Inconclusive) as failure:
-            if await _has_app_password(account, item):
-                remains.append(f"the app password {item.name!r} of {account.handle}: {failure}")
-            else:
-                ledger.remove(item)
-    blobs = ledger.items("blob", origin, did)
+    for item in ledger.of(account, "app password"):
+        form = {"name": item.name}
+        failure = await failure_of(insist(account.xrpc.procedure, REVOKE_APP_PASSWORD, form))
+        if failure and await _has_app_password(account, item):
+            remains.append(f"the app password {item.name!r} of {account.handle}: {failure}")
+        else:
+            ledger.remove(item)
+    blobs = ledger.of(account, "blob")
     served = await asyncio.gather(*(_is_served(account, blob) for blob in blobs))
     if cids := {blob.name or "" for blob, still in zip(blobs, served, strict=True) if still}:
         remains.append(
@@ -78,25 +78,20 @@ async def clean_supplied(account: Account, ledger: Ledger, prefix: str) -> list[
     return remains
 
 
-async def disable_invites(signup: Signup, ledger: Ledger) -> list[str]:
-    origin = signup.server.origin
+async def disable_invites(admin: Administrator, origin: str, ledger: Ledger) -> list[str]:
     items = ledger.items("invite code", origin)
     codes, remains = [item for item in items if item.name], []
     if unnamed := [item for item in items if not item.name]:
         remains.append(f"perhaps invite codes on {origin}: a call to mint some gave none back")
         ledger.remove(*unnamed)
-    if not codes:
-        return remains
-    why = f"disabling them needs {signup.access.variables}ADMIN_PASSWORD"
-    if signup.admin.given:
-        admin, form = signup.admin.xrpc, {"codes": [item.name for item in codes]}
-        try:
-            await insist(admin.procedure, DISABLE_INVITE_CODES, form)
-            ledger.remove(*codes)
-            return remains
-        except (Skip, Inconclusive) as failure:
-            why = str(failure)
-    return [*remains, f"{len(codes)} usable invite codes on {origin}: {why}; {AGAIN}"]
+    why: str | None = f"disabling them needs {admin.variable}"
+    if codes and admin.given:
+        form = {"codes": [item.name for item in codes]}
+        why = await failure_of(insist(admin.xrpc.procedure, DISABLE_INVITE_CODES, form))
+    if codes and why:
+        return [*remains, f"{len(codes)} usable invite codes on {origin}: {why}; {AGAIN}"]
+    ledger.remove(*codes)
+    return remains
 
 
 async def _is_empty(account: Account, collection: str) -> bool:

@@ -17,7 +17,6 @@ from atcontract.client.exchange import Exchange, Request
 from atcontract.client.rate_limit import seconds_to_reset
 from atcontract.target.ledger import Ledger
 from atcontract.target.signup import is_ours
-from atcontract.target.tracking import account_of
 
 # What the reference charges. A server that charges less only gets more room.
 _POINTS = {"create": 3, "update": 2, "delete": 1}
@@ -78,7 +77,7 @@ class Reserves:
         policy = f"{seen.size} {reply.headers.get('RateLimit-Policy')}"
         limits = self._limits.setdefault((request.origin, ""), {})
         if request.nsid != DESCRIBE_SERVER and policy not in limits:
-            account = account_of(self._ledger, request)
+            account = self._ledger.account_of(request)
             # A first sign-in is answered before its account is known.
             did = account.did if account else request.nsid == CREATE_SESSION and reply.get("did")
             if not isinstance(did, str):
@@ -101,14 +100,14 @@ class Reserves:
             _require_room(
                 limit, 1, reserve, "the server's rate limit is down to what the clean-up needs"
             )
-        if account := account_of(self._ledger, request):
+        if account := self._ledger.account_of(request):
             for limit in self._limits.get((origin, account.did), {}).values():
                 if request.nsid in limit.methods:
                     self._admit_own(limit, account, request)
 
     def _admit_own(self, limit: _Limit, account: Account, request: Request) -> None:
         writes = record_writes(request)
-        reserve = len(self._ledger.items("record", request.origin, account.did)) if writes else 0
+        reserve = len(self._ledger.of(account, "record")) if writes else 0
         why = "the account's rate limit is down to what the clean-up needs"
         if not (account.disposable or is_ours(account.handle)):
             # The next few runs each need one sign-in too.

@@ -14,6 +14,7 @@ from atcontract.client.endpoints import (
 from atcontract.client.errors import Inconclusive, Skip
 from atcontract.client.exchange import Exchange
 from atcontract.target.mail import MailedTokens
+from atcontract.target.removal import failure_of
 from atcontract.target.reserves import using_the_reserve
 
 
@@ -42,9 +43,7 @@ class Original:
         remains = []
         with using_the_reserve():
             for left, step in steps.items():
-                try:
-                    await step()
-                except (Skip, Inconclusive) as why:
+                if why := await failure_of(step()):
                     remains.append(f"the account {self._handle} {left}: {why}")
             with suppress(Skip, Inconclusive):
                 if self._confirmed and (await self._session()).get("emailConfirmed") is False:

@@ -1,18 +1,23 @@
 """Creating accounts: open signup, given invite codes, or codes minted as admin."""
 
+import asyncio
 import re
 import secrets
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from atcontract.client.account import Account, create_session
 from atcontract.client.endpoints import CREATE_ACCOUNT, CREATE_INVITE_CODE
 from atcontract.client.errors import NeedsOption
 from atcontract.client.exchange import Exchange
 from atcontract.client.xrpc import Xrpc
 from atcontract.target.admin import Administrator
+from atcontract.target.mail import MailedTokens
 from atcontract.target.settings import SignupAccess
 
 HANDLE_PREFIX = "atc"
+_SERVER = "com.atproto.server"
 
 
 def is_ours(handle: str) -> bool:
@@ -33,7 +38,7 @@ class Signup:
     # The answer to describeServer.
     description: Exchange
     access: SignupAccess
-    admin: Administrator
+    mail: MailedTokens
     handle_domain: str | None = None
     # Accounts get plus-addressed forms of it. Without one, mail goes to a reserved domain.
     email: str | None = None
@@ -42,6 +47,12 @@ class Signup:
     _spent: set[str] = field(default_factory=set, repr=False)
     # Whether a signup was refused for want of a code, whatever describeServer says.
     _asked_for_invite: bool = False
+    # Whether the server locks new accounts, which its first one shows.
+    _locks: bool | None = None
+
+    def __post_init__(self) -> None:
+        self.admin = Administrator(self.server, self.access)
+        self._finding_out = asyncio.Lock()
 
     def new_handle(self) -> str:
         domain = self.handle_domain or self.description.get("availableUserDomains", 0)
@@ -75,6 +86,37 @@ class Signup:
                 self._spent.add(code)
             form = await self._with_invite(form)
 
+    def require_verifiable(self) -> None:
+        """Skip if it is known that another account would be of no use."""
+        if self._locks and not self.mail.available:
+            why = "the server locks a new account until its email is verified: give --mailbox"
+            raise NeedsOption(f"needs a new account: {why}")
+
+    async def verify(self, account: Account, signup: Exchange) -> None:
+        """Unlock a new account on a server that wants its address verified first.
+
+        No lexicon of the protocol covers this. The methods are those that Tranquil adds.
+        """
+        # It is true for a signup and false for a migration, whether or not they are locked.
+        if signup.get("verificationRequired") is None:
+            return
+        async with self._finding_out:
+            if self._locks is None:
+                session = await create_session(account.server, account.did, account.password)
+                self._locks = session.status in (400, 401, 403)
+        self.require_verifiable()
+        call, mailed = account.server.procedure, partial(self.mail.token, account)
+        if self._locks and signup.get("verificationRequired"):
+            form = {"did": account.did}
+            code = await mailed(lambda: call(f"{_SERVER}.resendVerification", form))
+            confirmed = await call(f"{_SERVER}.confirmSignup", {**form, "verificationCode": code})
+            account.adopt(confirmed.require())
+        elif self._locks:
+            asking = {"identifier": account.email}
+            token = await mailed(lambda: call(f"{_SERVER}.resendMigrationVerification", asking))
+            proof = {"email": account.email, "token": token}
+            (await call(f"{_SERVER}.verifyMigrationEmail", proof)).require()
+
     async def _with_invite(self, form: dict[str, Any]) -> dict[str, Any]:
         form = {**form, "inviteCode": await self._invite_code()}
         return {name: value for name, value in form.items() if value is not None}
@@ -85,15 +127,10 @@ class Signup:
         if self.description.get("inviteCodeRequired") is not True and not self._asked_for_invite:
             return None
         if not self.admin.given:
-            raise NeedsOption(
-                "the server needs an unused invite code: "
-                f"set {self.access.variables}INVITE_CODE "
-                f"or {self.access.variables}ADMIN_PASSWORD"
-            )
+            remedy = f"set {self.access.variables}INVITE_CODE or {self.admin.variable}"
+            raise NeedsOption(f"the server needs an unused invite code: {remedy}")
         minted = await self.admin.xrpc.procedure(CREATE_INVITE_CODE, {"useCount": 1})
         if not minted.ok:
-            raise NeedsOption(
-                f"minting an invite code got {minted.summary}; "
-                f"check {self.access.variables}ADMIN_PASSWORD"
-            )
+            remedy = f"check {self.admin.variable}"
+            raise NeedsOption(f"minting an invite code got {minted.summary}; {remedy}")
         return minted.need(str, "code")

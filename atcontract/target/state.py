@@ -1,18 +1,23 @@
 """The private files in which runs keep what a later clean-up needs."""
 
 import json
+import math
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from platformdirs import user_state_path
 
+from atcontract.client.account import Account
 from atcontract.protocol.errors import InputError
 
 FORMAT = 1
+F = TypeVar("F", bound="LockedFile")
 
 
 def state_folder(override: str | os.PathLike[str] | None) -> Path:
@@ -43,13 +48,9 @@ class LockedFile:
         from filelock import FileLock  # A read-only run locks nothing, and saves 10 ms.
 
         self.path = path
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
         self._lock.acquire()
-
-    @classmethod
-    def new(cls, path: Path) -> "LockedFile":
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return cls(path)
 
     def release(self) -> None:
         self._lock.release()
@@ -61,10 +62,10 @@ class LockedFile:
         self.release()
 
 
-def claim(path: Path) -> LockedFile | None:
+def claim(path: Path, lock: Callable[[Path], F]) -> F | None:
     """None if another run holds the file, or has just finished with it."""
     with writing_to(path.parent), suppress(TimeoutError):
-        file = LockedFile(path)
+        file = lock(path)
         if path.exists():
             return file
         file.forget()
@@ -85,34 +86,41 @@ class Credentials:
     reusable: bool = False
 
 
-@dataclass(eq=False)
-class AccountFile:
+class AccountFile(LockedFile):
     """The record of an account that was created and not yet deleted."""
 
-    file: LockedFile
-    credentials: Credentials
+    def __init__(self, credentials: Credentials, path: Path) -> None:
+        super().__init__(path)
+        self.credentials = credentials
+        # Once the run is signed in to it.
+        self.account: Account | None = None
+        # From when its signup counts as unanswered, and so as one that may still go through.
+        self.lost_at = math.inf
 
     @classmethod
     def create(cls, folder: Path, credentials: Credentials) -> "AccountFile":
         with writing_to(folder):
-            created = cls(LockedFile.new(folder / f"{secrets.token_hex(8)}.json"), credentials)
+            created = cls(credentials, folder / f"{secrets.token_hex(8)}.json")
             try:
                 created._write()
             except OSError:
-                created.file.forget()
+                created.forget()
                 raise
         return created
 
     def save(self) -> None:
         """On a full disk the older version stays, and this run still has the newer."""
+        if account := self.account:
+            kept = self.credentials
+            kept.handle, kept.password, kept.email = account.handle, account.password, account.email
         with suppress(OSError):
             self._write()
 
     def _write(self) -> None:
-        draft = self.file.path.with_suffix(".draft")
+        draft = self.path.with_suffix(".draft")
         with open(draft, "w", opener=private) as file:
             json.dump({"format": FORMAT, **asdict(self.credentials)}, file, indent=2)
-        draft.replace(self.file.path)
+        draft.replace(self.path)
 
 
 def read_all(folder: Path) -> tuple[dict[Path, Credentials], list[str]]:
@@ -135,5 +143,5 @@ def claim_all(folder: Path, server: str, *, reusable_only: bool = False) -> Iter
     """Lock and yield, one at a time, the server's accounts that no other run is using."""
     for path, credentials in read_all(folder)[0].items():
         wanted = credentials.server == server and (credentials.reusable or not reusable_only)
-        if wanted and (file := claim(path)):
-            yield AccountFile(file, credentials)
+        if wanted and (file := claim(path, partial(AccountFile, credentials))):
+            yield file

@@ -3,9 +3,11 @@
 import secrets
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
-from functools import partial
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Literal
+
+from typing_extensions import TypeVar
+from yarl import URL
 
 from atcontract.client.account import NAMESPACE
 from atcontract.client.endpoints import DESCRIBE_SERVER
@@ -14,10 +16,8 @@ from atcontract.client.exchange import Exchange, Request
 from atcontract.client.identity import PUBLIC_DIRECTORY
 from atcontract.client.transport import Transport
 from atcontract.client.xrpc import Xrpc
-from atcontract.target.admin import Administrator
-from atcontract.target.alias import own_origin, readdressed
 from atcontract.target.budget import WriteBudget
-from atcontract.target.consent import Confirm, Consent, decline
+from atcontract.target.consent import Confirm, Consent
 from atcontract.target.credentials import (
     notice_of_withheld,
     require_own_server,
@@ -26,55 +26,53 @@ from atcontract.target.credentials import (
 from atcontract.target.export import BrokenExport, records_in_export
 from atcontract.target.factory import AccountFactory
 from atcontract.target.ledger import Ledger
-from atcontract.target.locate import Location, locate
+from atcontract.target.locate import Location, locate, own_origin
 from atcontract.target.mail import MailedTokens
 from atcontract.target.pool import Pool
-from atcontract.target.removal import clean_supplied, disable_invites
+from atcontract.target.removal import clean_supplied
 from atcontract.target.reserves import Reserves, SignInPause, using_the_reserve
 from atcontract.target.settings import Login, TargetSettings
 from atcontract.target.signup import Signup
 from atcontract.target.state import read_all, state_folder
 from atcontract.target.tracking import after_answer, before_request
 
+S = TypeVar("S", bound=TargetSettings, default=Any)
 
-class Target:
+
+@dataclass(eq=False, repr=False)
+class Target(Generic[S]):
     """A server that answers, and all that a run may use on it. `open_target` makes one."""
 
-    def __init__(
-        self,
-        settings: TargetSettings,
-        location: Location,
-        transport: Transport,
-        mail: MailedTokens,
-        confirm: Confirm,
-        logins: Sequence[Login],
-        private_directory: bool,
-    ) -> None:
-        self.location = location
-        self.origin = location.origin
+    # Without the secrets that this server may not get.
+    settings: S
+    location: Location
+    transport: Transport
+    mail: MailedTokens
+    confirm: Confirm
+    logins: Sequence[Login]
+    private_directory: bool
+
+    def __post_init__(self) -> None:
+        settings, transport = self.settings, self.transport
+        self.origin = self.location.origin
         # The same, unless this is a development server that calls itself https://name.
-        self.own_origin = location.origin
-        self.transport = transport
+        self.own_origin = self.origin
         self.xrpc = Xrpc(transport, self.origin)
-        self.mail = mail
         self.ledger = Ledger(state_folder(settings.state_dir).parent)
         self.namespace = f"{NAMESPACE}.run{secrets.token_hex(4)}"
         # None on loopback, unless the user named one.
         self.directory = settings.plc_url or (None if transport.loopback else PUBLIC_DIRECTORY)
-        self.private_directory = private_directory
         # For the user, and redacted: what remains, what went wrong, and what is worth knowing.
         self.leftovers: list[str] = []
         self.problems: list[str] = []
         self.notices: list[str] = []
-        self._settings = settings
-        self._confirm = confirm
         self._factories: list[AccountFactory] = []
-        self.factory = self._factory("target", location.description)
-        self.pool = Pool(settings, self.factory, logins)
+        self.factory = self._factory("target", self.location.description)
+        self.pool = Pool(settings, self.factory, [*settings.logins, *self.logins])
 
     async def factory_at(self, part: Literal["other", "oracle"]) -> AccountFactory:
         """For creating accounts on another server that the user named."""
-        origin = self._settings.other if part == "other" else self._settings.oracle
+        origin = self.settings.other if part == "other" else self.settings.oracle
         server = Xrpc(self.transport, origin or "")
         return self._factory(part, (await server.query(DESCRIBE_SERVER)).require())
 
@@ -96,12 +94,7 @@ class Target:
             if self.ledger.made[account.did]:
                 remains += await clean_supplied(account, self.ledger, prefix)
         for factory in self._factories:
-            remains += await disable_invites(factory.signup, self.ledger)
-            if keep_accounts:
-                factory.keep_all()
-            else:
-                remains += await factory.close()
-            await factory.signup.admin.sign_out()
+            remains += await factory.close(keep_accounts=keep_accounts)
         problems = [self.pool.problem, *(factory.consent.problem for factory in self._factories)]
         for account in supplied:
             if "record" in self.ledger.made[account.did]:
@@ -118,35 +111,34 @@ class Target:
         self.notices = [redact(text) for text in self.notices]
 
     def _factory(self, part: str, description: Exchange) -> AccountFactory:
-        settings, server = self._settings, Xrpc(self.transport, description.request.origin)
+        settings, server = self.settings, Xrpc(self.transport, description.request.origin)
         domain = settings.handle_domain if part == "target" else None
         access = settings.access[part]
-        admin = Administrator(server, access)
-        signup = Signup(server, description, access, admin, domain, settings.email)
+        signup = Signup(server, description, access, self.mail, domain, settings.email)
         # The second server of a migration shares the target's directory, and the oracle does not.
         oracle = part == "oracle"
         consent = Consent(
             server,
-            lambda question: settings.yes or self._confirm(question),
+            lambda question: settings.yes or self.confirm(question),
             settings.max_accounts,
             private=settings.started_oracle if oracle else self.private_directory,
             directory=None if oracle else settings.plc_url,
         )
-        factory = AccountFactory(signup, self.namespace, self.ledger, consent, self.mail)
+        factory = AccountFactory(signup, self.namespace, self.ledger, consent)
         self._factories.append(factory)
         return factory
 
 
 @asynccontextmanager
 async def open_target(
-    settings: TargetSettings,
-    confirm: Confirm = decline,
+    settings: S,
+    confirm: Confirm = lambda _: False,
     *,
     logins: Sequence[Login] = (),
     light: bool = False,
     keep_accounts: bool = False,
     tell: Callable[[str], None] = lambda _: None,
-) -> AsyncIterator[Target]:
+) -> AsyncIterator[Target[S]]:
     """Find the server. However the block ends, remove what was made in it.
 
     `confirm` puts a question to the user, and `tell` hears of what could not be removed.
@@ -160,8 +152,9 @@ async def open_target(
     transport.secrets.add(*given.secrets, *(login.password for login in logins))
     async with transport, AsyncExitStack() as held:
         mail = MailedTokens(settings.mailbox, settings.timeout, held)
-        private = await _has_private_directory(settings, transport)
-        logins = [*settings.logins, *logins]
+        # A server on loopback may well use the public directory, so its own address says nothing.
+        url = settings.plc_url
+        private = await transport.policy.zone_of(url) != "public" if url else settings.local
         target = Target(settings, location, transport, mail, confirm, logins, private)
         held.callback(target.ledger.close)
         target.own_origin = await own_origin(target.xrpc, location.description)
@@ -180,40 +173,31 @@ async def open_target(
                 tell(line)
 
 
-async def _has_private_directory(settings: TargetSettings, transport: Transport) -> bool:
-    """A server on loopback may well use the public one, so its own address says nothing."""
-    if settings.plc_url:
-        return await transport.policy.zone_of(settings.plc_url) != "public"
-    return settings.local
-
-
-def _protect(target: Target, light: bool) -> None:
+def _protect(target: Target[S], light: bool) -> None:
     """Put every request past the budget and the rate limits, and then into the ledger."""
-    ledger, limits = target.ledger, Reserves(target.ledger)
-    limits.observe(target.location.description)
-    guards: list[Callable[[Request], None]] = []
-    observers: list[Callable[[Exchange], None]] = []
-    if light:
-        budget, sign_ins = WriteBudget(ledger), SignInPause(ledger)
-        guards += [budget.admit, sign_ins.admit]
-        observers += [budget.observe, sign_ins.observe]
-    guards += [limits.admit, partial(before_request, ledger)]
-    observers += [
-        limits.observe,
-        partial(after_answer, ledger),
-        partial(target.mail.observe, ledger),
-    ]
+    ledger, reserves = target.ledger, Reserves(target.ledger)
+    reserves.observe(target.location.description)
+    limits = (WriteBudget(ledger), SignInPause(ledger), reserves) if light else (reserves,)
 
-    def guard_all(request: Request) -> None:
-        request = readdressed(request, target.own_origin, target.origin)
-        for guard in guards:
-            guard(request)
+    def by_address(request: Request) -> Request:
+        """What a run keeps track of goes by the address, as many servers may use one name."""
+        if request.origin == target.own_origin != target.origin:
+            return replace(request, url=target.origin + URL(request.url).raw_path_qs)
+        return request
 
-    def observe_all(reply: Exchange) -> None:
-        request = readdressed(reply.request, target.own_origin, target.origin)
+    def admit(request: Request) -> None:
+        request = by_address(request)
+        for limit in limits:
+            limit.admit(request)
+        before_request(ledger, request)
+
+    def observe(reply: Exchange) -> None:
+        request = by_address(reply.request)
         reply = reply if request is reply.request else replace(reply, request=request)
-        for observe in observers:
-            observe(reply)
+        for limit in limits:
+            limit.observe(reply)
+        after_answer(ledger, reply)
+        target.mail.observe(ledger, reply)
 
-    target.transport.guards.append(guard_all)
-    target.transport.observers.append(observe_all)
+    target.transport.guards.append(admit)
+    target.transport.observers.append(observe)

@@ -10,7 +10,6 @@ from atcontract.client.endpoints import (
     CREATE_APP_PASSWORD,
     CREATE_INVITE_CODE,
     CREATE_INVITE_CODES,
-    CREATE_SESSION,
     DELETE_ACCOUNT,
     REVOKE_APP_PASSWORD,
     UPLOAD_BLOB,
@@ -21,17 +20,6 @@ from atcontract.protocol.syntax import is_nsid
 from atcontract.target.ledger import Item, Ledger
 
 _GET_ACCOUNT_INVITE_CODES = "com.atproto.server.getAccountInviteCodes"
-
-
-def account_of(ledger: Ledger, request: Request) -> Account | None:
-    """The run's account that a request names, or else the one whose token it carries."""
-    field = "identifier" if request.nsid == CREATE_SESSION else "repo"
-    named = input_of(request).get(field)
-    token = request.headers.get("Authorization", "").partition(" ")[2]
-    here = [each for each in ledger.accounts if each.server.origin == request.origin]
-    by_name = (each for each in here if named and named in (each.did, each.handle, each.email))
-    by_token = (each for each in here if token and token == each.access_token)
-    return next(by_name, None) or next(by_token, None)
 
 
 def before_request(ledger: Ledger, request: Request) -> None:
@@ -47,7 +35,7 @@ def after_answer(ledger: Ledger, reply: Exchange) -> None:
             ledger.change(item, -1)
     if not reply.ok or (request.method == "GET" and request.nsid != _GET_ACCOUNT_INVITE_CODES):
         return
-    given, account = input_of(request), account_of(ledger, request)
+    given, account = input_of(request), ledger.account_of(request)
     if request.nsid in (CREATE_INVITE_CODE, CREATE_INVITE_CODES):
         uses = given.get("useCount")
         for number, code in enumerate(_codes_in(reply)):
@@ -83,7 +71,7 @@ def _intended(ledger: Ledger, request: Request) -> Iterator[Item]:
     origin = request.origin
     if request.nsid in (CREATE_INVITE_CODE, CREATE_INVITE_CODES):
         yield Item("invite code", origin, "", None)
-    account = account_of(ledger, request)
+    account = ledger.account_of(request)
     # An OAuth token does not show whose it is.
     owners = [account] if account else ledger.accounts
     supplied = [each.did for each in owners if not each.created and each.server.origin == origin]

@@ -2,8 +2,9 @@
 
 from yarl import URL
 
+from atcontract.client.endpoints import GET_HOST_STATUS
 from atcontract.client.xrpc import Xrpc
-from atcontract.runner.dsl import Context, Needs
+from atcontract.runner.dsl import Context, Exchange, Needs
 
 NEEDS_RELAY = Needs(options=["upstream"])
 NO_CURSOR = "the relay has stored no cursor for this host yet"
@@ -16,6 +17,10 @@ def relay_of(ctx: Context) -> Xrpc:
 def hostname_of(ctx: Context) -> str:
     """With its port, if that is not the scheme's own."""
     return URL(ctx.origin).host_port_subcomponent or ""
+
+
+async def host_status(ctx: Context) -> Exchange:
+    return await relay_of(ctx).query(GET_HOST_STATUS, {"hostname": hostname_of(ctx)})
 
 
 def crawl_request(ctx: Context) -> str:

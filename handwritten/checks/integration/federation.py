@@ -4,11 +4,7 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from atcontract.client.endpoints import (
-    GET_HOST_STATUS,
-    GET_LATEST_COMMIT,
-    GET_REPO_STATUS,
-)
+from atcontract.client.endpoints import GET_LATEST_COMMIT, GET_REPO_STATUS
 from atcontract.client.event import Event
 from atcontract.handwritten.kit.capture import capture
 from atcontract.handwritten.kit.fixtures import hosted
@@ -16,18 +12,10 @@ from atcontract.handwritten.kit.relay import (
     NEEDS_RELAY,
     NO_CURSOR,
     crawl_request,
-    hostname_of,
+    host_status,
     relay_of,
 )
-from atcontract.runner.dsl import (
-    BrokenPrerequisite,
-    Context,
-    Exchange,
-    Needs,
-    Skip,
-    check,
-    should,
-)
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Needs, Skip, check, should
 
 _HOST_STATUS = "lexicon:com.atproto.sync.getHostStatus#main"
 _REPO_STATUS = "lexicon:com.atproto.sync.getRepoStatus#main"
@@ -43,11 +31,6 @@ _ACCOUNT_REMEDIES = {
     "throttled": "the account or its host is over a limit, such as that of accounts for a host, "
     f"where deleted ones count too; {_ASK_OPERATOR}",
 }
-
-
-async def _host_status(ctx: Context) -> Exchange:
-    params = {"hostname": hostname_of(ctx)}
-    return await relay_of(ctx).query(GET_HOST_STATUS, params)
 
 
 async def _repo_status(ctx: Context, did: str) -> Exchange:
@@ -115,7 +98,7 @@ async def _is_dropped(ctx: Context, status: Exchange) -> bool:
 )
 async def host_known(ctx: Context) -> None:
     """The relay follows this server."""
-    reply = await _host_status(ctx)
+    reply = await host_status(ctx)
     if reply.error != "HostNotFound":
         reply.require()
     introduce = f"ask it to crawl: {crawl_request(ctx)}; if it refuses, {_CANNOT_CONNECT}"
@@ -148,16 +131,14 @@ async def host_known(ctx: Context) -> None:
             cites=_HOST_STATUS,
         ),
         should(
-            "not-behind",
-            "The relay has the commits over five minutes old.",
-            cites=_HOST_STATUS,
+            "not-behind", "The relay has the commits over five minutes old.", cites=_HOST_STATUS
         ),
     ],
     requires=NEEDS_RELAY,
 )
 async def host_sequence(ctx: Context) -> None:
     """The relay's sequence number agrees with the server's."""
-    status = await _host_status(ctx)
+    status = await host_status(ctx)
     seq = status.need(int, "seq")
     if seq <= 0:
         raise Skip(f"{NO_CURSOR}, and reads only what is new: post twice, and run this again")
@@ -228,13 +209,7 @@ async def _compare(ctx: Context, did: str, rev: str) -> None:
         "the server has lost commits, as after a restore, or its clock was once fast: "
         f"the relay ignores the account until its revision passes {theirs}"
     )
-    ctx.expect(
-        "not-ahead",
-        theirs,
-        at_most=await _latest_rev(ctx, did),
-        on=reply,
-        note=restored,
-    )
+    ctx.expect("not-ahead", theirs, at_most=await _latest_rev(ctx, did), on=reply, note=restored)
 
 
 _AGREEMENT = [

@@ -2,22 +2,16 @@
 
 from typing import Any
 
-from atcontract.client.endpoints import (
-    GET_HOST_STATUS,
-    LIST_HOSTS,
-    LIST_REPOS_BY_COLLECTION,
-)
+from atcontract.client.endpoints import LIST_HOSTS, LIST_REPOS_BY_COLLECTION
 from atcontract.client.listing import read_listing
 from atcontract.client.xrpc import Xrpc
-from atcontract.generated.models.com.atproto.sync import (
-    list_hosts,
-    list_repos_by_collection,
-)
+from atcontract.generated.models.com.atproto.sync import list_hosts, list_repos_by_collection
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.relay import (
     NEEDS_RELAY,
     NO_CURSOR,
     crawl_request,
+    host_status,
     hostname_of,
     relay_of,
 )
@@ -26,9 +20,10 @@ from atcontract.runner.dsl import Context, Exchange, Expectation, Skip, check, s
 
 # A relay lists the whole network, and a run reads only this much of it.
 _PAGE, _MAX_PAGES = 1000, 5
-_OUTPUTS = {
-    LIST_HOSTS: list_hosts.Output,
-    LIST_REPOS_BY_COLLECTION: list_repos_by_collection.Output,
+# Each one's output, the field with its entries, and the field that names an entry.
+_LISTINGS = {
+    LIST_HOSTS: (list_hosts.Output, "hosts", "hostname"),
+    LIST_REPOS_BY_COLLECTION: (list_repos_by_collection.Output, "repos", "did"),
 }
 
 
@@ -66,14 +61,9 @@ async def _route_through_target(
 
 
 async def _compare(
-    ctx: Context,
-    nsid: str,
-    params: dict[str, Any],
-    field: str,
-    entry: tuple[str, str],
-    remedy: str,
+    ctx: Context, nsid: str, params: dict[str, Any], wanted: str, remedy: str
 ) -> None:
-    name, wanted = entry
+    output, field, name = _LISTINGS[nsid]
 
     async def expect_listed(id: str, server: Xrpc, note: str) -> bool:
         paged = {**params, "limit": _PAGE}
@@ -88,15 +78,9 @@ async def _compare(
     with ctx.attempt("listed"):
         listed = await expect_listed("listed", relay_of(ctx), remedy)
     caller, reply = await _route_through_target(ctx, nsid, {**params, "limit": 10})
-    problems = validate_json(_OUTPUTS[nsid], reply.json)
+    problems = validate_json(output, reply.json)
     held = not isinstance(problems, Problems)
-    ctx.judge(
-        "well-formed",
-        held,
-        expected="its output schema",
-        actual=str(problems),
-        on=reply,
-    )
+    ctx.judge("well-formed", held, expected="its output schema", actual=str(problems), on=reply)
     if listed:
         await expect_listed("passed-on", caller, "see which service the target passes it to")
 
@@ -111,11 +95,10 @@ async def _compare(
 )
 async def hosts(ctx: Context) -> None:
     """listHosts has this server."""
-    status = await relay_of(ctx).query(GET_HOST_STATUS, {"hostname": hostname_of(ctx)})
-    if isinstance(seq := status.get("seq"), int) and seq <= 0:
+    if isinstance(seq := (await host_status(ctx)).get("seq"), int) and seq <= 0:
         raise Skip(f"{NO_CURSOR}, and lists it only once it has")
     remedy = f"ask the relay to crawl: {crawl_request(ctx)}"
-    await _compare(ctx, LIST_HOSTS, {}, "hosts", ("hostname", hostname_of(ctx)), remedy)
+    await _compare(ctx, LIST_HOSTS, {}, hostname_of(ctx), remedy)
 
 
 @check(
@@ -133,4 +116,4 @@ async def collection(ctx: Context) -> None:
     account = await ctx.use(hosted)
     params = {"collection": account.record_path[0]}
     remedy = "the relay has indexed no such record of the account: see integration.account.revision"
-    await _compare(ctx, LIST_REPOS_BY_COLLECTION, params, "repos", ("did", account.did), remedy)
+    await _compare(ctx, LIST_REPOS_BY_COLLECTION, params, account.did, remedy)
