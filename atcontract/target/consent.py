@@ -1,9 +1,10 @@
 """The user's agreement to new accounts, each of which costs a permanent DID."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from atcontract.client.errors import NeedsOption
-from atcontract.client.identity import document_url
+from atcontract.client.errors import Inconclusive, NeedsOption, Skip
+from atcontract.client.identity import claimed_handle, document_url, resolve_did
 from atcontract.client.xrpc import Xrpc
 
 Confirm = Callable[[str], bool]
@@ -59,6 +60,14 @@ class Consent:
                 f"needs a new account: with a public directory, a run creates at most {self.limit} "
                 "(--max-accounts)"
             )
+
+    async def is_registered(self, did: str, handle: str) -> bool:
+        """Whether the named directory has the DID with this handle. It spends no rate limit."""
+        if self._directory and did.startswith("did:plc:"):
+            with suppress(Skip, Inconclusive):
+                document = await resolve_did(self._server, did, self._directory)
+                return claimed_handle(document) == handle.lower()
+        return False
 
     async def created(self, did: str) -> None:
         if self.private and not self.confirmed and did.startswith("did:plc:"):

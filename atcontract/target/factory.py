@@ -140,7 +140,8 @@ class AccountFactory:
                 self._forget(file)
             return reply, None
         did = reply.need(str, "did")
-        if new_did := did != form.get("did"):
+        new_did = did != form.get("did")
+        if new_did and not await self.consent.is_registered(did, handle):
             await confirm_owner(self.server, did, handle, password)
         kept.did = did
         file.save()

@@ -22,8 +22,9 @@ from atcontract.target.signup import is_ours
 _POINTS = {"create": 3, "update": 2, "delete": 1}
 # The clean-up can wait for a limit that resets as soon as this.
 _SOON = 30
-_CLEAN_UP_REQUESTS = 100
-_REQUESTS_PER_DELETION = 2
+# The requests that a clean-up takes: in any case, to empty a supplied account, and to delete a
+# created one as its owner. The administrator deletes one with a single request.
+_IN_ANY_CASE, _TO_EMPTY, _TO_DELETE = 40, 60, 4
 
 # A larger limit, shown on a sign-in, is the one on all requests.
 _MANY_SIGN_INS = 1000
@@ -62,8 +63,9 @@ class Reserves:
     the account that made the call.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, *, as_admin: bool) -> None:
         self._ledger = ledger
+        self._to_delete = 1 if as_admin else _TO_DELETE
         # By origin and DID, which is empty for a limit on every request, and then by policy.
         self._limits: dict[tuple[str, str], dict[str, _Limit]] = {}
 
@@ -94,9 +96,9 @@ class Reserves:
         if not self._limits or cleaning_up.get():
             return
         origin = request.origin
-        created = sum(each.created for each in self._ledger.accounts)
+        needed = sum(self._to_delete if a.created else _TO_EMPTY for a in self._ledger.accounts)
         for limit in self._limits.get((origin, ""), {}).values():
-            reserve = min(_CLEAN_UP_REQUESTS + _REQUESTS_PER_DELETION * created, limit.size // 4)
+            reserve = min(_IN_ANY_CASE + needed, limit.size // 4)
             _require_room(
                 limit, 1, reserve, "the server's rate limit is down to what the clean-up needs"
             )

@@ -175,7 +175,8 @@ async def open_target(
 
 def _protect(target: Target[S], light: bool) -> None:
     """Put every request past the budget and the rate limits, and then into the ledger."""
-    ledger, reserves = target.ledger, Reserves(target.ledger)
+    ledger = target.ledger
+    reserves = Reserves(ledger, as_admin=target.factory.signup.admin.given)
     reserves.observe(target.location.description)
     limits = (WriteBudget(ledger), SignInPause(ledger), reserves) if light else (reserves,)
 
