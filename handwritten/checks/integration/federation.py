@@ -24,6 +24,7 @@ _ACCOUNTS_ASKED = 5
 _POLL_SECONDS = 0.5
 _CANNOT_CONNECT = "let it open a WebSocket to the firehose past any proxy, firewall or bot filter"
 _ASK_OPERATOR = "only the relay's operator can change this"
+_EVENT_LIMIT = "it also holds back a host that is over its limit of events, and calls it active"
 _ANNOUNCE_AGAIN = "deactivate and activate the account, so that the server announces it again"
 _ACCOUNT_REMEDIES = {
     "takendown": _ASK_OPERATOR,
@@ -54,7 +55,7 @@ async def _replay_after(ctx: Context, seq: int) -> list[Event] | None:
     return [event for event in replay.events if (event.seq or 0) > seq]
 
 
-async def _missed_commit(ctx: Context, events: list[Event]) -> Event | None:
+async def _missed_commit(ctx: Context, events: list[Event], within: timedelta) -> Event | None:
     """The newest commit that the relay should have by now, if it lacks it.
 
     The cursor alone does not tell: Bluesky's relay stores one that trails what it has read, and
@@ -65,7 +66,7 @@ async def _missed_commit(ctx: Context, events: list[Event]) -> Event | None:
         if event.type == "#commit" and event.did and event.rev:
             if not event.time:
                 raise BrokenPrerequisite(f"needs a time that can be read on {event}")
-            if datetime.now(UTC) - event.time > _READ_WITHIN:
+            if datetime.now(UTC) - event.time > within:
                 newest.setdefault(event.did, event)
     for did, event in islice(newest.items(), _ACCOUNTS_ASKED):
         status = await _repo_status(ctx, did)
@@ -78,7 +79,8 @@ async def _missed_commit(ctx: Context, events: list[Event]) -> Event | None:
 async def _is_dropped(ctx: Context, status: Exchange) -> bool:
     """`idle` may mean a quiet host. Bluesky's relay means one that it has stopped following."""
     events = await _replay_after(ctx, max(status.need(int, "seq"), 0))
-    return events is None or await _missed_commit(ctx, events) is not None
+    within = min(timedelta(seconds=ctx.settings.timeout), _READ_WITHIN)
+    return events is None or await _missed_commit(ctx, events, within) is not None
 
 
 @check(
@@ -155,7 +157,7 @@ async def host_sequence(ctx: Context) -> None:
     )
     if events is None:
         return
-    missed = await _missed_commit(ctx, events)
+    missed = await _missed_commit(ctx, events, _READ_WITHIN)
     ctx.judge(
         "not-behind",
         missed is None,
@@ -163,7 +165,7 @@ async def host_sequence(ctx: Context) -> None:
         actual=f"{seq}, and it lacks the commit at {missed.seq if missed else seq}",
         on=status,
         note=f"the relay has stopped reading: {_CANNOT_CONNECT}, then {crawl_request(ctx)}; "
-        "it also holds back a host that is over its limit of events, and calls it active",
+        f"{_EVENT_LIMIT}",
     )
 
 
@@ -198,8 +200,8 @@ async def _compare(ctx: Context, did: str, rev: str) -> None:
     # A relay that has accepted no commit of the account gives no rev.
     theirs = reply.get("rev")
     dropped = (
-        "the relay misses or drops its commits: see integration.host.sequence and the firehose "
-        "checks, and that the DID document names this server and its signing key"
+        "the relay misses or drops its commits: see integration.host and the firehose checks, "
+        f"and that the DID document names this server and its signing key; {_EVENT_LIMIT}"
     )
     note = remedy if status in _ACCOUNT_REMEDIES else dropped
     ctx.expect("caught-up", theirs, at_least=rev, on=reply, note=note)

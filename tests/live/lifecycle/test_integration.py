@@ -1,6 +1,7 @@
 """Integration mode, against the stand-in relay."""
 
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -84,6 +85,22 @@ def test_idle_is_a_finding_only_where_the_relay_has_hung_up(told):
     assert told(KNOWN, "getHostStatus", status="idle")["followed"].held
     (finding,) = told(KNOWN, "getHostStatus", status="idle", seq=10**9)["followed"].findings
     assert "requestCrawl" in finding.note
+
+
+def test_an_idle_relay_has_not_five_minutes_to_show_that_it_reads(network):
+    rig, relay, options = network
+
+    @fault({}, on="sync.subscribeRepos")
+    async def a_minute_ago(call):
+        async for frame in call.frames():
+            frame.payload["time"] = (datetime.now(UTC) - timedelta(minutes=1)).isoformat()
+            yield frame
+
+    host, account = {"status": "idle", "seq": 1}, {"rev": "2" * 13}
+    relay.overrides = {"getHostStatus": host, "getRepoStatus": account}
+    report = rig.run(a_minute_ago, only=KNOWN, **options)
+    relay.overrides = {}
+    assert report[KNOWN]["followed"].held is False
 
 
 @pytest.mark.parametrize("id", [SEQUENCE, LISTINGS[0]])
