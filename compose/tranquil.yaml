@@ -1,5 +1,6 @@
 # Tranquil PDS with Postgres, next to the PLC directory and mail sink of `atcontract serve`.
 #
+#   docker login atcr.io
 #   docker compose -f compose/tranquil.yaml run --rm check --mode lifecycle
 #   docker compose -f compose/tranquil.yaml down --volumes
 #
@@ -48,8 +49,8 @@ services:
       retries: 30
 
   tranquil:
-    # Version 0.6.5, which the profile describes, from a mirror that needs no sign-in.
-    image: ${TRANQUIL_IMAGE:-ghcr.io/bogay/tranquil-pds:6fd5761}
+    # Its makers tag an image by commit. This is the one of 0.6.5 that the profile describes.
+    image: ${TRANQUIL_IMAGE:-atcr.io/tranquil.farm/tranquil-pds:9ccec274aab92d37fd48dcf6f2a7baa3a0ad4a55}
     network_mode: service:stack
     depends_on:
       stack: { condition: service_healthy }

@@ -56,4 +56,4 @@ def test_the_check_gets_real_settings_and_a_profile(services):
 
 def test_other_projects_come_as_published_images(services):
     assert {name for name, service in services.items() if "build" in service} == {"stack", "check"}
-    assert services["tranquil"]["image"].startswith("ghcr.io/")
+    assert services["tranquil"]["image"].startswith("atcr.io/tranquil.farm/")
