@@ -1,7 +1,6 @@
 """What tells one finding of an expectation from another, in the same words on every run."""
 
 import re
-from contextvars import ContextVar
 
 from atcontract.client.account import NAMESPACE
 from atcontract.client.exchange import Exchange, Request
@@ -12,15 +11,12 @@ _INDEX = re.compile(r"(?<=[/\[.])\d+\b")
 # Identifiers, addresses, names and numbers differ from run to run.
 _VARYING = re.compile(r"\d|did:|://|\..+\.\w|^\w{24}")
 
-# The check or fixture that the current task works for.
-current_work: ContextVar[str] = ContextVar("current_work", default="")
-
 
 def cause_of(reply: Exchange | None, note: str | None, audited_actual: str | None) -> str:
     """An audit sees the answers that all checks get, so it has more to tell apart."""
     parts = [f"{_called(reply.request)} {reply.outcome}"] if reply else []
-    if reply and audited_actual is not None and reply.status >= 500:
-        return f"{parts[0]}{PROVOKED_BY}{current_work.get()}"
+    if reply and audited_actual is not None and not 0 < reply.status < 500:
+        return f"{parts[0]}{PROVOKED_BY}{reply.request.work.name}"
     parts += [_plain_words(text) for text in (note, audited_actual) if text]
     return ": ".join(parts) or "any"
 

@@ -14,8 +14,8 @@ from atcontract.client.errors import Inconclusive, Skip, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.client.tasks import cancel_all
 from atcontract.client.transport import latest_exchange
+from atcontract.client.work import Work, current_work
 from atcontract.client.xrpc import Xrpc
-from atcontract.runner.causes import current_work
 from atcontract.runner.check import AccountKind, Fixture, Needs
 from atcontract.runner.evidence import Evidence, is_lost_write
 from atcontract.runner.selection import need_mode, need_options
@@ -45,6 +45,8 @@ class Run:
         self.settings = without_misplaced_secrets(settings, target.location)
         self.target = target
         self.discovery = discovery
+        # The endpoints that have answered with success.
+        self.succeeded: set[str] = set()
         self._latest: dict[Fixture[Any], _Built] = {}
         self._in_order: list[_Built] = []
 
@@ -55,7 +57,7 @@ class Run:
     def build(self, fixture: Fixture[Any]) -> _Built:
         async def build() -> Any:
             latest_exchange.set(None)
-            current_work.set(fixture.build.__name__)
+            current_work.set(Work(fixture.build.__name__))
             try:
                 await context.meet_needs()
                 return await fixture.build(context)

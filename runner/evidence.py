@@ -60,6 +60,9 @@ class Evidence:
         self.error: str | None = None
         # Whether a gateway or the link lost a write, which the next attempt may get through.
         self.lost_write = False
+        self.times_inconclusive = 0
+        # The requests whose connection ended with no answer, perhaps by the server's doing.
+        self.hang_ups: list[Exchange] = []
         # For each error, the endpoint that hung while others answered, or None for another cause.
         self.unanswered: set[str | None] = set()
         self.auditing = False
@@ -224,7 +227,9 @@ class Evidence:
             yield
         except (Inconclusive, LimitError) as problem:
             self.error = self.error or str(problem)
+            self.times_inconclusive += 1
             self.lost_write |= is_lost_write(problem)
+            self.hang_ups += filter(None, [hang_up_in(problem)])
             hung = isinstance(problem, Hung) and problem.request
             self.unanswered.add(hung.nsid if hung else None)
             for id in ids:
@@ -245,7 +250,14 @@ class Evidence:
 def is_lost_write(problem: BaseException) -> bool:
     """The transport has repeated any other request already."""
     request = problem.request if isinstance(problem, GatewayError | Dropped) else None
-    return request is not None and not request.may_repeat
+    return request is not None and (not request.may_repeat or "DPoP" in request.headers)
+
+
+def hang_up_in(problem: BaseException) -> Exchange | None:
+    """The exchange, if its connection was ended. A reverse proxy reports that as a 502."""
+    relayed = isinstance(problem, GatewayError) and problem.exchange.status == 502
+    request = getattr(problem, "request", None)
+    return Exchange(request, 0) if request and (relayed or isinstance(problem, Dropped)) else None
 
 
 def same(left: Any, right: Any) -> bool:

@@ -2,30 +2,24 @@
 
 import asyncio
 import time
-import traceback
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 
-from atcontract.client.errors import BrokenPrerequisite, Inconclusive, Skip, Unserved
+from atcontract.client.errors import Inconclusive, Skip, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.text import printable, shorten
-from atcontract.runner.causes import current_work
+from atcontract.runner.attempts import Job, containing_faults
 from atcontract.runner.check import Check
-from atcontract.runner.context import Context, Run
+from atcontract.runner.context import Run
 from atcontract.runner.profile import Profile
 from atcontract.runner.results import Report
 from atcontract.runner.settings import Settings
-from atcontract.runner.verdicts import Job, results_of
+from atcontract.runner.verdicts import results_of
 from atcontract.target.discovery import Discovery
 from atcontract.target.target import open_target
-
-# How often a check runs again for each of the two reasons.
-_REPEATS_ON_NEW_DATA = 2
-_REPEATS_AFTER_LOST_WRITES = 6
 
 
 class Hooks:
@@ -61,15 +55,15 @@ async def run_checks(
     async with open_target(settings, hooks.confirm, light=True) as target:
         hooks.started(target.origin, checks)
         run = Run(settings, target, Discovery(target.xrpc, endpoints, target.ledger.accounts))
-        jobs = [Job(check, _context_for(check, run)) for check in checks]
-        audit = _Audit(target.origin, jobs)
+        jobs = [Job(check, run) for check in checks]
+        audit = _Audit(run, jobs)
         target.transport.observers += [run.discovery.observe, audit]
         # Checks that are cut off still undo what they did.
         target.transport.wind_down(after=settings.max_time)
         try:
             async with asyncio.timeout(settings.max_time):
                 for phase in _phases(jobs, settings):
-                    await _perform_all(phase, run, hooks)
+                    await _perform_all(phase, audit, hooks)
                 await asyncio.gather(*map(_find_unserved, jobs))
         except TimeoutError:
             problems.append(f"the run reached its limit of {settings.max_time:g} s (--max-time)")
@@ -115,79 +109,25 @@ def _phases(jobs: Sequence[Job], settings: Settings) -> list[Sequence[Job]]:
     return [[job for job in jobs if job not in last], last]
 
 
-async def _perform_all(jobs: Sequence[Job], run: Run, hooks: Hooks) -> None:
+async def _perform_all(jobs: Sequence[Job], audit: "_Audit", hooks: Hooks) -> None:
+    async def perform(job: Job) -> None:
+        clock = time.monotonic()
+        try:
+            for crash in await job.perform():
+                audit.show(crash, to=crash.request.nsid)
+        except asyncio.CancelledError:
+            job.context.error = job.context.error or "the run ended before this check did"
+            raise
+        finally:
+            job.seconds = round(time.monotonic() - clock, 3)
+        hooks.finished(job.check)
+
     try:
         async with asyncio.TaskGroup() as group:
             for job in jobs:
-                group.create_task(_perform(job, run, hooks))
+                group.create_task(perform(job))
     except* InputError as problems:
         raise problems.exceptions[0] from None
-
-
-async def _perform(job: Job, run: Run, hooks: Hooks) -> None:
-    clock = time.monotonic()
-    current_work.set(job.check.id)
-    try:
-        await _attempt(job)
-        while await _set_aside(job):
-            job.context = _context_for(job.check, run)
-            await _attempt(job)
-    except asyncio.CancelledError:
-        job.context.error = job.context.error or "the run ended before this check did"
-        raise
-    finally:
-        job.seconds = round(time.monotonic() - clock, 3)
-    hooks.finished(job.check)
-
-
-def _context_for(check: Check, run: Run) -> Context:
-    return Context(run, check.id, check.requires, check.expectation_ids)
-
-
-async def _attempt(job: Job) -> None:
-    context, job.stopped_short = job.context, False
-    with _containing_faults(context):
-        try:
-            context.need_mode(job.check.mode)
-            await context.meet_needs()
-            job.began = True
-            await job.check.body(context)
-        except BrokenPrerequisite:
-            job.stopped_short = True
-            raise
-        finally:
-            await context.close()
-
-
-async def _set_aside(job: Job) -> bool:
-    """Whether the check should run again. If so, the job keeps this attempt as an earlier one."""
-    context, reads = job.context, job.check.mode == "readonly"
-    # Writing everything again would spend a real account's budget.
-    affordable = reads or not context.settings.logins or context.settings.disposable_account
-    if context.lost_write and affordable and len(job.cut_off) < _REPEATS_AFTER_LOST_WRITES:
-        await context.refresh_fixtures()
-        job.cut_off.append(context)
-        return True
-    short = context.reasons or isinstance(context.skipped, BrokenPrerequisite)
-    doubtful = reads and (context.has_broken() or short)
-    if doubtful and len(job.earlier) < _REPEATS_ON_NEW_DATA and await context.refresh_fixtures():
-        job.earlier.append(context)
-        return True
-    return False
-
-
-@contextmanager
-def _containing_faults(context: Context) -> Iterator[None]:
-    """A fault in one check makes that check an error, and leaves the others to run."""
-    try:
-        with context.attempt():
-            yield
-    except InputError:
-        raise
-    except Exception as fault:
-        frame = traceback.extract_tb(fault.__traceback__)[-1]
-        where = f"{Path(frame.filename).name}:{frame.lineno}"
-        context.error = f"the check itself failed at {where}: {type(fault).__name__}: {fault}"
 
 
 async def _find_unserved(job: Job) -> None:
@@ -206,10 +146,10 @@ async def _find_unserved(job: Job) -> None:
 class _Audit:
     """Shows each exchange with the target to the checks that audit it."""
 
-    def __init__(self, origin: str, jobs: Sequence[Job]) -> None:
+    def __init__(self, run: Run, jobs: Sequence[Job]) -> None:
         self.requests = 0
         self.server_version: str | None = None
-        self._origin = origin
+        self._run = run
         self._auditors: defaultdict[str | None, list[Job]] = defaultdict(list)
         for job in jobs:
             if job.check.audit:
@@ -218,14 +158,24 @@ class _Audit:
     def __call__(self, exchange: Exchange) -> None:
         self.requests += 1
         request = exchange.request
-        if request.origin != self._origin or not request.audited or exchange.status == 429:
+        if (
+            request.origin != self._run.target.origin
+            or not request.audited
+            or exchange.status == 429
+        ):
             return
+        if exchange.ok and request.nsid:
+            self._run.succeeded.add(request.nsid)
         if request.nsid == "_health" and isinstance(version := exchange.get("version"), str):
             self.server_version = printable(shorten(version, 80))
         for endpoint in {None, request.nsid}:
-            for job in self._auditors.get(endpoint, ()):
-                job.context.auditing = True
-                with _containing_faults(job.context):
-                    if job.check.audit:
-                        job.check.audit(job.context, exchange)
-                job.context.auditing = False
+            self.show(exchange, to=endpoint)
+
+    def show(self, exchange: Exchange, to: str | None) -> None:
+        """To the contract of one endpoint, or for None, to the checks that audit them all."""
+        for job in self._auditors.get(to, ()):
+            job.context.auditing = True
+            with containing_faults(job.context):
+                if job.check.audit:
+                    job.check.audit(job.context, exchange)
+            job.context.auditing = False

@@ -22,19 +22,23 @@ class Settings(TargetSettings):
 
     only: Sequence[str] = option((), "PREFIX|REQUIREMENT", "Run only these checks.")
     skip: Sequence[str] = option((), "PREFIX", "Leave these checks out.")
-    profile: FilePath | None = option(None, "NAME|FILE", "Apply a server's declared divergences.")
+    profile: FilePath | None = option(None, "NAME|FILE", "Accept a server's known findings.")
     strict: bool = option(False, None, "Fail on warnings and stale waivers too.")
     allow_load: bool = option(False, None, "Also send bursts and oversized bodies.")
     allow_slow: bool = option(False, None, "Also wait minutes for expiries and timeouts.")
 
     token_scopes: str | None = option(None, "SCOPES", "The scopes that the token was granted.")
     interactive: bool = option(False, None, "Sign in to OAuth in your own browser.")
-    fixture_url: str | None = option(None, "URL", "Where the server reaches the run's own site.")
-    fixture_listen: str | None = option(None, "HOST:PORT", "Where that site listens.")
-    lexicon_authority: str | None = option(None, "DID", "The did:web that the server trusts.")
+    fixture_url: str | None = option(None, "URL", "A public address for --fixture-listen.")
+    fixture_listen: str | None = option(
+        None, "HOST:PORT", "Where to serve what the server has to fetch."
+    )
+    lexicon_authority: str | None = option(
+        None, "DID", "The did:web where the server finds all lexicons."
+    )
 
     interop: FilePath | None = option(None, "DIR", "The interop test vectors.")
-    lexicons: Sequence[FilePath] = option((), "DIR", "Check these lexicons instead of the pin.")
+    lexicons: Sequence[FilePath] = option((), "DIR", "Check a service against these instead.")
     exclude: Sequence[str] = option((), "PATTERN", "Leave these files or NSIDs out of --lexicons.")
     notes: FilePath | None = option(None, "FILE", "Endpoint notes for --lexicons.")
     check_files: Sequence[FilePath] = option((), "FILE", "Add your own checks.", "--checks")

@@ -1,7 +1,6 @@
 """Turns a check's evidence into its result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from os.path import commonprefix
 
@@ -9,8 +8,8 @@ from atcontract.client.errors import BrokenPrerequisite, Skip, SkipKind, Unserve
 from atcontract.client.exchange import Exchange
 from atcontract.client.secrets import Secrets
 from atcontract.protocol.text import printable, shorten
+from atcontract.runner.attempts import Job
 from atcontract.runner.check import Check, Expectation
-from atcontract.runner.context import Context
 from atcontract.runner.evidence import Breach
 from atcontract.runner.profile import Profile
 from atcontract.runner.results import (
@@ -30,39 +29,12 @@ _URL_SHOWN = 4000
 _REDACTED = 2**14
 
 
-@dataclass(eq=False)
-class Job:
-    """One check in one run."""
-
-    check: Check
-    context: Context
-    # Whether its needs were met. What the audit saw can break a check that never began,
-    # but cannot make it pass.
-    began: bool = False
-    # Whether a broken prerequisite kept it from reaching its end.
-    stopped_short: bool = False
-    seconds: float = 0.0
-    # The expectations that broke only because an endpoint is not served.
-    unserved: dict[str, Unserved] = field(default_factory=dict)
-    # The attempts that were given up because live data changed.
-    earlier: list[Context] = field(default_factory=list)
-    # Those that a lost request ended. What they saw until then stands.
-    cut_off: list[Context] = field(default_factory=list)
-
-    def confirmed(self, id: str) -> list[Breach]:
-        """What the audit saw at any time, and what the check itself saw at every attempt."""
-        if id in self.unserved:
-            return []
-        before = [context.breaches.get(id, []) for context in self.earlier]
-        audited = [breach for breaches in before for breach in breaches if breach.audited]
-        repeated = all(id not in context.held or id in context.breaches for context in self.earlier)
-        recorded = (context.breaches.get(id) for context in (self.context, *self.cut_off))
-        last = next(filter(None, recorded), [])
-        return [*audited, *(breach for breach in last if repeated or breach.audited)]
-
-
 def results_of(jobs: Sequence[Job], profile: Profile) -> list[CheckResult]:
-    broken = {job.check.endpoint for job in jobs if job.context.has_broken()} - {None}
+    broken = {
+        job.check.endpoint
+        for job in jobs
+        if any(attempt.has_broken() for attempt in (job.context, *job.cut_off))
+    } - {None}
     return [_result(job, profile, broken) for job in jobs]
 
 
@@ -81,7 +53,7 @@ def _result(job: Job, profile: Profile, broken_endpoints: set[str | None]) -> Ch
             rule=each.rule,
             kind=each.kind,
         )
-        if breaches := job.confirmed(each.id):
+        if not absent and (breaches := job.confirmed(each.id)):
             found = [(_finding(breach, secrets), breach) for breach in breaches]
             new = [pair for pair in found if not profile.waiver(check.id, each.id, [pair[0].cause])]
             findings = [finding for finding, _ in (*new, *(p for p in found if p not in new))]
@@ -100,9 +72,11 @@ def _result(job: Job, profile: Profile, broken_endpoints: set[str | None]) -> Ch
         return about(held=None, reason=why)
 
     skipped = next(iter(job.unserved.values()), evidence.skipped)
+    # What other checks were told by an endpoint that is not there says nothing about it.
+    absent = isinstance(skipped, Unserved) and skipped.nsid == check.endpoint
     error, stopped_short = evidence.error, job.stopped_short
     if evidence.unanswered and evidence.unanswered <= broken_endpoints:
-        # An endpoint that hangs is one finding, in its contract.
+        # An endpoint that hangs, or hangs up, is one finding, in its contract.
         hung = " and ".join(sorted(map(str, evidence.unanswered)))
         skipped = BrokenPrerequisite(f"needs {hung}, which does not answer")
         error, stopped_short = None, True

@@ -14,6 +14,7 @@ from yarl import URL
 
 from atcontract.client.errors import BrokenPrerequisite, Forbidden, GatewayError, TooLarge
 from atcontract.client.memory import TOO_DEEP
+from atcontract.client.work import Work, work_in_hand
 from atcontract.protocol.text import shorten
 
 MAX_BODY = 4 * 2**20
@@ -53,6 +54,7 @@ class Request:
     into: IO[bytes] | None = field(default=None, repr=False)
     # False where the answer is not the endpoint's own, so its lexicon does not bind it.
     audited: bool = True
+    work: Work = field(default_factory=work_in_hand, repr=False, compare=False)
 
     @cached_property
     def origin(self) -> str:
@@ -145,6 +147,8 @@ class Exchange:
     @property
     def outcome(self) -> str:
         """Such as `200` or `400 InvalidSwap`."""
+        if not self.status:
+            return "a closed connection"
         return f"{self.status} {shorten(self.error, 80)}" if self.error else str(self.status)
 
     @property

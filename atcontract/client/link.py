@@ -39,6 +39,7 @@ class Link:
     def answered(self, exchange: Exchange) -> None:
         request = exchange.request
         self._answered[request.path] = time.monotonic() - exchange.seconds, exchange.seconds
+        request.work.answers[request.path] += 1
         self._endpoint_failures.pop(request.path, None)
         self._origin_failures.clear()
         if request.safe and not request.into and len(exchange.body) < _SMALL_ANSWER:

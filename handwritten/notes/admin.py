@@ -1,5 +1,6 @@
 """Notes for the calls that take the admin password. They change only what the run created."""
 
+from dataclasses import replace
 from functools import partial
 
 from atcontract.client.endpoints import (
@@ -23,6 +24,8 @@ from atcontract.handwritten.notes._values import (
 from atcontract.runner.contracts.note import Note, Setup
 from atcontract.runner.contracts.request import RequestData
 
+_RECORD, _BLOB = f"subject/{STRONG_REF}#main", f"subject/{BLOB_REF}"
+
 
 async def _subject_status(setup: Setup) -> RequestData:
     subject = await setup.ctx.use(hosted_with_blob)
@@ -33,23 +36,24 @@ async def _subject_status(setup: Setup) -> RequestData:
 
 async def _update_status(setup: Setup) -> RequestData:
     """Every status is set to what it already is, so that the account stays usable."""
-    account = await setup.account()
-    image = png("A subject of moderation")
+    form = {"subject": repo_ref(await own_did(setup))}
+    lifted = {"deactivated": {"applied": False}, "takedown": {"applied": False}}
+    # A lax server may have read a malformed `applied` as true.
+    setup.defer_once(lambda: setup.ctx.admin.procedure(UPDATE_SUBJECT_STATUS, form | lifted))
+    return RequestData(body=form, live=lifted)
+
+
+async def _update_content_status(setup: Setup) -> RequestData:
+    account, image = await setup.account(), png("A subject of moderation")
     upload = await account.upload(image.data, image.declared)
     record = await account.write({"file": upload.need(dict, "blob")})
     blob = upload.need(str, "blob", "ref", "$link")
-    repo = repo_ref(account.did)
     live = {
-        "deactivated": {"applied": False},
-        "takedown": {"applied": False},
-        f"subject/{STRONG_REF}#main": strong_ref(record.uri, record.cid),
-        f"subject/{BLOB_REF}": {"$type": BLOB_REF, "did": account.did, "cid": blob},
-        f"subject/{BLOB_REF}/recordUri": record.uri,
+        _RECORD: strong_ref(record.uri, record.cid),
+        _BLOB: {"$type": BLOB_REF, "did": account.did, "cid": blob},
+        f"{_BLOB}/recordUri": record.uri,
     }
-    # A lax server may have read a malformed `applied` as true.
-    lifted = {"subject": repo, "takedown": live["takedown"], "deactivated": live["deactivated"]}
-    setup.defer_once(lambda: setup.ctx.admin.procedure(UPDATE_SUBJECT_STATUS, lifted))
-    return RequestData(body={"subject": repo}, live=live)
+    return replace(await _update_status(setup), live=live)
 
 
 async def _disable_invites(setup: Setup) -> RequestData:
@@ -99,7 +103,10 @@ NOTES = {
         _NEW_KEY, role="entryway", lease=accounts.shared_account()
     ),
     "admin.updateSubjectStatus": _lifecycle(
-        _update_status, lease=accounts.STATUS, free=["takedown/ref", "deactivated/ref"]
+        _update_status,
+        lease=accounts.STATUS,
+        builds_at=dict.fromkeys([_RECORD, _BLOB], _update_content_status),
+        free=["takedown/ref", "deactivated/ref"],
     ),
     "server.createInviteCode": _settings(
         request(body={"useCount": 1}, live={"forAccount": own_did})

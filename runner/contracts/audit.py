@@ -19,14 +19,14 @@ sent_variant: ContextVar[Variant | None] = ContextVar("sent_variant", default=No
 
 
 def crashed(reply: Exchange) -> bool:
-    """A 5xx that is the server's own doing: not a gateway's, another service's, or a 501."""
+    """A hang-up, or a 5xx of the server's own: not a gateway's, another service's, or a 501."""
     elsewhere = reply.from_gateway or reply.error in UPSTREAM_ERRORS
-    return reply.status == 500 or (reply.status > 501 and not elsewhere)
+    return reply.status in (0, 500) or (reply.status > 501 and not elsewhere)
 
 
 def audit(contract: Contract, ctx: Context, reply: Exchange) -> None:
     # An answer to any other method may come from the router, rather than from the endpoint.
-    if reply.request.method != ("GET" if contract.type == "query" else "POST"):
+    if reply.status and reply.request.method != ("GET" if contract.type == "query" else "POST"):
         return
     variant = sent_variant.get()
     if reply.ok and variant and not variant.kind.valid:

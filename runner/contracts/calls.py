@@ -38,6 +38,7 @@ from atcontract.runner.contracts.request import RequestData, apply
 from atcontract.runner.contracts.safety import REMEDY, need_allowed_endpoint, one_write_only
 from atcontract.runner.contracts.sender import Sender
 from atcontract.runner.contracts.variants import Variant
+from atcontract.runner.evidence import hang_up_in
 
 _REPEATS = 4
 _TOO_LARGE = (413, 414, 431)
@@ -53,6 +54,7 @@ class EndpointCalls:
         self._note = note
         self._sender = Sender(ctx, contract, note)
         self._root, *self._variants = variants_of(contract, note)
+        self._credentials = [each for each in self._variants if each.kind in v.CREDENTIALS]
         self._replies: dict[Variant, Exchange] = {}
 
     async def run(self) -> None:
@@ -74,12 +76,9 @@ class EndpointCalls:
     async def _try_without_credentials(self) -> None:
         """The run cannot sign in, so a refusal proves nothing. Being let in is still a finding."""
         if self._note.effect == "read" or self._note.auth == "admin":
-            for variant in self._variants:
-                if variant.kind in v.CREDENTIALS:
-                    try:
-                        await self._try(variant)
-                    except Skip:
-                        return
+            with suppress(Skip):
+                for variant in self._credentials:
+                    await self._try_until_answered(variant, None, control=self._credentials[0])
                     if self._replies[variant].ok:
                         self._ctx.expect_refused(variant.id, self._replies[variant], control=None)
 
@@ -121,12 +120,11 @@ class EndpointCalls:
 
     async def _try_credentials_first(self, base: RequestData) -> None:
         """While the base is unused. A server that lets one in has had the account's one write."""
-        for variant in self._variants:
-            if variant.kind in v.CREDENTIALS:
-                await self._try(variant, base)
-                if self._replies[variant].ok:
-                    self._ctx.expect_refused(variant.id, self._replies[variant], control=None)
-                    raise Forbidden(f"{variant.id} has already written to the account; {REMEDY}")
+        for variant in self._credentials:
+            await self._try(variant, base)
+            if self._replies[variant].ok:
+                self._ctx.expect_refused(variant.id, self._replies[variant], control=None)
+                raise Forbidden(f"{variant.id} has already written to the account; {REMEDY}")
 
     async def _stop_at_refused_base(self, base: RequestData, reply: Exchange) -> NoReturn:
         ctx, note = self._ctx, self._note
@@ -211,41 +209,31 @@ class EndpointCalls:
 
     async def _attempt(self, variant: Variant, base: RequestData | None = None) -> None:
         with self._ctx.attempt(variant.id):
-            # The transport repeats only reads. Starting the whole contract again for one lost
-            # write would, on a bad link, lose another.
-            for _ in range(_REPEATS if self._note.effect in ("write", "settings") else 0):
-                with suppress(GatewayError, Dropped):
-                    await self._try(variant, base)
-                    return
-            try:
+            if self._note.effect == "lifecycle":
                 await self._try(variant, base)
-            except (GatewayError, Dropped) as lost:
-                if self._note.effect != "read":
-                    raise
-                # A query sent as a POST has had one try, too few to tell a crash from bad luck.
-                for _ in range(0 if lost.request and lost.request.may_repeat else _REPEATS):
-                    self._sender.forget_answers()
-                    with suppress(GatewayError, Dropped):
-                        await self._try(variant)
-                        return
-                await self._try_beside_the_base(variant)
+            else:
+                await self._try_until_answered(variant, base, control=self._root)
 
-    async def _try_beside_the_base(self, variant: Variant) -> None:
-        """A handler that panics ends its connection, which a gateway reports as a 502. Unlike
-        a bad link, it does so for one request every time, and not for the others."""
+    async def _try_until_answered(
+        self, variant: Variant, base: RequestData | None, control: Variant
+    ) -> None:
+        """Starting the whole contract again for one lost request would, on a bad link, lose
+        another. One that is lost every time, while `control` is answered, crashes the server."""
         sender = self._sender
-        sender.forget_answers()
-        (await sender.send(self._root, await sender.base(self._root))).require()
+        for _ in range(_REPEATS + 1):
+            try:
+                return await self._try(variant, base)
+            except (GatewayError, Dropped) as lost:
+                sender.forget_answers()
+                if lost.request and lost.request.may_repeat:
+                    break  # The transport has repeated it.
+        await sender.send(control, await sender.base(control))
         try:
             await self._try(variant)
         except (GatewayError, Dropped) as lost:
-            on = lost.exchange if isinstance(lost, GatewayError) else None
-            if on and on.status != 502:
+            if not (hang_up := hang_up_in(lost)):
                 raise
-            actual = "no answer on any try, while the plain request was answered"
-            self._ctx.judge(
-                NO_CRASH, False, expected="success or a 4xx", actual=actual, on=on, note=variant.id
-            )
+            self._crashed(NO_CRASH, hang_up, note=variant.id)
             raise BrokenPrerequisite("the server ends the connection on this request") from None
 
     async def _try(self, variant: Variant, base: RequestData | None = None) -> None:
@@ -278,8 +266,9 @@ class EndpointCalls:
             reason = f"it has a placeholder value, which the server may refuse: {reply.summary}"
             ctx.unevaluated(variant.id, reason)
 
-    def _crashed(self, id: str, reply: Exchange) -> None:
-        self._ctx.judge(id, False, expected="success or a 4xx", actual=reply.summary, on=reply)
+    def _crashed(self, id: str, reply: Exchange, note: str | None = None) -> None:
+        expected = "success or a 4xx"
+        self._ctx.judge(id, False, expected=expected, actual=reply.summary, on=reply, note=note)
 
     def _judge_negatives(self) -> None:
         for variant, reply in self._replies.items():
