@@ -20,7 +20,6 @@ from atcontract.runner.check import AccountKind, Fixture, Needs
 from atcontract.runner.evidence import Evidence, is_lost_write
 from atcontract.runner.selection import need_mode, need_options
 from atcontract.runner.settings import Settings
-from atcontract.target.credentials import without_misplaced_secrets
 from atcontract.target.discovery import Discovery
 from atcontract.target.modes import Mode, allows
 from atcontract.target.reserves import using_the_reserve
@@ -41,8 +40,8 @@ class _Built:
 class Run:
     """What the checks of one run share: the target, its endpoints, and the fixtures."""
 
-    def __init__(self, settings: Settings, target: Target, discovery: Discovery) -> None:
-        self.settings = without_misplaced_secrets(settings, target.location)
+    def __init__(self, target: Target[Settings], discovery: Discovery) -> None:
+        self.settings = target.settings
         self.target = target
         self.discovery = discovery
         # The endpoints that have answered with success.

@@ -54,7 +54,7 @@ async def run_checks(
     interrupted, problems = False, []
     async with open_target(settings, hooks.confirm, light=True) as target:
         hooks.started(target.origin, checks)
-        run = Run(settings, target, Discovery(target.xrpc, endpoints, target.ledger.accounts))
+        run = Run(target, Discovery(target.xrpc, endpoints, target.ledger.accounts))
         jobs = [Job(check, run) for check in checks]
         audit = _Audit(run, jobs)
         target.transport.observers += [run.discovery.observe, audit]

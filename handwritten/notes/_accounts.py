@@ -36,9 +36,9 @@ def shared_account(otherwise: AccountKind = "fresh") -> Lease:
     return lease
 
 
-# A lost password or address could lock a user out, so a supplied account is never used for them.
-EMAIL = shared_account()
+# A lost password could lock a user out, so a supplied account is never used for it.
 PASSWORD = shared_account()
+EMAIL = shared_account(otherwise="dedicated")
 IDENTITY = shared_account(otherwise="dedicated")
 STATUS = shared_account(otherwise="dedicated")
 

@@ -15,6 +15,7 @@ from atcontract.handwritten.notes._values import (
     public_read,
     user_read,
 )
+from atcontract.protocol.repo import verify_repo
 from atcontract.runner.contracts.note import Note, Setup
 from atcontract.runner.contracts.request import RequestData
 from atcontract.runner.contracts.values import VALID_FORMATS
@@ -95,8 +96,10 @@ async def _import_repo(setup: Setup) -> RequestData:
         # Some servers export no inactive account, even for its owner.
         await account.xrpc.procedure(ACTIVATE_ACCOUNT)
         export = await account.xrpc.query(GET_REPO, {"did": account.did})
+    # A server may empty the repository before it finds that it cannot read the file.
+    verify_repo(export.require().body)
     await account.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
-    return RequestData(body=export.require().body)
+    return RequestData(body=export.body)
 
 
 NOTES = {
@@ -109,7 +112,9 @@ NOTES = {
     "repo.getRecord": public_read(
         _get_record, errors={"RecordNotFound": ("rkey", "atcontract-absent")}
     ),
-    "repo.importRepo": Note("lifecycle", "user", _import_repo, lease=accounts.shared_account()),
+    "repo.importRepo": Note(
+        "lifecycle", "user", _import_repo, lease=accounts.shared_account("dedicated")
+    ),
     "repo.listMissingBlobs": user_read(no_input),
     "repo.listRecords": public_read(_list_records),
     "repo.putRecord": Note("write", "user", _put_record, free=["rkey"], errors=_STALE_SWAP),
