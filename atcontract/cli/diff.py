@@ -45,8 +45,8 @@ def command(
     """Print the changelog between two sets of lexicons.
 
     OLD and NEW are each a folder, a git revision of one (HEAD:lexicons), or a version of the
-    npm package @atproto/api (0.21.0). Exits with 1 if a change breaks compatibility, and with 2
-    if NEW has a fault that OLD did not.
+    npm package @atproto/api (0.21.0). A revision alone (main) means NEW's folder as it was then.
+    Exits with 1 if a change breaks compatibility, and with 2 if NEW has a fault that OLD did not.
     """
     if len(sides) != (1 if published else 2):
         raise click.UsageError("Name OLD and NEW, or give --published and NEW alone.")

@@ -22,7 +22,8 @@ def command(
         from atcontract.codegen.compile.generate import generate
     except ModuleNotFoundError as error:
         raise InputError(
-            f"Generating needs {error.name}. Install atcontract with its `generate` extra."
+            f"Generating needs {error.name}, from the `generate` extra. "
+            'In your clone of atcontract, run: pip install ".[generate]"'
         ) from error
 
     written, unchanged, removed = generate(

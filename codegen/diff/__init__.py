@@ -16,7 +16,7 @@ from atcontract.codegen.diff.walk import differences
 from atcontract.codegen.read.document import leave_out
 from atcontract.codegen.read.lexicons import Lexicons, borrowed, check_refs
 from atcontract.codegen.read.parsing import LexiconFault, LexiconSet
-from atcontract.codegen.read.sources import load_source
+from atcontract.codegen.read.sources import load_old_side, load_source
 from atcontract.protocol.errors import InputError
 
 _BOTH: tuple[Party, ...] = ("clients", "servers")
@@ -37,13 +37,15 @@ def diff_lexicons(
 ) -> Changelog:
     """Compare two lexicon sets: folders, `REVISION:FOLDER` in git, or `@atproto/api` versions.
 
+    If `new` is a folder, `old` may be a git revision alone.
+
     `only` keeps the lexicons whose NSID starts with one of the given prefixes. Without it, a
     package version that is compared with a folder is cut down to the folder's namespaces.
     `exclude` holds glob patterns of files or NSIDs, and `accepted` names a file of accepted
     changes. Raises `InputError` if a set cannot be read at all.
     """
     with ThreadPoolExecutor() as pool:  # two downloads overlap
-        before = pool.submit(load_source, old, exclude, may_be_missing=True)
+        before = pool.submit(load_old_side, old, new, exclude)
         after = load_source(new, exclude)
     return diff_sets(before.result(), after, only, accepted)
 

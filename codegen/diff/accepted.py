@@ -1,5 +1,6 @@
 """The file of breaking changes that a project has decided to make."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -103,7 +104,8 @@ def read_accepted(file: Path) -> AcceptedChanges:
     except ValidationError as invalid:
         lines = []
         for error in invalid.errors():
-            steps = (f"number {s + 1}" if isinstance(s, int) else s for s in error["loc"])
+            steps = (f"number {s + 1}" if isinstance(s, int) else f"`{s}`" for s in error["loc"])
+            where = re.sub(r"^`(\w+)` (number \d+)", r"[[\1]] \2:", " ".join(steps))
             message = _PROBLEMS.get(error["type"], error["msg"].removeprefix("Value error, "))
-            lines.append(f"{file}: {' '.join(steps)} {message.replace('Input should', 'must')}")
+            lines.append(f"{file}: {where} {message.replace('Input should', 'must')}")
         raise InputError("\n".join(lines)) from None

@@ -23,6 +23,15 @@ class _GitEntry(NamedTuple):
     repository: str
 
 
+def is_revision(name: str, folder: Path) -> bool:
+    """Whether the repository that holds `folder` has a commit of this name."""
+    command = ["git", "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}"]
+    try:
+        return bool(run_program(command, f"find {name}", folder=folder))
+    except InputError:
+        return False
+
+
 class Revision(Disk):
     """Links are followed within the revision, into its submodules, and out of the repository."""
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from atcontract.codegen.read.files import LexiconFile, find_files
-from atcontract.codegen.read.git import Revision
+from atcontract.codegen.read.git import Revision, is_revision
 from atcontract.codegen.read.lexicons import read_folders
 from atcontract.codegen.read.parsing import LexiconSet, parse_files
 from atcontract.programs import run_program
@@ -21,7 +21,9 @@ PACKAGE = "@atproto/api"
 _RELEASE = re.compile(rf"(?:{PACKAGE}@)?v?(latest|\d+\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?)")
 _REVISION = re.compile(r"([^-:][^:]*):(.*)")
 # Half a version or revision. Taken for an empty folder, it would let every change pass.
-_MEANT_OTHERWISE = re.compile(r"|HEAD.*|main|master|[0-9a-f]{7,64}|v?\d.*|[-@].*|.*[~^].*")
+_MEANT_OTHERWISE = re.compile(
+    r"|HEAD.*|main|master|[0-9a-f]{7,64}|v?\d.*|[-@].*|.*(?:[~^]|\w\.\.).*"
+)
 _SCHEMA_MODULE = "package/dist/client/lexicons.js"
 _SCHEMA_LITERAL = re.compile(r"^(?:export const |exports\.)schemaDict = (\{$.*?^\});", re.M | re.S)
 _JS_TOKEN = re.compile(
@@ -29,24 +31,41 @@ _JS_TOKEN = re.compile(
 )
 
 
-def load_source(
-    name: str | Path, exclude: Sequence[str] = (), *, may_be_missing: bool = False
-) -> LexiconSet:
+def load_source(name: str | Path, exclude: Sequence[str] = ()) -> LexiconSet:
     """Read a folder, `REVISION:FOLDER` from git, or a version of the npm package."""
-    label = str(name)
-    folder = Path(name).expanduser()
-    if label and folder.exists():
+    if name and Path(name).expanduser().exists():
         return read_folders([Path(name)], exclude)
     if isinstance(name, str) and (release := _RELEASE.fullmatch(name)):
         return _from_npm(release[1], exclude)
     if isinstance(name, str) and (revision := _REVISION.fullmatch(name)):
         folder = Path(revision[2]).expanduser()
-        files = find_files(folder, Revision(revision[1], folder), exclude)
-        return parse_files(files, label, exclude)
-    if may_be_missing and folder.parent.is_dir() and not _MEANT_OTHERWISE.fullmatch(label):
-        return LexiconSet(label)
-    raise InputError(
-        f'There is no folder "{label}". Name a folder of lexicons, a git revision of one '
+        return parse_files(
+            find_files(folder, Revision(revision[1], folder), exclude), name, exclude
+        )
+    raise _no_folder(name)
+
+
+def load_old_side(old: str | Path, new: str | Path, exclude: Sequence[str]) -> LexiconSet:
+    """The same, but it may be a revision of `new`'s folder, or a folder that is yet to be made."""
+    label, folder, new_folder = str(old), Path(old).expanduser(), Path(new).expanduser()
+    if folder.exists() or _RELEASE.fullmatch(label):
+        return load_source(old, exclude)
+    if revision := _REVISION.fullmatch(label):
+        found = load_source(old, exclude)
+        is_known = Path(revision[2]).expanduser().exists() or str(new).endswith(f":{revision[2]}")
+        if not (found.lexicons or found.faults or is_known):
+            raise _no_folder(old)
+        return found
+    if new_folder.is_dir() and is_revision(label, new_folder):
+        return load_source(f"{old}:{new}", exclude)
+    if not folder.parent.is_dir() or _MEANT_OTHERWISE.fullmatch(label):
+        raise _no_folder(old)
+    return LexiconSet(label)
+
+
+def _no_folder(name: str | Path) -> InputError:
+    return InputError(
+        f'There is no folder "{name}". Name a folder of lexicons, a git revision of one '
         f"(HEAD:lexicons), or a version of {PACKAGE} (0.21.0)."
     )
 

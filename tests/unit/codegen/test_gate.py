@@ -116,15 +116,23 @@ def test_a_file_cut_short_is_not_taken_for_an_addition(sides):
 def test_a_missing_old_side_makes_everything_new(sides, tmp_path):
     commit(tmp_path)
     sides([], record())
-    for old in ("old", "absent", "HEAD:new"):
+    for old in ("old", "absent", "HEAD:new", "HEAD"):
         result = cli("diff", old, "new")
         assert result.exit_code == 0
         assert "holds no lexicon, so all are new" in result.stdout
         assert "[schema-added]" in result.stdout
-    for slip in ("HEAD", "HEAD~1", "main", "origin/main", "0.21", "unknown:new"):
+    for slip in ("HEAD:nwe", "HEAD~1", "main..HEAD", "origin/main", "0.21", "unknown:new", ""):
         assert cli("diff", slip, "new").exit_code == 2
     assert cli("diff", "new", "old").exit_code == 1
     assert cli("diff", "old", "old").exit_code == 2
+
+
+def test_a_revision_alone_means_the_same_folder_then(sides, tmp_path):
+    sides([], record(x=SHORT))
+    commit(tmp_path)
+    git(tmp_path, "branch", "develop")
+    sides([], record(x=LONG))
+    assert found("develop", "new") == [("bound-loosened", "record.x")]
 
 
 def test_any_damage_on_either_side_gives_a_changelog():
@@ -187,7 +195,7 @@ def test_a_printed_entry_needs_a_reason_and_accepts_that_change_alone(sides):
     entry = cli("diff", *pair, "--format", "accept").stdout
     assert entry.replace("\n", "").isprintable()
     assert tomllib.loads(entry)["accept"][0]["path"] == f"record.{odd}"
-    assert "accept number 1 reason is empty" in with_accepted(pair, entry).stderr
+    assert "[[accept]] number 1: `reason` is empty" in with_accepted(pair, entry).stderr
 
     entry = entry.replace('reason = ""', 'reason = "Nobody uses it yet."')
     result = with_accepted(pair, entry.replace("\n", "\r\n").encode("utf-8-sig"))
@@ -222,10 +230,10 @@ def test_exemptions(sides, terms, status, stale):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[[exempt]]\nreason = "r"', "exempt number 1 needs a prefix or a rule"),
+        ('[[exempt]]\nreason = "r"', "[[exempt]] number 1: needs a prefix or a rule"),
         ('[[exempt]]\nrule = "bound-losened"\nreason = "r"', "names no rule"),
-        ('[[accepts]]\nreason = "r"', "accepts is not a key"),
-        ('[accept]\nreason = "r"', "accept must be a valid list"),
+        ('[[accepts]]\nreason = "r"', "`accepts` is not a key"),
+        ('[accept]\nreason = "r"', "`accept` must be a valid list"),
         ("<<<<<<< HEAD", "not valid TOML"),
         ("[[accept]]".encode("utf-16"), "Save it as UTF-8"),
         ("a." * 30_000 + "a = 1", "limit"),
