@@ -9,6 +9,7 @@ from atcontract.offline.workers import parallel_map
 from atcontract.protocol.car import Car, MapFunction
 from atcontract.protocol.car_file import open_car
 from atcontract.protocol.errors import InputError
+from atcontract.protocol.limits import MAX_CBOR_BYTES
 
 File = str | PathLike[str]
 
@@ -19,6 +20,9 @@ PARALLEL_BYTES = 6 * 2**20
 @contextmanager
 def open_export(file: File) -> Iterator[tuple[Car, MapFunction]]:
     """The CAR, and the `map` that suits its size."""
+    # Once it has freed this much at a time, glibc stops handing the memory of each large record
+    # back to the system, which can take a third of the time.
+    bytes(2 * MAX_CBOR_BYTES)
     try:
         with ExitStack() as stack:
             stream: BinaryIO = stack.enter_context(open(file, "rb"))

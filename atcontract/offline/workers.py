@@ -6,11 +6,15 @@ A `multiprocessing.Pool` takes longer to start, and waits forever for a worker t
 import os
 import pickle
 import select
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from mmap import mmap
 from typing import Any, BinaryIO, NoReturn
+
+if sys.platform == "linux":
+    import fcntl
 
 # Each worker adds to the memory used, and the part of the work that is not shared soon dominates.
 _MAX_CORES = 8
@@ -29,7 +33,7 @@ def parallel_map(function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterat
         waiting, workers = select.poll(), list[int]()
         stack.callback(_wait_for, workers)  # After their pipes have closed, which ends them.
         for _ in range(cores - 1):
-            reader, writer = os.pipe()
+            reader, writer = _roomy_pipe()
             # With the least buffer, no whole outcome can lie in it unseen by `poll`.
             pipes[reader] = stack.enter_context(open(reader, "rb", buffering=2))
             waiting.register(reader, select.POLLIN)
@@ -58,6 +62,15 @@ def _usable_cores() -> int:
     if not hasattr(os, "fork") or threading.active_count() > 1:
         return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _roomy_pipe() -> tuple[int, int]:
+    """A worker waits while its pipe is full and the parent is busy with a task of its own."""
+    reader, writer = os.pipe()
+    if sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 2**20)
+    return reader, writer
 
 
 def _take_tasks(function: Callable[[Any], Any], tasks: Sequence[Any], taken: mmap) -> _Outcomes:
