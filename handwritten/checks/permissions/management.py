@@ -1,5 +1,6 @@
 """The calls that can take an account from its owner. Each check has an account to itself."""
 
+from functools import partial
 from secrets import token_hex
 
 from atcontract.client import endpoints
@@ -137,26 +138,28 @@ async def granular(ctx: Context) -> None:
     owner = alice.account
     handle, email = _new_handle(ctx, owner), _new_email(ctx, owner)
     reading = await token_with(ctx, alice, "account:email", "account:repo", "repo:*", "blob:*/*")
-    renaming = await token_with(ctx, alice, "identity:handle", like=reading)
-    identity = await token_with(ctx, alice, "identity:*", like=reading)
-    mailing = await token_with(ctx, alice, "account:email?action=manage", like=reading)
-    importing = await token_with(ctx, alice, "account:repo?action=manage", like=reading)
-
-    with ctx.attempt("handle", "handle-needed"):
-        expect_allowed(ctx, "handle", await renaming.use(handle))
-        expect_allowed(ctx, "handle", await identity.use(handle))
-        expect_refused(ctx, "handle-needed", await reading.misuse(handle))
-    with ctx.attempt("email", "email-needed"):
-        for token in (reading, importing):
-            expect_refused(ctx, "email-needed", await token.misuse(email))
+    # A server may offer some of these scopes and not others.
+    token_for = partial(token_with, ctx, alice, like=reading)
+    with ctx.attempt("handle"):
+        for scope in ("identity:handle", "identity:*"):
+            expect_allowed(ctx, "handle", await (await token_for(scope)).use(handle))
+    expect_refused(ctx, "handle-needed", await reading.misuse(handle))
+    expect_refused(ctx, "email-needed", await reading.misuse(email))
+    with ctx.attempt("email"):
+        mailing = await token_for("account:email?action=manage")
         expect_allowed(ctx, "email", await mailing.use(email))
+        expect_refused(ctx, "import-needed", await mailing.misuse(_import(owner)))
     with ctx.attempt("document", "document-needed"):
+        renaming = await token_for("identity:handle")
         expect_refused(ctx, "document-needed", await renaming.misuse(await _signing(ctx, owner)))
         expect_refused(ctx, "document-needed", await renaming.misuse(_submitting(renaming)))
+        identity = await token_for("identity:*")
         expect_allowed(ctx, "document", await identity.use(await _signing(ctx, owner)))
-    expect_allowed(ctx, "import", await importing.use(_import(owner)))
-    for token in (reading, mailing):
-        expect_refused(ctx, "import-needed", await token.misuse(_import(owner)))
+    with ctx.attempt("import"):
+        importing = await token_for("account:repo?action=manage")
+        expect_allowed(ctx, "import", await importing.use(_import(owner)))
+        expect_refused(ctx, "email-needed", await importing.misuse(email))
+    expect_refused(ctx, "import-needed", await reading.misuse(_import(owner)))
     with ctx.attempt("mail-needed"):
         if not owner.created:
             raise Skip("needs a new account, whose mail reaches nobody")
@@ -167,7 +170,7 @@ async def granular(ctx: Context) -> None:
     expect_refused(ctx, "status-needed", await reading.misuse(_deactivate(owner)))
     with ctx.attempt("status"):
         # The specification does not list this scope, so a server need not grant it.
-        watching = await token_with(ctx, alice, "account:status", like=reading)
+        watching = await token_for("account:status")
         expect_refused(ctx, "status", await watching.misuse(_deactivate(owner)))
-        managing = await token_with(ctx, alice, "account:status?action=manage", like=reading)
+        managing = await token_for("account:status?action=manage")
         expect_allowed(ctx, "status", await managing.use(_deactivate(owner)))

@@ -118,7 +118,7 @@ async def identity_only(ctx: Context) -> None:
     expect_no_email(ctx, "no-email", token.session)
     async with alice.writing:
         (writes,) = await writes_to(alice.account, ctx.collection())
-    calls = [mint_token(), mint_token(None), *remote.proxying(NO_METHOD, remote.one)]
+    calls = [mint_token(), *remote.proxying(NO_METHOD, remote.one)]
     beyond = {
         "no-records": writes.every,
         "no-blobs": [upload("image/png")],
@@ -136,5 +136,7 @@ async def identity_only(ctx: Context) -> None:
             # On a 401, a client library refreshes, and then gives the session up.
             if control and control.ok and 400 <= reply.status < 500:
                 ctx.expect("status", reply.status, equals=403, on=reply, note=about)
+    # A server may refuse this one as malformed, with another status.
+    expect_refused(ctx, "no-services", await token.misuse(mint_token(None)))
     (await grant.refresh()).require()
     expect_refused(ctx, "after-refresh", await token.misuse(writes.create[0], upload("image/png")))
