@@ -1,10 +1,13 @@
 """What the OAuth and permission checks share: a client that the server takes, and a user."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from atcontract.client.errors import Dropped, GatewayError
 from atcontract.client.exchange import origin_of
 from atcontract.client.hosting import Site
 from atcontract.client.oauth.browser import Browser, Callback, Declined
@@ -32,6 +35,7 @@ from atcontract.runner.dsl import (
 # Signing in makes a session, so even a check that writes no record needs the mode mutate.
 oauth_check = partial(check, tier=3, mode="mutate")
 
+T = TypeVar("T")
 GENERIC = "atproto transition:generic"
 _ONE_APPROVAL = "needs a sign-in driver, as --interactive asks for one approval only"
 
@@ -169,6 +173,15 @@ class FlowOutcome:
         return self.last
 
 
+async def restarting(steps: Callable[[], Awaitable[T]]) -> T:
+    """Begin again when a gateway or the link loses one of the steps. The runner would repeat the
+    whole check, and one that signs in a dozen times never gets through a bad link that way."""
+    for _ in range(3):
+        with suppress(GatewayError, Dropped):
+            return await steps()
+    return await steps()
+
+
 async def attempt(
     flow: Flow, approve: Approve, url: str | None = None, *, redeem: bool = True, **fields: Any
 ) -> FlowOutcome:
@@ -234,13 +247,18 @@ class OAuthUser:
         return self.clients.flow(" ".join(["atproto", *scopes]))
 
     async def attempt(self, flow: Flow | None = None, **fields: Any) -> FlowOutcome:
-        tried = await attempt(flow or self.flow(), self.browser.approve, **fields)
+        """Try this flow or, if a step is lost, another like it. The outcome says which."""
+        flow = flow or self.flow()
+        if "url" in fields:
+            return await self.attempt_once(flow, **fields)
+        return await restarting(lambda: self.attempt_once(flow.again(), **fields))
+
+    async def attempt_once(self, flow: Flow, **fields: Any) -> FlowOutcome:
+        """For a flow whose own state or verifier matters."""
+        tried = await attempt(flow, self.browser.approve, **fields)
         if tried.last:
             tried.last.require_server()
         return replace(tried, control=self.first.last)
-
-    async def code(self, flow: Flow) -> str:
-        return (await self.attempt(flow, redeem=False)).code
 
     async def grant(self, *scopes: str, flow: Flow | None = None, **fields: Any) -> Grant:
         return self.granted(await self.attempt(flow or self.flow(*scopes), **fields))
@@ -284,10 +302,10 @@ async def sign_in(ctx: Context, account: Account, scope: str = GENERIC) -> OAuth
     if not account.created:
         ctx.defer(browser.sign_out)
         await ctx.use(_revoked_at_the_end)
-    first = await attempt(clients.flow(scope), browser.approve)
+    first = await restarting(lambda: attempt(clients.flow(scope), browser.approve))
     # Transitional scopes are optional.
     if scope == GENERIC and not first.pushed:
-        first = await attempt(clients.flow(), browser.approve)
+        first = await restarting(lambda: attempt(clients.flow(), browser.approve))
     return OAuthUser(clients, account, first, browser)
 
 

@@ -20,6 +20,8 @@ class Probe:
     kind: str
     about: str
     send: Callable[[Account], Awaitable[Exchange]]
+    # Whether a second call gets the same answer as one that worked.
+    repeatable: bool = False
 
 
 def create(collection: str) -> Probe:
@@ -28,7 +30,11 @@ def create(collection: str) -> Probe:
 
 def _write(method: str, collection: str, kind: str | None = None, **fields: Any) -> Probe:
     about = f"{kind or method} in {collection}"
-    return Probe(kind or method, about, lambda by: by.repo(method, collection=collection, **fields))
+
+    async def send(actor: Account) -> Exchange:
+        return await actor.repo(method, collection=collection, **fields)
+
+    return Probe(kind or method, about, send, repeatable=method != "deleteRecord")
 
 
 def operation(action: str, collection: str, rkey: str) -> dict[str, Any]:
@@ -83,7 +89,8 @@ def upload(mime_type: str) -> Probe:
     """The bytes suit the type, for servers that sniff it."""
     data = {"image/png": png("atcontract").data, "text/html": b"<!DOCTYPE html><html></html>\n"}
     body = data.get(mime_type, b"atcontract\n")
-    return Probe(mime_type, f"uploading {mime_type}", lambda actor: actor.upload(body, mime_type))
+    about = f"uploading {mime_type}"
+    return Probe(mime_type, about, lambda actor: actor.upload(body, mime_type), repeatable=True)
 
 
 def mint_token(lxm: str | None = NO_METHOD, aud: str = NO_SERVICE) -> Probe:

@@ -17,6 +17,7 @@ from atcontract.handwritten.kit.oauth import (
     may_refuse_the_client,
     oauth_check,
     public_clients,
+    restarting,
 )
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, must, should
 
@@ -126,7 +127,8 @@ async def hosted_metadata(ctx: Context) -> None:
         ctx.expect_ok("native", await native(back=uri).push(), note=uri)
 
     async def refused(id: str, case: str, pushing: Flow, **fields: str) -> None:
-        ctx.expect_refused(id, await pushing.push(**fields), control=control, note=case)
+        reply = await restarting(lambda: pushing.again().push(**fields))
+        ctx.expect_refused(id, reply, control=control, note=case)
 
     def served(**response: Any) -> Flow:
         pushing = flow()
@@ -146,7 +148,7 @@ async def hosted_metadata(ctx: Context) -> None:
         refused("own-id", "another client's", flow(client_id=valid.client.id)),
         refused("own-id", "no client_id", flow(client_id=None)),
         *(refused("complete", case, flow(**fields)) for case, fields in _INCOMPLETE.items()),
-        *(refused("declared-redirect", u, valid.again(), redirect_uri=u) for u in near_misses),
+        *(refused("declared-redirect", u, valid, redirect_uri=u) for u in near_misses),
         refused("web-redirect", "http", flow(back=str(back.with_scheme("http")))),
         refused("web-redirect", "a loopback address", flow(back="http://127.0.0.1/back")),
         refused("web-redirect", "a custom scheme", flow(back=own_scheme)),
@@ -197,7 +199,8 @@ async def metadata_fields(ctx: Context) -> None:
 
     async def refused(id: str, case: str, **fields: Any) -> None:
         control = confidential if "key" in fields else plain
-        ctx.expect_refused(id, await flow(**fields).push(), control=control, note=case)
+        reply = await restarting(lambda: flow(**fields).push())
+        ctx.expect_refused(id, reply, control=control, note=case)
 
     host.publish(keys := host.url(f"/{fresh_name()}.jwks"), key_set([key]))
     insecure, slashes = keys.replace("https:", "http:"), f"{clients.scheme}://back"

@@ -1,11 +1,19 @@
 """Ways to get tokens, or scopes, that were never meant to be given."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, s256, unique, withheld
-from atcontract.handwritten.kit.oauth import GENERIC, automated_user, expect_no_grant, oauth_check
-from atcontract.runner.dsl import Context, must, should
+from atcontract.handwritten.kit.oauth import (
+    GENERIC,
+    FlowOutcome,
+    automated_user,
+    expect_no_grant,
+    oauth_check,
+    restarting,
+)
+from atcontract.runner.dsl import Context, Exchange, must, should
 
 
 @oauth_check(
@@ -29,28 +37,45 @@ async def code_misuse(ctx: Context) -> None:
     """A code works only for the client that asked for it."""
     alice = await automated_user(ctx)
 
-    # Each case has a code of its own, as a refusal may spend it.
-    async def refused(id: str, flow: Flow, thief: Flow | None = None, **fields: str | None) -> None:
-        reply = await (thief or flow).redeem(await alice.code(flow), **fields)
-        error = "invalid_grant" if id == "verifier" else None
-        ctx.expect_refused(id, reply, control=alice.first.tokens, error=error)
+    async def refused(id: str, misuse: Callable[[Flow, str], Awaitable[Exchange]]) -> None:
+        # Each case has a code of its own, as a refusal may spend it.
+        async def with_a_code() -> Exchange:
+            tried = await alice.attempt(redeem=False)
+            return await misuse(tried.flow, tried.code)
 
-    hashed, stolen, unproven, plain, announced, other = (alice.flow() for _ in range(6))
+        error = "invalid_grant" if id == "verifier" else None
+        ctx.expect_refused(id, await restarting(with_a_code), control=control, error=error)
+
+    control, other = alice.first.tokens, alice.flow().client
     await ctx.gather(
-        refused("verifier", alice.flow(), code_verifier=unique()),
-        refused("verifier", hashed, code_verifier=s256(hashed.verifier)),
-        refused("no-verifier", alice.flow(), code_verifier=None),
-        refused("other-key", stolen, stolen.but(key=Key())),
-        refused("no-proof", unproven, unproven.but(proof=withheld)),
-        refused("other-client", alice.flow(), client_id=other.client.id),
-        refused("other-redirect", alice.flow(), redirect_uri=other.client.redirect_uri),
+        refused("verifier", lambda it, code: it.redeem(code, code_verifier=unique())),
+        refused("verifier", lambda it, code: it.redeem(code, code_verifier=s256(it.verifier))),
+        refused("no-verifier", lambda it, code: it.redeem(code, code_verifier=None)),
+        refused("other-key", lambda it, code: it.but(key=Key()).redeem(code)),
+        refused("no-proof", lambda it, code: it.but(proof=withheld).redeem(code)),
+        refused("other-client", lambda it, code: it.redeem(code, client_id=other.id)),
+        refused(
+            "other-redirect", lambda it, code: it.redeem(code, redirect_uri=other.redirect_uri)
+        ),
     )
-    tried = await alice.attempt(plain, code_challenge=plain.verifier, code_challenge_method=None)
-    expect_no_grant(ctx, "implied-plain", tried)
-    same_challenge = alice.first.flow.but(state=unique(), key=Key())
-    expect_no_grant(ctx, "reused-challenge", await alice.attempt(same_challenge))
-    url = announced.page_url(await announced.but(proof=withheld).push(dpop_jkt=Key().thumbprint))
-    expect_no_grant(ctx, "announced-key", await alice.attempt(announced, url=url))
+
+    async def implied_plain() -> FlowOutcome:
+        flow = alice.flow()
+        return await alice.attempt_once(
+            flow, code_challenge=flow.verifier, code_challenge_method=None
+        )
+
+    async def reused_challenge() -> FlowOutcome:
+        return await alice.attempt_once(alice.first.flow.but(state=unique(), key=Key()))
+
+    async def announced_key() -> FlowOutcome:
+        flow = alice.flow()
+        pushed = await flow.but(proof=withheld).push(dpop_jkt=Key().thumbprint)
+        return await alice.attempt(flow, url=flow.page_url(pushed))
+
+    expect_no_grant(ctx, "implied-plain", await restarting(implied_plain))
+    expect_no_grant(ctx, "reused-challenge", await restarting(reused_challenge))
+    expect_no_grant(ctx, "announced-key", await restarting(announced_key))
 
 
 @oauth_check(

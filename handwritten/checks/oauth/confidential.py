@@ -14,7 +14,7 @@ from atcontract.client.oauth.jose import (
     with_high_s,
     withheld,
 )
-from atcontract.handwritten.kit.oauth import automated_user, hosted_clients, oauth_check
+from atcontract.handwritten.kit.oauth import automated_user, hosted_clients, oauth_check, restarting
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, divergence, must, should
 
 # Seconds by which a client's clock is fast.
@@ -57,7 +57,7 @@ async def assertions(ctx: Context) -> None:
         raise BrokenPrerequisite("rests on jwks, which is broken")
 
     async def refused(id: str, tamper: Tamper, note: str | None = None) -> None:
-        ctx.expect_refused(id, await push(tamper), control=control, note=note)
+        ctx.expect_refused(id, await restarting(partial(push, tamper)), control=control, note=note)
 
     def dated(seconds: int) -> Tamper:
         return lambda jwt: jwt.claiming(iat=server.now() + seconds, exp=server.now() + seconds + 60)
@@ -112,13 +112,13 @@ async def confidential_session(ctx: Context) -> None:
     ctx.expect_ok("granted", renewed := await alice.granted(tried).refresh(), note="the refresh")
 
     async def exchange(tamper: Tamper, note: str) -> None:
-        code = await alice.code(flow := new_flow())
-        reply = await flow.but(assertion=tamper).redeem(code)
+        approved = await alice.attempt(new_flow(), redeem=False)
+        reply = await approved.flow.but(assertion=tamper).redeem(approved.code)
         ctx.expect_refused("exchange", reply, control=tried.tokens, note=note)
 
     async def refresh(id: str, tamper: Tamper = untouched, signer: Key = key) -> None:
-        grant = await alice.grant(flow=(flow := new_flow()))
-        misused = flow.but(client=replace(flow.client, key=signer), assertion=tamper)
+        grant = await alice.grant(flow=new_flow())
+        misused = grant.flow.but(client=replace(grant.flow.client, key=signer), assertion=tamper)
         ctx.expect_refused(id, await grant.refresh(misused), control=renewed)
 
     await ctx.gather(

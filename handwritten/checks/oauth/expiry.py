@@ -64,16 +64,16 @@ async def request_uri(ctx: Context) -> None:
 async def code(ctx: Context) -> None:
     """An authorization code that is not used expires."""
     alice, (_, pushed) = await ctx.use(first_user), await public_clients(ctx)
-    flows = alice.flow(), alice.flow()
     async with ctx.pause_writes(alice.account.did):
-        codes = [await alice.code(flow) for flow in flows]
+        approved = [await alice.attempt(redeem=False) for _ in range(2)]
     issued = time.monotonic()
     # Many servers give a code the lifetime of a pushed request, which saves the longer wait.
     waits = min(pushed.need(int, "expires_in"), _CODE_LIFETIME), _CODE_LIFETIME
-    for flow, unused, wait in zip(flows, codes, waits, strict=True):
+    for tried, wait in zip(approved, waits, strict=True):
+        unused = tried.code
         _need_time(ctx, wait)
         await asyncio.sleep(issued + wait + _MARGIN - time.monotonic())
-        if not (reply := await flow.redeem(unused)).ok:
+        if not (reply := await tried.flow.redeem(unused)).ok:
             break
     if ctx.expect_refused("refused", reply, control=alice.first.tokens):
         ctx.expect("invalid-grant", reply.error, equals="invalid_grant")

@@ -92,7 +92,7 @@ async def client_variety(ctx: Context) -> None:
     alice = await automated_user(ctx)
 
     async def approved(id: str, flow: Flow, **fields: str) -> Callback:
-        tried = await alice.attempt(flow, redeem=False, **fields)
+        tried = await alice.attempt_once(flow, redeem=False, **fields)
         if tried.callback is None:
             # The same steps worked for the first grant.
             ctx.judge(id, False, expected="a redirect", actual=str(tried.stopped), on=tried.last)
@@ -106,8 +106,8 @@ async def client_variety(ctx: Context) -> None:
         back = await approved("redirect-query", alice.clients.flow(redirect_query="?app=one"))
         ctx.expect("redirect-query", back.url.query.get("app"), equals="one", on=back.reply)
     with ctx.attempt():
-        code = await alice.code(flow := alice.flow())
-        reply = await flow.redeem(code, client_assertion="", client_assertion_type="")
+        tried = await alice.attempt(redeem=False)
+        reply = await tried.flow.redeem(tried.code, client_assertion="", client_assertion_type="")
         ctx.expect_ok("empty-parameters", reply)
     # By RFC 8414, a server that lists no modes offers query and fragment.
     if "fragment" in str(flow.provider.metadata.get("response_modes_supported", "fragment")):

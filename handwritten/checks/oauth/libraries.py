@@ -1,12 +1,20 @@
 """A whole session, as each of the makers' OAuth libraries has one."""
 
+from functools import partial
+
 from yarl import URL
 
 from atcontract.client.identity import pds_endpoint, resolve_did
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.grant import Grant
 from atcontract.handwritten.kit.cors import expect_readable
-from atcontract.handwritten.kit.oauth import OAuthUser, automated_user, hosted_clients, oauth_check
+from atcontract.handwritten.kit.oauth import (
+    OAuthUser,
+    automated_user,
+    hosted_clients,
+    oauth_check,
+    restarting,
+)
 from atcontract.handwritten.kit.oauth_metadata import (
     RESOURCE_PATH,
     authorization_server,
@@ -83,7 +91,7 @@ async def libraries(ctx: Context) -> None:
             step("signs-out", await flow.revoke(grant.refresh_token, **hint))
         ctx.expect_refused("signs-out", await grant.refresh(), control=renewed, note=library.name)
 
-    await ctx.gather(*map(session, LIBRARIES))
+    await ctx.gather(*(restarting(partial(session, library)) for library in LIBRARIES))
 
     resource, server = await ctx.use(resource_metadata), await ctx.use(authorization_server)
     problems = metadata_problems(resource, server.reply, ctx.own_origin)

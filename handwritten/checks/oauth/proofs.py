@@ -1,12 +1,19 @@
 """DPoP proofs, at each of the three places that take one."""
 
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 
 from yarl import URL
 
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Jwt, forged, s256, unique, with_high_s
-from atcontract.handwritten.kit.oauth import automated_user, oauth_check, public_clients, user
+from atcontract.handwritten.kit.oauth import (
+    automated_user,
+    oauth_check,
+    public_clients,
+    restarting,
+    user,
+)
 from atcontract.runner.dsl import Context, Exchange, divergence, must, should
 
 _PROOFS = [
@@ -78,7 +85,7 @@ async def _send_each(
     for id, flaw, faulty in (("replayed", "the same jti", same_jti), *_cases(flow), *more):
         # A server that crashes on one flaw is still judged on the others.
         with ctx.attempt(id):
-            replies.append((id, flaw, await send(faulty)))
+            replies.append((id, flaw, await restarting(partial(send, faulty))))
     # The control comes last: had a refusal ended the session, the later ones would prove nothing.
     return replies, await send(flow)
 

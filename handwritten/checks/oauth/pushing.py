@@ -14,6 +14,7 @@ from atcontract.handwritten.kit.oauth import (
     may_refuse_the_client,
     oauth_check,
     public_clients,
+    restarting,
 )
 from atcontract.runner.dsl import Context, divergence, must, should
 
@@ -84,7 +85,7 @@ async def invalid_requests(ctx: Context) -> None:
     declared = URL(flow.client.redirect_uri)
 
     async def refused(id: str, note: str, **fields: Any) -> None:
-        reply = await flow.again().push(**fields)
+        reply = await restarting(lambda: flow.again().push(**fields))
         if ctx.expect_refused(id, reply, control=control, note=note):
             ctx.expect("error-form", reply.status, one_of=(400, 401), note=note)
             ctx.expect("error-form", reply.error, differs_from=None, note=note)
@@ -125,6 +126,8 @@ async def invalid_requests(ctx: Context) -> None:
 async def required(ctx: Context) -> None:
     """Only what a client pushed can be authorized."""
     alice = await automated_user(ctx)
+    pushed = await (pending := alice.flow()).push()
+
     flow = alice.flow()
     url = ctx.xrpc.url(flow.provider.endpoint("authorization"), flow.parameters)
     expect_no_grant(ctx, "inline", await alice.attempt(flow, url=url))
@@ -138,9 +141,10 @@ async def required(ctx: Context) -> None:
 
     url = (flow := alice.flow()).page_url(await flow.push())
     await alice.grant(flow=flow, url=url)
-    pushed = await (pending := alice.flow()).push()
     # The second code is not exchanged: a server may take that for theft, and sign the user out.
     again = await alice.attempt(flow, url=url, redeem=False)
     ctx.judge("single-use", bool(again.stopped), expected="a refusal", actual="another code")
+
+    # On a slow link, the first request may have expired by now.
     if time.time() - pushed.received_at < pushed.need(int, "expires_in") / 2:
         expect_grant(ctx, "independent", await alice.attempt(pending, url=pending.page_url(pushed)))

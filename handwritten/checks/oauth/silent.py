@@ -1,12 +1,19 @@
 """Signing in without a word from the user."""
 
 from dataclasses import replace
+from functools import partial
 
 from atcontract.client.oauth.browser import Callback
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key
-from atcontract.handwritten.kit.oauth import OAuthUser, automated_user, hosted_clients, oauth_check
-from atcontract.runner.dsl import Context, must, should
+from atcontract.handwritten.kit.oauth import (
+    OAuthUser,
+    automated_user,
+    hosted_clients,
+    oauth_check,
+    restarting,
+)
+from atcontract.runner.dsl import Context, Exchange, must, should
 
 
 @oauth_check(
@@ -24,10 +31,13 @@ async def silent(ctx: Context) -> None:
     alice = await automated_user(ctx)
     hint = alice.account.did
 
+    async def opened(flow: Flow, user: OAuthUser, prompt: str | None) -> Exchange | Callback:
+        pushed = await flow.again().push(login_hint=hint, prompt=prompt)
+        return await user.browser.open(flow.page_url(pushed)) if pushed.ok else pushed
+
     async def unasked(id: str, flow: Flow, user: OAuthUser = alice) -> None:
         for prompt in ("none", None):
-            pushed = await (flow := flow.again()).push(login_hint=hint, prompt=prompt)
-            reached = await user.browser.open(flow.page_url(pushed)) if pushed.ok else pushed
+            reached = await restarting(partial(opened, flow, user, prompt))
             got_code = isinstance(reached, Callback) and bool(reached.get("code"))
             note = f"with login_hint{' and prompt=none' if prompt else ''}"
             ctx.judge(id, not got_code, expected="a page or an error", actual="a code", note=note)

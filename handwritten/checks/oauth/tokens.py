@@ -6,6 +6,7 @@ from atcontract.handwritten.kit.oauth import (
     automated_user,
     oauth_check,
     public_clients,
+    restarting,
     sign_in,
     user,
 )
@@ -82,9 +83,9 @@ async def refresh_misuse(ctx: Context) -> None:
         ctx.expect_refused(id, await grant.refresh(grant.flow.but(**changes)), control=control)
 
     await ctx.gather(
-        changed("other-client", client=alice.flow().client),
-        changed("other-key", key=Key()),
-        changed("no-proof", proof=withheld),
+        restarting(lambda: changed("other-client", client=alice.flow().client)),
+        restarting(lambda: changed("other-key", key=Key())),
+        restarting(lambda: changed("no-proof", proof=withheld)),
     )
     grant = await alice.grant()
     ctx.expect_refused(

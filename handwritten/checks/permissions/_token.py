@@ -3,8 +3,9 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.grant import Grant
-from atcontract.handwritten.kit.oauth import OAuthUser
+from atcontract.handwritten.kit.oauth import OAuthUser, restarting
 from atcontract.handwritten.kit.probes import Probe
 from atcontract.runner.dsl import Account, Context, Exchange
 
@@ -20,18 +21,19 @@ class ScopedToken:
     app: Account
     # None where the run has only the token.
     owner: Account | None
-    # What getSession answers the token.
-    session: Exchange
     # Held for each call that may write.
     turn: asyncio.Lock
     controls: dict[str, Exchange] = field(default_factory=dict)
+
+    async def session(self) -> Exchange:
+        return await self.app.xrpc.query(GET_SESSION)
 
     async def use(self, *probes: Probe) -> list[Answer]:
         """One at a time, for probes that are meant to work."""
         answers = []
         for probe in probes:
             async with self.turn:
-                reply = await probe.send(self.app)
+                reply = await _send(probe, self.app)
             answers.append(await self._with_control(probe, reply))
         return answers
 
@@ -40,7 +42,8 @@ class ScopedToken:
         answers = []
 
         async def send(probe: Probe) -> None:
-            answers.append(await self._with_control(probe, await probe.send(self.app)))
+            reply = await restarting(lambda: probe.send(self.app))
+            answers.append(await self._with_control(probe, reply))
 
         await self.ctx.gather(*map(send, probes))
         return answers
@@ -50,20 +53,24 @@ class ScopedToken:
             self.controls[probe.kind] = reply
         elif self.owner is None:
             # The token works, and this status puts the refusal down to what it is allowed.
-            return probe.about, reply, self.session if reply.status in (401, 403) else None
+            return probe.about, reply, await self.session() if reply.status in (401, 403) else None
         elif probe.kind not in self.controls:
             async with self.turn:
                 if probe.kind not in self.controls:
-                    self.controls[probe.kind] = await probe.send(self.owner)
+                    self.controls[probe.kind] = await _send(probe, self.owner)
         return probe.about, reply, self.controls[probe.kind]
 
 
-async def scoped_token(
+async def _send(probe: Probe, actor: Account) -> Exchange:
+    return await (restarting(lambda: probe.send(actor)) if probe.repeatable else probe.send(actor))
+
+
+def scoped_token(
     ctx: Context, alice: OAuthUser, grant: Grant, like: ScopedToken | None = None
 ) -> ScopedToken:
     """It shares the controls of `like`, so that the owner sends each kind of call once."""
     owner, controls = alice.account if alice.automated else None, like.controls if like else {}
-    return ScopedToken(ctx, grant.app(), owner, await grant.get_session(), alice.writing, controls)
+    return ScopedToken(ctx, grant.app(), owner, alice.writing, controls)
 
 
 async def token_with(
@@ -72,7 +79,7 @@ async def token_with(
     """A new token with all of these scopes."""
     grant = await alice.grant(*scopes)
     grant.need_scope(*scopes)
-    return await scoped_token(ctx, alice, grant, like)
+    return scoped_token(ctx, alice, grant, like)
 
 
 def expect_allowed(ctx: Context, id: str, answers: list[Answer]) -> None:

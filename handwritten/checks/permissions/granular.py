@@ -68,7 +68,7 @@ async def collections(ctx: Context) -> None:
     anything = await token_with(ctx, alice, "repo:*")
     expect_allowed(ctx, "wildcard", await anything.use(create(other), create(ctx.collection())))
     expect_refused(ctx, "records-only", await anything.misuse(upload("image/png"), mint_token()))
-    expect_no_email(ctx, "records-only", anything.session)
+    expect_no_email(ctx, "records-only", await anything.session())
 
 
 @oauth_check(
@@ -182,9 +182,10 @@ async def email(ctx: Context) -> None:
     owners = await alice.account.xrpc.query(GET_SESSION)
     for id, scope in (("read", "account:email"), ("manage", "account:email?action=manage")):
         with ctx.attempt(id):
-            expect_email(ctx, id, (await token_with(ctx, alice, scope)).session, owners)
+            token = await token_with(ctx, alice, scope)
+            expect_email(ctx, id, await token.session(), owners)
     token = await token_with(ctx, alice, "account:repo", "identity:handle")
-    expect_no_email(ctx, "others", token.session)
+    expect_no_email(ctx, "others", await token.session())
 
 
 @oauth_check(
@@ -214,7 +215,7 @@ async def syntax(ctx: Context) -> None:
     async def nothing(id: str, scope: str, *probes: Probe) -> None:
         tried = await alice.attempt(alice.flow(scope))
         if tried.granted:
-            token = await scoped_token(ctx, alice, alice.granted(tried), plain)
+            token = scoped_token(ctx, alice, alice.granted(tried), plain)
             expect_refused(ctx, id, await token.misuse(*probes))
         else:
             ctx.holds(id)
@@ -233,5 +234,5 @@ async def syntax(ctx: Context) -> None:
     await token_with(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
     scope = f"repo?collection={name}&collection={second} repo:{third.replace('.', '%2E')}"
     if expect_grant(ctx, "spellings", tried := await alice.attempt(alice.flow(scope)), scope):
-        token = await scoped_token(ctx, alice, alice.granted(tried), plain)
+        token = scoped_token(ctx, alice, alice.granted(tried), plain)
         expect_allowed(ctx, "spellings", await token.use(*map(create, (name, second, third))))

@@ -69,9 +69,9 @@ async def include(ctx: Context) -> None:
         nsid = authority.publish_set(f"{group}.{fresh_name()}", *permissions)
         return await alice.attempt(alice.flow(f"include:{nsid}{query}"))
 
-    async def token_of(tried: FlowOutcome, id: str, like: ScopedToken | None = None) -> ScopedToken:
+    def token_of(tried: FlowOutcome, id: str, like: ScopedToken | None = None) -> ScopedToken:
         expect_grant(ctx, id, tried)
-        return await scoped_token(ctx, alice, alice.granted(tried), like)
+        return scoped_token(ctx, alice, alice.granted(tried), like)
 
     valid = [_repo(note), _repo(deep), _repo(added, action=["create"])]
     valid += [_rpc(inheriting, inheritAud=True), _rpc(anywhere, aud="*")]
@@ -79,7 +79,7 @@ async def include(ctx: Context) -> None:
     tried = await alice.attempt(alice.flow(f"include:{nsid}{aud}"))
     if not authority.was_asked(nsid):
         raise Skip(f"the server did not look for the set at {authority.did}")
-    token = await token_of(tried, "granted")
+    token = token_of(tried, "granted")
     with ctx.attempt():
         async with alice.writing:
             (writes,) = await writes_to(alice.account, added)
@@ -96,7 +96,7 @@ async def include(ctx: Context) -> None:
             _repo(misspelt, action=["create", "levitate"]),
             _repo(note),
         )
-        wide = await token_of(tried, "rest-applies", token)
+        wide = token_of(tried, "rest-applies", token)
         expect_allowed(ctx, "rest-applies", await wide.use(create(note)))
         expect_refused(ctx, "unknown", await wide.misuse(create(narrowed), create(misspelt)))
     with ctx.attempt():
@@ -109,7 +109,7 @@ async def include(ctx: Context) -> None:
             _rpc(outside[1], aud="*"),
             _repo(note),
         )
-        wide = await token_of(tried, "invalid-ignored", token)
+        wide = token_of(tried, "invalid-ignored", token)
         expect_allowed(ctx, "invalid-ignored", await wide.use(create(note)))
         expect_refused(ctx, "unknown", await wide.misuse(mint_token(fixed, remote.one)))
         expect_refused(ctx, "inherit-aud", await wide.misuse(mint_token(both, remote.one)))
@@ -122,13 +122,13 @@ async def include(ctx: Context) -> None:
             _repo("*"),
             _rpc("*", inheritAud=True),
         )
-        wide = await token_of(tried, "invalid-ignored", token)
-        expect_no_email(ctx, "resources", wide.session)
+        wide = token_of(tried, "invalid-ignored", token)
+        expect_no_email(ctx, "resources", await wide.session())
         probes = upload("image/png"), create(note), mint_token(anywhere, remote.one)
         expect_refused(ctx, "resources", await wide.misuse(*probes))
     with ctx.attempt():
         tried = await including(_repo(note), _rpc(inheriting, inheritAud=True), query="")
-        bare = await token_of(tried, "invalid-ignored", token)
+        bare = token_of(tried, "invalid-ignored", token)
         expect_refused(ctx, "inherit-aud", await bare.misuse(mint_token(inheriting, remote.one)))
     with ctx.attempt():
         nsid, later = (
@@ -136,7 +136,7 @@ async def include(ctx: Context) -> None:
             f"{group}.later",
         )
         flow = partial(alice.flow, f"include:{nsid}")
-        earlier = await token_of(await alice.attempt(flow()), "granted", token)
+        earlier = token_of(await alice.attempt(flow()), "granted", token)
         authority.publish_set(nsid, _repo(later))
         # A new grant makes a server without a cache fetch the set again.
         await alice.attempt(flow())

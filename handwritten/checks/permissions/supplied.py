@@ -81,7 +81,7 @@ async def supplied_token(ctx: Context) -> None:
             f"getSession refuses --token ({session.summary}); it must be a live bearer token"
         )
     app = Delegate(known_by_token(ctx.xrpc, session.need(str, "did"), ctx.namespace), header)
-    token = ScopedToken(ctx, app, None, session, asyncio.Lock())
+    token = ScopedToken(ctx, app, None, asyncio.Lock())
 
     async def expect(allowed: bool, *probes: Probe) -> None:
         if allowed:
@@ -94,7 +94,7 @@ async def supplied_token(ctx: Context) -> None:
     elif scopes.generic:
         ctx.unevaluated("email", "transition:generic is not plainly forbidden to see the address")
     else:
-        expect_no_email(ctx, "email", token.session)
+        expect_no_email(ctx, "email", session)
     await expect(scopes.calls(NO_METHOD), mint_token(NO_METHOD, NO_SERVICE))
     if not scopes.includes_a_set():
         await expect(scopes.calls(CHAT_METHOD), mint_token(CHAT_METHOD, NO_SERVICE))

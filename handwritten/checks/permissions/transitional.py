@@ -51,8 +51,8 @@ async def generic(ctx: Context) -> None:
     grant.need_scope("transition:generic")
     if not alice.automated:
         purge_later(ctx, grant.app())
-    token = await scoped_token(ctx, alice, grant)
-    expect_no_email(ctx, "no-email", token.session)
+    token = scoped_token(ctx, alice, grant)
+    expect_no_email(ctx, "no-email", await token.session())
     expect_allowed(ctx, "blobs", await token.use(upload("image/png")))
     calls = mint_token(), *remote.proxying(NO_METHOD, remote.one)
     expect_allowed(ctx, "services", await token.use(*calls))
@@ -90,7 +90,7 @@ async def additions(ctx: Context) -> None:
         token = await token_with(ctx, alice, "transition:chat.bsky")
         expect_refused(ctx, "chat-alone", await token.misuse(*chat))
     token = await token_with(ctx, alice, "transition:email")
-    expect_email(ctx, "email", token.session, await alice.account.xrpc.query(GET_SESSION))
+    expect_email(ctx, "email", await token.session(), await alice.account.xrpc.query(GET_SESSION))
     writes = create(ctx.collection()), upload("image/png")
     expect_refused(ctx, "email-only", await token.misuse(*writes))
 
@@ -114,8 +114,8 @@ async def additions(ctx: Context) -> None:
 async def identity_only(ctx: Context) -> None:
     """The atproto scope alone allows nothing."""
     remote, alice = await ctx.use(services), await automated_user(ctx)
-    token = await scoped_token(ctx, alice, grant := await alice.grant())
-    expect_no_email(ctx, "no-email", token.session)
+    token = scoped_token(ctx, alice, grant := await alice.grant())
+    expect_no_email(ctx, "no-email", await token.session())
     async with alice.writing:
         (writes,) = await writes_to(alice.account, ctx.collection())
     calls = [mint_token(), *remote.proxying(NO_METHOD, remote.one)]
