@@ -42,7 +42,7 @@ def honest_server(mode, seeds, verbose):
             print(f"  seed {seed}: {report.seconds:.0f} s, {len(changed)} verdicts differ")
             details = [*changed, *report.problems, *report.leftovers] if verbose else []
             new, seen = crashes(rig) - seen, crashes(rig)
-            for line in (*lines, *sorted(new), *details):
+            for line in (*lines, *sorted(new if lines else ()), *details):
                 print(f"    {line[:300]}")
     figure("new findings and skips", wrong, at_most=0)
     figure("checks that ended in an error, on average", errors / len(seeds))
