@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from atcontract.client.identity import document_url, entry, resolve_did
+from atcontract.client.identity import document_url, resolve_did, signing_key_in
 from atcontract.handwritten.kit.accounts import describe_repo
 from atcontract.protocol.keys import PublicKey
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Inconclusive, Skip
@@ -17,11 +17,9 @@ async def did_document(ctx: Context, did: str) -> dict[str, Any]:
 
 
 def key_of(document: dict[str, Any]) -> PublicKey:
-    method = entry(document, "verificationMethod", "#atproto") or {}
-    kind, multibase = method.get("type"), method.get("publicKeyMultibase")
-    if not isinstance(kind, str) or not isinstance(multibase, str):
+    if not (key := signing_key_in(document)):
         raise BrokenPrerequisite("needs an #atproto signing key in the account's DID document")
-    return PublicKey.from_verification_method(kind, multibase)
+    return key
 
 
 async def signing_key(ctx: Context, did: str) -> PublicKey:

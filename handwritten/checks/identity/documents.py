@@ -10,7 +10,7 @@ from typing import Any
 from yarl import URL
 
 from atcontract.client.errors import Refused, TlsFailed, Unresolved
-from atcontract.client.identity import claimed_handle, entry, pds_endpoint
+from atcontract.client.identity import claimed_handle, entry, pds_endpoint, signing_key_in
 from atcontract.handwritten.kit.deployment import calls_itself, is_development, why_not_target
 from atcontract.handwritten.kit.fixtures import hosted, some_path
 from atcontract.handwritten.kit.keys import key_of
@@ -157,10 +157,8 @@ async def key(ctx: Context) -> None:
     if not ctx.expect("listed", method.get("controller"), equals=did, on=on, note=note):
         return
     with ctx.verifying("encoding", on=on, note=note):
-        try:
-            published = key_of(account.document)
-        except Skip:
-            raise ProtocolError("CRYPTO-03", "the key lacks type or publicKeyMultibase") from None
+        if not (published := signing_key_in(account.document)):
+            raise ProtocolError("CRYPTO-03", "the key lacks type or publicKeyMultibase")
     if method["type"] != "Multikey" and is_development(ctx):
         ctx.unevaluated("multikey", "the directory for development still gives legacy keys")
     else:
