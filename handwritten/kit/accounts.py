@@ -92,7 +92,11 @@ async def deactivate(account: Account) -> Exchange:
 
 
 async def set_takedown(admin: Xrpc, subject: dict[str, Any], applied: bool) -> Exchange:
-    return await admin.procedure(endpoints.UPDATE_SUBJECT_STATUS, takedown_status(subject, applied))
+    form = takedown_status(subject, applied)
+    if applied:
+        # It is optional, but some servers do nothing without it.
+        form["takedown"]["ref"] = "atcontract"
+    return await admin.procedure(endpoints.UPDATE_SUBJECT_STATUS, form)
 
 
 async def is_taken_down(ctx: Context, **subject: str) -> bool:
@@ -173,13 +177,16 @@ async def repo_status(ctx: Context, did: str) -> Exchange:
 
 async def listed_repo(ctx: Context, did: str) -> dict[str, Any] | None:
     """The account's entry in listRepos, if it has one."""
-    listing = await read_listing(
-        ctx.xrpc, endpoints.LIST_REPOS, {"limit": 1000}, "repos", max_pages=2
-    )
-    repos = [repo for repo in listing.items if isinstance(repo, dict) and repo.get("did") == did]
-    if not (repos or listing.ended):
-        raise Skip("the account is not on the first pages of listRepos")
-    return next(iter(repos), None)
+    for pages in (1, 2):
+        listing = await read_listing(
+            ctx.xrpc, endpoints.LIST_REPOS, {"limit": 1000}, "repos", max_pages=pages
+        )
+        repos = [
+            each for each in listing.items if isinstance(each, dict) and each.get("did") == did
+        ]
+        if repos or listing.ended:
+            return next(iter(repos), None)
+    raise Skip("the account is not on the first pages of listRepos")
 
 
 def need_disposable(account: Account) -> None:

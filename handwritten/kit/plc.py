@@ -17,7 +17,7 @@ from atcontract.protocol.keys import CurveName, PrivateKey
 from atcontract.runner.dsl import Context, NeedsOption, fixture
 
 # Reserved, so that nobody who reads the DID document is sent to a real server.
-_FORMER_HOST = "https://pds.example.com"
+FORMER_HOST = "https://pds.example.com"
 # Valid in form, but the hash of no operation.
 UNKNOWN_DID = f"did:plc:{'a' * 24}"
 OPERATION_FIELDS = ("rotationKeys", "alsoKnownAs", "verificationMethods", "services")
@@ -75,7 +75,7 @@ async def new_identity(ctx: Context, curve: CurveName = "k256", **other_keys: st
             "alsoKnownAs": [],
             "verificationMethods": {"atproto": key.public_key.did_key, **other_keys},
             "services": {
-                "atproto_pds": {"type": "AtprotoPersonalDataServer", "endpoint": _FORMER_HOST}
+                "atproto_pds": {"type": "AtprotoPersonalDataServer", "endpoint": FORMER_HOST}
             },
         },
     )

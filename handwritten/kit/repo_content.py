@@ -20,8 +20,8 @@ from atcontract.protocol.mst_node import layer_of
 from atcontract.protocol.repo import build_repo
 from atcontract.runner.dsl import Account, Context
 
-# Enough for a tree of several nodes, and for two full pages and a short one.
-_NOTES, _PAGE = 20, 9
+# Enough for a tree of several nodes.
+_NOTES = 20
 
 
 @dataclass
@@ -85,7 +85,7 @@ class RepoContent:
         parts = [f"{verb} {', '.join(sorted(keys))}" for verb, keys in wrong.items() if keys]
         return f"{source} {'; '.join(parts)}" if parts else None
 
-    async def records_lost(self, account: Account) -> str | None:
+    async def records_lost(self, account: Account, page: int = 100) -> str | None:
         """None if the export and the index both hold exactly these records."""
         server, did, prefix = account.server, account.did, f"{self.collection}/"
         try:
@@ -97,12 +97,16 @@ class RepoContent:
         found = {at[len(prefix) :]: str(cid) for at, cid in tree.items() if at.startswith(prefix)}
         if in_export := self.difference("getRepo", found):
             return in_export
-        params = {"repo": did, "collection": self.collection, "limit": _PAGE}
-        listing = await read_listing(server, LIST_RECORDS, params, "records", max_pages=_NOTES)
-        records = [record for record in listing.items if isinstance(record, dict)]
-        listed = {str(each.get("uri")).rpartition("/")[2]: each.get("cid") for each in records}
-        repeats = "listRecords repeats a record" if len(records) > len(listed) else None
-        return self.difference("listRecords, page by page,", listed) or repeats
+        params = {"repo": did, "collection": self.collection, "limit": page}
+        # Where one page can hold them all, it takes no more to see that they are there.
+        for pages in (1, _NOTES) if page > len(self.records) else (_NOTES,):
+            listing = await read_listing(server, LIST_RECORDS, params, "records", max_pages=pages)
+            records = [record for record in listing.items if isinstance(record, dict)]
+            listed = {str(each.get("uri")).rpartition("/")[2]: each.get("cid") for each in records}
+            repeats = "listRecords repeats a record" if len(records) > len(listed) else None
+            if not (wrong := self.difference("listRecords", listed) or repeats):
+                break
+        return wrong
 
     async def blobs_lost(self, ctx: Context, account: Account) -> str | None:
         """None if each blob is served as it was, and listed."""
@@ -111,6 +115,8 @@ class RepoContent:
             (reply := await download(ctx, did, cid, server.origin)).require_server()
             if not reply.ok or reply.body != data:
                 return f"getBlob gives {'other bytes' if reply.ok else reply.summary} for {cid}"
-        listing = await read_listing(server, LIST_BLOBS, {"did": did}, "cids", max_pages=3)
-        unlisted = sorted(cid for cid in self.blobs if cid not in listing.items)
-        return f"listBlobs lacks {', '.join(unlisted)}" if unlisted else None
+        for pages in (1, 3):
+            listing = await read_listing(server, LIST_BLOBS, {"did": did}, "cids", max_pages=pages)
+            if not (unlisted := sorted(cid for cid in self.blobs if cid not in listing.items)):
+                return None
+        return f"listBlobs lacks {', '.join(unlisted)}"

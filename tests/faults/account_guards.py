@@ -126,3 +126,10 @@ async def apps_write_for_did_plc_only(call):
     by_app = "DPoP" in call.headers or "appPass" in claims(call).get("scope", "")
     if by_app and call.json["repo"].startswith("did:web:"):
         return error(400, "InvalidToken", "Malformed token")
+
+
+@fault({"account.takedown.round-trip": "ref-optional"}, on="admin.updateSubjectStatus")
+async def takedown_is_its_ref(call):
+    """The takedown's ref is all that is stored, so without one there is no takedown."""
+    if takedown := fields(call).get("takedown"):
+        takedown["applied"] = "ref" in takedown

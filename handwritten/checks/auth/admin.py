@@ -17,7 +17,6 @@ _NO_CONTROL = "all were refused, but only ATCONTRACT_ADMIN_PASSWORD can show why
 async def _as_admin(ctx: Context, refused: Exchange) -> Exchange | None:
     """The same request with the admin password, if the run has it."""
     if not ctx.settings.admin_password:
-        ctx.unevaluated("user-token", _NO_CONTROL)
         return None
     sent = refused.request
     typed = {"Content-Type": "application/json"} if sent.body else {}
@@ -83,8 +82,8 @@ async def reads(ctx: Context) -> None:
         callers.append(ctx.xrpc.basic(alice.password))
     by_password = [await _read(caller, "getAccountInfo", did=did) for caller in callers]
     if control is None:
-        ctx.unevaluated("other-password", _NO_CONTROL)
-        ctx.unevaluated("status", _NO_CONTROL)
+        for id in ("user-token", "other-password", "status"):
+            ctx.unevaluated(id, _NO_CONTROL)
     for reply in _telling(by_password):
         note = "an empty password, or the user's own"
         if ctx.expect_refused("other-password", reply, control=control, note=note):
@@ -131,6 +130,7 @@ async def writes(ctx: Context) -> None:
         await alice.xrpc.procedure(nsid, form, audited=False)
         for nsid, form in _harmless_writes(ctx, alice).items()
     ]
-    control = await _as_admin(ctx, replies[0])
+    if (control := await _as_admin(ctx, replies[0])) is None:
+        ctx.unevaluated("user-token", _NO_CONTROL)
     for reply in _telling(replies):
         ctx.expect_refused("user-token", reply, control=control)

@@ -162,7 +162,9 @@ async def create_account(ctx: Context) -> None:
             if control.ok:
                 break
         for (id, how), reply in refusals.items():
-            if ctx.expect_refused(id, reply, control=control, note=f"a token {how}"):
+            refused = ctx.expect_refused(id, reply, control=control, note=f"a token {how}")
+            # For what is no proper token at all, 400 is as fitting.
+            if refused and id not in ("malformed", "iss"):
                 ctx.expect("status", reply.status, one_of=[401, 403], on=reply)
         return control
 

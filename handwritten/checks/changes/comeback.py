@@ -54,14 +54,17 @@ async def by_admin(ctx: Context) -> None:
     """An administrator's deletion leaves nothing of the account."""
     await ctx.use(bystander)
     identity, alice = await create_recoverable(ctx.account_factory)
-    await alice.write()
     did, feed, mailed = alice.did, None, None
-    renewed = await refresh(ctx, alice.refresh_token)
+    if (renewed := await refresh(ctx, alice.refresh_token)).ok:
+        alice.adopt(renewed)
     with ctx.attempt("announced"):
         following = (await ctx.use(stream)).follow(did)
         # Deletion may purge events that are still on their way, which would look like a gap.
         await following.drain(alice)
         feed = following
+    if feed is None:
+        # The sentinel was the record that deletion has to remove.
+        await alice.write()
     with ctx.attempt():
         mailed = await password_reset_token(ctx, alice)
 
@@ -86,7 +89,7 @@ async def by_admin(ctx: Context) -> None:
     if returned is None:
         raise Skip(f"needs the DID to move in again, but createAccount got {reply.summary}")
     if renewed.ok:
-        stale = await refresh(ctx, renewed.need(str, "refreshJwt"))
+        stale = await refresh(ctx, alice.refresh_token)
         ctx.expect_refused("starts-anew", stale, control=renewed, note="a refresh token")
     status = await returned.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
     if status.ok:

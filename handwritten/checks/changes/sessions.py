@@ -1,9 +1,11 @@
 """Sessions and app passwords belong to one account."""
 
+from dataclasses import replace
+
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
 from atcontract.handwritten.kit.accounts import sign_in_anew
-from atcontract.handwritten.kit.sessions import log_out, new_session, refresh, unique_text
+from atcontract.handwritten.kit.sessions import log_out, refresh, unique_text
 from atcontract.runner.dsl import Context, Needs, divergence, must, should
 
 from . import change_check
@@ -83,13 +85,21 @@ async def app_passwords(ctx: Context) -> None:
 async def logout(ctx: Context) -> None:
     """A refresh and a logout concern one session alone."""
     alice, _, pair = await take_turn(ctx)
-    phone, laptop = await new_session(ctx, alice), await new_session(ctx, alice)
+    phone, laptop = replace(alice), alice
+    (await sign_in_anew(phone)).require()
+    (await sign_in_anew(laptop)).require()
     phone.adopt(await refresh(ctx, phone.refresh_token))
     renewed = await refresh(ctx, laptop.refresh_token)
     if ctx.expect_ok("own-sessions", renewed, note="after another's refresh"):
         laptop.adopt(renewed)
-    (await log_out(ctx, phone.refresh_token)).require()
+    if not (await log_out(ctx, phone.refresh_token)).ok:
+        # auth.session.refresh reports a server that wants the other token here.
+        (await log_out(ctx, phone.access_token)).require()
     if renewed.ok:
         again = await refresh(ctx, laptop.refresh_token)
-        ctx.expect_ok("own-sessions", again, note="after another's logout")
+        if ctx.expect_ok("own-sessions", again, note="after another's logout"):
+            laptop.adopt(again)
+    if ctx.has_broken():
+        # Or the next check would take the blame.
+        await sign_in_anew(alice)
     ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a logout")

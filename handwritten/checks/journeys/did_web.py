@@ -151,9 +151,10 @@ async def life(ctx: Context) -> None:
             (grant := user.granted(tried)).need_scope(*GENERIC.split())
             apps["oauth"] = grant.app()
     for id, app in apps.items():
-        if not (written := await try_write(app, ctx.collection())).ok:
-            await account.write()
-        ctx.expect_ok(id, written)
+        with ctx.attempt(id):
+            if not (written := await try_write(app, ctx.collection())).ok:
+                await account.write()
+            ctx.expect_ok(id, written)
 
     await ctx.need_endpoints(endpoints.DEACTIVATE_ACCOUNT)
     if not ctx.expect_ok("returns", await deactivate(account), note="deactivating"):

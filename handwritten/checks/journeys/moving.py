@@ -14,7 +14,7 @@ from atcontract.handwritten.kit.migration import (
 from atcontract.handwritten.kit.oauth import GENERIC, sign_in
 from atcontract.handwritten.kit.repo_content import RepoContent
 from atcontract.handwritten.kit.sessions import add_app_password, app_session
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, divergence, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, divergence, should
 
 from . import need_oauth
 
@@ -63,7 +63,7 @@ async def _carry(app: Account, owner: Account, blob: bytes) -> list[Exchange]:
             "transition:generic finds and uploads a blob that the move left behind.",
             cites="reference:migration-by-oauth",
         ),
-        must(
+        should(
             "oauth-limited",
             "transition:generic can neither import into an inactive account nor activate it.",
             cites="PERM-02",

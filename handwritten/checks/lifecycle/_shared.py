@@ -35,7 +35,7 @@ FIRST_WRITE = [
         cites="REPO-07",
     ),
 ]
-_RESERVED = ("alt", "arpa", "example", "internal", "invalid", "local", "localhost", "onion")
+_RESERVED = ("local", "onion", "alt", "arpa", "example", "internal", "invalid", "localhost")
 
 
 def lexicon(method: str) -> str:
@@ -43,10 +43,14 @@ def lexicon(method: str) -> str:
     return f"lexicon:com.atproto.{method}#main"
 
 
-def reserved_handles(ctx: Context) -> list[str]:
-    """A new handle under each reserved TLD, except one that a development server itself uses."""
+def reserved_handles(ctx: Context, *, every: bool) -> list[str]:
+    """New handles under reserved TLDs, except one that a development server itself uses.
+
+    Two are enough for a server that refuses any domain which does not resolve, as none can.
+    """
     label, *_, own = ctx.new_handle().split(".")
-    return [f"{label}.{tld}" for tld in _RESERVED if tld != own or not ctx.loopback]
+    handles = [f"{label}.{tld}" for tld in _RESERVED if tld != own or not ctx.loopback]
+    return handles if every else handles[:2]
 
 
 async def sign_up(ctx: Context, **changes: str | None) -> Exchange:

@@ -51,13 +51,16 @@ class PublishedSample:
         return list(zip(reads, replies, strict=True))
 
 
-async def publish_sample(ctx: Context, account: Account) -> PublishedSample:
+async def publish_sample(ctx: Context, account: Account, *methods: str) -> PublishedSample:
+    """To be read by these methods, or by all."""
     text = unique_text()
     upload = await account.upload(text.encode(), OPAQUE)
     value = {"text": text, "file": upload.get("blob")} if upload.ok else {"text": text}
     sample = PublishedSample(account, await account.write(value, collection=ctx.collection()), text)
     sample.reads = _public_reads(sample, upload.get("blob", "ref", "$link"))
-    sample.reads = [read for read, reply in await sample.read(ctx) if read.result(reply) == CONTENT]
+    sample.reads = [
+        read for read, reply in await sample.read(ctx, *methods) if read.result(reply) == CONTENT
+    ]
     return sample
 
 

@@ -14,7 +14,7 @@ from atcontract.handwritten.kit.accounts import (
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.keys import did_document
 from atcontract.handwritten.kit.sessions import log_in
-from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
 
 from . import lifecycle_check
 from ._events import AccountEvents
@@ -158,18 +158,19 @@ async def ownership(ctx: Context) -> None:
     # The reference allows an account ten changes in five minutes, so the two share the cases.
     for handle in (free, free.capitalize()):
         ctx.expect_refused("taken-refused", await change(bob, handle), control=control)
-    for number, handle in enumerate(reserved_handles(ctx)):
-        reply = await change((alice, bob)[number % 2], handle)
-        ctx.expect_refused("reserved-refused", reply, control=control, note=handle)
 
-    async def distrusted(handle: str, case: str) -> None:
+    async def distrusted(handle: str, case: str) -> Exchange:
         reply = await change(bob, handle)
         trusted = reply.ok and await vouched_for(ctx, bob.did, handle)
         id, actual = "unproven-distrusted", "accepted, and reported as the account's own"
         ctx.judge(id, not trusted, expected="a refusal", actual=actual, on=reply, note=case)
+        return reply
 
     label = fresh_name()
-    await distrusted(f"{label}.example.edu", "a domain that resolves to nothing")
+    unproven = await distrusted(f"{label}.example.edu", "a domain that resolves to nothing")
+    for number, handle in enumerate(reserved_handles(ctx, every=unproven.ok)):
+        reply = await change((alice, bob)[number % 2], handle)
+        ctx.expect_refused("reserved-refused", reply, control=control, note=handle)
     with ctx.attempt("proven-accepted", "trimmed"):
         own = await ctx.use(site)
         # As `echo` writes the file.

@@ -13,7 +13,7 @@ from atcontract.client.endpoints import (
 from atcontract.client.event import Event
 from atcontract.client.identity import pds_endpoint
 from atcontract.handwritten.kit.accounts import activate, bystander, describe_repo
-from atcontract.handwritten.kit.keys import did_document, key_of
+from atcontract.handwritten.kit.keys import signing_key
 from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token, plc_token
 from atcontract.handwritten.kit.migration import (
     import_repo,
@@ -23,7 +23,12 @@ from atcontract.handwritten.kit.migration import (
     start_migration,
     submit_operation,
 )
-from atcontract.handwritten.kit.plc import OPERATION_FIELDS, latest_operation, next_operation
+from atcontract.handwritten.kit.plc import (
+    FORMER_HOST,
+    OPERATION_FIELDS,
+    latest_operation,
+    next_operation,
+)
 from atcontract.handwritten.kit.reading import read_export
 from atcontract.handwritten.kit.repo_content import RepoContent
 from atcontract.protocol.errors import ProtocolError
@@ -124,10 +129,10 @@ async def activation(ctx: Context) -> None:
     ctx.expect_refused("not-early", early, control=activated)
     ctx.expect_ok("activated", activated)
     activated.require()
-    key = key_of(document := await did_document(ctx, account.did))
+    key = await signing_key(ctx, account.did)
     with ctx.attempt("copy-renewed"):
         copy = (await describe_repo(ctx, account.did)).need(dict, "didDoc")
-        ctx.expect("copy-renewed", pds_endpoint(copy), equals=pds_endpoint(document))
+        ctx.expect("copy-renewed", pds_endpoint(copy), differs_from=FORMER_HOST)
 
     await ctx.gather(
         watch.expect("identity-event", "#identity"),

@@ -203,7 +203,8 @@ async def content_kept(ctx: Context) -> None:
     with ctx.attempt("progress"):
         await progress(activated=True, validDid=True)
     with ctx.attempt("records-kept"):
-        ctx.expect("records-kept", await content.records_lost(account), equals=None)
+        # Two full pages and a short one, as an import can give all its records one sort key.
+        ctx.expect("records-kept", await content.records_lost(account, page=9), equals=None)
     with ctx.attempt("preferences-kept"):
         # This skips a server that keeps no preferences, whatever the account's status.
         stored = await get_preferences(account)

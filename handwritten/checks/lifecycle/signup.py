@@ -145,8 +145,6 @@ async def handles(ctx: Context) -> None:
         control, owner = await factory.attempt(form)
     if owner is None:
         raise Skip(f"needs a valid signup to succeed, but it answered {control.summary}")
-    wrong = [("reserved-refused", handle) for handle in reserved_handles(ctx)]
-    wrong += [("taken-refused", each) for each in (form["handle"], form["handle"].capitalize())]
     # A refusal does not spend an invite code, so one serves all.
     spare = await factory.signup.form()
 
@@ -160,16 +158,21 @@ async def handles(ctx: Context) -> None:
         reply, _ = await attempt(**change)
         ctx.expect_refused(id, reply, control=control, note=", ".join(change.values()))
 
+    foreign, made = f"{ctx.new_handle().partition('.')[0]}.example.edu", None
+    with ctx.attempt("unproven-distrusted"):
+        reply, made = await attempt(handle=foreign)
+        if made is None:
+            ctx.expect_refused("unproven-distrusted", reply, control=control)
+        else:
+            ctx.expect(
+                "unproven-distrusted", await vouched_for(ctx, made.did, foreign), equals=False
+            )
+    reserved, taken = reserved_handles(ctx, every=bool(made)), form["handle"]
     await ctx.gather(
-        *(refused(id, handle=handle) for id, handle in wrong),
+        *(refused("reserved-refused", handle=handle) for handle in reserved),
+        *(refused("taken-refused", handle=handle) for handle in (taken, taken.capitalize())),
         refused("email-vetted", email="atcontract.example.com"),
     )
-    foreign = f"{ctx.new_handle().partition('.')[0]}.example.edu"
-    reply, made = await attempt(handle=foreign)
-    if made is None:
-        ctx.expect_refused("unproven-distrusted", reply, control=control)
-    else:
-        ctx.expect("unproven-distrusted", await vouched_for(ctx, made.did, foreign), equals=False)
 
 
 @lifecycle_check(

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
 from atcontract.client.event import Event
-from atcontract.client.forms import BLOB_REF, OPAQUE, batch_write, repo_ref, strong_ref
+from atcontract.client.forms import (
+    BLOB_REF,
+    OPAQUE,
+    batch_write,
+    repo_ref,
+    strong_ref,
+    takedown_status,
+)
 from atcontract.handwritten.kit.accounts import (
     activate,
     bystander,
@@ -284,6 +291,11 @@ async def deactivation(ctx: Context) -> None:
         should(
             "no-way-out", "The owner cannot lift a takedown with activateAccount.", cites="ACCT-02"
         ),
+        should(
+            "ref-optional",
+            "A takedown takes effect without the optional ref.",
+            cites=lexicon("admin.updateSubjectStatus"),
+        ),
         # Nothing promises that a takedown leaves the content in place.
         should("served-again", _SERVED_AGAIN, cites="ACCT-25"),
         *_RETURN,
@@ -319,6 +331,15 @@ async def takedown(ctx: Context) -> None:
         ctx.expect("no-way-out", status.get("active"), differs_from=True, on=status)
     await _comes_back(ctx, sample, resume, watch, left)
 
+    # The account stays taken down, until the run deletes it.
+    bare = takedown_status(repo_ref(alice.did), True)
+    if ctx.expect_ok(
+        "ref-optional", await ctx.admin.procedure(endpoints.UPDATE_SUBJECT_STATUS, bare)
+    ):
+        ctx.expect(
+            "ref-optional", (await repo_status(ctx, alice.did)).get("active"), differs_from=True
+        )
+
 
 @lifecycle_check(
     "account.takedown.content",
@@ -346,7 +367,7 @@ async def takedown(ctx: Context) -> None:
 async def content_takedown(ctx: Context) -> None:
     """A single record or blob can be taken down, and put back."""
     alice = await ctx.use(bystander)
-    sample = await publish_sample(ctx, alice)
+    sample = await publish_sample(ctx, alice, "sync.getBlob", "repo.getRecord", "repo.listRecords")
 
     async def round_trip(subject: dict[str, Any], *methods: str, **named: str) -> None:
         (await set_takedown(ctx.admin, subject, True)).require()
