@@ -5,7 +5,7 @@ from typing import Any
 from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import bystander, change_password, repo_status
 from atcontract.handwritten.kit.mailed_tokens import password_reset_token
-from atcontract.handwritten.kit.migration import create_for, create_recoverable
+from atcontract.handwritten.kit.migration import create_for, create_recoverable, start_migration
 from atcontract.handwritten.kit.plc import take_over
 from atcontract.handwritten.kit.sessions import refresh
 from atcontract.handwritten.kit.stream import stream
@@ -14,6 +14,7 @@ from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, sh
 from . import change_check
 
 _DELETE = f"lexicon:{endpoints.ADMIN_DELETE_ACCOUNT}#main"
+_COMEBACK = "reference:deleted-did-returns"
 
 
 async def _calls_about(ctx: Context, did: str) -> dict[str, Exchange]:
@@ -42,10 +43,11 @@ async def _calls_about(ctx: Context, did: str) -> dict[str, Exchange]:
             "An administrator's call about a deleted account gets a 4xx.",
             cites=["XRPC-15", _DELETE],
         ),
+        divergence("returns", "A deleted account's DID can move in again.", cites=_COMEBACK),
         divergence(
             "starts-anew",
             "The DID's new account has none of the old one's records, sessions or mailed tokens.",
-            cites="reference:deleted-did-returns",
+            cites=_COMEBACK,
         ),
     ],
     requires=Needs(options=["admin_password"], endpoints=[endpoints.ADMIN_DELETE_ACCOUNT]),
@@ -87,7 +89,13 @@ async def by_admin(ctx: Context) -> None:
     ctx.defer(delete)
     reply, returned = await create_for(ctx, identity)
     if returned is None:
-        raise Skip(f"needs the DID to move in again, but createAccount got {reply.summary}")
+        if ctx.description.get("inviteCodeRequired") is True:
+            # The reference takes one code only once from a DID, however many uses it has left.
+            raise Skip(f"needs the DID to move in again, but createAccount got {reply.summary}")
+        # This skips a server that takes no existing DID at all.
+        await start_migration(ctx)
+    if not ctx.expect_ok("returns", reply) or returned is None:
+        return
     if renewed.ok:
         stale = await refresh(ctx, alice.refresh_token)
         ctx.expect_refused("starts-anew", stale, control=renewed, note="a refresh token")

@@ -152,7 +152,9 @@ async def _either_way(ctx: Context, *, inbound: bool) -> tuple[Account, Account]
         if move.copied and ctx.expect_ok("preferences-kept", move.copied, note="before activation"):
             ctx.expect("preferences-kept", stored, contains=move.preference)
     with ctx.attempt("records-kept"):
-        ctx.expect("records-kept", await content.records_lost(arrived), equals=None)
+        # Small pages only where it is the target that lists them.
+        lost = await content.records_lost(arrived, page=9 if inbound else 100)
+        ctx.expect("records-kept", lost, equals=None)
     with ctx.attempt("blobs-kept"):
         ctx.expect("blobs-kept", await content.blobs_lost(ctx, arrived), equals=None)
     return former, arrived
