@@ -16,13 +16,14 @@ File = str | PathLike[str]
 # Below this size, starting workers costs more time than they save.
 PARALLEL_BYTES = 6 * 2**20
 
+# Once it has freed this much at a time, glibc stops handing the memory of each large record back
+# to the system, which can take a third of the time. These bytes are never touched.
+bytes(2 * MAX_CBOR_BYTES)
+
 
 @contextmanager
 def open_export(file: File) -> Iterator[tuple[Car, MapFunction]]:
     """The CAR, and the `map` that suits its size."""
-    # Once it has freed this much at a time, glibc stops handing the memory of each large record
-    # back to the system, which can take a third of the time.
-    bytes(2 * MAX_CBOR_BYTES)
     try:
         with ExitStack() as stack:
             stream: BinaryIO = stack.enter_context(open(file, "rb"))

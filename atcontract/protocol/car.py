@@ -19,7 +19,7 @@ MapFunction = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """The built-in `map`, or one that shares the tasks among forked processes."""
 
 _HEADER_BYTES = _CHUNK_BYTES = 1 << 18
-# Read past a chunk, where its last section most often ends.
+# Most sections are shorter than this.
 _SPARE_BYTES = 1 << 12
 _VARINT_BYTES = 9
 # A link inside a block has a zero before its CID, which no section's length ends with.
@@ -101,7 +101,7 @@ def _guess_run(data: Sliceable, stop: int) -> _Run | None:
     Only the chunks before it can tell where that is. Guessing lets workers read all at once.
     """
     base = stop - _CHUNK_BYTES
-    if label := _find_label(data[base:stop]):
+    if label := _find_label(data[base : base + _SPARE_BYTES]) or _find_label(data[base:stop]):
         for varint_bytes in (2, 1, 3):
             with suppress(ProtocolError):
                 return _read_run(data, base + label.start() - varint_bytes, stop)

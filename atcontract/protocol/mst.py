@@ -12,7 +12,7 @@ from atcontract.protocol.blocks import finder
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import MAX_CBOR_BYTES, MAX_KEY_BYTES
-from atcontract.protocol.mst_node import LAYER_DIGESTS, decode_node, key_text, layer_of
+from atcontract.protocol.mst_node import LAYER_BY_FIRST_BYTE, decode_node, key_text, layer_of
 
 _ABOVE_EVERY_KEY = b"\xff" * (MAX_KEY_BYTES + 1)
 # A Subtree's fields. A plain tuple is several times quicker to make.
@@ -121,9 +121,9 @@ def _open(block: bytes, place: _Place, below: list[_Place]) -> tuple[list[bytes]
         if keys:
             if layer is None:
                 layer = max(map(layer_of, keys))
-            least, most = LAYER_DIGESTS[layer]
             for key in keys:
-                if not least <= sha256(key).digest() <= most:
+                first = sha256(key).digest()[0]
+                if LAYER_BY_FIRST_BYTE[first] != layer and layer_of(key) != layer:
                     raise _misplaced(keys, layer)
             if keys[0] <= low or keys[-1] >= high:
                 stray, bound = (keys[0], low) if keys[0] <= low else (keys[-1], high)

@@ -19,12 +19,6 @@ _LINK = rb"\xd8\x2a\x58\x25\x00\x01\x71\x12\x20.{32}"
 _ENTRY = rb"\xa4ak(?:\x58(?:%b)|%b)ap(?:[\0-\x17]|\x18[\x18-\xff])at(?:\xf6|%b)av%b"
 _NODE = rb"\xa2ae(?:[\x80-\x97]|\x98[\x18-\xff])(?:%b)*+al(?:\xf6|%b)"
 
-# For each layer, the least and the greatest hash of a key that belongs in it.
-LAYER_DIGESTS = [
-    ((2**256 >> 2 * layer + 2).to_bytes(32), ((2**256 >> 2 * layer) - 1).to_bytes(32))
-    for layer in range(129)
-]
-
 
 Node = tuple[list[bytes], list[bytes], list[bytes | None]]
 """Keys in full, their values, and the subtrees: one before each key, and one after the last."""
@@ -34,6 +28,10 @@ def layer_of(key: str | bytes) -> int:
     """Half the leading zero bits of the key's hash."""
     digest = sha256(key.encode() if isinstance(key, str) else key).digest()
     return (256 - int.from_bytes(digest).bit_length()) // 2
+
+
+LAYER_BY_FIRST_BYTE = [None, *((8 - byte.bit_length()) // 2 for byte in range(1, 256))]
+"""A short cut from a key's hash to its layer, where that byte is enough."""
 
 
 def shared_prefix_length(left: bytes, right: bytes) -> int:

@@ -62,7 +62,8 @@ def _are_simple(joined: bytes, count: int) -> bool:
 def _is_plain(container: Any, depth: int) -> bool:
     """For a bad $type or blob, it raises `ProtocolError`, which is a `ValueError`."""
     if type(container) is dict:
-        if "$type" in container:
+        declared = container.get("$type", "none")
+        if type(declared) is not str or declared in ("", "blob"):
             ref = container.get("ref", "")
             is_link = type(ref) is bytes and _is_blessed(ref)
             check_typed(container | {"ref": Cid(ref)} if is_link else container)
