@@ -73,6 +73,6 @@ def test_another_spelling_is_no_change(changes, old, new):
 
 def test_every_rule_is_tested_and_documented():
     tested = {rule for case in SCHEMA_CASES + DOCUMENT_CASES for rule in (case[2], case[4])}
-    page = (Path(__file__).parents[3] / "docs/lexicons.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/diff.md").read_text(encoding="utf-8")
     tables = "".join(line for line in page.partition("## Rules")[2].splitlines() if "|" in line)
     assert tested | {"field-renamed"} == set(RULES) == set(re.findall(r"`([a-z-]+)`", tables))
