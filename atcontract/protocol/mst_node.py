@@ -17,7 +17,7 @@ from atcontract.protocol.limits import MAX_KEY_BYTES, LimitError
 
 _LINK = rb"\xd8\x2a\x58\x25\x00\x01\x71\x12\x20.{32}"
 _ENTRY = rb"\xa4ak(?:\x58(?:%b)|%b)ap(?:[\0-\x17]|\x18[\x18-\xff])at(?:\xf6|%b)av%b"
-_NODE = rb"\xa2ae(?:[\x80-\x97]|\x98[\x18-\xff])(?:%b)*+al(?:\xf6|%b)"
+_NODE = rb"\xa2ae(?:[\x80-\x97]|\x98[\x18-\xff])(?>(?:%b)*)al(?:\xf6|%b)"
 
 
 Node = tuple[list[bytes], list[bytes], list[bytes | None]]

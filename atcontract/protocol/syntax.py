@@ -15,8 +15,10 @@ _LABEL = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
 _TOP_LABEL = rf"(?![0-9]){_LABEL}"
 
 _DID = re.compile(r"did:[a-z]+:[a-zA-Z0-9._:%-]*[a-zA-Z0-9._-]")
-_HANDLE = re.compile(rf"(?:{_LABEL}\.)++{_TOP_LABEL}")
-_NSID = re.compile(rf"{_TOP_LABEL}\.(?:{_LABEL}\.)++[a-zA-Z][a-zA-Z0-9]{{0,62}}")
+# Not `(?:…)++`, which matches wrongly before Python 3.11.5. Debian 12 has 3.11.2.
+_LABELS = rf"(?>(?:{_LABEL}\.)+)"
+_HANDLE = re.compile(rf"{_LABELS}{_TOP_LABEL}")
+_NSID = re.compile(rf"{_TOP_LABEL}\.{_LABELS}[a-zA-Z][a-zA-Z0-9]{{0,62}}")
 _TID = re.compile(r"[2-7a-j][2-7a-z]{12}")
 _RECORD_KEY = re.compile(r"[a-zA-Z0-9._:~-]{1,512}")
 _URI = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:[^\s\x00-\x1f\x7f]+")
