@@ -58,7 +58,7 @@ class Administrator:
         return reply
 
     async def _hangs_up_on_unknown_methods(self) -> bool:
-        """A server that hands those to its proxy may crash there, on a password for a token."""
+        """Some servers pass unknown methods to their proxy, which crashes on Basic credentials."""
         async with self._finding_out:
             if self._crashes_on_unknown is None:
                 try:
@@ -90,7 +90,7 @@ class Administrator:
         session = await create_session(self._server, identifier, self._password)
         if session.ok:
             self._account = Account.from_session(self._server, session, self._password, NAMESPACE)
-            # What may be sent has been decided above.
+            # `_as_account` limits what is sent, so the account's own guard is lifted.
             self._account.created = self._account.disposable = True
         else:
             self._refusal = session.summary

@@ -66,11 +66,14 @@ class Signup:
         mailbox, _, domain = (self.email or "atcontract@example.com").rpartition("@")
         return f"{mailbox}+{secrets.token_hex(5)}@{domain}"
 
+    def new_password(self) -> str:
+        # Some servers insist on a digit and on both cases.
+        self.server.transport.secrets.add(password := f"{secrets.token_urlsafe(18)}aA1")
+        return password
+
     async def form(self) -> dict[str, Any]:
         """A valid createAccount input that nothing has used yet."""
-        # Some servers insist on a digit and on both cases.
-        password = f"{secrets.token_urlsafe(18)}aA1"
-        self.server.transport.secrets.add(password)
+        password = self.new_password()
         form = {"handle": self.new_handle(), "email": self.new_email(), "password": password}
         return await self._with_invite(form)
 
