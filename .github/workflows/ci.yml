@@ -15,6 +15,23 @@ jobs:
           test -d "$folder/syntax"
           echo "ATCONTRACT_INTEROP=$folder" >> "$GITHUB_ENV"
       - run: bash .ci/run
+  versions:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          # Debian 12's, whose regular expressions have a fault that later ones lack.
+          - { resolution: lowest-direct, python: "3.11.2" }
+          - { resolution: highest, python: "3.x" }
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+          check-latest: true
+      - run: pip install uv
+      - run: bash .ci/versions ${{ matrix.resolution }} "$(command -v python)"
   action:
     runs-on: ubuntu-latest
     steps:
