@@ -1,7 +1,8 @@
 """Opening an export on disk."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from os import SEEK_END, PathLike
 from typing import BinaryIO
 
@@ -22,8 +23,10 @@ bytes(2 * MAX_CBOR_BYTES)
 
 
 @contextmanager
-def open_export(file: File) -> Iterator[tuple[Car, MapFunction]]:
-    """The CAR, and the `map` that suits its size."""
+def open_export(
+    file: File, meanwhile: Callable[[], object] = object
+) -> Iterator[tuple[Car, MapFunction]]:
+    """The CAR, and the `map` that suits its size. `meanwhile` is called while workers hash it."""
     try:
         with ExitStack() as stack:
             stream: BinaryIO = stack.enter_context(open(file, "rb"))
@@ -34,7 +37,9 @@ def open_export(file: File) -> Iterator[tuple[Car, MapFunction]]:
 
                 pipe, stream = stream, stack.enter_context(TemporaryFile())
                 copyfileobj(pipe, stream)
-            mapper = parallel_map if stream.seek(0, SEEK_END) >= PARALLEL_BYTES else map
-            yield open_car(stream, map=mapper), mapper
+            if stream.seek(0, SEEK_END) < PARALLEL_BYTES:
+                yield open_car(stream), map
+            else:
+                yield open_car(stream, map=partial(parallel_map, first=meanwhile)), parallel_map
     except OSError as problem:
         raise InputError(f"cannot read {file}: {problem.strerror}") from None

@@ -1,14 +1,17 @@
 """Verifying one export."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
 
 from atcontract.offline.export import File, open_export
 from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.contents import MAX_PROBLEMS, verify_contents
 from atcontract.protocol.errors import InputError, ProtocolError
-from atcontract.protocol.keys import PublicKey
 from atcontract.protocol.limits import LimitError
+
+if TYPE_CHECKING:
+    from atcontract.protocol.keys import PublicKey
 
 
 @dataclass(slots=True)
@@ -60,20 +63,21 @@ def verify_export(file: File, *, key: str | None = None) -> Verification:
     The key is a did:key or a DID document's publicKeyMultibase. A broken export is a result. Only
     an unreadable file or key raises `InputError`.
     """
-    public_key = None if key is None else _parse_key(key)
+    public_key = cache(lambda: None if key is None else _parse_key(key))
     result = Verification()
     try:
-        with open_export(file) as (car, mapper):
+        with open_export(file, meanwhile=public_key) as (car, mapper):
             result.commit = commit = read_commit(car)
-            if public_key:
+            if signer := public_key():
                 try:
-                    commit.verify_signature(public_key)
+                    commit.verify_signature(signer)
                     result.signature = "valid"
                 except ProtocolError as problem:
                     result.signature = "invalid"
                     result.problems.append(problem.detached())
             contents = verify_contents(car.blocks, commit.data, map=mapper)
     except ProtocolError as problem:
+        public_key()  # An unreadable key is an error, whatever the file holds.
         result.problems.append(problem.detached())
     else:
         result.records = contents.records
@@ -81,7 +85,9 @@ def verify_export(file: File, *, key: str | None = None) -> Verification:
     return result
 
 
-def _parse_key(text: str) -> PublicKey:
+def _parse_key(text: str) -> "PublicKey":
+    from atcontract.protocol.keys import PublicKey  # It takes 11 ms, in which workers can hash.
+
     try:
         return PublicKey.from_multibase(text.strip().strip("\"'").removeprefix("did:key:"))
     except ProtocolError as problem:

@@ -22,8 +22,13 @@ _MAX_CORES = 8
 _Outcomes = Iterator[tuple[int, Any]]
 
 
-def parallel_map(function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
-    """As `map`, helped by forked workers, which share all that the caller has read and indexed."""
+def parallel_map(
+    function: Callable[[Any], Any], tasks: Sequence[Any], first: Callable[[], object] = object
+) -> Iterator[Any]:
+    """As `map`, helped by forked workers, which share all that the caller has read and indexed.
+
+    `first` is the caller's own work, which it does once workers have started, if any do.
+    """
     if (cores := min(_usable_cores(), len(tasks), _MAX_CORES)) < 2:
         yield from map(function, tasks)
         return
@@ -39,6 +44,7 @@ def parallel_map(function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterat
             waiting.register(reader, select.POLLIN)
             with open(writer, "wb") as pipe:
                 workers.append(os.fork() or _work(outcomes, pipe, pipes))
+        first()
         done: dict[int, Any] = {}
         for number, task in enumerate(tasks):
             while number not in done and pipes:

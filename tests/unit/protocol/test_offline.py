@@ -238,6 +238,14 @@ def test_unusable_arguments_are_not_a_verdict(save, tmp_path):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("content", [EXPORT, EXPORT[:-5], b""], ids=len)
+def test_an_unreadable_key_is_an_error_whatever_the_file(save, as_if_large, content):
+    assert "signing key" in run("verify", save(content), "--key", DID, status=2)
+    as_if_large()
+    assert "signing key" in run("verify", save(content), "--key", DID, status=2)
+
+
 def test_a_new_revision_and_key_change_nothing(save):
     moved = build_repo(DID, notes(2000), PrivateKey.generate())
     assert "Same: 2,000 unchanged" in run("roundtrip", save(EXPORT), save(moved), status=0)
