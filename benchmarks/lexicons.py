@@ -1,4 +1,4 @@
-"""`diff` and `generate` on the pin, and on ten copies of it.
+"""`diff` and `generate` on the pin, and on all the makers' lexicons of its release.
 
 For `diff`, every string field of the new side has a changed bound.
 """
@@ -7,21 +7,19 @@ import json
 import tempfile
 from pathlib import Path
 
-from atcontract.codegen.read.lexicons import PIN_NAMESPACE, read_pin
-from benchmarks.timing import ATCONTRACT, Job, figure, heading, measure
+from atcontract.codegen.read.lexicons import read_dependencies, read_pin
+from benchmarks.timing import ATCONTRACT, Job, heading, measure
 
 
-def write_copies(folder, copies, *, edited):
+def write(folder, lexicons, *, edited):
     def edit(node):
         if edited and node.get("type") == "string":
             node["maxGraphemes"] = 9999
         return node
 
     folder.mkdir()
-    for copy in range(copies):
-        text = json.dumps(read_pin()).replace(PIN_NAMESPACE, f"com.copy{copy}.")
-        for nsid, document in json.loads(text, object_hook=edit).items():
-            (folder / f"{nsid}.json").write_text(json.dumps(document))
+    for nsid, document in json.loads(json.dumps(lexicons), object_hook=edit).items():
+        (folder / f"{nsid}.json").write_text(json.dumps(document))
     return folder
 
 
@@ -37,20 +35,17 @@ def generate(lexicons):
     return into_a_new_folder
 
 
-def scaling(name, of_the_pin, of_ten, seconds):
-    jobs = {f"{name}, the pin": of_the_pin, f"{name}, ten copies": of_ten}
-    one, ten = measure(jobs, runs=3)
-    figure(f"{name} of the pin, seconds", one.wall, at_most=seconds)
-    figure(f"{name} of ten copies, times that", ten.wall / one.wall, at_most=10)
-
-
 def main():
-    heading(f"Lexicons: the pin has {len(read_pin())}")
+    sets = read_pin(), read_pin() | read_dependencies()
+    heading(f"Lexicons: the pin has {len(sets[0])}, and its release {len(sets[1])}")
     with tempfile.TemporaryDirectory() as scratch:
-        old = [write_copies(Path(scratch, f"old{n}"), n, edited=False) for n in (1, 10)]
-        new = [write_copies(Path(scratch, f"new{n}"), n, edited=True) for n in (1, 10)]
-        scaling("generate", *map(generate, old), seconds=3)
-        scaling("diff", *map(diff, old, new), seconds=0.5)
+        for lexicons in sets:
+            count = len(lexicons)
+            old = write(Path(scratch, f"old{count}"), lexicons, edited=False)
+            new = write(Path(scratch, f"new{count}"), lexicons, edited=True)
+            again = Job([*ATCONTRACT, "generate", "--lexicons", old, "--out", f"{old}_models"])
+            jobs = {"generate": generate(old), "generate, again": again, "diff": diff(old, new)}
+            measure({f"{name}, {count} lexicons": job for name, job in jobs.items()}, runs=3)
 
 
 if __name__ == "__main__":

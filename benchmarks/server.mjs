@@ -1,9 +1,16 @@
 // Loaded into the local stack's Node process. It delays the checker's requests on demand,
-// and reports the CPU time that the process has used.
+// and reports the CPU time that the process has used and what is left of its rate limits.
+import { subscribe } from 'node:diagnostics_channel'
 import { Server } from 'node:http'
 
 let delay = 0
+const left = {}
 const emit = Server.prototype.emit
+
+subscribe('http.server.response.finish', ({ response }) => {
+  const policy = response.getHeader('RateLimit-Policy')
+  if (policy) left[policy] = Math.min(left[policy] ?? Infinity, response.getHeader('RateLimit-Remaining'))
+})
 
 Server.prototype.emit = function (event, ...rest) {
   const [request, response] = rest
@@ -12,7 +19,7 @@ Server.prototype.emit = function (event, ...rest) {
     if (request.url.startsWith('/benchmark?')) {
       delay = Number(request.url.split('=')[1])
       const { user, system } = process.cpuUsage()
-      return response.end(String((user + system) / 1e6))
+      return response.end(JSON.stringify({ cpu: (user + system) / 1e6, left }))
     }
   } else if (event !== 'upgrade') return go()
   // What the servers ask of each other is not delayed.

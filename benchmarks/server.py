@@ -18,9 +18,16 @@ class MeasuredStack(LocalStack):
 
     def prepare(self, latency=0):
         """Add this many milliseconds to each request. Returns the server's CPU time so far."""
+        return self._ask(latency)["cpu"]
+
+    def least_left(self):
+        """For each RateLimit-Policy, the least RateLimit-Remaining that the server has sent."""
+        return self._ask(0)["left"]
+
+    def _ask(self, latency):
         connection = HTTPConnection("127.0.0.1", URL(self.direct_url).port)
         connection.request("GET", f"/benchmark?delay={latency}")
-        return float(connection.getresponse().read())
+        return json.load(connection.getresponse())
 
     def options(self):
         interop = os.environ.get(variable("interop"))

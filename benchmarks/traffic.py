@@ -2,14 +2,10 @@
 
 import asyncio
 import time
-from collections import defaultdict
-from contextlib import suppress
-from unittest.mock import patch
 
 import httpx
 
 import atcontract
-from atcontract.client.transport import Transport
 from atcontract.client.xrpc import open_server
 from benchmarks.server import stack_for
 from benchmarks.timing import figure, heading
@@ -18,20 +14,12 @@ from benchmarks.timing import figure, heading
 def allowances(mode):
     """The most that a run uses of each rate limit, by the server's own count."""
     heading(f"Rate limits in {mode} mode")
-    left, send = defaultdict(list), Transport.send
-
-    async def noting(transport, request):
-        reply = await send(transport, request)
-        with suppress(KeyError):
-            remaining = int(reply.headers["RateLimit-Remaining"])
-            left[reply.headers["RateLimit-Policy"]].append(remaining)
-        return reply
-
-    with stack_for(mode, rate_limits=True) as stack, patch.object(Transport, "send", noting):
+    with stack_for(mode, rate_limits=True) as stack:
         figure("requests", atcontract.check(stack.url, mode=mode, **stack.options()).requests)
+        left = stack.least_left()
     for policy, remaining in left.items():
         points, seconds = map(int, policy.split(";w="))
-        used = points - min(remaining)
+        used = points - remaining
         figure(f"used of a limit of {points} in {seconds} s", used, at_most=points)
 
 

@@ -68,7 +68,7 @@ def beside_peers():
     figure("speed, times @atproto/repo", atproto.wall / own.wall, at_least=20)
     figure("speed, times @atcute/repo", atcute.wall / own.wall, at_least=2)
     for other in others:
-        figure("speed, times goat", other.wall / own.wall, at_least=2)
+        figure("speed, times goat repo inspect, which does less", other.wall / own.wall)
 
 
 def peak_of_all_processes(job):
