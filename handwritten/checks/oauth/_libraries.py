@@ -16,8 +16,8 @@ from atcontract.handwritten.kit.oauth import HostedClients, PublicClients
 from atcontract.handwritten.kit.oauth_metadata import web_url
 from atcontract.runner.dsl import Exchange
 
-# indigo sends a parameter that it has no use for with an empty value.
-_NO_ASSERTION = {"client_assertion": "", "client_assertion_type": ""}
+# indigo's client sends these with empty values when it has no assertion.
+NO_ASSERTION = {"client_assertion": "", "client_assertion_type": ""}
 _OPTIONAL_URLS = {
     *("jwks_uri", "resource_documentation", "resource_policy_uri", "resource_tos_uri"),
     *(f"{name}_endpoint" for name in ("revocation", "introspection", "userinfo", "registration")),
@@ -43,7 +43,7 @@ class Library:
     def flow(self, clients: PublicClients, scope: str) -> Flow:
         """Only a public client can do without the run's site."""
         client = self._client(clients, scope)
-        unused = _NO_ASSERTION if self.go and not client.key else {}
+        unused = NO_ASSERTION if self.go and not client.key else {}
         return Flow(
             # Its first request has no nonce.
             replace(clients.provider, nonces={}),

@@ -214,10 +214,11 @@ async def metadata_fields(ctx: Context) -> None:
         refused("redirect-form", "the default port", back=f"https://{host.host()}:443/back"),
         refused("redirect-form", "two slashes", back=slashes, application_type="native"),
     )
-    alice = await automated_user(ctx)
-    grant = await alice.grant(flow=flow(grant_types=["authorization_code"]))
-    if grant.reply.get("refresh_token") is None:
-        ctx.holds("undeclared-refresh")
-    else:
-        control = await (await alice.grant()).refresh()
-        ctx.expect_refused("undeclared-refresh", await grant.refresh(), control=control)
+    with ctx.attempt("undeclared-refresh"):
+        alice = await automated_user(ctx)
+        grant = await alice.grant(flow=flow(grant_types=["authorization_code"]))
+        if grant.reply.get("refresh_token") is None:
+            ctx.holds("undeclared-refresh")
+        else:
+            control = await (await alice.grant()).refresh()
+            ctx.expect_refused("undeclared-refresh", await grant.refresh(), control=control)

@@ -75,7 +75,8 @@ async def code_misuse(ctx: Context) -> None:
 
     expect_no_grant(ctx, "implied-plain", await restarting(implied_plain))
     expect_no_grant(ctx, "reused-challenge", await restarting(reused_challenge))
-    expect_no_grant(ctx, "announced-key", await restarting(announced_key))
+    with ctx.attempt("announced-key"):
+        expect_no_grant(ctx, "announced-key", await restarting(announced_key))
 
 
 @oauth_check(

@@ -12,7 +12,8 @@ from atcontract.handwritten.kit.oauth import (
     public_clients,
     sign_in,
 )
-from atcontract.runner.dsl import Context, Exchange, Needs, NeedsOption, Skip, must, should
+from atcontract.handwritten.kit.waiting import need_time
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, must, should
 
 from .resource import REJECTION, expect_rejection
 
@@ -22,18 +23,10 @@ _CODE_LIFETIME = 10 * 60
 _MARGIN = 2
 
 
-def _need_time(ctx: Context, seconds: float) -> None:
-    settings = ctx.settings
-    if seconds > settings.timeout and not settings.allow_slow:
-        raise NeedsOption(f"needs --allow-slow, to wait about {seconds / 60:.0f} min")
-    if seconds > settings.max_time - 2 * settings.timeout:
-        raise NeedsOption(f"needs a longer --max-time, to wait about {seconds / 60:.0f} min")
-
-
 async def _outlive(ctx: Context, reply: Exchange) -> None:
     lifetime = max(reply.need(int, "expires_in"), 0)
     # This answer may name a far longer one than the first did.
-    _need_time(ctx, lifetime)
+    need_time(ctx, lifetime)
     await asyncio.sleep(reply.received_at + lifetime + _MARGIN - time.time())
 
 
@@ -45,7 +38,7 @@ async def _outlive(ctx: Context, reply: Exchange) -> None:
 async def request_uri(ctx: Context) -> None:
     """A pushed request ends when the server said that it would."""
     clients, control = await public_clients(ctx)
-    _need_time(ctx, control.need(int, "expires_in"))
+    need_time(ctx, control.need(int, "expires_in"))
     pushed = await (flow := clients.flow()).push()
     await _outlive(ctx, pushed)
     alice = await automated_user(ctx)
@@ -71,7 +64,7 @@ async def code(ctx: Context) -> None:
     waits = min(pushed.need(int, "expires_in"), _CODE_LIFETIME), _CODE_LIFETIME
     for tried, wait in zip(approved, waits, strict=True):
         unused = tried.code
-        _need_time(ctx, wait)
+        need_time(ctx, wait)
         await asyncio.sleep(issued + wait + _MARGIN - time.monotonic())
         if not (reply := await tried.flow.redeem(unused)).ok:
             break
@@ -91,7 +84,7 @@ async def code(ctx: Context) -> None:
 async def access_token(ctx: Context) -> None:
     """An access token expires, and its session goes on."""
     alice = await ctx.use(first_user)
-    _need_time(ctx, alice.first.tokens.need(int, "expires_in"))
+    need_time(ctx, alice.first.tokens.need(int, "expires_in"))
     # The shared account gets so many sessions that a server may drop this one.
     with suppress(Skip):
         alice = await sign_in(ctx, await ctx.new_account())
@@ -122,7 +115,7 @@ async def access_token(ctx: Context) -> None:
 )
 async def nonce(ctx: Context) -> None:
     """The authorization server replaces its DPoP nonce, with an overlap that ends."""
-    _need_time(ctx, _NONCE_LIFETIME)
+    need_time(ctx, _NONCE_LIFETIME)
     clients, _ = await public_clients(ctx)
     flow = clients.flow()
 
@@ -139,7 +132,7 @@ async def nonce(ctx: Context) -> None:
     if not ctx.expect("rotates", latest, differs_from=first):
         return
     ctx.expect_ok("overlaps", reply := await flow.again().with_nonce(first).push())
-    _need_time(ctx, 2 * _NONCE_LIFETIME)
+    need_time(ctx, 2 * _NONCE_LIFETIME)
     replaced = time.monotonic()
     while reply.ok and (waited := time.monotonic() - replaced) < _NONCE_LIFETIME + _MARGIN:
         await asyncio.sleep(min(0.5 + waited, 15))
@@ -149,10 +142,11 @@ async def nonce(ctx: Context) -> None:
 
     # A server may move its nonces on only when it is called. The lifetime just seen is tried
     # first, but only the longest that is allowed can show a fault.
-    for silence in (1.5 * (time.monotonic() - started), 2 * _NONCE_LIFETIME):
-        _need_time(ctx, time.monotonic() - started + silence)
-        unused = await current()
-        await asyncio.sleep(silence + _MARGIN)
-        if not (reply := await flow.again().with_nonce(unused).push()).ok:
-            break
-    ctx.expect_refused("idle", reply, control=await clients.flow().push())
+    with ctx.attempt("idle"):
+        for silence in (1.5 * (time.monotonic() - started), 2 * _NONCE_LIFETIME):
+            need_time(ctx, round(time.monotonic() - started + silence))
+            unused = await current()
+            await asyncio.sleep(silence + _MARGIN)
+            if not (reply := await flow.again().with_nonce(unused).push()).ok:
+                break
+        ctx.expect_refused("idle", reply, control=await clients.flow().push())

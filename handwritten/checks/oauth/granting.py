@@ -18,6 +18,7 @@ from atcontract.handwritten.kit.oauth import (
 from atcontract.handwritten.kit.sessions import add_app_password
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Needs, Skip, must, should
 
+from ._libraries import NO_ASSERTION
 from ._token_response import TOKEN_RESPONSE, expect_token_response
 
 _REDIRECT = [
@@ -107,8 +108,7 @@ async def client_variety(ctx: Context) -> None:
         ctx.expect("redirect-query", back.url.query.get("app"), equals="one", on=back.reply)
     with ctx.attempt():
         tried = await alice.attempt(redeem=False)
-        reply = await tried.flow.redeem(tried.code, client_assertion="", client_assertion_type="")
-        ctx.expect_ok("empty-parameters", reply)
+        ctx.expect_ok("empty-parameters", await tried.flow.redeem(tried.code, **NO_ASSERTION))
     # By RFC 8414, a server that lists no modes offers query and fragment.
     if "fragment" in str(flow.provider.metadata.get("response_modes_supported", "fragment")):
         back = await approved("fragment", alice.flow(), response_mode="fragment")
@@ -148,10 +148,10 @@ async def consent(ctx: Context) -> None:
         callback = await alice.in_new_browser(ctx).browser.deny(flow.page_url(await flow.push()))
     except Declined as declined:
         if declined.reply.ok and HtmlForm.recognises(declined.reply):
-            raise Skip("found no button that denies the request") from None
+            return ctx.unevaluated("denied", "found no button that denies the request")
         expected = "a redirect with access_denied"
         ctx.judge("denied", False, expected=expected, actual=str(declined), on=declined.reply)
-        return
+        return None
     outcome = "a code" if callback.get("code") else callback.get("error")
     if ctx.expect("denied", outcome, equals="access_denied", on=callback.reply):
         _expect_redirect(ctx, flow, callback)

@@ -21,7 +21,7 @@ from atcontract.handwritten.kit.oauth_metadata import (
     resource_metadata,
     web_url,
 )
-from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, divergence
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, divergence
 
 from ._libraries import LIBRARIES, Library, metadata_problems
 
@@ -97,13 +97,13 @@ async def libraries(ctx: Context) -> None:
     problems = metadata_problems(resource, server.reply, ctx.own_origin)
     ctx.expect("discovers", problems, equals=[], on=server.reply)
     # Each library goes this way at the start, and again to verify the token's `sub`.
-    pds = web_url(pds_endpoint(await resolve_did(ctx.xrpc, alice.account.did, ctx.directory)))
-    if pds and str(pds.origin()) != ctx.own_origin:
-        if ctx.zone != "public":
-            raise Skip(f"the account's DID document names {pds}, which is not the address checked")
-        resource = await ctx.fetch("GET", f"{pds.origin()}{RESOURCE_PATH}")
-    named = pds and resource.get("authorization_servers", 0)
-    ctx.expect("discovers", named, equals=alice.clients.provider.issuer, on=resource)
+    with ctx.attempt():
+        pds = web_url(pds_endpoint(await resolve_did(ctx.xrpc, alice.account.did, ctx.directory)))
+        # A development server's public address may lead nowhere from here.
+        if pds and str(pds.origin()) != ctx.own_origin and ctx.zone == "public":
+            resource = await ctx.fetch("GET", f"{pds.origin()}{RESOURCE_PATH}")
+        named = pds and resource.get("authorization_servers", 0)
+        ctx.expect("discovers", named, equals=alice.clients.provider.issuer, on=resource)
 
 
 async def _flow(ctx: Context, alice: OAuthUser, library: Library) -> Flow:

@@ -18,9 +18,9 @@ from atcontract.handwritten.kit.oauth import (
 )
 from atcontract.runner.dsl import Context, divergence, must, should
 
+from ._libraries import NO_ASSERTION
+
 _PROXY = "behind a reverse proxy, the server has to know its public address, scheme included"
-# What client libraries send for the options that they do not use.
-_UNUSED = {"client_assertion": "", "client_assertion_type": ""}
 
 
 @oauth_check(
@@ -56,7 +56,7 @@ async def accepted(ctx: Context) -> None:
     ctx.expect("request-uri", reply.get("request_uri"), satisfies=text, on=reply)
     integer = (lambda value: type(value) is int, "an integer")
     ctx.expect("expires-in", reply.get("expires_in"), above=0, satisfies=integer, on=reply)
-    ctx.expect_ok("empty-parameters", await clients.flow().push(**_UNUSED))
+    ctx.expect_ok("empty-parameters", await clients.flow().push(**NO_ASSERTION))
     flow = clients.flow()
     ctx.expect_ok("dpop-jkt", await flow.push(dpop_jkt=flow.key.thumbprint))
     second = await clients.flow().push(atcontract_extension="1")
@@ -130,14 +130,17 @@ async def required(ctx: Context) -> None:
 
     flow = alice.flow()
     url = ctx.xrpc.url(flow.provider.endpoint("authorization"), flow.parameters)
-    expect_no_grant(ctx, "inline", await alice.attempt(flow, url=url))
+    with ctx.attempt("inline"):
+        expect_no_grant(ctx, "inline", await alice.attempt(flow, url=url))
 
     url = alice.flow().page_url(await (flow := alice.flow()).push())
-    expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
+    with ctx.attempt("other-client"):
+        expect_no_grant(ctx, "other-client", await alice.attempt(flow, url=url))
 
     url = (flow := alice.flow()).page_url(await flow.push())
     await alice.in_new_browser(ctx).browser.open(url)
-    expect_no_grant(ctx, "other-browser", await alice.attempt(flow, url=url))
+    with ctx.attempt("other-browser"):
+        expect_no_grant(ctx, "other-browser", await alice.attempt(flow, url=url))
 
     url = (flow := alice.flow()).page_url(await flow.push())
     await alice.grant(flow=flow, url=url)

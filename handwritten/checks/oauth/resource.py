@@ -91,13 +91,14 @@ async def access(ctx: Context) -> None:
         refused(upload("text/plain")),
         refused(mint_token()),
     )
-    victim, collection = await ctx.use(second_account), ctx.collection()
-    async with alice.writing:
-        control = await create(collection).send(grant.app())
-    reply = await try_write(grant.app(), collection, repo=victim.did)
-    # Some servers ignore `repo`, and write to the token's own repository.
-    if not str(reply.get("uri")).startswith(f"at://{alice.account.did}/"):
-        ctx.expect_refused("other-account", reply, control=control)
+    with ctx.attempt("other-account"):
+        victim, collection = await ctx.use(second_account), ctx.collection()
+        async with alice.writing:
+            control = await create(collection).send(grant.app())
+        reply = await try_write(grant.app(), collection, repo=victim.did)
+        # Some servers ignore `repo`, and write to the token's own repository.
+        if not str(reply.get("uri")).startswith(f"at://{alice.account.did}/"):
+            ctx.expect_refused("other-account", reply, control=control)
 
 
 def _forgeries(grant: Grant) -> dict[str, str]:

@@ -47,9 +47,12 @@ async def silent(ctx: Context) -> None:
     await unasked("public", public)
     await unasked("signed-out", public, stranger := alice.in_new_browser(ctx))
 
-    flow = (await ctx.use(hosted_clients)).flow(alice.first.flow.client.scope, key=Key())
-    await unasked("unapproved", narrow := flow.but(client=replace(flow.client, scope="atproto")))
-    await alice.grant(flow=narrow)
-    await unasked("signed-out", narrow, stranger)
-    if flow.client.scope != narrow.client.scope:
-        await unasked("wider-scope", flow)
+    with ctx.attempt("wider-scope"):
+        flow = (await ctx.use(hosted_clients)).flow(alice.first.flow.client.scope, key=Key())
+        await unasked(
+            "unapproved", narrow := flow.but(client=replace(flow.client, scope="atproto"))
+        )
+        await alice.grant(flow=narrow)
+        await unasked("signed-out", narrow, stranger)
+        if flow.client.scope != narrow.client.scope:
+            await unasked("wider-scope", flow)

@@ -216,7 +216,8 @@ async def errors(ctx: Context) -> None:
         named = ctx.expect("error-code", reply.error, differs_from=None, on=reply, note=case)
         if named and "unknown" in case:
             ctx.expect("invalid-grant", reply.error, equals="invalid_grant", on=reply, note=case)
-    control = (await user(ctx)).first.tokens
-    for case, reply in replies.items():
-        if not reply.ok:
-            ctx.expect_refused("refused", reply, control=control, note=case)
+    with ctx.attempt("refused"):
+        control = (await user(ctx)).first.tokens
+        for case, reply in replies.items():
+            if not reply.ok:
+                ctx.expect_refused("refused", reply, control=control, note=case)

@@ -133,11 +133,14 @@ async def audiences(ctx: Context) -> None:
     elsewhere = *calls(NO_METHOD, remote.neighbour), *calls(NO_METHOD, remote.other)
     expect_refused(ctx, "other-service", await token.misuse(*elsewhere))
 
-    wide = await token_with(ctx, alice, f"rpc:{NO_METHOD}?aud=*", f"rpc:*?aud={aud}", like=token)
-    expect_allowed(ctx, "any-service", await wide.use(*calls(NO_METHOD, remote.other)))
-    expect_allowed(ctx, "any-method", await wide.use(*calls(OTHER_METHOD, remote.one)))
-    expect_refused(ctx, "any-service", await wide.misuse(*calls(OTHER_METHOD, remote.other)))
-    expect_refused(ctx, "any-method", await wide.misuse(*calls(OTHER_METHOD, remote.neighbour)))
+    with ctx.attempt("any-service", "any-method"):
+        wide = await token_with(
+            ctx, alice, f"rpc:{NO_METHOD}?aud=*", f"rpc:*?aud={aud}", like=token
+        )
+        expect_allowed(ctx, "any-service", await wide.use(*calls(NO_METHOD, remote.other)))
+        expect_allowed(ctx, "any-method", await wide.use(*calls(OTHER_METHOD, remote.one)))
+        expect_refused(ctx, "any-service", await wide.misuse(*calls(OTHER_METHOD, remote.other)))
+        expect_refused(ctx, "any-method", await wide.misuse(*calls(OTHER_METHOD, remote.neighbour)))
 
 
 @oauth_check(
@@ -184,8 +187,9 @@ async def email(ctx: Context) -> None:
         with ctx.attempt(id):
             token = await token_with(ctx, alice, scope)
             expect_email(ctx, id, await token.session(), owners)
-    token = await token_with(ctx, alice, "account:repo", "identity:handle")
-    expect_no_email(ctx, "others", await token.session())
+    with ctx.attempt("others"):
+        token = await token_with(ctx, alice, "account:repo", "identity:handle")
+        expect_no_email(ctx, "others", await token.session())
 
 
 @oauth_check(
@@ -230,9 +234,10 @@ async def syntax(ctx: Context) -> None:
         nothing("rpc-audience", f"rpc:{NO_METHOD}", *call),
         nothing("rpc-audience", f"rpc:{NO_METHOD}?aud={in_scope(did)}", mint_token(aud=did), *call),
     )
-    # Only a server that grants this much in the usual spelling is held to it in another.
-    await token_with(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
-    scope = f"repo?collection={name}&collection={second} repo:{third.replace('.', '%2E')}"
-    if expect_grant(ctx, "spellings", tried := await alice.attempt(alice.flow(scope)), scope):
-        token = scoped_token(ctx, alice, alice.granted(tried), plain)
-        expect_allowed(ctx, "spellings", await token.use(*map(create, (name, second, third))))
+    with ctx.attempt("spellings"):
+        # Only a server that grants this much in the usual spelling is held to it in another.
+        await token_with(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
+        scope = f"repo?collection={name}&collection={second} repo:{third.replace('.', '%2E')}"
+        if expect_grant(ctx, "spellings", tried := await alice.attempt(alice.flow(scope)), scope):
+            token = scoped_token(ctx, alice, alice.granted(tried), plain)
+            expect_allowed(ctx, "spellings", await token.use(*map(create, (name, second, third))))

@@ -89,10 +89,13 @@ async def additions(ctx: Context) -> None:
     with ctx.attempt("chat-alone"):
         token = await token_with(ctx, alice, "transition:chat.bsky")
         expect_refused(ctx, "chat-alone", await token.misuse(*chat))
-    token = await token_with(ctx, alice, "transition:email")
-    expect_email(ctx, "email", await token.session(), await alice.account.xrpc.query(GET_SESSION))
-    writes = create(ctx.collection()), upload("image/png")
-    expect_refused(ctx, "email-only", await token.misuse(*writes))
+    with ctx.attempt("email", "email-only"):
+        token = await token_with(ctx, alice, "transition:email")
+        expect_email(
+            ctx, "email", await token.session(), await alice.account.xrpc.query(GET_SESSION)
+        )
+        writes = create(ctx.collection()), upload("image/png")
+        expect_refused(ctx, "email-only", await token.misuse(*writes))
 
 
 @oauth_check(
