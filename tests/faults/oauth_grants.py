@@ -146,6 +146,18 @@ async def forgets_spent_refresh_tokens(call):
     call.state[token] = True
 
 
+@fault({"oauth.grant.code-replay": "others-remain"}, on=TOKEN)
+async def a_replayed_code_ends_every_session(call):
+    if call.state.get("replayed"):
+        return refusal("invalid_grant")
+    call.state["replayed"] = b"Invalid code" in (await call.forward()).body
+
+
+@fault({CONSENT: "final"}, on="/@atproto/*/reject")
+async def only_tells_the_client_of_a_denial(call):
+    return Reply(200, {"url": "http://127.0.0.1/?error=access_denied"})
+
+
 @fault({"oauth.token.refresh-misuse": "others-remain"}, on=TOKEN)
 async def misuse_ends_every_session(call):
     if call.state.get("replayed"):

@@ -14,7 +14,7 @@ from tests.rig import error, fault
 
 SESSION = "server.getSession"
 FLAWS = [
-    *("type", "algorithm", "claims", "private-key", "signature"),
+    *("type", "algorithm", "claims", "jti-type", "private-key", "signature"),
     *("method", "address", "nonce", "replayed", "time", "single"),
 ]
 

@@ -1,6 +1,6 @@
 """Faults in how scopes are enforced."""
 
-from tests.live.oauth.wire import TOKEN, as_owner, remember_owner, uses_oauth
+from tests.live.oauth.wire import TOKEN, as_owner, refusal, remember_owner, uses_oauth
 from tests.rig import error, fault, repair, wire
 
 COLLECTIONS, ACTIONS = "permissions.repo.collections", "permissions.repo.actions"
@@ -128,11 +128,11 @@ async def delete_record_takes_no_oauth(call):
 
 @fault({COLLECTIONS: "no-trace"}, on="repo.applyWrites")
 async def checks_a_batch_as_it_goes(call):
-    refusal = await call.forward()
-    if refusal.status == 403:
+    reply = await call.forward()
+    if reply.status == 403:
         call.json["writes"] = call.json["writes"][:1]
         await as_owner(call)
-    return refusal
+    return reply
 
 
 checks_a_batch_as_it_goes.also("server.createAccount")(remember_owner)
@@ -196,3 +196,13 @@ async def calls_a_missing_scope_an_invalid_token(call):
     """rsky@4f64a3d6"""
     if (await call.forward()).status == 403 and uses_oauth(call):
         return error(400, "InvalidToken")
+
+
+@fault({MANAGEMENT: "others-remain"}, on="server.deactivateAccount")
+async def deactivation_ends_everybodys_sessions(call):
+    call.state["ended"] = (await call.forward()).ok and uses_oauth(call)
+
+
+@deactivation_ends_everybodys_sessions.also(TOKEN)
+async def _(call):
+    return refusal("invalid_grant") if call.state.get("ended") else None

@@ -8,7 +8,7 @@ from yarl import URL
 
 from atcontract.client.oauth.clients import Client, fresh_name, key_set, localhost_client, metadata
 from atcontract.client.oauth.flow import Flow
-from atcontract.client.oauth.jose import Key
+from atcontract.client.oauth.jose import Key, withheld
 from atcontract.client.xrpc import query_string
 from atcontract.handwritten.kit.oauth import (
     automated_user,
@@ -137,6 +137,7 @@ async def hosted_metadata(ctx: Context) -> None:
 
     moved = served(status=302, headers={"Location": str(back)})
     host.publish(str(back), metadata(moved.client))
+    without_dpop = flow(dpop_bound_access_tokens=False).but(proof=withheld)
     near_misses = (f"{back}/more", f"{back}?next=1", str(back.with_port(8443)))
     await ctx.gather(
         refused("https", "http", flow(url=str(back.with_scheme("http") / "http.json"))),
@@ -148,6 +149,7 @@ async def hosted_metadata(ctx: Context) -> None:
         refused("own-id", "another client's", flow(client_id=valid.client.id)),
         refused("own-id", "no client_id", flow(client_id=None)),
         *(refused("complete", case, flow(**fields)) for case, fields in _INCOMPLETE.items()),
+        refused("complete", "no DPoP at all", without_dpop),
         *(refused("declared-redirect", u, valid, redirect_uri=u) for u in near_misses),
         refused("web-redirect", "http", flow(back=str(back.with_scheme("http")))),
         refused("web-redirect", "a loopback address", flow(back="http://127.0.0.1/back")),

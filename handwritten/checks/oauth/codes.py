@@ -13,7 +13,7 @@ from atcontract.handwritten.kit.oauth import (
     oauth_check,
     restarting,
 )
-from atcontract.runner.dsl import Context, Exchange, must, should
+from atcontract.runner.dsl import Context, Exchange, divergence, must, should
 
 
 @oauth_check(
@@ -85,16 +85,19 @@ async def code_misuse(ctx: Context) -> None:
     expectations=[
         should("once", "A code cannot be exchanged twice.", cites="OAUTH-40"),
         should("revokes", "Replaying a code ends the session that it began.", cites="OAUTH-41"),
+        divergence(
+            "others-remain", "Replaying a code ends no other session.", cites="reference:revocation"
+        ),
     ],
 )
 async def code_replay(ctx: Context) -> None:
     """A code works once."""
     alice = await automated_user(ctx)
-    tried = await alice.in_new_browser(ctx).attempt()
+    bystander, tried = await alice.grant(), await alice.in_new_browser(ctx).attempt()
     grant = alice.granted(tried)
     again = await tried.flow.redeem(tried.code)
     ctx.expect_refused("once", again, control=tried.tokens)
-    control = await (await alice.grant()).refresh()
+    ctx.expect_ok("others-remain", control := await bystander.refresh())
     ctx.expect_refused("revokes", await grant.refresh(), control=control)
 
 

@@ -123,6 +123,7 @@ async def client_variety(ctx: Context) -> None:
     rationale="Only the account's owner may let an app in, and a refusal has to reach the app.",
     expectations=[
         must("denied", "Denying gives access_denied and no code.", cites="OAUTH-104"),
+        should("final", "A request that was denied cannot be approved later.", cites="OAUTH-100"),
         *_REDIRECT,
         must("password", "A wrong password leads to no tokens.", cites="OAUTH-83"),
         must("hint-accepted", "A handle or DID is taken as login_hint.", cites="OAUTH-92"),
@@ -143,18 +144,21 @@ async def consent(ctx: Context) -> None:
         expect_no_grant(ctx, "password", await alice.in_new_browser(ctx, unique()).attempt())
     else:
         ctx.unevaluated("password", "a wrong password could lock a supplied account")
-    flow = alice.flow()
+    flow, denying = alice.flow(), alice.in_new_browser(ctx)
     try:
-        callback = await alice.in_new_browser(ctx).browser.deny(flow.page_url(await flow.push()))
+        callback = await denying.browser.deny(url := flow.page_url(await flow.push()))
     except Declined as declined:
         if declined.reply.ok and HtmlForm.recognises(declined.reply):
-            return ctx.unevaluated("denied", "found no button that denies the request")
-        expected = "a redirect with access_denied"
-        ctx.judge("denied", False, expected=expected, actual=str(declined), on=declined.reply)
-        return None
+            ctx.unevaluated("denied", "found no button that denies the request")
+        else:
+            expected = "a redirect with access_denied"
+            ctx.judge("denied", False, expected=expected, actual=str(declined), on=declined.reply)
+        return
     outcome = "a code" if callback.get("code") else callback.get("error")
     if ctx.expect("denied", outcome, equals="access_denied", on=callback.reply):
         _expect_redirect(ctx, flow, callback)
+        with ctx.attempt("final"):
+            expect_no_grant(ctx, "final", await denying.attempt(flow, url=url))
 
 
 @oauth_check(

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
+from secrets import randbits
 
 from yarl import URL
 
@@ -27,6 +28,7 @@ _PROOFS = [
     must("nonce", "A proof with no nonce, or an invented one, is refused.", cites="OAUTH-97"),
     must("single", "A request with two DPoP headers is refused.", cites="OAUTH-106"),
     should("replayed", "A proof whose jti was seen before is refused.", cites="OAUTH-71"),
+    should("jti-type", "A proof whose jti is no string is refused.", cites="OAUTH-72"),
     should("high-s", "A valid proof whose signature has a high S is taken.", cites="OAUTH-67"),
     # RFC 9449 lets a fresh nonce stand in for the time.
     divergence("time", "A proof dated a day off is refused.", cites="reference:dpop-iat"),
@@ -63,6 +65,7 @@ def _cases(flow: Flow) -> Iterator[_Case]:
     yield "algorithm", "alg HS256", headed(alg="HS256", jwk=secret)
     for claim in ("jti", "htm", "htu", "iat"):
         yield "claims", f"no {claim}", flow.claiming(**{claim: None})
+    yield "jti-type", "a number", flow.claiming(jti=randbits(48))
     yield "private-key", "jwk has d", headed(jwk=flow.key.private)
     yield "signature", "signed by another key", flow.but(proof=forged)
     yield "method", "htm PUT", flow.claiming(htm="PUT")

@@ -1,5 +1,6 @@
 """The calls that can take an account from its owner. Each check has an account to itself."""
 
+from contextlib import suppress
 from functools import partial
 from secrets import token_hex
 
@@ -13,8 +14,9 @@ from atcontract.handwritten.kit.accounts import (
 )
 from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import import_repo
-from atcontract.handwritten.kit.oauth import new_user, oauth_check
+from atcontract.handwritten.kit.oauth import first_user, new_user, oauth_check
 from atcontract.handwritten.kit.probes import Probe, procedure
+from atcontract.handwritten.kit.sessions import add_app_password
 from atcontract.runner.dsl import Account, Context, Exchange, Skip, divergence, must, should
 
 from ._token import ScopedToken, expect_allowed, expect_refused, token_with
@@ -130,6 +132,11 @@ async def transitional(ctx: Context) -> None:
             "account:status with manage deactivates the account, and without does not.",
             cites="reference:account-status",
         ),
+        must(
+            "others-remain",
+            "An app that deactivates one account ends no credential of another.",
+            cites=["OAUTH-59", "XRPC-26"],
+        ),
     ],
 )
 async def granular(ctx: Context) -> None:
@@ -168,9 +175,19 @@ async def granular(ctx: Context) -> None:
         expect_refused(ctx, "mail-needed", await reading.misuse(*map(procedure, mails)))
     # These come last, as a deactivation may end every session.
     expect_refused(ctx, "status-needed", await reading.misuse(_deactivate(owner)))
-    with ctx.attempt("status"):
+    with ctx.attempt("status", "others-remain"):
         # The specification does not list this scope, so a server need not grant it.
         watching = await token_for("account:status")
         expect_refused(ctx, "status", await watching.misuse(_deactivate(owner)))
         managing = await token_for("account:status?action=manage")
+        other = await ctx.use(first_user)
+        session, name = await other.grant(), None
+        with suppress(Skip):
+            name = (await add_app_password(ctx, other.account)).need(str, "name")
         expect_allowed(ctx, "status", await managing.use(_deactivate(owner)))
+        if other.account.did == owner.did:
+            raise Skip("needs a second account")
+        ctx.expect_ok("others-remain", await session.refresh(), note="its OAuth session")
+        if name:
+            kept = (await other.account.xrpc.query(endpoints.LIST_APP_PASSWORDS)).require()
+            ctx.expect("others-remain", kept.text, contains=name, note="its app password")
