@@ -6,7 +6,7 @@ from atcontract.protocol.keys import PublicKey
 from tests.faults.auth_kit import act_as, bearer
 from tests.faults.identity import in_legacy_form
 from tests.live.variations.play import is_api_answer, on_success, variation
-from tests.rig import error
+from tests.rig import Reply, error
 
 OPTIONAL_ENDPOINTS = [
     "admin.[gsu]*",
@@ -46,6 +46,11 @@ async def lacks_optional_endpoints(call, onward):
     if "atproto-proxy" in call.headers or call.method == "OPTIONS":
         return await onward()
     return error(501, "MethodNotImplemented", "Not implemented")
+
+
+@variation("temp.checkSignupQueue")
+async def signup_queue_open_to_all(call, onward):
+    return Reply(200, {"activated": True}) if call.method == "GET" else await onward()
 
 
 @variation("/xrpc/*")

@@ -2,6 +2,7 @@
 
 from atcontract.protocol.car import write_car
 from atcontract.protocol.errors import ProtocolError
+from atcontract.protocol.mst_node import decode_node, layer_of
 from tests.live.variations.play import is_api_answer, on_success, variation
 from tests.rig import Archive, Reply, error
 
@@ -38,6 +39,34 @@ async def no_proof_of_absence(call, onward):
         if path not in reply.car.tree.records:
             return error(400, "RecordNotFound", "No such record")
     return reply
+
+
+@variation("sync.getRecord")
+async def absence_proved_in_the_keys_layer(call, onward):
+    """A key cannot be below its own layer, so the nodes there are left out."""
+    reply = await onward()
+    if reply.status == 200 and reply.body:
+        car, path = Archive.read(reply.body), f"{call.query['collection']}/{call.query['rkey']}"
+        tree = car.tree
+        keys = {cid: decode_node(car.blocks[cid])[0] for cid in tree.nodes - {tree.root}}
+        below = {cid for cid in keys if keys[cid] and layer_of(keys[cid][0]) < layer_of(path)}
+        if path not in tree.records:
+            kept = [block for block in car.blocks.items() if block[0] not in below]
+            reply.body = write_car(car.roots, kept)
+    return reply
+
+
+@variation("repo.putRecord")
+async def null_swap_record_means_none(call, onward):
+    if isinstance(call.json, dict) and call.json.get("swapRecord", "") is None:
+        del call.json["swapRecord"]
+    return await onward()
+
+
+@variation("sync.listRepos")
+async def all_repos_on_one_page(call, onward):
+    call.query["limit"] = "1000"
+    return await onward()
 
 
 @variation("repo.listRecords")

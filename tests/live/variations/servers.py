@@ -55,5 +55,13 @@ MINIMAL = [
     stream.no_prev_on_ops,
 ]
 
+# What other implementations do, and were once blamed for.
+SEEN_ELSEWHERE = [
+    access.signup_queue_open_to_all,
+    answers.absence_proved_in_the_keys_layer,
+    answers.null_swap_record_means_none,
+    answers.all_repos_on_one_page,
+]
+
 # Far away and busy.
 DISTANT = [network.latency, network.occasional_429]

@@ -93,6 +93,13 @@ def test_a_server_that_grants_fewer_scopes(run, granting):
     assert ("permissions.repo.collections", "others") in judged
 
 
+def test_what_other_implementations_do(run):
+    queue = "contract.com.atproto.temp.checkSignupQueue"
+    only = [queue, "repo.proof.", "repo.swap.record", "repo.list-repos."]
+    judged = played(run, servers.SEEN_ELSEWHERE, ["repo.list-repos.pages limit"], only=only)
+    assert ("repo.proof.deep", "absence") in judged
+
+
 def test_a_contract_that_meets_a_commit_without_rebase(run):
     # In a whole run, the message that a contract samples is seldom a commit.
     @on_frames
