@@ -59,6 +59,8 @@ async def authorization_server_elsewhere(call, onward):
     reply = await onward()
     if reply.ok and call.path.endswith("protected-resource"):
         reply.json["resource"] = pds
+    if reply.ok and call.path.endswith("authorization-server"):
+        reply.json["protected_resources"] = [pds]
     return reply
 
 
