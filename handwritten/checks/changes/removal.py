@@ -160,7 +160,7 @@ async def takedown(ctx: Context) -> None:
     expectations=[
         should(
             "session-ended",
-            "getSession refuses a deleted account's access token.",
+            "A deleted account's access token is refused.",
             cites="lexicon:com.atproto.server.deleteAccount#main",
         ),
         UNTOUCHED,
@@ -183,6 +183,11 @@ async def deletion(ctx: Context) -> None:
     else:
         (await ctx.admin.procedure(endpoints.ADMIN_DELETE_ACCOUNT, {"did": carol.did})).require()
     ctx.expect_refused("session-ended", await get_session(ctx, carol.access_token), control=control)
+    if token:
+        # The DID lives on, so this is the call that could still do harm.
+        late = with_token(carol, carol.access_token).xrpc
+        asked = await late.procedure(endpoints.REQUEST_PLC_OPERATION_SIGNATURE)
+        ctx.expect_refused("session-ended", asked, control=control)
     ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
     with ctx.attempt():
         ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a deletion")
