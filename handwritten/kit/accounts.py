@@ -1,6 +1,5 @@
 """Changes to an account that several areas make. Nothing here judges."""
 
-import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar
@@ -28,7 +27,7 @@ Step = Callable[[], Awaitable[Exchange]]
 
 @fixture()
 async def second_account(ctx: Context) -> Account:
-    """A new account that stays active, and that no check's user has a claim on."""
+    """A new account that checks share as the other party. It stays active, and is never leased."""
     return await ctx.new_account()
 
 
@@ -99,11 +98,14 @@ async def set_takedown(admin: Xrpc, subject: dict[str, Any], applied: bool) -> E
     return await admin.procedure(endpoints.UPDATE_SUBJECT_STATUS, form)
 
 
-async def is_taken_down(ctx: Context, **subject: str) -> bool:
-    """As the administrator sees it. The subject is a `did`, perhaps with a `blob`, or a `uri`."""
-    status = await ctx.admin.query(_GET_SUBJECT_STATUS, subject)
-    await ctx.need_served(status)
-    return status.require().get("takedown", "applied") is True
+async def subject_status(ctx: Context, **subject: str) -> Exchange:
+    """The subject is a `did`, perhaps with a `blob`, or a `uri`."""
+    await ctx.need_served(status := await ctx.admin.query(_GET_SUBJECT_STATUS, subject))
+    return status.require()
+
+
+def shows_takedown(status: Exchange) -> bool:
+    return status.get("takedown", "applied") is True
 
 
 async def rename(
@@ -144,8 +146,7 @@ async def change_email(
 
 async def change_password(ctx: Context, account: Account, token: str | None = None) -> Exchange:
     """With a mailed token, or else as admin. The new password is recorded for the clean-up."""
-    # Some servers insist on a digit and on both cases.
-    ctx.secrets.add(new := f"{secrets.token_urlsafe(18)}aA1")
+    new = ctx.account_factory.signup.new_password()
     if token:
         form = {"token": token, "password": new}
         reply = await ctx.xrpc.procedure(endpoints.RESET_PASSWORD, form)

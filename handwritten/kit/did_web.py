@@ -1,12 +1,31 @@
-"""A did:web on a subdomain of the run's site."""
+"""A did:web on a subdomain of the run's site, and calls that make the server fetch from there."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from atcontract.client.hosting import Site, Visit
 from atcontract.client.oauth.clients import fresh_name
+from atcontract.runner.dsl import Exchange
 
 _DOCUMENT = "/.well-known/did.json"
+_TRIES = 3
+T = TypeVar("T")
+
+
+async def through_site(call: Callable[[], Awaitable[T]], worked: Callable[[T], object]) -> T:
+    """Repeat a call for which the server fetches from the run's site, until it has worked.
+
+    That fetch may be lost or too slow, which says nothing of the server or of what it can reach.
+    """
+    for _ in range(_TRIES - 1):
+        if worked(outcome := await call()):
+            return outcome
+    return await call()
+
+
+async def ok_through_site(call: Callable[[], Awaitable[Exchange]]) -> Exchange:
+    return await through_site(call, lambda reply: reply.ok)
 
 
 @dataclass(frozen=True)

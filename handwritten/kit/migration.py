@@ -7,6 +7,7 @@ from typing import Any
 from atcontract.client import endpoints
 from atcontract.client.forms import CAR_TYPE
 from atcontract.handwritten.kit.accounts import activate
+from atcontract.handwritten.kit.did_web import through_site
 from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.plc import Identity, new_identity, next_operation
 from atcontract.protocol.keys import PrivateKey
@@ -79,6 +80,11 @@ async def create_for(ctx: Context, identity: Identity) -> tuple[Exchange, Accoun
         return identity.service_token(audience, endpoints.CREATE_ACCOUNT)
 
     return await prove_and_create(ctx.account_factory, identity.did, mint)
+
+
+async def create_for_web(ctx: Context, identity: Identity) -> tuple[Exchange, Account | None]:
+    """The same for a did:web, whose document the server has to fetch from the run's site."""
+    return await through_site(lambda: create_for(ctx, identity), lambda outcome: outcome[1])
 
 
 async def start_migration(ctx: Context) -> tuple[Identity, Account]:

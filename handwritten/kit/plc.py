@@ -14,7 +14,7 @@ from atcontract.protocol import cbor
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.jwt import base64url, write_jwt
 from atcontract.protocol.keys import CurveName, PrivateKey
-from atcontract.runner.dsl import Context, NeedsOption, fixture
+from atcontract.runner.dsl import Context, NeedsOption, Skip, fixture
 
 # Reserved, so that nobody who reads the DID document is sent to a real server.
 FORMER_HOST = "https://pds.example.com"
@@ -102,7 +102,10 @@ async def next_operation(
 
 async def take_over(ctx: Context, identity: Identity) -> None:
     """With a recovery key, make that the DID's signing key too, as one whose host is gone does."""
-    url, methods = await _writable_directory(ctx), {"atproto": identity.key.public_key.did_key}
+    url, key = await _writable_directory(ctx), identity.key.public_key.did_key
+    if key not in (await latest_operation(ctx, identity.did))["rotationKeys"]:
+        raise Skip("needs a server that honours recoveryKey at signup")
+    methods = {"atproto": key}
     operation = await next_operation(
         ctx, identity.did, identity.key, {"verificationMethods": methods}
     )

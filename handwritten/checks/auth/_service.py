@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from atcontract.client.hosting import Site, Visit, listening
 from atcontract.client.xrpc import Xrpc
+from atcontract.handwritten.kit.did_web import ok_through_site
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.runner.dsl import Context, Exchange, NeedsOption, Skip, fixture
 
@@ -72,7 +73,7 @@ class ProxiedService:
     async def control(self, caller: Xrpc) -> Exchange:
         """A plain proxied call, which the work rests on."""
         route = self.route()
-        reply = await self.query(caller, route)
+        reply = await ok_through_site(lambda: self.query(caller, route))
         if not (reply.ok and route.visits):
             raise unreached(reply)
         return reply

@@ -4,6 +4,7 @@ import json
 
 from atcontract.client.endpoints import GET_RECORD, GET_SESSION
 from atcontract.client.hosting import Visit
+from atcontract.handwritten.kit.did_web import ok_through_site
 from atcontract.handwritten.kit.preferences import get_preferences
 from atcontract.handwritten.kit.sessions import NO_SERVICE, bearer_of, claims_of, unique_text
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
@@ -53,6 +54,8 @@ async def forwarded(ctx: Context) -> None:
         ("POST", "application/json", json.dumps({"text": unique_text(), "list": [2, 1]}).encode()),
         ("POST", "application/octet-stream", bytes(range(256))),
     ]
+    # Once the server has fetched the service's document, no call below is lost to that.
+    await ok_through_site(lambda: service.query(alice.xrpc, service.route()))
     # One method for all three, so that a token cached by method shows.
     route = service.route()
     for method, media_type, body in bodies:

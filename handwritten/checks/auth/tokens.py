@@ -25,7 +25,9 @@ async def _uses(ctx: Context, account: Account, token: str) -> list[Exchange]:
     """A read and a write, as servers often guard the two by different code.
 
     Empty if the token crashes the server's handler. Unlike a bad link, that ends the connection
-    for one request on each of the transport's tries, and never for another.
+    for one request on each of the transport's tries, and never for another. The runner would
+    see that only by repeating the check, which it does not do on a real account, and the tokens
+    after this one would go untried.
     """
     for _ in range(2):
         try:

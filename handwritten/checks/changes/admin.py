@@ -16,6 +16,8 @@ from atcontract.runner.dsl import Context, Needs, Skip, divergence, should
 from . import change_check
 from ._pair import UNTOUCHED, take_turn
 
+_INFOS = "com.atproto.admin.getAccountInfos"
+
 
 @change_check(
     "changes.admin.effects",
@@ -50,6 +52,11 @@ from ._pair import UNTOUCHED, take_turn
             "mail",
             "The mail that sendEmail reports as sent arrives.",
             cites=f"lexicon:{endpoints.SEND_EMAIL}#main",
+        ),
+        should(
+            "invites",
+            "getAccountInfos shows whose invites an administrator has disabled, and enabled again.",
+            cites=[f"lexicon:{nsid}#main" for nsid in (_INFOS, endpoints.DISABLE_ACCOUNT_INVITES)],
         ),
         UNTOUCHED,
     ],
@@ -106,6 +113,24 @@ async def effects(ctx: Context) -> None:
             await password_reset_token(ctx, alice)
         note = "the server may have a setting of its own for moderation mail"
         ctx.judge("mail", bool(mail), expected="a mail", actual="none", on=sent, note=note)
+
+    with ctx.attempt("invites"):
+        switches = {
+            endpoints.DISABLE_ACCOUNT_INVITES: True,
+            endpoints.ENABLE_ACCOUNT_INVITES: False,
+        }
+        for nsid, disabled in switches.items():
+            await change(nsid, account=alice.did)
+            infos = await ctx.admin.query(_INFOS, {"dids": [alice.did, bob.did]})
+            found = [each for each in infos.need(list, "infos") if isinstance(each, dict)]
+            states = {str(each.get("did")): each.get("invitesDisabled") for each in found}
+            # The field is optional.
+            if states.get(alice.did) is not None:
+                ctx.expect("invites", states[alice.did], equals=disabled)
+                ctx.expect(
+                    "invites", states.get(bob.did), differs_from=True, note="another account"
+                )
+            ctx.expect("invites", set(states), equals={alice.did, bob.did}, note="the accounts")
 
     async def set_deactivated(applied: bool) -> None:
         status = {"subject": repo_ref(alice.did), "deactivated": {"applied": applied}}

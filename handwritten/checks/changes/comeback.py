@@ -85,23 +85,26 @@ async def by_admin(ctx: Context) -> None:
         if not await ctx.looks_unserved(reply):
             ctx.expect_refused("unknown", reply, control=deleted, note=nsid)
 
-    await take_over(ctx, identity)
-    ctx.defer(delete)
-    reply, returned = await create_for(ctx, identity)
-    if returned is None:
-        if ctx.description.get("inviteCodeRequired") is True:
-            # The reference takes one code only once from a DID, however many uses it has left.
-            raise Skip(f"needs the DID to move in again, but createAccount got {reply.summary}")
-        # This skips a server that takes no existing DID at all.
-        await start_migration(ctx)
-    if not ctx.expect_ok("returns", reply) or returned is None:
-        return
-    if renewed.ok:
-        stale = await refresh(ctx, alice.refresh_token)
-        ctx.expect_refused("starts-anew", stale, control=renewed, note="a refresh token")
-    status = await returned.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
-    if status.ok:
-        ctx.expect("starts-anew", status.get("indexedRecords"), equals=0, note="the records")
-    if mailed:
-        stale = await change_password(ctx, returned, mailed)
-        ctx.expect_refused("starts-anew", stale, control=reply, note="a token for a password reset")
+    with ctx.attempt("returns", "starts-anew"):
+        await take_over(ctx, identity)
+        ctx.defer(delete)
+        reply, returned = await create_for(ctx, identity)
+        if returned is None:
+            if ctx.description.get("inviteCodeRequired") is True:
+                # The reference takes one code only once from a DID, however many uses it has left.
+                raise Skip(f"needs the DID to move in again, but createAccount got {reply.summary}")
+            # This skips a server that takes no existing DID at all.
+            await start_migration(ctx)
+        if not ctx.expect_ok("returns", reply) or returned is None:
+            return
+        if renewed.ok:
+            stale = await refresh(ctx, alice.refresh_token)
+            ctx.expect_refused("starts-anew", stale, control=renewed, note="a refresh token")
+        status = await returned.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
+        if status.ok:
+            ctx.expect("starts-anew", status.get("indexedRecords"), equals=0, note="the records")
+        if mailed:
+            stale = await change_password(ctx, returned, mailed)
+            ctx.expect_refused(
+                "starts-anew", stale, control=reply, note="a token for a password reset"
+            )

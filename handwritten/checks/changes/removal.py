@@ -9,12 +9,13 @@ from atcontract.handwritten.kit.accounts import (
     Step,
     activate,
     delete_account,
-    is_taken_down,
     listed_repo,
     need_mailbox_or_admin,
     repo_status,
     set_takedown,
+    shows_takedown,
     sign_in_anew,
+    subject_status,
 )
 from atcontract.handwritten.kit.mailed_tokens import deletion_token, plc_token
 from atcontract.handwritten.kit.migration import sign_operation
@@ -132,7 +133,7 @@ async def takedown(ctx: Context) -> None:
             ctx.expect_refused("frozen", await call(), control=controls[name], note=name)
         with ctx.attempt("shown-to-admin"):
             for account in (alice, bob):
-                shown = await is_taken_down(ctx, did=account.did)
+                shown = shows_takedown(await subject_status(ctx, did=account.did))
                 ctx.expect("shown-to-admin", shown, equals=account is alice)
         with ctx.attempt("no-service-token"):
             owner = with_token(alice, login.need(str, "accessJwt"))

@@ -12,6 +12,7 @@ from atcontract.handwritten.kit.accounts import (
     resolve_at_server,
 )
 from atcontract.handwritten.kit.deployment import behind_entryway, hands_out
+from atcontract.handwritten.kit.did_web import ok_through_site
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.runner.dsl import Context, Needs, Skip, must, should
 
@@ -76,10 +77,7 @@ async def external(ctx: Context) -> None:
     home = await ctx.use(site)
     label = fresh_name()
     visits = home.publish(home.url(WELL_KNOWN_DID, label), f"{_SOMEONE}\n")
-    replies = {"by-https": await resolve_at_server(ctx, home.host(label))}
-    if not replies["by-https"].ok:
-        # The server's own request to our site may have been lost, or too slow for it.
-        replies["by-https"] = await resolve_at_server(ctx, home.host(label))
+    replies = {"by-https": await ok_through_site(lambda: resolve_at_server(ctx, home.host(label)))}
     ambiguous = None
     if ctx.settings.local:
         single, double = home.host(fresh_name()), home.host(fresh_name())
@@ -121,6 +119,6 @@ async def lapsed(ctx: Context) -> None:
     await need_way_back(ctx.account_factory, alice)
     label = fresh_name()
     handle = home.publish_handle(label, alice.did)
-    (await rename(ctx.account_factory, alice, handle)).require()
+    (await ok_through_site(lambda: rename(ctx.account_factory, alice, handle))).require()
     home.publish(home.url(WELL_KNOWN_DID, label), "", status=404)
     ctx.expect_ok("described", await describe_repo(ctx, alice.did))

@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from atcontract.client.hosting import Visit
-from atcontract.handwritten.kit.did_web import WebDid
+from atcontract.handwritten.kit.did_web import WebDid, through_site
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.sessions import NO_METHOD
 from atcontract.protocol import cbor
@@ -32,7 +33,8 @@ class AppView:
         identity.publish(service=[service])
         # The reference merges nothing unless the AppView has seen at least one record.
         appview = cls(identity, (await owner.write(collection=ctx.collection())).rev)
-        reply, visits = await appview.ask(owner, NO_METHOD, {}, {})
+        ask = partial(appview.ask, owner, NO_METHOD, {}, {})
+        reply, visits = await through_site(ask, lambda outcome: outcome[0].ok)
         if not (reply.ok and visits):
             raise NeedsOption(
                 "needs the server to proxy to a subdomain of --fixture-url, "

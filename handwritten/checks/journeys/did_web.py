@@ -13,9 +13,9 @@ from atcontract.handwritten.kit.accounts import (
     try_write,
     wrong_then_right,
 )
-from atcontract.handwritten.kit.did_web import WebDid
+from atcontract.handwritten.kit.did_web import WebDid, ok_through_site
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.handwritten.kit.migration import create_for
+from atcontract.handwritten.kit.migration import create_for_web
 from atcontract.handwritten.kit.oauth import GENERIC, sign_in
 from atcontract.handwritten.kit.plc import Identity
 from atcontract.handwritten.kit.sessions import (
@@ -95,7 +95,7 @@ async def life(ctx: Context) -> None:
     bob = await ctx.use(bystander)
     former_key, former_host = own_key.public_key.did_key, web.url()
     web.publish_account(former_key, former_host)
-    reply, account = await create_for(ctx, Identity(web.did, own_key))
+    reply, account = await create_for_web(ctx, Identity(web.did, own_key))
     if account is None:
         raise Skip(f"needs a did:web account, but createAccount got {reply.summary}: {_SEE}")
     ctx.expect_ok("signs-in", await sign_in_anew(account))
@@ -122,7 +122,7 @@ async def life(ctx: Context) -> None:
         if not any(reply.ok for reply in early.values()):
             early[case] = await activate_under(*mistake)
     await expect_validity(False, "a wrong document")
-    activated = await activate_under(key, host)
+    activated = await ok_through_site(partial(activate_under, key, host))
     for case, refusal in early.items():
         ctx.expect_refused("not-early", refusal, control=activated, note=case)
     if not activated.ok:
@@ -160,7 +160,9 @@ async def life(ctx: Context) -> None:
     if not ctx.expect_ok("returns", await deactivate(account), note="deactivating"):
         return
     wrong = {id: partial(activate, app) for id, app in apps.items()}
-    refusals, activated = await wrong_then_right(wrong, partial(reactivate, account))
+    refusals, activated = await wrong_then_right(
+        wrong, lambda: ok_through_site(partial(reactivate, account))
+    )
     for id, refusal in refusals.items():
         ctx.expect_refused("owner-only", refusal, control=activated, note=id)
     if ctx.expect_ok("returns", activated, note="activating again"):

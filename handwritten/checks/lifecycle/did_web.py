@@ -1,6 +1,7 @@
 """An account whose holder publishes its DID document, so that the server cannot change it."""
 
 from dataclasses import replace
+from functools import partial
 
 from atcontract.client.endpoints import (
     ACTIVATE_ACCOUNT,
@@ -14,9 +15,9 @@ from atcontract.handwritten.kit.accounts import (
     rename,
     try_write,
 )
-from atcontract.handwritten.kit.did_web import WebDid
+from atcontract.handwritten.kit.did_web import WebDid, ok_through_site
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.handwritten.kit.migration import create_for
+from atcontract.handwritten.kit.migration import create_for_web
 from atcontract.handwritten.kit.plc import Identity
 from atcontract.handwritten.kit.reading import read_export
 from atcontract.protocol.keys import PrivateKey, PublicKey
@@ -69,7 +70,7 @@ async def did_web(ctx: Context) -> None:
     for web in (WebDid(home, plain=True), WebDid(home)):
         identity = Identity(web.did, PrivateKey.generate())
         lookups = web.publish_account(identity.key.public_key.did_key, home.url())
-        reply, account = await create_for(ctx, identity)
+        reply, account = await create_for_web(ctx, identity)
         if account:
             ctx.expect_ok("plain-document", refused or reply)
             break
@@ -89,7 +90,7 @@ async def did_web(ctx: Context) -> None:
     # In the usual form from here on, so that one fault gives one finding.
     web = replace(web, plain=False)
     web.publish_account(key, pds, account.handle)
-    if not ctx.expect_ok("activated", await activate(account)):
+    if not ctx.expect_ok("activated", await ok_through_site(partial(activate, account))):
         return
     if ctx.expect_ok("writes", await try_write(account, ctx.collection())):
         with ctx.attempt(), ctx.verifying("writes"):
@@ -98,7 +99,7 @@ async def did_web(ctx: Context) -> None:
     await ctx.need_endpoints(UPDATE_HANDLE)
     unclaimed = await rename(ctx.account_factory, account, ctx.new_handle())
     web.publish_account(key, pds, handle := ctx.new_handle())
-    renamed = await rename(ctx.account_factory, account, handle)
+    renamed = await ok_through_site(partial(rename, ctx.account_factory, account, handle))
     ctx.expect_refused("unclaimed-refused", unclaimed, control=renamed)
     if ctx.expect_ok("renamed", renamed):
         ctx.expect("renamed", (await describe_repo(ctx, account.did)).get("handle"), equals=handle)

@@ -11,6 +11,7 @@ from atcontract.handwritten.kit.accounts import (
     rename,
     resolve_at_server,
 )
+from atcontract.handwritten.kit.did_web import ok_through_site
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.keys import did_document
 from atcontract.handwritten.kit.sessions import log_in
@@ -176,7 +177,7 @@ async def ownership(ctx: Context) -> None:
         # As `echo` writes the file.
         visits = own.publish(own.url(WELL_KNOWN_DID, label), f"{alice.did}\n")
         await distrusted(own.host(label), "a domain that resolves to another account")
-        reply = with_newline = await change(alice, own.host(label))
+        reply = with_newline = await ok_through_site(partial(change, alice, own.host(label)))
         if not (reply.ok or visits or ctx.settings.local):
             raise Skip("needs the server to reach subdomains of --fixture-url")
         if not reply.ok:

@@ -20,12 +20,13 @@ from atcontract.handwritten.kit.accounts import (
     activate,
     bystander,
     deactivate,
-    is_taken_down,
     listed_repo,
     reactivate,
     repo_status,
     set_takedown,
+    shows_takedown,
     sign_in_anew,
+    subject_status,
 )
 from atcontract.handwritten.kit.sessions import refresh, unique_text
 from atcontract.runner.dsl import (
@@ -358,7 +359,7 @@ async def takedown(ctx: Context) -> None:
         ),
         should(
             "shown-to-admin",
-            "getSubjectStatus shows the takedown of a record or blob.",
+            "getSubjectStatus shows the takedown of a record or blob, and of no other.",
             cites=lexicon("admin.getSubjectStatus"),
         ),
     ],
@@ -367,12 +368,20 @@ async def takedown(ctx: Context) -> None:
 async def content_takedown(ctx: Context) -> None:
     """A single record or blob can be taken down, and put back."""
     alice = await ctx.use(bystander)
+    # An older record and blob, which a lookup that forgets its condition would find.
+    blob = (await alice.upload(unique_text().encode(), OPAQUE)).get("blob")
+    older = await alice.write({"file": blob} if blob else None)
     sample = await publish_sample(ctx, alice, "sync.getBlob", "repo.getRecord", "repo.listRecords")
 
     async def round_trip(subject: dict[str, Any], *methods: str, **named: str) -> None:
         (await set_takedown(ctx.admin, subject, True)).require()
         with ctx.attempt("shown-to-admin"):
-            ctx.expect("shown-to-admin", await is_taken_down(ctx, **named), equals=True)
+            status = await subject_status(ctx, **named)
+            ctx.expect("shown-to-admin", shows_takedown(status), equals=True)
+            ctx.expect("shown-to-admin", status.get("subject", "cid"), equals=subject["cid"])
+            if "uri" in named:
+                other = await subject_status(ctx, uri=older.uri)
+                ctx.expect("shown-to-admin", shows_takedown(other), equals=False, note="another")
         during = await sample.read(ctx, *methods)
         if subject["$type"] == BLOB_REF:
             # Uploading the same bytes again must not bring it back.
@@ -388,7 +397,7 @@ async def content_takedown(ctx: Context) -> None:
 
     for read in (read for read in sample.reads if read.method == "sync.getBlob"):
         with ctx.attempt():
-            blob = {"$type": BLOB_REF, **read.params}
-            await round_trip(blob, "sync.getBlob", did=alice.did, blob=blob["cid"])
+            ref = {"$type": BLOB_REF, **read.params}
+            await round_trip(ref, "sync.getBlob", did=alice.did, blob=ref["cid"])
     record = strong_ref(sample.record.uri, sample.record.cid)
     await round_trip(record, "repo.getRecord", "repo.listRecords", uri=record["uri"])

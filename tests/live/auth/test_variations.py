@@ -6,6 +6,7 @@ import aiohttp
 import pytest
 
 import atcontract
+from atcontract.client.hosting import Response, Site
 from atcontract.handwritten.kit.forgery import forgeries
 from atcontract.protocol.jwt import read_jwt
 from tests.faults.auth_kit import act_as, bearer, claims
@@ -163,3 +164,19 @@ def test_moving_in_names_the_option_for_the_directory(rig):
     only = "migration.inbound.content"
     report = rig.run(mode="lifecycle", only=only, plc_url=None, yes=True)
     assert "give --plc-url, even for the public one" in report[only].reason
+
+
+def test_the_site_may_lose_the_servers_first_request(rig, monkeypatch):
+    answer, asked = Site.answer, set()
+
+    async def lossy(site, request):
+        if request.path.startswith("/.well-known/") and (url := str(request.url)) not in asked:
+            asked.add(url)
+            return Response(status=503)
+        return await answer(site, request)
+
+    monkeypatch.setattr(Site, "answer", lossy)
+    only = ["journeys.app.app-password", "migration.inbound.did-web", "identity.handle.lapsed"]
+    report = rig.run(mode="lifecycle", only=only)
+    assert len(asked) >= len(only)
+    assert {result.id: result.verdict for result in report.results} == dict.fromkeys(only, "pass")
