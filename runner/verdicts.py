@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from os.path import commonprefix
 
 from atcontract.client.errors import BrokenPrerequisite, Skip, SkipKind, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.client.secrets import Secrets
-from atcontract.protocol.text import printable, shorten
+from atcontract.protocol.text import printable, shared_length, shorten
 from atcontract.runner.attempts import Job
 from atcontract.runner.check import Check, Expectation
 from atcontract.runner.evidence import Breach
@@ -131,7 +130,7 @@ def _clean(text: str, secrets: Secrets, limit: int) -> str:
 
 def _finding(breach: Breach, secrets: Secrets) -> Finding:
     sides = [_clean(side, secrets, _REDACTED) for side in (breach.expected, breach.actual)]
-    alike = len(commonprefix(sides))  # noqa: RUF071
+    alike = shared_length(*sides)
     if alike > 2 * _LEAD_IN and max(map(len, sides)) > _VALUE_SHOWN:
         sides = [f"…{side[alike - _LEAD_IN :]}" for side in sides]
     return Finding(

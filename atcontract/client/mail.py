@@ -7,6 +7,7 @@ import html
 import logging
 import math
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,14 +15,16 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import unquote
 
-from aiosmtpd.smtp import SMTP, AuthResult, Envelope
-
 from atcontract.client import endpoints
 from atcontract.client.errors import NoAnswer, Skip
 from atcontract.client.hosting import Response, cannot_listen, document_response, host_and_port
 from atcontract.client.network import Network
 from atcontract.client.xrpc import Xrpc, open_server
 from atcontract.protocol.errors import InputError
+
+# It imports a name that Python 3.15 deprecates, which would stop an app's `pytest -Werror`.
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    from aiosmtpd.smtp import SMTP, AuthResult, Envelope
 
 if TYPE_CHECKING:
     from aiohttp.web import BaseRequest

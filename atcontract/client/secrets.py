@@ -7,12 +7,12 @@ from base64 import b64decode, b64encode
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from os.path import commonprefix
 from sys import getsizeof
 from urllib.parse import unquote, unquote_plus
 
 from atcontract.client.errors import TooLarge
 from atcontract.client.exchange import Exchange
+from atcontract.protocol.text import shared_length
 
 MASK = "[redacted]"
 MAX_SECRET_BYTES = 16 * 2**20
@@ -149,7 +149,7 @@ class Secrets:
             nearest = self._known[index - 1]
             if text.startswith(nearest):
                 return nearest
-            text = commonprefix([text, nearest])  # noqa: RUF071 (these are not paths)
+            text = text[: shared_length(text, nearest)]
         return ""
 
     def redact_headers(self, headers: Mapping[str, str]) -> dict[str, str]:

@@ -24,3 +24,9 @@ def code_span(text: str) -> str:
 def fence(text: str, shortest: int) -> str:
     """A run of backticks that is longer than any in the text."""
     return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def shared_length(left: str, right: str) -> int:
+    """How many characters the two have in common at their start."""
+    differing = (n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
+    return next(differing, min(len(left), len(right)))
