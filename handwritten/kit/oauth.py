@@ -273,6 +273,8 @@ class OAuthUser:
             return await self.grant(flow=self.clients.flow(self.first.flow.client.scope))
         await ctx.enter(self._turn)
         self._only_grant = self._only_grant or self.granted(self.first)
+        if self.automated is None:
+            purge_later(ctx, self._only_grant.app())
         return self._only_grant
 
 

@@ -52,9 +52,8 @@ async def page(ctx: Context) -> Exchange:
 )
 async def routes(ctx: Context) -> None:
     """The endpoints that the OAuth metadata names are there."""
-    token, authorization = [
-        await _endpoint(ctx, f"{e}_endpoint") for e in ("token", "authorization")
-    ]
+    token = await _endpoint(ctx, "token_endpoint")
+    authorization = await _endpoint(ctx, "authorization_endpoint")
     missing = authorization.parent / "atcontract-no-such-page"
     reply, control, preflight = await asyncio.gather(
         ctx.use(page), _visit(ctx, missing), send_preflight(ctx, "POST", str(token), ["dpop"])

@@ -32,10 +32,9 @@ async def federation(ctx: Context) -> None:
     async def judge(name: str) -> None:
         with ctx.attempt(name):
             served = await ctx.serves(f"com.atproto.{name}")
-            if not served and name == "sync.subscribeRepos":
-                if served is None:
-                    raise Skip("the upgrade is refused: see deployment.websocket.upgrade")
-            elif not served:
+            if name == "sync.subscribeRepos" and served is None:
+                raise Skip("the upgrade is refused: see deployment.websocket.upgrade")
+            if name != "sync.subscribeRepos" and not served:
                 served = await _serves_a_real_request(ctx, f"com.atproto.{name}")
             ctx.judge(name, bool(served), expected="served", actual="treated as an unknown method")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, s256, unique, withheld
@@ -65,16 +66,14 @@ async def code_misuse(ctx: Context) -> None:
             flow, code_challenge=flow.verifier, code_challenge_method=None
         )
 
-    async def reused_challenge() -> FlowOutcome:
-        return await alice.attempt_once(alice.first.flow.but(state=unique(), key=Key()))
-
     async def announced_key() -> FlowOutcome:
         flow = alice.flow()
         pushed = await flow.but(proof=withheld).push(dpop_jkt=Key().thumbprint)
         return await alice.attempt(flow, url=flow.page_url(pushed))
 
     expect_no_grant(ctx, "implied-plain", await restarting(implied_plain))
-    expect_no_grant(ctx, "reused-challenge", await restarting(reused_challenge))
+    reused = partial(alice.attempt_once, alice.first.flow.but(state=unique(), key=Key()))
+    expect_no_grant(ctx, "reused-challenge", await restarting(reused))
     with ctx.attempt("announced-key"):
         expect_no_grant(ctx, "announced-key", await restarting(announced_key))
 

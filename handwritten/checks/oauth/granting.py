@@ -6,7 +6,6 @@ from atcontract.client.endpoints import CREATE_APP_PASSWORD
 from atcontract.client.oauth.browser import Callback, Declined
 from atcontract.client.oauth.drivers.form import HtmlForm
 from atcontract.client.oauth.flow import Flow
-from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import unique
 from atcontract.handwritten.kit.accounts import second_account
 from atcontract.handwritten.kit.oauth import (
@@ -72,7 +71,7 @@ async def code_flow(ctx: Context) -> None:
         ctx.expect("sub", tokens.get("sub"), equals=alice.account.did, on=tokens)
     if type(lifetime := tokens.get("expires_in")) is int:
         ctx.expect("lifetime", lifetime, below=30 * 60, on=tokens)
-    for scope in Grant(flow, alice.account, tokens).scopes:
+    for scope in alice.granted(alice.first).scopes:
         if scope.startswith("transition:"):
             listed = flow.provider.metadata.get("scopes_supported")
             ctx.expect("advertised", listed, contains=scope, on=tokens)

@@ -15,13 +15,7 @@ from atcontract.handwritten.kit.accounts import (
     try_write,
 )
 from atcontract.handwritten.kit.forgery import forgeries
-from atcontract.handwritten.kit.oauth import (
-    expect_no_grant,
-    new_user,
-    oauth_check,
-    purge_later,
-    user,
-)
+from atcontract.handwritten.kit.oauth import expect_no_grant, new_user, oauth_check, user
 from atcontract.handwritten.kit.probes import Probe, create, mint_token, query, upload
 from atcontract.runner.dsl import Account, Context, Exchange, Skip, divergence, must, should
 
@@ -58,8 +52,6 @@ async def access(ctx: Context) -> None:
     """The PDS takes an access token only with the key that it is bound to."""
     alice = await user(ctx)
     grant = await alice.session(ctx)
-    if not alice.automated:
-        purge_later(ctx, grant.app())
     session = await grant.get_session()
     if ctx.expect_ok("session", session):
         ctx.expect("session", session.get("did"), equals=alice.account.did)

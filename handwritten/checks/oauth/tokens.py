@@ -207,17 +207,15 @@ async def errors(ctx: Context) -> None:
     for reply in (*replies.values(), unproven):
         if reply.request.origin != ctx.origin:
             _audit_crashes(ctx, reply)
+    control = None
+    with ctx.attempt("refused"):
+        control = (await user(ctx)).first.tokens
     for case, reply in replies.items():
+        ctx.expect_refused("refused", reply, control=control, note=case)
         if reply.ok:
-            ctx.expect_refused("refused", reply, control=None, note=case)
             continue
         statuses = (400, 401) if reply.error == "invalid_client" else (400,)
         ctx.expect("status", reply.status, one_of=statuses, on=reply, note=case)
         named = ctx.expect("error-code", reply.error, differs_from=None, on=reply, note=case)
         if named and "unknown" in case:
             ctx.expect("invalid-grant", reply.error, equals="invalid_grant", on=reply, note=case)
-    with ctx.attempt("refused"):
-        control = (await user(ctx)).first.tokens
-        for case, reply in replies.items():
-            if not reply.ok:
-                ctx.expect_refused("refused", reply, control=control, note=case)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import partial
-from secrets import token_hex
 
 from atcontract.client import endpoints
 from atcontract.handwritten.kit.accounts import (
@@ -16,7 +15,7 @@ from atcontract.handwritten.kit.mailed_tokens import plc_token
 from atcontract.handwritten.kit.migration import import_repo
 from atcontract.handwritten.kit.oauth import first_user, new_user, oauth_check
 from atcontract.handwritten.kit.probes import Probe, procedure
-from atcontract.handwritten.kit.sessions import add_app_password
+from atcontract.handwritten.kit.sessions import add_app_password, unique_text
 from atcontract.runner.dsl import Account, Context, Exchange, Skip, divergence, must, should
 
 from ._token import ScopedToken, expect_allowed, expect_refused, token_with
@@ -90,7 +89,7 @@ async def transitional(ctx: Context) -> None:
     token = await token_with(ctx, alice, "transition:generic", *more)
     expect_refused(ctx, "handle", await token.misuse(_new_handle(ctx, owner)))
     expect_refused(ctx, "email", await token.misuse(_new_email(ctx, owner)))
-    password = procedure(endpoints.CREATE_APP_PASSWORD, {"name": f"atcontract-{token_hex(4)}"})
+    password = procedure(endpoints.CREATE_APP_PASSWORD, {"name": unique_text()})
     expect_refused(ctx, "app-password", await token.misuse(password))
     expect_refused(ctx, "deactivate", await token.misuse(_deactivate(owner)))
     with ctx.attempt("document", "delete"):

@@ -2,7 +2,7 @@
 
 from atcontract.client.endpoints import CHAT_METHOD, GET_PREFERENCES, GET_SESSION, PUT_PREFERENCES
 from atcontract.client.forms import repo_ref
-from atcontract.handwritten.kit.oauth import automated_user, oauth_check, purge_later, user
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check, user
 from atcontract.handwritten.kit.probes import (
     create,
     mint_token,
@@ -49,8 +49,6 @@ async def generic(ctx: Context) -> None:
     remote, alice = await ctx.use(services), await user(ctx)
     grant = await alice.session(ctx)
     grant.need_scope("transition:generic")
-    if not alice.automated:
-        purge_later(ctx, grant.app())
     token = scoped_token(ctx, alice, grant)
     expect_no_email(ctx, "no-email", await token.session())
     expect_allowed(ctx, "blobs", await token.use(upload("image/png")))
