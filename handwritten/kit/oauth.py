@@ -103,6 +103,14 @@ class HostedClients:
         self.site.publish(client.id, metadata(client, **fields))
         return Flow(self.provider, client)
 
+    async def push(self, **details: Any) -> Exchange:
+        """Of a valid client. The server's fetch of it can fail by chance, so a refusal stands only
+        if the next two clients get one too."""
+        for _ in range(2):
+            if (reply := await self.flow(**details).push()).ok:
+                return reply
+        return await self.flow(**details).push()
+
 
 PublicClients = LocalhostClients | HostedClients
 
@@ -119,7 +127,7 @@ async def first_push(ctx: Context) -> tuple[PublicClients, Exchange]:
     reply = await clients.flow().push()
     if not reply.ok and ctx.settings.fixture_url:
         hosted = await ctx.use(hosted_clients)
-        if (second := await hosted.flow().push()).ok:
+        if (second := await hosted.push()).ok:
             return hosted, second
     return clients, reply
 

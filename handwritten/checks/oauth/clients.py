@@ -115,16 +115,18 @@ async def hosted_metadata(ctx: Context) -> None:
         clients.flow,
         partial(clients.flow, application_type="native"),
     )
-    valid = flow()
+    control, valid = await clients.push(), flow()
     visits = host.publish(valid.client.id, metadata(valid.client))
-    control = await valid.push()
-    if not visits:
+    if not control.ok:
+        control = await valid.push()
+    if not (control.ok or visits):
         raise Skip(f"the server did not fetch a client ({control.summary}): check --fixture-url")
     if not ctx.expect_ok("web", control):
         raise BrokenPrerequisite("rests on web, which is broken")
     back, own_scheme = URL(valid.client.redirect_uri), f"{clients.scheme}:/callback"
     for uri in (own_scheme, str(back)):
-        ctx.expect_ok("native", await native(back=uri).push(), note=uri)
+        reply = await clients.push(back=uri, application_type="native")
+        ctx.expect_ok("native", reply, note=uri)
 
     async def refused(id: str, case: str, pushing: Flow, **fields: str) -> None:
         reply = await restarting(lambda: pushing.again().push(**fields))
@@ -192,12 +194,12 @@ async def metadata_fields(ctx: Context) -> None:
     clients = await ctx.use(hosted_clients)
     await public_clients(ctx)
     host, flow, key = clients.site, clients.flow, Key()
-    plain, confidential = (await flow().push()).require(), await flow(key=key).push()
+    plain, confidential = (await clients.push()).require(), await clients.push(key=key)
     links: dict[str, Any] = dict.fromkeys(("logo_uri", "tos_uri", "policy_uri"), host.url("/page"))
-    full = flow(client_uri=host.url(), **links)
-    ctx.expect_ok("optional", await full.push(), note="with every link")
-    sparse = flow(application_type=None, client_name=None)
-    ctx.expect_ok("optional", await sparse.push(), note="without application_type and client_name")
+    full = await clients.push(client_uri=host.url(), **links)
+    ctx.expect_ok("optional", full, note="with every link")
+    sparse = await clients.push(application_type=None, client_name=None)
+    ctx.expect_ok("optional", sparse, note="without application_type and client_name")
 
     async def refused(id: str, case: str, **fields: Any) -> None:
         control = confidential if "key" in fields else plain

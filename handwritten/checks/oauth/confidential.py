@@ -47,13 +47,15 @@ _SKEW = 5
 async def assertions(ctx: Context) -> None:
     """A confidential client has to prove itself when it pushes a request."""
     clients, key = await ctx.use(hosted_clients), Key()
-    (await clients.flow().push()).require()
+    (await clients.push()).require()
     server, host, flow = clients.provider, clients.site, clients.flow(key=key)
 
     async def push(tamper: Tamper = untouched) -> Exchange:
         return await flow.again().but(assertion=tamper).push()
 
-    if not ctx.expect_ok("jwks", control := await push()):
+    # The server's first fetch of the client can fail by chance.
+    control = first if (first := await push()).ok else await push()
+    if not ctx.expect_ok("jwks", control):
         raise BrokenPrerequisite("rests on jwks, which is broken")
 
     async def refused(id: str, tamper: Tamper, note: str | None = None) -> None:
@@ -76,7 +78,7 @@ async def assertions(ctx: Context) -> None:
         refused("no-kid", lambda jwt: jwt.headed(kid=None)),
     )
     host.publish(url := f"{flow.client.id}.jwks", key_set([Key(), key]))
-    ctx.expect_ok("jwks-uri", await clients.flow(key=key, jwks=None, jwks_uri=url).push())
+    ctx.expect_ok("jwks-uri", await clients.push(key=key, jwks=None, jwks_uri=url))
     ctx.expect_ok("high-s", await push(with_high_s))
     ctx.expect_ok("aged", await push(dated(-30)))
     jti = unique()

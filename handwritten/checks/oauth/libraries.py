@@ -107,8 +107,9 @@ async def libraries(ctx: Context) -> None:
 
 
 async def _flow(ctx: Context, alice: OAuthUser, library: Library) -> Flow:
-    clients = alice.clients if library.kind == "public" else await ctx.use(hosted_clients)
+    clients = alice.clients
     if library.kind != "public":
+        clients = await ctx.use(hosted_clients)
         # A site that the server cannot reach is no fault of the server's.
-        (await clients.flow().push()).require()
+        (await clients.push()).require()
     return library.flow(clients, alice.first.flow.client.scope)

@@ -119,6 +119,18 @@ def test_a_legal_variation_raises_no_alarm(rig, usual, variation):
     assert report["oauth.token.refresh"].verdict == "pass"
 
 
+def test_one_failed_fetch_of_a_client_is_no_finding(rig, usual):
+    @fault({}, on=PAR)
+    async def loses_its_first_fetch(call):
+        if call.form["client_id"].startswith("https:") and not call.state:
+            call.state["lost"] = True
+            return refusal("invalid_client_metadata")
+
+    report = rig.run(loses_its_first_fetch, mode="mutate", only="oauth.client.metadata")
+    assert broken(report) <= usual
+    assert "skip" not in {result.verdict for result in report.results}
+
+
 @pytest.mark.parametrize(
     "junk", [[], {"request_uri": 1, "access_token": [], "scope": {}, "url": 7}]
 )
