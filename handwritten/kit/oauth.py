@@ -18,6 +18,7 @@ from atcontract.client.oauth.grant import Grant, known_by_token
 from atcontract.client.oauth.jose import Key
 from atcontract.client.oauth.person import Approve, ScriptedUser, real_browser
 from atcontract.handwritten.kit.accounts import need_disposable, only_to_sign_in
+from atcontract.handwritten.kit.did_web import ok_through_site
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.handwritten.kit.oauth_metadata import authorization_server, resource_metadata
 from atcontract.runner.dsl import (
@@ -104,12 +105,8 @@ class HostedClients:
         return Flow(self.provider, client)
 
     async def push(self, **details: Any) -> Exchange:
-        """Of a valid client. The server's fetch of it can fail by chance, so a refusal stands only
-        if the next two clients get one too."""
-        for _ in range(2):
-            if (reply := await self.flow(**details).push()).ok:
-                return reply
-        return await self.flow(**details).push()
+        """Of a valid client. Each try has a new one, as a server may remember a failed fetch."""
+        return await ok_through_site(lambda: self.flow(**details).push())
 
 
 PublicClients = LocalhostClients | HostedClients

@@ -14,6 +14,7 @@ from atcontract.client.oauth.jose import (
     with_high_s,
     withheld,
 )
+from atcontract.handwritten.kit.did_web import ok_through_site
 from atcontract.handwritten.kit.oauth import automated_user, hosted_clients, oauth_check, restarting
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, divergence, must, should
 
@@ -53,9 +54,7 @@ async def assertions(ctx: Context) -> None:
     async def push(tamper: Tamper = untouched) -> Exchange:
         return await flow.again().but(assertion=tamper).push()
 
-    # The server's first fetch of the client can fail by chance.
-    control = first if (first := await push()).ok else await push()
-    if not ctx.expect_ok("jwks", control):
+    if not ctx.expect_ok("jwks", control := await ok_through_site(push)):
         raise BrokenPrerequisite("rests on jwks, which is broken")
 
     async def refused(id: str, tamper: Tamper, note: str | None = None) -> None:
