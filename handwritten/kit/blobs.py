@@ -1,7 +1,7 @@
 """One account's blobs as the public sees them."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -114,13 +114,17 @@ class BlobWriter(CaseWriter):
             raise Skip("the blob is still on another origin, which may be a cache")
         ctx.expect_refused(id, reply, control=control, note=case)
 
-    async def expect_listing(self, id: str, cases: Iterable[str], *, listed: bool = True) -> None:
-        ctx = self._ctx
-        with ctx.attempt(id):
+    async def expect_listing(
+        self, listed: Collection[str] = (), unlisted: Collection[str] = ()
+    ) -> None:
+        """Judge the expectations of those two names."""
+        ctx, wanted = self._ctx, {"listed": listed, "unlisted": unlisted}
+        with ctx.attempt(*(id for id, cases in wanted.items() if cases)):
             listing = await list_blobs(ctx, self.did)
-            for case in cases:
-                if self.blobs[case] in listing.items or listing.ended:
-                    test: dict[str, Any] = {"contains" if listed else "lacks": self.blobs[case]}
-                    ctx.expect(id, listing.items, **test, on=listing.pages[0], note=case)
-                else:
-                    ctx.unevaluated(id, "the listing did not end within four pages")
+            for id, test in (("listed", "contains"), ("unlisted", "lacks")):
+                for case in wanted[id]:
+                    if self.blobs[case] in listing.items or listing.ended:
+                        operand: dict[str, Any] = {test: self.blobs[case]}
+                        ctx.expect(id, listing.items, **operand, on=listing.pages[0], note=case)
+                    else:
+                        ctx.unevaluated(id, "the listing did not end within four pages")

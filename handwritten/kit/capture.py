@@ -1,8 +1,9 @@
 """Bounded readings of the stream, and the ones that every run takes."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Literal
 
 from atcontract.client.endpoints import DESCRIBE_SERVER
@@ -18,8 +19,12 @@ SAMPLE_BYTES = 16 * 2**20
 _REPLAY_START = 20
 # Seconds enough to read a frame that has arrived.
 _ALREADY_HERE = 0.002
-# More bytes than pings account for.
+# This many bytes on a quiet stream are a frame on its way, and not only pings.
 _PART_OF_A_FRAME = 4096
+# A link or a gateway can end any one connection, so an ending counts only on this many in a row.
+_CONNECTIONS = 3
+# The close code of a connection that ended with no close frame.
+NO_CLOSE_FRAME = 1006
 
 
 @dataclass
@@ -54,6 +59,11 @@ class Capture:
     @property
     def cut_off(self) -> bool:
         return self.ended or self.error is not None
+
+    @property
+    def dropped(self) -> bool:
+        """Whether it ended in a way that need not be the server's doing."""
+        return self.ended and (self.error is None or self.close_code == NO_CLOSE_FRAME)
 
     @property
     def readable(self) -> bool:
@@ -99,9 +109,9 @@ async def take(
     *,
     limit: int = SAMPLE_EVENTS,
     did: str | None = None,
-    up_to: int | None = None,
+    up_to: Callable[[], float] = lambda: inf,
 ) -> Capture:
-    """Read at most `limit` frames, and none past the seq `up_to`.
+    """Read at most `limit` frames, and none past the seq that `up_to` gives by then.
 
     With `did`, other accounts' events are counted but not kept.
     """
@@ -119,7 +129,7 @@ async def take(
             size += len(event.data)
             if enough and enough(captured):
                 break
-        if up_to is not None and (event.seq or 0) >= up_to:
+        if (event.seq or 0) >= up_to():
             break
         if frames >= limit or size >= SAMPLE_BYTES:
             captured.full = True
@@ -128,15 +138,26 @@ async def take(
             delay = await ctx.use(frame_delay) or 0
             if time.monotonic() - started > window + 2 * delay:
                 break
-    captured.ended = subscription.ended
+    captured.ended, captured.close_code = subscription.ended, subscription.socket.close_code
+    return captured
+
+
+async def listen(
+    ctx: Context, cursor: int | None, read: Callable[[Subscription], Awaitable[Capture]]
+) -> Capture:
+    """What `read` gets from a new connection. If that is dropped, it starts again on another."""
+    for _ in range(_CONNECTIONS):
+        async with subscribe(ctx.xrpc, cursor) as subscription:
+            captured = await read(subscription)
+        if not captured.dropped:
+            break
     return captured
 
 
 async def capture(
     ctx: Context, cursor: int | None, wait: Wait, enough: Enough | None = None
 ) -> Capture:
-    async with subscribe(ctx.xrpc, cursor) as subscription:
-        return await take(ctx, subscription, wait, enough)
+    return await listen(ctx, cursor, lambda subscription: take(ctx, subscription, wait, enough))
 
 
 def has_answer(captured: Capture) -> bool:
@@ -145,14 +166,15 @@ def has_answer(captured: Capture) -> bool:
 
 async def capture_refusal(ctx: Context, cursor: int) -> Capture:
     """The answer to a cursor that should be refused, and whether the connection then ends."""
-    async with subscribe(ctx.xrpc, cursor) as subscription:
+
+    async def read(subscription: Subscription) -> Capture:
         answer = await take(ctx, subscription, "patient", has_answer)
-        if answer.error:
-            after = await take(ctx, subscription, "patient", limit=1)
-            answer.events += after.events
-            answer.ended = after.ended
-        answer.close_code = subscription.socket.close_code
-    return answer
+        if not answer.error:
+            return answer
+        after = await take(ctx, subscription, "patient", limit=1)
+        return replace(after, events=answer.events + after.events)
+
+    return await listen(ctx, cursor, read)
 
 
 @fixture(NEEDS_STREAM)

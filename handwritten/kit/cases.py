@@ -1,6 +1,7 @@
 """Sends named cases, each a variation on one valid record, by each write method."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
@@ -50,6 +51,11 @@ def has_blob(value: Any) -> bool:
     return any(field_of(part, "$type") == "blob" for part in parts_of(value))
 
 
+def _versions_of(draft: Draft) -> list[tuple[Method, Draft]]:
+    record = draft.record or {}
+    return [(each, replace(draft, record=record | {"by": each.name})) for each in _AT_ONE_PATH]
+
+
 class CaseWriter(Writer):
     """Writes variations on one plain, valid record, and deletes them when the check ends.
 
@@ -75,7 +81,10 @@ class CaseWriter(Writer):
         ctx.defer(self._clean_up)
 
     def validating(self, validate: bool | None) -> "CaseWriter":
-        return CaseWriter(self._ctx, self.account, self.collection, self.plain, validate=validate)
+        """The same in another mode, with controls of its own. The two share their clean-up."""
+        other = copy(self)
+        other.validate, other._controls, other._first = validate, {}, self.draft()
+        return other
 
     def draft(
         self,
@@ -161,7 +170,7 @@ class CaseWriter(Writer):
             if not reply.ok:
                 (await self.control(method)).require()
             if self._ctx.expect_ok(id, reply, note=self.describe(case, method)):
-                # It serves as the control, but for a create, whose record `placed` needs.
+                # A success saves sending a control, but `placed` needs a create's own record.
                 if method is not Method.CREATE:
                     self._controls.setdefault(method, reply)
                 return reply
@@ -202,15 +211,30 @@ class CaseWriter(Writer):
                     self.expect_cid(unchanged or id, reply, self.describe(case, method), draft)
         return accepted
 
-    async def expect_path_works(self, id: str, case: str, draft: Draft) -> None:
-        """Write to a record's path by each method but a batch's create, and leave it empty."""
-        for method in _AT_ONE_PATH:
-            version = replace(draft, record={**(draft.record or {}), "by": method.name})
-            # After a refusal it is not known what the path holds.
-            if not await self.expect_accepted(id, method, case, version):
-                return
-            if method in _READ_AFTER:
-                await self.expect_got(id, {self.describe(case, method): version})
+    async def expect_paths_work(self, combined: Draft, classes: Mapping[str, Cases]) -> None:
+        """Write to a path by each method but a batch's create, and leave it empty.
+
+        `combined` has a path that belongs to every class. Only if that gives trouble is the last
+        case of each class tried by itself.
+        """
+        if await self._path_works(combined):
+            return
+        for id, cases in classes.items():
+            case, draft = [*cases.items()][-1]
+            for method, version in _versions_of(draft):
+                # After a refusal it is not known what the path holds.
+                if not await self.expect_accepted(id, method, case, version):
+                    break
+                if method in _READ_AFTER:
+                    await self.expect_got(id, {self.describe(case, method): version})
+
+    async def _path_works(self, draft: Draft) -> bool:
+        for method, version in _versions_of(draft):
+            if not (await self.write(method, version)).ok:
+                return False
+            if method in _READ_AFTER and not (await read_get(self, draft.path)).agrees:
+                return False
+        return True
 
     async def expect_intact(self, id: str) -> None:
         """After writes that had to be refused, the repository takes a write and has a commit."""

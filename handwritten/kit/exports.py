@@ -1,6 +1,7 @@
 """Which hosted repository is small enough to export, and downloading it."""
 
 import asyncio
+from os import SEEK_END
 from typing import IO
 
 from atcontract.client.endpoints import GET_REPO
@@ -13,6 +14,8 @@ from atcontract.runner.dsl import Context, Exchange, Skip, fixture
 PICKED_BYTES, NAMED_BYTES = 64 * 2**20, 2**30
 # About what fits in PICKED_BYTES. Many servers build all of an export, however little is read.
 PICKED_RECORDS = 200_000
+# So a stretch of this length holds a CID, whatever a record is filled with.
+_LONGER_THAN_A_BLOCK = 2 * 2**20
 _ELSE = "name the account by handle or DID, or run `atcontract verify` on a download"
 
 
@@ -62,3 +65,10 @@ async def download_export(ctx: Context, did: str, file: IO[bytes]) -> Exchange:
     except TooLarge:
         remedy = _ELSE.partition(", or ")[2] if did == ctx.subject else _ELSE
         raise Skip(f"the export of {did} is over {limit >> 20:,} MiB: {remedy}") from None
+
+
+def repeats_itself(file: IO[bytes]) -> bool:
+    """Whether a download ends in megabytes that it had a moment earlier too."""
+    file.seek(max(file.seek(0, SEEK_END) - 8 * _LONGER_THAN_A_BLOCK, 0))
+    end = file.read()
+    return end.find(end[-_LONGER_THAN_A_BLOCK:]) < len(end) - 2 * _LONGER_THAN_A_BLOCK

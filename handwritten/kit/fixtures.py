@@ -142,7 +142,7 @@ async def look_at(ctx: Context, server: Xrpc, did: str) -> Hosted:
 
 @fixture()
 async def _times_listed(ctx: Context) -> Counter[str]:
-    """How many looks at an account have found each blob. It outlasts the looks themselves."""
+    """How often each blob has been listed, counted across rebuilds of the `hosted` fixture."""
     return Counter()
 
 

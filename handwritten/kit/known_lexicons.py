@@ -11,6 +11,8 @@ from atcontract.handwritten.kit.writer import Draft, Method
 from atcontract.runner.dsl import Account, Context, Skip
 
 POST = "app.bsky.feed.post"
+LIKE = "app.bsky.feed.like"
+REPOST = "app.bsky.feed.repost"
 GENERATOR = "app.bsky.feed.generator"
 LIST_ITEM = "app.bsky.graph.listitem"
 VERIFICATION = "app.bsky.graph.verification"

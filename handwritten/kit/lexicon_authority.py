@@ -9,10 +9,10 @@ from atcontract.client.hosting import Response, Site, Visit, document_response
 from atcontract.handwritten.kit.fixtures import site
 from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.keys import PrivateKey
+from atcontract.protocol.publication import SCHEMAS
 from atcontract.protocol.repo import build_repo
 from atcontract.runner.dsl import Context, Needs, NeedsOption, fixture
 
-_SCHEMAS = "com.atproto.lexicon.schema"
 _NOT_FOUND = document_response({"error": "RecordNotFound"}, 400)
 
 
@@ -48,8 +48,8 @@ class LexiconAuthority:
         return any(visit.url.query.get("rkey") == nsid for visit in (*self._proofs, *self._reads))
 
     def publish(self, nsid: str, **defs: dict[str, Any]) -> str:
-        schema = {"$type": _SCHEMAS, "lexicon": 1, "id": nsid, "defs": defs}
-        self._records[f"{_SCHEMAS}/{nsid}"] = schema
+        schema = {"$type": SCHEMAS, "lexicon": 1, "id": nsid, "defs": defs}
+        self._records[f"{SCHEMAS}/{nsid}"] = schema
         return nsid
 
     def publish_set(self, nsid: str, *permissions: dict[str, Any]) -> str:
@@ -58,14 +58,14 @@ class LexiconAuthority:
         return self.publish(nsid, main=main)
 
     def _read(self, visit: Visit) -> Response:
-        path = f"{_SCHEMAS}/{visit.url.query.get('rkey')}"
+        path = f"{SCHEMAS}/{visit.url.query.get('rkey')}"
         if (value := self._records.get(path)) is None:
             return _NOT_FOUND
         cid = str(cid_of(value))
         return document_response({"uri": f"at://{self.did}/{path}", "cid": cid, "value": value})
 
     def _prove(self, visit: Visit) -> Response:
-        if f"{_SCHEMAS}/{visit.url.query.get('rkey')}" not in self._records:
+        if f"{SCHEMAS}/{visit.url.query.get('rkey')}" not in self._records:
             return _NOT_FOUND
         export = build_repo(self.did, self._records, self._key)
         return Response(export, headers={"Content-Type": CAR_TYPE})

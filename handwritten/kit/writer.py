@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 
+from atcontract.client.effects import Action as Action
 from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, DELETE_RECORD, PUT_RECORD
 from atcontract.client.errors import GatewayError
 from atcontract.client.forms import batch_write
@@ -16,7 +17,6 @@ from atcontract.protocol.data_model import cid_of
 from atcontract.protocol.mst_node import layer_of
 from atcontract.runner.dsl import Account, BrokenPrerequisite, Context, Exchange
 
-Action = Literal["create", "update", "delete"]
 Record = dict[str, Any]
 SINGLE = {"create": CREATE_RECORD, "update": PUT_RECORD, "delete": DELETE_RECORD}
 _RESENDS = 3

@@ -55,3 +55,17 @@ async def absent_blocks_left_out(call):
     if not (await call.forward()).ok and len(cids := call.query.getall("cids", [])) > 1:
         call.query["cids"] = cids[0]
         await call.forward()
+
+
+@fault({"repo.export.valid": "ends"}, on="sync.getRepo")
+async def export_never_ends(call):
+    reply = await call.success()
+    whole, header = reply.body, 1 + reply.body[0]
+
+    async def again_and_again():
+        yield whole
+        while True:
+            yield whole[header:] * 100
+
+    reply.headers.popall("Content-Length", None)
+    reply.chunks = again_and_again()

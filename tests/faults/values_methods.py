@@ -79,3 +79,11 @@ async def accept_is_compared_literally(call):
 async def any_type_is_taken_for_a_major_type(call):
     if any("anyFile" in record for record in records(call)):
         return error(message="image/png is not one of */*")
+
+
+@fault({"repo.create.similar": "kept"}, on="repo.createRecord")
+async def a_like_removes_reposts(call):
+    await call.success()
+    place = {"repo": call.json["repo"], "collection": "app.bsky.feed.repost"}
+    for record in (await call.xrpc("repo.listRecords", **place)).json["records"]:
+        await call.xrpc("repo.deleteRecord", place | {"rkey": record["uri"].rpartition("/")[2]})

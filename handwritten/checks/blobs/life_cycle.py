@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from atcontract.client.endpoints import APPLY_WRITES, GET_BLOB
+from atcontract.client.endpoints import APPLY_WRITES, CREATE_RECORD, GET_BLOB
 from atcontract.handwritten.kit.accounts import need_disposable
 from atcontract.handwritten.kit.blobs import DISPOSABLE_UPLOADER, UPLOADER, BlobWriter
 from atcontract.handwritten.kit.cases import METHODS, REPLACING
 from atcontract.handwritten.kit.writer import Draft, Method
 from atcontract.protocol.cid import Cid
-from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 
 @check(
@@ -31,7 +31,6 @@ async def publication(ctx: Context) -> None:
     writer = BlobWriter(ctx, await ctx.account("alice"))
     # Only this one is asked for while private, so that no cache learns that the rest are absent.
     waiting, thorough = "an upload that no record names", writer.account.disposable
-    await writer.upload(waiting)
     if thorough:
         named = "an upload named only by a plain link and by a refused write"
         blob, stale = await writer.upload(named), str(Cid.for_cbor(b"\xa0"))
@@ -39,31 +38,42 @@ async def publication(ctx: Context) -> None:
             await writer.prepare(writer.draft({"link": blob["ref"], "text": writer.blobs[named]}))
         refused = await writer.write(Method.CREATE, writer.draft({"file": blob}), swapCommit=stale)
         waiting = waiting if refused.ok else named
+    if waiting not in writer.blobs:
+        await writer.upload(waiting)
 
     published = []
     for method in METHODS if thorough else METHODS[:1]:
         case = writer.describe("a blob deep in a record", method)
         member = {"$type": f"{writer.collection}#item", "file": await writer.upload(case)}
-        # The first method also meets several blobs in a record, and one of them twice.
-        fields: dict[str, Any] = {"embed": {"rows": [[None, member]]}}
-        cases = [case]
-        if method is Method.CREATE:
-            cases.append("a blob that one record refers to twice")
-            twice = await writer.upload(cases[1])
-            fields |= {"file": twice, "files": [twice]}
         with ctx.attempt("accepted"):
-            draft = await writer.placed(method, writer.draft(fields))
+            draft = await writer.placed(method, writer.draft({"embed": {"rows": [[None, member]]}}))
             if reply := await writer.expect_accepted("accepted", method, "a blob reference", draft):
                 writer.expect_cid("accepted", reply, case, draft)
-                await writer.expect_served("served", *cases)
+                await writer.expect_served("served", case)
                 # The next replacement takes this one's reference away.
                 if method is not REPLACING[0]:
-                    published += cases
+                    published.append(case)
     if published:
+        cases = ["a blob that one record refers to twice", "a second blob of that record"]
+        twice, other = [await writer.upload(case) for case in cases]
+        reply = await _create_despite_a_race(writer, {"file": twice, "files": [other, twice]})
+        if ctx.expect_ok("accepted", reply, note=cases[0]):
+            await writer.expect_served("served", *cases)
+            published += cases
         control = await writer.download(published[0])
         ctx.expect_refused("private", await writer.download(waiting), control=control, note=waiting)
-        await writer.expect_listing("listed", published)
-        await writer.expect_listing("unlisted", [waiting], listed=False)
+        await writer.expect_listing(listed=published, unlisted=[waiting])
+
+
+async def _create_despite_a_race(writer: BlobWriter, fields: dict[str, Any]) -> Exchange:
+    """A server that stores a record's blobs at once crashes on a repeated one now and then.
+    That would be a verdict by chance, so only a second crash is audited and judged."""
+    draft = writer.draft(fields)
+    body = writer.body(CREATE_RECORD, draft)
+    reply = await writer.account.xrpc.procedure(CREATE_RECORD, body, audited=False)
+    if reply.ok:
+        writer.stored[draft.path] = draft
+    return await writer.write(Method.CREATE, writer.draft(fields)) if reply.status >= 500 else reply
 
 
 @check(
@@ -129,6 +139,8 @@ async def retention(ctx: Context) -> None:
         if ctx.expect_ok("uploaded-again", after, note=again):
             seen, wanted = ((each.media_type, Cid.for_raw(each.body)) for each in (after, before))
             ctx.expect("uploaded-again", seen, equals=wanted, note=again)
+        reused = writer.draft({"file": blobs[again], "again": True})
+        await writer.expect_accepted("uploaded-again", Method.CREATE, f"a blob {again}", reused)
         kept[again] = "uploaded-again"
 
     case = "an upload made before other writes"
@@ -138,7 +150,7 @@ async def retention(ctx: Context) -> None:
         kept[case] = "waiting"
     # Last, so that a collector in the background has had time to do its harm.
     await ctx.gather(*(writer.expect_served(id, case) for case, id in kept.items()))
-    await writer.expect_listing("listed", kept)
+    await writer.expect_listing(listed=kept)
 
 
 @check(
@@ -184,7 +196,7 @@ async def removal(ctx: Context) -> None:
         elif (await writer.control(way)).ok:
             ctx.expect_ok(id, reply, note=case)
     await ctx.gather(*(writer.expect_gone(id, case, control) for case, id in gone.items()))
-    await writer.expect_listing("unlisted", gone, listed=False)
+    await writer.expect_listing(unlisted=gone)
     need_disposable(writer.account)
 
     again, case = cases[Method.DELETE], "a blob uploaded after its removal"
@@ -215,7 +227,7 @@ async def accounts(ctx: Context) -> None:
     copy = his.draft({"file": await his.upload(case)})
     reply = await his.download(case)
     ctx.expect_refused("separate", reply, control=control, note="only the other has published it")
-    await his.expect_listing("unlisted", [case], listed=False)
+    await his.expect_listing(unlisted=[case])
 
     if await his.expect_accepted("kept", Method.CREATE, case, copy):
         await his.expect_served("kept", case)

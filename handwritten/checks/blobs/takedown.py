@@ -1,7 +1,5 @@
 """What the takedown of one blob or record leaves alone, and what does not undo it."""
 
-from functools import partial
-
 from atcontract.client.endpoints import GET_BLOB, UPDATE_SUBJECT_STATUS
 from atcontract.client.forms import BLOB_REF, strong_ref
 from atcontract.handwritten.kit.accounts import set_takedown
@@ -58,7 +56,7 @@ async def scope(ctx: Context) -> None:
     (await writer.download("earlier")).require()
 
     async def take_down(subject: dict[str, str]) -> None:
-        ctx.defer(partial(set_takedown, ctx.admin, subject, False))
+        # It is never lifted, as it goes with the account.
         (await set_takedown(ctx.admin, subject, True)).require()
 
     def blob(case: str) -> dict[str, str]:

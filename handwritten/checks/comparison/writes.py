@@ -7,13 +7,13 @@ from typing import Any
 
 from atcontract.client import endpoints
 from atcontract.client.forms import batch_write
+from atcontract.handwritten.kit.known_lexicons import LIKE
 from atcontract.handwritten.kit.writer import Writer
 from atcontract.runner.dsl import Account, Exchange, Skip
 
 from .scenario import scenario
 from .servers import ComparedServer
 
-_LIKE = "app.bsky.feed.like"
 _TRIES = 3
 
 
@@ -124,8 +124,8 @@ async def repeated_like(server: ComparedServer) -> None:
     like = {"subject": {"uri": liked.uri, "cid": liked.cid}, "createdAt": now}
     reads = []
     for _ in range(2):
-        written = await alice.write(like, collection=_LIKE)
-        where = {"collection": _LIKE, "rkey": written.rkey}
+        written = await alice.write(like, collection=LIKE)
+        where = {"collection": LIKE, "rkey": written.rkey}
         server.defer(partial(alice.repo, "deleteRecord", **where))
         reads.append(partial(server.xrpc.query, endpoints.GET_RECORD, {"repo": alice.did, **where}))
     (await reads[1]()).require()

@@ -5,12 +5,16 @@ from collections.abc import AsyncIterator, Sequence
 from atcontract.client.socket import UpgradeRefused
 from atcontract.handwritten.checks.firehose.own_writes import own_writes
 from atcontract.handwritten.checks.firehose.rules import stream_check
-from atcontract.handwritten.kit.capture import Capture, capture, capture_refusal, far_future, oldest
+from atcontract.handwritten.kit.capture import (
+    NO_CLOSE_FRAME,
+    Capture,
+    capture,
+    capture_refusal,
+    far_future,
+    oldest,
+)
 from atcontract.handwritten.kit.stream import MAX_SEQ, frame_delay
 from atcontract.runner.dsl import Context, Inconclusive, Skip, must, should
-
-# The close code of a connection that ended with no close frame.
-_DROPPED = 1006
 
 
 @stream_check(
@@ -88,7 +92,7 @@ async def future(ctx: Context) -> None:
             then = "an open connection" if events[-1] is error else str(events[-1])
             closed = received.ended
             if ctx.judge("closes", closed, expected="a closed connection", actual=then, on=on):
-                ctx.expect("close-frame", received.close_code, differs_from=_DROPPED, on=on)
+                ctx.expect("close-frame", received.close_code, differs_from=NO_CLOSE_FRAME, on=on)
 
 
 async def _future_answers(ctx: Context) -> AsyncIterator[Capture]:

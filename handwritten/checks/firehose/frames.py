@@ -8,10 +8,10 @@ from yarl import URL
 from atcontract.client.endpoints import DESCRIBE_SERVER, SUBSCRIBE_REPOS
 from atcontract.client.errors import GatewayError
 from atcontract.client.event import Event
-from atcontract.client.firehose import subscribe
+from atcontract.client.firehose import Subscription, subscribe
 from atcontract.client.socket import UpgradeRefused
 from atcontract.handwritten.checks.firehose.rules import event_check, stream_check
-from atcontract.handwritten.kit.capture import Capture, far_future, newest, take
+from atcontract.handwritten.kit.capture import Capture, far_future, listen, newest, take
 from atcontract.handwritten.kit.events import EventContext
 from atcontract.handwritten.kit.stream import MAX_SEQ
 from atcontract.protocol.frames import Frame, encode_frame
@@ -99,20 +99,19 @@ async def plain_requests(ctx: Context) -> None:
 async def ignores_input(ctx: Context) -> None:
     """The stream carries on when a subscriber sends something."""
 
-    async def send_and_listen() -> Capture:
-        async with subscribe(ctx.xrpc) as subscription:
-            with suppress(NoAnswer):
-                await subscription.socket.send(encode_frame(Frame({"op": 1, "t": "#hello"}, {})))
-                await subscription.socket.send("hello")
-            return await take(ctx, subscription, "brief")
+    async def send_and_read(subscription: Subscription) -> Capture:
+        with suppress(NoAnswer):
+            await subscription.socket.send(encode_frame(Frame({"op": 1, "t": "#hello"}, {})))
+            await subscription.socket.send("hello")
+        return await take(ctx, subscription, "brief")
 
     async def expect_open() -> None:
-        received = await send_and_listen()
-        if received.cut_off:
-            if (await ctx.use(newest)).cut_off:
-                raise Skip("the server also cuts off a subscriber that sends nothing")
-            # Any one connection may be dropped for other reasons.
-            received = await send_and_listen()
+        received = await listen(ctx, None, send_and_read)
+        if received.cut_off and (await ctx.use(newest)).cut_off:
+            raise Skip("the server also cuts off a subscriber that sends nothing")
+        if received.error:
+            # It may be about something else, such as a burst of events.
+            received = await listen(ctx, None, send_and_read)
         expected, on = "an open stream", received.handshake
         ctx.judge(
             "stays-open", not received.cut_off, expected=expected, actual=received.ending, on=on
@@ -129,18 +128,27 @@ async def ignores_input(ctx: Context) -> None:
 )
 async def keep_alive(ctx: Context) -> None:
     """The stream answers a subscriber's pings."""
-    async with subscribe(ctx.xrpc) as subscription:
+    pongs = 0
+
+    async def ping(subscription: Subscription) -> Capture:
+        nonlocal pongs
         socket, give_up_at = subscription.socket, time.monotonic() + ctx.settings.timeout / 5
-        await socket.ping()
+        with suppress(NoAnswer):
+            await socket.ping()
         while not (socket.pongs or subscription.ended) and time.monotonic() < give_up_at:
             await subscription.next(_PONG_POLL)
-        if not socket.pongs:
-            # It may only be late.
-            await take(ctx, subscription, "brief")
-    if not socket.pongs and subscription.ended and (await ctx.use(newest)).cut_off:
+        # It may only be late.
+        captured = (
+            Capture(socket.handshake) if socket.pongs else await take(ctx, subscription, "brief")
+        )
+        pongs += socket.pongs
+        return captured
+
+    received = await listen(ctx, None, ping)
+    if not pongs and received.ended and (await ctx.use(newest)).cut_off:
         raise Skip("the server also cuts off a subscriber that sends nothing")
-    actual = "a closed connection" if subscription.ended else "no pong"
-    ctx.judge("pong", socket.pongs > 0, expected="a pong", actual=actual, on=socket.handshake)
+    actual = "a closed connection" if received.ended else "no pong"
+    ctx.judge("pong", pongs > 0, expected="a pong", actual=actual, on=received.handshake)
 
 
 @event_check(

@@ -2,11 +2,13 @@
 
 import asyncio
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
 
 from atcontract.client.endpoints import CREATE_RECORD, SUBSCRIBE_REPOS
 from atcontract.client.event import Event
 from atcontract.client.firehose import Feed, Subscription, subscribe
+from atcontract.client.tasks import cancel_all
 from atcontract.handwritten.checks.firehose.varied_writes import SentWrite, VariedWrites
 from atcontract.handwritten.kit.capture import Capture, take
 from atcontract.handwritten.kit.stream import stream
@@ -35,6 +37,7 @@ class OwnWrites:
     # Connections opened around the race, by where they started: first, middle, zero or live.
     # Each kept the account's events up to the last write.
     captures: dict[str, Capture]
+    cursors: dict[str, int | None]
 
     def capture(self, start: str) -> Capture:
         if start not in self.captures or self.last is None:
@@ -47,7 +50,8 @@ async def own_writes(ctx: Context) -> OwnWrites:
     firehose = await ctx.use(stream)
     account = await ctx.account("alice")
     feed = firehose.follow(account.did)
-    writes = VariedWrites(Writer(account, ctx.collection("stream"), ctx.collection("stream")))
+    collection = ctx.collection("stream")
+    writes = VariedWrites(Writer(account, collection, ctx.collection("stream")))
     opening = await writes.marker("opening")
     if account.disposable:
         await writes.one_by_one()
@@ -56,40 +60,58 @@ async def own_writes(ctx: Context) -> OwnWrites:
         await writes.a_few("opening")
     middle = await _arrival(feed, await writes.marker("middle"))
     first = next((event for event in feed.events if shows(event, opening)), None)
-    async with AsyncExitStack() as held:
-        subscriptions: dict[str, Subscription] = {}
+    cursors = {"first": first.seq if first else None, "middle": middle.seq if middle else None}
+    cursors |= {"zero": 0, "live": None}
+    readers: dict[str, asyncio.Task[Capture]] = {}
+    closing: SentWrite | None = None
+    last: Event | None = None
 
-        async def connect(start: str, cursor: int | None) -> None:
-            with ctx.attempt():
-                subscriptions[start] = await held.enter_async_context(subscribe(ctx.xrpc, cursor))
+    def is_closing(event: Event) -> bool:
+        return f"{collection}/closing" in event.paths or bool(closing and shows(event, closing))
 
-        if middle and middle.seq:
-            await ctx.gather(
-                connect("middle", middle.seq), connect("zero", 0), connect("live", None)
+    async def read(subscription: Subscription, limit: int) -> Capture:
+        """From the moment it opens, or a busy server would drop it as too slow."""
+        events: list[Event] = []
+        while True:
+            # Silence counts only once the last write is known to be out.
+            due = last is not None
+            part = await take(
+                ctx,
+                subscription,
+                "patient",
+                lambda so_far: so_far.error or is_closing(so_far.events[-1]),
+                limit=limit,
+                did=account.did,
+                up_to=lambda: last.seq + 1 if last and last.seq else inf,
             )
+            events += part.events
+            if due or part.cut_off or part.full or any(map(is_closing, events)):
+                return replace(part, events=events)
+
+    async with AsyncExitStack() as held:
+
+        async def connect(start: str) -> None:
+            with ctx.attempt():
+                subscription = await held.enter_async_context(subscribe(ctx.xrpc, cursors[start]))
+                limit = _HISTORY_FRAMES if start == "zero" else _RECENT_FRAMES
+                readers[start] = asyncio.create_task(read(subscription, limit))
+                held.push_async_callback(cancel_all, readers[start])
+
+        if cursors["middle"]:
+            await ctx.gather(*map(connect, ("middle", "zero", "live")))
         # A replay that catches up during the race is where servers drop or repeat events.
-        replay = [connect("first", first.seq)] if first and first.seq else []
+        replay = [connect("first")] if cursors["first"] else []
         racers = (writes.race(f"race{n}") for n in range(_RACERS if account.disposable else 0))
         await ctx.gather(*racers, *replay)
         closing = await writes.marker("closing")
         await ctx.release()
         last = await _arrival(feed, closing)
-
-        async def read(start: str) -> tuple[str, Capture]:
-            return start, await take(
-                ctx,
-                subscriptions[start],
-                "patient" if last else "brief",
-                lambda so_far: so_far.error or shows(so_far.events[-1], closing),
-                limit=_HISTORY_FRAMES if start == "zero" else _RECENT_FRAMES,
-                did=account.did,
-                up_to=last.seq + 1 if last and last.seq else None,
-            )
-
-        captures = await asyncio.gather(*map(read, subscriptions))
+        captures = {start: await reader for start, reader in readers.items() if last}
     start, end = first.number if first else 0, last.number if last else firehose.mark()
     events = [event for event in feed.events if start <= event.number <= end]
-    return OwnWrites(account, writes.accepted, writes.refused, events, middle, last, dict(captures))
+    return OwnWrites(
+        account, writes.accepted, writes.refused, events, middle, last, captures, cursors
+    )
 
 
 def shows(event: Event, write: SentWrite) -> bool:

@@ -87,9 +87,6 @@ async def _resume(ctx: Context, seqs: list[int]) -> tuple[Capture, list[int], li
         return so_far.error or max(so_far.seqs, default=0) >= later[-1]
 
     received = await capture(ctx, cursor, "patient", reached)
-    if received.ended and not reached(received):
-        # Any one connection may be dropped on the way.
-        received = await capture(ctx, cursor, "patient", reached)
     if received.outdated or received.full or not received.readable:
         raise Skip("the events had expired, or could not be read, when they were asked for again")
     got = [seq for seq in received.seqs if seq != cursor and seq <= later[-1]]
@@ -183,19 +180,25 @@ async def catches_up(ctx: Context) -> None:
     for start, id in {**starts, "live": "without-cursor"}.items():
         with ctx.attempt(id):
             received = own.capture(start)
-            got, due = _got_and_due(own, start, received)
+            got, due = await _got_and_due(ctx, own, start)
             note = None if got[-1:] == due[-1:] else f"then {received.ending}"
             ctx.expect(id, got, equals=due, on=received.handshake, note=note)
             for note, again, original in _sent_twice(own.events, received):
                 ctx.expect("same-events", again, equals=original, on=received.handshake, note=note)
 
 
-def _got_and_due(own: OwnWrites, start: str, received: Capture) -> tuple[list[int], list[int]]:
+async def _got_and_due(ctx: Context, own: OwnWrites, start: str) -> tuple[list[int], list[int]]:
     """The seqs that a subscriber got, and those that the shared subscription shows were due."""
+    received = own.capture(start)
     too_slow = received.error and received.error.get("error", str) == "ConsumerTooSlow"
-    expired = received.outdated and start != "zero"
-    if received.full or too_slow or expired or not received.readable:
-        raise Skip("the stream is too long or too busy to be read up to the run's own events")
+    if not received.readable:
+        raise Skip("needs frames that can be read")
+    if start == "zero" and (received.full or too_slow):
+        raise Skip("the history is too long to be read up to the run's own events")
+    if received.full or too_slow:
+        raise Inconclusive("the stream was too busy to be read up to the run's own events")
+    if received.outdated and start != "zero":
+        raise Skip("the run's own events had already expired")
     live = [event.seq for event in own.events if event.seq is not None]
     middle = (own.middle and own.middle.seq) or 0
     after = live[0] if start == "first" else middle
@@ -209,6 +212,10 @@ def _got_and_due(own: OwnWrites, start: str, received: Capture) -> tuple[list[in
         raise Skip("needs the live stream to be in order")
     # What only the live stream lacks is that stream's fault, and a finding elsewhere.
     got = [seq for seq in got if seq in wanted or seq <= after]
-    if received.ended and not received.error and got and got == wanted[: len(got)] != wanted:
+    cut_short = received.ended and not received.error and got == wanted[: len(got)] != wanted
+    # Only a server that drops every connection with this cursor is to blame.
+    if cut_short and (
+        got or not (await capture(ctx, own.cursors[start], "idle", has_answer)).ended
+    ):
         raise Inconclusive("a subscription was dropped before it had caught up")
     return got, wanted

@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 from email.utils import parsedate
 from typing import Any
 
-from atcontract.client.endpoints import CREATE_SESSION, DESCRIBE_SERVER
+from atcontract.client.endpoints import CREATE_SESSION, DESCRIBE_SERVER, SUBSCRIBE_REPOS
 from atcontract.client.errors import Hung
 from atcontract.client.firehose import subscribe
 from atcontract.handwritten.checks.load.sizes import NEEDS_LOAD_AND_STREAM, delete_afterwards
 from atcontract.handwritten.kit.capture import take
 from atcontract.handwritten.kit.stream import stream
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
+from atcontract.runner.dsl import Context, Exchange, Inconclusive, Needs, Skip, check, must, should
 
 _AT_ONCE = 8
 _READS = 104
@@ -92,6 +92,11 @@ async def _until_refused(
             "A slow subscriber gets every event until the server disconnects it.",
             cites="SYNC-14",
         ),
+        should(
+            "named",
+            "The error that ends a slow subscriber's stream is ConsumerTooSlow.",
+            cites=f"lexicon:{SUBSCRIBE_REPOS}#main",
+        ),
     ],
     requires=NEEDS_LOAD_AND_STREAM,
 )
@@ -133,9 +138,15 @@ async def slow_subscriber(ctx: Context) -> None:
             limit=_BACKLOG_FRAMES,
             did=alice.did,
         )
-    if received.full or not received.readable:
-        raise Skip("the stream is too busy, or cannot be read")
+    if received.full:
+        raise Inconclusive("the stream was too busy to be read up to the last write")
+    if not received.readable:
+        raise Skip("needs frames that can be read")
     got = [path for event in received.events for path in event.paths if path in paths]
     wanted = paths[: len(got)] if received.cut_off else paths
     actual = f"{len(got)} of {len(paths)} writes, with some skipped or out of order"
     ctx.judge("no-gap", got == wanted, expected="every write in order", actual=actual, on=on)
+    if received.error:
+        ctx.expect("named", received.error.payload.get("error"), equals="ConsumerTooSlow", on=on)
+    else:
+        ctx.unevaluated("named", "the server sent no error")

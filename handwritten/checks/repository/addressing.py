@@ -166,16 +166,18 @@ async def owner_only(ctx: Context) -> None:
         leaked = holds_block(reply, his.link)
         ctx.judge("own-blocks", not leaked, expected="no block", actual="another account's block")
 
-    for method, draft in _each_method(alice, ""):
-        body = alice.body(method.nsid, draft)
-        attempts = {
-            name: await bob.account.xrpc.procedure(method.nsid, body | {"repo": repo})
-            for name, repo in (("DID", alice.did), ("handle", alice.account.handle))
-        }
-        if not any(reply.ok for reply in attempts.values()):
-            await expect_state(ctx, "untouched", alice, note=str(method))
-        control = await alice.send_valid(method.nsid, draft)
-        for name, reply in attempts.items():
-            ctx.expect_refused("refused", reply, control=control, note=f"{method}, by {name}")
-    if not ctx.has_broken("refused"):
+    writes = [(method, alice.plan("create", method.name)) for method in CREATING]
+    writes.append((Method.DELETE, alice.plan("delete", "shared")))
+    attempts = {
+        (method, name): await bob.account.xrpc.procedure(
+            method.nsid, alice.body(method.nsid, draft) | {"repo": repo}
+        )
+        for method, draft in writes
+        for name, repo in (("DID", alice.did), ("handle", alice.account.handle))
+    }
+    if not any(reply.ok for reply in attempts.values()):
+        await expect_state(ctx, "untouched", alice, note="the repository that was named")
         await expect_state(ctx, "untouched", bob, note="the caller's own repository")
+    controls = {method: await alice.send_valid(method.nsid, draft) for method, draft in writes}
+    for (method, name), reply in attempts.items():
+        ctx.expect_refused("refused", reply, control=controls[method], note=f"{method}, by {name}")

@@ -20,7 +20,15 @@ from atcontract.handwritten.kit.readback import (
     warm_caches,
 )
 from atcontract.handwritten.kit.reading import fetch_export, field_of
-from atcontract.handwritten.kit.writer import Draft, Writer, key_in_layer, open_writer, result
+from atcontract.handwritten.kit.writer import (
+    Action,
+    Draft,
+    Record,
+    Writer,
+    key_in_layer,
+    open_writer,
+    result,
+)
 from atcontract.protocol.repo import verify_repo
 from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must
 
@@ -101,18 +109,21 @@ async def batch_applied(ctx: Context) -> None:
 )
 async def batch_atomic(ctx: Context) -> None:
     """A batch takes effect entirely or not at all."""
-    account, names = await ctx.account("alice"), [ctx.collection() for _ in range(4)]
-    plain, missing = [{"$type": name} for name in names], {"file": png(names[2]).reference}
-    for flaw, flawed in {
-        "a create on an occupied key": Draft("create", names[0], "occupied", plain[0]),
-        "an update of an absent record": Draft("update", names[1], "absent", plain[1]),
-        "a blob that was never uploaded": Draft("create", names[2], "flawed", plain[2] | missing),
-        "a record of the wrong $type": Draft("create", names[3], "flawed", plain[0]),
-    }.items():
-        writer = Writer(account, flawed.collection)
-        plan = writer.plan
-        before = [plan("create", rkey) for rkey in ("edited", "removed", "occupied")]
-        head = (await writer.send(APPLY_WRITES, *before)).require().get("commit", "cid")
+    account, writer, head = await ctx.account("alice"), None, None
+    flaws: list[tuple[str, Action, str, Record]] = [
+        ("a create on an occupied key", "create", "occupied", {}),
+        ("an update of an absent record", "update", "absent", {}),
+        ("a blob that was never uploaded", "create", "flawed", {"file": png("absent").reference}),
+        ("a record of the wrong $type", "create", "flawed", {"$type": f"{ctx.namespace}.other"}),
+    ]
+    for flaw, action, rkey, fields in flaws:
+        # For as long as the batches change nothing, they can start from the same records.
+        if writer is None or ctx.has_broken():
+            writer = Writer(account, ctx.collection())
+            before = [writer.plan("create", key) for key in ("edited", "removed", "occupied")]
+            head = (await writer.send(APPLY_WRITES, *before)).require().get("commit", "cid")
+        plan, record = writer.plan, {"$type": writer.collection, **fields}
+        flawed = plan(action, rkey, record=record)
         sound = [plan("create", "first"), plan("update", "edited"), plan("delete", "removed")]
         reply = await writer.send(APPLY_WRITES, *sound, flawed, plan("create", "last"))
         note = f"a batch whose fourth write is {flaw}, answered {reply.outcome}"
@@ -122,6 +133,7 @@ async def batch_atomic(ctx: Context) -> None:
                 # What a server makes of a flawed record is not this check's concern.
                 await writer.prepare(flawed.deletion)
             await expect_state(ctx, "everything", writer, note=note)
+            writer = None
             continue
         await expect_state(ctx, "nothing", writer, sound[0].path, note=note)
         # Only on the run's own account is it certain that nobody else has written.
@@ -167,7 +179,8 @@ async def batch_same_key(ctx: Context) -> None:
         for index, write in enumerate(writes):
             if write.record and reply.get("results", index):
                 expect_answer(ctx, writer, write, reply, note, index)
-        await expect_state(ctx, "in-order", writer, writes[0].path, note=note)
+    paths = [f"{writer.collection}/{rkey}" for rkey in ("brief", "amended", "remade", "twice")]
+    await expect_state(ctx, "in-order", writer, *paths, note="after batches that repeat a key")
 
 
 @repo_check(

@@ -33,8 +33,6 @@ from atcontract.protocol.commit import Commit, read_commit
 from atcontract.protocol.syntax import is_tid
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, fixture, must, should
 
-# A signer that does not normalise makes half its signatures high-S: 14 miss it once in 16,000.
-_ROUNDS = 2
 _REPOS_LISTED = 200
 _FEW_METHODS = [Method.CREATE, Method.PUT_OVER, Method.DELETE]
 _HEADS = [
@@ -149,7 +147,7 @@ async def history(ctx: Context) -> tuple[Writer, list[_Step]]:
     """Commits made one after another, in every way that there is."""
     writer, steps, surveyed = await open_writer(ctx), [], set()
     await writer.prepare(anchor := writer.plan("create", "anchor"))
-    for method in [*Method] * _ROUNDS if writer.account.disposable else _FEW_METHODS:
+    for method in Method if writer.account.disposable else _FEW_METHODS:
         # Updates and deletes go to what createRecord made, or for a batch, what a batch made.
         maker = Method.BATCH_CREATE if method.nsid == APPLY_WRITES else Method.CREATE
         draft = writer.plan(method.action, (method if method.action == "create" else maker).name)

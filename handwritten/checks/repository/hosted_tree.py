@@ -19,7 +19,7 @@ from atcontract.handwritten.checks.repository.integrity import (
     fetch_blocks,
     holds_block,
 )
-from atcontract.handwritten.kit.exports import download_export, exportable
+from atcontract.handwritten.kit.exports import download_export, exportable, repeats_itself
 from atcontract.handwritten.kit.fixtures import Hosted, hosted, some_path
 from atcontract.handwritten.kit.live import Span, latest_commit, read_live
 from atcontract.handwritten.kit.reading import (
@@ -110,6 +110,7 @@ def _expect_current(ctx: Context, commit: Commit, span: Span, on: Exchange) -> N
         *WHOLE_INTEGRITY,
         _CURRENT,
         must("listed", "An export holds the records that listRecords shows.", cites="REPO-23"),
+        should("ends", "An export does not repeat itself without end.", cites="REPO-20"),
         must("described", "describeRepo lists exactly the export's collections.", cites="REPO-38"),
     ],
     requires=Needs(endpoints=[GET_REPO]),
@@ -123,9 +124,16 @@ async def export_valid(ctx: Context) -> None:
             export = await download_export(ctx, account.did, file)
             return export, await ctx.xrpc.query(DESCRIBE_REPO, {"repo": account.did})
 
-        (reply, described), sample, span = await read_sampled(ctx, account, read)
+        try:
+            (reply, described), sample, span = await read_sampled(ctx, account, read)
+        except Skip:
+            if repeats_itself(file):
+                actual = "the same blocks again and again, up to the limit of a download"
+                ctx.judge("ends", False, expected="each block once", actual=actual)
+            raise
         if not ctx.expect_ok("public", reply):
             return
+        ctx.holds("ends")
         ctx.expect("media-type", reply.media_type, equals=CAR_TYPE, on=reply)
         verifier = await _verifier(ctx, account)
         car, commit, contents = await verifier.open_file(reply, file)

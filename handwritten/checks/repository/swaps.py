@@ -44,11 +44,15 @@ async def _attempt(
         if reply.ok:
             return _Attempts(replies)
     between = await read_list(writer, writer.collection)
-    reply = await writer.send_valid(method.nsid, draft, **right)
-    head = right.get("swapCommit")
+    reply = await _send_right(writer, method, draft, right)
+    return _Attempts(replies, between if between.on.ok else None, reply)
+
+
+async def _send_right(writer: Writer, method: Method, draft: Draft, swap: Swap) -> Exchange:
+    reply, head = await writer.send_valid(method.nsid, draft, **swap), swap.get("swapCommit")
     if not reply.ok and head and not writer.account.created and await _head(writer) != head:
         raise Skip("something else wrote to the account meanwhile: supply a quieter one")
-    return _Attempts(replies, between if between.on.ok else None, reply)
+    return reply
 
 
 async def _head(writer: Writer, latest_write: Exchange | None = None) -> str:
@@ -65,27 +69,28 @@ async def _head(writer: Writer, latest_write: Exchange | None = None) -> str:
 async def swap_commit(ctx: Context) -> None:
     """Every write method honours swapCommit."""
     writer = await open_writer(ctx)
-    heads = []
-    for nsid in dict.fromkeys(method.nsid for method in Method if method.action != "create"):
-        created = await writer.send(CREATE_RECORD, writer.plan("create", nsid))
-        heads.append(await _head(writer, created.require()))
-    for method in Method:
-        draft = writer.plan(
-            method.action, method.name if method.action == "create" else method.nsid
-        )
-        wrong = {"the previous commit as swapCommit": {"swapCommit": heads[-2]}}
+    drafts = {method: writer.plan(method.action, method.name) for method in Method}
+    await writer.prepare(*(writer.plan("create", m.name) for m in Method if m.action != "create"))
+    previous = await _head(writer)
+    latest: Exchange | None = (
+        await writer.send(CREATE_RECORD, writer.plan("create", "new"))
+    ).require()
+    stale = {m: await writer.send(m.nsid, d, swapCommit=previous) for m, d in drafts.items()}
+    if any(reply.ok for reply in stale.values()):
+        latest = None
+    else:
+        await expect_state(ctx, "unchanged", writer, note="after refused writes by each method")
+    for method, reply in stale.items():
         with ctx.attempt():
-            tried = await _attempt(writer, method, draft, wrong, {"swapCommit": heads[-1]})
-            if (head := await _head(writer, tried.right)) != heads[-1]:
-                heads.append(head)
-            if tried.between:
-                expect_agrees(ctx, "unchanged", tried.between, f"after a refused {method}")
-            if tried.right:
-                await ctx.need_served(tried.right)
-                ctx.expect_ok("current", tried.right, note=f"{method} with the latest commit")
-            for note, reply in tried.wrong.items():
-                if ctx.expect_refused("stale", reply, control=tried.right, note=note):
-                    ctx.expect("named", reply.error, equals="InvalidSwap", on=reply, note=note)
+            right = None
+            if not reply.ok:
+                swap = {"swapCommit": await _head(writer, latest)}
+                latest = right = await _send_right(writer, method, drafts[method], swap)
+                await ctx.need_served(right)
+                ctx.expect_ok("current", right, note=f"{method} with the latest commit")
+            note = f"{method} with the previous commit as swapCommit"
+            if ctx.expect_refused("stale", reply, control=right, note=note):
+                ctx.expect("named", reply.error, equals="InvalidSwap", on=reply, note=note)
 
 
 @repo_check(

@@ -12,6 +12,8 @@ from atcontract.client.endpoints import (
 )
 from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import fetch_blocks, holds_block
+from atcontract.handwritten.kit.cases import CaseWriter
+from atcontract.handwritten.kit.known_lexicons import CREATED_AT, LIKE, POST, REPOST
 from atcontract.handwritten.kit.readback import (
     ANSWER,
     READ_BACK,
@@ -21,10 +23,11 @@ from atcontract.handwritten.kit.readback import (
     warm_caches,
 )
 from atcontract.handwritten.kit.reading import get_record
-from atcontract.handwritten.kit.writer import Method, open_writer
+from atcontract.handwritten.kit.writer import Draft, Method, open_writer
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.syntax import is_tid
+from atcontract.protocol.tid import next_tid
 from atcontract.runner.dsl import Context, Needs, must, should
 
 GENERATED_KEYS = [
@@ -229,3 +232,30 @@ async def list_while_deleting(ctx: Context) -> None:
     after = await ctx.xrpc.query(LIST_RECORDS, params)
     if ctx.expect_ok("resumes", after):
         ctx.expect("resumes", after.get("records"), equals=before.need(list, "records"))
+
+
+@repo_check(
+    "repo.create.similar",
+    rationale="Servers that remove a repeated like look for it by subject, and a loose match "
+    "deletes the person's other likes and reposts.",
+    expectations=[
+        must("kept", "A new like removes no repost, and no other post's like.", cites="REPO-32")
+    ],
+    requires=Needs(accounts=["alice"], kind="disposable", endpoints=[CREATE_RECORD]),
+)
+async def create_similar(ctx: Context) -> None:
+    """A create leaves records that only resemble it."""
+    writer = CaseWriter(ctx, await ctx.account("alice"), LIKE, {"createdAt": CREATED_AT})
+
+    def about(post: str, collection: str = LIKE, rkey: str | None = None) -> Draft:
+        subject = {"uri": f"at://{writer.did}/{POST}/{post}", "cid": str(Cid.for_cbor(b"\xa0"))}
+        return writer.draft({"subject": subject}, collection=collection, rkey=rkey)
+
+    liked, other, third = next_tid(), next_tid(), next_tid()
+    kept = {"a like of another post": about(other), "a repost of that post": about(liked, REPOST)}
+    await writer.prepare(*kept.values(), edited := about(liked))
+    moved = about(third, rkey=edited.rkey)
+    if (await writer.write(Method.PUT_OVER, moved)).ok:
+        kept["a like whose subject was edited to another post"] = moved
+    (await writer.write(Method.CREATE, about(liked))).require()
+    await writer.expect_listed("kept", kept)

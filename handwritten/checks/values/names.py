@@ -42,9 +42,11 @@ async def valid_keys(ctx: Context) -> None:
     writer = CaseWriter(ctx, alice)
     await writer.need_readable()
 
-    for id, rkeys in (("accepted", VALID_KEYS), ("colon", COLON_KEYS), ("longest", [LONGEST_KEY])):
-        cases = writer.under_keys(rkeys)
-        await writer.expect_path_works(id, *[*cases.items()][-1])
+    keys = {"accepted": VALID_KEYS, "colon": COLON_KEYS, "longest": [LONGEST_KEY]}
+    classes = {id: writer.under_keys(rkeys) for id, rkeys in keys.items()}
+    combined = f"{VALID_KEYS[-1]}{COLON_KEYS[-1]}".ljust(len(LONGEST_KEY), "k")
+    await writer.expect_paths_work(writer.draft(rkey=combined), classes)
+    for id, cases in classes.items():
         stored = await writer.expect_all_accepted(id, cases)
         await writer.expect_got(id, dict(list(stored.items())[-1:]))
         if id == "accepted":
@@ -95,13 +97,15 @@ async def valid_nsids(ctx: Context) -> None:
     writer = CaseWriter(ctx, alice)
     stem = writer.collection.rpartition(".")[0]
     await writer.need_readable()
-    for id, nsids in {
+    nsids = {
         "accepted": [f"{stem}.{rest}" for rest in ("x", f"{'a' * 63}.x", "n" * 63, "4-u.v2")],
         "longest": [f"{authority(stem, 253)}.{'n' * 63}"],
         "case": [f"{stem}.camelCase", f"{stem}.Capital"],
-    }.items():
-        cases = writer.in_collections(nsids)
-        await writer.expect_path_works(id, *[*cases.items()][-1])
+    }
+    classes = {id: writer.in_collections(each) for id, each in nsids.items()}
+    combined = f"{authority(f'{stem}.4-u', 253)}.{'Capital2'.ljust(63, 'n')}"
+    await writer.expect_paths_work(writer.draft(collection=combined), classes)
+    for id, cases in classes.items():
         stored = await writer.expect_all_accepted(id, cases)
         last = dict(list(stored.items())[-1:])
         await writer.expect_got(id, last)
@@ -109,7 +113,7 @@ async def valid_nsids(ctx: Context) -> None:
             await writer.expect_listed(id, last)
             described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": alice.did})
             names = {str(name).lower(): name for name in described.need(list, "collections")}
-            for nsid in nsids:
+            for nsid in nsids[id]:
                 ctx.expect(id, names.get(nsid.lower(), nsid), equals=nsid, note="from describeRepo")
 
 
