@@ -382,6 +382,7 @@ async def content_takedown(ctx: Context) -> None:
             if "uri" in named:
                 other = await subject_status(ctx, uri=older.uri)
                 ctx.expect("shown-to-admin", shows_takedown(other), equals=False, note="another")
+                ctx.expect("shown-to-admin", other.get("subject", "cid"), equals=older.cid)
         during = await sample.read(ctx, *methods)
         if subject["$type"] == BLOB_REF:
             # Uploading the same bytes again must not bring it back.
