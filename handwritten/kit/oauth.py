@@ -117,11 +117,21 @@ async def hosted_clients(ctx: Context) -> HostedClients:
     return HostedClients(await ctx.use(provider), await ctx.use(site))
 
 
+def _switch_to_plain_urls(ctx: Context, server: Provider, reply: Exchange) -> bool:
+    """Once, if a development server that is reached without its TLS refused a valid proof."""
+    if server.sees_plain_urls or ctx.own_origin == ctx.origin:
+        return False
+    server.sees_plain_urls = reply.error == "invalid_dpop_proof"
+    return server.sees_plain_urls
+
+
 @fixture()
 async def first_push(ctx: Context) -> tuple[PublicClients, Exchange]:
     """A valid push, by a localhost client or else a hosted one, and its answer."""
     clients = LocalhostClients(await ctx.use(provider))
     reply = await clients.flow().push()
+    if _switch_to_plain_urls(ctx, clients.provider, reply):
+        reply = await clients.flow().push()
     if not reply.ok and ctx.settings.fixture_url:
         hosted = await ctx.use(hosted_clients)
         if (second := await hosted.push()).ok:
@@ -313,6 +323,8 @@ async def sign_in(ctx: Context, account: Account, scope: str = GENERIC) -> OAuth
     # Transitional scopes are optional.
     if scope == GENERIC and not first.pushed:
         first = await restarting(lambda: attempt(clients.flow(), browser.approve))
+    if first.last and _switch_to_plain_urls(ctx, clients.provider, first.last):
+        return await sign_in(ctx, account, scope)
     return OAuthUser(clients, account, first, browser)
 
 

@@ -25,7 +25,7 @@ def asks_for_nonce(reply: Exchange) -> bool:
     return not reply.ok and "nonce" in f"{reply.summary} {challenge(reply)}".lower()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Provider:
     """An authorization server, and the PDS that it guards."""
 
@@ -34,10 +34,15 @@ class Provider:
     metadata: Mapping[str, Any]
     # How far its clock is ahead of ours.
     clock_offset: float = 0.0
+    # A development server with no TLS in front may call itself https, and yet want proofs for http.
+    sees_plain_urls: bool = False
     # The latest DPoP nonce of each origin.
     nonces: dict[str, str] = field(default_factory=dict, repr=False)
     # A flow and the latest token of each session, by the flow's state.
     sessions: dict[str, tuple["Flow", str]] = field(default_factory=dict, repr=False)
+
+    def as_it_sees(self, url: str) -> str:
+        return url.replace("https://", "http://", 1) if self.sees_plain_urls else url
 
     def endpoint(self, name: str) -> str:
         url = self.metadata.get(f"{name}_endpoint")
@@ -157,7 +162,7 @@ class Flow:
         claims = {
             "jti": unique(),
             "htm": request.method,
-            "htu": request.url.partition("?")[0],
+            "htu": self.provider.as_it_sees(request.url.partition("?")[0]),
             "iat": self.provider.now(),
             "nonce": nonce,
             "ath": token and s256(token),
