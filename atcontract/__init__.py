@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from atcontract.protocol.errors import InputError as InputError
     from atcontract.reports.document import load_report as load_report
     from atcontract.reports.files import save_report as save_report
-    from atcontract.runner.results import Report as Report
-    from atcontract.runner.settings import Settings as Settings
+    from atcontract.results.report import Report as Report
+    from atcontract.settings import Settings as Settings
 
 # Imported on first use, so that `--help` and the pytest plugin load none of it.
 _HOMES = {

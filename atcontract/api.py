@@ -12,15 +12,16 @@ from atcontract.handwritten.checks.comparison.scenario import ScenarioBody
 from atcontract.handwritten.checks.interop.vectors import refuse_wrong_folder
 from atcontract.lexicons import read_manifest
 from atcontract.local_target import local_stack, with_local_server
+from atcontract.profile_files.read import load_profile
+from atcontract.profile_files.stale import stale_waivers, too_wide_waivers
 from atcontract.protocol.errors import InputError
 from atcontract.reports.causes import REFERENCE_PROFILE, diagnosed
 from atcontract.reports.repeat import arguments_of
-from atcontract.runner.profile import Profile, causes_of, load_profile
-from atcontract.runner.results import CheckResult, Report
+from atcontract.results.report import CheckResult, Report
+from atcontract.runner.profile import Profile, causes_of
 from atcontract.runner.schedule import Hooks, Interrupted, run_checks
-from atcontract.runner.selection import require_something_to_judge, select
-from atcontract.runner.settings import Settings
-from atcontract.runner.waivers import stale_waivers, too_wide_waivers
+from atcontract.selection import require_something_to_judge, select
+from atcontract.settings import Settings
 from atcontract.suite import assemble
 from atcontract.target.locate import locate
 

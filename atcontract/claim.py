@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from atcontract.handwritten.catalogue import Requirement, requirements
-from atcontract.runner.results import (
+from atcontract.results.report import (
     CheckResult,
     ExpectationResult,
     RequirementResult,

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from atcontract.protocol.errors import InputError
-from atcontract.runner.settings import METADATA, Settings, spelling, variable
+from atcontract.settings import METADATA, Settings, spelling, variable
 from atcontract.target.modes import MODES
 
 F = TypeVar("F", bound=Callable[..., Any])

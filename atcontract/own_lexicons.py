@@ -24,7 +24,7 @@ from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Suite
 from atcontract.runner.contracts.checks import contract_checks, guessed_note
 from atcontract.runner.contracts.records import record_check
-from atcontract.runner.settings import FilePath
+from atcontract.settings import FilePath
 
 _MAKERS = (PIN_NAMESPACE, *DEPENDENCY_NAMESPACES)
 

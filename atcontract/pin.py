@@ -13,8 +13,9 @@ from atcontract.codegen.read.lexicons import PIN_FOLDER, Lexicons, main_type, re
 from atcontract.codegen.read.parsing import LexiconSet
 from atcontract.codegen.read.sources import load_source
 from atcontract.handwritten.notes import NOTES
+from atcontract.profile_files.read import built_in, load_profile
 from atcontract.protocol.errors import InputError
-from atcontract.runner.profile import Profile, built_in, load_profile
+from atcontract.runner.profile import Profile
 
 _ADVICE = {"new": "review", "changed": "review", "gone": "remove"}
 

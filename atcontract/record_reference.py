@@ -17,7 +17,7 @@ from atcontract.runner.check import Check
 from atcontract.runner.context import Context
 from atcontract.runner.profile import Profile
 from atcontract.runner.schedule import Hooks, run_checks
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 from atcontract.suite import assemble
 
 _PACKAGE = "@atproto/pds"

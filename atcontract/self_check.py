@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from atcontract.handwritten.catalogue import Requirement
+from atcontract.profile_files.stale import waived_by
 from atcontract.runner.check import Check, Expectation
 from atcontract.runner.profile import Profile
-from atcontract.runner.waivers import waived_by
 
 _STRENGTH = {"may": 0, "divergence": 0, "should": 1, "must": 2}
 

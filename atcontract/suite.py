@@ -11,8 +11,8 @@ from atcontract.handwritten import checks as areas
 from atcontract.handwritten.contracts import ENDPOINTS, pin_checks
 from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Check, Suite
-from atcontract.runner.selection import prefixes_of
-from atcontract.runner.settings import FilePath
+from atcontract.selection import prefixes_of
+from atcontract.settings import FilePath
 
 # The areas that declare checks under each first word of an id, where that is not the area's name.
 _AREAS_OF = {

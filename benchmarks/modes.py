@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from atcontract.runner.settings import variable
+from atcontract.settings import variable
 from benchmarks.server import stack_for
 from benchmarks.timing import ATCONTRACT, Job, figure, heading, measure, python
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from yarl import URL
 
 from atcontract.local import LocalStack
-from atcontract.runner.settings import variable
+from atcontract.settings import variable
 from benchmarks.timing import ATCONTRACT, Job
 
 

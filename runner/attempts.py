@@ -10,9 +10,9 @@ from atcontract.client.errors import BrokenPrerequisite, Inconclusive, Skip, Uns
 from atcontract.client.exchange import Exchange
 from atcontract.client.work import Work, current_work
 from atcontract.protocol.errors import InputError
+from atcontract.results.findings import Breach
 from atcontract.runner.check import Check
 from atcontract.runner.context import Context, Run
-from atcontract.runner.evidence import Breach
 
 # How often a check runs again for each of the two reasons.
 _REPEATS_ON_NEW_DATA = 2

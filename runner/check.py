@@ -4,9 +4,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import getdoc
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from atcontract.client.exchange import Exchange
+from atcontract.results.report import Authority as Authority
+from atcontract.results.report import Level as Level
 from atcontract.target.modes import Mode
 from atcontract.target.pool import AccountKind as AccountKind
 
@@ -14,8 +16,6 @@ if TYPE_CHECKING:
     from atcontract.runner.context import Context
 
 T = TypeVar("T")
-Authority = Literal["spec", "lexicon", "interop", "reference"]
-Level = Literal["must", "should", "divergence"]
 Changed = Callable[["Context", Any], Awaitable[bool]]
 Body = Callable[["Context"], Awaitable[None]]
 

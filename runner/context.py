@@ -18,8 +18,7 @@ from atcontract.client.work import Work, current_work
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.check import AccountKind, Fixture, Needs
 from atcontract.runner.evidence import Evidence, is_lost_write
-from atcontract.runner.selection import need_mode, need_options
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 from atcontract.target.discovery import Discovery
 from atcontract.target.modes import Mode, allows
 from atcontract.target.reserves import using_the_reserve
@@ -84,6 +83,7 @@ class Context(Evidence):
         super().__init__(declared)
         target, transport = run.target, run.target.transport
         self.settings = run.settings
+        self.need_mode, self.need_options = run.settings.need_mode, run.settings.need_options
         # The address, and what a development server on a plain local port calls itself.
         self.origin, self.own_origin = target.origin, target.own_origin
         # The target, with no credentials.
@@ -127,12 +127,6 @@ class Context(Evidence):
 
     def allows(self, mode: Mode) -> bool:
         return allows(self.settings.mode, mode)
-
-    def need_mode(self, mode: Mode) -> None:
-        need_mode(self.settings, mode)
-
-    def need_options(self, *names: str) -> None:
-        need_options(self.settings, names)
 
     async def need_endpoints(self, *nsids: str) -> None:
         for nsid in nsids:

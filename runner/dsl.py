@@ -25,7 +25,7 @@ from atcontract.runner.check import (
 )
 from atcontract.runner.context import Context, quietly
 from atcontract.runner.evidence import same
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 from atcontract.target.discovery import NO_SUCH_METHOD
 from atcontract.target.factory import AccountFactory
 from atcontract.target.mail import NoMail

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
 from typing import Any
 
 from atcontract.client.errors import (
@@ -19,28 +18,13 @@ from atcontract.client.exchange import Exchange
 from atcontract.client.transport import latest_exchange
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import LimitError
-from atcontract.runner.causes import cause_of
+from atcontract.results.finding_keys import cause_of
+from atcontract.results.findings import KEPT_LENGTH, Breach, trimmed
 
 # Of one expectation: the first few, and then the first of each new cause.
 FINDINGS_KEPT = 3
 _CAUSES_KEPT = 40
-# Far more than a report shows, so that a secret is redacted before it can be cut in two.
-_KEPT_LENGTH = 2**14
 _UNSET: Any = object()
-
-
-@dataclass(frozen=True)
-class Breach:
-    """One time that an expectation broke, before it is redacted for a report."""
-
-    expected: str
-    actual: str
-    note: str | None
-    exchange: Exchange | None
-    cause: str
-    audited: bool
-    # The request was not accepted, which is all that a must demands, but it got a 5xx.
-    crashed: bool
 
 
 class Evidence:
@@ -103,8 +87,8 @@ class Evidence:
         if cause not in causes and len(causes) >= _CAUSES_KEPT:
             cause = "one of too many causes to list"
         if len(kept) < FINDINGS_KEPT or cause not in causes:
-            texts = expected[:_KEPT_LENGTH], actual[:_KEPT_LENGTH], note and note[:_KEPT_LENGTH]
-            exchange = _trimmed(on or latest_exchange.get())
+            texts = expected[:KEPT_LENGTH], actual[:KEPT_LENGTH], note and note[:KEPT_LENGTH]
+            exchange = trimmed(on or latest_exchange.get())
             kept.append(Breach(*texts, exchange, cause, self.auditing, crashed))
         return False
 
@@ -284,11 +268,3 @@ def _shown(value: Any) -> str:
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
     return "nothing" if value is None else repr(value)
-
-
-def _trimmed(exchange: Exchange | None) -> Exchange | None:
-    if exchange is None:
-        return None
-    sent = exchange.request.body
-    request = replace(exchange.request, body=sent and sent[:_KEPT_LENGTH])
-    return replace(exchange, request=request, body=exchange.body[:_KEPT_LENGTH])

@@ -4,12 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
-from pathlib import Path
 
-from atcontract.runner.results import ExpectationResult, Waiver
-from atcontract.runner.settings import FilePath
-from atcontract.toml_files import read_toml
+from atcontract.results.report import ExpectationResult, Waiver
 
 
 @dataclass(frozen=True)
@@ -48,28 +44,3 @@ def matches(pattern: str, id: str) -> bool:
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))))
-
-
-def built_in() -> dict[str, Path]:
-    folder = Path(str(files("atcontract.profiles")))
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
-
-
-def load_profile(name_or_file: FilePath) -> Profile:
-    known = built_in()
-    path = known.get(str(name_or_file)) or Path(name_or_file).expanduser()
-    file = read_toml(
-        path, "the profile", if_absent=f"; give a TOML file or one of: {', '.join(known)}"
-    )
-    if str(name_or_file) not in known:
-        # Tests hold the built-in ones to the format, which spares most runs 60 ms of pydantic.
-        from atcontract.runner.profile_format import require_format
-
-        require_format(file, path)
-    return Profile(
-        path.stem,
-        file.get("description", ""),
-        frozenset(file.get("serves", ())),
-        [Waiver(**table) for table in file.get("waiver", ())],
-        frozenset(file.get("judged", ())),
-    )

@@ -11,13 +11,13 @@ from atcontract.client.errors import Inconclusive, Skip, Unserved
 from atcontract.client.exchange import Exchange
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.text import printable, shorten
+from atcontract.results.report import Report
 from atcontract.runner.attempts import Job, containing_faults
 from atcontract.runner.check import Check
 from atcontract.runner.context import Run
 from atcontract.runner.profile import Profile
-from atcontract.runner.results import Report
-from atcontract.runner.settings import Settings
 from atcontract.runner.verdicts import results_of
+from atcontract.settings import Settings
 from atcontract.target.discovery import Discovery
 from atcontract.target.target import open_target
 

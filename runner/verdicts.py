@@ -4,28 +4,16 @@ from collections.abc import Sequence
 from functools import partial
 
 from atcontract.client.errors import BrokenPrerequisite, Skip, SkipKind, Unserved
-from atcontract.client.exchange import Exchange
-from atcontract.client.secrets import Secrets
-from atcontract.protocol.text import printable, shared_length, shorten
-from atcontract.runner.attempts import Job
-from atcontract.runner.check import Check, Expectation
-from atcontract.runner.evidence import Breach
-from atcontract.runner.profile import Profile
-from atcontract.runner.results import (
+from atcontract.results.findings import finding_of, redacted
+from atcontract.results.report import (
     CheckResult,
     ExpectationResult,
     Finding,
     Verdict,
-    Wire,
 )
-
-_VALUE_SHOWN = 1500
-# Of two long values, what is shown starts this far before they differ.
-_LEAD_IN = 100
-_BODY_SHOWN = 2000
-_URL_SHOWN = 4000
-# Redacting is slow, and a reason can quote a whole answer.
-_REDACTED = 2**14
+from atcontract.runner.attempts import Job
+from atcontract.runner.check import Check, Expectation
+from atcontract.runner.profile import Profile
 
 
 def results_of(jobs: Sequence[Job], profile: Profile) -> list[CheckResult]:
@@ -41,7 +29,7 @@ def _result(job: Job, profile: Profile, broken_endpoints: set[str | None]) -> Ch
     check, evidence, secrets = job.check, job.context, job.context.secrets
 
     def shown(text: str | None) -> str | None:
-        return text and _clean(text, secrets, _VALUE_SHOWN)
+        return text and redacted(text, secrets)
 
     def outcome(each: Expectation) -> ExpectationResult:
         about = partial(
@@ -53,7 +41,7 @@ def _result(job: Job, profile: Profile, broken_endpoints: set[str | None]) -> Ch
             kind=each.kind,
         )
         if not absent and (breaches := job.confirmed(each.id)):
-            found = [(_finding(breach, secrets), breach) for breach in breaches]
+            found = [(finding_of(breach, secrets), breach) for breach in breaches]
             new = [pair for pair in found if not profile.waiver(check.id, each.id, [pair[0].cause])]
             findings = [finding for finding, _ in (*new, *(p for p in found if p not in new))]
             mild = each.level == "must" and all(breach.crashed for _, breach in new or found)
@@ -120,48 +108,3 @@ def _verdict(expectations: Sequence[ExpectationResult], *, errored: bool) -> Ver
     if broken:
         return "warn"
     return "pass" if any(each.held for each in expectations) else "skip"
-
-
-def _clean(text: str, secrets: Secrets, limit: int) -> str:
-    # JSON can carry a lone surrogate, which no report file could then be written with.
-    redacted = secrets.redact(shorten(text, _REDACTED))
-    return shorten(redacted, limit).encode(errors="backslashreplace").decode()
-
-
-def _finding(breach: Breach, secrets: Secrets) -> Finding:
-    sides = [_clean(side, secrets, _REDACTED) for side in (breach.expected, breach.actual)]
-    alike = shared_length(*sides)
-    if alike > 2 * _LEAD_IN and max(map(len, sides)) > _VALUE_SHOWN:
-        sides = [f"…{side[alike - _LEAD_IN :]}" for side in sides]
-    return Finding(
-        shorten(sides[0], _VALUE_SHOWN),
-        shorten(sides[1], _VALUE_SHOWN),
-        breach.note and _clean(breach.note, secrets, _VALUE_SHOWN),
-        _wire(breach.exchange, secrets) if breach.exchange else None,
-        printable(_clean(breach.cause, secrets, _VALUE_SHOWN)),
-    )
-
-
-def _wire(exchange: Exchange, secrets: Secrets) -> Wire:
-    def body(data: bytes) -> str:
-        text = data.decode(errors="replace")
-        binary = "\0" in text or "\ufffd" in text[:-1]
-        return "(binary data)" if binary else _clean(text, secrets, _BODY_SHOWN)
-
-    def headers(given: dict[str, str]) -> dict[str, str]:
-        return {
-            _clean(name, secrets, _VALUE_SHOWN): _clean(value, secrets, _VALUE_SHOWN)
-            for name, value in secrets.redact_headers(given).items()
-        }
-
-    request = exchange.request
-    received = {str(name): ", ".join(exchange.headers.getall(name)) for name in exchange.headers}
-    return Wire(
-        request.method,
-        _clean(request.url, secrets, _URL_SHOWN),
-        headers(dict(request.headers)),
-        None if request.body is None else body(request.body),
-        exchange.status,
-        headers(received),
-        body(exchange.body),
-    )

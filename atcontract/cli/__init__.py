@@ -38,7 +38,7 @@ class _Commands(click.Group):
 
 def _with_remedy(problem: click.NoSuchOption) -> click.UsageError:
     """People look for an option such as --password, which is a variable on purpose."""
-    from atcontract.runner.settings import METADATA, variable
+    from atcontract.settings import METADATA, variable
 
     name = problem.option_name.lstrip("-").replace("-", "_")
     if not METADATA.get(name, {}).get("secret"):

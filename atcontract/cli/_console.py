@@ -12,10 +12,10 @@ import click
 from atcontract.api import run
 from atcontract.cli._signals import stop_as_on_ctrl_c
 from atcontract.protocol.text import printable
+from atcontract.results.report import Report
 from atcontract.runner.check import Check
-from atcontract.runner.results import Report
 from atcontract.runner.schedule import Hooks
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from atcontract.protocol.errors import InputError
 
 if TYPE_CHECKING:
     from atcontract.reports.matrix import Matrix
-    from atcontract.runner.results import Report
+    from atcontract.results.report import Report
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 verbose_option = click.option(

@@ -73,7 +73,7 @@ def command(
 
     refuse_unusable(files)
     if baseline:
-        from atcontract.reports.baseline import existing_profile, write_profile
+        from atcontract.profile_files.write import existing_profile, write_profile
 
         existing_profile(baseline)
     report = Console().perform(settings)

@@ -16,7 +16,7 @@ def command(
     """List the checks."""
     import json
 
-    from atcontract.runner.selection import select
+    from atcontract.selection import select
     from atcontract.suite import assemble
 
     checks = select(assemble(check_files).checks, only, skip)

@@ -17,9 +17,9 @@ def command(document: str | None) -> None:
     from atcontract.codegen.read.lexicons import read_pin
     from atcontract.handwritten.catalogue import requirements
     from atcontract.handwritten.notes import NOTES
+    from atcontract.profile_files.read import built_in, load_profile
     from atcontract.reports.document import schema
     from atcontract.reports.reference import check_reference
-    from atcontract.runner.profile import built_in, load_profile
     from atcontract.self_check import flaws
     from atcontract.suite import assemble
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from atcontract.handwritten.causes import Question, default_for, questions
 from atcontract.reports.summary import needed_mode
-from atcontract.runner.results import Answer, Cause, CheckResult, Report
+from atcontract.results.report import Answer, Cause, CheckResult, Report
 from atcontract.target.modes import MODES
 
 LEFT_OUT = "left out by --only or --skip"

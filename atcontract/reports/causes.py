@@ -12,8 +12,7 @@ from atcontract.protocol.text import shorten
 from atcontract.reports.answers import answers
 from atcontract.reports.repeat import ANY_500, rerun
 from atcontract.reports.summary import counted
-from atcontract.runner.check import Level
-from atcontract.runner.results import (
+from atcontract.results.report import (
     IMPACTS,
     Cause,
     CheckResult,
@@ -21,6 +20,7 @@ from atcontract.runner.results import (
     FindingId,
     Report,
 )
+from atcontract.runner.check import Level
 
 REFERENCE_PROFILE = "reference-pds"
 

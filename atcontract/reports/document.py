@@ -10,7 +10,7 @@ from atcontract.client.errors import SkipKind
 from atcontract.protocol.errors import InputError
 from atcontract.reports.causes import diagnosed
 from atcontract.reports.matrix import Matrix
-from atcontract.runner.results import CheckResult, Report
+from atcontract.results.report import CheckResult, Report
 
 MAX_BYTES = 64 * 2**20
 MAX_VALUES = 2_000_000

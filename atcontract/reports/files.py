@@ -9,7 +9,7 @@ from pathlib import Path
 from atcontract.protocol.errors import InputError
 from atcontract.reports import document, junit
 from atcontract.reports.matrix import Matrix
-from atcontract.runner.results import Report
+from atcontract.results.report import Report
 
 _EXTENSIONS = (".json", ".xml", ".md", ".html")
 

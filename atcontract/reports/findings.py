@@ -9,7 +9,7 @@ from typing import NamedTuple
 from atcontract.handwritten.catalogue import source_of
 from atcontract.protocol.text import printable
 from atcontract.reports.repeat import curl, rerun, stands_alone
-from atcontract.runner.results import Cause, CheckResult, ExpectationResult, Report, Wire
+from atcontract.results.report import Cause, CheckResult, ExpectationResult, Report, Wire
 
 # The rest are in the JSON report.
 _HEADERS_SHOWN = ("content-type", "www-authenticate", "location", "date", "access-control-")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from atcontract.reports.findings import evidence_by_cause
 from atcontract.reports.summary import tier_title
-from atcontract.runner.results import Report
+from atcontract.results.report import Report
 
 _OUTCOMES = {"fail": "failure", "error": "error", "skip": "skipped"}
 

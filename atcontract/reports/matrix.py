@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from atcontract.reports import summary
-from atcontract.runner.results import CheckResult, Report
+from atcontract.results.report import CheckResult, Report
 
 _CHANGES = ("regression", "lost", "improvement", "differs", "")
 _JUDGED = ("pass", "warn", "fail")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from atcontract.handwritten.catalogue import Requirement, requirements, source_of
 from atcontract.reports.rendering import fill
 from atcontract.runner.check import Check
-from atcontract.runner.selection import select
-from atcontract.runner.settings import spelling
+from atcontract.selection import select
+from atcontract.settings import spelling
 
 
 def explain(id: str, checks: Sequence[Check]) -> str:

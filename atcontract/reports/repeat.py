@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from urllib.parse import urlsplit
 
-from atcontract.runner.results import Report, Wire
-from atcontract.runner.settings import Settings, spelling
+from atcontract.results.report import Report, Wire
+from atcontract.settings import Settings, spelling
 
 _REDACTED = "[redacted]"
 _BINARY = "(binary data)"

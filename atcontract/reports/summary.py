@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from atcontract.runner.results import VERDICTS, Answer, CheckResult, Report, RequirementResult
+from atcontract.results.report import VERDICTS, Answer, CheckResult, Report, RequirementResult
 from atcontract.target.modes import MODES, Mode
 
 TIERS = {

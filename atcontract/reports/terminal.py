@@ -12,7 +12,7 @@ from atcontract.reports.answers import LEFT_OUT
 from atcontract.reports.findings import BrokenExpectation, evidence_by_cause
 from atcontract.reports.matrix import Matrix
 from atcontract.reports.summary import counted
-from atcontract.runner.results import Cause, Report
+from atcontract.results.report import Cause, Report
 
 _STYLES = {
     **dict.fromkeys(["fail", "no"], "bold red"),

@@ -10,7 +10,7 @@ import click
 
 from atcontract.options import CONNECTION_OPTIONS, setting_options, settings_from
 from atcontract.protocol.errors import InputError
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 from atcontract.target.address import server_origin
 from atcontract.target.settings import NO_LOGINS, Login
 from atcontract.testing.logins import URL_VARIABLE, read_logins

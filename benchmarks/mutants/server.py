@@ -16,11 +16,11 @@ import httpx
 
 from atcontract.local import LocalStack, provision
 from atcontract.local.stack import NODE_FILES
+from atcontract.profile_files.read import load_profile
 from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Needs
-from atcontract.runner.profile import load_profile
 from atcontract.runner.schedule import Hooks, run_checks
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 from atcontract.suite import assemble
 from benchmarks.mutants.search import Outcome
 from tests.rig.reference import HURRY

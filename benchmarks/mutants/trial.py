@@ -1,6 +1,6 @@
 """Tries named places against named checks, for whoever writes a check to catch one."""
 
-from atcontract.runner.selection import select
+from atcontract.selection import select
 from benchmarks.mutants.search import Search
 from benchmarks.mutants.server import SUITE
 

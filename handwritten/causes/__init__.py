@@ -16,8 +16,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from atcontract.results.report import ExpectationResult, Impact
 from atcontract.runner.profile import matches
-from atcontract.runner.results import ExpectationResult, Impact
 
 # The first cause to match a finding takes it, so what explains most comes first. Among causes
 # of one impact, this is also the order in which reports list them.

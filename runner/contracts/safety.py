@@ -5,7 +5,7 @@ from atcontract.client.errors import Forbidden, NeedsOption
 from atcontract.runner.contracts import variants as v
 from atcontract.runner.contracts.note import Note
 from atcontract.runner.contracts.variants import Variant
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 
 # Sizes are in the constraint's own unit: bytes, graphemes or items.
 OVERSIZED = 100_000

@@ -11,8 +11,8 @@ from urllib.request import urlretrieve
 import pytest
 
 from atcontract.handwritten.kit.keys import key_of
-from atcontract.runner.profile import load_profile
-from atcontract.runner.settings import variable
+from atcontract.profile_files.read import load_profile
+from atcontract.settings import variable
 from tests.rig.wire import call
 
 ROOT = Path(__file__).parents[2]

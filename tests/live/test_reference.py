@@ -14,7 +14,7 @@ from atcontract.generated.contracts import CONTRACTS
 from atcontract.handwritten.notes import NOTES
 from atcontract.local import LocalStack
 from atcontract.local.seed import seed
-from atcontract.runner.profile import load_profile
+from atcontract.profile_files.read import load_profile
 from atcontract.runner.schedule import Hooks
 from tests.rig.wire import SignedIn, dids_on, holdings
 

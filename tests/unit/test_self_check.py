@@ -6,9 +6,9 @@ from click.testing import CliRunner
 
 from atcontract.cli import main
 from atcontract.handwritten.catalogue import Requirement
+from atcontract.results.report import Waiver
 from atcontract.runner.dsl import must
 from atcontract.runner.profile import Profile
-from atcontract.runner.results import Waiver
 from atcontract.self_check import flaws
 from tests.live.runner.declare import declared
 

@@ -10,8 +10,8 @@ from yarl import URL
 from atcontract.cli.serve import command as serve
 from atcontract.client.network import is_loopback
 from atcontract.local.provision import from_conda_forge
-from atcontract.runner.profile import load_profile
-from atcontract.runner.settings import METADATA, variable
+from atcontract.profile_files.read import load_profile
+from atcontract.settings import METADATA, variable
 
 FILE = Path(__file__).parents[3] / "compose" / "tranquil.yaml"
 

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from atcontract.runner.settings import variable
+from atcontract.settings import variable
 
 MEMORY_CAP = 512 * 2**20
 # Only a run that hangs gets this far, however busy the machine is.

@@ -5,13 +5,13 @@ from dataclasses import replace
 import pytest
 
 from atcontract.handwritten import causes as table
+from atcontract.profile_files.write import write_profile
 from atcontract.protocol import syntax
-from atcontract.reports.baseline import write_profile
 from atcontract.reports.causes import diagnosed
 from atcontract.reports.findings import difference
 from atcontract.reports.summary import errors
+from atcontract.results.report import IMPACTS, ExpectationResult, Waiver
 from atcontract.runner.profile import matches
-from atcontract.runner.results import IMPACTS, ExpectationResult, Waiver
 from atcontract.suite import assemble
 from tests.rig import Reply, error, fault
 

@@ -16,7 +16,7 @@ import trustme
 import atcontract
 from atcontract.reports.findings import evidence_by_cause
 from atcontract.reports.repeat import arguments_of, curl
-from atcontract.runner.results import Wire
+from atcontract.results.report import Wire
 from tests.live.reports.conftest import HOSTILE, hostile_text
 from tests.rig import error, fault
 

@@ -9,7 +9,7 @@ from atcontract.client.network import AddressPolicy
 from atcontract.local.background import Background
 from atcontract.runner.profile import Profile
 from atcontract.runner.schedule import Hooks, run_checks
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 from atcontract.suite import assemble
 
 

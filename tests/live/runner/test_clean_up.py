@@ -15,7 +15,7 @@ from atcontract import InputError
 from atcontract.client.account import NAMESPACE
 from atcontract.runner.profile import Profile
 from atcontract.runner.schedule import Hooks, Interrupted, run_checks
-from atcontract.runner.settings import Settings, variable
+from atcontract.settings import Settings, variable
 from atcontract.target import ledger, state
 from atcontract.target.cleanup import clean_up, on_record
 from tests.live.runner.declare import mutating, recorder, supplied, writes

@@ -19,7 +19,7 @@ from atcontract.handwritten.kit.migration import create_for
 from atcontract.handwritten.kit.oauth import automated_user
 from atcontract.handwritten.kit.plc import new_identity
 from atcontract.protocol.errors import InputError
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 from tests.faults.auth_kit import claims
 from tests.live.runner.declare import declared, mutating, supplied, writes
 from tests.rig import Reply, error, fault

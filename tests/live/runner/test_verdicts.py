@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
+from atcontract.profile_files.stale import stale_waivers
+from atcontract.results.report import Waiver
 from atcontract.runner.dsl import Skip, fixture
 from atcontract.runner.evidence import Evidence
 from atcontract.runner.profile import Profile
-from atcontract.runner.results import Waiver
-from atcontract.runner.waivers import stale_waivers
 from tests.live.runner.declare import declared
 from tests.rig import Reply, error, fault
 

@@ -2,10 +2,11 @@
 
 import pytest
 
-from atcontract.reports.baseline import write_profile
-from atcontract.runner.profile import Profile, load_profile
-from atcontract.runner.results import Waiver
-from atcontract.runner.waivers import too_wide_waivers
+from atcontract.profile_files.read import load_profile
+from atcontract.profile_files.stale import too_wide_waivers
+from atcontract.profile_files.write import write_profile
+from atcontract.results.report import Waiver
+from atcontract.runner.profile import Profile
 from tests.live.runner.declare import declared
 from tests.rig import error, fault
 

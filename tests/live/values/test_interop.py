@@ -10,7 +10,7 @@ from atcontract.cli import main
 from atcontract.handwritten.checks.interop import vectors
 from atcontract.handwritten.checks.interop.screening import is_disputed, naming_nobody
 from atcontract.protocol.syntax import FORMATS
-from atcontract.runner.settings import Settings
+from atcontract.settings import Settings
 
 OURS = Path(__file__).with_name("vectors")
 REAL = os.environ.get("ATCONTRACT_INTEROP")

@@ -1,6 +1,6 @@
 """Faults that real servers have, each of which must not be taken for a second one."""
 
-from atcontract.runner.causes import cause_of
+from atcontract.results.finding_keys import cause_of
 from tests.live.runner.declare import supplied
 from tests.rig import Reply, error, fault
 

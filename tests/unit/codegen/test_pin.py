@@ -12,8 +12,8 @@ from atcontract.codegen.read.prose import without_prose
 from atcontract.lexicons import DEPENDENCIES, MANIFEST, read_manifest
 from atcontract.pin import move_pin
 from atcontract.protocol.errors import InputError
+from atcontract.results.report import Waiver
 from atcontract.runner.profile import Profile
-from atcontract.runner.results import Waiver
 from tests.unit.codegen.lexicon_files import STRING, document, edited, obj, ref, save
 
 THING = "com.atproto.test.thing"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from atcontract.runner.selection import select
+from atcontract.selection import select
 from atcontract.suite import assemble
 
 CHECKS = assemble().checks

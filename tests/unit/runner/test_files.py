@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from atcontract import InputError
 from atcontract.options import read_env_file
-from atcontract.runner.profile import built_in, load_profile
-from atcontract.runner.results import Waiver
+from atcontract.profile_files.read import built_in, load_profile
+from atcontract.results.report import Waiver
 from atcontract.suite import assemble
 
 PROFILE = """format = 1

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from atcontract.runner.causes import PROVOKED_BY
+from atcontract.results.finding_keys import PROVOKED_BY
+from atcontract.results.report import CheckResult, Waiver
 from atcontract.runner.check import Check, Expectation
 from atcontract.runner.profile import Profile, causes_of, matches
-from atcontract.runner.results import CheckResult, Waiver
 
 
 def waived_by(waiver: Waiver, checks: Sequence[Check]) -> list[tuple[str, Expectation]]:

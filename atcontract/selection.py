@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from atcontract.client.errors import NeedsMode, NeedsOption, Skip
+from atcontract.client.errors import Skip
 from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Check
-from atcontract.runner.settings import Settings, spelling
-from atcontract.target.modes import Mode, allows
+from atcontract.settings import Settings
 
 
 def select(checks: Sequence[Check], only: Sequence[str], skip: Sequence[str]) -> list[Check]:
@@ -43,25 +42,13 @@ def _matches(selector: str, check: Check) -> bool:
     return any(requirement in expectation.cites for expectation in check.expectations)
 
 
-def need_mode(settings: Settings, mode: Mode) -> None:
-    if not allows(settings.mode, mode):
-        raise NeedsMode(f"needs --mode {mode}")
-
-
-def need_options(settings: Settings, names: Sequence[str]) -> None:
-    if "admin_password" in names:
-        need_mode(settings, "mutate")
-    if missing := [spelling(name) for name in names if not getattr(settings, name)]:
-        raise NeedsOption(f"needs {' and '.join(missing)}")
-
-
 def require_something_to_judge(checks: Sequence[Check], settings: Settings) -> None:
     """Otherwise the run would send nothing, and pass."""
     reasons: dict[str, None] = {}
     for check in checks:
         try:
-            need_mode(settings, check.mode)
-            return need_options(settings, check.requires.options)
+            settings.need_mode(check.mode)
+            return settings.need_options(*check.requires.options)
         except Skip as skip:
             reasons[str(skip)] = None
     which = checks[0].id if len(checks) == 1 else "each of the chosen checks"

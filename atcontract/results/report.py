@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from atcontract.client.errors import SkipKind
-from atcontract.runner.check import Authority, Level
 from atcontract.target.modes import Mode
 
+Authority = Literal["spec", "lexicon", "interop", "reference"]
+Level = Literal["must", "should", "divergence"]
 Verdict = Literal["fail", "error", "warn", "pass", "skip"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 RequirementStatus = Literal["passed", "failed", "waived", "skipped", "manual"]

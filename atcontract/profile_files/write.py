@@ -7,11 +7,12 @@ from pathlib import Path
 import tomlkit
 
 from atcontract.handwritten.catalogue import source_of
+from atcontract.profile_files.format import FORMAT
+from atcontract.profile_files.read import load_profile
 from atcontract.protocol.text import printable, shorten
 from atcontract.reports.files import refuse_unwritable, write
-from atcontract.runner.profile import Profile, load_profile
-from atcontract.runner.profile_format import FORMAT
-from atcontract.runner.results import ExpectationResult, Report, Waiver
+from atcontract.results.report import ExpectationResult, Report, Waiver
+from atcontract.runner.profile import Profile
 from atcontract.suite import assemble
 from atcontract.toml_files import read_toml_text
 

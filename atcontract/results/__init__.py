@@ -1,0 +1,1 @@
+"""What a run found, in the form that may be shown."""
