@@ -9,6 +9,7 @@ from atcontract.handwritten.kit.blobs import DISPOSABLE_UPLOADER, UPLOADER, Blob
 from atcontract.handwritten.kit.cases import METHODS, REPLACING
 from atcontract.handwritten.kit.writer import Draft, Method
 from atcontract.protocol.cid import Cid
+from atcontract.protocol.tid import next_tid
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, check, must, should
 
 
@@ -31,6 +32,23 @@ async def publication(ctx: Context) -> None:
     writer = BlobWriter(ctx, await ctx.account("alice"))
     # Only this one is asked for while private, so that no cache learns that the rest are absent.
     waiting, thorough = "an upload that no record names", writer.account.disposable
+    published: list[str] = []
+
+    async def deep(case: str) -> dict[str, Any]:
+        member = {"$type": f"{writer.collection}#item", "file": await writer.upload(case)}
+        return {"embed": {"rows": [[None, member]]}}
+
+    await writer.upload(waiting)
+    with ctx.attempt("accepted"):
+        cases = ["a blob deep in a record", "a blob that one record refers to twice"]
+        twice = await writer.upload(cases[1])
+        draft = writer.draft(await deep(cases[0]) | {"file": twice, "files": [twice]})
+        if not (reply := await _create_despite_a_race(writer, draft)).ok:
+            (await writer.control(Method.CREATE)).require()
+        if ctx.expect_ok("accepted", reply, note="a record with two blobs, by createRecord"):
+            writer.expect_cid("accepted", reply, cases[0], draft)
+            await writer.expect_served("served", *cases)
+            published += cases
     if thorough:
         named = "an upload named only by a plain link and by a refused write"
         blob, stale = await writer.upload(named), str(Cid.for_cbor(b"\xa0"))
@@ -38,42 +56,34 @@ async def publication(ctx: Context) -> None:
             await writer.prepare(writer.draft({"link": blob["ref"], "text": writer.blobs[named]}))
         refused = await writer.write(Method.CREATE, writer.draft({"file": blob}), swapCommit=stale)
         waiting = waiting if refused.ok else named
-    if waiting not in writer.blobs:
-        await writer.upload(waiting)
-
-    published = []
-    for method in METHODS if thorough else METHODS[:1]:
-        case = writer.describe("a blob deep in a record", method)
-        member = {"$type": f"{writer.collection}#item", "file": await writer.upload(case)}
+    for method in METHODS[1:] if thorough else ():
+        fields = await deep(case := writer.describe("a blob deep in a record", method))
         with ctx.attempt("accepted"):
-            draft = await writer.placed(method, writer.draft({"embed": {"rows": [[None, member]]}}))
-            if reply := await writer.expect_accepted("accepted", method, "a blob reference", draft):
-                writer.expect_cid("accepted", reply, case, draft)
+            draft = await writer.placed(method, writer.draft(fields))
+            if answer := await writer.expect_accepted(
+                "accepted", method, "a blob reference", draft
+            ):
+                writer.expect_cid("accepted", answer, case, draft)
                 await writer.expect_served("served", case)
                 # The next replacement takes this one's reference away.
                 if method is not REPLACING[0]:
                     published.append(case)
     if published:
-        cases = ["a blob that one record refers to twice", "a second blob of that record"]
-        twice, other = [await writer.upload(case) for case in cases]
-        reply = await _create_despite_a_race(writer, {"file": twice, "files": [other, twice]})
-        if ctx.expect_ok("accepted", reply, note=cases[0]):
-            await writer.expect_served("served", *cases)
-            published += cases
         control = await writer.download(published[0])
         ctx.expect_refused("private", await writer.download(waiting), control=control, note=waiting)
         await writer.expect_listing(listed=published, unlisted=[waiting])
 
 
-async def _create_despite_a_race(writer: BlobWriter, fields: dict[str, Any]) -> Exchange:
+async def _create_despite_a_race(writer: BlobWriter, draft: Draft) -> Exchange:
     """A server that stores a record's blobs at once crashes on a repeated one now and then.
     That would be a verdict by chance, so only a second crash is audited and judged."""
-    draft = writer.draft(fields)
     body = writer.body(CREATE_RECORD, draft)
     reply = await writer.account.xrpc.procedure(CREATE_RECORD, body, audited=False)
+    if reply.status >= 500:
+        return await writer.write(Method.CREATE, replace(draft, rkey=next_tid()))
     if reply.ok:
         writer.stored[draft.path] = draft
-    return await writer.write(Method.CREATE, writer.draft(fields)) if reply.status >= 500 else reply
+    return reply
 
 
 @check(

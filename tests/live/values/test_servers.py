@@ -53,9 +53,11 @@ class Wire(SignedIn):
 
 
 def test_the_reference_has_only_its_known_faults(rig):
-    report = rig.run(only=AREAS, mode="mutate")
+    report = rig.run(only=AREAS, mode="lifecycle")
     assert broken(report) == REFERENCE_BREAKS
-    assert not [(r.id, e.id) for r in report.results for e in r.expectations if e.held is None]
+    unevaluated = [(r.id, e.id) for r in report.results for e in r.expectations if e.held is None]
+    # It validates only by the lexicons that it has built in.
+    assert unevaluated == [("lexicon.validation.published", "invalid")]
 
 
 def test_the_references_faults_on_the_wire(rig):
@@ -202,7 +204,8 @@ def test_a_server_that_knows_no_lexicon_is_not_expected_to_validate(rig):
         return error() if demanded else None
 
     report = rig.run(knows_none, only=["lexicon.", "blob.reference.limits"], mode="mutate")
-    assert [r.id for r in report.results if r.verdict != "skip"] == ["lexicon.validation.unknown"]
+    judged = {r.id for r in report.results if r.verdict != "skip"}
+    assert judged == {"lexicon.validation.unknown", "lexicon.validation.published"}
     assert broken(report) == {}
     assert "knows the lexicon app.bsky.feed.post" in report["lexicon.validation.known"].reason
 
