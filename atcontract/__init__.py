@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 # Imported on first use, so that `--help` and the pytest plugin load none of it.
 _HOMES = {
     "InputError": "protocol.errors",
-    "Report": "runner.results",
-    "Settings": "runner.settings",
+    "Report": "results.report",
+    "Settings": "settings",
     "check": "api",
     "check_async": "api",
     "compare_exports": "offline.comparison",
