@@ -146,7 +146,7 @@ OVERLOOKED = [
 
 @fault({CREATION: "both-curves"}, on="server.createAccount")
 async def k256_only(call):
-    if claims(call) and read_jwt(bearer(call)).header["alg"] == "ES256":
+    if claims(call) and read_jwt(bearer(call)).header.get("alg") == "ES256":
         return error(401, "BadJwtSignature")
 
 
