@@ -32,6 +32,8 @@ class Job:
     began: bool = False
     # Whether a broken prerequisite kept it from reaching its end.
     stopped_short: bool = False
+    # Whether it ended at a crash of the server that is another check's finding.
+    met_crash: bool = False
     seconds: float = 0.0
     # The expectations that broke only because an endpoint is not served.
     unserved: dict[str, Unserved] = field(default_factory=dict)
@@ -48,7 +50,6 @@ class Job:
         while True:
             await self._attempt()
             if self._crashed_the_server():
-                self.context.unanswered = {each.request.nsid for each in self.context.hang_ups}
                 return self.context.hang_ups
             if await self._lost_a_request():
                 self.cut_off.append(self.context)
@@ -90,7 +91,8 @@ class Job:
     def _hung_up(self) -> bool:
         """Whether all that went wrong is that endpoints which work ended their connections."""
         context, sent = self.context, [each.request for each in self.context.hang_ups]
-        working = all(r.origin == context.origin and r.nsid in self.run.succeeded for r in sent)
+        ours = context.origin, context.own_origin
+        working = all(r.origin in ours and r.origin + r.path in self.run.succeeded for r in sent)
         return working and 0 < len(sent) == context.times_inconclusive
 
     def _crashed_the_server(self) -> bool:
@@ -114,8 +116,8 @@ class Job:
             with suppress(Skip, Inconclusive):
                 # An endpoint that is down altogether would also be lost at the same place.
                 for each in context.hang_ups if self._hung_up() else ():
-                    method, path = each.request.method, each.request.path
-                    await context.fetch(method, path, audited=False, repeatable=True)
+                    method, url = each.request.method, each.request.origin + each.request.path
+                    await context.fetch(method, url, audited=False, repeatable=True)
                 await context.refresh_fixtures()
                 return True
         return False

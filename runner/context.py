@@ -43,7 +43,7 @@ class Run:
         self.settings = target.settings
         self.target = target
         self.discovery = discovery
-        # The endpoints that have answered with success.
+        # The addresses, without a query, that have answered with success.
         self.succeeded: set[str] = set()
         self._latest: dict[Fixture[Any], _Built] = {}
         self._in_order: list[_Built] = []

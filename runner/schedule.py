@@ -113,8 +113,7 @@ async def _perform_all(jobs: Sequence[Job], audit: "_Audit", hooks: Hooks) -> No
     async def perform(job: Job) -> None:
         clock = time.monotonic()
         try:
-            for crash in await job.perform():
-                audit.show(crash, to=crash.request.nsid)
+            job.met_crash = sum(map(audit.show, await job.perform())) > 0
         except asyncio.CancelledError:
             job.context.error = job.context.error or "the run ended before this check did"
             raise
@@ -157,25 +156,25 @@ class _Audit:
 
     def __call__(self, exchange: Exchange) -> None:
         self.requests += 1
-        request = exchange.request
-        if (
-            request.origin != self._run.target.origin
-            or not request.audited
-            or exchange.status == 429
-        ):
-            return
-        if exchange.ok and request.nsid:
-            self._run.succeeded.add(request.nsid)
-        if request.nsid == "_health" and isinstance(version := exchange.get("version"), str):
-            self.server_version = printable(shorten(version, 80))
-        for endpoint in {None, request.nsid}:
-            self.show(exchange, to=endpoint)
+        request, target = exchange.request, self._run.target
+        if exchange.ok:
+            self._run.succeeded.add(request.origin + request.path)
+        ours = request.origin in (target.origin, target.own_origin)
+        if ours and request.audited and exchange.status != 429:
+            if request.nsid == "_health" and isinstance(version := exchange.get("version"), str):
+                self.server_version = printable(shorten(version, 80))
+            self.show(exchange)
 
-    def show(self, exchange: Exchange, to: str | None) -> None:
-        """To the contract of one endpoint, or for None, to the checks that audit them all."""
-        for job in self._auditors.get(to, ()):
-            job.context.auditing = True
-            with containing_faults(job.context):
-                if job.check.audit:
-                    job.check.audit(job.context, exchange)
-            job.context.auditing = False
+    def show(self, exchange: Exchange) -> bool:
+        """Returns whether that broke an expectation."""
+        broke = False
+        for endpoint in {None, exchange.request.nsid}:
+            for job in self._auditors.get(endpoint, ()):
+                context, before = job.context, job.context.times_broken.total()
+                context.auditing = True
+                with containing_faults(context):
+                    if job.check.audit:
+                        job.check.audit(context, exchange)
+                context.auditing = False
+                broke |= context.times_broken.total() > before
+        return broke

@@ -63,9 +63,12 @@ def _result(job: Job, profile: Profile, broken_endpoints: set[str | None]) -> Ch
     absent = isinstance(skipped, Unserved) and skipped.nsid == check.endpoint
     error, stopped_short = evidence.error, job.stopped_short
     if evidence.unanswered and evidence.unanswered <= broken_endpoints:
-        # An endpoint that hangs, or hangs up, is one finding, in its contract.
+        # An endpoint that hangs is one finding, in its contract.
         hung = " and ".join(sorted(map(str, evidence.unanswered)))
         skipped = BrokenPrerequisite(f"needs {hung}, which does not answer")
+        error, stopped_short = None, True
+    elif job.met_crash:
+        skipped = BrokenPrerequisite(f"the server ends the connection every time: {error}")
         error, stopped_short = None, True
     reason = shown(error or (str(skipped) if skipped else None))
     expectations = [outcome(each) for each in check.expectations]
