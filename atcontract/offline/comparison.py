@@ -1,6 +1,6 @@
 """Comparing two exports, as before and after a migration."""
 
-import marshal
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from atcontract.protocol.data_model import blob_references
 from atcontract.protocol.errors import InputError, ProtocolError
 from atcontract.protocol.limits import REREAD_BYTES
 from atcontract.protocol.mst import Nodes
-from atcontract.protocol.mst_node import key_text
+from atcontract.protocol.mst_node import decode_node, key_text
 
 
 class RecordChange(NamedTuple):
@@ -85,12 +85,9 @@ def compare_exports(before: File, after: File) -> Comparison:
     A file with a damaged block or tree, or a record missing, raises `InputError`. Records are not
     validated, so that one bad old record does not stop a migration from being checked.
     """
-    old = _read(before, {})
-    new = _read(after, old.nodes)
-    was, now = (
-        dict(entry for packed in each.nodes.values() for entry in marshal.loads(packed))
-        for each in (old, new)
-    )
+    with ExitStack() as files:
+        old, new = _Export(before, files), _Export(after, files)
+        was, now = old.entries_not_in(new), new.entries_not_in(old)
     changes = [
         RecordChange(key_text(path), *(Cid(e[path]) if path in e else None for e in (was, now)))
         for path in sorted({path for path, _ in was.items() ^ now.items()})
@@ -104,15 +101,37 @@ def compare_exports(before: File, after: File) -> Comparison:
 
 
 @dataclass
-class _Export:
-    """What a comparison needs of an export, or of a part of its tree."""
+class _Summary:
+    """What a comparison keeps of a tree, or of a part of one."""
 
-    commit: Commit
     records: int = 0
-    # Each node's entries, marshalled: as objects they would take twice the memory.
-    nodes: dict[bytes, bytes] = field(default_factory=dict)
-    # For each blob, the records that refer to it, with a path of each.
+    nodes: set[bytes] = field(default_factory=set)
     blobs: dict[bytes, dict[bytes, bytes]] = field(default_factory=dict)
+    """For each blob, the records that refer to it, with a path of each."""
+
+
+class _Export(_Summary):
+    """An export, which stays open until `files` closes."""
+
+    def __init__(self, file: File, files: ExitStack) -> None:
+        super().__init__()
+        try:
+            car, mapper = files.enter_context(open_export(file))
+            self.blocks, self.commit = car.blocks, read_commit(car)
+            read = partial(_read_part, car.blocks, set())
+            for part in walk_in_parts(car.blocks, self.commit.data, read, mapper):
+                self.records += part.records
+                self.nodes |= part.nodes
+                for blob, users in part.blobs.items():
+                    for record, path in users.items():
+                        self.blobs.setdefault(blob, {}).setdefault(record, path)
+        except ProtocolError as problem:
+            raise InputError(f"cannot compare {file}: {problem} ({problem.rule})") from None
+
+    def entries_not_in(self, other: "_Export") -> dict[bytes, bytes]:
+        """Keys and values, apart from those in nodes that both trees have."""
+        nodes = (decode_node(self.blocks[Cid(link)]) for link in self.nodes - other.nodes)
+        return {k: v for keys, values, _ in nodes for k, v in zip(keys, values, strict=True)}
 
     def blobs_not_in(self, other: "_Export") -> list[BlobChange]:
         return [
@@ -121,33 +140,13 @@ class _Export:
         ]
 
 
-def _read(file: File, other_nodes: dict[bytes, bytes]) -> _Export:
-    """A node that both trees have needs no comparing, and is dropped from both."""
-    try:
-        with open_export(file) as (car, mapper):
-            export = _Export(read_commit(car))
-            read = partial(_read_part, car.blocks, export.commit, set())
-            for part in walk_in_parts(car.blocks, export.commit.data, read, mapper):
-                export.records += part.records
-                for link, packed in part.nodes.items():
-                    if not other_nodes.pop(link, None):
-                        export.nodes[link] = packed
-                for blob, users in part.blobs.items():
-                    for record, path in users.items():
-                        export.blobs.setdefault(blob, {}).setdefault(record, path)
-    except ProtocolError as problem:
-        raise InputError(f"cannot compare {file}: {problem} ({problem.rule})") from None
-    return export
-
-
-def _read_part(blocks: Blocks, commit: Commit, large: set[bytes], nodes: Nodes) -> _Export:
+def _read_part(blocks: Blocks, large: set[bytes], nodes: Nodes) -> _Summary:
     """`large` has the large records that this process has already read."""
-    part = _Export(commit)
+    part = _Summary()
     for node_link, keys, values in nodes:
-        entries = list(zip(keys, values, strict=True))
-        part.records += len(entries)
-        part.nodes[node_link] = marshal.dumps(entries)
-        for path, link in entries:
+        part.records += len(keys)
+        part.nodes.add(node_link)
+        for path, link in zip(keys, values, strict=True):
             if link in large:
                 continue
             if (block := blocks.find(link)) is None:
