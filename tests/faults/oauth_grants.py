@@ -28,6 +28,17 @@ async def pastes_the_redirect_together(call):
     return Reply(303, headers={"Location": f"{back}?{pasted}"})
 
 
+@fault({FLOW: "redirect"}, on="/oauth/authorize")
+async def does_not_store_the_pushed_request(call):
+    return refusal()
+
+
+@fault({FLOW: "code"}, on=REDIRECT)
+async def takes_an_approval_for_a_denial(call):
+    del call.query["code"]
+    call.query["error"] = "access_denied"
+
+
 @fault({CONSENT: "iss"}, on=REDIRECT)
 async def denies_without_the_issuer(call):
     if "error" in call.query:

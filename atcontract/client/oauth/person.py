@@ -39,6 +39,11 @@ class ScriptedUser:
         self._first_page: Exchange | None = None
         self._turn = asyncio.Lock()
 
+    @property
+    def guesses(self) -> bool:
+        """Whether it chooses buttons by their words, and so may have pressed the wrong one."""
+        return isinstance(self._driver, HtmlForm)
+
     async def deny(self, url: str) -> Callback:
         return await self.approve(url, approving=False)
 

@@ -15,7 +15,7 @@ from atcontract.handwritten.kit.oauth import (
     oauth_check,
 )
 from atcontract.handwritten.kit.sessions import add_app_password
-from atcontract.runner.dsl import BrokenPrerequisite, Context, Needs, Skip, must, should
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Needs, Skip, must, should
 
 from ._libraries import NO_ASSERTION
 from ._token_response import TOKEN_RESPONSE, expect_token_response
@@ -36,6 +36,13 @@ def _expect_redirect(ctx: Context, flow: Flow, callback: Callback) -> None:
     ctx.expect("redirect", str(bare), equals=str(URL(flow.client.redirect_uri)), on=callback.reply)
     ctx.expect("state", callback.url.query.get("state"), equals=flow.state, on=callback.reply)
     ctx.expect("iss", callback.url.query.get("iss"), equals=flow.provider.issuer, on=callback.reply)
+
+
+def _forgot_the_request(flow: Flow, refusal: Exchange) -> bool:
+    """Any other refusal on the way may be of the account, or of a driver that is out of date."""
+    request, page = refusal.request, flow.provider.endpoint("authorization")
+    at_the_page = request.safe and request.url.startswith(f"{page}?")
+    return refusal.status == 400 and (at_the_page or "unknown request" in refusal.summary.lower())
 
 
 @oauth_check(
@@ -59,9 +66,12 @@ async def code_flow(ctx: Context) -> None:
     """A user signs in and approves, and the client gets tokens."""
     alice = await ctx.use(first_user)
     flow, callback = alice.first.flow, alice.first.callback
-    if callback is None and (last := alice.first.last) and last.status >= 500:
+    last = alice.first.last
+    if callback is None and last and (last.status >= 500 or _forgot_the_request(flow, last)):
         ctx.expect_ok("redirect", last, note="signing in and approving")
-    if callback is None or callback.get("error") == "access_denied":
+    # A person may really deny, and a server may have its reasons to turn a supplied account away.
+    surely_approved = alice.account.created and alice.automated and not alice.automated.guesses
+    if callback is None or (callback.get("error") == "access_denied" and not surely_approved):
         raise alice.first.stopped or Skip("the request was not approved")
     _expect_redirect(ctx, flow, callback)
     ctx.expect("code", [*callback.url.query], contains="code", on=callback.reply)

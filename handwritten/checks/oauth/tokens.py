@@ -169,7 +169,8 @@ def _audit_crashes(ctx: Context, exchange: Exchange) -> None:
     """The other checks take any refusal of their misuses, so a crash on one would pass."""
     request = exchange.request
     if request.method == "POST" and not request.nsid and b"client_id=" in (request.body or b""):
-        held, expected = exchange.status != 500, "tokens or a refusal"
+        # Status 0 is a connection that the server ended on every try.
+        held, expected = exchange.status not in (0, 500), "tokens or a refusal"
         ctx.judge("no-crash", held, expected=expected, actual=exchange.summary, on=exchange)
 
 
