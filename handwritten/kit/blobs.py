@@ -117,7 +117,7 @@ class BlobWriter(CaseWriter):
     async def expect_listing(
         self, listed: Collection[str] = (), unlisted: Collection[str] = ()
     ) -> None:
-        """Judge the expectations of those two names."""
+        """Judge the expectations `listed` and `unlisted`, each for the blobs of these cases."""
         ctx, wanted = self._ctx, {"listed": listed, "unlisted": unlisted}
         with ctx.attempt(*(id for id, cases in wanted.items() if cases)):
             listing = await list_blobs(ctx, self.did)

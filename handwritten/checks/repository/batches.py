@@ -201,10 +201,11 @@ async def batch_same_key(ctx: Context) -> None:
 )
 async def shared_blocks(ctx: Context) -> None:
     """A batch keeps the blocks that its result still needs."""
-    account = await ctx.account("alice")
+    account, base = await ctx.account("alice"), ctx.collection()
 
-    async def filled(stems: str) -> tuple[Writer, list[Draft]]:
-        writer = Writer(account, collection := ctx.collection())
+    async def filled(name: str, stems: str) -> tuple[Writer, list[Draft]]:
+        # It sorts after those before it, as diffs of trees treat the last keys differently.
+        writer = Writer(account, collection := base + name)
         # With every key in one node, the tree has the same shape in every run.
         drafts = [writer.plan("create", key_in_layer(collection, 0, stem)) for stem in stems]
         (await writer.send(APPLY_WRITES, *drafts)).require()
@@ -217,7 +218,7 @@ async def shared_blocks(ctx: Context) -> None:
             await expect_state(ctx, id, writer, *writer.stored, note=note)
 
     with ctx.attempt("twins"):
-        writer, note = Writer(account, ctx.collection()), "once two keys held equal records"
+        writer, note = Writer(account, base), "once two keys held equal records"
         if (reply := await _export_equal_records(writer)) is None:
             ctx.judge("twins", False, expected="an export", actual="it broke off, twice", note=note)
         elif ctx.expect_ok("twins", reply, note=note):
@@ -225,7 +226,7 @@ async def shared_blocks(ctx: Context) -> None:
                 tree = verify_repo(reply.body).tree
             expect_agrees(ctx, "twins", compare_export(writer, tree, reply), note)
 
-    writer, (first, last) = await filled("az")
+    writer, (first, last) = await filled("Moved", "az")
     up, down = (key_in_layer(first.collection, 0, stem) for stem in "mn")
     writes = [writer.plan("delete", first.rkey), writer.plan("create", up, record=first.record)]
     writes += [writer.plan("delete", last.rkey), writer.plan("create", down, record=last.record)]
@@ -233,7 +234,7 @@ async def shared_blocks(ctx: Context) -> None:
         "moved", writer, writes, "after a batch deleted records and made copies of them"
     )
 
-    writer, pair = await filled("ab")
+    writer, pair = await filled("Swapped", "ab")
     writes = [writer.plan("update", pair[n].rkey, record=pair[1 - n].record) for n in (0, 1)]
     await rearrange("exchanged", writer, writes, "after two updates exchanged their values")
 

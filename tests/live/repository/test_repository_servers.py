@@ -9,6 +9,7 @@ from tests.rig.wire import SignedIn
 
 COLLECTION = "com.example.wire.note"
 REFERENCE_FAULTS = {
+    ("repo.batch.shared-blocks", "moved"),
     ("repo.batch.shared-blocks", "exchanged"),
     ("repo.create.occupied-key", "client-error"),
     ("repo.export.since", "moved"),
@@ -19,8 +20,7 @@ REFERENCE_FAULTS = {
 
 def findings(report):
     assert not report.leftovers
-    # The reference loses a moved value only in some trees.
-    return broken(report) - {("repo.batch.shared-blocks", "moved")}
+    return broken(report)
 
 
 def skipped(report):
