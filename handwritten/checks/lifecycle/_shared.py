@@ -55,8 +55,14 @@ def reserved_handles(ctx: Context, *, every: bool) -> list[str]:
 
 async def sign_up(ctx: Context, **changes: str | None) -> Exchange:
     """The answer to a valid signup with these changes, of which None leaves a field out."""
-    form = await ctx.account_factory.signup.form() | changes
-    form = {name: value for name, value in form.items() if value is not None}
+    signup = ctx.account_factory.signup
+    if "inviteCode" in changes:
+        # The usual form would mint a code that nothing then spends.
+        form = {"handle": ctx.new_handle(), "email": ctx.new_email()}
+        form["password"] = signup.new_password()
+    else:
+        form = await signup.form()
+    form = {name: value for name, value in (form | changes).items() if value is not None}
     replies: list[Exchange] = []
 
     async def send() -> Exchange:

@@ -204,7 +204,7 @@ async def handles(ctx: Context) -> None:
         ),
         should(
             "others-work",
-            "A code from createInviteCodes works, though others were disabled.",
+            "A newly minted invite code works, also after others were disabled.",
             cites=[lexicon("server.createInviteCodes"), lexicon("admin.disableInviteCodes")],
         ),
     ],
@@ -225,6 +225,8 @@ async def invites(ctx: Context) -> None:
     racers = _RACERS if ctx.private_directory else 1
     replies = await asyncio.gather(*(sign_up(ctx, inviteCode=code) for _ in range(racers)))
     first = next((reply for reply in replies if reply.ok), replies[0])
+    if first.ok or is_about_invites(first):
+        ctx.expect_ok("others-work", first, note="from createInviteCode")
     if first.ok and racers > 1:
         accounts = sum(reply.ok for reply in replies)
         ctx.expect("code-raced", accounts, equals=1, on=first, note="the accounts made with it")
@@ -236,14 +238,15 @@ async def invites(ctx: Context) -> None:
         await ctx.need_served(batch := await ctx.admin.procedure(CREATE_INVITE_CODES, form))
         return [batch.need(str, "codes", 0, "codes", index) for index in range(count)]
 
-    await ctx.need_endpoints(DISABLE_INVITE_CODES)
-    (kept, named), (bobs,) = await mint(2), await mint(1, forAccounts=[bob.did])
-    refusals = {}
-    for by, name, code in (("codes", named, named), ("accounts", bob.did, bobs)):
-        (await ctx.admin.procedure(DISABLE_INVITE_CODES, {by: [name]})).require()
-        refusals[by] = await sign_up(ctx, inviteCode=code)
-    control = await sign_up(ctx, inviteCode=kept)
-    if first.ok:
-        ctx.expect_ok("others-work", control)
-    for by, refusal in refusals.items():
-        ctx.expect_refused("code-disabled", refusal, control=control, note=f"listed under {by}")
+    with ctx.attempt("code-disabled"):
+        await ctx.need_endpoints(DISABLE_INVITE_CODES)
+        (kept, named), (bobs,) = await mint(2), await mint(1, forAccounts=[bob.did])
+        refusals = {}
+        for by, name, code in (("codes", named, named), ("accounts", bob.did, bobs)):
+            (await ctx.admin.procedure(DISABLE_INVITE_CODES, {by: [name]})).require()
+            refusals[by] = await sign_up(ctx, inviteCode=code)
+        control = await sign_up(ctx, inviteCode=kept)
+        if first.ok:
+            ctx.expect_ok("others-work", control)
+        for by, refusal in refusals.items():
+            ctx.expect_refused("code-disabled", refusal, control=control, note=f"listed under {by}")
