@@ -79,3 +79,17 @@ async def opaque_access_tokens(call, onward):
         call.state["access", opaque] = reply.json["access_token"]
         reply.json["access_token"] = opaque
     return reply
+
+
+@variation([*PLACES, "/.well-known/oauth-*"])
+async def proofs_for_the_plain_address(call, onward):
+    """A development server that calls itself https://pds.test, and sees http:// in requests."""
+    _sign_anew(call, htu={f"http://pds.test{call.path}": call.stack.url + call.path})
+    reply = await onward()
+    if reply.ok and call.path.endswith("describeServer"):
+        reply.json["did"] = "did:web:pds.test"
+    if reply.ok and call.path.endswith("protected-resource"):
+        reply.json["resource"] = "https://pds.test"
+    if reply.ok and call.path.endswith("authorization-server"):
+        reply.json["token_endpoint"] = "https://pds.test/oauth/token"
+    return reply

@@ -8,7 +8,7 @@ import pytest
 
 from atcontract.suite import assemble
 from atcontract.target import pool
-from tests.live.variations import access, servers, stream
+from tests.live.variations import access, entryway, servers, stream
 from tests.live.variations.play import Server, on_frames
 
 # Its variants go one by one, which takes a minute under latency.
@@ -98,6 +98,11 @@ def test_what_other_implementations_do(run):
     only = [queue, "repo.proof.", "repo.swap.record", "repo.list-repos."]
     judged = played(run, servers.SEEN_ELSEWHERE, ["repo.list-repos.pages limit"], only=only)
     assert ("repo.proof.deep", "absence") in judged
+
+
+def test_a_development_server_that_knows_of_no_tls(run):
+    judged = played(run, [entryway.proofs_for_the_plain_address], only="oauth.grant.code-flow")
+    assert ("oauth.grant.code-flow", "exchanged") in judged
 
 
 def test_a_contract_that_meets_a_commit_without_rebase(run):
