@@ -15,8 +15,12 @@ def allowances(mode):
     """The most that a run uses of each rate limit, by the server's own count."""
     heading(f"Rate limits in {mode} mode")
     with stack_for(mode, rate_limits=True) as stack:
-        figure("requests", atcontract.check(stack.url, mode=mode, **stack.options()).requests)
+        # As an operator's run, without the calls that only --local makes.
+        report = atcontract.check(stack.url, mode=mode, **stack.options() | {"local": False})
         left = stack.least_left()
+    figure("requests", report.requests)
+    # A run stops short of a limit, so staying under it proves nothing by itself.
+    figure("checks that ended in an error", report.counts["error"], at_most=0)
     for policy, remaining in left.items():
         points, seconds = map(int, policy.split(";w="))
         used = points - remaining
