@@ -17,15 +17,16 @@ from atcontract.runner.profile import Profile
 
 
 def results_of(jobs: Sequence[Job], profile: Profile) -> list[CheckResult]:
-    broken = {
-        job.check.endpoint
-        for job in jobs
-        if any(attempt.has_broken() for attempt in (job.context, *job.cut_off))
-    } - {None}
-    return [_result(job, profile, broken) for job in jobs]
+    silent = {job.check.endpoint for job in jobs if _got_no_answer(job)} - {None}
+    return [_result(job, profile, silent) for job in jobs]
 
 
-def _result(job: Job, profile: Profile, broken_endpoints: set[str | None]) -> CheckResult:
+def _got_no_answer(job: Job) -> bool:
+    breaches = (breach for id in job.context.breaches for breach in job.confirmed(id))
+    return any(breach.exchange and not breach.exchange.status for breach in breaches)
+
+
+def _result(job: Job, profile: Profile, silent_endpoints: set[str | None]) -> CheckResult:
     check, evidence, secrets = job.check, job.context, job.context.secrets
 
     def shown(text: str | None) -> str | None:
@@ -62,7 +63,7 @@ def _result(job: Job, profile: Profile, broken_endpoints: set[str | None]) -> Ch
     # What other checks were told by an endpoint that is not there says nothing about it.
     absent = isinstance(skipped, Unserved) and skipped.nsid == check.endpoint
     error, stopped_short = evidence.error, job.stopped_short
-    if evidence.unanswered and evidence.unanswered <= broken_endpoints:
+    if evidence.unanswered and evidence.unanswered <= silent_endpoints:
         # An endpoint that hangs is one finding, in its contract.
         hung = " and ".join(sorted(map(str, evidence.unanswered)))
         skipped = BrokenPrerequisite(f"needs {hung}, which does not answer")

@@ -148,7 +148,7 @@ class Exchange:
     def outcome(self) -> str:
         """Such as `200` or `400 InvalidSwap`."""
         if not self.status:
-            return "a closed connection"
+            return "no answer"
         return f"{self.status} {shorten(self.error, 80)}" if self.error else str(self.status)
 
     @property

@@ -115,7 +115,8 @@ class EndpointCalls:
                     f"{hang}; it may be waiting behind the run's other mail: raise --timeout"
                 ) from None
             actual = f"{hang.why}, while other endpoints answered"
-            self._ctx.judge(self._never_works, False, expected="an answer", actual=actual)
+            on = hang.request and Exchange(hang.request, 0)
+            self._ctx.judge(self._never_works, False, expected="an answer", actual=actual, on=on)
             raise BrokenPrerequisite("needs an answer to a valid request") from None
 
     async def _try_credentials_first(self, base: RequestData) -> None:

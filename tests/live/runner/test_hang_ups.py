@@ -1,5 +1,7 @@
 """A connection that ends with no answer: the server's crash, or the link's doing."""
 
+import asyncio
+
 import pytest
 
 from atcontract.suite import assemble
@@ -18,9 +20,9 @@ async def writes_twice(ctx):
     ctx.holds("b")
 
 
-def run(perform, fault):
+def run(perform, fault, **options):
     contract = next(check for check in assemble(only=[CONTRACT]).checks if check.id == CONTRACT)
-    return perform(mutating(writes_twice), contract, fault=fault, mode="mutate")
+    return perform(mutating(writes_twice), contract, fault=fault, mode="mutate", **options)
 
 
 def is_odd(call):
@@ -38,7 +40,7 @@ def test_a_write_that_always_ends_its_connection_is_the_endpoints_finding(
 
     report = run(perform, panics)
     causes = [finding.cause for finding in report[CONTRACT]["no-server-error"].findings]
-    assert f"{CREATE} a closed connection during test.check" in causes
+    assert f"{CREATE} no answer during test.check" in causes
     assert (report["test.check"].verdict, report["test.check"].skip) == ("skip", "prerequisite")
     assert report.exit_status == 0
 
@@ -64,7 +66,9 @@ def test_losses_at_different_places_are_no_crash(perform):
 
     report = run(perform, loses_each_write_in_turn)
     assert report["test.check"].verdict == "error"
-    assert not any("closed" in each.cause for each in report[CONTRACT]["no-server-error"].findings)
+    assert not any(
+        "no answer" in each.cause for each in report[CONTRACT]["no-server-error"].findings
+    )
 
 
 def test_a_variant_that_is_lost_a_few_times_is_no_crash(rig):
@@ -88,3 +92,16 @@ def test_a_crash_on_false_credentials_is_found_without_signing_in(rig):
     result = rig.run(panics, only=id)[id]
     assert result.verdict == "warn"
     assert [each.note for each in result["no-server-error"].findings] == ["bad-credentials"]
+
+
+def test_another_finding_of_the_endpoint_does_not_excuse_a_hang(perform):
+    @fault({}, on=CREATE)
+    async def hangs_and_is_lax(call):
+        if is_odd(call):
+            await asyncio.sleep(3)
+        if call.method == "GET":
+            return Reply(200, {})
+
+    report = run(perform, hangs_and_is_lax, timeout=2)
+    assert report[CONTRACT].broken
+    assert report["test.check"].verdict == "error"
