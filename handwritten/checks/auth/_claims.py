@@ -17,8 +17,8 @@ _SHORT_LIFE = 10 * 60
 # As seconds this is the year 5138, and as milliseconds 1973.
 _MILLISECONDS = 10**11
 
-# A server that ignores the rule makes a low S half the time, and 10 of them once in 1,024.
-TOKENS_FOR_LOW_S = 10
+# A server that ignores the rule makes a low S half the time, and 14 of them once in 16,384.
+TOKENS_FOR_LOW_S = 14
 
 EXPECTATIONS = [
     must("jwt", "A service token is a JWT whose typ is JWT.", cites="XRPC-31"),
