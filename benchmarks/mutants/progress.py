@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,13 +45,18 @@ class Progress:
 
     @classmethod
     def load(cls):
-        """Nothing is kept from another revision, so that a score is true of one."""
-        saved, now = pickle.loads(FILE.read_bytes()) if FILE.exists() else None, revision()
-        return saved if saved and saved.revision == now else cls(now)
+        """No result is kept from another revision: only which mutants to try apart."""
+        saved, now = pickle.loads(FILE.read_bytes()) if FILE.exists() else cls(""), revision()
+        if saved.revision == now:
+            return saved
+        stopping = {at: id for at, id in saved.stopping.items() if at not in saved.caught}
+        return cls(now, stopping=stopping, conflicts=saved.conflicts)
 
     def save(self):
         FILE.parent.mkdir(exist_ok=True)
-        FILE.with_suffix(".new").write_bytes(pickle.dumps(self))
+        # The workers go on changing the originals.
+        fields = {name: copy(value) for name, value in vars(self).items()}
+        FILE.with_suffix(".new").write_bytes(pickle.dumps(Progress(**fields)))
         FILE.with_suffix(".new").replace(FILE)
 
     def reached(self):

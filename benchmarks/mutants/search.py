@@ -12,6 +12,16 @@ class Outcome:
     reached: frozenset
     seconds: float
 
+    @property
+    def hasty_limit(self):
+        """Time enough for the same checks again, unless something hangs."""
+        return 2 + 4 * self.seconds
+
+    @property
+    def patient_limit(self):
+        """Time enough to wait out a hang, which some checks report."""
+        return 15 + self.hasty_limit
+
 
 class Search:
     """Runs the same checks on one server under different switches.
@@ -69,20 +79,23 @@ class Search:
 
     def _confirmed(self, switch, first):
         """What breaks twice with the switch and not without it, or None if it was chance."""
-        control = self._run([])
+        if not first.broken and first.seconds >= self._baseline.hasty_limit:
+            first = self._run(switch, patient=True)
+        control = self._run([], patient=True)
         # This or an earlier mutant may have damaged the server's data.
         if damaged := self._differs(control):
             self._server.close()
-            self._baseline = self._run([])
-        second = self._run(switch)
+            self._baseline = self._run([], patient=True)
+        second = self._run(switch, patient=True)
         if damaged:
             self._server.close()
         if not self._differs(second):
             return None
         return sorted(first.broken & second.broken - self._baseline.broken)
 
-    def _run(self, switches):
-        return self._server.run(self._checks, switches, usual_seconds=self._baseline.seconds)
+    def _run(self, switches, *, patient=False):
+        limit = self._baseline.patient_limit if patient else self._baseline.hasty_limit
+        return self._server.run(self._checks, switches, limit=limit, hasty=not patient)
 
     def _differs(self, outcome):
         lost = not self._findings_only and self._baseline.held - outcome.held

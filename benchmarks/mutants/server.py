@@ -7,6 +7,7 @@ import signal
 import tempfile
 import threading
 import time
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -73,52 +74,63 @@ class MutableServer:
         # The firehose's history and what mutants leave behind slow a server down.
         self._runs_per_start = runs_per_start
         self._held = ExitStack()
-        self._stack = None
+        self._stack, self._interrupted = None, False
 
     def places(self):
         self._start()
         return self._client.get(self._control).json()
 
-    def run(self, checks, switches=(), *, usual_seconds=60):
+    def run(self, checks, switches=(), *, limit=300, hasty=False):
+        """Cut off after about `limit` seconds. In `hasty` runs, checks give up waiting sooner."""
         self._start()
-        limit = 900 if self._slow else 10 + 4 * usual_seconds
         # A server that a mutant keeps spinning would make the clean-up wait out each timeout.
-        watchdog = threading.Timer(limit + 10, os.kill, (self._pid, signal.SIGKILL))
+        watchdog = threading.Timer(limit + 3, self._kill)
         watchdog.start()
         began, results, reached = time.monotonic(), [], switches
         try:
             self._switch_on(switches)
-            results = self._results(checks, limit)
+            results = self._results(checks, limit, hasty)
             reached = self._switch_on(())
         except (httpx.HTTPError, InputError):
             self.close()
         finally:
             watchdog.cancel()
+        if self._interrupted:
+            raise CancelledError
         self._runs += len(checks)
         if self._runs >= self._runs_per_start:
             self.close()
         seconds = time.monotonic() - began
         return Outcome(*_expectations(results, checks), frozenset(reached), seconds)
 
+    def interrupt(self):
+        """From another thread: make the run in hand and all later ones raise CancelledError."""
+        self._interrupted = True
+        self._kill()
+
     def close(self):
-        if self._stack:
-            # A server that a mutant keeps spinning would not notice being asked to end.
-            os.kill(self._pid, signal.SIGKILL)
+        self._kill()
         self._held.close()
         self._stack = None
 
-    def _results(self, checks, limit):
+    def _results(self, checks, limit, hasty):
         with tempfile.TemporaryDirectory() as state:
             settings = Settings(
                 self._stack.url,
                 state_dir=Path(state),
                 allow_slow=self._slow,
-                timeout=4 if len(checks) == 1 else 10,
-                max_time=limit,
+                timeout=10 if len(checks) > 1 else 1.5 if hasty and not self._slow else 3,
+                # A check skips if the run has no time for its longest wait.
+                max_time=900 if self._slow else limit,
                 **OPTIONS | self._stack.options(),
             )
             run = run_checks(settings, _with_audits(checks), SUITE.endpoints, PROFILE, Hooks())
             return asyncio.run(run).results
+
+    def _kill(self):
+        # A server that a mutant keeps spinning would not notice being asked to end.
+        if self._stack:
+            os.kill(self._pid, signal.SIGKILL)
 
     def _switch_on(self, switches):
         return self._client.post(self._control, json=list(switches)).json()

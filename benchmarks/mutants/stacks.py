@@ -14,7 +14,7 @@ STACKS = {
     # Checks wait for as long as the server says that a thing lasts, which here is seconds.
     "brief-oauth": ({"preload": [_TESTS / "live/oauth/brief.mjs"], "slow": True}, r"oauth\.expiry"),
     "brief-sessions": (
-        {"preload": [_TESTS / "faults/auth_short_sessions.mjs"]},
+        {"preload": [_TESTS / "faults/auth_short_sessions.mjs"], "slow": True},
         r"session\.expiry",
     ),
     "aged": ({"preload": [_HERE / "aged.mjs"]}, r"firehose\.cursor"),

@@ -17,7 +17,7 @@ class Scripted:
     def __init__(self, effect):
         self.effect, self.runs, self.damaged = effect, 0, False
 
-    def run(self, checks, switches=(), usual_seconds=0):
+    def run(self, checks, switches=(), **_):
         self.runs += 1
         reached = PLACES - ({"place03"} if "place10" in switches else set())
         effect = self.effect(reached.intersection(switches))
