@@ -31,8 +31,8 @@ class Progress:
     places: dict = field(default_factory=dict)
     # The outcome of each trial with no switch on.
     baselines: dict = field(default_factory=dict)
-    # What the whole runs reached with no switch on.
-    also_reached: set = field(default_factory=set)
+    # The same for the whole suite, by stack.
+    whole_runs: dict = field(default_factory=dict)
     # For each place, a trial and the expectation that its mutant breaks there.
     caught: dict = field(default_factory=dict)
     # For each place, the trials that its mutant has met.
@@ -60,4 +60,5 @@ class Progress:
         FILE.with_suffix(".new").replace(FILE)
 
     def reached(self):
-        return self.also_reached.union(*(each.reached for each in self.baselines.values()))
+        outcomes = (*self.baselines.values(), *self.whole_runs.values())
+        return set().union(*(outcome.reached for outcome in outcomes))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from benchmarks.mutants.tables import LABELS, REASONS, read_reasons, reason_for
+from benchmarks.mutants.tables import LABELS, MISSES, REASONS, read_reasons, reason_for
 
 
 def score(progress):
@@ -23,7 +23,7 @@ def score(progress):
     yield f"\n{len(progress.places)} places, {len(reached)} reached, {caught} caught"
     for label, meaning in (LABELS | {"unexplained": f"not in {REASONS.name}"}).items():
         yield f"{labels[label]:5} {label}: {meaning}"
-    missed = labels["gap"] + labels["wait"] + labels["unexplained"]
+    missed = sum(labels[label] for label in MISSES)
     yield _share("Caught", caught, missed, labels["private"], "observe")
     provoked = sum(progress.places[id]["kind"] == "guard" for id in reached)
     untried = unprovoked.total() - unprovoked["unreachable"] - unprovoked["private"]

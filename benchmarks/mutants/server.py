@@ -82,6 +82,7 @@ class MutableServer:
 
     def run(self, checks, switches=(), *, limit=300, hasty=False):
         """Cut off after about `limit` seconds. In `hasty` runs, checks give up waiting sooner."""
+        checks = {id for each in checks for id in each.split()}
         self._start()
         # A server that a mutant keeps spinning would make the clean-up wait out each timeout.
         watchdog = threading.Timer(limit + 3, self._kill)

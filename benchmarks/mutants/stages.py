@@ -9,8 +9,8 @@ from functools import partial
 
 from benchmarks.mutants.search import Search, apart
 from benchmarks.mutants.server import SUITE
-from benchmarks.mutants.stacks import STACKS, USUAL_STACKS
-from benchmarks.mutants.tables import EXCUSES, read_caught, read_reasons, reason_for
+from benchmarks.mutants.stacks import MAIL_CHECKS, STACKS, USUAL_STACKS
+from benchmarks.mutants.tables import EXCUSES, MISSES, read_caught, read_reasons, reason_for
 
 # In place of a check's id: the finding takes several checks in one run.
 TOGETHER = "*"
@@ -18,6 +18,7 @@ TOGETHER = "*"
 _ENOUGH_FOR_AN_EXCUSE = 8
 # A mutant that has survived this many checks will most likely survive the next.
 _SEASONED = 3
+_FEW_CHECKS = 12
 _BATCH = 25
 
 
@@ -29,10 +30,21 @@ def map_reach(progress):
         baseline = progress.baselines[stack, id] = servers[stack].run([id])
         yield f"{stack} {id} reaches {len(baseline.reached)} places"
 
+    trials = [("open", MAIL_CHECKS)]
     for stack, (_, pattern) in STACKS.items():
-        for check in SUITE.checks:
-            if re.search(pattern, check.id) and (stack, check.id) not in progress.baselines:
-                yield partial(step, stack, check.id)
+        trials += [(stack, check.id) for check in SUITE.checks if re.search(pattern, check.id)]
+    return (partial(step, *trial) for trial in trials if trial not in progress.baselines)
+
+
+def map_whole_runs(progress):
+    """The whole suite runs with no switch on, which reaches a few places more."""
+
+    def step(stack, servers):
+        servers[stack].close()
+        baseline = progress.whole_runs[stack] = servers[stack].run([it.id for it in SUITE.checks])
+        yield f"a whole run on {stack} finds {sorted(baseline.broken)}"
+
+    return (partial(step, stack) for stack in USUAL_STACKS if stack not in progress.whole_runs)
 
 
 def confirm_catches(progress):
@@ -108,30 +120,39 @@ def _try(progress, servers, trial, places):
         yield f"{place}: {broken[0] if broken else f'stops {id}'}"
 
 
-def try_stopping_mutants(progress):
-    """Each meets all the checks that reach it, as one of them may be about that very step."""
+def try_one_at_a_time(progress):
+    """Each mutant that is left without an excuse meets all the checks that reach it, by itself.
+
+    In a group, one switch can undo the effect of another, or cut short the check that would see it.
+    """
+    reasons = read_reasons()
 
     def step(place, servers):
-        for stack, ids in _batches(progress, place):
+        trials = sorted(
+            at for at, seen in progress.baselines.copy().items() if place in seen.reached
+        )
+        for trial in trials if len(trials) <= _FEW_CHECKS else ():
+            if place not in progress.caught:
+                yield from _try(progress, servers, trial, [place])
+        for stack, ids in _batches(trials) if len(trials) > _FEW_CHECKS else ():
             if place not in progress.caught:
                 usual = sum(progress.baselines[stack, id].seconds for id in ids)
                 broken = servers[stack].run(ids, [place], limit=20 + 2 * usual).broken
                 yield from _follow_up(progress, servers, stack, broken, [place])
                 if broken and place not in progress.caught:
                     yield from _try_together(progress, servers[stack], stack, ids, [place])
-        progress.done.add(("stopping", place))
-        yield f"{place}: {progress.caught.get(place, 'no check has a finding')}"
+        progress.done.add(("alone", place))
+        yield f"{place} by itself is {'caught' if place in progress.caught else 'not caught'}"
 
-    for place in sorted(progress.stopping.keys() - progress.caught.keys()):
-        if ("stopping", place) not in progress.done:
+    for place in sorted(progress.reached().difference(progress.caught)):
+        if reason_for(place, reasons)[0] in MISSES and ("alone", place) not in progress.done:
             yield partial(step, place)
 
 
-def _batches(progress, place):
-    """The checks that reach a place, to run many at once, so that their waits overlap."""
-    trials = [trial for trial, seen in progress.baselines.copy().items() if place in seen.reached]
+def _batches(trials):
+    """Checks to run at once, so that they share fixtures and their waits overlap."""
     for stack in STACKS:
-        ids = sorted(id for on, id in trials if on == stack)
+        ids = [id for on, id in trials if on == stack]
         for start in range(0, len(ids), _BATCH):
             yield stack, ids[start : start + _BATCH]
 
@@ -139,44 +160,37 @@ def _batches(progress, place):
 def try_whole_runs(progress):
     """The survivors meet the whole suite, where one check's changes can show in another's."""
     ids, reasons = [check.id for check in SUITE.checks], read_reasons()
-    fatal = {place for place in progress.places if reason_for(place, reasons)[0] == "fatal"}
 
-    def still_open(places):
-        return set(places).difference(progress.caught, progress.stopping, fatal)
-
-    def step(stack, servers):
+    def step(stack, labels, servers):
         server = servers[stack]
-        server.close()
-        baseline = server.run(ids)
-        progress.also_reached |= baseline.reached
-        yield f"a whole run on {stack} finds {sorted(baseline.broken)}"
-        groups = apart(still_open(baseline.reached), progress.conflicts)
-        while groups:
-            group, known = groups.pop(), len(progress.conflicts)
+        baseline = progress.whole_runs[stack]
+        left = baseline.reached.difference(progress.caught, progress.stopping)
+        chosen = [place for place in left if reason_for(place, reasons)[0] in labels]
+        for group in apart(chosen, progress.conflicts):
             server.close()
             broken = server.run(ids, group).broken - baseline.broken
             yield f"a whole run on {stack} with {len(group)} mutants finds {sorted(broken)}"
-            if not broken:
-                continue
             # A check alone is far quicker than another whole run.
             yield from _follow_up(progress, servers, stack, broken, group)
-            if len(still_open(group)) < len(group) or len(progress.conflicts) > known:
-                groups += apart(still_open(group), progress.conflicts)
-            else:
+            if broken and labels is MISSES and progress.caught.keys().isdisjoint(group):
                 yield from _try_together(progress, server, stack, ids, group)
-        progress.done.add(("whole", stack))
+        progress.done.add(("whole", stack, labels))
 
-    return (partial(step, it) for it in USUAL_STACKS if ("whole", it) not in progress.done)
+    for labels in EXCUSES, MISSES:
+        for stack in USUAL_STACKS:
+            if ("whole", stack, labels) not in progress.done:
+                yield partial(step, stack, labels)
 
 
 def _follow_up(progress, servers, stack, broken, places):
     """Each check that had a finding in a larger run meets the mutants alone."""
     for id in sorted({each.partition("/")[0] for each in broken}):
-        if left := set(places).difference(progress.caught):
-            if (stack, id) not in progress.baselines:
-                progress.baselines[stack, id] = servers[stack].run([id])
-            reached = progress.baselines[stack, id].reached
-            yield from _try(progress, servers, (stack, id), left & reached)
+        for ids in [id, MAIL_CHECKS] if id in MAIL_CHECKS.split() else [id]:
+            if left := set(places).difference(progress.caught):
+                if (stack, ids) not in progress.baselines:
+                    progress.baselines[stack, ids] = servers[stack].run([ids])
+                reached = progress.baselines[stack, ids].reached
+                yield from _try(progress, servers, (stack, ids), left & reached)
 
 
 def _try_together(progress, server, stack, ids, places):
@@ -188,4 +202,11 @@ def _try_together(progress, server, stack, ids, places):
             yield f"{place}: {broken[0]}, among other checks"
 
 
-STAGES = (map_reach, confirm_catches, try_each_check, try_stopping_mutants, try_whole_runs)
+STAGES = (
+    map_reach,
+    confirm_catches,
+    try_each_check,
+    try_one_at_a_time,
+    map_whole_runs,
+    try_whole_runs,
+)

@@ -14,6 +14,7 @@ LABELS = {
     "gap": "a client can see it, and no check does",
 }
 EXCUSES = ("unreachable", "invisible", "private")
+MISSES = ("wait", "gap", "unexplained")
 
 
 def _rows(file):

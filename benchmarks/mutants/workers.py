@@ -1,6 +1,6 @@
 """Takes steps side by side, since a mutant often keeps a check waiting for what never comes."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from queue import SimpleQueue
 
 from benchmarks.mutants.server import MutableServer
@@ -18,9 +18,9 @@ class Workers:
             self._servers += servers.values()
 
     def take(self, steps):
-        """Yield the lines of each step, in the order of the steps."""
-        for lines in self._threads.map(self._take, steps):
-            yield from lines
+        """Yield the lines of each step, once it has ended."""
+        for step in as_completed([self._threads.submit(self._take, step) for step in steps]):
+            yield from step.result()
 
     def close(self):
         for server in self._servers:

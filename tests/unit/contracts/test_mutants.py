@@ -74,7 +74,12 @@ def test_a_place_without_an_excuse_counts_against_both_figures(monkeypatch):
     reasons = {at: {"label": label, "reason": "Why."} for at, label in labels.items()}
     monkeypatch.setattr(scoring, "read_reasons", lambda: reasons)
     places = {f"f:{line}:0": {"kind": "guard", "code": "throw"} for line in range(1, 7)}
-    progress = Progress("", places=places, also_reached={"f:1:0"}, caught={"f:1:0": None})
+    progress = Progress(
+        "",
+        places=places,
+        whole_runs={"open": Outcome((), (), {"f:1:0"}, 0)},
+        caught={"f:1:0": None},
+    )
     *_, caught, provoked = scoring.score(progress)
     assert "1 of the 3 (33.3%)" in caught and "of 4 (25.0%)" in caught
     assert "1 of the 4 (25.0%)" in provoked and "of 5 (20.0%)" in provoked
