@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from atcontract.client.errors import Skip
 from atcontract.protocol.errors import InputError
 from atcontract.runner.check import Check
+from atcontract.runner.needs import need_mode, need_options
 from atcontract.settings import Settings
 
 
@@ -47,8 +48,8 @@ def require_something_to_judge(checks: Sequence[Check], settings: Settings) -> N
     reasons: dict[str, None] = {}
     for check in checks:
         try:
-            settings.need_mode(check.mode)
-            return settings.need_options(*check.requires.options)
+            need_mode(settings, check.mode)
+            return need_options(settings, *check.requires.options)
         except Skip as skip:
             reasons[str(skip)] = None
     which = checks[0].id if len(checks) == 1 else "each of the chosen checks"

@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from atcontract.client.errors import NeedsMode, NeedsOption
 from atcontract.protocol.errors import InputError
-from atcontract.target.modes import Mode, allows
 from atcontract.target.settings import FilePath as FilePath
 from atcontract.target.settings import (
     TargetSettings,
@@ -73,16 +71,6 @@ class Settings(TargetSettings):
     @property
     def must_be_pds(self) -> bool:
         return not self.lexicons
-
-    def need_mode(self, mode: Mode) -> None:
-        if not allows(self.mode, mode):
-            raise NeedsMode(f"needs --mode {mode}")
-
-    def need_options(self, *names: str) -> None:
-        if "admin_password" in names:
-            self.need_mode("mutate")
-        if missing := [spelling(name) for name in names if not getattr(self, name)]:
-            raise NeedsOption(f"needs {' and '.join(missing)}")
 
 
 METADATA: Mapping[str, Mapping[str, Any]] = {each.name: each.metadata for each in fields(Settings)}

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from random import Random
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ from atcontract.client.work import Work, current_work
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.check import AccountKind, Fixture, Needs
 from atcontract.runner.evidence import Evidence, is_lost_write
+from atcontract.runner.needs import need_mode, need_options
 from atcontract.settings import Settings
 from atcontract.target.discovery import Discovery
 from atcontract.target.modes import Mode, allows
@@ -83,7 +84,8 @@ class Context(Evidence):
         super().__init__(declared)
         target, transport = run.target, run.target.transport
         self.settings = run.settings
-        self.need_mode, self.need_options = run.settings.need_mode, run.settings.need_options
+        self.need_mode = partial(need_mode, run.settings)
+        self.need_options = partial(need_options, run.settings)
         # The address, and what a development server on a plain local port calls itself.
         self.origin, self.own_origin = target.origin, target.own_origin
         # The target, with no credentials.

@@ -15,7 +15,7 @@ from atcontract.protocol.car import read_car
 from atcontract.protocol.commit import read_commit
 from atcontract.protocol.text import shorten
 from atcontract.protocol.tid import next_tid
-from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, check, must, same
 
 # As the value of a field, leaves it out.
 ABSENT: Any = object()
@@ -154,12 +154,20 @@ class CaseWriter(Writer):
         for _, (case, draft), method in zip(turns, cycle(cases.items()), cycle(methods)):
             with self._ctx.attempt(id):
                 control = await self.control(method)
-                reply = await self.write(method, await self.placed(method, draft))
-                if or_stores and reply.ok and result(reply, "cid") == or_stores.cid:
+                placed = await self.placed(method, draft)
+                reply = await self.write(method, placed)
+                if or_stores and reply.ok and await self._stored(reply, placed, or_stores):
                     self._ctx.holds(id)
                 else:
                     note = self.describe(case, method)
                     self._ctx.expect_refused(id, reply, control=control, note=note)
+
+    async def _stored(self, reply: Exchange, written: Draft, wanted: Draft) -> bool:
+        """Whether a write left the wanted record. A batch's answer need not give its CID."""
+        if cid := result(reply, "cid"):
+            return bool(cid == wanted.cid)
+        shown = await get_record(self.account.server, self.did, written.path)
+        return same(shown.need(dict, "value"), wanted.record)
 
     async def expect_accepted(
         self, id: str, method: Method, case: str, draft: Draft

@@ -77,8 +77,8 @@ def telltale(seen):
 
 def pieces(secret):
     """Half a secret is a leak too. Of a JWT, only the signature is secret."""
-    if secret.startswith("eyJ") and secret.count(".") == 2:
-        secret = secret.rpartition(".")[2]
+    if secret.startswith("eyJ") and "." in secret:
+        secret = ".".join(secret.split(".")[2:])
     return {secret[:PIECE], secret[-PIECE:]} if len(secret) >= SHORTEST else set()
 
 
