@@ -115,7 +115,7 @@ class EndpointCalls:
                     f"{hang}; it may be waiting behind the run's other mail: raise --timeout"
                 ) from None
             actual = f"{hang.why}, while other endpoints answered"
-            on = hang.request and Exchange(hang.request, 0)
+            on = Exchange(hang.request, 0) if hang.request else None
             self._ctx.judge(self._never_works, False, expected="an answer", actual=actual, on=on)
             raise BrokenPrerequisite("needs an answer to a valid request") from None
 
