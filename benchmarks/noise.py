@@ -73,7 +73,10 @@ def outcome_of(fault, rig, seed):
 def faulty_servers(number, seed):
     heading(f"{number} random faults under noise")
     faults = sorted((f for f in declared_faults() if not f.repairs), key=lambda f: f.name)
-    chosen, outcomes = Random(seed).sample(faults, number), Counter()
+    # A fault that waits for the firehose to fall silent never happens on a busy one.
+    shuffled = Random(seed).sample(faults, len(faults))
+    possible = [f for f in shuffled if callable(f.options) or "quiet_time" not in f.options]
+    chosen, outcomes = possible[:number], Counter()
     for stack in {str(fault.stack): fault.stack for fault in chosen}.values():
         with Rig(**stack) as rig:
             for fault in (each for each in chosen if each.stack == stack):

@@ -201,9 +201,12 @@ async def racing_commit_lost(call):
 async def racing_commits_swapped(call):
     async for frame in (frames := call.frames()):
         if touches(frame, "race1a"):
-            later = await anext(frames)
+            between = []
+            while (later := await anext(frames)).payload.get("repo") != frame.payload["repo"]:
+                between.append(later)
             frame.payload["seq"], later.payload["seq"] = later.payload["seq"], frame.payload["seq"]
-            yield later
+            for passed_on in (later, *between):
+                yield passed_on
         yield frame
 
 
