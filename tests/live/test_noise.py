@@ -36,3 +36,13 @@ def test_a_fault_is_still_caught(own_rig):
     report = Noise(3, **QUICK).run(own_rig, crashes, only="contract.com.atproto.sync.listRepos")
     assert findings(report)
     assert report.exit_status == 1
+
+
+def test_a_busy_owner_does_not_hide_a_collection_that_is_left_out(own_rig):
+    @fault({}, on="repo.describeRepo")
+    async def omits_one(call):
+        del (await call.success()).json["collections"][-1:]
+
+    noise = Noise(4, gateway_errors=0, jitter=0.05, events_per_second=0, owner_pause=0.01)
+    report = noise.run(own_rig, omits_one, only="repo.export.valid")
+    assert findings(report) == {("repo.export.valid", "described")}

@@ -38,6 +38,7 @@ from atcontract.protocol.syntax import is_nsid
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, must, should
 
 T = TypeVar("T")
+_TRIES = 3
 _COLLECTIONS_SAMPLED = 4
 _RECORDS_SAMPLED = 2
 _CURRENT = must(
@@ -83,6 +84,25 @@ def still_there(sample: Sample, span: Span, absent: Callable[[str], bool]) -> Sa
     """A busy owner may delete a record and put it back, so only the absence of all counts."""
     present = {path: cid for path, cid in sample.items() if not absent(path)}
     return present if span.moved and present else sample
+
+
+async def _keeps_differing(ctx: Context, did: str, collection: str) -> bool:
+    """Whether describeRepo contradicts the listings on both sides of it, time after time.
+
+    A busy owner may empty a collection and fill it again, but not just then every time.
+    """
+
+    async def has_records() -> bool:
+        params = {"repo": did, "collection": collection, "limit": 1}
+        return bool((await ctx.xrpc.query(LIST_RECORDS, params)).get("records"))
+
+    for _ in range(_TRIES):
+        before = await has_records()
+        described = await ctx.xrpc.query(DESCRIBE_REPO, {"repo": did})
+        named = collection in described.need(list, "collections")
+        if named == before or before != await has_records():
+            return False
+    return True
 
 
 async def _verifier(ctx: Context, account: Hosted) -> CarVerifier:
@@ -145,10 +165,10 @@ async def export_valid(ctx: Context) -> None:
     names = sorted(filter(verifier.judged, map(str, described.need(list, "collections"))))
     held = sorted(filter(verifier.judged, contents.collections))
     if span.moved:
-        # A collection with few records may have been emptied and filled again.
-        kept = {path.partition("/")[0] for path in sample}
-        names, held = ([name for name in each if name in kept] for each in (names, held))
-        held = [name for name in held if name in names] or held
+        differing = sorted(set(names) ^ set(held))
+        lasting = [n for n in differing[:_TRIES] if await _keeps_differing(ctx, account.did, n)]
+        passing = set(differing) - set(lasting)
+        names, held = ([name for name in each if name not in passing] for each in (names, held))
     ctx.expect("described", names, equals=held, on=described)
 
 
