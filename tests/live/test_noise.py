@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.faults.repository_reads import latest_commit_is_another
 from tests.rig import error, fault
 from tests.rig.noise import Noise, findings, other_verdicts, wrong_verdicts
 
@@ -46,3 +47,9 @@ def test_a_busy_owner_does_not_hide_a_collection_that_is_left_out(own_rig):
     noise = Noise(4, gateway_errors=0, jitter=0.05, events_per_second=0, owner_pause=0.01)
     report = noise.run(own_rig, omits_one, only="repo.export.valid")
     assert findings(report) == {("repo.export.valid", "described")}
+
+
+def test_a_busy_owner_does_not_hide_a_wrong_head(own_rig):
+    noise = Noise(5, gateway_errors=0, jitter=0.05, events_per_second=0, owner_pause=0.05)
+    report = noise.run(own_rig, latest_commit_is_another, only="repo.head.agrees")
+    assert ("repo.head.agrees", "latest") in findings(report)

@@ -35,6 +35,8 @@ from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, fi
 
 _REPOS_LISTED = 200
 _FEW_METHODS = [Method.CREATE, Method.PUT_OVER, Method.DELETE]
+# Tries at reading the head twice between two writes of a busy owner.
+_PAIRS = 12
 _HEADS = [
     must("latest", "getLatestCommit names the signed commit and its rev.", cites="SYNC-05"),
     must("listed", "listRepos gives the account with its latest commit and rev.", cites="SYNC-05"),
@@ -129,6 +131,14 @@ async def head_agrees(ctx: Context) -> None:
         if rev is not None:
             actual = f"{cid or 'a commit'} at rev {rev}"
             ctx.judge(id, span.admits(cid, rev), expected=str(span), actual=actual, on=reply)
+    # A CID can be compared only between two answers that name the same rev.
+    for _ in range(_PAIRS if commit else 0):
+        latest, proof = await asyncio.gather(
+            ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did}), fetch_proof(ctx.xrpc, did, path)
+        )
+        if (commit := _commit_in(ctx, proof)) and commit.rev == latest.get("rev"):
+            ctx.expect("latest", latest.get("cid"), equals=str(commit.cid), on=latest)
+            return
 
 
 @dataclass(frozen=True)
