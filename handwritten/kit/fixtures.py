@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 # Both are fixed, so that finding an account costs the same on a server of any size.
 _REPOS_LISTED = 25
 _REPOS_TRIED = 6
+_ITEMS_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,8 @@ class Hosted:
     did: str
     handle: str | None
     collections: list[str]
-    # The oldest few of the first collection, as listRecords gave them. Owners delete these least.
+    # A page of the first collection and one of listBlobs, those first that have lasted longest.
     records: list[dict[str, Any]]
-    # The first page of listBlobs, those first that have lasted longest.
     blobs: list[str]
     # Its latest commit before it was looked at.
     head: Head | None = None
@@ -130,28 +130,31 @@ async def look_at(ctx: Context, server: Xrpc, did: str) -> Hosted:
     head = await latest_commit(server, did)
     described, blobs = await asyncio.gather(
         server.query(DESCRIBE_REPO, {"repo": did}),
-        server.query(LIST_BLOBS, {"did": did, "limit": 10}),
+        server.query(LIST_BLOBS, {"did": did, "limit": _ITEMS_LISTED}),
     )
     names = [n for n in items_of(described.get("collections"), str) if ctx.namespace not in n]
     records = await _oldest_records(server, did, names[0]) if names else []
     handle = next(iter(items_of([described.get("handle")], str)), None)
     cids, times_listed = items_of(blobs.get("cids"), str), await ctx.use(_times_listed)
-    times_listed.update(cids)
-    return Hosted(did, handle, names, records, sorted(cids, key=lambda c: -times_listed[c]), head)
+    times_listed.update([*cids, *(record["uri"] for record in records)])
+    cids.sort(key=lambda cid: -times_listed[cid])
+    records.sort(key=lambda record: -times_listed[record["uri"]])
+    return Hosted(did, handle, names, records, cids, head)
 
 
 @fixture()
 async def _times_listed(ctx: Context) -> Counter[str]:
-    """How often each blob has been listed, counted across rebuilds of the `hosted` fixture."""
+    """How often each blob and record has been listed, across rebuilds of `hosted`."""
     return Counter()
 
 
 async def _oldest_records(server: Xrpc, did: str, collection: str) -> list[dict[str, Any]]:
-    params = {"repo": did, "collection": collection, "limit": 3}
+    params = {"repo": did, "collection": collection, "limit": _ITEMS_LISTED}
     page = await server.query(LIST_RECORDS, params | {"reverse": True})
     if not page.get("records"):
         page = await server.query(LIST_RECORDS, params)
-    return [each for each in items_of(page.get("records"), dict) if "/" in str(each.get("uri"))]
+    records = items_of(page.get("records"), dict)
+    return [each for each in records if isinstance(each.get("uri"), str) and "/" in each["uri"]]
 
 
 @fixture()

@@ -74,6 +74,8 @@ async def proof_deep(ctx: Context) -> None:
     # Beside the highest key, a search runs down the edge of a subtree to the very bottom.
     top = layered[-1]
     absent = [f"{top}.", top.rpartition("-")[0] + "-", f"{layered[1]}.", f"{large}/key"]
+    # A proof for a key of a high layer may stop there, with nodes still below it.
+    absent.append(f"{large}/{key_in_layer(large, _LAYERS[-2], 'key50')}")
     paths = [*present, *absent]
     async with ctx.pause_writes(did):
         replies = await asyncio.gather(*(fetch_proof(ctx.xrpc, did, path) for path in paths))

@@ -56,6 +56,12 @@ def test_a_busy_owner_changes_no_verdict(rig):
     assert verdicts(report) == verdicts(quiet)
 
 
+def test_a_record_that_lasts_is_chosen_over_those_that_come_and_go(rig):
+    account = rig.new_account()
+    busy = fault({}, on="/xrpc/*")(busy_owner(rig, account, every=1))
+    assert rig.run(busy, only="repo.get.absent", **named(account.did)).counts["pass"] == 1
+
+
 def test_a_stale_export_is_found_though_the_owner_is_busy(rig):
     account = rig.new_account()
     stale = SignedIn(rig.url, account).send("sync.getRepo", did=account.did).body
