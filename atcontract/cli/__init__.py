@@ -56,3 +56,5 @@ def main() -> None:
     # Most objects live to the end, so looking for garbage often, or at exit, is time wasted.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Looking for pydantic's plugins is slow, and one that traces would see every token.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")

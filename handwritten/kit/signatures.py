@@ -1,7 +1,7 @@
 """Whether a key made a signature, and in which form."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal
 
 from atcontract.protocol.commit import Commit
@@ -31,5 +31,10 @@ def form_of(verify: Callable[[], object]) -> Form:
 
 def signature_form(commit: Commit, keys: Iterable[PublicKey]) -> Form:
     """None if none of the keys made the signature."""
-    forms = (form_of(partial(commit.verify_signature, key)) for key in keys)
-    return next(filter(None, forms), None)
+    return next(filter(None, (_form_under(key, commit) for key in keys)), None)
+
+
+# Every proof brings the same commit.
+@lru_cache(maxsize=8)
+def _form_under(key: PublicKey, commit: Commit) -> Form:
+    return form_of(partial(commit.verify_signature, key))
