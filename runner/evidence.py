@@ -234,7 +234,7 @@ class Evidence:
 def is_lost_write(problem: BaseException) -> bool:
     """The transport has repeated any other request already."""
     request = problem.request if isinstance(problem, GatewayError | Dropped) else None
-    return request is not None and (not request.may_repeat or "DPoP" in request.headers)
+    return request is not None and (not request.may_repeat or request.has_proof)
 
 
 def hang_up_in(problem: BaseException) -> Exchange | None:

@@ -79,6 +79,11 @@ class Request:
         return self.safe if self.repeatable is None else self.repeatable
 
     @property
+    def has_proof(self) -> bool:
+        """A DPoP proof is good for one request, so only its maker can repeat this one."""
+        return "DPoP" in self.headers
+
+    @property
     def to_directory(self) -> bool:
         return self.path.startswith("/did:plc:")
 

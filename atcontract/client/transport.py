@@ -204,7 +204,7 @@ class Transport:
             # Nothing was sent. A server that has answered before may be restarting.
             repeat = self._links[request.origin].has_answered
         else:
-            repeat = request.may_repeat and "DPoP" not in request.headers
+            repeat = request.may_repeat and not request.has_proof
         return _PAUSES.get(type(problem), ()) if repeat and request.retry else ()
 
     def _give_up(self, request: Request, problem: NoAnswer | GatewayError) -> None:
