@@ -195,6 +195,13 @@ async def a_second_upload_hides_the_blob(call):
     call.state[cid] = True
 
 
+@fault({RETENTION: "retyped"}, on=WRITES)
+async def a_blob_keeps_its_first_type(call):
+    for blob in blobs(call.json):
+        if call.state.setdefault(blob["ref"]["$link"], blob["mimeType"]) != blob["mimeType"]:
+            return error(400, "InvalidMimeType")
+
+
 @fault({RETENTION: "waiting"}, on=UPLOAD)
 async def a_deletion_sweeps_waiting_uploads(call):
     call.state.setdefault("waiting", set()).add(raw_cid(call.body))

@@ -96,6 +96,11 @@ async def _create_despite_a_race(writer: BlobWriter, draft: Draft) -> Exchange:
         must("shared", "A blob outlives one of the records that share it.", cites="BLOB-10"),
         must("moved", "A blob outlives a batch that moves its reference.", cites="BLOB-10"),
         must("uploaded-again", "Uploading a published blob changes nothing.", cites="BLOB-09"),
+        should(
+            "retyped",
+            "A published blob can be uploaded under another type, and the answer used in a record.",
+            cites="BLOB-08",
+        ),
         must("waiting", "An upload outlives writes that do not concern it.", cites="BLOB-08"),
         must("listed", "A blob stays listed while a record refers to it.", cites="BLOB-19"),
     ],
@@ -152,6 +157,16 @@ async def retention(ctx: Context) -> None:
         reused = writer.draft({"file": blobs[again], "again": True})
         await writer.expect_accepted("uploaded-again", Method.CREATE, f"a blob {again}", reused)
         kept[again] = "uploaded-again"
+
+    with ctx.attempt("retyped"):
+        # Text, as a server that looks at the bytes of an image gives it one type only.
+        text, case = f"# {writer.collection}".encode(), "text, uploaded again as Markdown"
+        plain = (await writer.account.upload(text, "text/plain")).need(dict, "blob")
+        await writer.prepare(writer.draft({"file": plain}))
+        retyped = (await writer.account.upload(text, "text/markdown")).need(dict, "blob")
+        await writer.expect_accepted(
+            "retyped", Method.CREATE, case, writer.draft({"file": retyped})
+        )
 
     case = "an upload made before other writes"
     if await writer.expect_accepted(
