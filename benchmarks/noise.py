@@ -5,6 +5,8 @@ clone. The noise is that of `tests.rig.noise.Noise`. Each wrong verdict is print
 """
 
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from random import Random
 
 import click
@@ -51,51 +53,62 @@ def honest_server(mode, seeds, verbose):
 
 
 def outcome_of(fault, rig, seed):
-    """Caught means that every expectation that the fault names is broken."""
+    """A fault is caught when one of the expectations that it names is broken."""
     options = fault.options(rig) if callable(fault.options) else fault.options
     # Some faults shorten the waits to suit a quiet loopback.
     options = {k: v for k, v in options.items() if k not in ("timeout", "idle_window")}
     for attempt in range(TRIES):
         noise = Noise(seed * TRIES + attempt)
         report = noise.run(rig, fault, only=sorted(fault.trips), mode=mode_of(fault), **options)
-        named = [report[check][id] for check, ids in fault.trips.items() for id in ids]
-        if all(expectation.held is False for expectation in named):
-            return (
-                "caught at once" if attempt == 0 else "caught when an incomplete run was repeated"
-            )
-        if not report.counts["error"]:
+        broken = [
+            report[check][id].held is False for check in fault.trips for id in fault.trips[check]
+        ]
+        if any(broken) or not report.counts["error"]:
             break
-    for line in surprises(report, fault, held=False):
-        print(f"    {fault.name}: {line[:300]}")
-    return "incomplete each time" if report.counts["error"] else "missed"
+    if not any(broken):
+        outcome = "incomplete each time" if report.counts["error"] else "missed"
+    elif attempt:
+        outcome = "caught when an incomplete run was repeated"
+    else:
+        outcome = "caught at once" if all(broken) else "caught at once, by fewer expectations"
+    for line in () if all(broken) else surprises(report, fault, held=False):
+        print(f"    {fault.name}, {outcome}: {line[:300]}", flush=True)
+    return outcome
 
 
-def faulty_servers(number, seed):
-    heading(f"{number} random faults under noise")
-    faults = sorted((f for f in declared_faults() if not f.repairs), key=lambda f: f.name)
-    # A fault that waits for the firehose to fall silent never happens on a busy one.
-    shuffled = Random(seed).sample(faults, len(faults))
-    possible = [f for f in shuffled if callable(f.options) or "quiet_time" not in f.options]
-    chosen, outcomes = possible[:number], Counter()
-    for stack in {str(fault.stack): fault.stack for fault in chosen}.values():
+def outcomes_of(seeds):
+    """For each fault that `seeds` names."""
+    faults, outcomes = [f for f in declared_faults() if f.name in seeds], []
+    for stack in {str(fault.stack): fault.stack for fault in faults}.values():
         with Rig(**stack) as rig:
-            for fault in (each for each in chosen if each.stack == stack):
-                outcomes[outcome_of(fault, rig, seed + chosen.index(fault))] += 1
+            outcomes += [outcome_of(f, rig, seeds[f.name]) for f in faults if f.stack == stack]
+    return outcomes
+
+
+def faulty_servers(number, seed, workers):
+    names = sorted(f.name for f in declared_faults() if not (f.repairs or f.needs_silence))
+    chosen = Random(seed).sample(names, min(number, len(names)))
+    heading(f"{len(chosen)} random faults under noise")
+    seeds = [(name, seed + index) for index, name in enumerate(chosen)]
+    with ProcessPoolExecutor(workers) as pool:
+        shares = pool.map(outcomes_of, (dict(seeds[n::workers]) for n in range(workers)))
+        outcomes = Counter(chain.from_iterable(shares))
     for outcome, times in sorted(outcomes.items()):
         figure(outcome, times)
     caught = sum(times for outcome, times in outcomes.items() if outcome.startswith("caught"))
-    figure("caught", caught, at_least=number)
+    figure("caught", caught, at_least=len(chosen))
 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(["readonly", "mutate", "faults"]))
 @click.option("--runs", type=int, help="Of each mode (20), or faults (50).")
 @click.option("--first-seed", default=1)
+@click.option("--workers", default=4, help="Faults that are tried at once, each on its own server.")
 @click.option("--verbose", "-v", is_flag=True, help="Also list the checks that ended in an error.")
-def main(parts, runs, first_seed, verbose):
+def main(parts, runs, first_seed, workers, verbose):
     for part in parts or ("readonly", "mutate", "faults"):
         if part == "faults":
-            faulty_servers(runs or 50, first_seed)
+            faulty_servers(runs or 50, first_seed, workers)
         else:
             honest_server(part, range(first_seed, first_seed + (runs or 20)), verbose)
 

@@ -38,6 +38,8 @@ class Capture:
     # We stopped at one of our own limits.
     full: bool = False
     close_code: int | None = None
+    # The seqs that came a second time, whoever's events they were.
+    repeated: list[int] = field(default_factory=list)
 
     @property
     def sequenced(self) -> list[Event]:
@@ -55,6 +57,10 @@ class Capture:
     def outdated(self) -> bool:
         """Whether the server says that the cursor is older than what it keeps."""
         return "OutdatedCursor" in (e.get("name", str) for e in self.events if e.type == "#info")
+
+    def has_expired(self, cursor: int) -> bool:
+        """Whether the server says so, and does not go on to send events from before the cursor."""
+        return self.outdated and min(self.seqs, default=cursor) >= cursor
 
     @property
     def cut_off(self) -> bool:
@@ -117,6 +123,7 @@ async def take(
     """
     captured, frames, size = Capture(subscription.socket.handshake), 0, 0
     window, started = ctx.settings.idle_window, time.monotonic()
+    seen: set[int] = set()
     while True:
         least = ctx.settings.timeout if wait == "patient" else window
         if wait == "replay" and len(captured.seqs) < 2:
@@ -124,6 +131,10 @@ async def take(
         if (event := await _next_event(ctx, subscription, least)) is None:
             break
         frames += 1
+        if event.seq in seen:
+            captured.repeated.append(event.seq)
+        elif event.seq is not None:
+            seen.add(event.seq)
         if did is None or event.did in (did, None):
             captured.events.append(event)
             size += len(event.data)

@@ -66,6 +66,7 @@ async def errors_intercepted(call):
     {"deployment.websocket.quiet": "stays-open"},
     on="sync.subscribeRepos",
     options={"allow_slow": True, "quiet_time": 1.5},
+    needs_silence=True,
 )
 async def silence_taken_for_death(call):
     async def until_quiet(messages):

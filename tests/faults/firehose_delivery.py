@@ -230,3 +230,27 @@ async def drops_the_connection_after_an_error(call):
     async for frame in call.frames():
         yield frame
     call.reply.close_code = 1006
+
+
+@stream_fault({REPLAY: "resumes", CATCHES_UP: "from-newest"})
+async def every_cursor_counts_as_outdated(call):
+    async def after_a_notice(messages):
+        yield Frame({"op": 1, "t": "#info"}, {"name": "OutdatedCursor"})
+        async for message in messages:
+            yield message
+
+    if 0 < (cursor := cursor_of(call) or 0) < 2**40:
+        call.query["cursor"] = str(max(cursor - 100, 0))
+        if (reply := await call.forward()).messages:
+            reply.messages = after_a_notice(reply.messages)
+
+
+@stream_fault({CATCHES_UP: "from-newest"})
+async def repeats_a_strangers_event_at_the_seam(call):
+    async for frame in call.frames():
+        # Its seq is one that no event of this subscription has.
+        if cursor_of(call) and touches(frame, "race0a"):
+            about = {"seq": 1, "did": "did:web:stranger.test", "time": frame.payload["time"]}
+            for _ in range(2):
+                yield Frame({"op": 1, "t": "#identity"}, about)
+        yield frame

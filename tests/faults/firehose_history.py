@@ -45,6 +45,7 @@ async def _(call):
     on=STREAM,
     options=BRISK,
     stack={"second_pds": False, "invites": True},
+    needs_silence=True,
 )
 async def latest_cursor_taken_for_future(call):
     """A consumer that is fully caught up is told FutureCursor. arroba@089a069"""

@@ -29,6 +29,7 @@ class Fault:
     mode: str | None = None
     options: Mapping | Callable = field(default_factory=dict)
     stack: Mapping = field(default_factory=dict)
+    needs_silence: bool = False
     handlers: list = field(default_factory=list)
 
     def also(self, on="/*"):
@@ -53,6 +54,7 @@ def fault(trips, *, on="/*", bug=(), **details):
     mode: a wider mode than its checks declare.
     options: more options for the run, or a function from the rig to them.
     stack: arguments for a `LocalStack` of its own.
+    needs_silence: it never happens on a busy firehose.
     """
 
     def declare(handler):

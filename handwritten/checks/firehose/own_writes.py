@@ -72,6 +72,7 @@ async def own_writes(ctx: Context) -> OwnWrites:
     async def read(subscription: Subscription, limit: int) -> Capture:
         """From the moment it opens, or a busy server would drop it as too slow."""
         events: list[Event] = []
+        repeated: list[int] = []
         while True:
             # Silence counts only once the last write is known to be out.
             due = last is not None
@@ -85,8 +86,9 @@ async def own_writes(ctx: Context) -> OwnWrites:
                 up_to=lambda: last.seq + 1 if last and last.seq else inf,
             )
             events += part.events
+            repeated += part.repeated
             if due or part.cut_off or part.full or any(map(is_closing, events)):
-                return replace(part, events=events)
+                return replace(part, events=events, repeated=repeated)
 
     async with AsyncExitStack() as held:
 

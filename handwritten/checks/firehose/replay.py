@@ -87,7 +87,7 @@ async def _resume(ctx: Context, seqs: list[int]) -> tuple[Capture, list[int], li
         return so_far.error or max(so_far.seqs, default=0) >= later[-1]
 
     received = await capture(ctx, cursor, "patient", reached)
-    if received.outdated or received.full or not received.readable:
+    if received.has_expired(cursor) or received.full or not received.readable:
         raise Skip("the events had expired, or could not be read, when they were asked for again")
     got = [seq for seq in received.seqs if seq != cursor and seq <= later[-1]]
     if got != later:
@@ -183,6 +183,10 @@ async def catches_up(ctx: Context) -> None:
             got, due = await _got_and_due(ctx, own, start)
             note = None if got[-1:] == due[-1:] else f"then {received.ending}"
             ctx.expect(id, got, equals=due, on=received.handshake, note=note)
+            # On a busy server, the event where the two join is seldom one of the run's own.
+            if got == due:
+                note = "seqs that came twice"
+                ctx.expect(id, received.repeated, equals=[], on=received.handshake, note=note)
             for note, again, original in _sent_twice(own.events, received):
                 ctx.expect("same-events", again, equals=original, on=received.handshake, note=note)
 
@@ -197,7 +201,7 @@ async def _got_and_due(ctx: Context, own: OwnWrites, start: str) -> tuple[list[i
         raise Skip("the history is too long to be read up to the run's own events")
     if received.full or too_slow:
         raise Inconclusive("the stream was too busy to be read up to the run's own events")
-    if received.outdated and start != "zero":
+    if start != "zero" and received.has_expired(own.cursors[start] or 0):
         raise Skip("the run's own events had already expired")
     live = [event.seq for event in own.events if event.seq is not None]
     middle = (own.middle and own.middle.seq) or 0

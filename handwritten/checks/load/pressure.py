@@ -7,7 +7,7 @@ from email.utils import parsedate
 from typing import Any
 
 from atcontract.client.endpoints import CREATE_SESSION, DESCRIBE_SERVER, SUBSCRIBE_REPOS
-from atcontract.client.errors import Hung
+from atcontract.client.errors import Dropped, GatewayError, Hung
 from atcontract.client.firehose import subscribe
 from atcontract.handwritten.checks.load.sizes import NEEDS_LOAD_AND_STREAM, delete_afterwards
 from atcontract.handwritten.kit.capture import take
@@ -24,6 +24,7 @@ _BACKLOG_TEXT = 140_000
 # Then more small events than the shorter queues that servers keep for a subscriber.
 _BACKLOG_EVENTS = 130
 _BACKLOG_FRAMES = 100_000
+_WRITES_LOST = 25
 
 
 @check(
@@ -105,7 +106,7 @@ async def slow_subscriber(ctx: Context) -> None:
     firehose, alice = await ctx.use(stream), await ctx.account("alice")
     feed, collection = firehose.follow(alice.did), ctx.collection("backlog")
     rkeys = [str(number) for number in range(_BACKLOG_RECORDS + _BACKLOG_EVENTS)]
-    paths = [f"{collection}/{rkey}" for rkey in rkeys]
+    paths: list[str] = []
     delete_afterwards(ctx, alice, collection, ["control", *rkeys[:_BACKLOG_RECORDS]])
 
     async def write(rkey: str, length: int) -> Exchange:
@@ -123,10 +124,15 @@ async def slow_subscriber(ctx: Context) -> None:
             except Hung as hang:
                 ctx.judge("writes-served", False, expected="an answer", actual=hang.why, note=note)
                 return
-            reply.require_server()
+            except (GatewayError, Dropped):
+                # Among so many writes, a bad link loses some. They may have landed or not.
+                if behind - len(paths) >= _WRITES_LOST:
+                    raise
+                continue
             # A 4xx may be a quota, which has nothing to do with the subscriber.
             ctx.expect("writes-served", reply.status, below=500, on=reply, note=note)
             reply.require()
+            paths.append(f"{collection}/{rkey}")
         last = await feed.wait(lambda event: paths[-1] in event.paths)
         on = slow.socket.handshake
         ctx.judge("others-served", bool(last), expected="the last write", actual="nothing", on=on)

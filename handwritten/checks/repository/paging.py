@@ -96,7 +96,7 @@ async def list_pages(ctx: Context) -> None:
     async def read() -> list[Listing]:
         # A large page goes on to a second only to learn whether the collection ends there.
         large = await asyncio.gather(walk(20, 2), walk(20, 1, True))
-        return [*large, *await asyncio.gather(walk(2, 3), walk(1, 3, True), walk(2, 1, False))]
+        return [*large, *await asyncio.gather(walk(2, 3), walk(1, 3, True), walk(20, 1, False))]
 
     (large, large_back, small, small_back, plain), span = await read_live(ctx, account.did, read)
     # If the owner wrote meanwhile, only records that were there before and after are compared.
@@ -134,7 +134,8 @@ async def list_pages(ctx: Context) -> None:
     _expect_limit(ctx, small_back, 1)
     _expect_follows(ctx, small_back, compared(small_back, reverse=True), due(small_back, back))
     if len(uris) > 1:
-        unturned = compared(plain)
+        # In a long collection, the wrong order brings only records from the far end.
+        unturned = compared(plain) or compared(plain, reverse=True)
         ctx.expect("reverse", unturned, equals=due(plain, uris)[: len(unturned)], on=plain.pages[0])
         ctx.expect("reverse", back[:1], differs_from=uris[:1], on=large_back.pages[0])
         if large.ended and len(large.items) < 20 and not span.moved:
