@@ -1,6 +1,6 @@
 """Following the cursors of a paged query."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,3 +60,20 @@ async def read_listing(
         field,
         max_pages=max_pages,
     )
+
+
+def agrees_with(
+    walked: Sequence[Any], *, ended: bool, before: Sequence[Any], after: Sequence[Any]
+) -> bool | None:
+    """Whether small pages gave the items of a large page, in its order and each once.
+
+    The listing may have changed, so only items count that the large page had both `before`
+    and `after` the walk. None if the walk met too few of them to tell.
+    """
+    if any(item in walked[:index] for index, item in enumerate(walked)):
+        return False
+    due = [item for item in before if item in after]
+    met = walked[: len(due)] if before == after else [item for item in walked if item in due]
+    if ended:
+        return list(met) == due
+    return list(met) == due[: len(met)] and (len(met) > 1 or None)

@@ -1,6 +1,6 @@
 """Records a run in a profile, so that later runs fail only on what is new or lost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from atcontract.profile_files.read import load_profile
 from atcontract.protocol.text import printable, shorten
 from atcontract.reports.files import refuse_unwritable, write
 from atcontract.results.report import ExpectationResult, Report, Waiver
+from atcontract.runner.check import Expectation
 from atcontract.runner.profile import Profile
 from atcontract.suite import assemble
 from atcontract.toml_files import read_toml_text
@@ -47,18 +48,26 @@ def _missing_waivers(report: Report, profile: Profile) -> list[Waiver]:
     waivers: list[Waiver] = []
     for result in report.results:
         for each in result.broken:
-            chance = by_chance.get((result.id, each.id))
+            chance = (result.id, each.id) in by_chance
             # A loss is accepted by taking it out of the profile.
             if not each.cites[0].startswith("profile:"):
-                waivers += _exact_waivers(result.id, each, chance is not None)
-            if chance and chance.kind:
-                # Next time, the same fault may show in another check.
-                alike = (ids for ids, other in by_chance.items() if other.kind == chance.kind)
+                waivers += _exact_waivers(result.id, each, chance)
+            if chance:
+                alike = _same_trial(result.id, by_chance)
                 waivers += [replace(waivers[-1], check=id, expectation=name) for id, name in alike]
     unique = {(each.check, each.expectation, each.cause): each for each in waivers}
     return [
         each for (id, name, cause), each in unique.items() if not profile.waiver(id, name, [cause])
     ]
+
+
+def _same_trial(
+    check_id: str, by_chance: Mapping[tuple[str, str], Expectation]
+) -> list[tuple[str, str]]:
+    """Next time, a race or a coin's toss may break another of the check's chance expectations,
+    or one of the same kind in another check."""
+    kinds = {each.kind for (id, _), each in by_chance.items() if id == check_id} - {None}
+    return [ids for ids, each in by_chance.items() if ids[0] == check_id or each.kind in kinds]
 
 
 def _exact_waivers(

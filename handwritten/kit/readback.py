@@ -14,9 +14,10 @@ from atcontract.handwritten.kit.writer import Draft, Writer, result
 from atcontract.protocol.data_model import from_json, to_json
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.mst import Tree
-from atcontract.runner.dsl import Context, Exchange, Skip, must, same
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, must, same
 
 _NOTHING = "(absent)"
+_PRUNED = "REPO-15"
 
 READ_BACK = [
     must(
@@ -146,6 +147,9 @@ async def read_tree(writer: Writer, path: str) -> Reading:
     try:
         found = str(reading.open_proof(reply.require().body, writer.did, path).cid or _NOTHING)
     except ProtocolError as problem:
+        # Which write leaves a tree unpruned is chance, and the checks of trees report it.
+        if problem.rule == _PRUNED:
+            raise BrokenPrerequisite(f"needs a well-formed tree: {problem}") from None
         found = str(problem)
     return Reading(expected, found, reply)
 

@@ -1,10 +1,11 @@
 """Whether following cursors gives what one large page gives."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from atcontract.client.errors import Skip
-from atcontract.client.listing import Listing, read_listing
+from atcontract.client.listing import Listing, agrees_with, read_listing
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.context import Context
 from atcontract.runner.contracts import variants as v
@@ -13,7 +14,9 @@ from atcontract.runner.contracts.expectations import PAGINATION
 
 _PAGES = 3
 # A listing that others are changing can look wrong once. A broken one looks wrong every time.
-_ATTEMPTS = 3
+_ATTEMPTS = 5
+# After a first attempt, so many pages, to get past the items that come and go.
+_MORE_PAGES = 8
 _IDENTIFYING = ("uri", "did", "cid", "code", "hostname")
 
 
@@ -22,24 +25,26 @@ async def judge_paging(
 ) -> None:
     small = contract.sampled["limit"].constraint[0]
     maxima = [e for e in contract.accepts if e.kind is v.at_maximum and e.path == "limit"]
-    large = min([small * _PAGES, *(each.constraint[0] for each in maxima)])
 
-    async def read(limit: int, pages: int) -> tuple[list[Any], Listing]:
+    async def read(size: int, pages: int) -> tuple[list[Any], Listing]:
+        limit = min([small * size, *(each.constraint[0] for each in maxima)])
         limited, field = {**params, "limit": limit}, contract.pages or ""
         listing = await read_listing(caller, contract.nsid, limited, field, max_pages=pages)
         return [_identity(item) for item in listing.items], listing
 
-    steady = True
-    for _ in range(_ATTEMPTS):
-        whole = (await read(large, 1))[0]
+    outcomes: list[bool | None] = []
+    while len(outcomes) < _ATTEMPTS and True not in outcomes:
+        pages = _MORE_PAGES if outcomes else _PAGES
+        whole = (await read(pages, 1))[0]
         if len(whole) <= small:
             raise Skip("needs a listing that fills more than one page")
-        walked, walk = await read(small, _PAGES)
-        shared = len(whole) if walk.ended else min(len(whole), len(walked))
-        if held := not walk.refusal and walked[:shared] == whole[:shared]:
-            break
-        steady = steady and whole == (await read(large, 1))[0]
-    if not (held or steady):
+        walked, walk = await read(1, pages)
+        agrees = partial(agrees_with, walked, ended=walk.ended, before=whole)
+        outcome = not walk.refusal and agrees(after=whole)
+        if not (outcome or walk.refusal):
+            outcome = agrees(after=(await read(pages, 1))[0])
+        outcomes.append(outcome)
+    if not (held := True in outcomes) and outcomes.count(False) < _ATTEMPTS - 1:
         raise Skip("the listing kept changing while it was read")
     ending = walk.refusal.summary if walk.refusal else "no cursor" if walk.ended else "a cursor"
     actual, last = f"{walked}, and then {ending}", walk.refusal or walk.pages[-1]

@@ -226,8 +226,8 @@ async def crashes_once(call):
 
 @contract_fault(LIST, "no-server-error")
 async def crashes_for_another_caller(call):
-    # Only the search for an account to read from asks for three records.
-    if call.query.get("limit") == "3" and not call.state:
+    # Only the search for an account to read from asks for ten records.
+    if call.query.get("limit") == "10" and not call.state:
         call.state["crashed"] = True
         return error(500, "InternalServerError")
     return None

@@ -77,7 +77,7 @@ def deprecated_fields_in_use(event, _):
 
 @each("#identity", {FIELDS: ["common", "identity"]})
 def sloppy_identity(event, _):
-    event.update(handle=f"at://{event['handle']}", time=event["time"].removesuffix("Z"))
+    event.update(handle=f"at://{event.get('handle')}", time=event["time"].removesuffix("Z"))
 
 
 @each("#account", {FIELDS: "account"})

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.faults.repository_reads import latest_commit_is_another
+from tests.faults.contracts import ignores_the_cursor
+from tests.faults.repository_reads import false_is_true, latest_commit_is_another
 from tests.rig import error, fault
 from tests.rig.noise import Noise, findings, other_verdicts, wrong_verdicts
 
@@ -47,6 +48,13 @@ def test_a_busy_owner_does_not_hide_a_collection_that_is_left_out(own_rig):
     noise = Noise(4, gateway_errors=0, jitter=0.05, events_per_second=0, owner_pause=0.01)
     report = noise.run(own_rig, omits_one, only="repo.export.valid")
     assert findings(report) == {("repo.export.valid", "described")}
+
+
+@pytest.mark.parametrize("declared", [false_is_true, ignores_the_cursor], ids=lambda f: f.name)
+def test_a_busy_owner_does_not_hide_wrong_paging(own_rig, declared):
+    noise = Noise(6, gateway_errors=0, jitter=0.01, events_per_second=0, owner_pause=0.05)
+    check, (expectation,) = next(iter(declared.trips.items()))
+    assert (check, expectation) in findings(noise.run(own_rig, declared, only=check))
 
 
 def test_a_busy_owner_does_not_hide_a_wrong_head(own_rig):

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from atcontract.client.endpoints import LIST_BLOBS
-from atcontract.client.listing import Listing
+from atcontract.client.listing import Listing, agrees_with
 from atcontract.handwritten.kit.blobs import BlobWriter, list_blobs
 from atcontract.handwritten.kit.fixtures import hosted_with_blob
 from atcontract.handwritten.kit.live import read_live
@@ -12,6 +12,7 @@ from atcontract.runner.dsl import Context, Needs, Skip, check, must, should
 
 _LEXICON = f"lexicon:{LIST_BLOBS}#main"
 _PAGE = 2
+_WALKED = 4
 
 
 @check(
@@ -94,17 +95,17 @@ async def hosted_pages(ctx: Context) -> None:
 
     async def read() -> tuple[Listing, Listing]:
         whole = await list_blobs(ctx, account.did, limit=10, max_pages=1)
-        return whole, await list_blobs(ctx, account.did, limit=1, max_pages=3)
+        # Pages of one may all come empty, which is allowed, and shows nothing in a long list.
+        limit = 1 if len(whole.items) < _WALKED else _PAGE
+        return whole, await list_blobs(ctx, account.did, limit=limit, max_pages=_WALKED)
 
     (whole, walk), span = await read_live(ctx, account.did, read)
     _expect_once(ctx, whole)
     _expect_once(ctx, walk)
-    wanted, walked = whole.items, walk.items
-    if span.moved:
-        # The owner wrote meanwhile, so only blobs that were there before and after are compared.
-        later = await list_blobs(ctx, account.did, limit=10, max_pages=1)
-        wanted = [cid for cid in wanted if cid in later.items]
-        walked = [cid for cid in walked if cid in wanted]
-    # A walk that has not ended is only a start, and either may be the longer.
-    length = len(wanted) if walk.ended else min(len(walked), len(wanted))
-    ctx.expect("same", walked[:length], equals=wanted[:length], on=walk.pages[-1])
+    later = await list_blobs(ctx, account.did, limit=10, max_pages=1) if span.moved else whole
+    walked, listed, after = ([*dict.fromkeys(map(str, e.items))] for e in (walk, whole, later))
+    ended = walk.ended or walk.repeated
+    if (held := agrees_with(walked, ended=ended, before=listed, after=after)) is None:
+        ctx.unevaluated("same", "the small pages brought too few blobs that stayed")
+    else:
+        ctx.judge("same", held, expected=str(listed), actual=str(walked), on=walk.pages[-1])

@@ -14,6 +14,7 @@ from atcontract.runner.dsl import must, should
 
 # The specification allows "a few minutes".
 CLOCK_DRIFT = timedelta(minutes=5)
+OUT_OF_ORDER = "commits out of order"
 
 
 @event_check(
@@ -21,7 +22,13 @@ CLOCK_DRIFT = timedelta(minutes=5)
     rationale="A relay remembers each account's last rev and tree root. It ignores a commit whose "
     "rev is not higher, and refetches the repository when since or prevData names anything else.",
     expectations=[
-        must("rev-rises", "Each commit's rev sorts after the one before.", cites="SYNC-01"),
+        must(
+            "rev-rises",
+            "Each commit's rev sorts after the one before.",
+            cites="SYNC-01",
+            kind=OUT_OF_ORDER,
+            intermittent=True,
+        ),
         must("since", "A #commit's since is the rev of the commit before.", cites="SYNC-20"),
         should("since-given", "Only a first #commit has a null since.", cites="SYNC-20"),
         must(

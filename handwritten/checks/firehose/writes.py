@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from atcontract.client.event import Event
-from atcontract.handwritten.checks.firehose.chain import CLOCK_DRIFT
+from atcontract.handwritten.checks.firehose.chain import CLOCK_DRIFT, OUT_OF_ORDER
 from atcontract.handwritten.checks.firehose.own_writes import OwnWrites, own_writes, shows
 from atcontract.handwritten.checks.firehose.rules import write_check
 from atcontract.handwritten.checks.firehose.varied_writes import SentWrite
@@ -63,6 +63,7 @@ async def delivered(ctx: Context) -> None:
             "in-order",
             "Racing commits arrive in the order of their revs.",
             cites="SYNC-01",
+            kind=OUT_OF_ORDER,
             intermittent=True,
         ),
     ],

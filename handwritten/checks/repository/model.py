@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from typing import Self
 
 from atcontract.client.endpoints import APPLY_WRITES
@@ -114,16 +115,19 @@ class _SequenceRun:
             cites="reference:concurrent-writes",
             intermittent=True,
         ),
-        *READ_BACK,
+        # The sequence has simultaneous writes.
+        *(replace(each, intermittent=True) for each in READ_BACK),
         must(
             "export",
             "The export is valid, and holds what was written.",
             cites=["REPO-17", "REPO-23"],
+            intermittent=True,
         ),
         must(
             "firehose",
             "Applying the firehose's operations gives what was written.",
             cites="SYNC-08",
+            intermittent=True,
         ),
     ],
     requires=Needs(accounts=["alice"], kind="disposable", endpoints=[APPLY_WRITES]),

@@ -5,6 +5,7 @@ reports a cursor that is one event behind, and -1 at first.
 """
 
 import atexit
+import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -21,6 +22,7 @@ from atcontract.protocol.validation import Problems, validate_json
 
 USER_AGENT = "stand-in-relay"
 _QUIET_SECONDS = 0.4
+_MOST_SECONDS = 8
 _CONTRACTS = {contract.nsid: contract for contract in CONTRACTS}
 
 
@@ -99,7 +101,9 @@ class Relay:
                     host["status"] = "active"
                     # The first event may be slow to come on a busy machine.
                     view.take(decode_frame(await socket.receive_bytes(timeout=5)))
-                    while True:
+                    # A busy stream never falls quiet.
+                    until = time.monotonic() + _MOST_SECONDS
+                    while time.monotonic() < until:
                         view.take(decode_frame(await socket.receive_bytes(timeout=_QUIET_SECONDS)))
         return view
 

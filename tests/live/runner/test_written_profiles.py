@@ -7,6 +7,7 @@ from atcontract.profile_files.stale import too_wide_waivers
 from atcontract.profile_files.write import write_profile
 from atcontract.results.report import Waiver
 from atcontract.runner.profile import Profile
+from tests.faults.firehose_delivery import racing_commits_swapped
 from tests.live.runner.declare import declared
 from tests.rig import error, fault
 
@@ -71,6 +72,14 @@ def putting(rkey):
 
 CHECKS = [putting("one"), putting("two")]
 """
+
+
+def test_a_race_may_go_wrong_in_another_way_next_time(rig, written):
+    only = ["firehose.write.racing", "firehose.commit.chain"]
+    options = {"only": only, "mode": "mutate", "strict": True}
+    profile = load_profile(written(rig.run(racing_commits_swapped, **options)))
+    assert profile.waiver("firehose.write.racing", "once", ["any"]).intermittent
+    assert not profile.waiver("firehose.commit.chain", "rev-not-ahead", ["any"])
 
 
 def test_losing_what_was_served_and_judged_fails(rig, written):
