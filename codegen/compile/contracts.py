@@ -26,7 +26,9 @@ def render_contracts(
 ) -> dict[str, str]:
     """The source of `package`.contracts, by path relative to `package`."""
     source = files("atcontract.codegen.compile").joinpath("contract.py.jinja2").read_text("utf-8")
-    template = Template(source, trim_blocks=True, undefined=StrictUndefined)
+    template = Template(
+        source, trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
+    )
     modules = {
         nsid: module
         for nsid, module in module_paths(lexicons).items()
@@ -36,10 +38,10 @@ def render_contracts(
     for nsid, module in modules.items():
         path = f"contracts/{module.replace('.', '/')}.py"
         contract = derive_contract(lexicons, nsid, f"{package}.models.{module}")
-        # Text from a lexicon enters the module only through `ascii`, as a literal.
-        sources[path] = template.render(contract=contract, literal=ascii, call=_call)
+        # Text from a lexicon enters the module only through `_literal`.
+        sources[path] = template.render(contract=contract, literal=_literal, call=_call)
     index = [(nsid, main_type(lexicons[nsid]), modules[nsid]) for nsid in modules]
-    listed = "".join(f"{entry!a}," for entry in index)
+    listed = "".join(f"{_literal(entry)}," for entry in index)
     sources["contracts/__init__.py"] = _INDEX.format(modules=listed)
     formatted = (renderer or Renderer()).map(_formatted, [(text,) for text in sources.values()])
     return dict(sorted(zip(sources, formatted, strict=True)))
@@ -49,7 +51,13 @@ def _formatted(source: str) -> str:
     return black.format_str(source, mode=_STYLE)
 
 
+def _literal(value: object) -> str:
+    """In black's quotes where that is simple, as black goes twice over what it changes."""
+    text = ascii(value)
+    return text if '"' in text else text.replace("'", '"')
+
+
 def _call(variant: Variant) -> str:
     positional = [variant.path, *variant.constraint] if variant.path or variant.constraint else []
-    named = [f"{name}={value!a}" for name, value in variant.detail.items()]
-    return f"v.{variant.kind.name}({', '.join([*map(ascii, positional), *named])})"
+    named = [f"{name}={_literal(value)}" for name, value in variant.detail.items()]
+    return f"v.{variant.kind.name}({', '.join([*map(_literal, positional), *named])})"
