@@ -12,12 +12,7 @@ from pathlib import Path
 from atcontract.codegen.compile.names import module_paths
 from atcontract.codegen.compile.variants import derive_contract
 from atcontract.codegen.read.grammar import ENDPOINT_TYPES
-from atcontract.codegen.read.lexicons import (
-    DEPENDENCY_NAMESPACES,
-    PIN_NAMESPACE,
-    read_folders,
-    require_valid,
-)
+from atcontract.codegen.read.lexicons import MAKERS_NAMESPACES, read_folders, require_valid
 from atcontract.handwritten.notes import NOTES
 from atcontract.own_notes import read_notes
 from atcontract.protocol.errors import InputError
@@ -25,8 +20,6 @@ from atcontract.runner.check import Suite
 from atcontract.runner.contracts.checks import contract_checks, guessed_note
 from atcontract.runner.contracts.records import record_check
 from atcontract.settings import FilePath
-
-_MAKERS = (PIN_NAMESPACE, *DEPENDENCY_NAMESPACES)
 
 
 def own_suite(
@@ -59,7 +52,7 @@ def own_suite(
 
 def _own(endpoints: set[str]) -> set[str]:
     """Copies of the makers' lexicons beside others are dependencies, which need not be served."""
-    others = {nsid for nsid in endpoints if not nsid.startswith(_MAKERS)}
+    others = {nsid for nsid in endpoints if not nsid.startswith(MAKERS_NAMESPACES)}
     return others or endpoints - NOTES.keys()
 
 

@@ -1,9 +1,9 @@
 """Lexicon resolution: from an NSID, by way of DNS, to a signed record in its owner's repository."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 from atcontract.client import identity
 from atcontract.client.endpoints import GET_PROOF
@@ -16,6 +16,8 @@ from atcontract.protocol.keys import PublicKey
 from atcontract.protocol.publication import SCHEMAS, authority_record
 from atcontract.protocol.repo import verify_repo
 from atcontract.target.settings import TargetSettings
+
+T = TypeVar("T")
 
 
 class PublishedLexicon(NamedTuple):
@@ -40,19 +42,19 @@ class LexiconResolver:
         self._publishers: dict[str, asyncio.Task[_Publisher | None]] = {}
 
     async def fetch(self, nsids: Iterable[str]) -> dict[str, PublishedLexicon]:
-        """Those that are published. An error names each one of which that is not known."""
+        """Those that are published. Where that cannot be told, an error gives each reason once."""
         wanted = sorted(nsids)
         results = await asyncio.gather(*map(self._fetch, wanted), return_exceptions=True)
-        found, problems = {}, []
+        found, failed = {}, defaultdict[str, list[str]](list)
         for nsid, result in zip(wanted, results, strict=True):
             if isinstance(result, Inconclusive | Skip | ProtocolError | InputError):
-                problems.append(f"{nsid} could not be resolved: {result}")
+                failed[str(result)].append(nsid)
             elif isinstance(result, BaseException):
                 raise result
             elif result:
                 found[nsid] = result
-        if problems:
-            raise InputError("\n".join(problems))
+        if failed:
+            raise InputError("\n".join(_unresolved(*each) for each in failed.items()))
         return found
 
     async def _fetch(self, nsid: str) -> PublishedLexicon | None:
@@ -92,14 +94,22 @@ class LexiconResolver:
         return _Publisher(dids[0], Xrpc(self._web.transport, pds.rstrip("/")), key)
 
 
-@asynccontextmanager
-async def open_resolver(
-    plc_url: str | None = None, dns_server: str | None = None
-) -> AsyncIterator[LexiconResolver]:
+def _unresolved(reason: str, nsids: list[str]) -> str:
+    more = f" and {len(nsids) - 1} more" if nsids[1:] else ""
+    return f"{nsids[0]}{more} could not be resolved: {reason}"
+
+
+def with_resolver(
+    work: Callable[[LexiconResolver], Awaitable[T]], plc_url: str | None, dns_server: str | None
+) -> T:
     """A public PLC directory leads to public hosts only, and one on loopback to no others."""
     settings = TargetSettings(identity.PUBLIC_DIRECTORY, plc_url=plc_url, dns_server=dns_server)
     directory = settings.plc_url or identity.PUBLIC_DIRECTORY
-    async with Transport(directory, settings.network, readonly=True) as transport:
-        if transport.loopback and not dns_server:
-            raise InputError("With a --plc-url on loopback, name the DNS server: --dns-server.")
-        yield LexiconResolver(Xrpc(transport, directory))
+
+    async def run() -> T:
+        async with Transport(directory, settings.network, readonly=True) as transport:
+            if transport.loopback and not dns_server:
+                raise InputError("With a --plc-url on loopback, name the DNS server: --dns-server.")
+            return await work(LexiconResolver(Xrpc(transport, directory)))
+
+    return asyncio.run(run())

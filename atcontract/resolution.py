@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from atcontract.codegen.read.files import LOCK_FILE, LexiconFile
-from atcontract.codegen.read.lexicons import outside_refs, read_folders
+from atcontract.codegen.read.lexicons import MAKERS_NAMESPACES, outside_refs, read_folders
 from atcontract.codegen.read.lock import LexiconLock, LockedRecord, read_lock
 from atcontract.codegen.read.parsing import LexiconSet, parse_files
 from atcontract.protocol.errors import InputError
@@ -21,10 +21,19 @@ MAX_RESOLVED = 500
 async def published_set(
     resolver: LexiconResolver, of: LexiconSet, only: Sequence[str]
 ) -> LexiconSet:
-    """What is published under the NSIDs of a set."""
-    nsids = [nsid for nsid in of.lexicons if nsid.startswith(tuple(only) or "")]
-    fetched = await resolver.fetch(nsids)
-    return parse_files((_as_file(each.uri, each) for each in fetched.values()), "Published")
+    """What is published under the NSIDs of a set.
+
+    Its dependencies stand for themselves: that their publishers have moved on breaks nothing.
+    Those are what `resolve` saved and, unless `only` names them, the makers' beside others.
+    """
+    unlocked = of.lexicons.keys() - of.locked.keys()
+    if only:
+        own = {nsid for nsid in unlocked if nsid.startswith(tuple(only))}
+    else:
+        own = {nsid for nsid in unlocked if not nsid.startswith(MAKERS_NAMESPACES)} or unlocked
+    files = [_as_file(each.uri, each) for each in (await resolver.fetch(own)).values()]
+    files += [file for nsid, file in of.files.items() if nsid not in own]
+    return parse_files(files, "The published set")
 
 
 async def resolve_dependencies(

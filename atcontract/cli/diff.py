@@ -1,13 +1,8 @@
 """`atcontract diff`: the changelog between two sets of lexicons."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from atcontract.cli._lexicons import exclude_option, resolution_options
-
-if TYPE_CHECKING:
-    from atcontract.codegen.read.parsing import LexiconSet
 
 
 @click.command()
@@ -56,24 +51,13 @@ def command(
     from atcontract.codegen.read.sources import load_source
 
     if published:
+        from atcontract.published import with_resolver
+        from atcontract.resolution import published_set
+
         new = load_source(sides[0], exclude)
-        changelog = diff_sets(_published(new, only, plc_url, dns_server), new, only, accepted)
+        old = with_resolver(lambda each: published_set(each, new, only), plc_url, dns_server)
+        changelog = diff_sets(old, new, only, accepted)
     else:
         changelog = diff_lexicons(*sides, only=only, exclude=exclude, accepted=accepted)
     click.echo(RENDERERS["json" if as_json else style](changelog))
     raise SystemExit(2 if changelog.new_faults else 1 if changelog.breaking else 0)
-
-
-def _published(
-    new: "LexiconSet", only: tuple[str, ...], plc_url: str | None, dns_server: str | None
-) -> "LexiconSet":
-    import asyncio
-
-    from atcontract.published import open_resolver
-    from atcontract.resolution import published_set
-
-    async def fetch() -> "LexiconSet":
-        async with open_resolver(plc_url, dns_server) as resolver:
-            return await published_set(resolver, new, only)
-
-    return asyncio.run(fetch())

@@ -27,13 +27,12 @@ def command(
     Each NSID that you name is fetched too. They are verified against their publishers' signatures,
     and saved with a lock file in `resolved/` under the first --lexicons folder.
     """
-    import asyncio
-
-    from atcontract.published import open_resolver
+    from atcontract.published import with_resolver
     from atcontract.resolution import resolve_dependencies
 
-    async def resolve() -> list[str]:
-        async with open_resolver(plc_url, dns_server) as resolver:
-            return await resolve_dependencies(resolver, folders, nsids, exclude, update=update)
-
-    click.echo("\n".join(map(printable, asyncio.run(resolve()))) or "Nothing to save.")
+    saved = with_resolver(
+        lambda resolver: resolve_dependencies(resolver, folders, nsids, exclude, update=update),
+        plc_url,
+        dns_server,
+    )
+    click.echo("\n".join(map(printable, saved)) or "Nothing to save.")

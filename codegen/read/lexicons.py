@@ -16,6 +16,7 @@ from atcontract.protocol.errors import InputError
 
 PIN_NAMESPACE = "com.atproto."
 DEPENDENCY_NAMESPACES = ("app.bsky.", "chat.bsky.", "tools.ozone.")
+MAKERS_NAMESPACES = (PIN_NAMESPACE, *DEPENDENCY_NAMESPACES)
 _REF_TARGETS = ("boolean", "integer", "string", "bytes", "cid-link", "blob", "array")
 
 

@@ -153,6 +153,27 @@ def test_diff_compares_with_what_is_published(publisher, own):
     ]
 
 
+def test_diff_does_not_blame_you_for_what_your_dependencies_publish(publisher, own):
+    def changed(*options):
+        result = cli("diff", "--published", own, "--json", *options, *publisher.options)
+        return [(c["lexicon"], c["rule"]) for c in json.loads(result.stdout)["changes"]]
+
+    copied = document("app.bsky.example.defs", old=obj())
+    save(own, copied)
+    cli("resolve", "--lexicons", own, *publisher.options)
+    publisher.txt["_lexicon.example.bsky.app."] = publisher.txt[AUTHORITY]
+    publisher.publish(*(each | {"defs": each["defs"] | {"new": obj()}} for each in (SOIL, copied)))
+    assert changed() == [("com.example.thing", "schema-added")]
+    assert changed("--only", "app.bsky.") == [(copied["id"], "definition-removed")]
+
+
+def test_one_reason_for_many_lexicons_is_given_once(publisher, own):
+    publisher.txt[AUTHORITY] = None
+    result = cli("diff", "--published", save(own, BED, SOIL), *publisher.options)
+    [line] = result.stderr.splitlines()
+    assert f"{BED['id']} and 1 more could not be resolved" in line
+
+
 def test_a_loopback_directory_needs_a_dns_server(rig, own):
     result = cli("resolve", "--lexicons", own, "--plc-url", rig.stack.plc_url)
     assert (result.exit_code, "--dns-server" in result.stderr) == (2, True)
