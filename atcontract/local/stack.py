@@ -3,8 +3,8 @@
 import secrets
 import socket
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -28,12 +28,20 @@ LEXICON_AUTHORITY = f"did:web:lexicons.{SITE_HOST}"
 _OTHER_HANDLES = ".other.example.edu"
 
 
-def _spare_port() -> int:
-    """A free port below those that systems hand out, so that it stays free between runs."""
-    while True:
-        port = 20_000 + secrets.randbelow(12_000)
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
+@contextmanager
+def reserved_port() -> Iterator[int]:
+    """A TCP port that stays free for the block, though nothing listens on it yet.
+
+    It is below those that systems hand out, and holding the same UDP port keeps other stacks off.
+    """
+    with socket.socket(type=socket.SOCK_DGRAM) as claim:
+        while True:
+            address = "127.0.0.1", 20_000 + secrets.randbelow(12_000)
+            with suppress(OSError):
+                socket.create_server(address).close()
+                claim.bind(address)
+                break
+        yield address[1]
 
 
 @dataclass(kw_only=True)
@@ -68,6 +76,7 @@ class LocalStack:
             scratch = tempfile.TemporaryDirectory(prefix="atcontract-", ignore_cleanup_errors=True)
             self.folder = Path(held.enter_context(scratch))
             background = held.enter_context(Background())
+            self._site_port = held.enter_context(reserved_port())
             self._start_sinks(background)
             servers = self._servers()
             preload = [f"--import={path.as_uri()}" for path in self.preload]
@@ -118,7 +127,6 @@ class LocalStack:
         self._mailbox = f"http://127.0.0.1:{background.enter(listening(mail.answer))}"
         # The PDS takes service addresses by name only.
         self._upstream = f"http://localhost:{background.enter(listening(upstream.answer))}"
-        self._site_port = _spare_port()
         self._names = background.enter(name_server(SITE_HOST, self._site_port))
 
     def _servers(self) -> list[dict[str, Any]]:
