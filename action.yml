@@ -10,6 +10,9 @@ inputs:
   profile:
     description: A built-in profile's name, or a TOML file.
     default: ""
+  plc-port:
+    description: Start a private PLC directory on this port, for a server that runs in the job.
+    default: ""
   wait:
     description: Seconds to wait for a server that is starting.
     default: "60"
@@ -28,10 +31,27 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        PLC_PORT: ${{ inputs.plc-port }}
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/atcontract"
         "$RUNNER_TEMP/atcontract/bin/pip" install --quiet \
-          -c "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
+          -c "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH${PLC_PORT:+[local]}"
+    - name: Start a PLC directory
+      if: inputs.plc-port != ''
+      shell: bash
+      env:
+        PLC_PORT: ${{ inputs.plc-port }}
+      run: |
+        log="$RUNNER_TEMP/atcontract-plc-$PLC_PORT"
+        # It lasts as long as the job, which may use the action again.
+        if ! grep -qs ^Ready "$log"; then
+          "$RUNNER_TEMP/atcontract/bin/atcontract" serve --plc-port "$PLC_PORT" > /dev/null 2> "$log" &
+          until grep -qs ^Ready "$log"; do
+            if ! kill -0 $! 2> /dev/null; then cat "$log" >&2; exit 2; fi
+            sleep 0.2
+          done
+        fi
+        echo "ATCONTRACT_PLC_URL=http://localhost:$PLC_PORT" >> "$GITHUB_ENV"
     - name: Check the server
       shell: bash
       env:

@@ -37,9 +37,12 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: make install
-      - run: .venv/bin/atcontract serve --port 2583 > /dev/null &
+      # The runner closes a step's output soon after it ends, and writing to it would stop the server.
+      - run: .venv/bin/atcontract serve --port 2583 > /dev/null 2> serve.log &
       - uses: ./
         with:
           url: http://localhost:2583
           profile: reference-pds
           wait: "180"
+      - if: failure()
+        run: cat serve.log

@@ -2,14 +2,18 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import yaml
+from dotenv import dotenv_values
 
 from atcontract.local.provision import from_conda_forge
+from atcontract.local.stack import reserved_port
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,17 +28,35 @@ def test_actionlint_accepts_the_action_and_a_workflow_that_uses_it(tmp_path):
     assert (linted.returncode, linted.stdout) == (0, "")
 
 
-def check_step(folder, url):
-    """Runs the action's last step as GitHub would. Returns its status and the job summary."""
-    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
-    (folder / "atcontract").symlink_to(sys.prefix)
-    inputs = {"url": url, "mode": "readonly", "profile": "", "wait": "0", "reports": "out"}
-    env = {name: inputs[value.split()[1].split(".")[1]] for name, value in step["env"].items()}
-    env |= {"RUNNER_TEMP": str(folder), "GITHUB_STEP_SUMMARY": "summary"}
+def start_step(name, folder, inputs):
+    """Starts a step of the action as GitHub would, in a process group of its own."""
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    [step] = [each for each in steps if each.get("name") == name]
+    if not (folder / "atcontract").exists():
+        (folder / "atcontract").symlink_to(sys.prefix)
+    env = {key: inputs[value.split()[1].split(".")[1]] for key, value in step["env"].items()}
+    env |= {"RUNNER_TEMP": str(folder), "GITHUB_STEP_SUMMARY": "summary", "GITHUB_ENV": "env"}
     env |= {"ATCONTRACT_ONLY": "discovery."}
     command = ["bash", "-eo", "pipefail", "-c", step["run"]]
-    ran = subprocess.run(command, cwd=folder, env=os.environ | env)
-    return ran.returncode, (folder / "summary").read_text()
+    return subprocess.Popen(command, cwd=folder, env=os.environ | env, process_group=0)
+
+
+def check_step(folder, url):
+    """Its status, and the job summary."""
+    inputs = {"url": url, "mode": "readonly", "profile": "", "wait": "0", "reports": "out"}
+    return start_step("Check the server", folder, inputs).wait(), (folder / "summary").read_text()
+
+
+def test_its_directory_outlasts_the_step_and_serves_a_second_use(tmp_path):
+    with reserved_port() as port:
+        arguments = "Start a PLC directory", tmp_path, {"plc-port": str(port)}
+        first = start_step(*arguments)
+        try:
+            assert (first.wait(), start_step(*arguments).wait()) == (0, 0)
+            url = dotenv_values(tmp_path / "env")["ATCONTRACT_PLC_URL"]
+            assert httpx.get(f"{url}/_health", trust_env=False, timeout=None).status_code == 200
+        finally:
+            os.killpg(first.pid, signal.SIGTERM)
 
 
 def test_its_check_step_writes_the_reports_and_the_job_summary(rig, tmp_path):
