@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from atcontract.codegen.compile.generate import generate
 from atcontract.codegen.compile.names import module_paths
 from atcontract.codegen.compile.variants import derive_contract
 from atcontract.codegen.read.grammar import ENDPOINT_TYPES
@@ -58,12 +59,6 @@ def _own(endpoints: set[str]) -> set[str]:
 
 def _generate_models(folders: list[Path], exclude: Sequence[str], package: str) -> None:
     """Generate a package that lasts as long as the process, since its models load lazily."""
-    try:
-        from atcontract.codegen.compile.generate import generate
-    except ModuleNotFoundError:
-        raise InputError(
-            '--lexicons needs the `generate` extra. In your clone: pip install ".[generate]"'
-        ) from None
     out = Path(tempfile.mkdtemp(prefix="atcontract-"))
     atexit.register(shutil.rmtree, out, ignore_errors=True)
     generate(folders, out / package, package, exclude)

@@ -1,4 +1,4 @@
-"""Holds the suite to its own rules."""
+"""Finds the suite's own gaps: unchecked requirements, wrong citations, missing notes."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 

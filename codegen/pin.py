@@ -1,4 +1,4 @@
-"""Writing the pin: the `com.atproto` lexicons of one source, its others, and a manifest."""
+"""Writing the pin: a source's `com.atproto` lexicons, the makers' others, and a manifest."""
 
 import copy
 import hashlib

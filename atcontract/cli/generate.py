@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from atcontract.cli._lexicons import FOLDER, exclude_option, folders_option
-from atcontract.protocol.errors import InputError
 
 
 @click.command()
@@ -18,13 +17,7 @@ def command(
     folders: tuple[Path, ...], exclude: tuple[str, ...], out: Path, package: str | None
 ) -> None:
     """Compile lexicons into typed models and endpoint contracts."""
-    try:
-        from atcontract.codegen.compile.generate import generate
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"Generating needs {error.name}, from the `generate` extra. "
-            'In your clone of atcontract, run: pip install ".[generate]"'
-        ) from error
+    from atcontract.codegen.compile.generate import generate
 
     written, unchanged, removed = generate(
         folders, out.expanduser(), package, exclude, processes=os.cpu_count() or 1

@@ -1,5 +1,6 @@
 """`atcontract list`"""
 
+import json
 from collections.abc import Sequence
 
 import click
@@ -14,8 +15,6 @@ def command(
     as_json: bool, only: Sequence[str], skip: Sequence[str], check_files: Sequence[str]
 ) -> None:
     """List the checks."""
-    import json
-
     from atcontract.selection import select
     from atcontract.suite import assemble
 

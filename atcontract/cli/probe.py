@@ -1,5 +1,6 @@
 """`atcontract probe`"""
 
+import json
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -48,8 +49,6 @@ def lag(
     Writes to the account in ATCONTRACT_IDENTIFIER and ATCONTRACT_PASSWORD, or else to a new one,
     and removes what it made. Exit status 1 means that a write did not show within --timeout.
     """
-    import json
-
     from atcontract.cli._console import Console, run_until_stopped, tell
     from atcontract.lag import Plan, measure_lag
 

@@ -1,5 +1,7 @@
 """`atcontract self-check`"""
 
+import json
+
 import click
 
 
@@ -12,8 +14,6 @@ import click
 )
 def command(document: str | None) -> None:
     """Check the suite: citations, coverage, notes and waivers."""
-    import json
-
     from atcontract.codegen.read.lexicons import read_pin
     from atcontract.handwritten.catalogue import requirements
     from atcontract.handwritten.notes import NOTES

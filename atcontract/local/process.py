@@ -35,19 +35,19 @@ def running(
             start_new_session=True,
         )
     assert child.stdin and child.stdout
-    impatience = threading.Timer(_START_SECONDS, child.kill)
-    impatience.start()
+    deadline = threading.Timer(_START_SECONDS, child.kill)
+    deadline.start()
     try:
         with suppress(BrokenPipeError):
             child.stdin.write(json.dumps(config).encode() + b"\n")
         line = child.stdout.readline()
-        impatience.cancel()
+        deadline.cancel()
         answer = json.loads(line) if line else {"error": log.read_text()[-2000:] or "no answer"}
         if "error" in answer:
             raise InputError(f"The local server did not start: {answer['error']}")
         yield answer
     finally:
-        impatience.cancel()
+        deadline.cancel()
         child.stdin.close()
         with suppress(subprocess.TimeoutExpired):
             child.wait(_STOP_SECONDS)

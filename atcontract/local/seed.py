@@ -1,6 +1,5 @@
 """Gives a new server an account with some history, so that a read-only run has much to read."""
 
-import base64
 import secrets
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,12 +25,13 @@ class SeededAccount:
     password: str = field(repr=False)
 
 
-async def _call(url: str, method: str, authorization: str = "", **content: Any) -> Any:
-    headers = {"Authorization": authorization} if authorization else {}
+async def _call(url: str, method: str, bearer: str = "", admin: str = "", **content: Any) -> Any:
+    headers = {"Authorization": bearer} if bearer else {}
     if "body" in content:
         headers["Content-Type"] = "application/octet-stream"
     async with open_server(url, Network(timeout=300)) as server:
-        reply = await server.procedure(f"com.atproto.{method}", headers=headers, **content)
+        caller = server.basic(admin) if admin else server
+        reply = await caller.procedure(f"com.atproto.{method}", headers=headers, **content)
     if not reply.ok:
         raise InputError(f"The local server refused {method}: {reply.text}")
     return reply.json
@@ -39,8 +39,8 @@ async def _call(url: str, method: str, authorization: str = "", **content: Any) 
 
 async def invite_code(url: str, admin_password: str) -> str:
     """A code that will not run out."""
-    admin = "Basic " + base64.b64encode(f"admin:{admin_password}".encode()).decode()
-    made = await _call(url, "server.createInviteCode", admin, json={"useCount": 1_000_000})
+    form = {"useCount": 1_000_000}
+    made = await _call(url, "server.createInviteCode", admin=admin_password, json=form)
     return str(made["code"])
 
 

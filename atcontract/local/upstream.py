@@ -1,12 +1,11 @@
 """Stands in for the services behind a PDS: the one that takes reports, and an appview."""
 
-import json
 from datetime import UTC, datetime
 from typing import Any
 
 from aiohttp import web
 
-from atcontract.protocol.jwt import from_base64url
+from atcontract.protocol.jwt import read_jwt
 
 _GET_RECORD = "/xrpc/com.atproto.repo.getRecord"
 _FEED = "app.bsky.feed.generator"
@@ -45,12 +44,13 @@ class StandInService:
         return _refusal(501, "MethodNotImplemented")
 
     async def _take_report(self, request: web.BaseRequest) -> web.Response:
+        token = read_jwt(request.headers.get("Authorization", "").removeprefix("Bearer "))
+        if not token:
+            return _refusal(400, "InvalidRequest")
         try:
-            claims = request.headers["Authorization"].split(".")[1]
-            reporter = json.loads(from_base64url(claims))["iss"]
             report = await request.json() | {
                 "id": len(self.reports) + 1,
-                "reportedBy": reporter,
+                "reportedBy": token.claims["iss"],
                 "createdAt": datetime.now(UTC).isoformat(timespec="milliseconds"),
             }
         except (LookupError, TypeError, ValueError):

@@ -1,1 +1,1 @@
-"""The rules of the protocol, with no I/O."""
+"""The rules of the protocol. Nothing here uses the network."""

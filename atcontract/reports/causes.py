@@ -18,9 +18,9 @@ from atcontract.results.report import (
     CheckResult,
     ExpectationResult,
     FindingId,
+    Level,
     Report,
 )
-from atcontract.runner.check import Level
 
 REFERENCE_PROFILE = "reference-pds"
 

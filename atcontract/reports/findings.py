@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from atcontract.handwritten.catalogue import source_of
-from atcontract.protocol.text import printable
+from atcontract.protocol.text import printable, shared_length
 from atcontract.reports.repeat import curl, rerun, stands_alone
 from atcontract.results.report import Cause, CheckResult, ExpectationResult, Report, Wire
 
@@ -117,8 +117,7 @@ def difference(expected: str, actual: str) -> tuple[str, str]:
 
 
 def _without_common_start(before: str, after: str) -> tuple[str, str]:
-    pairs = enumerate(zip(before, after, strict=False))
-    shared = next((n for n, (a, b) in pairs if a != b), min(len(before), len(after)))
+    shared = shared_length(before, after)
     if shared <= _SHORT:
         return before, after
     return f"…{before[shared - 20 :]}", f"…{after[shared - 20 :]}"

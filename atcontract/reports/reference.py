@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from atcontract.handwritten.catalogue import Requirement, requirements, source_of
 from atcontract.reports.rendering import fill
+from atcontract.reports.summary import counted
 from atcontract.runner.check import Check
 from atcontract.selection import select
 from atcontract.settings import spelling
@@ -52,6 +53,5 @@ def _cited(check: Check) -> list[str]:
 def _needs(check: Check) -> str:
     needs = check.requires
     kind = "" if needs.kind == "any" else f"{needs.kind} "
-    plural = "s" if len(needs.accounts) > 1 else ""
-    accounts = [f"{len(needs.accounts)} {kind}account{plural}"] if needs.accounts else []
+    accounts = [counted(len(needs.accounts), f"{kind}account")] if needs.accounts else []
     return ", ".join([check.mode, *accounts, *map(spelling, needs.options)])

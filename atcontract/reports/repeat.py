@@ -9,11 +9,11 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from urllib.parse import urlsplit
 
+from atcontract.client.secrets import MASK
+from atcontract.results.findings import BINARY
 from atcontract.results.report import Report, Wire
 from atcontract.settings import Settings, spelling
 
-_REDACTED = "[redacted]"
-_BINARY = "(binary data)"
 # Consent to new accounts is not handed on.
 _NOT_REPEATED = ("target", "yes", "wait")
 # A contract breaks this on a 500 to any check's request, and never by its own.
@@ -44,9 +44,9 @@ def arguments_of(settings: Settings) -> list[str]:
             continue
         for each in value if isinstance(value, list | tuple) else [value]:
             if not field.repr:
-                each = f"{each.partition(':')[0]}: " * (field.name == "headers") + _REDACTED
+                each = f"{each.partition(':')[0]}: " * (field.name == "headers") + MASK
             words.append(f"{flag}={each}")
-    return [_USER_INFO.sub(f"{_REDACTED}@", word) for word in words]
+    return [_USER_INFO.sub(f"{MASK}@", word) for word in words]
 
 
 def rerun(report: Report, check_ids: Sequence[str], expectation_id: str) -> str:
@@ -79,7 +79,7 @@ def _common_start(ids: list[str]) -> str:
 def stands_alone(report: Report, wire: Wire) -> bool:
     """Whether the request, sent again as it is shown, meets what the run met."""
     sent = f"{wire.url} {wire.request_body} {wire.request_headers}"
-    if _REDACTED in sent or _BINARY in sent or re.search(r"… \([\d,]+ characters\)", sent):
+    if MASK in sent or BINARY in sent or re.search(r"… \([\d,]+ characters\)", sent):
         return False
     # curl cannot show a stream's frames, or be told which name server to ask.
     by_name = not re.match(r"https?://(([^/]*\.)?localhost|[\d.]+|\[[^/]*\])[:/]", wire.url)
@@ -104,7 +104,7 @@ def curl(report: Report, wire: Wire) -> str:
         words += ["--http1.1", "--max-time", "5"]
         headers = {k: v for k, v in headers.items() if k.lower() not in map(str.lower, _UPGRADE)}
         headers |= _UPGRADE
-    if wire.status == 101 or wire.response_body == _BINARY:
+    if wire.status == 101 or wire.response_body == BINARY:
         words += ["--dump-header", "-", "--output", os.devnull]
     if "/." in wire.url.replace("/.well-known", ""):
         words.append("--path-as-is")

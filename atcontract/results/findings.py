@@ -7,6 +7,8 @@ from atcontract.client.secrets import Secrets
 from atcontract.protocol.text import printable, shared_length, shorten
 from atcontract.results.report import Finding, Wire
 
+# What a report shows in place of a body that is no text.
+BINARY = "(binary data)"
 # Far more than a report shows, so that a secret is redacted before it can be cut in two.
 KEPT_LENGTH = 2**14
 _VALUE_SHOWN = 1500
@@ -62,7 +64,7 @@ def _wire(exchange: Exchange, secrets: Secrets) -> Wire:
     def body(data: bytes) -> str:
         text = data.decode(errors="replace")
         binary = "\0" in text or "\ufffd" in text[:-1]
-        return "(binary data)" if binary else redacted(text, secrets, _BODY_SHOWN)
+        return BINARY if binary else redacted(text, secrets, _BODY_SHOWN)
 
     def headers(given: dict[str, str]) -> dict[str, str]:
         return {

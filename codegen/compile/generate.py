@@ -8,11 +8,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from atcontract.codegen.compile.contracts import render_contracts
-from atcontract.codegen.compile.models import OWN_MODULE, render_models
 from atcontract.codegen.compile.renderer import Renderer
 from atcontract.codegen.read.lexicons import Lexicons, read_folders, require_valid
 from atcontract.protocol.errors import InputError
+
+try:
+    from atcontract.codegen.compile.contracts import render_contracts
+    from atcontract.codegen.compile.models import OWN_MODULE, render_models
+except ModuleNotFoundError as missing:
+    raise InputError(
+        f"Compiling lexicons needs {missing.name}, from the `generate` extra. "
+        'In your clone of atcontract, run: pip install ".[generate]"'
+    ) from None
 
 MARK = "# Written by `atcontract generate`. Edits are lost when it runs again."
 """The first line of every generated file. No other file is ever replaced or removed."""

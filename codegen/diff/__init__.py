@@ -70,7 +70,7 @@ def diff_sets(
 
 
 def compare(old: LexiconSet, new: LexiconSet, only: Sequence[str] = ()) -> Changelog:
-    """What has a fault on either side is named, and is not compared."""
+    """The changelog before any change is accepted. Faulty parts are named, and not compared."""
     prefixes = tuple(only) or ("",)
     old, new = (replace(side, faults=list(side.faults)) for side in (old, new))
     faulty_refs = check_refs(old) | check_refs(new)

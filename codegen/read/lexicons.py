@@ -17,6 +17,7 @@ from atcontract.protocol.errors import InputError
 PIN_NAMESPACE = "com.atproto."
 DEPENDENCY_NAMESPACES = ("app.bsky.", "chat.bsky.", "tools.ozone.")
 MAKERS_NAMESPACES = (PIN_NAMESPACE, *DEPENDENCY_NAMESPACES)
+# What a ref may name besides an object or a record. A union may name only those two.
 _REF_TARGETS = ("boolean", "integer", "string", "bytes", "cid-link", "blob", "array")
 
 
