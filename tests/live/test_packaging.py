@@ -7,9 +7,14 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from importlib import metadata
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
+from build import ProjectBuilder
+from build.env import DefaultIsolatedEnv
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,20 +29,37 @@ def run(*command, status=0, **details):
     return done
 
 
-class Install:
-    """A virtual environment. It takes the dependencies that it finds in `base` as given."""
+def needed_by(requirements, extras=()):
+    """The distributions of this environment that the requirements lead to."""
+    found, seen = {}, set()
+    pending = [(text, extras) for text in requirements]
+    for text, asked in pending:
+        wanted = Requirement(text)
+        if wanted.marker and not any(wanted.marker.evaluate({"extra": e}) for e in ("", *asked)):
+            continue
+        if text not in seen:
+            seen.add(text)
+            held = metadata.distribution(wanted.name)
+            found[held.name] = held
+            pending += [(each, wanted.extras) for each in held.requires or ()]
+    return found.values()
 
-    def __init__(self, folder, *arguments, base=None):
+
+class Install:
+    """A virtual environment with the wheel, and links to the dependencies that it declares."""
+
+    def __init__(self, folder, wheel, extras=(), also=()):
         venv.create(folder, symlinks=True)
         self.folder = folder
         self.packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
-        if base:
-            (self.packages / "base.pth").write_text(str(base.packages))
-        self.add(*arguments)
-
-    def add(self, *arguments):
-        pip = sys.executable, "-m", "pip", "--python", self.folder / "bin" / "python"
-        run(*pip, "install", "--no-compile", "-c", ROOT / "constraints.txt", *arguments)
+        [ours] = metadata.distributions(path=[str(wheel)])
+        for held in needed_by([*ours.requires, *also], extras):
+            for name in {file.parts[0] for file in held.files} - {"..", "__pycache__"}:
+                (self.packages / name).symlink_to(held.locate_file(name))
+        # With no index, pip fails unless the links satisfy every requirement.
+        pip = sys.executable, "-m", "pip", "--python", folder / "bin" / "python"
+        wanted = f"{wheel}[{','.join(extras)}]" if extras else wheel
+        run(*pip, "install", "--no-compile", "--no-index", wanted)
 
     def run(self, program, *arguments, cwd=None, status=0, **variables):
         """With nothing on the path but the environment itself, and so no Node."""
@@ -50,44 +72,46 @@ class Install:
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    """A repository of the working tree, as a clone would have it."""
+    """The working tree, as a clone would have it."""
     folder = tmp_path_factory.mktemp("source")
     listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
     for name in listed.stdout.split("\0"):
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
-    git = "git", "-c", "user.name=test", "-c", "user.email=test@example.com"
-    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message=Snapshot"]):
-        run(*git, *step, cwd=folder)
     return folder
 
 
 @pytest.fixture(scope="module")
-def wheel(source, tmp_path_factory):
+def wheels(source, tmp_path_factory):
+    """One built from the sdist, as for a release, and one from the clone, as by `pip install .`"""
     folder = tmp_path_factory.mktemp("dist")
-    # With no format named, this makes the sdist and then the wheel from it.
-    run(sys.executable, "-m", "build", "--outdir", folder, source, cwd=folder)
-    return next(folder.glob("*.whl"))
+    with DefaultIsolatedEnv() as tools:
+
+        def build(kind, tree, out):
+            builder = ProjectBuilder.from_isolated_env(tools, tree)
+            return Path(builder.build(kind, folder / out))
+
+        tools.install(ProjectBuilder(source).build_system_requires)
+        shutil.unpack_archive(build("sdist", source, "release"), folder / "unpacked")
+        [unpacked] = (folder / "unpacked").iterdir()
+        return build("wheel", unpacked, "release"), build("wheel", source, "clone")
 
 
 @pytest.fixture(scope="module")
-def from_wheel(wheel, tmp_path_factory):
-    return Install(tmp_path_factory.mktemp("wheel"), wheel)
-
-
-@pytest.fixture(scope="module")
-def from_git(source, from_wheel, tmp_path_factory):
-    arguments = "--ignore-installed", "--no-deps", f"git+{source.as_uri()}"
-    return Install(tmp_path_factory.mktemp("git"), *arguments, base=from_wheel)
-
-
-@pytest.fixture(params=["from_wheel", "from_git"])
-def bare(request):
-    install = request.getfixturevalue(request.param)
+def bare(wheels, tmp_path_factory):
+    install = Install(tmp_path_factory.mktemp("bare"), wheels[0])
     where = install.run("python", "-c", "import atcontract.runner as r; print(r.__file__)")
     assert Path(where.stdout.strip()).is_relative_to(install.packages)
     return install
+
+
+def test_a_clone_installs_the_same_files_as_a_release(wheels):
+    def contents(wheel):
+        with ZipFile(wheel) as archive:
+            return {each.filename: each.CRC for each in archive.infolist()}
+
+    assert contents(wheels[0]) == contents(wheels[1])
 
 
 def test_check_needs_no_extra(bare, rig, tmp_path):
@@ -119,14 +143,13 @@ def test_a_missing_extra_is_named(bare, tmp_path):
     assert "Traceback" not in local.stderr + generate.stderr
 
 
-def test_the_example_app_passes_twice(source, wheel, from_wheel, tmp_path):
-    install = Install(tmp_path / "venv", "--ignore-installed", "--no-deps", wheel, base=from_wheel)
-    install.add(f"{wheel}[generate,local]", "pytest")
+def test_the_example_app_passes_twice(source, wheels, tmp_path):
+    install = Install(tmp_path / "venv", wheels[0], ["generate", "local"], also=["pytest"])
     app = shutil.copytree(source / "examples" / "bookclub", tmp_path / "app")
     install.run("atcontract", "generate", "--lexicons", "lexicons", "--out", "schemas", cwd=app)
 
     def outcomes():
-        done = install.run("pytest", "-rA", "-Werror", cwd=app, PATH=os.defpath)
+        done = install.run("python", "-Pm", "pytest", "-rA", "-Werror", cwd=app, PATH=os.defpath)
         return [line for line in done.stdout.splitlines() if line.startswith("PASSED")]
 
     first = outcomes()

@@ -7,13 +7,14 @@ import subprocess
 import pytest
 
 from atcontract.local import provision
-from atcontract.local.stack import NODE_FILES
+from atcontract.local.stack import NODE_FILES, reserved_port
 
 OUTSIDE = "127.0.0.2"
 # The system reads this name as 127.0.0.2, without asking DNS.
 OUTSIDE_BY_NAME = "0x7f000002"
 
 ATTEMPTS = """
+import { subscribe } from 'node:diagnostics_channel'
 import dns from 'node:dns'
 import { lookup, Resolver, getServers } from 'node:dns/promises'
 import { once } from 'node:events'
@@ -34,8 +35,10 @@ const attempts = {
   ownLookup: () => once(net.connect({ port, host: 'a.localhost', lookup: redirect }), 'connect'),
   tls: () => once(tls.connect({ port, host: outside }), 'connect'),
   http: () => once(http.get({ host: outside, port }), 'finish'),
-  fetch: () => fetch(`http://${outside}:${port}`, { signal: AbortSignal.timeout(300) })
-    .catch((error) => { if (error.cause) throw error.cause }),
+  fetch: () => new Promise((reached, refused) => {
+    subscribe('undici:client:connected', reached)
+    fetch(`http://${outside}:${port}`).catch((error) => refused(error.cause))
+  }),
   lookup: () => lookup(name),
 }
 process.on('uncaughtException', () => {})
@@ -52,14 +55,15 @@ process.exit()
 
 @pytest.fixture
 def outside():
-    try:
-        listener = socket.create_server((OUTSIDE, 0))
-    except OSError:
-        pytest.skip("this system has only one loopback address")
-    with listener, socket.socket() as same_port_inside:
-        same_port_inside.bind(("127.0.0.1", listener.getsockname()[1]))
-        listener.setblocking(False)
-        yield listener
+    """A listener on a port at which 127.0.0.1 refuses connections."""
+    with reserved_port() as port:
+        try:
+            listener = socket.create_server((OUTSIDE, port))
+        except OSError:
+            pytest.skip("this system has only one loopback address")
+        with listener:
+            listener.setblocking(False)
+            yield listener
 
 
 def attempt(module, outside):

@@ -2,7 +2,6 @@
 
 import asyncio
 import smtplib
-import socket
 from email.message import EmailMessage
 
 import aiohttp
@@ -10,13 +9,14 @@ import pytest
 
 from atcontract.client.hosting import open_site
 from atcontract.client.mail import open_mailbox
+from atcontract.local.stack import reserved_port
 from atcontract.protocol.errors import InputError
 
 
 @pytest.fixture
 def port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    with reserved_port() as reserved:
+        yield reserved
 
 
 def send(port, to, html):

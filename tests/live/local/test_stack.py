@@ -1,5 +1,6 @@
 """Starting, configuring and stopping the stack."""
 
+import secrets
 import signal
 import socket
 import subprocess
@@ -11,8 +12,8 @@ import aiohttp
 import pytest
 from dotenv import dotenv_values
 
-from atcontract.client.hosting import host_and_port
 from atcontract.local import LocalStack
+from atcontract.local.stack import reserved_port
 from atcontract.protocol.errors import InputError
 from atcontract.protocol.mst_node import layer_of
 from atcontract.protocol.repo import verify_repo
@@ -54,32 +55,38 @@ def test_a_port_in_use_is_named(option, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_reserved_port_goes_to_nobody_else(monkeypatch):
+    with reserved_port() as first:
+        randbelow, draws = secrets.randbelow, [first - 20_000]
+        monkeypatch.setattr(secrets, "randbelow", lambda n: draws.pop() if draws else randbelow(n))
+        with reserved_port() as second:
+            assert (draws, second == first) == ([], False)
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=lambda stop: stop.name)
 def test_serve_prints_its_variables_and_leaves_nothing_behind(stop, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    command = [sys.executable, "-m", "atcontract", "serve"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as serve:
-        try:
-            assert any(line.startswith("Ready") for line in serve.stderr)
-            assert list(tmp_path.iterdir())
-            serve.send_signal(stop)
-            variables = dotenv_values(stream=serve.stdout)
-        except BaseException:
-            serve.kill()
-            raise
-    assert serve.returncode == (0 if stop == signal.SIGINT else -stop)
-    assert variables["ATCONTRACT_LOCAL"] == "true"
-    deadline = time.monotonic() + 10
-    while list(tmp_path.iterdir()) or not is_free(variables["ATCONTRACT_PLC_URL"]):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    with reserved_port() as port:
+        command = [sys.executable, "-m", "atcontract", "serve", "--plc-port", str(port)]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        ) as serve:
+            try:
+                assert any(line.startswith("Ready") for line in serve.stderr)
+                assert list(tmp_path.iterdir())
+                serve.send_signal(stop)
+                variables = dotenv_values(stream=serve.stdout)
+            except BaseException:
+                serve.kill()
+                raise
+        assert serve.returncode == (0 if stop == signal.SIGINT else -stop)
+        assert variables["ATCONTRACT_PLC_URL"] == f"http://localhost:{port}"
+        assert variables["ATCONTRACT_LOCAL"] == "true"
+        while is_listening(port):  # Left alone, the server ends in its own time.
+            time.sleep(0.02)
+    assert not list(tmp_path.iterdir())
 
 
-def is_free(url):
-    try:
-        socket.create_server(("127.0.0.1", host_and_port(url)[1])).close()
-    except OSError:
-        return False
-    return True
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

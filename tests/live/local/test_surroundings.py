@@ -16,6 +16,7 @@ from aiohttp import web
 from atcontract.client.hosting import host_and_port, listening, open_site
 from atcontract.client.mail import open_mailbox
 from atcontract.client.network import AddressPolicy, Network
+from atcontract.local.seed import sign_up
 from atcontract.protocol.keys import PrivateKey
 from atcontract.protocol.repo import build_repo
 
@@ -30,17 +31,20 @@ async def site(rig):
 
 
 @pytest.fixture
-def account(rig):
+async def signup(rig):
     with rig.under(None):
-        yield rig.new_account()
+        yield await sign_up(rig.stack.direct_url, f"{fresh()}.test", None)
 
 
 @pytest.fixture
-async def user(rig, account):
-    async with aiohttp.ClientSession(f"{rig.url}/xrpc/") as http:
-        login = {"identifier": account.did, "password": account.password}
-        session = await (await http.post("com.atproto.server.createSession", json=login)).json()
-        http.headers["Authorization"] = f"Bearer {session['accessJwt']}"
+def account(signup):
+    return signup[0]
+
+
+@pytest.fixture
+async def user(rig, signup):
+    headers = {"Authorization": signup[1]}
+    async with aiohttp.ClientSession(f"{rig.url}/xrpc/", headers=headers) as http:
         yield http
 
 

@@ -68,16 +68,22 @@ def test_stopping_midway_loses_no_credentials(server, cli, tmp_path):
 
 
 def test_a_signal_loses_no_credentials(server, tmp_path):
-    command = [*ATCONTRACT, "accounts", "create", "50", server.url]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as create:
-        while create.poll() is None and len(hosted(server)) < 2:
-            time.sleep(0.01)
-        create.send_signal(signal.SIGTERM)
-        printed = create.communicate()[0].decode()
+    @fault({}, on="server.createAccount")
+    async def signals_before_the_second_answer(call):
+        reply = await call.forward()
+        made.append(call.json["handle"])
+        if len(made) == 2:
+            create.send_signal(signal.SIGTERM)
+        return reply
+
+    made, command = [], [*ATCONTRACT, "accounts", "create", "50", server.url]
+    with server.under(signals_before_the_second_answer):
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as create:
+            printed = create.communicate()[0].decode()
+        assert sessions(server, printed, tmp_path)[0]["handle"] in made
     kept = [json.loads(path.read_text()) for path in tmp_path.glob("state/kept/accounts/*.json")]
-    assert 1 <= len(sessions(server, printed, tmp_path)) < 50
-    handles = {call(server, "repo.describeRepo", repo=did)["handle"] for did in hosted(server)}
-    assert handles <= {each["handle"] for each in kept}
+    assert len(made) == 2
+    assert set(made) == {each["handle"] for each in kept}
 
 
 def test_plain_cleanup_spares_the_accounts(server, cli, tmp_path, monkeypatch):
@@ -140,7 +146,7 @@ def mine(server, monkeypatch):
 def test_lost_writes_fail_and_are_removed(server, cli, mine):
     before = collections(server, mine.did)
     elsewhere = "--relay", server.stack.other_url
-    result = cli("probe", "lag", server.url, *QUICK, *elsewhere, "--timeout", 2)
+    result = cli("probe", "lag", server.url, *QUICK, *elsewhere, "--timeout", 5)
     assert result.exit_code == 1, result.output
     relay = json.loads(result.stdout)["lag_ms"]["relay"]
     assert (relay["missing"], relay["p50"]) == (4, None)
