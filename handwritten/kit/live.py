@@ -28,12 +28,16 @@ class Span:
         return self.first != self.last
 
     def admits(self, cid: object, rev: object) -> bool:
-        """Whether this commit can have been the latest at some moment of the read."""
+        """Whether this commit can have been the latest at some moment of the read.
+
+        With no `cid`, whether one with this rev can.
+        """
         if self.first is None or self.last is None:
             return True
         if not self.moved:
             return cid == self.first[0]
-        return (cid, rev) in (self.first, self.last) or self.first[1] < str(rev) < self.last[1]
+        at_an_end = any(rev == end[1] and cid in (None, end[0]) for end in (self.first, self.last))
+        return at_an_end or self.first[1] < str(rev) < self.last[1]
 
     def __str__(self) -> str:
         first, last = (" at rev ".join(head or ()) for head in (self.first, self.last))

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.faults import repository_reads as reads
 from tests.faults.contracts import ignores_the_cursor
-from tests.faults.repository_reads import false_is_true, latest_commit_is_another
+from tests.faults.repository_storage import listed_head_is_tree_root
 from tests.rig import error, fault
 from tests.rig.noise import Noise, findings, other_verdicts, wrong_verdicts
 
@@ -50,14 +51,24 @@ def test_a_busy_owner_does_not_hide_a_collection_that_is_left_out(own_rig):
     assert findings(report) == {("repo.export.valid", "described")}
 
 
-@pytest.mark.parametrize("declared", [false_is_true, ignores_the_cursor], ids=lambda f: f.name)
-def test_a_busy_owner_does_not_hide_wrong_paging(own_rig, declared):
+@pytest.mark.parametrize(
+    "declared",
+    [
+        ignores_the_cursor,
+        reads.false_is_true,
+        reads.latest_commit_is_unserved,
+        reads.lists_nothing_for_a_handle,
+        listed_head_is_tree_root,
+    ],
+    ids=lambda each: each.name,
+)
+def test_a_busy_owner_hides_no_fault_of_reading(own_rig, declared):
     noise = Noise(6, gateway_errors=0, jitter=0.01, events_per_second=0, owner_pause=0.05)
-    check, (expectation,) = next(iter(declared.trips.items()))
+    check, (expectation, *_) = next(iter(declared.trips.items()))
     assert (check, expectation) in findings(noise.run(own_rig, declared, only=check))
 
 
 def test_a_busy_owner_does_not_hide_a_wrong_head(own_rig):
     noise = Noise(5, gateway_errors=0, jitter=0.05, events_per_second=0, owner_pause=0.05)
-    report = noise.run(own_rig, latest_commit_is_another, only="repo.head.agrees")
+    report = noise.run(own_rig, reads.latest_commit_is_another, only="repo.head.agrees")
     assert ("repo.head.agrees", "latest") in findings(report)

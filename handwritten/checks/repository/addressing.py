@@ -16,11 +16,12 @@ from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import fetch_blocks, holds_block
 from atcontract.handwritten.kit.cases import CREATING
 from atcontract.handwritten.kit.fixtures import hosted
-from atcontract.handwritten.kit.live import read_live
 from atcontract.handwritten.kit.readback import ANSWER, expect_answer, expect_state
 from atcontract.handwritten.kit.reading import field_of
 from atcontract.handwritten.kit.writer import Draft, Method, Writer, open_writer
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, must, should
+
+_TRIES = 8
 
 
 async def _need_working_handle(ctx: Context, did: str, handle: str | None) -> str:
@@ -74,18 +75,21 @@ async def read_by_handle(ctx: Context) -> None:
         asked = (ctx.xrpc.query(nsid, {"repo": name, **calls[nsid]}) for name in names)
         return await asyncio.gather(*asked)
 
-    answers, span = await read_live(ctx, account.did, lambda: asyncio.gather(*map(ask, calls)))
-    for nsid, (by_did, *by_handle) in zip(calls, answers, strict=True):
-        # If the owner wrote meanwhile, the records may differ, and the one asked for be gone.
-        comparable = not span.moved or nsid == DESCRIBE_REPO
+    async def compare(nsid: str) -> None:
+        # An owner who writes between two answers makes them differ, but not time after time.
+        for _ in range(_TRIES):
+            by_did, *by_handle = await ask(nsid)
+            answered = [each for each in by_handle if each.ok or each.error == "RecordNotFound"]
+            shown = [_without_uris(each) for each in answered]
+            if not by_did.ok or shown.count(_without_uris(by_did)) == len(shown):
+                break
         for id, reply in zip(("handle", "any-case"), by_handle, strict=True):
-            if not by_did.ok or (span.moved and reply.error == "RecordNotFound"):
+            if not (by_did.ok and ctx.expect_ok(id, reply)):
                 break
-            shown, wanted = _without_uris(reply), _without_uris(by_did)
-            if not ctx.expect_ok(id, reply) or (
-                comparable and not ctx.expect(id, shown, equals=wanted, on=reply)
-            ):
+            if not ctx.expect(id, _without_uris(reply), equals=_without_uris(by_did), on=reply):
                 break
+
+    await ctx.gather(*map(compare, calls))
 
 
 @repo_check(

@@ -19,7 +19,7 @@ from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.checks.repository import repo_check
 from atcontract.handwritten.checks.repository.integrity import INTEGRITY, CarVerifier
 from atcontract.handwritten.kit.fixtures import hosted, some_path
-from atcontract.handwritten.kit.live import read_live
+from atcontract.handwritten.kit.live import Span, read_live
 from atcontract.handwritten.kit.reading import (
     fetch_export,
     fetch_proof,
@@ -36,7 +36,7 @@ from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, fi
 _REPOS_LISTED = 200
 _FEW_METHODS = [Method.CREATE, Method.PUT_OVER, Method.DELETE]
 # Tries at reading the head twice between two writes of a busy owner.
-_PAIRS = 12
+_PAIRS = 20
 _HEADS = [
     must("latest", "getLatestCommit names the signed commit and its rev.", cites="SYNC-05"),
     must("listed", "listRepos gives the account with its latest commit and rev.", cites="SYNC-05"),
@@ -67,26 +67,45 @@ def _entries(repos: Exchange, did: str) -> list[dict[str, Any]]:
     return [entry for entry in items_of(repos.get("repos"), dict) if entry.get("did") == did]
 
 
-def _expect_heads(ctx: Context, did: str, heads: _Heads, commit: Commit | None, note: str) -> None:
-    """Against the signed commit, or where that cannot be had, against getLatestCommit."""
+def _expect_heads(
+    ctx: Context,
+    did: str,
+    heads: _Heads,
+    commit: Commit | None,
+    note: str,
+    span: Span | None = None,
+) -> None:
+    """Against the signed commit, or where that cannot be had, against getLatestCommit.
+
+    If the owner wrote during `span`, each answer need only name one of its commits.
+    """
+
+    def due(cid: object, rev: object) -> list[object]:
+        return [cid, rev] if span and span.moved and span.admits(cid, rev) else head
+
     latest, repos, status = heads
     named = [latest.get("cid"), latest.get("rev")]
     head = [str(commit.cid), commit.rev] if commit else named
     if ctx.expect_ok("latest", latest, note=note):
         ctx.expect("latest", named[1], satisfies=(is_tid, "a TID"), on=latest, note=note)
-        ctx.expect("latest", named, equals=head, on=latest, note=note)
+        ctx.expect("latest", named, equals=due(*named), on=latest, note=note)
     elif not commit:
         return
     if ctx.expect_ok("status", status, note=note):
-        found = [status.get("did"), status.get("active"), status.get("rev") or head[1]]
-        ctx.expect("status", found, equals=[did, True, head[1]], on=status, note=note)
+        rev = status.get("rev") or head[1]
+        found, wanted = (
+            [status.get("did"), status.get("active"), rev],
+            [did, True, due(None, rev)[1]],
+        )
+        ctx.expect("status", found, equals=wanted, on=status, note=note)
     with ctx.attempt("listed"):
         repos.need(list, "repos")
         entries = _entries(repos, did)
         if not entries and repos.get("cursor"):
             raise Skip("the account is not among the first that listRepos gives")
         listed = [[e.get("head"), e.get("rev"), e.get("active") is not False] for e in entries]
-        ctx.expect("listed", listed, equals=[[*head, True]], on=repos, note=note)
+        wanted = due(*listed[0][:2]) if listed else head
+        ctx.expect("listed", listed, equals=[[*wanted, True]], on=repos, note=note)
 
 
 def _commit_in(ctx: Context, proof: Exchange) -> Commit | None:
@@ -113,32 +132,31 @@ async def head_agrees(ctx: Context) -> None:
     """Every endpoint that reports a hosted repository's head reports the same one."""
     account = await ctx.use(hosted)
     did, path = account.did, some_path(account)
-    (heads, proof), span = await read_live(
-        ctx,
-        did,
-        lambda: asyncio.gather(_read_heads(ctx.xrpc, did), fetch_proof(ctx.xrpc, did, path)),
-    )
-    (_, repos, status), commit = heads, _commit_in(ctx, proof)
-    if not span.moved:
-        _expect_heads(ctx, did, heads, commit, "a hosted account")
+
+    async def read() -> tuple[_Heads, Exchange]:
+        return await asyncio.gather(_read_heads(ctx.xrpc, did), fetch_proof(ctx.xrpc, did, path))
+
+    (heads, proof), span = await read_live(ctx, did, read)
+    commit = _commit_in(ctx, proof)
+    _expect_heads(ctx, did, heads, commit, "a hosted account", span)
+    if not (span.moved and commit):
         return
-    # The owner wrote meanwhile, so each answer need only name one of the commits in between.
-    revs = {head[1]: head[0] for head in (span.first, span.last) if head}
-    reports = [("status", revs.get(str(status.get("rev"))), status.get("rev"), status)]
-    reports += [("listed", e.get("head"), e.get("rev"), repos) for e in _entries(repos, did)]
-    reports += [("latest", str(commit.cid), commit.rev, proof)] if commit else []
-    for id, cid, rev, reply in reports:
-        if rev is not None:
-            actual = f"{cid or 'a commit'} at rev {rev}"
-            ctx.judge(id, span.admits(cid, rev), expected=str(span), actual=actual, on=reply)
+    held, actual = span.admits(str(commit.cid), commit.rev), f"{commit.cid} at rev {commit.rev}"
+    ctx.judge("latest", held, expected=str(span), actual=actual, on=proof)
     # A CID can be compared only between two answers that name the same rev.
-    for _ in range(_PAIRS if commit else 0):
-        latest, proof = await asyncio.gather(
-            ctx.xrpc.query(GET_LATEST_COMMIT, {"did": did}), fetch_proof(ctx.xrpc, did, path)
-        )
-        if (commit := _commit_in(ctx, proof)) and commit.rev == latest.get("rev"):
-            ctx.expect("latest", latest.get("cid"), equals=str(commit.cid), on=latest)
-            return
+    waiting = {"latest", "listed"} if _entries(heads[1], did) else {"latest"}
+    for _ in range(_PAIRS):
+        heads, proof = await read()
+        latest, repos = heads[:2]
+        named = [("latest", latest.get("cid"), latest.get("rev"), latest)]
+        named += [("listed", e.get("head"), e.get("rev"), repos) for e in _entries(repos, did)]
+        commit = _commit_in(ctx, proof)
+        for id, cid, rev, reply in named:
+            if commit and commit.rev == rev:
+                ctx.expect(id, cid, equals=str(commit.cid), on=reply)
+                waiting.discard(id)
+        if not waiting:
+            break
 
 
 @dataclass(frozen=True)
