@@ -14,7 +14,7 @@ from atcontract.client.errors import (
     Inconclusive,
     Skip,
 )
-from atcontract.client.exchange import Exchange
+from atcontract.client.exchange import Exchange, Request
 from atcontract.client.transport import latest_exchange
 from atcontract.protocol.errors import ProtocolError
 from atcontract.protocol.limits import LimitError
@@ -25,6 +25,7 @@ from atcontract.results.findings import KEPT_LENGTH, Breach, trimmed
 FINDINGS_KEPT = 3
 _CAUSES_KEPT = 40
 _UNSET: Any = object()
+SERVICE_PROXY = "the service proxy"
 
 
 class Evidence:
@@ -215,7 +216,7 @@ class Evidence:
             self.lost_write |= is_lost_write(problem)
             self.hang_ups += filter(None, [hang_up_in(problem)])
             hung = isinstance(problem, Hung) and problem.request
-            self.unanswered.add(hung.nsid if hung else None)
+            self.unanswered.add(endpoint_of(hung) if hung else None)
             for id in ids:
                 self.unevaluated(id, str(problem))
         except (Skip, ProtocolError) as problem:
@@ -229,6 +230,12 @@ class Evidence:
     def _known(self, id: str) -> None:
         if id not in self._declared:
             raise LookupError(f"the check declares no expectation {id!r}")
+
+
+def endpoint_of(request: Request) -> str | None:
+    """Calls for other services, whose answers are not audited, all count as one endpoint."""
+    proxied = "atproto-proxy" in request.headers and not request.audited
+    return SERVICE_PROXY if proxied else request.nsid
 
 
 def is_lost_write(problem: BaseException) -> bool:

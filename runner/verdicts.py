@@ -1,6 +1,6 @@
 """Turns a check's evidence into its result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from atcontract.client.errors import BrokenPrerequisite, Skip, SkipKind, Unserved
@@ -13,17 +13,21 @@ from atcontract.results.report import (
 )
 from atcontract.runner.attempts import Job
 from atcontract.runner.check import Check, Expectation
+from atcontract.runner.evidence import SERVICE_PROXY, endpoint_of
 from atcontract.runner.profile import Profile
 
 
 def results_of(jobs: Sequence[Job], profile: Profile) -> list[CheckResult]:
-    silent = {job.check.endpoint for job in jobs if _got_no_answer(job)} - {None}
+    silent = {endpoint for job in jobs for endpoint in _found_silent(job)} - {None}
     return [_result(job, profile, silent) for job in jobs]
 
 
-def _got_no_answer(job: Job) -> bool:
-    breaches = (breach for id in job.context.breaches for breach in job.confirmed(id))
-    return any(breach.exchange and not breach.exchange.status for breach in breaches)
+def _found_silent(job: Job) -> Iterator[str | None]:
+    """The endpoints whose giving no answer is a finding of this check."""
+    for breach in (breach for id in job.context.breaches for breach in job.confirmed(id)):
+        if breach.exchange and not breach.exchange.status:
+            proxied = endpoint_of(breach.exchange.request) == SERVICE_PROXY
+            yield SERVICE_PROXY if proxied else job.check.endpoint
 
 
 def _result(job: Job, profile: Profile, silent_endpoints: set[str | None]) -> CheckResult:
@@ -64,7 +68,7 @@ def _result(job: Job, profile: Profile, silent_endpoints: set[str | None]) -> Ch
     absent = isinstance(skipped, Unserved) and skipped.nsid == check.endpoint
     error, stopped_short = evidence.error, job.stopped_short
     if evidence.unanswered and evidence.unanswered <= silent_endpoints:
-        # An endpoint that hangs is one finding, in its contract.
+        # An endpoint that hangs is one finding, in the check that is about it.
         hung = " and ".join(sorted(map(str, evidence.unanswered)))
         skipped = BrokenPrerequisite(f"needs {hung}, which does not answer")
         error, stopped_short = None, True

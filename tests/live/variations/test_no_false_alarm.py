@@ -11,6 +11,8 @@ from atcontract.target import pool
 from tests.live.variations import access, entryway, servers, stream
 from tests.live.variations.play import Server, on_frames
 
+# One process makes the plain run for all.
+pytestmark = pytest.mark.xdist_group("variations")
 # Its variants go one by one, which takes a minute under latency.
 SLOW = "contract.com.atproto.moderation.createReport"
 
