@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 from atcontract.client.account import Account, create_session
 from atcontract.client.endpoints import (
+    CREATE_ACCOUNT,
+    CREATE_SESSION,
     DELETE_ACCOUNT,
     DELETE_SESSION,
     DESCRIBE_SERVER,
@@ -30,6 +32,7 @@ T = TypeVar("T")
 
 NO_SUCH_METHOD = "com.example.atcontract.noSuchMethod"
 _NOT_IMPLEMENTED = ("MethodNotImplemented", "XRPCNotSupported", "NotImplemented")
+_BAD_TOKEN = ("InvalidToken", "ExpiredToken")
 _HANG_UPS = 4
 # These take no access token. With one and no body, they can affect only that token's session.
 _WITHOUT_ACCESS_TOKEN = (DELETE_ACCOUNT, DELETE_SESSION, REFRESH_SESSION, RESET_PASSWORD)
@@ -48,6 +51,8 @@ class Discovery:
         self._answers: dict[Hashable, asyncio.Future[Any]] = {}
         self._succeeded: set[str | None] = set()
         self._found: set[str] = set()
+        # The Authorization header of each access token that the server has issued.
+        self._sessions: set[str] = set()
 
     @property
     def served(self) -> list[str]:
@@ -67,15 +72,17 @@ class Discovery:
             return False
         if says_unserved(reply):
             return True
-        if not _alike(reply, await self._ask_unknown_method(reply)):
+        if not _alike(reply, await self._ask_unknown_method(reply.request)):
             return False
         if nsid in _WITHOUT_ACCESS_TOKEN and reply.status in (400, 401, 403):
             return not await self._once((nsid,), lambda: self._is_behind_sign_in(nsid))
-        return True
+        return not await self._refuses_own_token(reply)
 
     def observe(self, exchange: Exchange) -> None:
         if exchange.ok and exchange.request.origin == self._xrpc.origin:
-            self._succeeded.add(exchange.request.nsid)
+            self._succeeded.add(nsid := exchange.request.nsid)
+            if nsid in (CREATE_ACCOUNT, CREATE_SESSION, REFRESH_SESSION):
+                self._sessions.add(f"Bearer {exchange.get('accessJwt')}")
 
     async def _probe(self, nsid: str) -> bool | None:
         kind = self._kinds.get(nsid, "query")
@@ -96,11 +103,19 @@ class Discovery:
             return True
         if says_unserved(reply):
             return False
-        unknown = await self._ask_unknown_method(reply)
+        unknown = await self._ask_unknown_method(reply.request)
         if not _alike(reply, unknown):
             return True
         # A blanket 400 or 401 is also what a served method says to an empty request.
         return False if unknown.status == 404 or NO_SUCH_METHOD in unknown.text else None
+
+    async def _refuses_own_token(self, reply: Exchange) -> bool:
+        """Every method gets that answer, served or not, so it says nothing about this one."""
+        sent = reply.request
+        if reply.error not in _BAD_TOKEN or sent.headers.get("Authorization") not in self._sessions:
+            return False
+        anonymous = replace(sent, auth=None, headers={})
+        return not _alike(reply, await self._ask_unknown_method(anonymous))
 
     async def _is_behind_sign_in(self, nsid: str) -> bool:
         """A server that wrongly wants an access token there refuses as for an unknown method."""
@@ -148,8 +163,7 @@ class Discovery:
             await self._xrpc.query(NO_SUCH_METHOD, audited=False)
             return False
 
-    async def _ask_unknown_method(self, reply: Exchange) -> Exchange:
-        sent = reply.request
+    async def _ask_unknown_method(self, sent: Request) -> Exchange:
         # Its body stays behind, since an unknown method may be forwarded to another service.
         url = self._xrpc.url(f"/xrpc/{NO_SUCH_METHOD}")
         headers = (

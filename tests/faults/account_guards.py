@@ -133,3 +133,10 @@ async def takedown_is_its_ref(call):
     """The takedown's ref is all that is stored, so without one there is no takedown."""
     if takedown := fields(call).get("takedown"):
         takedown["applied"] = "ref" in takedown
+
+
+@fault({"auth.session.login": "token-works"}, on=["server.getSession", "/xrpc/com.example.*"])
+async def own_tokens_do_not_verify(call):
+    """Tokens are verified with another secret, before the method is looked up."""
+    if bearer(call):
+        return error(400, "InvalidToken", "Token could not be verified")

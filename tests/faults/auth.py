@@ -72,7 +72,7 @@ async def ended_session_gets_a_vague_error(call):
 
 @fault(
     {"auth.session.expiry": "signalled"},
-    on="server.getSession",
+    on=["server.getSession", "/xrpc/com.example.*"],
     bug="FB-35",
     stack={"second_pds": False, "preload": [HURRY, SHORT_SESSIONS]},
 )
