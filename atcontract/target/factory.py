@@ -42,6 +42,8 @@ class AccountFactory:
     # Why no account may be created here, if none may.
     ruled_out: Skip | None = None
     deleted: int = 0
+    # The latest answer that refused a valid signup.
+    refusal: Exchange | None = None
 
     def __post_init__(self) -> None:
         self.server, self.mail = self.signup.server, self.signup.mail
@@ -59,6 +61,7 @@ class AccountFactory:
         form = await self.signup.form()
         reply, account = await self.attempt(form, reusable=reusable, leaving=leaving)
         if account is None:
+            self.refusal = reply
             raise NeedsOption(
                 f"the server refused to create an account ({reply.summary}); "
                 f"check {self.signup.access.variables}INVITE_CODE and --handle-domain"

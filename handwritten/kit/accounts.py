@@ -20,7 +20,7 @@ from atcontract.runner.dsl import (
     fixture,
 )
 
-_GET_SUBJECT_STATUS = "com.atproto.admin.getSubjectStatus"
+GET_SUBJECT_STATUS = "com.atproto.admin.getSubjectStatus"
 Case = TypeVar("Case")
 Step = Callable[[], Awaitable[Exchange]]
 
@@ -100,7 +100,7 @@ async def set_takedown(admin: Xrpc, subject: dict[str, Any], applied: bool) -> E
 
 async def subject_status(ctx: Context, **subject: str) -> Exchange:
     """The subject is a `did`, perhaps with a `blob`, or a `uri`."""
-    await ctx.need_served(status := await ctx.admin.query(_GET_SUBJECT_STATUS, subject))
+    await ctx.need_served(status := await ctx.admin.query(GET_SUBJECT_STATUS, subject))
     return status.require()
 
 

@@ -97,7 +97,7 @@ async def next_operation(
     """The operation that follows the DID's latest, signed but not submitted."""
     latest = await latest_operation(ctx, did)
     content = {name: changes.get(name, latest.get(name)) for name in OPERATION_FIELDS}
-    return _signed(rotation_key, str(Cid.for_cbor(cbor.encode(latest))), content)
+    return _signed(rotation_key, latest, content)
 
 
 async def take_over(ctx: Context, identity: Identity) -> None:
@@ -112,6 +112,16 @@ async def take_over(ctx: Context, identity: Identity) -> None:
     (await ctx.fetch("POST", f"{url}/{identity.did}", json=operation)).require()
 
 
-def _signed(key: PrivateKey, previous: str | None, content: Mapping[str, Any]) -> dict[str, Any]:
-    operation = {"type": "plc_operation", **content, "prev": previous}
+async def tombstone(ctx: Context, identity: Identity) -> None:
+    """End the DID for good."""
+    url, latest = await _writable_directory(ctx), await latest_operation(ctx, identity.did)
+    operation = _signed(identity.key, latest, {"type": "plc_tombstone"})
+    (await ctx.fetch("POST", f"{url}/{identity.did}", json=operation)).require()
+
+
+def _signed(
+    key: PrivateKey, previous: Mapping[str, Any] | None, content: Mapping[str, Any]
+) -> dict[str, Any]:
+    link = str(Cid.for_cbor(cbor.encode(previous))) if previous else None
+    operation = {"type": "plc_operation", **content, "prev": link}
     return {**operation, "sig": base64url(key.sign(cbor.encode(operation)))}

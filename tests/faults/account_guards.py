@@ -1,5 +1,7 @@
 """Guards that miss a branch, and refusals in the wrong form."""
 
+import re
+
 import aiohttp
 
 from atcontract.protocol.errors import ProtocolError
@@ -140,3 +142,23 @@ async def own_tokens_do_not_verify(call):
     """Tokens are verified with another secret, before the method is looked up."""
     if bearer(call):
         return error(400, "InvalidToken", "Token could not be verified")
+
+
+@fault({"auth.session.refresh": "status"}, on="server.refreshSession")
+async def missing_token_called_invalid(call):
+    if call.method == "POST" and not bearer(call):
+        return error(400, "InvalidToken", "Token could not be verified")
+
+
+@fault(
+    {
+        "xrpc.errors.cursor": "answered",
+        "account.takedown.content": "answered",
+        "identity.plc.tombstone": "answered",
+    },
+    on=["sync.listRepos", "admin.getSubjectStatus", "identity.signPlcOperation"],
+)
+async def rare_input_unguarded(call):
+    """Nothing looks for a malformed cursor, a missing DID or a tombstone."""
+    if re.search(rb"Malformed cursor|provide a did|tombstoned", (await call.forward()).body):
+        return error(500, "InternalServerError")

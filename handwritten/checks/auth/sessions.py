@@ -93,6 +93,7 @@ async def login(ctx: Context) -> None:
             "Refreshing a session that has ended gets ExpiredToken or InvalidToken.",
             cites=f"lexicon:{REFRESH_SESSION}#main",
         ),
+        should("status", "A refresh without credentials gets 401.", cites="XRPC-16"),
     ],
     requires=Needs(accounts=["alice"], endpoints=[CREATE_SESSION, REFRESH_SESSION]),
 )
@@ -110,6 +111,9 @@ async def refresh_and_logout(ctx: Context) -> None:
             await ctx.need_served(reply := await get_session(ctx, session.access_token))
             if ctx.expect_ok(id, reply):
                 ctx.expect(id, reply.get("did"), equals=alice.did)
+    # The contract of refreshSession reports a success.
+    if not (anonymous := await ctx.xrpc.procedure(REFRESH_SESSION)).ok:
+        ctx.expect("status", anonymous.status, equals=401, on=anonymous)
     logout = await log_out(ctx, session.refresh_token)
     await ctx.need_served(logout)
     if ctx.expect_ok("logs-out", logout):

@@ -3,23 +3,27 @@
 from typing import Any
 
 from atcontract.client import endpoints
-from atcontract.handwritten.kit.accounts import bystander, change_password, repo_status
+from atcontract.handwritten.kit.accounts import (
+    GET_SUBJECT_STATUS,
+    bystander,
+    change_password,
+    repo_status,
+)
 from atcontract.handwritten.kit.mailed_tokens import password_reset_token
-from atcontract.handwritten.kit.migration import create_for, create_recoverable, start_migration
-from atcontract.handwritten.kit.plc import take_over
+from atcontract.handwritten.kit.migration import create_recoverable
 from atcontract.handwritten.kit.sessions import refresh
 from atcontract.handwritten.kit.stream import stream
-from atcontract.runner.dsl import Context, Exchange, Needs, Skip, divergence, should
+from atcontract.runner.dsl import Context, Exchange, Needs, divergence, should
 
 from . import change_check
+from ._return import RETURNS, move_in_again
 
 _DELETE = f"lexicon:{endpoints.ADMIN_DELETE_ACCOUNT}#main"
-_COMEBACK = "reference:deleted-did-returns"
 
 
 async def _calls_about(ctx: Context, did: str) -> dict[str, Exchange]:
     """What an administrator may ask of one account, by NSID."""
-    queries = (endpoints.GET_ACCOUNT_INFO, "com.atproto.admin.getSubjectStatus")
+    queries = (endpoints.GET_ACCOUNT_INFO, GET_SUBJECT_STATUS)
     forms: dict[str, dict[str, Any]] = {
         endpoints.UPDATE_ACCOUNT_EMAIL: {"account": did, "email": ctx.new_email()},
         endpoints.UPDATE_ACCOUNT_HANDLE: {"did": did, "handle": ctx.new_handle()},
@@ -43,11 +47,11 @@ async def _calls_about(ctx: Context, did: str) -> dict[str, Exchange]:
             "An administrator's call about a deleted account gets a 4xx.",
             cites=["XRPC-15", _DELETE],
         ),
-        divergence("returns", "A deleted account's DID can move in again.", cites=_COMEBACK),
+        RETURNS,
         divergence(
             "starts-anew",
             "The DID's new account has none of the old one's records, sessions or mailed tokens.",
-            cites=_COMEBACK,
+            cites=RETURNS.cites,
         ),
     ],
     requires=Needs(options=["admin_password"], endpoints=[endpoints.ADMIN_DELETE_ACCOUNT]),
@@ -86,15 +90,8 @@ async def by_admin(ctx: Context) -> None:
             ctx.expect_refused("unknown", reply, control=deleted, note=nsid)
 
     with ctx.attempt("returns", "starts-anew"):
-        await take_over(ctx, identity)
         ctx.defer(delete)
-        reply, returned = await create_for(ctx, identity)
-        if returned is None:
-            if ctx.description.get("inviteCodeRequired") is True:
-                # The reference takes one code only once from a DID, however many uses it has left.
-                raise Skip(f"needs the DID to move in again, but createAccount got {reply.summary}")
-            # This skips a server that takes no existing DID at all.
-            await start_migration(ctx)
+        reply, returned = await move_in_again(ctx, identity)
         if not ctx.expect_ok("returns", reply) or returned is None:
             return
         if renewed.ok:

@@ -18,7 +18,7 @@ from atcontract.handwritten.kit.accounts import (
     subject_status,
 )
 from atcontract.handwritten.kit.mailed_tokens import deletion_token, plc_token
-from atcontract.handwritten.kit.migration import sign_operation
+from atcontract.handwritten.kit.migration import create_recoverable, sign_operation
 from atcontract.handwritten.kit.oauth import sign_in
 from atcontract.handwritten.kit.sessions import (
     add_app_password,
@@ -32,6 +32,7 @@ from atcontract.runner.dsl import (
     Context,
     Exchange,
     Needs,
+    Skip,
     divergence,
     must,
     should,
@@ -39,6 +40,7 @@ from atcontract.runner.dsl import (
 
 from . import change_check
 from ._pair import UNTOUCHED, take_turn
+from ._return import RETURNS, move_in_again
 
 _ENDS_SESSIONS = "reference:takedown-ends-sessions"
 
@@ -164,6 +166,7 @@ async def takedown(ctx: Context) -> None:
             "A deleted account's access token is refused.",
             cites="lexicon:com.atproto.server.deleteAccount#main",
         ),
+        RETURNS,
         UNTOUCHED,
     ],
 )
@@ -172,7 +175,15 @@ async def deletion(ctx: Context) -> None:
     need_mailbox_or_admin(ctx)
     _, bob, pair = await take_turn(ctx)
     before = await pair.bobs_session(ctx)
-    carol = await ctx.new_account()
+    identity = None
+    with ctx.attempt("returns"):
+        # changes.deletion.by-admin tries the return after the other kind of deletion.
+        ctx.need_options("mailbox", "plc_url")
+        if not ctx.private_directory:
+            raise Skip("needs a private PLC directory")
+        identity, carol = await create_recoverable(ctx.account_factory)
+    if identity is None:
+        carol = await ctx.new_account()
     control, hosted = await get_session(ctx, carol.access_token), await repo_status(ctx, bob.did)
     listed = token = None
     with ctx.attempt():
@@ -202,3 +213,7 @@ async def deletion(ctx: Context) -> None:
         if not (signed := await sign_operation(bob, token)).ok:
             (await sign_operation(bob, await plc_token(ctx, bob))).require()
         ctx.expect_ok(UNTOUCHED.id, signed, note="a mailed token, after a deletion")
+    if identity:
+        with ctx.attempt("returns"):
+            reply, _ = await move_in_again(ctx, identity)
+            ctx.expect_ok("returns", reply)

@@ -53,8 +53,11 @@ def reserved_handles(ctx: Context, *, every: bool) -> list[str]:
     return handles if every else handles[:2]
 
 
-async def sign_up(ctx: Context, **changes: str | None) -> Exchange:
-    """The answer to a valid signup with these changes, of which None leaves a field out."""
+async def sign_up(ctx: Context, proof: str | None = None, **changes: str | None) -> Exchange:
+    """The answer to a valid signup with these changes, of which None leaves a field out.
+
+    `proof` is the service token that goes with an existing `did`.
+    """
     signup = ctx.account_factory.signup
     if "inviteCode" in changes:
         # The usual form would mint a code that nothing then spends.
@@ -64,9 +67,13 @@ async def sign_up(ctx: Context, **changes: str | None) -> Exchange:
         form = await signup.form()
     form = {name: value for name, value in (form | changes).items() if value is not None}
     replies: list[Exchange] = []
+    caller = ctx.xrpc
+    if proof:
+        ctx.secrets.add(proof)
+        caller = caller.bearer(proof)
 
     async def send() -> Exchange:
-        replies.append(await ctx.xrpc.procedure(CREATE_ACCOUNT, form))
+        replies.append(await caller.procedure(CREATE_ACCOUNT, form))
         return replies[0]
 
     try:

@@ -5,11 +5,13 @@ from typing import Any
 from atcontract.client.endpoints import UPDATE_SUBJECT_STATUS
 from atcontract.client.forms import BLOB_REF, OPAQUE, strong_ref
 from atcontract.handwritten.kit.accounts import (
+    GET_SUBJECT_STATUS,
     bystander,
     set_takedown,
     shows_takedown,
     subject_status,
 )
+from atcontract.handwritten.kit.plc import UNKNOWN_DID
 from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.runner.dsl import Context, Needs, divergence, should
 
@@ -37,6 +39,11 @@ from ._visibility import CONTENT, publish_sample
             "shown-to-admin",
             "getSubjectStatus shows the takedown of a record or blob, and of no other.",
             cites=lexicon("admin.getSubjectStatus"),
+        ),
+        should(
+            "answered",
+            "getSubjectStatus gives no 500 for a blob without its DID, or a foreign record.",
+            cites="XRPC-15",
         ),
     ],
     requires=Needs(endpoints=[UPDATE_SUBJECT_STATUS], options=["admin_password"]),
@@ -78,3 +85,11 @@ async def content_takedown(ctx: Context) -> None:
             await round_trip(ref, "sync.getBlob", did=alice.did, blob=ref["cid"])
     record = strong_ref(sample.record.uri, sample.record.cid)
     await round_trip(record, "repo.getRecord", "repo.listRecords", uri=record["uri"])
+
+    unknown = {
+        "a blob without its account": {"blob": older.cid},
+        "a record that is not hosted here": {"uri": f"at://{UNKNOWN_DID}/{older.path}"},
+    }
+    for case, params in unknown.items() if ctx.has_held("shown-to-admin") else ():
+        reply = await ctx.admin.query(GET_SUBJECT_STATUS, params, audited=False)
+        ctx.expect("answered", reply.status, differs_from=500, on=reply, note=case)

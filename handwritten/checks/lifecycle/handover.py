@@ -16,6 +16,7 @@ from atcontract.handwritten.kit.accounts import activate, bystander, describe_re
 from atcontract.handwritten.kit.keys import signing_key
 from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token, plc_token
 from atcontract.handwritten.kit.migration import (
+    host_signed_operation,
     import_repo,
     own_signed_operation,
     recommended_credentials,
@@ -28,6 +29,7 @@ from atcontract.handwritten.kit.plc import (
     OPERATION_FIELDS,
     latest_operation,
     next_operation,
+    tombstone,
 )
 from atcontract.handwritten.kit.reading import read_export
 from atcontract.handwritten.kit.repo_content import RepoContent
@@ -39,6 +41,7 @@ from atcontract.runner.dsl import (
     Context,
     Exchange,
     Needs,
+    Skip,
     divergence,
     must,
     should,
@@ -314,3 +317,25 @@ async def signature(ctx: Context) -> None:
     if ctx.expect_ok("other-entries", reply):
         for name, entries in wanted.items():
             ctx.expect("as-asked", reply.get("operation", name), equals=entries, note=name)
+
+
+@lifecycle_check(
+    "identity.plc.tombstone",
+    tier=3,
+    rationale="A DID's holder can end it at the directory without the server's knowing.",
+    expectations=[
+        should("answered", "signPlcOperation for a tombstoned DID gets no 500.", cites="XRPC-15")
+    ],
+    requires=Needs(options=["mailbox"], endpoints=[SIGN_PLC_OPERATION]),
+)
+async def tombstoned(ctx: Context) -> None:
+    """Asking to sign for a DID that has ended does not crash the server."""
+    if not ctx.private_directory:
+        raise Skip("needs a private PLC directory")
+    # Never activated, so that no event on the firehose is left without a key to verify it.
+    identity, account = await start_migration(ctx)
+    await host_signed_operation(ctx, account, {})
+    token = await plc_token(ctx, account)
+    await tombstone(ctx, identity)
+    reply = await sign_operation(account, token)
+    ctx.expect("answered", reply.status, differs_from=500, on=reply)

@@ -13,7 +13,7 @@ from atcontract.handwritten.kit.migration import (
     service_did,
     start_migration,
 )
-from atcontract.handwritten.kit.plc import new_identity
+from atcontract.handwritten.kit.plc import Identity, new_identity
 from atcontract.handwritten.kit.preferences import (
     get_preferences,
     label_preference,
@@ -21,9 +21,9 @@ from atcontract.handwritten.kit.preferences import (
 )
 from atcontract.handwritten.kit.reading import get_record
 from atcontract.handwritten.kit.repo_content import RepoContent
-from atcontract.handwritten.kit.sessions import unique_text
+from atcontract.handwritten.kit.sessions import claims_of, unique_text
 from atcontract.protocol.data_model import blob_references
-from atcontract.runner.dsl import BrokenPrerequisite, Context, divergence, should
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, divergence, should
 
 from . import lifecycle_check
 from ._events import AccountEvents, describe
@@ -63,6 +63,11 @@ _STATUS = lexicon("server.checkAccountStatus")
             "once",
             "A refused second signup for a DID leaves its account as it was.",
             cites="ACCT-27",
+        ),
+        should(
+            "retry",
+            "A refused signup for a DID does not stand in the way of a valid one.",
+            cites=["XRPC-15", "ACCT-15"],
         ),
         divergence(
             "names-held",
@@ -105,16 +110,26 @@ async def creation(ctx: Context) -> None:
         ]
         ctx.judge("quiet", not early, expected="no event", actual=describe(early), on=reply)
 
-    for name, value in {"handle": account.handle, "email": account.email}.items():
-        with ctx.attempt("names-held"):
-            copy = await sign_up(ctx, **{name: value})
-            ctx.expect(
-                "names-held", copy.ok, equals=False, on=copy, note=f"whether its {name} is free"
-            )
+    proof = reply.request.headers["Authorization"].removeprefix("Bearer ")
+
+    async def move(identity: Identity, **changes: str) -> Exchange:
+        """With a token for the audience that the server has taken."""
+        token = identity.service_token(claims_of(proof)["aud"], endpoints.CREATE_ACCOUNT)
+        return await sign_up(ctx, token, did=identity.did, **changes)
+
+    with ctx.attempt("names-held"):
+        copy = await sign_up(ctx, email=account.email)
+        ctx.expect("names-held", copy.ok, equals=False, on=copy, note="whether its email is free")
+    with ctx.attempt("names-held", "retry"):
+        # A server may notice this only after it has begun to store the account.
+        copy = await move(stranger, handle=account.handle)
+        note = "whether its handle is free"
+        if ctx.expect("names-held", copy.ok, equals=False, on=copy, note=note):
+            retried, _ = await create_for(ctx, stranger)
+            ctx.expect_ok("retry", retried, note="after one with a taken handle")
     # Migration tools send this when they are started again. Some servers take it as resuming.
     before = await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
-    again, second = await create_for(ctx, owner)
-    if second is None:
+    if not (again := await move(owner)).ok:
         ctx.expect_refused("once", again, control=reply)
         after = await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
         ctx.expect("once", after.get(), equals=before.get(), note="checkAccountStatus")
