@@ -35,6 +35,12 @@ async def invite_not_stored(call):
     (await call.success()).json["code"] += "-unstored"
 
 
+@fault({"account.signup.invites": "code-works"}, on=SIGNUP, stack={"invites": True})
+async def only_older_codes_work(call):
+    if fields(call).get("inviteCode") != call.stack.invite_code:
+        return error(400, "InvalidInviteCode")
+
+
 @fault({"migration.inbound.creation": "retry"}, on=SIGNUP)
 async def failed_move_keeps_its_store(call):
     did = fields(call).get("did")

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from atcontract.client.endpoints import LIST_BLOBS, LIST_RECORDS, LIST_REPOS
+from atcontract.client.endpoints import CREATE_INVITE_CODE, LIST_BLOBS, LIST_RECORDS, LIST_REPOS
 from atcontract.client.listing import cursor_of
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.kit.fixtures import hosted
@@ -36,10 +36,14 @@ async def malformed_cursor(ctx: Context) -> None:
     async def of_an_account() -> None:
         account = await ctx.use(hosted)
         if account.blobs:
-            await ctx.gather(spoil(ctx.xrpc, LIST_BLOBS, did=account.did))
+            with ctx.attempt():
+                await spoil(ctx.xrpc, LIST_BLOBS, did=account.did)
         await spoil(ctx.xrpc, LIST_RECORDS, repo=account.did, collection=account.record_path[0])
 
-    listings = [spoil(ctx.xrpc, LIST_REPOS), of_an_account()]
-    if ctx.settings.admin_password:
-        listings += [spoil(ctx.admin, _INVITE_CODES, sort=sort) for sort in ("recent", "usage")]
-    await ctx.gather(*listings)
+    async def of_invite_codes() -> None:
+        # So that there is one to list. The run disables it when it ends.
+        (await ctx.admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})).require()
+        for order in ("recent", "usage"):
+            await spoil(ctx.admin, _INVITE_CODES, sort=order)
+
+    await ctx.gather(spoil(ctx.xrpc, LIST_REPOS), of_an_account(), of_invite_codes())

@@ -35,6 +35,11 @@ FIRST_WRITE = [
         cites="REPO-07",
     ),
 ]
+CODE_WORKS = must(
+    "code-works",
+    "An invite code that was just minted is not said to be invalid.",
+    cites=["lexicon:com.atproto.server.createInviteCode#main"],
+)
 _RESERVED = ("local", "onion", "alt", "arpa", "example", "internal", "invalid", "localhost")
 
 

@@ -13,7 +13,7 @@ from atcontract.handwritten.kit.accounts import second_account
 from atcontract.runner.dsl import HANDLE_PREFIX, Context, Exchange, Needs, Skip, must
 
 from . import lifecycle_check
-from ._shared import lexicon
+from ._shared import CODE_WORKS, lexicon
 
 _SIGNUP = lexicon("server.createAccount")
 # No error name says it: HandleNotAvailable is also what a reserved handle gets.
@@ -32,11 +32,7 @@ _TAKEN = re.compile(
         must("answered", "A valid signup does not crash the server.", cites=_SIGNUP),
         must("input-read", "A valid signup is not refused as if it were empty.", cites=_SIGNUP),
         must("names-free", "A new handle or email address is not said to be taken.", cites=_SIGNUP),
-        must(
-            "code-works",
-            "An invite code that was just minted is not said to be invalid.",
-            cites=[_SIGNUP, lexicon("server.createInviteCode")],
-        ),
+        CODE_WORKS,
     ],
     requires=Needs(endpoints=[CREATE_ACCOUNT]),
 )

@@ -29,7 +29,7 @@ from atcontract.runner.dsl import (
 
 from . import lifecycle_check
 from ._events import AccountEvents
-from ._shared import lexicon, reserved_handles, sign_up, vouched_for
+from ._shared import CODE_WORKS, lexicon, reserved_handles, sign_up, vouched_for
 
 _SIGNUP = lexicon("server.createAccount")
 _RACERS = 3
@@ -186,6 +186,7 @@ async def handles(ctx: Context) -> None:
             "Where invites are required, signup with no code or a made-up one is refused.",
             cites=[lexicon("server.describeServer"), _SIGNUP],
         ),
+        CODE_WORKS,
         should(
             "code-spent",
             "An invite code for one use works once.",
@@ -225,13 +226,17 @@ async def invites(ctx: Context) -> None:
     racers = _RACERS if ctx.private_directory else 1
     replies = await asyncio.gather(*(sign_up(ctx, inviteCode=code) for _ in range(racers)))
     first = next((reply for reply in replies if reply.ok), replies[0])
-    if first.ok or is_about_invites(first):
-        ctx.expect_ok("others-work", first, note="from createInviteCode")
     if first.ok and racers > 1:
         accounts = sum(reply.ok for reply in replies)
         ctx.expect("code-raced", accounts, equals=1, on=first, note="the accounts made with it")
     ctx.unevaluated("code-raced", "needs a private PLC directory, and a code that works")
-    ctx.expect_refused("code-spent", await sign_up(ctx, inviteCode=code), control=first)
+    late = await sign_up(ctx, inviteCode=code)
+    if first.ok:
+        ctx.holds("code-works")
+        ctx.expect_refused("code-spent", late, control=first)
+    elif late.ok or late.error == "InvalidInviteCode":
+        # A race may have left no winner, so the signup that ran alone decides.
+        ctx.expect_ok("code-works", late)
 
     async def mint(count: int, **owners: list[str]) -> list[str]:
         form = {"codeCount": count, "useCount": 1, **owners}
@@ -246,7 +251,7 @@ async def invites(ctx: Context) -> None:
             (await ctx.admin.procedure(DISABLE_INVITE_CODES, {by: [name]})).require()
             refusals[by] = await sign_up(ctx, inviteCode=code)
         control = await sign_up(ctx, inviteCode=kept)
-        if first.ok:
+        if ctx.has_held("code-works"):
             ctx.expect_ok("others-work", control)
         for by, refusal in refusals.items():
             ctx.expect_refused("code-disabled", refusal, control=control, note=f"listed under {by}")
