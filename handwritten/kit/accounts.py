@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
 from atcontract.client.forms import takedown_status
-from atcontract.client.listing import read_listing
+from atcontract.client.listing import cursor_of
 from atcontract.client.xrpc import Xrpc
 from atcontract.runner.dsl import (
     Account,
@@ -178,15 +178,14 @@ async def repo_status(ctx: Context, did: str) -> Exchange:
 
 async def listed_repo(ctx: Context, did: str) -> dict[str, Any] | None:
     """The account's entry in listRepos, if it has one."""
-    for pages in (1, 2):
-        listing = await read_listing(
-            ctx.xrpc, endpoints.LIST_REPOS, {"limit": 1000}, "repos", max_pages=pages
-        )
-        repos = [
-            each for each in listing.items if isinstance(each, dict) and each.get("did") == did
-        ]
-        if repos or listing.ended:
-            return next(iter(repos), None)
+    cursor = None
+    for _ in range(2):
+        page = await ctx.xrpc.query(endpoints.LIST_REPOS, {"limit": 1000, "cursor": cursor})
+        for repo in page.need(list, "repos"):
+            if isinstance(repo, dict) and repo.get("did") == did:
+                return repo
+        if not (cursor := cursor_of(page)):
+            return None
     raise Skip("the account is not on the first pages of listRepos")
 
 

@@ -1,4 +1,7 @@
-"""Sessions and app passwords of a check's own, which end when the check does."""
+"""Sessions and app passwords of a check's own.
+
+On a supplied account they end when the check does. A created account takes its own with it.
+"""
 
 import secrets
 from collections.abc import Awaitable, Callable
@@ -44,7 +47,8 @@ async def new_session(ctx: Caller, account: Account) -> Account:
     session = replace(account)
     login = await create_session(ctx.xrpc, account.handle, account.password)
     session.access_token, session.refresh_token = tokens_of(login)
-    ctx.defer(session.sign_out)
+    if not account.created:
+        ctx.defer(session.sign_out)
     return session
 
 
@@ -91,12 +95,12 @@ async def add_app_password(
 ) -> Exchange:
     form = {"name": unique_text()} | ({"privileged": True} if privileged else {})
     reply = await (caller or owner).xrpc.procedure(endpoints.CREATE_APP_PASSWORD, form)
-    if reply.ok:
+    if caller is None:
+        await ctx.need_served(reply)
+    if reply.ok and not owner.created:
         ctx.defer(
             lambda: owner.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, {"name": form["name"]})
         )
-    elif caller is None:
-        await ctx.need_served(reply)
     return reply
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 from inspect import isawaitable
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from atcontract.handwritten.kit.fixtures import Hosted, hosted
 from atcontract.protocol.keys import PrivateKey
@@ -11,6 +12,7 @@ from atcontract.runner.contracts.note import Build, Note, Setup
 from atcontract.runner.contracts.request import Around, RequestData, Send, substitute
 from atcontract.runner.dsl import Account, Context, Exchange
 
+T = TypeVar("T")
 # Gives a live value, or an awaitable of one.
 Value = Callable[[Setup], Any]
 
@@ -69,6 +71,18 @@ def obtained(step: Callable[[Context, Account], Awaitable[Any]]) -> Value:
 
     async def value(setup: Setup) -> Any:
         return await step(setup.ctx, await setup.account())
+
+    return value
+
+
+def once(compute: Callable[[Setup], Awaitable[T]]) -> Callable[[Setup], Awaitable[T]]:
+    """For a value that no call uses up, so that all of a contract's requests can share it."""
+    values: WeakKeyDictionary[Setup, T] = WeakKeyDictionary()
+
+    async def value(setup: Setup) -> T:
+        if setup not in values:
+            values[setup] = await compute(setup)
+        return values[setup]
 
     return value
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from atcontract.client.endpoints import (
     CREATE_INVITE_CODE,
@@ -11,17 +12,19 @@ from atcontract.client.endpoints import (
 from atcontract.client.forms import BLOB_REF, STRONG_REF, repo_ref, strong_ref
 from atcontract.handwritten.kit.fixtures import hosted_with_blob
 from atcontract.handwritten.kit.media import png
+from atcontract.handwritten.kit.plc import UNKNOWN_DID
 from atcontract.handwritten.notes import _accounts as accounts
 from atcontract.handwritten.notes._values import (
     body,
     hosted_did,
     new_key,
     no_input,
+    once,
     own_did,
     params,
     request,
 )
-from atcontract.runner.contracts.note import Note, Setup
+from atcontract.runner.contracts.note import Build, Note, Setup
 from atcontract.runner.contracts.request import RequestData
 
 _RECORD, _BLOB = f"subject/{STRONG_REF}#main", f"subject/{BLOB_REF}"
@@ -43,17 +46,21 @@ async def _update_status(setup: Setup) -> RequestData:
     return RequestData(body=form, live=lifted)
 
 
-async def _update_content_status(setup: Setup) -> RequestData:
+@once
+async def _record_and_blob(setup: Setup) -> dict[str, Any]:
     account, image = await setup.account(), png("A subject of moderation")
     upload = await account.upload(image.data, image.declared)
     record = await account.write({"file": upload.need(dict, "blob")})
     blob = upload.need(str, "blob", "ref", "$link")
-    live = {
+    return {
         _RECORD: strong_ref(record.uri, record.cid),
         _BLOB: {"$type": BLOB_REF, "did": account.did, "cid": blob},
         f"{_BLOB}/recordUri": record.uri,
     }
-    return replace(await _update_status(setup), live=live)
+
+
+async def _update_content_status(setup: Setup) -> RequestData:
+    return replace(await _update_status(setup), live=await _record_and_blob(setup))
 
 
 async def _disable_invites(setup: Setup) -> RequestData:
@@ -71,8 +78,31 @@ async def _new_did(setup: Setup) -> str:
     return (await setup.ctx.new_account()).did
 
 
+def _if_served(nsid: str, build: Build, **about_nobody: Any) -> Build:
+    """Few servers have these methods, and finding that out is not worth a new account."""
+
+    @once
+    async def probe(setup: Setup) -> None:
+        ctx, form = setup.ctx, (await body(**about_nobody)(setup)).body
+        await ctx.need_served(await ctx.admin.procedure(f"com.atproto.{nsid}", form, audited=False))
+
+    async def built(setup: Setup) -> RequestData:
+        await probe(setup)
+        return await build(setup)
+
+    return built
+
+
 _PASSWORD = body(did=own_did, password=accounts.same_password)
-_NEW_KEY = body(did=own_did, signingKey=new_key)
+_NEW_KEY = _if_served(
+    "admin.updateAccountSigningKey",
+    body(did=own_did, signingKey=new_key),
+    did=UNKNOWN_DID,
+    signingKey=new_key,
+)
+_REVOCATION = _if_served(
+    "temp.revokeAccountCredentials", body(account=_new_did), account=UNKNOWN_DID
+)
 _MAIL = body(recipientDid=own_did, senderDid=own_did, content="A test by atcontract.")
 _read = partial(Note, "read", "admin")
 _settings = partial(Note, "settings", "admin")
@@ -114,5 +144,5 @@ NOTES = {
     "server.createInviteCodes": _settings(
         request(body={"useCount": 1, "codeCount": 1}, live={"forAccounts": [own_did]})
     ),
-    "temp.revokeAccountCredentials": _lifecycle(body(account=_new_did), role="entryway"),
+    "temp.revokeAccountCredentials": _lifecycle(_REVOCATION, role="entryway"),
 }

@@ -1,6 +1,7 @@
 """Notes for com.atproto.identity."""
 
 from functools import partial
+from typing import Any
 
 from atcontract.client.endpoints import UPDATE_HANDLE
 from atcontract.handwritten.kit.deployment import behind_entryway, hands_out
@@ -13,6 +14,7 @@ from atcontract.handwritten.notes._values import (
     hosted_did,
     no_input,
     obtained,
+    once,
     own_did,
     params,
     public_read,
@@ -42,9 +44,13 @@ async def _update_handle(setup: Setup) -> RequestData:
     return await accounts.setting("handle")(setup)
 
 
+@once
+async def _credentials(setup: Setup) -> dict[str, Any]:
+    return await recommended_credentials(await setup.account())
+
+
 async def _sign_operation(setup: Setup) -> RequestData:
-    account = await setup.account()
-    live = await recommended_credentials(account)
+    account, live = await setup.account(), await _credentials(setup)
     return RequestData(body={"token": await plc_token(setup.ctx, account)}, live=live)
 
 

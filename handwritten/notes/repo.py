@@ -1,16 +1,19 @@
 """Notes for com.atproto.repo."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from atcontract.client.endpoints import ACTIVATE_ACCOUNT, DEACTIVATE_ACCOUNT, GET_REPO, LIST_RECORDS
 from atcontract.client.forms import batch_write
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.media import png
+from atcontract.handwritten.kit.sessions import unique_text
 from atcontract.handwritten.notes import _accounts as accounts
 from atcontract.handwritten.notes._values import (
     hosted_did,
     no_input,
+    once,
     params,
     public_read,
     user_read,
@@ -52,9 +55,14 @@ def _record(collection: str) -> dict[str, Any]:
 async def _create_record(setup: Setup) -> RequestData:
     account, collection = await setup.account(), setup.ctx.collection()
     form = {"repo": account.did, "collection": collection, "record": _record(collection)}
-    with suppress(Skip):
-        return RequestData(body=form, live={"swapCommit": (await account.head())[0]})
     return RequestData(body=form)
+
+
+async def _create_at_head(setup: Setup) -> RequestData:
+    call, account = await _create_record(setup), await setup.account()
+    with suppress(Skip):
+        return replace(call, live={"swapCommit": (await account.head())[0]})
+    return call
 
 
 async def _delete_record(setup: Setup) -> RequestData:
@@ -67,6 +75,15 @@ async def _delete_record(setup: Setup) -> RequestData:
 async def _put_record(setup: Setup) -> RequestData:
     old = await _delete_record(setup)
     return RequestData(body={**old.body, "record": _record(old.body["collection"])}, live=old.live)
+
+
+_put_again = once(_put_record)
+
+
+async def _overwrite(setup: Setup) -> RequestData:
+    """Without a swap, one record serves every call."""
+    form = (await _put_again(setup)).body
+    return RequestData(body={**form, "record": {**form["record"], "text": unique_text()}})
 
 
 async def _apply_writes(setup: Setup) -> RequestData:
@@ -106,7 +123,14 @@ NOTES = {
     "repo.applyWrites": Note(
         "write", "user", _apply_writes, free=["writes/0/#create/rkey"], errors=_STALE_SWAP
     ),
-    "repo.createRecord": Note("write", "user", _create_record, free=["rkey"], errors=_STALE_SWAP),
+    "repo.createRecord": Note(
+        "write",
+        "user",
+        _create_record,
+        builds_at={"swapCommit": _create_at_head},
+        free=["rkey"],
+        errors=_STALE_SWAP,
+    ),
     "repo.deleteRecord": Note("write", "user", _delete_record, errors=_STALE_SWAP),
     "repo.describeRepo": public_read(params(repo=hosted_did)),
     "repo.getRecord": public_read(
@@ -117,6 +141,13 @@ NOTES = {
     ),
     "repo.listMissingBlobs": user_read(no_input),
     "repo.listRecords": public_read(_list_records),
-    "repo.putRecord": Note("write", "user", _put_record, free=["rkey"], errors=_STALE_SWAP),
+    "repo.putRecord": Note(
+        "write",
+        "user",
+        _overwrite,
+        builds_at=dict.fromkeys(["swapCommit", "swapRecord"], _put_record),
+        free=["rkey"],
+        errors=_STALE_SWAP,
+    ),
     "repo.uploadBlob": Note("write", "user", _upload_blob, skip_on=["InvalidMimeType"]),
 }

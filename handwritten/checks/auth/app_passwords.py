@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from atcontract.client import endpoints
+from atcontract.client.account import create_session
 from atcontract.handwritten.kit.accounts import (
     activate,
     change_email,
@@ -22,7 +24,6 @@ from atcontract.handwritten.kit.probes import procedure
 from atcontract.handwritten.kit.sessions import (
     add_app_password,
     app_session,
-    log_in,
     refresh,
     service_token,
     tokens_of,
@@ -66,7 +67,9 @@ async def revocation(ctx: Context) -> None:
     alice = await ctx.account("alice")
     revoked, kept = [await add_app_password(ctx, alice) for _ in range(2)]
     name, password = revoked.need(str, "name"), revoked.need(str, "password")
-    session = await log_in(ctx, alice.handle, password)
+    # Revoking the passwords ends these sessions.
+    log_in = partial(create_session, ctx.xrpc, alice.handle)
+    session = await log_in(password)
     if not ctx.expect_ok("logs-in", session):
         return
     ctx.expect("logs-in", session.get("did"), equals=alice.did)
@@ -81,7 +84,7 @@ async def revocation(ctx: Context) -> None:
 
     (await alice.xrpc.procedure(endpoints.REVOKE_APP_PASSWORD, {"name": name})).require()
     passwords = password, kept.need(str, "password")
-    late, other = await asyncio.gather(*(log_in(ctx, alice.handle, each) for each in passwords))
+    late, other = await asyncio.gather(*map(log_in, passwords))
     ctx.expect_refused("revoked", late, control=session)
     ctx.expect_ok("others-kept", other)
     with ctx.attempt("sessions-end"):

@@ -26,8 +26,8 @@ async def claims(ctx: Context) -> None:
     """A service token says what was asked for, and carries the account's signature."""
     alice = await ctx.account("alice")
     issuer = await _claims.Issuer.of(ctx, alice.did)
-    # Repeating one request also shows a cached token.
-    for _ in range(_claims.TOKENS_FOR_LOW_S):
+    # Repeating one request also shows a cached token. The last two tokens follow below.
+    for _ in range(_claims.TOKENS_FOR_LOW_S - 2):
         reply = await service_token(alice)
         issuer.judge(reply.need(str, "token"), NO_SERVICE, NO_METHOD, reply)
     with ctx.attempt("aud-fragment"):

@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from functools import partial
 
+from atcontract.client.account import create_session
 from atcontract.client.endpoints import CREATE_SESSION, DELETE_SESSION, GET_SESSION, REFRESH_SESSION
 from atcontract.handwritten.kit.accounts import need_disposable, only_to_sign_in
 from atcontract.handwritten.kit.sessions import (
@@ -51,12 +53,14 @@ async def login(ctx: Context) -> None:
     if alice.created:
         # A run of failures can lock an account, so the user's own gets just one.
         wrong |= {"empty": "", "cut short": password[:-1], "case-swapped": password.swapcase()}
+    # Deleting a created account ends its sessions.
+    open_session = partial(create_session, ctx.xrpc) if alice.created else partial(log_in, ctx)
 
     async def log_in_as(id: str, identifier: str | None) -> Exchange | None:
         if not isinstance(identifier, str) or identifier == "handle.invalid":
             ctx.unevaluated(id, "the account has no such identifier")
             return None
-        reply = await log_in(ctx, identifier, password)
+        reply = await open_session(identifier, password)
         if ctx.expect_ok(id, reply) and ctx.expect(id, reply.get("did"), equals=alice.did):
             ctx.expect("lowercase", reply.get("handle"), satisfies=(str.islower, "lower case"))
         return reply
@@ -70,7 +74,7 @@ async def login(ctx: Context) -> None:
         identifiers["by-email"] = alice.email
     (control, *_), refusals = await asyncio.gather(
         asyncio.gather(*(log_in_as(*each) for each in identifiers.items())),
-        asyncio.gather(*(log_in(ctx, alice.handle, each) for each in wrong.values())),
+        asyncio.gather(*(open_session(alice.handle, each) for each in wrong.values())),
     )
     for how, reply in zip(wrong, refusals, strict=True):
         ctx.expect_refused("wrong-password", reply, control=control, note=f"the password {how}")

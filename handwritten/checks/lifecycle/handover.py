@@ -18,7 +18,6 @@ from atcontract.handwritten.kit.mailed_tokens import WRONG_TOKEN, deletion_token
 from atcontract.handwritten.kit.migration import (
     host_signed_operation,
     import_repo,
-    own_signed_operation,
     recommended_credentials,
     sign_operation,
     start_migration,
@@ -125,7 +124,8 @@ async def activation(ctx: Context) -> None:
     advice = await account.xrpc.query(GET_RECOMMENDED_DID_CREDENTIALS)
     await ctx.need_served(advice)
     ctx.expect_ok("submitted", advice, note="asking for the credentials before activation")
-    submitted = await submit_operation(account, await own_signed_operation(ctx, identity, account))
+    operation = await next_operation(ctx, identity.did, identity.key, advice.need(dict))
+    submitted = await submit_operation(account, operation)
     ctx.expect_ok("submitted", submitted)
     submitted.require()
     activated = early if early.ok else await activate(account)

@@ -9,7 +9,7 @@ from atcontract.protocol import cbor
 from atcontract.protocol.car import read_car, write_car
 from atcontract.protocol.cid import Cid
 from atcontract.protocol.repo import verify_repo
-from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
+from atcontract.runner.dsl import Account, Context, Exchange, Needs, Skip, divergence, must, should
 
 from . import lifecycle_check
 from ._events import AccountEvents, describe
@@ -39,31 +39,36 @@ async def layout(ctx: Context) -> None:
     stray = cbor.encode({"$type": ctx.collection(), "text": "in no repository"})
     stray_cid = Cid.for_cbor(stray)
 
-    async def laid_out(id: str) -> None:
+    async def import_laid_out(*ids: str) -> tuple[Account, Exchange, str | None]:
+        """A new account, the answer to its import, and which records it then lacks."""
         identity, account = await start_migration(ctx)
         content = RepoContent.of_notes(ctx.collection())
-        plain = content.export(identity)
-        car = read_car(plain)
+        car = read_car(plain := content.export(identity))
         blocks = list(car.blocks.items())
-        if id == "any-order":
+        if "any-order" in ids:
             # Records before nodes, children before parents, and the commit last.
             blocks.reverse()
-        else:
+        if "surplus" in ids:
             blocks = [*blocks, (stray_cid, stray), *blocks]
         reply = await import_repo(account, write_car(car.roots, blocks))
         if not reply.ok:
             # It is the layout's fault only if the usual one is taken.
             (await import_repo(account, plain)).require()
-        if ctx.expect_ok(id, reply):
-            await finish_migration(ctx, identity, account)
-            ctx.expect(id, await content.records_lost(account), equals=None)
-        if reply.ok and id == "surplus":
-            params = {"did": account.did, "cids": [str(stray_cid)]}
-            asked = await ctx.xrpc.query(GET_BLOCKS, params)
-            for each in (asked, await fetch_export(ctx.xrpc, account.did)):
-                ctx.expect("surplus-dropped", each.body.count(stray), equals=0, on=each)
+            return account, reply, None
+        await finish_migration(ctx, identity, account)
+        return account, reply, await content.records_lost(account)
 
-    await ctx.gather(laid_out("any-order"), laid_out("surplus"))
+    # One account tries both. Only if that goes wrong does each get its own, to tell which is why.
+    both = account, reply, lost = await import_laid_out("any-order", "surplus")
+    is_sound = reply.ok and not lost
+    for id in ("any-order", "surplus"):
+        account, reply, lost = both if is_sound else await import_laid_out(id)
+        if ctx.expect_ok(id, reply):
+            ctx.expect(id, lost, equals=None)
+    if reply.ok:
+        asked = await ctx.xrpc.query(GET_BLOCKS, {"did": account.did, "cids": [str(stray_cid)]})
+        for each in (asked, await fetch_export(ctx.xrpc, account.did)):
+            ctx.expect("surplus-dropped", each.body.count(stray), equals=0, on=each)
 
 
 def _damaged(export: bytes) -> dict[str, bytes]:

@@ -3,7 +3,7 @@
 from atcontract.client import endpoints
 from atcontract.client.account import create_session
 from atcontract.client.forms import OPAQUE
-from atcontract.client.listing import read_listing
+from atcontract.client.listing import follow_cursors
 from atcontract.handwritten.kit.accounts import bystander, repo_status
 from atcontract.handwritten.kit.migration import (
     create_for,
@@ -174,12 +174,15 @@ async def content_kept(ctx: Context) -> None:
     reply.require()
     counts = {"indexedRecords": len(content.records), "expectedBlobs": len(content.blobs)}
 
+    async def page_of_missing(cursor: str | None) -> Exchange:
+        params = {"limit": 2, "cursor": cursor}
+        page = await account.xrpc.query(endpoints.LIST_MISSING_BLOBS, params)
+        await ctx.need_served(page)
+        ctx.expect_ok("missing-listed", page)
+        return page
+
     async def missing(*cids: str) -> None:
-        await ctx.need_served(asked := await account.xrpc.query(endpoints.LIST_MISSING_BLOBS))
-        ctx.expect_ok("missing-listed", asked)
-        listing = await read_listing(
-            account.xrpc, endpoints.LIST_MISSING_BLOBS, {"limit": 2}, "blobs", max_pages=10
-        )
+        listing = await follow_cursors(page_of_missing, "blobs", max_pages=10)
         entries = [entry for entry in listing.items if isinstance(entry, dict)]
         # A blob in two records may be listed for each.
         ctx.expect("missing-listed", {str(each.get("cid")) for each in entries}, equals=set(cids))

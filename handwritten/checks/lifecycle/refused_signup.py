@@ -5,6 +5,7 @@ A server may refuse anyone an account. So only a crash is a finding, or a reason
 
 import re
 import secrets
+from functools import partial
 
 from atcontract.client.account import create_session
 from atcontract.client.effects import input_of
@@ -97,10 +98,8 @@ async def _ignores_input(ctx: Context, refusal: Exchange) -> bool:
     password = ctx.account_factory.signup.new_password()
     login = await create_session(ctx.xrpc, ctx.new_handle(), password)
     for nsid, valid in ((CREATE_ACCOUNT, refusal), (CREATE_SESSION, login)):
-        empty, bodiless = [
-            await ctx.xrpc.procedure(nsid, body, audited=False, repeatable=True)
-            for body in ({}, None)
-        ]
+        send = partial(ctx.xrpc.procedure, nsid, audited=False, repeatable=True)
+        empty, bodiless = await send({}), await send()
         if not valid.summary == empty.summary != bodiless.summary:
             return False
     return True
