@@ -52,7 +52,7 @@ class Consent:
             "host's places on a relay (100 by default), which deleting the account does not free"
         )
         if self._agreed is None:
-            self._agreed = self._confirm(f"E{cost[1:]}. Create up to {self.limit}?")
+            self._agreed = self._confirm(f"{cost[0].upper()}{cost[1:]}. Create up to {self.limit}?")
         if not self._agreed:
             raise NoConsent(cost)
         if self.used + leaving >= self.limit:

@@ -141,10 +141,8 @@ class SignInPause:
     def admit(self, request: Request) -> None:
         if request.nsid == CREATE_SESSION and not cleaning_up.get():
             with suppress(OSError, ValueError):
-                spent = _Limit(0, 0, float(self._file(request).read_text()))
-                _require_room(
-                    spent, 1, 0, "the rest of the account's sign-ins are left to its owner"
-                )
+                resets_at = float(self._file(request).read_text())
+                _stop_until(resets_at, "the rest of the account's sign-ins are left to its owner")
 
     def _file(self, request: Request) -> Path:
         account = json.dumps([request.origin, input_of(request).get("identifier")])
@@ -152,8 +150,12 @@ class SignInPause:
 
 
 def _require_room(limit: _Limit, cost: int, reserve: int, why: str) -> None:
-    wait = limit.resets_at - time.time()
-    if wait > _SOON and limit.remaining - sum(limit.pending.values()) - cost < reserve:
+    if limit.remaining - sum(limit.pending.values()) - cost < reserve:
+        _stop_until(limit.resets_at, why)
+
+
+def _stop_until(resets_at: float, why: str) -> None:
+    if (wait := resets_at - time.time()) > _SOON:
         raise Inconclusive(
             f"{why}; run again when it resets, in {wait / 60:.0f} min, "
             "or give the server's bypass key with --header"

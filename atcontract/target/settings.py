@@ -19,7 +19,6 @@ FilePath = str | PathLike[str]
 NO_LOGINS: dict[str, Any] = dict.fromkeys(
     ("identifier", "password", "second_identifier", "second_password")
 )
-
 NO_SIGNUP_ACCESS: dict[str, Any] = dict.fromkeys(
     ("invite_code", "admin_identifier", "admin_password")
 )

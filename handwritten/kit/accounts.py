@@ -1,4 +1,4 @@
-"""Changes to an account that several areas make. Nothing here judges."""
+"""Getting, changing and looking up accounts, as several areas do. Nothing here judges."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager

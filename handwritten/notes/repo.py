@@ -4,8 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from atcontract.client.endpoints import ACTIVATE_ACCOUNT, DEACTIVATE_ACCOUNT, GET_REPO, LIST_RECORDS
+from atcontract.client.endpoints import GET_REPO, LIST_RECORDS
 from atcontract.client.forms import batch_write
+from atcontract.handwritten.kit.accounts import activate, deactivate
 from atcontract.handwritten.kit.fixtures import hosted
 from atcontract.handwritten.kit.media import png
 from atcontract.handwritten.kit.sessions import unique_text
@@ -111,11 +112,11 @@ async def _import_repo(setup: Setup) -> RequestData:
     export = await account.xrpc.query(GET_REPO, {"did": account.did})
     if not export.ok:
         # Some servers export no inactive account, even for its owner.
-        await account.xrpc.procedure(ACTIVATE_ACCOUNT)
+        await activate(account)
         export = await account.xrpc.query(GET_REPO, {"did": account.did})
     # A server may empty the repository before it finds that it cannot read the file.
     verify_repo(export.require().body)
-    await account.xrpc.procedure(DEACTIVATE_ACCOUNT, {})
+    await deactivate(account)
     return RequestData(body=export.body)
 
 

@@ -1,6 +1,5 @@
 """Notes for com.atproto.server, apart from the calls that send or need mail."""
 
-import secrets
 import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -11,6 +10,7 @@ from atcontract.client.account import create_session
 from atcontract.handwritten.kit.accounts import only_to_sign_in
 from atcontract.handwritten.kit.migration import service_did
 from atcontract.handwritten.kit.plc import new_identity
+from atcontract.handwritten.kit.sessions import log_out, unique_text
 from atcontract.handwritten.notes import _accounts as accounts
 from atcontract.handwritten.notes._values import (
     body,
@@ -36,9 +36,7 @@ def _ending_sessions(setup: Setup) -> Around:
     def close_later(reply: Exchange) -> None:
         supplied = setup.leased and not setup.leased.created
         if supplied and isinstance(token := reply.get("refreshJwt"), str):
-            setup.ctx.defer(
-                lambda: setup.ctx.xrpc.bearer(token).procedure(endpoints.DELETE_SESSION)
-            )
+            setup.ctx.defer(lambda: log_out(setup.ctx, token))
 
     return on_success(close_later)
 
@@ -57,7 +55,7 @@ async def _spare_session(setup: Setup) -> RequestData:
 
 
 def _new_name(_: Setup) -> str:
-    return f"atcontract-{secrets.token_hex(4)}"
+    return unique_text()
 
 
 async def _existing_app_password(setup: Setup) -> RequestData:

@@ -1,4 +1,4 @@
-"""Passwords, session tokens, service tokens and proxying."""
+"""Passwords, tokens, the admin's rights, private state and proxying."""
 
 from functools import partial
 

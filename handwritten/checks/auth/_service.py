@@ -55,7 +55,6 @@ class ProxiedService:
         **answer: Any,
     ) -> Route:
         """Answer a method, by default one that no other check uses. See `Site.publish`."""
-
         nsid = nsid or f"{self.namespace}.echo{next(_numbers)}"
         url = self.site.url(f"/xrpc/{nsid}")
         return Route(nsid, self.site.publish(url, body, media_type, **answer))

@@ -23,7 +23,7 @@ async def _as_admin(ctx: Context, refused: Exchange) -> Exchange | None:
     return await ctx.admin.fetch(sent.method, sent.url, body=sent.body, headers=typed)
 
 
-def _telling(replies: list[Exchange]) -> list[Exchange]:
+def _first_and_accepted(replies: list[Exchange]) -> list[Exchange]:
     """Any success is a finding, but only the first call has a control to be refused beside."""
     return [replies[0], *(each for each in replies[1:] if each.ok)]
 
@@ -75,7 +75,7 @@ async def reads(ctx: Context) -> None:
             # Some servers make an account the administrator, such as the first one created.
             control = control if control and control.ok else by_token[0]
             by_token = await _admin_queries(await _ordinary_account(ctx, alice))
-        for reply in _telling(by_token):
+        for reply in _first_and_accepted(by_token):
             ctx.expect_refused("user-token", reply, control=control)
     callers = [ctx.xrpc.basic(""), ctx.xrpc.basic(alice.password, alice.handle)]
     if alice.password != ctx.settings.admin_password:
@@ -84,7 +84,7 @@ async def reads(ctx: Context) -> None:
     if control is None:
         for id in ("user-token", "other-password", "status"):
             ctx.unevaluated(id, _NO_CONTROL)
-    for reply in _telling(by_password):
+    for reply in _first_and_accepted(by_password):
         note = "an empty password, or the user's own"
         if ctx.expect_refused("other-password", reply, control=control, note=note):
             ctx.expect("status", reply.status, one_of=[401, 403], on=reply)
@@ -132,5 +132,5 @@ async def writes(ctx: Context) -> None:
     ]
     if (control := await _as_admin(ctx, replies[0])) is None:
         ctx.unevaluated("user-token", _NO_CONTROL)
-    for reply in _telling(replies):
+    for reply in _first_and_accepted(replies):
         ctx.expect_refused("user-token", reply, control=control)

@@ -27,7 +27,7 @@ class Pair:
     first_refresh: Exchange
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def bobs_session(self, ctx: Context) -> dict[str, object]:
+    async def bobs_session(self) -> dict[str, object]:
         """What getSession shows of Bob."""
         self.first_read.require()
         (reply := await self.bob.xrpc.query(GET_SESSION)).require_server()

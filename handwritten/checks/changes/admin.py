@@ -65,7 +65,7 @@ _INFOS = "com.atproto.admin.getAccountInfos"
 async def effects(ctx: Context) -> None:
     """An administrator's change takes effect, on that account alone."""
     alice, bob, pair = await take_turn(ctx)
-    before = await pair.bobs_session(ctx)
+    before = await pair.bobs_session()
 
     async def change(nsid: str, **form: object) -> None:
         await ctx.need_endpoints(nsid)
@@ -143,7 +143,7 @@ async def effects(ctx: Context) -> None:
         await set_deactivated(True)
         try:
             ctx.expect("deactivated", await is_active(), equals=False)
-            ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
+            ctx.expect(UNTOUCHED.id, await pair.bobs_session(), equals=before)
             if not ctx.has_broken("deactivated") and (await activate(bob)).ok:
                 note = "an inactive account, after another's activation"
                 ctx.expect(UNTOUCHED.id, await is_active(), equals=False, note=note)

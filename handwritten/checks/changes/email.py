@@ -49,7 +49,7 @@ from ._pair import UNTOUCHED, take_turn
 async def old_tokens(ctx: Context) -> None:
     """A new email address ends the account's mailed tokens, and nobody else's."""
     alice, bob, pair = await take_turn(ctx)
-    before = await pair.bobs_session(ctx)
+    before = await pair.bobs_session()
     old_reset = old_confirmation = bobs = permission = None
     with ctx.attempt("reset-ended"):
         old_reset = await password_reset_token(ctx, alice)
@@ -91,7 +91,7 @@ async def old_tokens(ctx: Context) -> None:
             stale = await reset(old_reset)
             control = stale if stale.ok else await reset(await password_reset_token(ctx, alice))
             ctx.expect_refused("reset-ended", stale, control=control)
-    ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
+    ctx.expect(UNTOUCHED.id, await pair.bobs_session(), equals=before)
     with ctx.attempt():
         ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a password reset")
     if bobs and ctx.has_held("own-account"):

@@ -99,7 +99,7 @@ async def _grant(ctx: Context, account: Account) -> Grant:
 async def takedown(ctx: Context) -> None:
     """A takedown ends the account's sessions for good, and nobody else's."""
     alice, bob, pair = await take_turn(ctx)
-    before = await pair.bobs_session(ctx)
+    before = await pair.bobs_session()
     grants = None
     with ctx.attempt("grants-ended"):
         grants = await _grant(ctx, alice), await _grant(ctx, bob)
@@ -141,7 +141,7 @@ async def takedown(ctx: Context) -> None:
             owner = with_token(alice, login.need(str, "accessJwt"))
             minted, control = await service_token(owner), await service_token(bob)
             ctx.expect_refused("no-service-token", minted, control=control)
-        ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
+        ctx.expect(UNTOUCHED.id, await pair.bobs_session(), equals=before)
     finally:
         lifted = await take_down(False)
     lifted.require()
@@ -174,7 +174,7 @@ async def deletion(ctx: Context) -> None:
     """Deleting an account ends its session, and leaves other accounts as they were."""
     need_mailbox_or_admin(ctx)
     _, bob, pair = await take_turn(ctx)
-    before = await pair.bobs_session(ctx)
+    before = await pair.bobs_session()
     identity = None
     with ctx.attempt("returns"):
         # changes.deletion.by-admin tries the return after the other kind of deletion.
@@ -200,7 +200,7 @@ async def deletion(ctx: Context) -> None:
         late = with_token(carol, carol.access_token).xrpc
         asked = await late.procedure(endpoints.REQUEST_PLC_OPERATION_SIGNATURE)
         ctx.expect_refused("session-ended", asked, control=control)
-    ctx.expect(UNTOUCHED.id, await pair.bobs_session(ctx), equals=before)
+    ctx.expect(UNTOUCHED.id, await pair.bobs_session(), equals=before)
     with ctx.attempt():
         ctx.expect_ok(UNTOUCHED.id, await pair.refresh_bob(ctx), note="after a deletion")
     if hosted.ok:

@@ -25,10 +25,10 @@ _SIGNUP = "lexicon:com.atproto.server.createAccount#main"
 )
 async def signup_session(ctx: Context) -> None:
     """Both of the tokens that signup gives work."""
-    accounts = await ctx.use(shared_pair)
-    for id, reply in (("access", accounts.first_read), ("refresh", accounts.first_refresh)):
+    pair = await ctx.use(shared_pair)
+    for id, reply in (("access", pair.first_read), ("refresh", pair.first_refresh)):
         if ctx.expect_ok(id, reply):
-            ctx.expect(id, reply.get("did"), equals=accounts.bob.did, on=reply)
+            ctx.expect(id, reply.get("did"), equals=pair.bob.did, on=reply)
 
 
 @change_check(

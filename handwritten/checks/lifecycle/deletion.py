@@ -23,9 +23,9 @@ from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
 from . import lifecycle_check
 from ._events import AccountEvents
+from ._inactive import DELETED, HIDDEN, stays_hidden
 from ._shared import expect_mail, lexicon, mailed
 from ._visibility import publish_sample
-from .status import DELETED, HIDDEN, stays_hidden
 
 _DELETE = lexicon("server.deleteAccount")
 
