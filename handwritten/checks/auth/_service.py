@@ -1,16 +1,17 @@
 """The service that the run hosts for the server to proxy to."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
 from urllib.parse import quote
 
+from atcontract.client.errors import Hung
 from atcontract.client.hosting import Site, Visit, listening
 from atcontract.client.xrpc import Xrpc
 from atcontract.handwritten.kit.did_web import ok_through_site
 from atcontract.handwritten.kit.fixtures import site
-from atcontract.runner.dsl import Context, Exchange, NeedsOption, Skip, fixture
+from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, NeedsOption, Skip, fixture
 
 _SERVICE = "#atcontract_echo"
 _numbers = count(1)
@@ -76,6 +77,27 @@ class ProxiedService:
         if not (reply.ok and route.visits):
             raise unreached(reply)
         return reply
+
+    def is_reachable(self, ctx: Context) -> bool:
+        """A server may be unable or unwilling to reach the address, which is no fault."""
+        return bool(ctx.settings.local or (ctx.settings.fixture_url and self.lookups))
+
+    async def expect_answer(
+        self, ctx: Context, id: str, call: Callable[[], Awaitable[Exchange]], note: str
+    ) -> None:
+        """One hang may come of the link between the server and the service, so it takes two."""
+        try:
+            try:
+                await call()
+            except Hung:
+                await call()
+        except Hung as hang:
+            if not (hang.request and self.is_reachable(ctx)):
+                raise
+            on = Exchange(hang.request, 0)
+            ctx.judge(id, False, expected="an answer", actual=hang.why, on=on, note=note)
+            raise BrokenPrerequisite(f"rests on {id}, which is broken") from None
+        ctx.holds(id)
 
 
 def unreached(reply: Exchange) -> Skip:

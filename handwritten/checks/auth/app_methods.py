@@ -1,6 +1,7 @@
 """Proxying the Bluesky app's own methods, which servers often treat specially."""
 
 import json
+from functools import partial
 from typing import Any
 
 from atcontract.runner.dsl import Context, Needs, must
@@ -19,7 +20,8 @@ _PROFILE = {"collection": "app.bsky.actor.profile", "rkey": "self"}
             "honoured",
             "A call to an app.bsky or chat.bsky method goes where atproto-proxy says.",
             cites="XRPC-44",
-        )
+        ),
+        must("answered", "A proxied call of an app's method does not hang.", cites="XRPC-44"),
     ],
     requires=Needs(accounts=["alice"], kind="login"),
 )
@@ -31,7 +33,8 @@ async def app_methods(ctx: Context) -> None:
     # A supplied password may be an app password with no access to chat.
     for nsid in [*methods, "chat.bsky.convo.getLog"] if alice.created else methods:
         route = service.route(nsid)
-        await service.query(alice.xrpc, route, {"actor": alice.did})
+        call = partial(service.query, alice.xrpc, route, {"actor": alice.did})
+        await service.expect_answer(ctx, "answered", call, nsid)
         ctx.expect("honoured", route.fate, equals=FORWARDED, note=nsid)
 
 

@@ -64,9 +64,7 @@ async def forwarded(ctx: Context) -> None:
         reply = await alice.xrpc.fetch(
             method, f"/xrpc/{route.nsid}", params=query, body=body, headers=sent, audited=False
         )
-        # A server may be unable or unwilling to reach the address, which is no fault of its own.
-        reachable = ctx.settings.local or (ctx.settings.fixture_url and service.lookups)
-        if not (route.visits or reply.ok or reachable or body):
+        if not (route.visits or reply.ok or service.is_reachable(ctx) or body):
             raise unreached(reply)
         case = f"{method} {media_type or ''}".strip()
         if not ctx.expect("arrives", len(route.visits), equals=1, note=f"times {case} arrived"):
@@ -104,6 +102,7 @@ def _meaning(body: bytes) -> object:
     "proxy.response.relayed",
     rationale="An app sees the service only through what the PDS hands back.",
     expectations=[
+        must("answered", "A proxied call is answered, and does not hang.", cites="XRPC-44"),
         must("body", "A proxied answer comes back whole, compressed or not.", cites="XRPC-44"),
         should("labelers", "A proxied answer keeps atproto-content-labelers.", cites="XRPC-49"),
         divergence("errors", "A proxied refusal keeps its status and error name.", cites=_RELAYED),
@@ -115,7 +114,7 @@ def _meaning(body: bytes) -> object:
 async def relayed(ctx: Context) -> None:
     """The service's answer reaches the caller, without headers that are the PDS's to set."""
     service, alice = await ctx.use(proxied_service), await ctx.account("alice")
-    await service.control(alice.xrpc)
+    await service.expect_answer(ctx, "answered", lambda: service.control(alice.xrpc), "any method")
     browser, cookie = {"Origin": "https://app.example.com"}, unique_text()
     headers = {
         "atproto-content-labelers": _LABELERS,
