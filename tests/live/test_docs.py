@@ -16,7 +16,7 @@ from atcontract.settings import variable
 from tests.rig.wire import call
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 # The start of a command that is not run here, and why or where else.
@@ -24,14 +24,11 @@ NOT_RUN = {
     "python3 -m venv": "not ours",
     "pip ": "tests/live/test_packaging.py",
     "make ": "the suite itself runs under make",
-    "git ": "not ours",
     "docker ": "needs a Docker engine",
     "export ": "a placeholder",
     "pytest": "tests/live/test_packaging.py runs the example app",
     "atcontract serve": "it does not end; tests/live/local",
     "atcontract interop fetch": "it clones from GitHub; tests/live/values",
-    "atcontract diff OLD": "a synopsis",
-    "atcontract check --local": "tests/live/test_reference.py",
     "atcontract check https://api.example.com": "needs that service; tests/live/contracts",
     "atcontract check alice.example.com --upstream": "needs a relay; tests/live/lifecycle",
     "atcontract probe lag": "needs a relay and an index; tests/live/plugin",
