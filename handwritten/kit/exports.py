@@ -16,7 +16,8 @@ PICKED_BYTES, NAMED_BYTES = 64 * 2**20, 2**30
 PICKED_RECORDS = 200_000
 # So a stretch of this length holds a CID, whatever a record is filled with.
 _LONGER_THAN_A_BLOCK = 2 * 2**20
-_ELSE = "name the account by handle or DID, or run `atcontract verify` on a download"
+_VERIFY = "run `atcontract verify` on a download"
+_NAME_OR_VERIFY = f"name the account by handle or DID, or {_VERIFY}"
 
 
 async def _size(ctx: Context, account: Hosted) -> int:
@@ -53,7 +54,9 @@ async def exportable(ctx: Context) -> Hosted:
         return await ctx.use(hosted)
     account, records = await ctx.use(_smallest)
     if records > PICKED_RECORDS:
-        raise Skip(f"the smallest repository tried has about {records:,} records: {_ELSE}")
+        raise Skip(
+            f"the smallest repository tried has about {records:,} records: {_NAME_OR_VERIFY}"
+        )
     return account
 
 
@@ -63,7 +66,7 @@ async def download_export(ctx: Context, did: str, file: IO[bytes]) -> Exchange:
     try:
         return await ctx.xrpc.query(GET_REPO, {"did": did}, into=file, max_body=limit)
     except TooLarge:
-        remedy = _ELSE.partition(", or ")[2] if did == ctx.subject else _ELSE
+        remedy = _VERIFY if did == ctx.subject else _NAME_OR_VERIFY
         raise Skip(f"the export of {did} is over {limit >> 20:,} MiB: {remedy}") from None
 
 

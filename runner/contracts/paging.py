@@ -45,7 +45,7 @@ async def judge_paging(
             outcome = agrees(after=(await read(pages, 1))[0])
         outcomes.append(outcome)
     if not (held := True in outcomes) and outcomes.count(False) < _ATTEMPTS - 1:
-        raise Skip("the listing kept changing while it was read")
+        raise Skip("the listing kept changing, or its small pages brought too few items")
     ending = walk.refusal.summary if walk.refusal else "no cursor" if walk.ended else "a cursor"
     actual, last = f"{walked}, and then {ending}", walk.refusal or walk.pages[-1]
     ctx.judge(PAGINATION, held, expected=str(whole), actual=actual, on=last)
