@@ -11,6 +11,8 @@ from atcontract.runner.dsl import Account, Context, Exchange
 
 # What was tried, the token's answer, and a call of that kind by someone who may make it.
 Answer = tuple[str, Exchange, Exchange | None]
+# For each kind of probe, a call by someone who may make it. Tokens that share them save requests.
+Controls = dict[str, Exchange]
 
 
 @dataclass
@@ -23,7 +25,7 @@ class ScopedToken:
     owner: Account | None
     # Held for each call that may write.
     turn: asyncio.Lock
-    controls: dict[str, Exchange] = field(default_factory=dict)
+    controls: Controls = field(default_factory=dict)
 
     async def session(self) -> Exchange:
         return await self.app.xrpc.query(GET_SESSION)
@@ -66,20 +68,19 @@ async def _send(probe: Probe, actor: Account) -> Exchange:
 
 
 def scoped_token(
-    ctx: Context, alice: OAuthUser, grant: Grant, like: ScopedToken | None = None
+    ctx: Context, alice: OAuthUser, grant: Grant, controls: Controls | None = None
 ) -> ScopedToken:
-    """It shares the controls of `like`, so that the owner sends each kind of call once."""
-    owner, controls = alice.account if alice.automated else None, like.controls if like else {}
-    return ScopedToken(ctx, grant.app(), owner, alice.writing, controls)
+    owner = alice.account if alice.automated else None
+    return ScopedToken(ctx, grant.app(), owner, alice.writing, {} if controls is None else controls)
 
 
 async def token_with(
-    ctx: Context, alice: OAuthUser, *scopes: str, like: ScopedToken | None = None
+    ctx: Context, alice: OAuthUser, *scopes: str, controls: Controls | None = None
 ) -> ScopedToken:
     """A new token with all of these scopes."""
     grant = await alice.grant(*scopes)
     grant.need_scope(*scopes)
-    return scoped_token(ctx, alice, grant, like)
+    return scoped_token(ctx, alice, grant, controls)
 
 
 def expect_allowed(ctx: Context, id: str, answers: list[Answer]) -> None:

@@ -16,6 +16,7 @@ from atcontract.runner.dsl import Account, Context, must
 
 from ._services import OTHER_METHOD, in_scope, services
 from ._token import (
+    Controls,
     expect_allowed,
     expect_email,
     expect_no_email,
@@ -106,7 +107,7 @@ async def actions(ctx: Context) -> None:
     deleting = *adding.delete, *changing.delete, both.delete[0]
     expect_refused(ctx, "no-delete", await token.misuse(*deleting))
     expect_refused(ctx, "mixed-batch", await token.misuse(batch("create", *smuggled)))
-    anywhere = await token_with(ctx, alice, "repo:*?action=create", like=token)
+    anywhere = await token_with(ctx, alice, "repo:*?action=create", controls=token.controls)
     expect_allowed(ctx, "wildcard", await anywhere.use(create(ctx.collection())))
     expect_refused(ctx, "wildcard", await anywhere.misuse(both.delete[1], *both.update))
 
@@ -135,7 +136,7 @@ async def audiences(ctx: Context) -> None:
 
     with ctx.attempt("any-service", "any-method"):
         wide = await token_with(
-            ctx, alice, f"rpc:{NO_METHOD}?aud=*", f"rpc:*?aud={aud}", like=token
+            ctx, alice, f"rpc:{NO_METHOD}?aud=*", f"rpc:*?aud={aud}", controls=token.controls
         )
         expect_allowed(ctx, "any-service", await wide.use(*calls(NO_METHOD, remote.other)))
         expect_allowed(ctx, "any-method", await wide.use(*calls(OTHER_METHOD, remote.one)))
@@ -156,17 +157,20 @@ async def blob_types(ctx: Context) -> None:
     """A blob scope allows the media types that it accepts."""
     alice = await automated_user(ctx)
     png, text, html = map(upload, ("image/png", "text/plain", "text/html"))
+    controls: Controls = {}
 
     async def accepts(scope: str, allowed: list[Probe], refused: list[Probe]) -> None:
-        token = await token_with(ctx, alice, scope)
+        token = await token_with(ctx, alice, scope, controls=controls)
         expect_allowed(ctx, "matching", await token.use(*allowed))
         expect_refused(ctx, "others", await token.misuse(*refused))
         expect_refused(ctx, "blobs-only", await token.misuse(create(ctx.collection())))
 
+    # This goes first, as its uploads are the controls for the others' refusals.
+    with ctx.attempt():
+        await accepts("blob:*/*", [png, html], [])
     await ctx.gather(
         accepts("blob:image/*", [png], [html]),
         accepts("blob?accept=image/jpeg&accept=text/plain", [text], [png, html]),
-        accepts("blob:*/*", [png, html], []),
     )
 
 
@@ -219,7 +223,7 @@ async def syntax(ctx: Context) -> None:
     async def nothing(id: str, scope: str, *probes: Probe) -> None:
         tried = await alice.attempt(alice.flow(scope))
         if tried.granted:
-            token = scoped_token(ctx, alice, alice.granted(tried), plain)
+            token = scoped_token(ctx, alice, alice.granted(tried), plain.controls)
             expect_refused(ctx, id, await token.misuse(*probes))
         else:
             ctx.holds(id)
@@ -239,5 +243,5 @@ async def syntax(ctx: Context) -> None:
         await token_with(ctx, alice, *(f"repo:{each}" for each in (name, second, third)))
         scope = f"repo?collection={name}&collection={second} repo:{third.replace('.', '%2E')}"
         if expect_grant(ctx, "spellings", tried := await alice.attempt(alice.flow(scope)), scope):
-            token = scoped_token(ctx, alice, alice.granted(tried), plain)
+            token = scoped_token(ctx, alice, alice.granted(tried), plain.controls)
             expect_allowed(ctx, "spellings", await token.use(*map(create, (name, second, third))))

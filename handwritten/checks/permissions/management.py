@@ -145,7 +145,7 @@ async def granular(ctx: Context) -> None:
     handle, email = _new_handle(ctx, owner), _new_email(ctx, owner)
     reading = await token_with(ctx, alice, "account:email", "account:repo", "repo:*", "blob:*/*")
     # A server may offer some of these scopes and not others.
-    token_for = partial(token_with, ctx, alice, like=reading)
+    token_for = partial(token_with, ctx, alice, controls=reading.controls)
     with ctx.attempt("handle"):
         for scope in ("identity:handle", "identity:*"):
             expect_allowed(ctx, "handle", await (await token_for(scope)).use(handle))

@@ -16,7 +16,14 @@ from atcontract.handwritten.kit.probes import create, mint_token, upload, writes
 from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
 from ._services import in_scope, services
-from ._token import ScopedToken, expect_allowed, expect_no_email, expect_refused, scoped_token
+from ._token import (
+    Controls,
+    ScopedToken,
+    expect_allowed,
+    expect_no_email,
+    expect_refused,
+    scoped_token,
+)
 
 
 def _repo(collection: str, **more: Any) -> dict[str, Any]:
@@ -64,14 +71,15 @@ async def include(ctx: Context) -> None:
     group, aud = f"{parent}.app", f"?aud={in_scope(remote.one)}"
     note, deep, added = f"{group}.note", f"{group}.deep.er.note", f"{group}.added"
     inheriting, anywhere = f"{group}.getOne", f"{group}.getAny"
+    controls: Controls = {}
 
     async def including(*permissions: dict[str, Any], query: str = aud) -> FlowOutcome:
         nsid = authority.publish_set(f"{group}.{fresh_name()}", *permissions)
         return await alice.attempt(alice.flow(f"include:{nsid}{query}"))
 
-    def token_of(tried: FlowOutcome, id: str, like: ScopedToken | None = None) -> ScopedToken:
+    def token_of(tried: FlowOutcome, id: str) -> ScopedToken:
         expect_grant(ctx, id, tried)
-        return scoped_token(ctx, alice, alice.granted(tried), like)
+        return scoped_token(ctx, alice, alice.granted(tried), controls)
 
     valid = [_repo(note), _repo(deep), _repo(added, action=["create"])]
     valid += [_rpc(inheriting, inheritAud=True), _rpc(anywhere, aud="*")]
@@ -96,7 +104,7 @@ async def include(ctx: Context) -> None:
             _repo(misspelt, action=["create", "levitate"]),
             _repo(note),
         )
-        wide = token_of(tried, "rest-applies", token)
+        wide = token_of(tried, "rest-applies")
         expect_allowed(ctx, "rest-applies", await wide.use(create(note)))
         expect_refused(ctx, "unknown", await wide.misuse(create(narrowed), create(misspelt)))
     with ctx.attempt():
@@ -109,7 +117,7 @@ async def include(ctx: Context) -> None:
             _rpc(outside[1], aud="*"),
             _repo(note),
         )
-        wide = token_of(tried, "invalid-ignored", token)
+        wide = token_of(tried, "invalid-ignored")
         expect_allowed(ctx, "invalid-ignored", await wide.use(create(note)))
         expect_refused(ctx, "unknown", await wide.misuse(mint_token(fixed, remote.one)))
         expect_refused(ctx, "inherit-aud", await wide.misuse(mint_token(both, remote.one)))
@@ -122,13 +130,13 @@ async def include(ctx: Context) -> None:
             _repo("*"),
             _rpc("*", inheritAud=True),
         )
-        wide = token_of(tried, "invalid-ignored", token)
+        wide = token_of(tried, "invalid-ignored")
         expect_no_email(ctx, "resources", await wide.session())
         probes = upload("image/png"), create(note), mint_token(anywhere, remote.one)
         expect_refused(ctx, "resources", await wide.misuse(*probes))
     with ctx.attempt():
         tried = await including(_repo(note), _rpc(inheriting, inheritAud=True), query="")
-        bare = token_of(tried, "invalid-ignored", token)
+        bare = token_of(tried, "invalid-ignored")
         expect_refused(ctx, "inherit-aud", await bare.misuse(mint_token(inheriting, remote.one)))
     with ctx.attempt():
         nsid, later = (
@@ -136,7 +144,7 @@ async def include(ctx: Context) -> None:
             f"{group}.later",
         )
         flow = partial(alice.flow, f"include:{nsid}")
-        earlier = token_of(await alice.attempt(flow()), "granted", token)
+        earlier = token_of(await alice.attempt(flow()), "granted")
         authority.publish_set(nsid, _repo(later))
         # A new grant makes a server without a cache fetch the set again.
         await alice.attempt(flow())

@@ -16,6 +16,7 @@ from atcontract.runner.dsl import Context, must, should
 
 from ._services import services
 from ._token import (
+    Controls,
     expect_allowed,
     expect_email,
     expect_no_email,
@@ -81,11 +82,14 @@ async def additions(ctx: Context) -> None:
     """The chat and email scopes add what they name, and no more."""
     remote, alice = await ctx.use(services), await automated_user(ctx)
     chat = [mint_token(CHAT_METHOD), *remote.proxying(CHAT_METHOD, remote.one)]
+    controls: Controls = {}
     with ctx.attempt("chat"):
-        token = await token_with(ctx, alice, "transition:generic", "transition:chat.bsky")
+        token = await token_with(
+            ctx, alice, "transition:generic", "transition:chat.bsky", controls=controls
+        )
         expect_allowed(ctx, "chat", await token.use(*chat))
     with ctx.attempt("chat-alone"):
-        token = await token_with(ctx, alice, "transition:chat.bsky")
+        token = await token_with(ctx, alice, "transition:chat.bsky", controls=controls)
         expect_refused(ctx, "chat-alone", await token.misuse(*chat))
     with ctx.attempt("email", "email-only"):
         token = await token_with(ctx, alice, "transition:email")
