@@ -58,3 +58,23 @@ async def did_web_key_unchecked(call):
 async def did_web_never_valid(call):
     """checkAccountStatus asks the PLC directory about every DID."""
     (await call.success()).json["validDid"] = False
+
+
+@fault(
+    {
+        "journeys.migration.credentials": [
+            f"leaving-{step}" for step in ("proof", "preferences", "identity", "deactivates")
+        ]
+    },
+    on=[
+        "server.getServiceAuth",
+        "app.bsky.actor.getPreferences",
+        "identity.signPlcOperation",
+        "server.deactivateAccount",
+    ],
+    stack=APPVIEW,
+)
+async def moving_out_takes_the_password(call):
+    """The methods of a move know only password sessions, whatever scopes are granted."""
+    if "DPoP" in call.headers:
+        return error(401, "AuthenticationRequired")
