@@ -254,7 +254,8 @@ class OAuthUser:
     def in_new_browser(self, ctx: Context, password: str = "") -> "OAuthUser":
         """For steps that can sign a browser out, or renew cookies that other flows depend on."""
         browser = new_browser(ctx, self.clients.provider, self.account, password)
-        ctx.defer(browser.sign_out)
+        if not self.account.created:
+            ctx.defer(browser.sign_out)
         return replace(self, automated=browser)
 
     def flow(self, *scopes: str) -> Flow:

@@ -52,6 +52,16 @@ class ScriptedUser:
         async with self._turn:
             return await self._browser.navigate(url)
 
+    async def choose_account(self, url: str) -> Exchange | Callback:
+        """Go to the address, and approve without giving the password."""
+        reached = await self.open(url)
+        if isinstance(reached, Callback) or not reached.ok:
+            return reached
+        try:
+            return await (self._driver or self._find_driver(reached)).choose_account(reached)
+        except Declined as declined:
+            return declined.reply
+
     async def sign_out(self) -> None:
         if self._driver and self._first_page:
             await self._driver.sign_out(self._first_page)
@@ -60,7 +70,7 @@ class ScriptedUser:
         async with nullcontext() if self._driver and self._driver.concurrent else self._turn:
             reached = await self._browser.navigate(url)
             if isinstance(reached, Exchange) and reached.ok:
-                driver = self._driver or self._choose(reached)
+                driver = self._driver or self._find_driver(reached)
                 if driver.recognises(reached):
                     reached = await driver.decide(reached, approving=approving)
         if isinstance(reached, Exchange):
@@ -69,7 +79,7 @@ class ScriptedUser:
             raise NeedsOption(_NO_DRIVER.format(f"sends the user on to {reached.url.host}"))
         return reached
 
-    def _choose(self, page: Exchange) -> Driver:
+    def _find_driver(self, page: Exchange) -> Driver:
         kind = next((each for each in DRIVERS if each.recognises(page)), None)
         if kind is None:
             raise NeedsOption(_NO_DRIVER.format("has a sign-in page that no driver knows"))

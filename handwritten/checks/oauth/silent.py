@@ -13,7 +13,13 @@ from atcontract.handwritten.kit.oauth import (
     oauth_check,
     restarting,
 )
-from atcontract.runner.dsl import Context, Exchange, must, should
+from atcontract.runner.dsl import Context, Exchange, Skip, must, should
+
+_NO_CODE = "a page or an error"
+
+
+def _has_code(reached: Exchange | Callback) -> bool:
+    return isinstance(reached, Callback) and bool(reached.get("code"))
 
 
 @oauth_check(
@@ -24,6 +30,11 @@ from atcontract.runner.dsl import Context, Exchange, must, should
         must("wider-scope", "An approved client gets no further scope unasked.", cites="OAUTH-112"),
         must("signed-out", "A browser that is not signed in is sent no code.", cites="OAUTH-112"),
         should("public", "A public client has to be approved each time.", cites="OAUTH-112"),
+        must(
+            "chosen",
+            "A browser cannot approve as an account that only another browser signed in to.",
+            cites="OAUTH-112",
+        ),
     ],
 )
 async def silent(ctx: Context) -> None:
@@ -38,14 +49,22 @@ async def silent(ctx: Context) -> None:
     async def unasked(id: str, flow: Flow, user: OAuthUser = alice) -> None:
         for prompt in ("none", None):
             reached = await restarting(partial(opened, flow, user, prompt))
-            got_code = isinstance(reached, Callback) and bool(reached.get("code"))
             note = f"with login_hint{' and prompt=none' if prompt else ''}"
-            ctx.judge(id, not got_code, expected="a page or an error", actual="a code", note=note)
+            ctx.judge(id, not _has_code(reached), expected=_NO_CODE, actual="a code", note=note)
+
+    async def choose_account(user: OAuthUser) -> Exchange | Callback:
+        flow = alice.flow()
+        return await user.browser.choose_account(flow.page_url(await flow.push()))
 
     await unasked("unapproved", public := alice.flow())
     await alice.grant(flow=public)
     await unasked("public", public)
     await unasked("signed-out", public, stranger := alice.in_new_browser(ctx))
+    with ctx.attempt("chosen"):
+        if not _has_code(await restarting(partial(choose_account, alice))):
+            raise Skip("a signed-in browser cannot approve without the password either")
+        reached = await restarting(partial(choose_account, stranger))
+        ctx.judge("chosen", not _has_code(reached), expected=_NO_CODE, actual="a code")
 
     with ctx.attempt("wider-scope"):
         flow = (await ctx.use(hosted_clients)).flow(alice.first.flow.client.scope, key=Key())

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from yarl import URL
 
+from atcontract.client.errors import Skip
 from atcontract.client.exchange import Exchange
 from atcontract.client.oauth.browser import Browser, Callback, Declined, resolve
 
@@ -35,6 +36,10 @@ class Driver(ABC):
     @abstractmethod
     async def decide(self, page: Exchange, *, approving: bool) -> Exchange | Callback:
         """Sign in if that is needed, and consent or deny. Returns where that ends."""
+
+    async def choose_account(self, page: Exchange) -> Exchange | Callback:
+        """Consent with no password, as a browser does that the server remembers."""
+        raise Skip("the sign-in driver knows no way to choose a remembered account")
 
     async def sign_out(self, page: Exchange) -> None:
         """Make the server forget this browser, if it offers a way."""

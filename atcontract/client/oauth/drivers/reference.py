@@ -1,7 +1,8 @@
 """The reference PDS, whose page is a script that calls a private API."""
 
+import asyncio
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from yarl import URL
@@ -20,6 +21,8 @@ class Reference(Driver):
 
     # How the API names the account, once it is signed in.
     account: dict[str, str] | None = None
+    # Signing in renews the cookies, so flows take turns at it.
+    _signing_in: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @staticmethod
     def recognises(page: Exchange) -> bool:
@@ -29,13 +32,18 @@ class Reference(Driver):
         page = _as_scripted(page)
         if not approving:
             return await self.follow(page, await self._api(page, "reject"), "url")
-        if not self.account:
+        # The page lists who is signed in, and a server may sign a browser out at any time.
+        if not self.account or self.login.did not in page.text:
             credentials = {"username": self.login.handle, "password": self.login.password}
-            reply = await self._api(page, "sign-in", locale="en", remember=True, **credentials)
+            async with self._signing_in:
+                reply = await self._api(page, "sign-in", locale="en", remember=True, **credentials)
             # Earlier releases, such as 0.4.209, say `sub`.
             name = "did" if accepted(reply).get("account", "did") else "sub"
             self.account = {name: self.login.did}
-        reply = await self._api(page, "consent", **self.account)
+        return await self.choose_account(page)
+
+    async def choose_account(self, page: Exchange) -> Exchange | Callback:
+        reply = await self._api(page, "consent", **self.account or {"did": self.login.did})
         return await self.follow(page, reply, "url")
 
     async def sign_out(self, page: Exchange) -> None:

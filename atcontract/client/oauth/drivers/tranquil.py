@@ -1,5 +1,7 @@
 """Tranquil PDS, whose pages call a JSON API."""
 
+from typing import Any
+
 from yarl import URL
 
 from atcontract.client.exchange import Exchange
@@ -19,15 +21,20 @@ class Tranquil(Driver):
         return URL(page.request.url).path in ("/app/oauth/login", _REMEMBERED)
 
     async def decide(self, page: Exchange, *, approving: bool) -> Exchange | Callback:
-        call, login = self.browser.call, self.login
-        pending = {"request_uri": parameter(page, "request_uri")}
         if not approving:
-            reply = await call(page, "/oauth/authorize/deny", pending)
-        elif URL(page.request.url).path == _REMEMBERED:
-            reply = await call(page, "/oauth/authorize/select", {**pending, "did": login.did})
-        else:
-            fields = {"username": login.handle, "password": login.password, "remember_device": True}
-            reply = await call(page, "/oauth/authorize", pending | fields)
+            return await self._submit(page, "/oauth/authorize/deny")
+        if URL(page.request.url).path == _REMEMBERED:
+            return await self.choose_account(page)
+        credentials = {"username": self.login.handle, "password": self.login.password}
+        return await self._submit(page, "/oauth/authorize", remember_device=True, **credentials)
+
+    async def choose_account(self, page: Exchange) -> Exchange | Callback:
+        return await self._submit(page, "/oauth/authorize/select", did=self.login.did)
+
+    async def _submit(self, page: Exchange, path: str, **fields: Any) -> Exchange | Callback:
+        """Send the page's form, and consent to everything if that is asked next."""
+        call, pending = self.browser.call, {"request_uri": parameter(page, "request_uri")}
+        reply = await call(page, path, pending | fields)
         if "/oauth/consent" in str(accepted(reply).get("redirect_uri")):
             offer = accepted(await call(page, f"{_CONSENT}?{query_string(pending)}"))
             count = len(offer.need(list, "scopes"))
