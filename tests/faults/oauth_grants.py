@@ -249,3 +249,21 @@ async def _(call):
 @fault({"oauth.expiry.request-uri": "refused"}, on=PAR, **BRIEF)
 async def keeps_a_request_longer_than_it_says(call):
     (await call.success()).json["expires_in"] = 1
+
+
+@fault(
+    {"oauth.token.revocation": "invalid-grant", "oauth.par.invalid-requests": "error-name"},
+    on=[PAR, TOKEN],
+)
+async def knows_one_error_code(call):
+    reply = await call.forward()
+    if reply.status == 400 and b"use_dpop_nonce" not in reply.body:
+        return refusal(like=reply)
+
+
+@fault({"oauth.grant.silent": "chosen"}, on="/@atproto/oauth-provider/~api/consent")
+async def remembers_accounts_for_every_browser(call):
+    reply = await call.forward()
+    if b"error=" not in reply.body:
+        return reply
+    return Reply(200, {"url": "http://127.0.0.1/back?code=unproven"})

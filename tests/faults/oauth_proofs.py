@@ -124,3 +124,14 @@ async def spends_the_refresh_token_before_the_nonce(call):
         return refusal("invalid_grant", like=reply)
     if token and b"use_dpop_nonce" in reply.body:
         call.state[token] = True
+
+
+@fault(
+    {f"oauth.dpop.{place}-proofs": "error-name" for place in ("par", "token", "resource")},
+    on=[PAR, TOKEN, SESSION],
+)
+async def calls_a_bad_proof_a_bad_request(call):
+    reply = await call.forward()
+    if b"invalid_dpop_proof" in reply.body:
+        reply.headers.popall("WWW-Authenticate", None)
+        return refusal(like=reply)

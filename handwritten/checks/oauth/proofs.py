@@ -6,7 +6,7 @@ from secrets import randbits
 
 from yarl import URL
 
-from atcontract.client.oauth.flow import Flow
+from atcontract.client.oauth.flow import Flow, challenge
 from atcontract.client.oauth.jose import Jwt, forged, s256, unique, with_high_s
 from atcontract.handwritten.kit.oauth import (
     automated_user,
@@ -33,6 +33,9 @@ _PROOFS = [
     # RFC 9449 lets a fresh nonce stand in for the time.
     divergence("time", "A proof dated a day off is refused.", cites="reference:dpop-iat"),
 ]
+# The flaws that have no other fitting error, as a stale or repeated proof has in use_dpop_nonce.
+_MALFORMED = {"type", "algorithm", "claims", "private-key", "signature", "method", "address"}
+_NAMED = "A refused proof gets the error invalid_dpop_proof."
 _DAY = 24 * 60 * 60
 # The expectation, the flaw in words, and a flow whose proofs have the flaw.
 _Case = tuple[str, str, Flow]
@@ -93,10 +96,24 @@ async def _send_each(
     return replies, await send(flow)
 
 
+def _expect_refusals(
+    ctx: Context, replies: list[tuple[str, str, Exchange]], control: Exchange
+) -> None:
+    for id, flaw, reply in replies:
+        if ctx.expect_refused(id, reply, control=control, note=flaw) and id in _MALFORMED:
+            # The PDS names an error in its challenge, and the authorization server in the body.
+            named = (challenge(reply) or None) if reply.request.nsid else reply.error
+            ctx.expect("error-name", named, contains="invalid_dpop_proof", on=reply)
+
+
 @oauth_check(
     "oauth.dpop.par-proofs",
     rationale="The proof on a pushed request decides which key the session is bound to.",
-    expectations=_PROOFS,
+    expectations=[
+        *_PROOFS,
+        # RFC 9449 names the error for the token endpoint and the PDS only.
+        divergence("error-name", _NAMED, cites="reference:dpop-error-at-push"),
+    ],
 )
 async def par_proofs(ctx: Context) -> None:
     """A pushed request with a faulty DPoP proof is refused."""
@@ -106,8 +123,7 @@ async def par_proofs(ctx: Context) -> None:
         return await pushing.again().push()
 
     replies, control = await _send_each(ctx, push, flow)
-    for id, flaw, reply in replies:
-        ctx.expect_refused(id, reply, control=control, note=flaw)
+    _expect_refusals(ctx, replies, control)
     control.require()
     ctx.expect_ok("high-s", await push(flow.but(proof=with_high_s)))
 
@@ -115,15 +131,14 @@ async def par_proofs(ctx: Context) -> None:
 @oauth_check(
     "oauth.dpop.token-proofs",
     rationale="A public client's proof is all that keeps a stolen refresh token from working.",
-    expectations=_PROOFS,
+    expectations=[*_PROOFS, should("error-name", _NAMED, cites="OAUTH-116")],
 )
 async def token_proofs(ctx: Context) -> None:
     """A token request with a faulty DPoP proof is refused."""
     grant = await (await automated_user(ctx)).grant()
     flow, refresh = grant.flow, grant.refresh
     replies, control = await _send_each(ctx, refresh, flow)
-    for id, flaw, reply in replies:
-        ctx.expect_refused(id, reply, control=control, note=flaw)
+    _expect_refusals(ctx, replies, control)
     control.require()
     ctx.expect_ok("high-s", await refresh(flow.but(proof=with_high_s)))
 
@@ -134,6 +149,7 @@ async def token_proofs(ctx: Context) -> None:
     expectations=[
         *_PROOFS,
         must("token-hash", "A proof without the token's hash is refused.", cites="OAUTH-75"),
+        should("error-name", _NAMED, cites="OAUTH-117"),
     ],
 )
 async def resource_proofs(ctx: Context) -> None:
@@ -143,7 +159,6 @@ async def resource_proofs(ctx: Context) -> None:
     missing = "token-hash", "no ath", flow.claiming(ath=None)
     wrong = "token-hash", "another token's", flow.claiming(ath=s256(unique()))
     replies, control = await _send_each(ctx, call, flow, missing, wrong)
-    for id, flaw, reply in replies:
-        ctx.expect_refused(id, reply, control=control, note=flaw)
+    _expect_refusals(ctx, replies, control)
     control.require()
     ctx.expect_ok("high-s", await call(flow.but(proof=with_high_s)))

@@ -76,6 +76,7 @@ async def accepted(ctx: Context) -> None:
         must("request-uri", "A push that holds a request_uri is refused.", cites="OAUTH-44"),
         must("dpop-jkt", "A dpop_jkt that is not the proof's key is refused.", cites="OAUTH-105"),
         must("error-form", "A refused push gets 400 or 401 with an error code.", cites="OAUTH-52"),
+        should("error-name", "A refused response type is named as the reason.", cites="OAUTH-118"),
     ],
 )
 async def invalid_requests(ctx: Context) -> None:
@@ -89,6 +90,10 @@ async def invalid_requests(ctx: Context) -> None:
         if ctx.expect_refused(id, reply, control=control, note=note):
             ctx.expect("error-form", reply.status, one_of=(400, 401), note=note)
             ctx.expect("error-form", reply.error, differs_from=None, note=note)
+            if fields.get("response_type") == "token" and reply.error:
+                # The client has not declared that type either.
+                names = "unsupported_response_type", "unauthorized_client"
+                ctx.expect("error-name", reply.error, one_of=names)
 
     elsewhere = {
         "another host": f"https://atcontract.example.com{declared.path}",

@@ -109,6 +109,7 @@ async def refresh_misuse(ctx: Context) -> None:
     expectations=[
         must("accepted", "A client can revoke its refresh token.", cites="OAUTH-82"),
         must("refresh-ends", "A revoked refresh token stops working.", cites="OAUTH-82"),
+        should("invalid-grant", "A revoked refresh token is invalid_grant.", cites="OAUTH-52"),
         should("other-client", "One client cannot revoke another's token.", cites="OAUTH-113"),
         should("repeated", "Revoking a token that has ended succeeds.", cites="OAUTH-114"),
         divergence(
@@ -132,7 +133,8 @@ async def revocation(ctx: Context) -> None:
         control = (await (ended := await alice.grant()).refresh()).require()
     ctx.expect_ok("accepted", revoked := await ended.flow.revoke(ended.refresh_token))
     revoked.require()
-    ctx.expect_refused("refresh-ends", await ended.refresh(), control=control)
+    if ctx.expect_refused("refresh-ends", refusal := await ended.refresh(), control=control):
+        ctx.expect("invalid-grant", refusal.error, equals="invalid_grant")
     ctx.expect_ok("repeated", await ended.flow.revoke(ended.refresh_token))
     ctx.expect_ok("others-remain", await other.refresh())
     lifetime = other.reply.get("expires_in")
