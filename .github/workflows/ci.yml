@@ -37,12 +37,15 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: make install
-      # The runner closes a step's output soon after it ends, and writing to it would stop the server.
-      - run: .venv/bin/atcontract serve --port 2583 > /dev/null 2> serve.log &
+      - name: Start the reference server, and wait until it has its account
+        run: |
+          # The runner closes a step's output soon after it ends, so the server must not write there.
+          .venv/bin/atcontract serve --port 2583 > /dev/null 2> serve.log &
+          until grep -qs ^Ready serve.log; do
+            kill -0 $! || { cat serve.log; exit 1; }
+            sleep 1
+          done
       - uses: ./
         with:
           url: http://localhost:2583
           profile: reference-pds
-          wait: "180"
-      - if: failure()
-        run: cat serve.log
