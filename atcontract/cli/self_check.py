@@ -19,7 +19,7 @@ def command(document: str | None) -> None:
     from atcontract.handwritten.notes import NOTES
     from atcontract.profile_files.read import built_in, load_profile
     from atcontract.reports.document import schema
-    from atcontract.reports.reference import check_reference
+    from atcontract.reports.explain import check_reference
     from atcontract.self_check import flaws
     from atcontract.suite import assemble
 

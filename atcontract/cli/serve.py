@@ -45,10 +45,10 @@ def command(lexicons: tuple[Path, ...], **options: object) -> None:
 
     Prints the variables for checking it, in a form that a shell or --env-file reads.
     """
+    from atcontract.codegen.read.lexicons import read_to_publish
     from atcontract.local import LocalStack
-    from atcontract.testing.lexicons import read_documents
 
-    options["lexicons"] = read_documents(lexicons)
+    options["lexicons"] = read_to_publish(lexicons)
     stop_as_on_ctrl_c()
     with suppress(KeyboardInterrupt), LocalStack(**options) as stack:  # type: ignore[arg-type]
         account = stack.account

@@ -10,6 +10,7 @@ from atcontract.client.account import Account
 from atcontract.client.firehose import open_firehose
 from atcontract.client.hosting import Site, open_site
 from atcontract.client.oauth.clients import fresh_name
+from atcontract.codegen.read.lexicons import read_to_publish
 from atcontract.local.background import Background
 from atcontract.local_target import with_local_server
 from atcontract.protocol.errors import InputError
@@ -21,7 +22,6 @@ from atcontract.testing.bridge import Bridge
 from atcontract.testing.config import Config
 from atcontract.testing.constellation import ConstellationIndex
 from atcontract.testing.index import FirehoseIndex, latest_revs
-from atcontract.testing.lexicons import read_documents
 from atcontract.testing.namespaces import Namespaces
 from atcontract.testing.oauth import ApproveOAuth
 from atcontract.testing.user import User
@@ -109,7 +109,7 @@ def open_pds(config: Config) -> Iterator[Pds]:
         warnings.warn(f"atcontract: {printable(leftover)}", stacklevel=1)
 
     with (
-        with_local_server(config.settings, lexicons=read_documents(config.lexicons)) as settings,
+        with_local_server(config.settings, lexicons=read_to_publish(config.lexicons)) as settings,
         Background() as background,
     ):
         bridge, site = Bridge(background), None

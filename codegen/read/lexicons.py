@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from atcontract.codegen.read.document import Node, refs_of, schemas_in
 from atcontract.codegen.read.files import Disk, JsonPath, find_files
@@ -56,6 +57,18 @@ def require_valid(found: LexiconSet) -> LexiconSet:
             f'{found.label} holds no lexicon (a .json file with "lexicon", "id", "defs").'
         )
     return found
+
+
+def read_to_publish(folders: Sequence[Path]) -> list[Any]:
+    """The folders' lexicons as they are written. Their refs need not resolve."""
+    if not folders:
+        return []
+    found = read_folders(folders)
+    if found.faults:
+        raise InputError("\n".join(["cannot publish the lexicons:", *map(str, found.faults)]))
+    if not found.lexicons:
+        raise InputError(f"{found.label} holds no lexicon to publish")
+    return [json.loads(found.files[nsid].content) for nsid in found.lexicons]
 
 
 @cache
