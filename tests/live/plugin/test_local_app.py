@@ -32,6 +32,8 @@ from atcontract.testing.config import read_config
 from atcontract.testing.pds import open_pds
 from tests.live.plugin.conftest import EXAMPLE
 
+pytestmark = pytest.mark.xdist_group("local app")
+
 BOOK = "urn:isbn:1"
 
 spec = importlib.util.spec_from_file_location("signin", EXAMPLE / "signin.py")

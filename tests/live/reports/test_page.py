@@ -8,6 +8,9 @@ from playwright.sync_api import sync_playwright
 
 from atcontract import save_report
 
+# One process, and so one browser.
+pytestmark = pytest.mark.xdist_group("browser")
+
 
 @pytest.fixture(scope="module")
 def page(broken_report, hostile_report, tmp_path_factory):
