@@ -7,6 +7,7 @@ that the same caller gets for a method that cannot exist.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -22,7 +23,7 @@ from atcontract.client.endpoints import (
     RESET_PASSWORD,
     SUBSCRIBE_REPOS,
 )
-from atcontract.client.errors import Dropped, GatewayError, Hung, Inconclusive
+from atcontract.client.errors import Dropped, GatewayError, Hung, Inconclusive, Skip
 from atcontract.client.exchange import Exchange, Request
 from atcontract.client.socket import UpgradeRefused
 from atcontract.client.tasks import cancel_all
@@ -76,6 +77,8 @@ class Discovery:
             return False
         if nsid in _WITHOUT_ACCESS_TOKEN and reply.status in (400, 401, 403):
             return not await self._once((nsid,), lambda: self._is_behind_sign_in(nsid))
+        if reply.status == 500 and reply.request.body:
+            return not await self._once((nsid, 500), lambda: self._reads_its_input(reply.request))
         return not await self._refuses_own_token(reply)
 
     def observe(self, exchange: Exchange) -> None:
@@ -109,10 +112,25 @@ class Discovery:
         # A blanket 400 or 401 is also what a served method says to an empty request.
         return False if unknown.status == 404 or NO_SUCH_METHOD in unknown.text else None
 
+    async def _reads_its_input(self, sent: Request) -> bool:
+        """A served method may crash just as an unknown one does, but it refuses an empty input."""
+        # A careless admin method could take an empty input to mean everybody.
+        as_user = self._is_signed_in(sent) and ".admin." not in sent.path
+        if as_user and sent.headers.get("Content-Type") == "application/json":
+            empty = replace(sent, body=b"{}", audited=False)
+            unknown = replace(empty, url=self._xrpc.url(f"/xrpc/{NO_SUCH_METHOD}"))
+            with suppress(Skip):
+                if 400 <= (await self._send_past_gateway(empty)).status < 500:
+                    return (await self._send_past_gateway(unknown)).status == 500
+        return False
+
+    def _is_signed_in(self, sent: Request) -> bool:
+        return sent.headers.get("Authorization") in self._sessions
+
     async def _refuses_own_token(self, reply: Exchange) -> bool:
         """Every method gets that answer, served or not, so it says nothing about this one."""
         sent = reply.request
-        if reply.error not in _BAD_TOKEN or sent.headers.get("Authorization") not in self._sessions:
+        if reply.error not in _BAD_TOKEN or not self._is_signed_in(sent):
             return False
         anonymous = replace(sent, auth=None, headers={})
         return not _alike(reply, await self._ask_unknown_method(anonymous))

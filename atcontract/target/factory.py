@@ -3,10 +3,12 @@
 import asyncio
 import math
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from atcontract.client.account import Account, confirm_owner, create_session, insist
@@ -109,7 +111,11 @@ class AccountFactory:
         """Disable the invite codes and delete the accounts. Describes what remains."""
         remains = await disable_invites(self.signup.admin, self.server.origin, self.ledger)
         if not keep_accounts:
-            remains += sorted(filter(None, await asyncio.gather(*map(self._remove, self._files))))
+            by_email = defaultdict(list)
+            for file in self._files:
+                by_email[file.credentials.email].append(file)
+            problems = await asyncio.gather(*map(self._remove_in_turn, by_email.values()))
+            remains += sorted(filter(None, chain(*problems)))
         for file in self._files:
             file.release()
         await self.signup.admin.sign_out()
@@ -156,6 +162,10 @@ class AccountFactory:
             kept.reusable = True
             file.save()
         return reply, account
+
+    async def _remove_in_turn(self, files: list[AccountFile]) -> list[str | None]:
+        """For files with one email address, as their mailed tokens cannot be told apart."""
+        return [await self._remove(file) for file in files]
 
     async def _remove(self, file: AccountFile) -> str | None:
         kept = file.credentials

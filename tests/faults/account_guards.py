@@ -162,3 +162,15 @@ async def rare_input_unguarded(call):
     """Nothing looks for a malformed cursor, a missing DID or a tombstone."""
     if re.search(rb"Malformed cursor|provide a did|tombstoned", (await call.forward()).body):
         return error(500, "InternalServerError")
+
+
+@fault(
+    {"contract.com.atproto.repo.applyWrites": "only-required"},
+    on=["repo.applyWrites", "/xrpc/com.example.*"],
+)
+async def crash_like_an_unknown_method(call):
+    """A served method and the proxy for unknown ones crash with the same words."""
+    if not bearer(call):
+        return error(401, "AuthMissing")
+    if call.nsid.startswith("com.example.") or b"#create" in call.body:
+        return error(500, "InternalServerError")

@@ -41,8 +41,9 @@ async def malformed_cursor(ctx: Context) -> None:
         await spoil(ctx.xrpc, LIST_RECORDS, repo=account.did, collection=account.record_path[0])
 
     async def of_invite_codes() -> None:
-        # So that there is one to list. The run disables it when it ends.
-        (await ctx.admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})).require()
+        if not (await ctx.admin.query(_INVITE_CODES, {"limit": 1})).need(list, "codes"):
+            # The run disables it when it ends.
+            (await ctx.admin.procedure(CREATE_INVITE_CODE, {"useCount": 1})).require()
         for order in ("recent", "usage"):
             await spoil(ctx.admin, _INVITE_CODES, sort=order)
 

@@ -112,7 +112,7 @@ async def creation(ctx: Context) -> None:
 
     proof = reply.request.headers["Authorization"].removeprefix("Bearer ")
 
-    async def move(identity: Identity, **changes: str) -> Exchange:
+    async def move(identity: Identity, **changes: str | None) -> Exchange:
         """With a token for the audience that the server has taken."""
         token = identity.service_token(claims_of(proof)["aud"], endpoints.CREATE_ACCOUNT)
         return await sign_up(ctx, token, did=identity.did, **changes)
@@ -129,7 +129,8 @@ async def creation(ctx: Context) -> None:
             ctx.expect_ok("retry", retried, note="after one with a taken handle")
     # Migration tools send this when they are started again. Some servers take it as resuming.
     before = await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
-    if not (again := await move(owner)).ok:
+    again = await move(owner, handle=account.handle, email=account.email, password=account.password)
+    if not again.ok:
         ctx.expect_refused("once", again, control=reply)
         after = await account.xrpc.query(endpoints.CHECK_ACCOUNT_STATUS)
         ctx.expect("once", after.get(), equals=before.get(), note="checkAccountStatus")

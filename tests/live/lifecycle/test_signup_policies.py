@@ -1,4 +1,4 @@
-"""A server that refuses signups on purpose is not called broken."""
+"""Servers that refuse signups on purpose, or take one twice, are not called broken."""
 
 import pytest
 
@@ -48,3 +48,19 @@ def test_a_server_may_count_plus_addresses_as_one(rig):
     assert (report[POSSIBLE].verdict, report.leftovers) == ("pass", [])
     given = rig.run(server, mode="mutate", only=POSSIBLE, email="someone@example.com")
     assert given[POSSIBLE].verdict == "skip"
+
+
+def test_a_move_that_is_resumed_leaves_no_account(rig):
+    @fault({}, on=SIGNUP)
+    async def resumes(call):
+        form = fields(call)
+        if (first := call.state.get(form.get("did"))) and form["password"] == first["password"]:
+            login = {"identifier": form["did"], "password": form["password"]}
+            return await call.xrpc("server.createSession", login)
+        if form.get("did") and (await call.forward()).ok:
+            call.state[form["did"]] = form
+
+    check = "migration.inbound.creation"
+    report = rig.run(resumes, mode="lifecycle", only=check, admin_password=None)
+    assert "start the move again" in report[check]["once"].reason
+    assert (report[check].verdict, report.leftovers) == ("pass", [])
