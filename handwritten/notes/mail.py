@@ -8,6 +8,7 @@ from atcontract.handwritten.notes import _accounts as accounts
 from atcontract.handwritten.notes._values import body, no_input, obtained, own
 from atcontract.runner.contracts.note import Note, Setup
 from atcontract.runner.contracts.request import RequestData
+from atcontract.runner.dsl import Skip
 
 _WRONG_TOKEN = {"InvalidToken": ("token", flows.WRONG_TOKEN)}
 _RESET = body(password=accounts.same_password, token=obtained(flows.password_reset_token))
@@ -17,6 +18,12 @@ _CONFIRMATION = body(email=own("email"), token=obtained(flows.confirmation_token
 async def _is_confirmed(setup: Setup) -> bool:
     session = await (await setup.account()).xrpc.query(GET_SESSION)
     return session.get("emailConfirmed") is True
+
+
+async def _request_confirmation(setup: Setup) -> RequestData:
+    if not (await setup.account()).created and await _is_confirmed(setup):
+        raise Skip("needs an email address that is not yet confirmed")
+    return RequestData()
 
 
 async def _update_email(setup: Setup) -> RequestData:
@@ -46,7 +53,8 @@ NOTES = {
     "server.confirmEmail": _signed_in(_CONFIRMATION, errors=_WRONG_TOKEN),
     "server.deleteAccount": _signed_out(_delete_account, errors=_WRONG_TOKEN),
     "server.requestAccountDelete": _signed_in(no_input),
-    "server.requestEmailConfirmation": _signed_in(no_input),
+    # Other contracts confirm the usual account's address, after which a server may refuse this.
+    "server.requestEmailConfirmation": _signed_in(_request_confirmation, lease=accounts.IDENTITY),
     "server.requestEmailUpdate": _signed_in(no_input),
     "server.requestPasswordReset": _signed_out(body(email=own("email"))),
     "server.resetPassword": _signed_out(_RESET, errors=_WRONG_TOKEN),
