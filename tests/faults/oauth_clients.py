@@ -1,12 +1,11 @@
 """Faults that only some OAuth clients meet."""
 
-import aiohttp
 from yarl import URL
 
 from atcontract.client.oauth.jose import s256
 from atcontract.protocol.jwt import read_jwt
 from tests.faults.auth_kit import remember_session
-from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, forgiving, refusal
+from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, client_keys, forgiving, hosted, refusal
 from tests.rig import Reply, fault, repair
 
 CLIENT_ENDPOINTS = [PAR, TOKEN]
@@ -16,21 +15,12 @@ def wants_nonce(reply):
     return not reply.ok and (reply.json or {}).get("error") == "use_dpop_nonce"
 
 
-async def hosted(call, url):
-    """A JSON document on the fixture site."""
-    url = URL(url)
-    local = f"http://{call.stack.options()['fixture_listen']}{url.path_qs}"
-    async with aiohttp.request("GET", local, headers={"Host": url.host}) as answer:
-        return await answer.json()
-
-
 @fault({"oauth.client.assertions": "jwks-uri"}, on=CLIENT_ENDPOINTS)
 async def only_first_client_key_tried(call):
     """A client assertion is checked against the first key of the set. cocoon@9cff5c0"""
     reply = await call.success()
     if (jwt := read_jwt(call.form.get("client_assertion"))) and (kid := jwt.header.get("kid")):
-        client = await hosted(call, call.form["client_id"])
-        keys = (client.get("jwks") or await hosted(call, client["jwks_uri"]))["keys"]
+        keys = await client_keys(call)
         if kid != keys[0].get("kid"):
             return refusal("invalid_client", like=reply)
 

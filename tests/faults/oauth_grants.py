@@ -263,7 +263,5 @@ async def knows_one_error_code(call):
 
 @fault({"oauth.grant.silent": "chosen"}, on="/@atproto/oauth-provider/~api/consent")
 async def remembers_accounts_for_every_browser(call):
-    reply = await call.forward()
-    if b"error=" not in reply.body:
-        return reply
-    return Reply(200, {"url": "http://127.0.0.1/back?code=unproven"})
+    if b"error=" in (await call.forward()).body:
+        return Reply(200, {"url": "http://127.0.0.1/back?code=unproven"})

@@ -1,7 +1,6 @@
 """Faults that the run's own client would not meet, and apps on the makers' libraries do."""
 
-from tests.faults.oauth_clients import hosted
-from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, refusal
+from tests.live.oauth.wire import PAR, REDIRECT, TOKEN, client_keys, refusal
 from tests.rig import Reply, fault
 
 LIBRARIES = "oauth.client.libraries"
@@ -19,8 +18,7 @@ async def spends_the_assertion_before_the_nonce(call):
 async def refuses_a_key_with_further_uses(call):
     """Web Crypto imports no ECDSA key whose key_ops has encrypt. cirrus@127f3db"""
     if call.form.get("client_assertion"):
-        client = await hosted(call, call.form["client_id"])
-        keys = (client.get("jwks") or await hosted(call, client["jwks_uri"]))["keys"]
+        keys = await client_keys(call)
         if "encrypt" in keys[0].get("key_ops", []):
             return refusal("invalid_client")
 

@@ -1,6 +1,14 @@
 """Faults in how scopes are enforced."""
 
-from tests.live.oauth.wire import TOKEN, as_owner, refusal, remember_owner, uses_oauth
+from tests.live.oauth.wire import (
+    TOKEN,
+    as_owner,
+    refusal,
+    remember_owner,
+    remember_scopes,
+    scopes_of,
+    uses_oauth,
+)
 from tests.rig import error, fault, repair, wire
 
 COLLECTIONS, ACTIONS = "permissions.repo.collections", "permissions.repo.actions"
@@ -102,23 +110,14 @@ UNGUARDED = [
 ]
 
 
-async def remember_scope(call):
-    tokens = (await call.success()).json
-    call.state[f"DPoP {tokens['access_token']}"] = tokens["scope"]
-
-
-def scope_of(call):
-    return call.state[call.headers["Authorization"]]
-
-
 @fault({"permissions.rpc.audiences": "named"}, on=PROXIED, bug="FB-47")
 async def compares_the_audience_without_its_fragment(call):
-    if uses_oauth(call) and "aud=did" in scope_of(call):
+    if uses_oauth(call) and any("aud=did" in scope for scope in scopes_of(call)):
         return error(403, "ScopeMissingError")
     return None
 
 
-compares_the_audience_without_its_fragment.also(TOKEN)(remember_scope)
+compares_the_audience_without_its_fragment.also(TOKEN)(remember_scopes)
 
 
 @fault({GENERIC: "records", COLLECTIONS: "named", ACTIONS: "named"}, on="repo.deleteRecord")
@@ -146,19 +145,14 @@ async def hides_whether_the_email_is_confirmed(call):
         (await call.success()).json.pop("emailConfirmed", None)
 
 
-@fault({"permissions.scope.syntax": "spellings"}, on="/oauth/par")
-async def reads_only_positional_scopes(call):
-    return error(400, "invalid_scope") if "repo?" in call.form["scope"] else None
-
-
 @repair({ADDITIONS: "chat-alone"}, on=["server.getServiceAuth", *PROXIED])
 async def chat_needs_the_generic_scope(call):
-    if uses_oauth(call) and "generic" not in scope_of(call):
+    if uses_oauth(call) and "transition:generic" not in scopes_of(call):
         return error(403, "ScopeMissingError")
     return None
 
 
-chat_needs_the_generic_scope.also(TOKEN)(remember_scope)
+chat_needs_the_generic_scope.also(TOKEN)(remember_scopes)
 
 
 def a_token_in_hand(rig):

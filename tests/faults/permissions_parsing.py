@@ -2,13 +2,16 @@
 
 from yarl import URL
 
-from tests.live.oauth.wire import PAR, TOKEN, as_owner, refusal, remember_owner
+from tests.live.oauth.wire import (
+    PAR,
+    TOKEN,
+    as_owner,
+    refusal,
+    remember_owner,
+    remember_scopes,
+    scopes_of,
+)
 from tests.rig import fault
-
-
-async def note_scope(call):
-    if tokens := (await call.success()).json:
-        call.state[f"DPoP {tokens['access_token']}"] = tokens["scope"].split()
 
 
 def _allows(scope, write):
@@ -32,7 +35,7 @@ async def scope_without_positional_part_refused(call):
 async def batch_permission_from_first_write(call):
     """Only the first write of a batch is held against the scope. Permission spec, repo"""
     if (await call.forward()).status == 403:
-        scopes = call.state.get(call.headers.get("Authorization"), [])
+        scopes = scopes_of(call)
         if any(_allows(scope, call.json["writes"][0]) for scope in scopes):
             await as_owner(call)
 
@@ -40,13 +43,11 @@ async def batch_permission_from_first_write(call):
 @fault({"permissions.blob.types": "others"}, on="repo.uploadBlob")
 async def blob_permission_ignores_type(call):
     """Any blob scope allows every type. Permission spec, blob"""
-    has_one = any(
-        scope.startswith("blob") for scope in call.state.get(call.headers.get("Authorization"), [])
-    )
+    has_one = any(scope.startswith("blob") for scope in scopes_of(call))
     if (await call.forward()).status == 403 and has_one:
         await as_owner(call)
 
 
 for _each in (batch_permission_from_first_write, blob_permission_ignores_type):
-    _each.also(TOKEN)(note_scope)
+    _each.also(TOKEN)(remember_scopes)
     _each.also("server.createAccount")(remember_owner)

@@ -2,6 +2,9 @@
 
 import json
 
+import aiohttp
+from yarl import URL
+
 from atcontract.protocol.jwt import from_base64url
 from tests.rig import Reply
 
@@ -44,3 +47,27 @@ async def as_owner(call):
     call.headers["Authorization"] = f"Bearer {call.state[did]}"
     call.headers.popall("DPoP", None)
     return await call.forward()
+
+
+async def hosted(call, url):
+    """A JSON document on the fixture site."""
+    url = URL(url)
+    local = f"http://{call.stack.options()['fixture_listen']}{url.path_qs}"
+    async with aiohttp.request("GET", local, headers={"Host": url.host}) as answer:
+        return await answer.json()
+
+
+async def client_keys(call):
+    """The public keys of the confidential client that makes this call."""
+    client = await hosted(call, call.form["client_id"])
+    return (client.get("jwks") or await hosted(call, client["jwks_uri"]))["keys"]
+
+
+async def remember_scopes(call):
+    """For the token endpoint, so that `scopes_of` knows what each token was granted."""
+    if tokens := (await call.success()).json:
+        call.state[f"DPoP {tokens['access_token']}"] = tokens["scope"].split()
+
+
+def scopes_of(call):
+    return call.state.get(call.headers.get("Authorization"), [])
