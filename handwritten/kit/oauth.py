@@ -1,31 +1,29 @@
-"""What the OAuth and permission checks share: a client that the server takes, and a user."""
+"""Users who sign in to apps, as the OAuth and permission checks share them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
-from atcontract.client.errors import Dropped, GatewayError
 from atcontract.client.exchange import origin_of
-from atcontract.client.hosting import Site
-from atcontract.client.oauth.browser import Browser, Callback, Declined
-from atcontract.client.oauth.clients import Client, fresh_name, localhost_client, metadata
+from atcontract.client.oauth.browser import Browser
+from atcontract.client.oauth.clients import localhost_client
 from atcontract.client.oauth.drivers.driver import SignInDetails
-from atcontract.client.oauth.flow import Flow, Provider, asks_for_nonce
+from atcontract.client.oauth.flow import Flow, Provider
 from atcontract.client.oauth.grant import Grant, known_by_token
-from atcontract.client.oauth.jose import Key
-from atcontract.client.oauth.person import Approve, ScriptedUser, real_browser
+from atcontract.client.oauth.person import ScriptedUser, real_browser
 from atcontract.handwritten.kit.accounts import need_disposable, only_to_sign_in
-from atcontract.handwritten.kit.did_web import ok_through_site
-from atcontract.handwritten.kit.fixtures import site
-from atcontract.handwritten.kit.oauth_metadata import authorization_server, resource_metadata
+from atcontract.handwritten.kit.oauth_clients import (
+    HostedClients,
+    PublicClients,
+    provider,
+    public_clients,
+    switch_to_plain_urls,
+)
+from atcontract.handwritten.kit.oauth_flows import FlowOutcome, attempt, restarting
 from atcontract.runner.dsl import (
     Account,
-    BrokenPrerequisite,
     Context,
-    Exchange,
     Inconclusive,
     NeedsOption,
     Skip,
@@ -36,197 +34,8 @@ from atcontract.runner.dsl import (
 # Signing in makes a session, so even a check that writes no record needs the mode mutate.
 oauth_check = partial(check, tier=3, mode="mutate")
 
-T = TypeVar("T")
 GENERIC = "atproto transition:generic"
 _ONE_APPROVAL = "needs a sign-in driver, as --interactive asks for one approval only"
-
-
-@fixture()
-async def provider(ctx: Context) -> Provider:
-    found = await ctx.use(authorization_server)
-    own_name = str((await ctx.use(resource_metadata)).get("resource")).rstrip("/")
-    if ctx.loopback and own_name != ctx.own_origin:
-        raise Skip(f"DPoP proofs name the server, so check it as {own_name}, as it calls itself")
-    document = found.reply.need(dict)
-    issuer = str(document.get("issuer", found.origin))
-    return Provider(ctx.server_at(ctx.own_origin), issuer, document, _clock_offset(found.reply))
-
-
-def _clock_offset(reply: Exchange) -> float:
-    """So that a wrong clock on this machine causes no finding. Date is rounded down, and may
-    be as old as the answer's trip or its time in a cache."""
-    if reply.date is None:
-        return 0.0
-    try:
-        ahead = reply.date.timestamp() + int(reply.headers.get("Age", 0)) - reply.received_at
-    except (ValueError, OverflowError):
-        return 0.0
-    return 0.0 if -2 - reply.seconds < ahead < 1 else ahead
-
-
-@dataclass(frozen=True)
-class LocalhostClients:
-    """Makes development clients, which publish nothing."""
-
-    provider: Provider
-
-    def flow(self, scope: str = "atproto", *, redirect_query: str = "") -> Flow:
-        back = f"http://127.0.0.1/{fresh_name()}{redirect_query}"
-        return Flow(self.provider, localhost_client(scope, back))
-
-
-@dataclass(frozen=True)
-class HostedClients:
-    """Makes clients whose metadata is on the run's site."""
-
-    provider: Provider
-    site: Site
-
-    @property
-    def scheme(self) -> str:
-        """The custom scheme that a native client on the site may use."""
-        return ".".join(reversed(self.site.host().split(".")))
-
-    def flow(
-        self,
-        scope: str = "atproto",
-        /,
-        *,
-        redirect_query: str = "",
-        back: str = "",
-        url: str = "",
-        key: Key | None = None,
-        **fields: Any,
-    ) -> Flow:
-        """`back` is the redirect URI, `url` the client_id, and `fields` change the metadata."""
-        base = self.site.url(f"/{fresh_name()}")
-        client = Client(url or f"{base}.json", back or f"{base}/back{redirect_query}", scope, key)
-        self.site.publish(client.id, metadata(client, **fields))
-        return Flow(self.provider, client)
-
-    async def push(self, **details: Any) -> Exchange:
-        """Of a valid client. Each try has a new one, as a server may remember a failed fetch."""
-        return await ok_through_site(lambda: self.flow(**details).push())
-
-
-PublicClients = LocalhostClients | HostedClients
-
-
-@fixture()
-async def hosted_clients(ctx: Context) -> HostedClients:
-    return HostedClients(await ctx.use(provider), await ctx.use(site))
-
-
-def _switch_to_plain_urls(ctx: Context, server: Provider, reply: Exchange) -> bool:
-    """Once, if a development server that is reached without its TLS refused a valid proof."""
-    if server.sees_plain_urls or ctx.own_origin == ctx.origin:
-        return False
-    server.sees_plain_urls = reply.error == "invalid_dpop_proof"
-    return server.sees_plain_urls
-
-
-@fixture()
-async def first_push(ctx: Context) -> tuple[PublicClients, Exchange]:
-    """A valid push, by a localhost client or else a hosted one, and its answer."""
-    clients = LocalhostClients(await ctx.use(provider))
-    reply = await clients.flow().push()
-    if _switch_to_plain_urls(ctx, clients.provider, reply):
-        reply = await clients.flow().push()
-    if not reply.ok and ctx.settings.fixture_url:
-        hosted = await ctx.use(hosted_clients)
-        if (second := await hosted.push()).ok:
-            return hosted, second
-    return clients, reply
-
-
-def may_refuse_the_client(reply: Exchange) -> bool:
-    """Whether a valid push may have been refused for its kind of client, by server or firewall."""
-    about_proof = "dpop" in reply.summary.lower() or asks_for_nonce(reply)
-    return not about_proof and (reply.status == 403 or bool(reply.error and reply.status < 402))
-
-
-async def public_clients(ctx: Context) -> tuple[PublicClients, Exchange]:
-    """The kind of client that works, and a successful push as the control for refusals."""
-    clients, reply = await ctx.use(first_push)
-    if reply.ok:
-        return clients, reply
-    if ctx.settings.fixture_url or not may_refuse_the_client(reply):
-        raise BrokenPrerequisite(f"the server takes no pushed request: it answered {reply.summary}")
-    raise NeedsOption(
-        f"needs a client that the server takes, but a localhost client got {reply.summary}; "
-        "to try a hosted one, give --fixture-url and --fixture-listen"
-    )
-
-
-@dataclass
-class FlowOutcome:
-    """How far a flow got."""
-
-    flow: Flow
-    # Why it ended before the token request, if it did.
-    stopped: Skip | None = None
-    callback: Callback | None = None
-    last: Exchange | None = None
-    # The end of a valid flow by the same user.
-    control: Exchange | None = None
-    pushed: bool = True
-
-    @property
-    def granted(self) -> bool:
-        return not self.stopped and bool(self.last and self.last.ok)
-
-    @property
-    def code(self) -> str:
-        if not (self.callback and (code := self.callback.get("code"))):
-            raise self.stopped or Skip("the flow led to no code")
-        return code
-
-    @property
-    def tokens(self) -> Exchange:
-        if self.stopped or not self.last:
-            raise self.stopped or Skip("the flow made no token request")
-        return self.last
-
-
-async def restarting(steps: Callable[[], Awaitable[T]]) -> T:
-    """Begin again when a gateway or the link loses one of the steps. The runner would repeat the
-    whole check, and one that signs in a dozen times never gets through a bad link that way."""
-    for _ in range(3):
-        with suppress(GatewayError, Dropped):
-            return await steps()
-    return await steps()
-
-
-async def attempt(
-    flow: Flow, approve: Approve, url: str | None = None, *, redeem: bool = True, **fields: Any
-) -> FlowOutcome:
-    """Push with these fields, or start at `url`, and go on for as long as the server does."""
-    if url is None:
-        if not (pushed := await flow.push(**fields)).ok:
-            refused = Skip(f"the server refuses {flow.client.scope!r}: {pushed.summary}")
-            return FlowOutcome(flow, refused, last=pushed, pushed=False)
-        url = flow.page_url(pushed)
-    try:
-        callback = await approve(url)
-    except Declined as declined:
-        return FlowOutcome(flow, declined, last=declined.reply)
-    if not (code := callback.get("code")):
-        stopped = BrokenPrerequisite(f"needs a code, but the client got {callback.get('error')}")
-        return FlowOutcome(flow, stopped, callback, callback.reply)
-    return FlowOutcome(flow, None, callback, await flow.redeem(code) if redeem else None)
-
-
-def expect_grant(ctx: Context, id: str, tried: FlowOutcome, note: str | None = None) -> bool:
-    on = tried.last
-    return ctx.judge(id, tried.granted, expected="tokens", actual="a refusal", on=on, note=note)
-
-
-def expect_no_grant(ctx: Context, id: str, tried: FlowOutcome) -> None:
-    """Any step may refuse, but none may crash."""
-    if tried.last and tried.last.status >= 500:
-        ctx.expect_refused(id, tried.last, control=tried.control)
-    else:
-        ctx.judge(id, not tried.granted, expected="a refusal", actual="tokens", on=tried.last)
 
 
 @dataclass
@@ -245,7 +54,7 @@ class OAuthUser:
 
     @property
     def browser(self) -> ScriptedUser:
-        """For further grants. Somebody's real account is given only the first."""
+        """What approves further grants. Somebody's real account is given only the first."""
         if self.automated is None:
             raise NeedsOption(_ONE_APPROVAL)
         need_disposable(self.account)
@@ -253,13 +62,13 @@ class OAuthUser:
 
     def in_new_browser(self, ctx: Context, password: str = "") -> "OAuthUser":
         """For steps that can sign a browser out, or renew cookies that other flows depend on."""
-        browser = new_browser(ctx, self.clients.provider, self.account, password)
+        browser = _new_browser(ctx, self.clients.provider, self.account, password)
         if not self.account.created:
             ctx.defer(browser.sign_out)
         return replace(self, automated=browser)
 
     def flow(self, *scopes: str) -> Flow:
-        """Of a new client, which asks for atproto and these scopes."""
+        """The flow of a new client, which asks for atproto and these scopes."""
         return self.clients.flow(" ".join(["atproto", *scopes]))
 
     async def attempt(self, flow: Flow | None = None, **fields: Any) -> FlowOutcome:
@@ -270,7 +79,7 @@ class OAuthUser:
         return await restarting(lambda: self.attempt_once(flow.again(), **fields))
 
     async def attempt_once(self, flow: Flow, **fields: Any) -> FlowOutcome:
-        """For a flow whose own state or verifier matters."""
+        """Try this very flow, for when its own state or verifier matters."""
         tried = await attempt(flow, self.browser.approve, **fields)
         if tried.last:
             tried.last.require_server()
@@ -294,7 +103,7 @@ class OAuthUser:
         return self._only_grant
 
 
-def new_browser(
+def _new_browser(
     ctx: Context, server: Provider, account: Account, password: str = ""
 ) -> ScriptedUser:
     origin = origin_of(server.endpoint("authorization"))
@@ -316,7 +125,7 @@ async def sign_in(ctx: Context, account: Account, scope: str = GENERIC) -> OAuth
     if ctx.settings.interactive:
         raise NeedsOption(_ONE_APPROVAL)
     clients, _ = await public_clients(ctx)
-    browser = new_browser(ctx, clients.provider, account)
+    browser = _new_browser(ctx, clients.provider, account)
     if not account.created:
         ctx.defer(browser.sign_out)
         await ctx.use(_revoked_at_the_end)
@@ -324,7 +133,7 @@ async def sign_in(ctx: Context, account: Account, scope: str = GENERIC) -> OAuth
     # Transitional scopes are optional.
     if scope == GENERIC and not first.pushed:
         first = await restarting(lambda: attempt(clients.flow(), browser.approve))
-    if first.last and _switch_to_plain_urls(ctx, clients.provider, first.last):
+    if first.last and switch_to_plain_urls(ctx, clients.provider, first.last):
         return await sign_in(ctx, account, scope)
     return OAuthUser(clients, account, first, browser)
 
@@ -364,7 +173,7 @@ async def user(ctx: Context) -> OAuthUser:
 
 
 async def automated_user(ctx: Context) -> OAuthUser:
-    """For a check that needs grants of its own."""
+    """The shared user, for a check that needs grants of its own."""
     if ctx.settings.interactive:
         raise NeedsOption(_ONE_APPROVAL)
     need_disposable((await ctx.use(first_user)).account)

@@ -13,7 +13,7 @@ from atcontract.client.oauth.clients import Client
 from atcontract.client.oauth.jose import Jwt, Key, Tamper, s256, unique, untouched
 from atcontract.client.xrpc import Xrpc, query_string
 
-ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+_ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 
 
 def challenge(reply: Exchange) -> str:
@@ -179,4 +179,4 @@ class Flow:
         jwt = self.assertion(Jwt({"alg": "ES256", "kid": key.thumbprint}, claims | times, key))
         if jwt is None:
             return form
-        return {**form, "client_assertion_type": ASSERTION_TYPE, "client_assertion": jwt.encode()}
+        return {**form, "client_assertion_type": _ASSERTION_TYPE, "client_assertion": jwt.encode()}

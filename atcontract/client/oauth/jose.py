@@ -24,6 +24,7 @@ class Key:
     """A new ES256 key."""
 
     def __init__(self) -> None:
+        # These are slow to load, and a read-only run makes no key.
         from joserfc.jwk import ECKey
 
         from atcontract.protocol.keys import PrivateKey

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from aiohttp.web import BaseRequest
 
 DRIVERS: list[type[Driver]] = [Reference, OldReference, Tranquil, HtmlForm]
-APPROVAL_SECONDS = 300
+_APPROVAL_SECONDS = 300
 _NO_DRIVER = "the authorization server {}: sign in yourself with --interactive"
 
 # Takes the authorization URL through to the client's callback, or raises Declined.
@@ -44,8 +44,11 @@ class ScriptedUser:
         """Whether it chooses buttons by their words, and so may have pressed the wrong one."""
         return isinstance(self._driver, HtmlForm)
 
+    async def approve(self, url: str) -> Callback:
+        return await self._decide(url, approving=True)
+
     async def deny(self, url: str) -> Callback:
-        return await self.approve(url, approving=False)
+        return await self._decide(url, approving=False)
 
     async def open(self, url: str) -> Exchange | Callback:
         """Go to the address, and press nothing."""
@@ -66,7 +69,7 @@ class ScriptedUser:
         if self._driver and self._first_page:
             await self._driver.sign_out(self._first_page)
 
-    async def approve(self, url: str, *, approving: bool = True) -> Callback:
+    async def _decide(self, url: str, *, approving: bool) -> Callback:
         async with nullcontext() if self._driver and self._driver.concurrent else self._turn:
             reached = await self._browser.navigate(url)
             if isinstance(reached, Exchange) and reached.ok:
@@ -103,9 +106,9 @@ async def real_browser(secrets: Secrets) -> AsyncIterator[tuple[str, Approve]]:
     async def approve(url: str) -> Callback:
         print(f"\nOpen this address, sign in and approve:\n{url}\n", file=sys.stderr, flush=True)
         try:
-            return Callback(await asyncio.wait_for(arrivals.get(), APPROVAL_SECONDS))
+            return Callback(await asyncio.wait_for(arrivals.get(), _APPROVAL_SECONDS))
         except TimeoutError:
-            raise Skip(f"nobody approved the request within {APPROVAL_SECONDS} s") from None
+            raise Skip(f"nobody approved the request within {_APPROVAL_SECONDS} s") from None
 
     async with listening(answer) as port:
         yield f"http://127.0.0.1:{port}{path}", approve

@@ -31,7 +31,7 @@ from ._appview import POST, AppView
 _THREAD = "app.bsky.feed.getPostThread"
 _VIDEO_TOKEN_SECONDS = 30 * 60
 
-app_check = partial(
+_app_check = partial(
     check,
     tier=3,
     mode="mutate",
@@ -63,7 +63,7 @@ _EVERY_SESSION = [
 _DISPOSABLE = Needs(accounts=["alice"], kind="disposable")
 
 
-@app_check(
+@_app_check(
     "journeys.app.password",
     expectations=[
         *_EVERY_SESSION,
@@ -105,7 +105,7 @@ async def by_password(ctx: Context) -> None:
         ctx.expect("elsewhere", reply.get("value"), equals=theirs["record"], on=reply)
 
 
-@app_check("journeys.app.app-password", expectations=_EVERY_SESSION, requires=_DISPOSABLE)
+@_app_check("journeys.app.app-password", expectations=_EVERY_SESSION, requires=_DISPOSABLE)
 async def by_app_password(ctx: Context) -> None:
     """Signed in with an app password, the app posts and then reads."""
     await ctx.use(site)
@@ -114,7 +114,7 @@ async def by_app_password(ctx: Context) -> None:
     await _post_and_read(ctx, await AppView.start(ctx, alice), alice, app)
 
 
-@app_check("journeys.app.oauth", expectations=_EVERY_SESSION)
+@_app_check("journeys.app.oauth", expectations=_EVERY_SESSION)
 async def by_oauth(ctx: Context) -> None:
     """Signed in by OAuth with transition:generic, the app posts and then reads."""
     await ctx.use(site)

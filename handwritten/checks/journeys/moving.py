@@ -21,7 +21,7 @@ from atcontract.handwritten.kit.migration import (
     submit_operation,
 )
 from atcontract.handwritten.kit.oauth import GENERIC, OAuthUser, sign_in
-from atcontract.handwritten.kit.plc import FORMER_HOST, Identity, directory
+from atcontract.handwritten.kit.plc import Identity, directory
 from atcontract.handwritten.kit.probes import procedure, query
 from atcontract.handwritten.kit.repo_content import RepoContent
 from atcontract.handwritten.kit.sessions import add_app_password, app_session, service_token
@@ -31,6 +31,8 @@ from . import need_oauth
 
 _BY_APP_PASSWORD = "reference:migration-by-app-password"
 _BY_OAUTH = "reference:migration-by-oauth"
+# Reserved, so that nobody who reads the DID document is sent to a real server.
+_NEW_HOST = "https://new.example.com"
 _Step = Callable[[Account], Awaitable[Exchange]]
 
 
@@ -190,7 +192,7 @@ async def _move_out(ctx: Context, user: OAuthUser, identity: Identity) -> None:
     # The host's rotation keys stay. Whether it signs those away is up to migration.peer.outbound.
     changes = {
         "verificationMethods": {"atproto": key},
-        "services": {"atproto_pds": {"type": "AtprotoPersonalDataServer", "endpoint": FORMER_HOST}},
+        "services": {"atproto_pds": {"type": "AtprotoPersonalDataServer", "endpoint": _NEW_HOST}},
     }
     ask = procedure(endpoints.REQUEST_PLC_OPERATION_SIGNATURE).send
     token = await ctx.mailed_token(owner, lambda: expect_allowed("leaving-identity", app, ask))

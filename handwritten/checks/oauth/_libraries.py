@@ -12,7 +12,7 @@ from atcontract.client.oauth.clients import Client
 from atcontract.client.oauth.flow import Flow, challenge
 from atcontract.client.oauth.jose import Jwt, Key, unique, with_high_s
 from atcontract.handwritten.kit.cors import FROM_APP
-from atcontract.handwritten.kit.oauth import HostedClients, PublicClients
+from atcontract.handwritten.kit.oauth_clients import HostedClients, PublicClients
 from atcontract.handwritten.kit.oauth_metadata import web_url
 from atcontract.runner.dsl import Exchange
 

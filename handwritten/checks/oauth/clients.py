@@ -10,15 +10,14 @@ from atcontract.client.oauth.clients import Client, fresh_name, key_set, localho
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, withheld
 from atcontract.client.xrpc import query_string
-from atcontract.handwritten.kit.oauth import (
-    automated_user,
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check
+from atcontract.handwritten.kit.oauth_clients import (
     first_push,
     hosted_clients,
     may_refuse_the_client,
-    oauth_check,
     public_clients,
-    restarting,
 )
+from atcontract.handwritten.kit.oauth_flows import restarting
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Skip, must, should
 
 
@@ -110,13 +109,10 @@ async def hosted_metadata(ctx: Context) -> None:
     clients, (_, first) = await ctx.use(hosted_clients), await ctx.use(first_push)
     if not may_refuse_the_client(first):
         await public_clients(ctx)
-    host, flow, native = (
-        clients.site,
-        clients.flow,
-        partial(clients.flow, application_type="native"),
-    )
+    site, flow = clients.site, clients.flow
+    native = partial(flow, application_type="native")
     control, valid = await clients.push(), flow()
-    visits = host.publish(valid.client.id, metadata(valid.client))
+    visits = site.publish(valid.client.id, metadata(valid.client))
     if not control.ok:
         control = await valid.push()
     if not (control.ok or visits):
@@ -134,11 +130,11 @@ async def hosted_metadata(ctx: Context) -> None:
 
     def served(**response: Any) -> Flow:
         pushing = flow()
-        host.publish(pushing.client.id, metadata(pushing.client), **response)
+        site.publish(pushing.client.id, metadata(pushing.client), **response)
         return pushing
 
     moved = served(status=302, headers={"Location": str(back)})
-    host.publish(str(back), metadata(moved.client))
+    site.publish(str(back), metadata(moved.client))
     without_dpop = flow(dpop_bound_access_tokens=False).but(proof=withheld)
     near_misses = (f"{back}/more", f"{back}?next=1", str(back.with_port(8443)))
     await ctx.gather(
@@ -157,7 +153,7 @@ async def hosted_metadata(ctx: Context) -> None:
         refused("web-redirect", "a loopback address", flow(back="http://127.0.0.1/back")),
         refused("web-redirect", "a custom scheme", flow(back=own_scheme)),
         refused("native-scheme", "another app's", native(back="com.example.app:/back")),
-        refused("native-origin", "a subdomain", native(back=host.url("/back", "other"))),
+        refused("native-origin", "a subdomain", native(back=site.url("/back", "other"))),
     )
 
 
@@ -193,10 +189,10 @@ async def metadata_fields(ctx: Context) -> None:
     """The optional fields of a client's metadata are taken, and held to their rules."""
     clients = await ctx.use(hosted_clients)
     await public_clients(ctx)
-    host, flow, key = clients.site, clients.flow, Key()
+    site, flow, key = clients.site, clients.flow, Key()
     plain, confidential = (await clients.push()).require(), await clients.push(key=key)
-    links: dict[str, Any] = dict.fromkeys(("logo_uri", "tos_uri", "policy_uri"), host.url("/page"))
-    full = await clients.push(client_uri=host.url(), **links)
+    links: dict[str, Any] = dict.fromkeys(("logo_uri", "tos_uri", "policy_uri"), site.url("/page"))
+    full = await clients.push(client_uri=site.url(), **links)
     ctx.expect_ok("optional", full, note="with every link")
     sparse = await clients.push(application_type=None, client_name=None)
     ctx.expect_ok("optional", sparse, note="without application_type and client_name")
@@ -206,7 +202,7 @@ async def metadata_fields(ctx: Context) -> None:
         reply = await restarting(lambda: flow(**fields).push())
         ctx.expect_refused(id, reply, control=control, note=case)
 
-    host.publish(keys := host.url(f"/{fresh_name()}.jwks"), key_set([key]))
+    site.publish(keys := site.url(f"/{fresh_name()}.jwks"), key_set([key]))
     insecure, slashes = keys.replace("https:", "http:"), f"{clients.scheme}://back"
     await ctx.gather(
         refused("application-type", "desktop", application_type="desktop"),
@@ -215,7 +211,7 @@ async def metadata_fields(ctx: Context) -> None:
         refused("keys", "both jwks and jwks_uri", key=key, jwks_uri=keys),
         refused("keys", "jwks_uri with http", key=key, jwks=None, jwks_uri=insecure),
         refused("algorithm", "none", key=key, token_endpoint_auth_signing_alg="none"),
-        refused("redirect-form", "the default port", back=f"https://{host.host()}:443/back"),
+        refused("redirect-form", "the default port", back=f"https://{site.host()}:443/back"),
         refused("redirect-form", "two slashes", back=slashes, application_type="native"),
     )
     with ctx.attempt("undeclared-refresh"):

@@ -6,14 +6,8 @@ from functools import partial
 
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key, s256, unique, withheld
-from atcontract.handwritten.kit.oauth import (
-    GENERIC,
-    FlowOutcome,
-    automated_user,
-    expect_no_grant,
-    oauth_check,
-    restarting,
-)
+from atcontract.handwritten.kit.oauth import GENERIC, automated_user, oauth_check
+from atcontract.handwritten.kit.oauth_flows import FlowOutcome, expect_no_grant, restarting
 from atcontract.runner.dsl import Context, Exchange, divergence, must, should
 
 

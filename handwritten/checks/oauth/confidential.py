@@ -15,7 +15,9 @@ from atcontract.client.oauth.jose import (
     withheld,
 )
 from atcontract.handwritten.kit.did_web import ok_through_site
-from atcontract.handwritten.kit.oauth import automated_user, hosted_clients, oauth_check, restarting
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check
+from atcontract.handwritten.kit.oauth_clients import hosted_clients
+from atcontract.handwritten.kit.oauth_flows import restarting
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, divergence, must, should
 
 # Seconds by which a client's clock is fast.
@@ -49,7 +51,7 @@ async def assertions(ctx: Context) -> None:
     """A confidential client has to prove itself when it pushes a request."""
     clients, key = await ctx.use(hosted_clients), Key()
     (await clients.push()).require()
-    server, host, flow = clients.provider, clients.site, clients.flow(key=key)
+    server, site, flow = clients.provider, clients.site, clients.flow(key=key)
 
     async def push(tamper: Tamper = untouched) -> Exchange:
         return await flow.again().but(assertion=tamper).push()
@@ -63,7 +65,7 @@ async def assertions(ctx: Context) -> None:
     def dated(seconds: int) -> Tamper:
         return lambda jwt: jwt.claiming(iat=server.now() + seconds, exp=server.now() + seconds + 60)
 
-    other = host.url("/another-client.json")
+    other = site.url("/another-client.json")
     await ctx.gather(
         refused("missing", withheld),
         refused("signature", forged, "signed by another key"),
@@ -76,7 +78,7 @@ async def assertions(ctx: Context) -> None:
         refused("no-jti", lambda jwt: jwt.claiming(jti=None)),
         refused("no-kid", lambda jwt: jwt.headed(kid=None)),
     )
-    host.publish(url := f"{flow.client.id}.jwks", key_set([Key(), key]))
+    site.publish(url := f"{flow.client.id}.jwks", key_set([Key(), key]))
     ctx.expect_ok("jwks-uri", await clients.push(key=key, jwks=None, jwks_uri=url))
     ctx.expect_ok("high-s", await push(with_high_s))
     ctx.expect_ok("aged", await push(dated(-30)))

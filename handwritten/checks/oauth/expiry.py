@@ -4,18 +4,13 @@ import asyncio
 import time
 from contextlib import suppress
 
-from atcontract.handwritten.kit.oauth import (
-    automated_user,
-    expect_no_grant,
-    first_user,
-    oauth_check,
-    public_clients,
-    sign_in,
-)
+from atcontract.handwritten.kit.oauth import automated_user, first_user, oauth_check, sign_in
+from atcontract.handwritten.kit.oauth_clients import public_clients
+from atcontract.handwritten.kit.oauth_flows import expect_no_grant
 from atcontract.handwritten.kit.waiting import need_time
 from atcontract.runner.dsl import Context, Exchange, Needs, Skip, must, should
 
-from .resource import REJECTION, expect_rejection
+from ._rejection import REJECTION, expect_rejection
 
 _NONCE_LIFETIME = 5 * 60
 _CODE_LIFETIME = 10 * 60

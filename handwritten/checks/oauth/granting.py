@@ -8,12 +8,8 @@ from atcontract.client.oauth.drivers.form import HtmlForm
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import unique
 from atcontract.handwritten.kit.accounts import second_account
-from atcontract.handwritten.kit.oauth import (
-    automated_user,
-    expect_no_grant,
-    first_user,
-    oauth_check,
-)
+from atcontract.handwritten.kit.oauth import automated_user, first_user, oauth_check
+from atcontract.handwritten.kit.oauth_flows import expect_no_grant
 from atcontract.handwritten.kit.sessions import add_app_password
 from atcontract.runner.dsl import BrokenPrerequisite, Context, Exchange, Needs, Skip, must, should
 

@@ -8,13 +8,9 @@ from atcontract.client.identity import pds_endpoint, resolve_did
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.grant import Grant
 from atcontract.handwritten.kit.cors import expect_readable
-from atcontract.handwritten.kit.oauth import (
-    OAuthUser,
-    automated_user,
-    hosted_clients,
-    oauth_check,
-    restarting,
-)
+from atcontract.handwritten.kit.oauth import OAuthUser, automated_user, oauth_check
+from atcontract.handwritten.kit.oauth_clients import hosted_clients
+from atcontract.handwritten.kit.oauth_flows import restarting
 from atcontract.handwritten.kit.oauth_metadata import (
     RESOURCE_PATH,
     authorization_server,

@@ -5,7 +5,8 @@ import re
 from atcontract.client.oauth.flow import Flow, challenge
 from atcontract.client.oauth.jose import forged, unique
 from atcontract.handwritten.kit.cors import FROM_APP, expect_readable, listed
-from atcontract.handwritten.kit.oauth import oauth_check, public_clients, user
+from atcontract.handwritten.kit.oauth import oauth_check, user
+from atcontract.handwritten.kit.oauth_clients import public_clients
 from atcontract.runner.dsl import Context, Exchange, must, should
 
 # Not random: a server that reads a time from its nonces would answer each run differently.

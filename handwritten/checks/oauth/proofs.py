@@ -8,13 +8,9 @@ from yarl import URL
 
 from atcontract.client.oauth.flow import Flow, challenge
 from atcontract.client.oauth.jose import Jwt, forged, s256, unique, with_high_s
-from atcontract.handwritten.kit.oauth import (
-    automated_user,
-    oauth_check,
-    public_clients,
-    restarting,
-    user,
-)
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check, user
+from atcontract.handwritten.kit.oauth_clients import public_clients
+from atcontract.handwritten.kit.oauth_flows import restarting
 from atcontract.runner.dsl import Context, Exchange, divergence, must, should
 
 _PROOFS = [
@@ -39,6 +35,8 @@ _NAMED = "A refused proof gets the error invalid_dpop_proof."
 _DAY = 24 * 60 * 60
 # The expectation, the flaw in words, and a flow whose proofs have the flaw.
 _Case = tuple[str, str, Flow]
+# The expectation, the flaw in words, and the server's answer.
+_Answer = tuple[str, str, Exchange]
 _Send = Callable[[Flow], Awaitable[Exchange]]
 
 
@@ -84,7 +82,7 @@ def _cases(flow: Flow) -> Iterator[_Case]:
 
 async def _send_each(
     ctx: Context, send: _Send, flow: Flow, *more: _Case
-) -> tuple[list[tuple[str, str, Exchange]], Exchange]:
+) -> tuple[list[_Answer], Exchange]:
     """Each case with its answer, and the answer to the valid `flow`, which is their control."""
     (await send(same_jti := flow.claiming(jti=unique()))).require()
     replies = []
@@ -96,9 +94,7 @@ async def _send_each(
     return replies, await send(flow)
 
 
-def _expect_refusals(
-    ctx: Context, replies: list[tuple[str, str, Exchange]], control: Exchange
-) -> None:
+def _expect_refusals(ctx: Context, replies: list[_Answer], control: Exchange) -> None:
     for id, flaw, reply in replies:
         if ctx.expect_refused(id, reply, control=control, note=flaw) and id in _MALFORMED:
             # The PDS names an error in its challenge, and the authorization server in the body.

@@ -6,16 +6,13 @@ from typing import Any
 from yarl import URL
 
 from atcontract.client.oauth.jose import Key
-from atcontract.handwritten.kit.oauth import (
-    automated_user,
-    expect_grant,
-    expect_no_grant,
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check
+from atcontract.handwritten.kit.oauth_clients import (
     first_push,
     may_refuse_the_client,
-    oauth_check,
     public_clients,
-    restarting,
 )
+from atcontract.handwritten.kit.oauth_flows import expect_grant, expect_no_grant, restarting
 from atcontract.runner.dsl import Context, divergence, must, should
 
 from ._libraries import NO_ASSERTION

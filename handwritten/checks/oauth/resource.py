@@ -4,7 +4,6 @@ from functools import partial
 
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.forms import repo_ref
-from atcontract.client.oauth.flow import challenge
 from atcontract.client.oauth.grant import Grant
 from atcontract.client.oauth.jose import Key, unique, withheld
 from atcontract.handwritten.kit.accounts import (
@@ -15,22 +14,12 @@ from atcontract.handwritten.kit.accounts import (
     try_write,
 )
 from atcontract.handwritten.kit.forgery import forgeries
-from atcontract.handwritten.kit.oauth import expect_no_grant, new_user, oauth_check, user
+from atcontract.handwritten.kit.oauth import new_user, oauth_check, user
+from atcontract.handwritten.kit.oauth_flows import expect_no_grant
 from atcontract.handwritten.kit.probes import Probe, create, mint_token, query, upload
-from atcontract.runner.dsl import Account, Context, Exchange, Skip, divergence, must, should
+from atcontract.runner.dsl import Account, Context, Skip, divergence, must
 
-REJECTION = [
-    should("challenge", "Rejecting a token comes with WWW-Authenticate.", cites="OAUTH-99"),
-    should("invalid-token", "A rejected token gets a 401 naming invalid_token.", cites="OAUTH-99"),
-]
-
-
-def expect_rejection(ctx: Context, reply: Exchange, case: str) -> None:
-    """Judge `REJECTION`, the answer that tells a client to refresh."""
-    ctx.expect("challenge", challenge(reply) or None, differs_from=None, on=reply, note=case)
-    ctx.expect("invalid-token", reply.status, equals=401, on=reply, note=case)
-    if challenge(reply):
-        ctx.expect("invalid-token", challenge(reply), contains="invalid_token", on=reply, note=case)
+from ._rejection import REJECTION, expect_rejection
 
 
 @oauth_check(

@@ -6,13 +6,9 @@ from functools import partial
 from atcontract.client.oauth.browser import Callback
 from atcontract.client.oauth.flow import Flow
 from atcontract.client.oauth.jose import Key
-from atcontract.handwritten.kit.oauth import (
-    OAuthUser,
-    automated_user,
-    hosted_clients,
-    oauth_check,
-    restarting,
-)
+from atcontract.handwritten.kit.oauth import OAuthUser, automated_user, oauth_check
+from atcontract.handwritten.kit.oauth_clients import hosted_clients
+from atcontract.handwritten.kit.oauth_flows import restarting
 from atcontract.runner.dsl import Context, Exchange, Skip, must, should
 
 _NO_CODE = "a page or an error"

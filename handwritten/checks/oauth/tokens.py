@@ -1,15 +1,9 @@
 """Renewing and ending a session."""
 
 from atcontract.client.oauth.jose import Key, unique, withheld
-from atcontract.handwritten.kit.oauth import (
-    GENERIC,
-    automated_user,
-    oauth_check,
-    public_clients,
-    restarting,
-    sign_in,
-    user,
-)
+from atcontract.handwritten.kit.oauth import GENERIC, automated_user, oauth_check, sign_in, user
+from atcontract.handwritten.kit.oauth_clients import public_clients
+from atcontract.handwritten.kit.oauth_flows import restarting
 from atcontract.runner.dsl import Context, Exchange, Needs, divergence, must, should
 
 from ._token_response import TOKEN_RESPONSE, expect_token_response

@@ -48,4 +48,5 @@ async def _host(ctx: Context) -> str:
 
 
 def in_scope(aud: str) -> str:
+    """The audience as a scope has to spell it."""
     return aud.replace("%", "%25").replace("#", "%23")

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from atcontract.client.endpoints import GET_SESSION
 from atcontract.client.oauth.grant import Grant
-from atcontract.handwritten.kit.oauth import OAuthUser, restarting
+from atcontract.handwritten.kit.oauth import OAuthUser
+from atcontract.handwritten.kit.oauth_flows import restarting
 from atcontract.handwritten.kit.probes import Probe
 from atcontract.runner.dsl import Account, Context, Exchange
 

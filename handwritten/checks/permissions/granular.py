@@ -1,7 +1,8 @@
 """Scopes for single collections, services, media types and the email address."""
 
 from atcontract.client.endpoints import GET_SESSION, LIST_RECORDS
-from atcontract.handwritten.kit.oauth import automated_user, expect_grant, oauth_check
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check
+from atcontract.handwritten.kit.oauth_flows import expect_grant
 from atcontract.handwritten.kit.probes import (
     Probe,
     batch,

@@ -52,12 +52,12 @@ def _deactivate(owner: Account) -> Probe:
 
 
 async def _signing(ctx: Context, owner: Account) -> Probe:
-    """Of a PLC operation that changes nothing."""
+    """Has a PLC operation signed that changes nothing."""
     return procedure(endpoints.SIGN_PLC_OPERATION, {"token": await plc_token(ctx, owner)})
 
 
 def _submitting(token: ScopedToken) -> Probe:
-    """The operation that was last signed, for the token or as its control."""
+    """Submits the operation that was last signed, for the token or as its control."""
     operation = token.controls.pop(endpoints.SIGN_PLC_OPERATION).need(dict, "operation")
     return procedure(endpoints.SUBMIT_PLC_OPERATION, {"operation": operation})
 

@@ -5,13 +5,8 @@ from typing import Any
 
 from atcontract.client.oauth.clients import fresh_name
 from atcontract.handwritten.kit.lexicon_authority import lexicon_authority
-from atcontract.handwritten.kit.oauth import (
-    FlowOutcome,
-    automated_user,
-    expect_grant,
-    expect_no_grant,
-    oauth_check,
-)
+from atcontract.handwritten.kit.oauth import automated_user, oauth_check
+from atcontract.handwritten.kit.oauth_flows import FlowOutcome, expect_grant, expect_no_grant
 from atcontract.handwritten.kit.probes import create, mint_token, upload, writes_to
 from atcontract.runner.dsl import Context, Needs, Skip, divergence, must, should
 
@@ -139,10 +134,8 @@ async def include(ctx: Context) -> None:
         bare = token_of(tried, "invalid-ignored")
         expect_refused(ctx, "inherit-aud", await bare.misuse(mint_token(inheriting, remote.one)))
     with ctx.attempt():
-        nsid, later = (
-            authority.publish_set(f"{group}.{fresh_name()}", _repo(note)),
-            f"{group}.later",
-        )
+        nsid = authority.publish_set(f"{group}.{fresh_name()}", _repo(note))
+        later = f"{group}.later"
         flow = partial(alice.flow, f"include:{nsid}")
         earlier = token_of(await alice.attempt(flow()), "granted")
         authority.publish_set(nsid, _repo(later))
