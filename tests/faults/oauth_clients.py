@@ -128,7 +128,7 @@ async def _(call):
 
 @repair({FIELDS: ["algorithm", "redirect-form"]}, on=PAR)
 async def polices_algorithm_and_port(call):
-    if call.form["client_id"].startswith("https:"):
+    if call.form.get("client_id", "").startswith("https:"):
         client = await hosted(call, call.form["client_id"])
         unsigned = client.get("token_endpoint_auth_signing_alg") == "none"
         if unsigned or ":443" in call.form["redirect_uri"]:
@@ -137,7 +137,8 @@ async def polices_algorithm_and_port(call):
 
 @fault({"oauth.grant.app-password": "refused"}, on="/@atproto/*/sign-in")
 async def signs_in_with_any_password_of_the_account(call):
-    call.json["password"] = call.state[call.json["username"]]["password"]
+    if call.json:
+        call.json["password"] = call.state[call.json["username"]]["password"]
 
 
 signs_in_with_any_password_of_the_account.also("server.createAccount")(remember_session)

@@ -65,7 +65,8 @@ async def announces_a_short_lifetime(call):
 
 @fault({CONSENT: "password"}, on="/@atproto/oauth-provider/~api/sign-in")
 async def takes_any_password(call):
-    call.json["password"] = call.state.setdefault(call.json["username"], call.json["password"])
+    if given := call.json:
+        given["password"] = call.state.setdefault(given["username"], given["password"])
 
 
 @fault(
@@ -101,20 +102,21 @@ async def forgets_spent_codes(call):
 
 @fault({"oauth.grant.scope-limits": "unrequested"}, on=PAR)
 async def grants_all_that_is_declared(call):
-    call.form["scope"] = URL(call.form["client_id"]).query["scope"]
+    if call.form:
+        call.form["scope"] = URL(call.form["client_id"]).query["scope"]
 
 
 @fault({"oauth.grant.scope-limits": "undeclared"}, on=PAR)
 async def drops_the_declared_scope(call):
-    declared = URL(call.form["client_id"])
-    wider = str(declared.update_query(scope=call.form["scope"]))
-    call.state[call.form["client_id"]] = call.form["client_id"] = wider
+    if declared := call.form.get("client_id"):
+        wider = str(URL(declared).update_query(scope=call.form["scope"]))
+        call.state[declared] = call.form["client_id"] = wider
 
 
 @drops_the_declared_scope.also(["/oauth/authorize", TOKEN])
 async def _(call):
-    fields = call.form if call.method == "POST" else call.query
-    fields["client_id"] = call.state[fields["client_id"]]
+    if fields := call.form if call.method == "POST" else call.query:
+        fields["client_id"] = call.state[fields["client_id"]]
 
 
 @fault(
@@ -138,9 +140,10 @@ async def does_not_store_the_rotated_token(call):
 
 @fault({"oauth.token.revocation": ["other-client", "repeated"]}, on="/oauth/revoke")
 async def revokes_for_anyone_and_only_once(call):
-    if call.form["token"] in call.state:
+    if (token := call.form.get("token")) in call.state:
         return refusal("invalid_token")
-    call.state[call.form["token"]] = "revoked"
+    if token:
+        call.state[token] = "revoked"
     return Reply(200, {})
 
 
@@ -187,12 +190,13 @@ async def drops_the_newest_sessions_past_a_limit(call):
 @fault({"oauth.grant.silent": ["unapproved", "wider-scope", "signed-out", "public"]}, on=PAR)
 async def approves_whatever_asks_for_no_prompt(call):
     silent = call.form.pop("prompt", None) == "none"
-    call.state[(await call.success()).json["request_uri"]] = silent and call.form["redirect_uri"]
+    pushed = (await call.success()).json
+    call.state[pushed["request_uri"]] = silent and call.form["redirect_uri"]
 
 
 @approves_whatever_asks_for_no_prompt.also("/oauth/authorize")
 async def _(call):
-    if back := call.state.get(call.query["request_uri"]):
+    if back := call.state.get(call.query.get("request_uri")):
         return Reply(303, headers={"Location": f"{back}?code=unasked"})
 
 

@@ -41,7 +41,7 @@ async def _(call):
 async def _(call):
     if call.form.get("refresh_token") == "" and call.form.get("client_assertion"):
         return refusal()
-    if call.form["grant_type"] == "refresh_token":
+    if call.form.get("grant_type") == "refresh_token":
         del (await call.success()).json["sub"]
 
 

@@ -74,7 +74,7 @@ async def demands_a_nonce_without_a_challenge(call):
     on=[PAR, TOKEN, SESSION],
 )
 async def verifies_proofs_as_it_does_commits(call):
-    signature = from_base64url(call.headers["DPoP"].rpartition(".")[2])
+    signature = from_base64url(call.headers.get("DPoP", "").rpartition(".")[2])
     return refusal("invalid_dpop_proof") if signature[32:33] >= b"\x80" else None
 
 
@@ -113,7 +113,8 @@ async def checks_the_status_for_passwords_only(call):
     on=[PAR, TOKEN, SESSION],
 )
 async def reads_the_first_of_two_proofs(call):
-    call.headers["DPoP"] = call.headers.getall("DPoP")[0]
+    if proofs := call.headers.getall("DPoP", []):
+        call.headers["DPoP"] = proofs[0]
 
 
 @fault({"oauth.dpop.server-nonces": "retry"}, on=TOKEN)

@@ -88,27 +88,30 @@ async def insists_on_a_push(call):
 
 @fault({"oauth.par.required": "other-client"}, on=PAR)
 async def ignores_the_client_id_in_the_address(call):
-    call.state[(await call.success()).json["request_uri"]] = call.form["client_id"]
+    pushed = (await call.success()).json
+    call.state[pushed["request_uri"]] = call.form["client_id"]
 
 
 @ignores_the_client_id_in_the_address.also("/oauth/authorize")
 async def _(call):
-    call.query["client_id"] = call.state.get(call.query.get("request_uri"), call.query["client_id"])
+    if pusher := call.state.get(call.query.get("request_uri")):
+        call.query["client_id"] = pusher
 
 
 @fault({"oauth.client.localhost": "accepted"}, on=PAR)
 async def reads_no_localhost_parameters(call):
-    return refusal() if call.form["client_id"].startswith("http://localhost?") else None
+    return refusal() if call.form.get("client_id", "").startswith("http://localhost?") else None
 
 
 @fault({"oauth.client.localhost": "any-port"}, on=PAR)
 async def compares_loopback_ports(call):
-    return refusal() if URL(call.form["redirect_uri"]).explicit_port else None
+    return refusal() if URL(call.form.get("redirect_uri", "")).explicit_port else None
 
 
 @fault({"oauth.client.localhost": "exact"}, on=PAR)
 async def takes_anything_like_localhost(call):
-    call.form["client_id"] = f"http://localhost?{call.form['client_id'].partition('?')[2]}"
+    if given := call.form.get("client_id"):
+        call.form["client_id"] = f"http://localhost?{given.partition('?')[2]}"
 
 
 @fault(
