@@ -11,6 +11,8 @@ from datetime import UTC, datetime, timedelta
 
 import trustme
 
+from atcontract.local.stack import reserved_port
+
 HOST = "pds.example.edu"
 
 NGINX = """
@@ -79,8 +81,13 @@ def _caddy_site(text, port, certificate, key):
 def serving(name, sites, folder):
     """`sites` maps a label to a site's text, certificate and key. Gives the port of each."""
     with ExitStack() as held:
-        spare = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in sites]
-        ports = {label: each.getsockname()[1] for label, each in zip(sites, spare, strict=True)}
+        ports = {label: held.enter_context(reserved_port()) for label in sites}
+        with _running(name, sites, ports, folder):
+            yield ports
+
+
+@contextmanager
+def _running(name, sites, ports, folder):
     template, site = (NGINX, _nginx_site) if name == "nginx" else (CADDY, _caddy_site)
     config, log = folder / f"{name}.conf", folder / f"{name}.log"
     config.write_text(
@@ -104,7 +111,7 @@ def serving(name, sites, folder):
             while not _listens(port):
                 assert process.poll() is None, log.read_text()
                 time.sleep(0.05)
-        yield ports
+        yield
     finally:
         process.kill()
         process.wait()

@@ -141,6 +141,6 @@ def test_a_server_that_cannot_be_checked_is_told_why(check, proxy, name):
 
 def test_too_little_time_to_hear_silence_is_a_skip(check):
     quiet = "deployment.websocket.quiet"
-    ran, report = check("nginx", "short-lived", "--allow-slow", "--max-time=4", f"--only={quiet}")
+    ran, report = check("nginx", "short-lived", "--allow-slow", "--max-time=8", f"--only={quiet}")
     assert "longer --max-time" in report["results"][0]["reason"], ran.output
     assert not report["problems"]
