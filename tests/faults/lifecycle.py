@@ -285,3 +285,13 @@ async def confirms_whatever_address_is_given(call):
 @fault({"account.takedown.round-trip": "no-refresh"}, on="server.refreshSession")
 async def tokens_outlive_a_takedown(call):
     return await forgiving(call, "AccountTakedown", "ExpiredToken", "InvalidToken")
+
+
+@fault(
+    {"account.signup.handles": "error-name", EMAIL: "error-name"},
+    on=["server.createAccount", "server.confirmEmail", "server.updateEmail"],
+)
+async def refusals_are_all_invalid_requests(call):
+    """No error of these methods has the name that its lexicon declares."""
+    if (reply := await call.forward()).status == 400:
+        reply.json["error"] = "InvalidRequest"

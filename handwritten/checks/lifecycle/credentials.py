@@ -56,6 +56,11 @@ TOKEN_LIFETIME = 15 * 60 + 2
         should(
             "unconfirmed-again", "A changed email address is not yet confirmed.", cites=_CONFIRM
         ),
+        should(
+            "error-name",
+            "Another address gets InvalidEmail, and a change with no token TokenRequired.",
+            cites="XRPC-10",
+        ),
     ],
     requires=Needs(
         accounts=["alice"],
@@ -83,7 +88,10 @@ async def email(ctx: Context) -> None:
         # A server may spend the token on the attempt with the other address.
         reply = await confirm(alice, token := await confirmation_token(ctx, alice))
     for id, refusal in refusals.items():
-        ctx.expect_refused(id, refusal, control=reply)
+        if ctx.expect_refused(id, refusal, control=reply) and id == "own-address":
+            # A server may tie the token to its address, which makes it the token that is wrong.
+            names = "InvalidEmail", "InvalidToken"
+            ctx.expect("error-name", refusal.error, one_of=names, on=refusal, note=id)
     ctx.expect_ok("confirmed", reply)
     reply.require()
     ctx.expect("confirmed", (await session()).get("emailConfirmed"), differs_from=False)
@@ -104,7 +112,9 @@ async def email(ctx: Context) -> None:
                 ctx.expect("changed", str(address).lower(), equals=str(alice.email).lower())
             ctx.expect("unconfirmed-again", shown.get("emailConfirmed"), differs_from=True)
     for case, refusal in refusals.items():
-        ctx.expect_refused("change-guarded", refusal, control=control, note=case)
+        refused = ctx.expect_refused("change-guarded", refusal, control=control, note=case)
+        if refused and wrong[case] is None:
+            ctx.expect("error-name", refusal.error, equals="TokenRequired", on=refusal, note=case)
 
 
 @lifecycle_check(
@@ -135,6 +145,7 @@ async def email(ctx: Context) -> None:
             "A token that was mailed over 15 minutes ago is refused.",
             cites="reference:mailed-token-expiry",
         ),
+        should("error-name", "An expired token gets ExpiredToken.", cites="XRPC-10"),
     ],
     requires=Needs(accounts=["alice"], kind="fresh"),
 )
@@ -169,7 +180,7 @@ async def password(ctx: Context) -> None:
     ctx.expect_refused("sessions-ended", renewal, control=login)
     ctx.expect_ok("reset", login)
 
-    with ctx.attempt("tokens-expire"):
+    with ctx.attempt("tokens-expire", "error-name"):
         need_time(ctx, TOKEN_LIFETIME)
         uses = {password_reset_token: reset, confirmation_token: partial(confirm, alice)}
         old_tokens = {ask: await ask(ctx, alice) for ask in uses}
@@ -178,4 +189,5 @@ async def password(ctx: Context) -> None:
         for ask, use in reversed(uses.items()):
             late = await use(old_tokens[ask])
             control = late if late.ok else await use(await ask(ctx, alice))
-            ctx.expect_refused("tokens-expire", late, control=control)
+            if ctx.expect_refused("tokens-expire", late, control=control):
+                ctx.expect("error-name", late.error, equals="ExpiredToken", on=late)

@@ -114,6 +114,11 @@ async def announced(ctx: Context) -> None:
     rationale="A handle that is taken or can never resolve breaks one account, or two.",
     expectations=[
         must("reserved-refused", "A handle under a reserved TLD is refused.", cites="ID-11"),
+        should(
+            "error-name",
+            "A reserved handle gets one of createAccount's errors for handles.",
+            cites="XRPC-10",
+        ),
         must(
             "taken-refused",
             "Signup with another account's handle is refused, in any letter case.",
@@ -156,7 +161,10 @@ async def handles(ctx: Context) -> None:
 
     async def refused(id: str, **change: str) -> None:
         reply, _ = await attempt(**change)
-        ctx.expect_refused(id, reply, control=control, note=", ".join(change.values()))
+        held = ctx.expect_refused(id, reply, control=control, note=", ".join(change.values()))
+        if held and id == "reserved-refused":
+            names = "InvalidHandle", "UnsupportedDomain", "HandleNotAvailable"
+            ctx.expect("error-name", reply.error, one_of=names, on=reply)
 
     foreign, made = f"{ctx.new_handle().partition('.')[0]}.example.edu", None
     with ctx.attempt("unproven-distrusted"):
