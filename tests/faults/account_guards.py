@@ -126,7 +126,7 @@ any_session_makes_a_move.also("server.createAccount")(remember_session)
 async def apps_write_for_did_plc_only(call):
     """The code that looks up an app's session takes its account for a did:plc."""
     by_app = "DPoP" in call.headers or "appPass" in claims(call).get("scope", "")
-    if by_app and call.json["repo"].startswith("did:web:"):
+    if by_app and fields(call).get("repo", "").startswith("did:web:"):
         return error(400, "InvalidToken", "Malformed token")
 
 

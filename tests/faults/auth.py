@@ -185,7 +185,7 @@ async def app_password_is_a_full_session(call):
 @remembering
 @fault({"auth.app-password.account-safe": "no-deletion"}, on="server.deleteAccount")
 async def any_password_deletes(call):
-    if call.json["did"] in call.state:
+    if call.json and call.json["did"] in call.state:
         call.json["password"] = call.state[call.json["did"]]["password"]
 
 
@@ -213,7 +213,7 @@ async def users_mint_invites(call):
 @remembering
 @fault({"auth.isolation.writes": ["refused", "untouched"]}, on="repo.deleteRecord")
 async def owner_unchecked_for_a_handle(call):
-    if not call.json["repo"].startswith("did:"):
+    if call.json and not call.json["repo"].startswith("did:"):
         act_as(call, call.state[call.json["repo"]]["accessJwt"])
 
 
@@ -243,17 +243,20 @@ async def _(call):
 
 @fault({PRIVATE: "own-revocation"}, on="server.revokeAppPassword")
 async def revocation_by_name_alone(call):
-    act_as(call, call.state[call.json["name"]])
+    if call.json:
+        act_as(call, call.state[call.json["name"]])
 
 
 @revocation_by_name_alone.also("server.createAppPassword")
 async def _(call):
-    call.state[call.json["name"]] = bearer(call)
+    if call.json:
+        call.state[call.json["name"]] = bearer(call)
 
 
 @fault({PRIVATE: "own-passwords"}, on="server.createSession")
 async def app_password_looked_up_without_its_account(call):
-    call.json["identifier"] = call.state.get(call.json["password"], call.json["identifier"])
+    if call.json:
+        call.json["identifier"] = call.state.get(call.json["password"], call.json["identifier"])
 
 
 @app_password_looked_up_without_its_account.also("server.createAppPassword")
@@ -263,7 +266,8 @@ async def _(call):
 
 @fault({PREFERENCES: "unchanged"}, on=PUT_PREFERENCES, stack=APPVIEW)
 async def one_preference_of_each_type(call):
-    call.json["preferences"] = [*{p["$type"]: p for p in call.json["preferences"]}.values()]
+    if call.json:
+        call.json["preferences"] = [*{p["$type"]: p for p in call.json["preferences"]}.values()]
 
 
 @fault({PREFERENCES: "unknown-kept"}, on=GET_PREFERENCES, stack=APPVIEW)
@@ -274,7 +278,8 @@ async def unknown_preference_fields_dropped(call):
 
 @fault({PREFERENCES: "replaced"}, on=PUT_PREFERENCES, stack=APPVIEW)
 async def preferences_merged(call):
-    call.json["preferences"] += (await call.xrpc(GET_PREFERENCES)).json["preferences"]
+    if call.json:
+        call.json["preferences"] += (await call.xrpc(GET_PREFERENCES)).json["preferences"]
 
 
 @fault({PRIVATE: "hidden-from-users"}, on=GET_PREFERENCES, stack=APPVIEW)
@@ -284,4 +289,5 @@ async def one_set_of_preferences_for_all(call):
 
 @one_set_of_preferences_for_all.also(PUT_PREFERENCES)
 async def _(call):
-    call.state["shared"] = call.json["preferences"]
+    if call.json:
+        call.state["shared"] = call.json["preferences"]

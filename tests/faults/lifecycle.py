@@ -142,6 +142,8 @@ async def deletes_on_password_alone(call):
     {DELETION: ("locked-out", "status-name")}, on="admin.deleteAccount", options={"mailbox": None}
 )
 async def deletion_only_deactivates(call):
+    if not call.json:
+        return None
     subject = {"$type": "com.atproto.admin.defs#repoRef", "did": call.json["did"]}
     pause = {"subject": subject, "deactivated": {"applied": True}}
     await call.xrpc("admin.updateSubjectStatus", pause, admin=True)
@@ -256,7 +258,8 @@ async def reset_does_nothing(call):
 
 @fault({PASSWORD: "old-refused"}, on="admin.updateAccountPassword", options={"mailbox": None})
 async def old_password_still_works(call):
-    call.state["password"] = call.json["password"]
+    if call.json:
+        call.state["password"] = call.json["password"]
 
 
 @old_password_still_works.also("server.createSession")
@@ -278,7 +281,7 @@ _EMAIL_OF = "select email from account where did = ?"
 
 @fault({EMAIL: "own-address"}, on="server.confirmEmail")
 async def confirms_whatever_address_is_given(call):
-    for address in select(call, "account", _EMAIL_OF, caller(call)):
+    for address in select(call, "account", _EMAIL_OF, caller(call)) if call.json else ():
         call.json["email"] = address
 
 

@@ -5,7 +5,7 @@ from atcontract.protocol.tid import next_tid
 from tests.faults.auth_kit import APPVIEW
 from tests.faults.lifecycle import IMPATIENT
 from tests.rig import Archive, Reply, error, fault, repair
-from tests.rig.backstage import caller
+from tests.rig.backstage import caller, fields
 
 CREATION, CONTENT = "migration.inbound.creation", "migration.inbound.content"
 ACTIVATION, LAYOUT = "migration.inbound.activation", "migration.import.layout"
@@ -23,7 +23,7 @@ async def then_activate(call):
 
 @fault({CREATION: "proof-needed"}, on="server.createAccount", bug="FB-53")
 async def claims_without_proof(call):
-    if did := call.json.pop("did", None):
+    if did := fields(call).pop("did", None):
         call.headers.popall("Authorization", None)
         (await call.success()).json["did"] = did
 
@@ -93,7 +93,7 @@ async def uploads_stay_temporary(call):
 @fault({OUTBOUND: "steps"}, on="identity.signPlcOperation")
 async def never_signs_its_rotation_key_away(call):
     own = (await call.xrpc("identity.getRecommendedDidCredentials")).json["rotationKeys"][-1]
-    if own not in call.json.get("rotationKeys", [own]):
+    if own not in fields(call).get("rotationKeys", [own]):
         return error(400, "InvalidRequest", "The rotation keys must include the server's")
 
 
@@ -278,7 +278,7 @@ async def handle_change_makes_a_plc_operation(call):
 
 @fault({DID_WEB: "created"}, on="server.createAccount")
 async def existing_dids_must_be_plc(call):
-    return error() if call.json.get("did", "").startswith("did:web:") else None
+    return error() if fields(call).get("did", "").startswith("did:web:") else None
 
 
 @repair({"migration.import.foreign": "not-adopted"}, on="repo.importRepo")
