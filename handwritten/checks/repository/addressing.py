@@ -76,13 +76,14 @@ async def read_by_handle(ctx: Context) -> None:
         return await asyncio.gather(*asked)
 
     async def compare(nsid: str) -> None:
-        # An owner who writes between two answers makes them differ, but not time after time.
+        # An owner who writes between two answers makes them differ, but not twice in one way.
+        earlier = None
         for _ in range(_TRIES):
-            by_did, *by_handle = await ask(nsid)
-            answered = [each for each in by_handle if each.ok or each.error == "RecordNotFound"]
-            shown = [_without_uris(each) for each in answered]
-            if not by_did.ok or shown.count(_without_uris(by_did)) == len(shown):
+            by_did, *by_handle = replies = await ask(nsid)
+            shown = [_without_uris(e) for e in replies if e.ok or e.error == "RecordNotFound"]
+            if not by_did.ok or shown == earlier or shown.count(shown[0]) == len(shown):
                 break
+            earlier = shown
         for id, reply in zip(("handle", "any-case"), by_handle, strict=True):
             if not (by_did.ok and ctx.expect_ok(id, reply)):
                 break
