@@ -85,7 +85,7 @@ async def get_session_takes_only_bearer_tokens(call):
 
 @fault({"oauth.resource.access": ["no-proof", "other-key", "bearer"]}, on="repo.uploadBlob")
 async def uploads_need_no_proof(call):
-    return await as_owner(call)
+    return await as_owner(call) if "Authorization" in call.headers else None
 
 
 uploads_need_no_proof.also("server.createAccount")(remember_owner)
