@@ -76,7 +76,7 @@ async def run_checks(
     redact, notices = target.transport.secrets.redact, list(target.notices)
     if retries := target.transport.retries:
         cause = "a gateway's error or a dropped connection"
-        notices.append(f"the link is unreliable: {retries} requests were repeated after {cause}")
+        notices.append(f"the link is unreliable: {retries} of the requests met {cause}")
     report = Report(
         target=target.origin,
         mode=settings.mode,

@@ -22,6 +22,7 @@ from atcontract.handwritten.notes._values import (
 )
 from atcontract.runner.contracts.note import Note, Setup
 from atcontract.runner.contracts.request import RequestData
+from atcontract.runner.contracts.values import VALID_FORMATS
 from atcontract.runner.dsl import Skip
 
 
@@ -54,6 +55,10 @@ async def _sign_operation(setup: Setup) -> RequestData:
     return RequestData(body={"token": await plc_token(setup.ctx, account)}, live=live)
 
 
+def _no_did(path: str) -> dict[str, tuple[str, str]]:
+    return {"DidNotFound": (path, VALID_FORMATS["did"])}
+
+
 # An operation that changes nothing.
 _SIGNED = obtained(lambda ctx, account: host_signed_operation(ctx, account, {}))
 _plc = partial(Note, "lifecycle", "user", reaches="mail", lease=accounts.IDENTITY)
@@ -65,9 +70,11 @@ NOTES = {
         "settings", "none", body(identifier=own_did), skip_on=["AuthMissing"]
     ),
     "identity.requestPlcOperationSignature": _plc(no_input),
-    "identity.resolveDid": public_read(params(did=hosted_did)),
+    "identity.resolveDid": public_read(params(did=hosted_did), errors=_no_did("did")),
     "identity.resolveHandle": public_read(_resolve_handle, skip_on=["HandleNotFound"]),
-    "identity.resolveIdentity": public_read(params(identifier=hosted_did)),
+    "identity.resolveIdentity": public_read(
+        params(identifier=hosted_did), errors=_no_did("identifier")
+    ),
     "identity.signPlcOperation": _plc(_sign_operation),
     "identity.submitPlcOperation": _plc(body(operation=_SIGNED)),
     "identity.updateHandle": Note("lifecycle", "user", _update_handle, lease=accounts.IDENTITY),

@@ -27,7 +27,9 @@ def _listed(message: Exchange | Visit, name: str) -> list[str]:
     "proxy.request.forwarded",
     rationale="Timelines, chat and reports all reach their services through the PDS.",
     expectations=[
-        must("arrives", "A proxied query or procedure reaches the service once.", cites="XRPC-44"),
+        must(
+            "arrives", "A proxied call reaches the service, a procedure just once.", cites="XRPC-44"
+        ),
         must(
             "intact",
             "A proxied request keeps its method, parameters, body and content type.",
@@ -67,7 +69,9 @@ async def forwarded(ctx: Context) -> None:
         if not (route.visits or reply.ok or service.is_reachable(ctx) or body):
             raise unreached(reply)
         case = f"{method} {media_type or ''}".strip()
-        if not ctx.expect("arrives", len(route.visits), equals=1, note=f"times {case} arrived"):
+        # A query may be sent again, by the server or by the run after a gateway's error.
+        times = len(route.visits) if body else min(len(route.visits), 1)
+        if not ctx.expect("arrives", times, equals=1, note=f"times {case} arrived"):
             return
         visit = route.visits[0]
         ctx.expect("intact", visit.method, equals=method, note="the method")
