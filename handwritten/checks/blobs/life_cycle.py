@@ -159,14 +159,7 @@ async def retention(ctx: Context) -> None:
         kept[again] = "uploaded-again"
 
     with ctx.attempt("retyped"):
-        # Text, as a server that looks at the bytes of an image gives it one type only.
-        text, case = f"# {writer.collection}".encode(), "text, uploaded again as Markdown"
-        plain = (await writer.account.upload(text, "text/plain")).need(dict, "blob")
-        await writer.prepare(writer.draft({"file": plain}))
-        retyped = (await writer.account.upload(text, "text/markdown")).need(dict, "blob")
-        await writer.expect_accepted(
-            "retyped", Method.CREATE, case, writer.draft({"file": retyped})
-        )
+        await _expect_retyped(ctx, writer)
 
     case = "an upload made before other writes"
     if await writer.expect_accepted(
@@ -176,6 +169,22 @@ async def retention(ctx: Context) -> None:
     # Last, so that a collector in the background has had time to do its harm.
     await ctx.gather(*(writer.expect_served(id, case) for case, id in kept.items()))
     await writer.expect_listing(listed=kept)
+
+
+async def _expect_retyped(ctx: Context, writer: BlobWriter) -> None:
+    # Text, as a server that looks at the bytes of an image gives it one type only.
+    text, case = f"# {writer.collection}".encode(), "text, uploaded again as Markdown"
+    upload = writer.account.upload
+    await writer.prepare(
+        writer.draft({"file": (await upload(text, "text/plain")).need(dict, "blob")})
+    )
+    again = await upload(text, "text/markdown")
+    if not again.ok:
+        # A server may turn the type itself away.
+        (await upload(text + b" control", "text/markdown")).require()
+    if ctx.expect_ok("retyped", again, note=case):
+        draft = writer.draft({"file": again.need(dict, "blob")})
+        await writer.expect_accepted("retyped", Method.CREATE, case, draft)
 
 
 @check(
