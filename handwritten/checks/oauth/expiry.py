@@ -34,6 +34,8 @@ async def request_uri(ctx: Context) -> None:
     """A pushed request ends when the server said that it would."""
     clients, control = await public_clients(ctx)
     need_time(ctx, control.need(int, "expires_in"))
+    # Signing in afterwards would give a server that is late time to catch up.
+    await ctx.use(first_user)
     pushed = await (flow := clients.flow()).push()
     await _outlive(ctx, pushed)
     alice = await automated_user(ctx)
