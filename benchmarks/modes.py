@@ -25,7 +25,6 @@ def read_only(stack):
     stack.prepare(LATENCY)
     measure({f"atcontract check, {LATENCY} ms added to each request": command}, runs=1)
     stack.prepare()
-    return read
 
 
 def one_check(stack):
@@ -38,15 +37,17 @@ def one_check(stack):
         figure("  without the time of its requests", start / least.wall, at_most=2)
 
 
-def light_mutate(stack, read):
+def light_mutate(stack):
     heading("Light mutate, on a supplied account")
     job = stack.check("--mode", "mutate")
     login = {"identifier": stack.account.handle, "password": stack.account.password}
     job = replace(job, variables=job.variables | {variable(k): v for k, v in login.items()})
     job()
     before = stack.prepare()
-    (written,) = measure({"atcontract check --mode mutate": job}, runs=3)
-    figure("the server's CPU seconds for one run", (stack.prepare() - before) / 3)
+    job()
+    figure("the server's CPU seconds for one run", stack.prepare() - before)
+    jobs = {"atcontract check --mode mutate": job, "atcontract check": stack.check()}
+    written, read = measure(jobs, runs=9)
     figure("times a read-only run", written.wall / read.wall, at_most=3)
 
 
@@ -68,8 +69,8 @@ def with_its_own_server():
 
 if __name__ == "__main__":
     with stack_for("readonly") as measured:
-        reading = read_only(measured)
+        read_only(measured)
         one_check(measured)
-        light_mutate(measured, reading)
+        light_mutate(measured)
     lifecycle()
     with_its_own_server()
