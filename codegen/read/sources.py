@@ -1,6 +1,5 @@
 """Where lexicons come from: a folder, a git revision of one, or the makers' npm package."""
 
-import ast
 import json
 import re
 import tarfile
@@ -29,6 +28,8 @@ _SCHEMA_LITERAL = re.compile(r"^(?:export const |exports\.)schemaDict = (\{$.*?^
 _JS_TOKEN = re.compile(
     r"""(?P<string>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?P<key>[\w$]+)(?=:)|,(?=\s*[}\]])"""
 )
+# The parts of a JavaScript string that JSON spells differently.
+_IN_JSON = {"\\'": "'", '"': '\\"', "\\x": "\\u00"}
 
 
 def load_source(name: str | Path, exclude: Sequence[str] = ()) -> LexiconSet:
@@ -90,8 +91,8 @@ def _schemas(script: str, label: str) -> list[LexiconFile]:
     """The package ships its schemas as a JavaScript literal, which is read here and never run."""
     literal = _SCHEMA_LITERAL.search(script)
     try:
-        documents = json.loads(_JS_TOKEN.sub(_as_json, literal[1] if literal else ""))
-    except (ValueError, SyntaxError):
+        documents = json.loads(_JS_TOKEN.sub(_as_json, literal[1] if literal else ""), strict=False)
+    except ValueError:
         raise InputError(
             f"{label} has no readable schemaDict in {_SCHEMA_MODULE}. "
             "Use a folder of its lexicon JSON instead."
@@ -104,5 +105,7 @@ def _schemas(script: str, label: str) -> list[LexiconFile]:
 
 def _as_json(token: re.Match[str]) -> str:
     if token["string"]:
-        return json.dumps(ast.literal_eval(token["string"]))
+        # Not by the ast module, which on some Python 3.11 releases crashes in two threads at once.
+        inner = re.sub(r'\\.|"', lambda part: _IN_JSON.get(part[0], part[0]), token["string"][1:-1])
+        return f'"{inner}"'
     return json.dumps(token["key"]) if token["key"] else ""

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -6,7 +7,7 @@ from atcontract.codegen.diff import diff_lexicons
 from atcontract.codegen.pin import pinned_part
 from atcontract.codegen.read.lexicons import PIN_FOLDER, read_dependencies, read_pin
 from atcontract.codegen.read.prose import without_prose
-from atcontract.codegen.read.sources import load_source
+from atcontract.codegen.read.sources import _schemas, load_source
 from atcontract.lexicons import read_manifest
 from atcontract.protocol.errors import InputError
 from tests.unit.codegen.lexicon_files import INTEGER, STRING, commit, document, git, save
@@ -115,3 +116,9 @@ def test_two_real_releases():
 def test_a_release_is_cut_down_to_the_namespaces_of_a_folder():
     changes = diff_lexicons("0.12.0", PIN_FOLDER).changes
     assert {change.lexicon.rsplit(".", 2)[0] for change in changes} == {"com.atproto"}
+
+
+def test_the_packages_strings_are_read_with_their_escapes():
+    fields = r"""a: 'it\'s "so"\n', b: "\"\\", c: '\x41\u00e9\\x',"""
+    (file,) = _schemas(f"exports.schemaDict = {{\n  Name: {{ {fields} }},\n}};", "test")
+    assert json.loads(file.content) == {"a": 'it\'s "so"\n', "b": '"\\', "c": "Aé\\x"}
